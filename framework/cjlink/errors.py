@@ -1,0 +1,52 @@
+"""The errors that cjlink raises on purpose, and the command's exit status for each."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CjlinkError(Exception):
+    """Says where something went wrong, why, and what to do about it."""
+
+    exit_status = 2
+
+    def __init__(
+        self, cause: str, mend: str = "", file: object = None, row: int | None = None
+    ) -> None:
+        super().__init__(cause, mend, file, row)
+        self.cause, self.mend, self.file, self.row = cause, mend, file, row
+
+    def __str__(self) -> str:
+        parts = [str(self.file or ""), "" if self.row is None else f"row {self.row}"]
+        place = ", ".join(filter(None, parts))
+        return f"{place + ': ' if place else ''}{self.cause} {self.mend}".rstrip()
+
+
+class InputError(CjlinkError, ValueError):
+    """The input is refused. Nothing was changed."""
+
+
+class CheckError(CjlinkError):
+    """Something stored does not match its digest, or a result that is needed is invalid."""
+
+    exit_status = 3
+
+
+class PluginError(CjlinkError):
+    """A plugin broke its side of the interface."""
+
+    exit_status = 3
+
+
+def some(names: Iterable[object], most: int = 8) -> str:
+    """Quote the first few names, and count the rest."""
+    listed = [repr(str(name)) for name in names]
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The mend for an unknown name: the closest known one, or else the choices."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    return f"Choose from {some(by_folded.values(), 20)}." if by_folded else "There are none."

@@ -1,0 +1,24 @@
+"""Names for the arrays that pass between the kernel and its plugins."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+def read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def sum_by(index: Ints, values: Floats, size: int) -> Floats:
+    """The sum of the values that fall on each of `size` positions."""
+    return np.bincount(index, values, size).astype(np.float64, copy=False)

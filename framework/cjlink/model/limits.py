@@ -1,0 +1,19 @@
+"""The stated limits. Input past one is refused before memory is set aside for it."""
+
+from cjlink.errors import InputError
+
+FILE_BYTES = 200 * 2**20
+EXCEL_UNPACKED_BYTES = 300 * 2**20
+ROWS = 1_000_000
+ITEMS = 100_000
+ITEMS_IN_ONE_FIT = 12_000
+"""A dense covariance of this many items takes 1.2 GB."""
+DRAW_CELLS = 250_000_000
+"""Draws × items held at once: 2 GB."""
+YAML_BYTES = 2**20
+YAML_DEPTH = 20
+
+
+def refuse_past(limit: int, found: int, what: str, mend: str, file: object = None) -> None:
+    if found > limit:
+        raise InputError(f"{found:,} {what} is past the limit of {limit:,}.", mend, file)

@@ -1,0 +1,78 @@
+"""Where independent tasks run, and who hears of their progress."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from multiprocessing import get_context, parent_process
+from typing import Any, Self, TypeAlias, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+_Result = TypeVar("_Result")
+
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Called with what is being done, the steps finished, and the steps in all."""
+
+
+def _start_worker() -> None:
+    # The parent alone answers Ctrl-C, by ending its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    import scipy.linalg  # noqa: F401  A BLAS must be loaded before it can be limited.
+
+    threadpool_limits(1)
+
+
+def _end_with_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+class Workers:
+    """Runs tasks in this process, or in `jobs` spawned ones that start on first use."""
+
+    def __init__(self, jobs: int = 1, progress: Progress | None = None) -> None:
+        self.jobs = jobs
+        self.progress: Progress = progress or (lambda what, done, total: None)
+        self._pool: ProcessPoolExecutor | None = None
+
+    @property
+    def pool(self) -> ProcessPoolExecutor:
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(self.jobs, get_context("spawn"), _start_worker)
+        return self._pool
+
+    def map(
+        self, function: Callable[..., _Result], tasks: Sequence[tuple[Any, ...]], what: str
+    ) -> list[_Result]:
+        """`function(*task)` for each task, in order. The function must be importable."""
+        results: dict[int, _Result] = {}
+        self.progress(what, 0, len(tasks))
+        for position, result in self._finishing(function, tasks):
+            results[position] = result
+            self.progress(what, len(results), len(tasks))
+        return [results[position] for position in range(len(tasks))]
+
+    def _finishing(
+        self, function: Callable[..., _Result], tasks: Sequence[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, _Result]]:
+        if self.jobs == 1 or len(tasks) < 2:
+            yield from enumerate(function(*task) for task in tasks)
+            return
+        positions = {self.pool.submit(function, *task): i for i, task in enumerate(tasks)}
+        for future in as_completed(positions):
+            yield positions[future], future.result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            # shutdown() alone would wait for running chains; Python 3.14 adds terminate_workers().
+            for process in list(self._pool._processes.values()):
+                process.terminate()
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None

@@ -1,0 +1,1 @@
+"""The plugins that ship with cjlink. They load through entry points, like any others."""

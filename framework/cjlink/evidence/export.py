@@ -1,0 +1,49 @@
+"""CSV in which users' text stays text, and from which the exact text can be had again."""
+
+import json
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+# Text that merely looks escaped is escaped too, or reading it back would change it.
+_FORMULA = re.compile(r"""(?!-\d+(\.\d+)?$)'*[=+\-@＝＋－＠]|'+\"""")
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]|^\s|\s$")
+_NEEDS_QUOTES = re.compile(r'[",;| ]|^[{\[]')
+
+
+def escaped(text: str) -> str:
+    """Put an apostrophe before a formula; write text with control characters as a JSON string."""
+    if _UNSAFE.search(text):
+        return "'" + json.dumps(text).replace("\x7f", "\\u007f")
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unescaped(cell: str) -> str:
+    """Undo `escaped`. A cell that it could not have written, such as `'tis`, is left alone."""
+    if not cell.startswith("'"):
+        return cell
+    text = cell[1:]
+    if text.startswith('"'):
+        with suppress(ValueError):
+            text = json.loads(text)
+    return text if escaped(text) == cell else cell
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """The frame as CSV, without its index. Numbers keep every digit, and missing is blank."""
+    columns = [
+        [_field(name), *map(_field, column.astype(object).where(column.notna(), None))]
+        for name, column in frame.items()
+    ]
+    return "".join(",".join(line) + "\n" for line in zip(*columns, strict=True))
+
+
+def _field(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, int | float | np.number | np.bool_):
+        return str(value)
+    text = escaped(str(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

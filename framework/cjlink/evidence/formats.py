@@ -1,0 +1,204 @@
+"""A file's bytes → lines of text cells, for delimited text, Excel and JSON Lines."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from cjlink.errors import InputError
+from cjlink.model import limits
+
+Lines = list[list[str]]
+
+CELLS = 13_000_000
+"""The most cells in one table: as text, they take about 1 GB."""
+COLUMNS = limits.ITEMS + 1
+HEADER_WITHIN = 30
+"""How many lines may stand above the header."""
+SMALLER = "Keep only the rows and columns that this analysis needs."
+_SAVE_AS = "Save it as CSV, TSV, Excel (.xlsx) or JSON Lines."
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a person would type it: 7.0 is `7`, and missing is blank."""
+    if isinstance(value, float | np.floating):
+        return "" if value != value else str(value).removesuffix(".0")
+    return "" if value is None else str(value)
+
+
+def read_sheets(path: Path, encoding: str | None) -> tuple[dict[str, Lines], int]:
+    """The lines of each sheet (a text file has one), and the row number of a first line."""
+    data = _read_bytes(path)
+    if data.startswith(b"PK\x03\x04"):
+        return _excel_sheets(data), 1
+    data = _as_utf8(data, encoding)
+    if re.match(rb'\s*(\{\s*"|\[\s*\{)', data):
+        return {"": _json_lines(data)}, 0
+    return {"": _delimited_lines(data)}, 1
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        limits.refuse_past(limits.FILE_BYTES, path.stat().st_size, "bytes", SMALLER)
+        with path.open("rb") as stream:
+            # A pipe has no size, so the limit also bounds what is read.
+            data = stream.read(path.stat().st_size or limits.FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError("There is no such file.", "Check its name and folder.") from None
+    except IsADirectoryError:
+        raise InputError("This is a folder.", "Name a file inside it.") from None
+    except OSError as error:
+        mend = "Check that you may read it, and that no other program has it locked."
+        raise InputError(f"The file cannot be read ({error.strerror}).", mend) from None
+    limits.refuse_past(limits.FILE_BYTES, len(data), "bytes", SMALLER)
+    return data
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    encoding = encoding or _encoding(data)
+    try:
+        data = data.decode(encoding).encode()
+    except LookupError:
+        mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis."
+        raise InputError(f"There is no encoding called {encoding!r}.", mend) from None
+    except UnicodeError:
+        mend = "Name its encoding with --encoding, or save it as UTF-8."
+        raise InputError(f"The file is not {encoding} text.", mend) from None
+    if b"\0" in data:
+        raise InputError("The file is not a table of text.", _SAVE_AS)
+    # Files that were joined end to end have a byte-order mark each.
+    return data.replace("\ufeff".encode(), b"").removesuffix(b"\x1a")
+
+
+def _encoding(data: bytes) -> str:
+    # Valid UTF-8 is UTF-8: a detector would weigh how much the IDs look like prose.
+    with suppress(UnicodeError):
+        if "\0" not in data.decode():
+            return "utf-8"
+    from charset_normalizer import from_bytes
+
+    allowed = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["cp1252"]
+    if (best := from_bytes(data, cp_isolation=allowed, threshold=1).best()) is None:
+        raise InputError(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252.",
+            f"{_SAVE_AS} If it is text, name its encoding with --encoding.",
+        )
+    return best.encoding
+
+
+def _delimited_lines(data: bytes) -> Lines:
+    sample = "\n".join(data[:20_000].decode(errors="ignore").splitlines()[:100])
+    delimiter = _delimiter(sample)
+    limits.refuse_past(CELLS, data.count(delimiter.encode()), "cells", SMALLER)
+    csv.field_size_limit(limits.FILE_BYTES)  # A cell may hold a whole essay.
+    reader = csv.reader(
+        io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""),
+        delimiter=delimiter,
+        skipinitialspace=2 * sample.count(delimiter + " ") > sample.count(delimiter),
+        strict=True,
+    )
+    lines: Lines = []
+    try:
+        return _within_limits(reader, lines)
+    except csv.Error:
+        raise InputError(
+            "A quotation mark opens a cell and does not close at its end.",
+            'Close it, and write a quotation mark inside a quoted cell twice ("").',
+            row=len(lines) + 1,
+        ) from None
+
+
+def _delimiter(sample: str) -> str:
+    unquoted = re.sub(r'"[^"]*"', "x", sample)
+    present = [mark for mark in ",;\t|" if mark in unquoted]
+    if len(present) > 1:
+        import clevercsv  # Slow to import, and most files leave it nothing to choose.
+
+        dialect = clevercsv.Detector().detect(sample, delimiters=present)
+        if dialect and dialect.delimiter in present:
+            return str(dialect.delimiter)
+    if present:
+        return present[0]
+    return " " if all(" " in line for line in unquoted.splitlines()[:-1] if line) else ","
+
+
+def _within_limits(source: Iterable[list[str]], lines: Lines) -> Lines:
+    """Fill `lines` from `source`, stopping as soon as a limit is passed."""
+    width = 1
+    for line in source:
+        lines.append(line)
+        if len(line) > width:
+            width = len(line)
+            limits.refuse_past(COLUMNS, width, "columns", SMALLER)
+        if len(lines) > limits.ROWS + HEADER_WITHIN:
+            raise InputError(f"The rows run past the limit of {limits.ROWS:,}.", SMALLER)
+        if len(lines) * width > CELLS:
+            raise InputError(f"The cells run past the limit of {CELLS:,}.", SMALLER)
+    return lines
+
+
+def _json_lines(data: bytes) -> Lines:
+    header: dict[str, None] = {}
+
+    def cells() -> Iterator[list[str]]:
+        for record in _json_records(data):
+            header.update(dict.fromkeys(record))
+            yield [cell_text(record.get(key)) for key in header]
+
+    # Parsed JSON is many times the size of its text, so count before parsing.
+    limits.refuse_past(CELLS, data.count(b","), "cells", SMALLER)
+    limits.refuse_past(limits.ROWS * 4, data.count(b"{") + data.count(b"["), "records", SMALLER)
+    lines = _within_limits(cells(), [])
+    return [list(header), *lines]
+
+
+def _json_records(data: bytes) -> Iterator[dict[str, object]]:
+    is_array = re.match(rb"\s*\[", data)
+    for row, line in enumerate([data] if is_array else io.BytesIO(data), 1):
+        try:
+            parsed = json.loads(line, parse_int=str) if line.strip() else {}
+        except (ValueError, RecursionError):
+            parsed = None
+        for record in parsed if is_array and parsed is not None else [parsed]:
+            if not isinstance(record, dict):
+                mend = 'Write one whole object a line, such as {"winner": "a", "loser": "b"}.'
+                raise InputError("This is not a JSON object.", mend, row=row)
+            yield record
+
+
+def _excel_sheets(data: bytes) -> dict[str, Lines]:
+    import openpyxl
+
+    try:
+        _refuse_large_workbook(zipfile.ZipFile(io.BytesIO(data)))
+        sheets = {}
+        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True):
+            sheet.reset_dimensions()  # The size that a sheet declares is often wrong.
+            lines = (list(map(cell_text, line)) for line in sheet.iter_rows(values_only=True))
+            sheets[sheet.title] = _within_limits(lines, [])
+            cells = sum(len(line) for lines in sheets.values() for line in lines)
+            limits.refuse_past(CELLS, cells, "cells", SMALLER)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl has no one error for a damaged workbook.
+        raise InputError("The file is not an Excel workbook, or is damaged.", _SAVE_AS) from error
+    return sheets
+
+
+def _refuse_large_workbook(archive: zipfile.ZipFile) -> None:
+    """Parsing a workbook is slow, so its size and its rows are counted first."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    limits.refuse_past(limits.EXCEL_UNPACKED_BYTES, unpacked, "unpacked bytes", SMALLER)
+    rows = 0
+    for member in archive.infolist():
+        with archive.open(member) as stream:
+            while block := stream.read(2**22):
+                rows += block.count(b"</row>")
+    if rows > limits.ROWS + HEADER_WITHIN:
+        limits.refuse_past(limits.ROWS, rows, "rows", SMALLER)

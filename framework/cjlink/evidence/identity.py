@@ -1,0 +1,94 @@
+"""Gives every judgement an `observation_id`, and refuses one that would be counted twice."""
+
+import json
+from hashlib import blake2b
+
+import numpy as np
+import pandas as pd
+
+from cjlink.errors import InputError
+from cjlink.evidence.table import Texts, each
+from cjlink.model.arrays import Ints
+
+DERIVED = "~"
+"""Starts an ID that was made from its row's content."""
+
+
+def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> Texts:
+    """The given ID of each row, or else a derived one. `source` numbers the rows' files."""
+    ids = rows["observation_id"].to_numpy(dtype=object, copy=True)
+    blank = ids == ""
+    if blank.any():
+        ids[blank] = _derived_ids(rows[blank], source[blank], distinct_files)
+    if len(set(ids)) == len(ids):
+        return ids
+    codes = pd.factorize(ids)[0]
+    if (repeated := _occurrences(codes, source) > 0).any():
+        at = int(repeated.argmax())
+        first = int(((codes == codes[at]) & (source == source[at])).argmax())
+        raise error_at(
+            rows,
+            at,
+            f"The observation ID {ids[at]!r} is repeated from row {rows['row'].iloc[first]}.",
+            "Delete the row if it is a copy, or give it an ID of its own.",
+        )
+    earlier = _occurrences(codes)
+    if not distinct_files:
+        at = int((earlier > 0).argmax())
+        first = int((codes == codes[at]).argmax())
+        shared = int((earlier[source == source[at]] > 0).sum())
+        raise error_at(
+            rows,
+            at,
+            f"The files overlap: {shared:,} of this file's judgements came earlier too, "
+            f"this one at row {rows['row'].iloc[first]} of {rows['file'].iloc[first]}.",
+            "Give only the latest export, or --distinct-files if these are separate judgements.",
+        )
+    taken = set(ids)
+    for at in np.flatnonzero(earlier):
+        name, copy = ids[at], 2
+        while (fresh := f"{name}#{copy}") in taken:
+            copy += 1
+        ids[at] = fresh
+        taken.add(fresh)
+    return ids
+
+
+def error_at(rows: pd.DataFrame, at: int, cause: str, mend: str) -> InputError:
+    """An error that names the file and row from which position `at` of `rows` came."""
+    return InputError(cause, mend, rows["file"].iloc[at], int(rows["row"].iloc[at]))
+
+
+def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> list[str]:
+    """Digest the JSON array [judge, A_set, A_item, B_set, B_item, outcome, y_A, occurrence]."""
+    contents = _contents(rows)
+    codes = pd.factorize(np.array(contents, dtype=object))[0]
+    # Rows that differ only in their counts are numbered by count, so position does not matter.
+    order = np.lexsort((rows["count"].to_numpy(), source))
+    groups = (codes[order],) if distinct_files else (codes[order], source[order])
+    occurrence = np.empty(len(rows), dtype=np.int64)
+    occurrence[order] = _occurrences(*groups)
+    return [
+        DERIVED + blake2b(f"[{content},{nth}]".encode(), digest_size=12).hexdigest()
+        for content, nth in zip(contents, occurrence.tolist(), strict=True)
+    ]
+
+
+def _contents(rows: pd.DataFrame) -> list[str]:
+    names = ["judge", "A_set", "A_item", "B_set", "B_item", "outcome"]
+    text = each(json.dumps, rows[names].to_numpy(dtype=object))
+    y = rows["y_A"].to_numpy()
+    # Without an order, the winner goes first; if there is none, the item that sorts first does.
+    free = ~rows["ordered"].to_numpy() & (rows["outcome"].to_numpy() != "graded")
+    swap = free & (y == 0)
+    level = np.flatnonzero(free & (y != 0) & (y != 1))
+    swap[level] = text[level, 1] + text[level, 2] > text[level, 3] + text[level, 4]
+    text[swap, 1:5] = text[swap][:, [3, 4, 1, 2]]
+    values, codes = np.unique(np.where(swap, 1 - y, y), return_inverse=True)
+    scores = np.array(["null" if np.isnan(v) else f"{abs(v):g}" for v in values], dtype=object)
+    return list(map(",".join, zip(*text.T.tolist(), scores[codes].tolist(), strict=True)))
+
+
+def _occurrences(*keys: Ints) -> Ints:
+    """How many earlier rows have the same keys."""
+    return pd.Series(keys[0]).groupby(list(keys), sort=False).cumcount().to_numpy()

@@ -1,0 +1,84 @@
+"""IDs that are probably one ID spelt in two ways. They are shown to the user, never merged."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from decimal import Decimal
+
+from cjlink.errors import InputError
+
+_INVISIBLE = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
+# What spreadsheets and R make of a whole number. `1e3`, `01` and `1.10` are not among it.
+_REWRITTEN = re.compile(r"\d{1,30}[.,]0+|\d([.,]\d{1,20})?e\+\d\d")
+ROUNDED = re.compile(r"\d[.,]\d{1,20}E\+\d\d")
+"""A long number as a spreadsheet shortens it, so that different IDs may have become one."""
+
+
+def plain(name: str) -> str:
+    """The ID without its case, its spaces, or what other software may have done to it."""
+    if not name.isascii():
+        with suppress(UnicodeError):
+            name = name.encode("cp1252").decode("utf-8")
+        name = unicodedata.normalize("NFKC", name).replace("’", "'")
+    name = _INVISIBLE.sub("", name).casefold()
+    if _REWRITTEN.fullmatch(name) and (number := _decimal(name)) == int(number):
+        return str(int(number))
+    return name
+
+
+def twins(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each (earlier, later) pair of distinct names that have one plain spelling."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (earlier := first.setdefault(plain(name), name)) != name:
+            yield earlier, name
+
+
+def both(one: str, other: str) -> str:
+    """Quote two spellings so that they look different, even where only their accents' bytes do."""
+    alike = unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
+    return f"{one!a} and {other!a}" if alike else f"{one!r} and {other!r}"
+
+
+def other_spelling(name: str, known: Iterable[str]) -> str | None:
+    """The known ID that `name` most likely stands for, allowing for lost zeros and digits too."""
+    wanted = plain(name)
+    candidates = [(other, plain(other)) for other in known if other != name]
+    for matches in (str.__eq__, _same_but_for_zeros):
+        for other, spelling in candidates:
+            if matches(spelling, wanted):
+                return other
+    if ROUNDED.fullmatch(name):
+        short = _decimal(name)
+        half_step = Decimal(5).scaleb(int(short.as_tuple().exponent) - 1)
+        for other, _ in candidates:
+            if other.isdecimal() and abs(Decimal(other) - short) <= half_step:
+                return other
+    return None
+
+
+def unknown_id(
+    name: str,
+    known: Iterable[str],
+    where: str,
+    mend: str = "Correct the ID.",
+    file: object = None,
+    row: int | None = None,
+    *,
+    what: str = "item",
+) -> InputError:
+    """The error for an ID that is not in `where`, with both spellings if a known ID is alike."""
+    cause = f"The {what} {name!r} is not in {where}."
+    if (other := other_spelling(name, known)) is not None:
+        cause += f" {both(name, other)} look like one ID spelt in two ways."
+        mend = "Spell it the same way everywhere; in a spreadsheet, format ID columns as text."
+    return InputError(cause, mend, file, row)
+
+
+def _same_but_for_zeros(one: str, other: str) -> bool:
+    return one.isdecimal() and other.isdecimal() and one.lstrip("0") == other.lstrip("0")
+
+
+def _decimal(text: str) -> Decimal:
+    return Decimal(text.replace(",", "."))

@@ -27,7 +27,7 @@ class Comparisons:
 
     `side` is +1 where the winner was shown first, −1 where second, and 0 where no order is known.
     Equal judgements share an entry and its `count`. Entries are sorted, so that the order of a
-    file cannot reach even a sampler's last bit.
+    file cannot reach even a sampler's last bit. A tie that is kept counts a half to each side.
     """
 
     winner: Ints = field(converter=read_only)
@@ -72,7 +72,7 @@ class Comparisons:
     @property
     def total(self) -> int:
         """The number of judgements."""
-        return int(self.count.sum())
+        return round(float(self.count.sum()))
 
     def contrast(self, theta: Floats) -> Floats:
         """θ[winner] − θ[loser]."""

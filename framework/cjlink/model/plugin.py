@@ -1,6 +1,7 @@
 """What every plugin has, whatever its kind, and the hook that registers it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import pluggy
@@ -39,3 +40,13 @@ class FitFailure(Exception):
     def __init__(self, code: str, message: str, diagnostics: dict[str, Any] | None = None) -> None:
         super().__init__(code, message, diagnostics)
         self.code, self.message, self.diagnostics = code, message, diagnostics or {}
+
+    @staticmethod
+    @contextmanager
+    def keeping(diagnostics: dict[str, Any]) -> Iterator[None]:
+        """Add what is known so far to any failure within the block."""
+        try:
+            yield
+        except FitFailure as failure:
+            failure.diagnostics = diagnostics | failure.diagnostics
+            raise

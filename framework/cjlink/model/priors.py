@@ -7,7 +7,7 @@ from attrs.validators import ge, gt, le
 @frozen
 class NormalPrior:
     mean: float = field(validator=[ge(-1e3), le(1e3)])
-    sd: float = field(validator=[ge(1e-6), le(1e3)])
+    sd: float = field(validator=[ge(1e-3), le(1e3)])
 
 
 @frozen

@@ -1,0 +1,1 @@
+"""Likelihood, Laplace approximation and NUTS: written once, and public for plugin authors."""

@@ -1,0 +1,9 @@
+"""Phase A: each set's own scores, and the judge that the sets share."""
+
+from cjlink.model import Register, hookimpl
+from cjlink_plugins.ranking.bayes_btl import BayesBtl
+
+
+@hookimpl
+def register_plugins(register: Register) -> None:
+    register(BayesBtl())

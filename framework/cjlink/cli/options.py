@@ -1,0 +1,77 @@
+"""Options and plumbing that commands share."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from cyclopts import Parameter, validators
+
+from cjlink.report.blocks import Block
+from cjlink.report.terminal import progress_bars, show
+
+if TYPE_CHECKING:
+    from cjlink.model import Workers
+
+ContractOption: TypeAlias = Annotated[
+    str | None, Parameter(name="--contract", help="A shipped ID@VERSION, or a YAML file.")
+]
+SetOption: TypeAlias = Annotated[
+    tuple[str, ...],
+    Parameter(
+        name="--set",
+        help="KEY=VALUE: change the contract for this run, which then says `deviation`.",
+    ),
+]
+SeedOption: TypeAlias = Annotated[
+    int | None,
+    Parameter(
+        name="--seed",
+        help="For anything random. The default is fixed.",
+        validator=validators.Number(gte=0, lt=2**53),
+    ),
+]
+JobsOption: TypeAlias = Annotated[
+    int | None,
+    Parameter(
+        name="--jobs",
+        help="Processes to use. The default is one a core, up to 8.",
+        validator=validators.Number(gte=1, lte=256),
+    ),
+]
+JsonOption: TypeAlias = Annotated[
+    bool, Parameter(name="--json", help="Print one JSON object, and nothing else.")
+]
+OutOption: TypeAlias = Annotated[
+    Path | None, Parameter(name="--out", help="A folder for the result, its tables and its page.")
+]
+ColumnsOption: TypeAlias = Annotated[
+    str | None,
+    Parameter(name="--columns", help="Name unknown headers: winner=Won,loser=Lost,judge=Who."),
+]
+EncodingOption: TypeAlias = Annotated[
+    str | None,
+    Parameter(name="--encoding", help="The text encoding, if not UTF-8, UTF-16 or cp1252."),
+]
+
+
+@contextmanager
+def workers_for(jobs: int | None) -> Iterator["Workers"]:
+    """Processes for the work, with progress bars."""
+    from cjlink.model import Workers
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with progress_bars() as progress, Workers(jobs or min(cores or 1, 8), progress) as workers:
+        yield workers
+
+
+def output(as_json: bool, data: Callable[[], Any], blocks: Callable[[], Iterable[Block]]) -> None:
+    """Print the result for a program or for a person."""
+    if as_json:
+        from cjlink.session.codec import plain
+
+        print(json.dumps(plain(data()), allow_nan=False))
+    else:
+        show(blocks())

@@ -1,0 +1,1 @@
+"""Contracts, the plugin registry, digests, dispatch and gates. It holds no statistics."""

@@ -1,0 +1,187 @@
+"""Load, amend and freeze study contracts."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from attrs import frozen
+
+from cjlink.errors import InputError, nearest
+from cjlink.kernel.digests import digest
+from cjlink.kernel.locks import locked_content, write_lock
+from cjlink.kernel.registry import registry
+from cjlink.kernel.schema import Terms
+from cjlink.kernel.sections import plugin_key, spelt_out
+from cjlink.kernel.shipped import shipped
+from cjlink.kernel.trees import diff, merged, nested
+from cjlink.kernel.typed import typed, untyped
+from cjlink.kernel.yaml_text import parse_yaml, read_yaml
+from cjlink.model.stamp import Change, ContractStamp, Status
+
+DEFAULT_CONTRACT = "adaptive-linking@1"
+_IDENTITY = ("schema", "id", "version", "extends", "reason")
+
+Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
+"""Values by dotted key, or texts of the form `key=value`."""
+
+
+@frozen(repr=False)
+class Contract:
+    """A resolved contract. `changes` are the run's departures from the file that it names."""
+
+    content: dict[str, Any]
+    status: Status
+    changes: tuple[Change, ...] = ()
+
+    @cached_property
+    def terms(self) -> Terms:
+        return typed(self.content, Terms)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.content)
+
+    @property
+    def name(self) -> str:
+        return f"{self.terms.id}@{self.terms.version}"
+
+    @property
+    def stamp(self) -> ContractStamp:
+        terms = self.terms
+        return ContractStamp(terms.id, terms.version, self.digest, self.status, self.changes)
+
+    def amended(self, overrides: Overrides) -> Self:
+        """This contract with some values changed for one run. Equal values change nothing."""
+        values = _by_key(overrides)
+        if fixed := [key for key in values if key in _IDENTITY]:
+            mend = "Write a new contract that extends this one."
+            raise InputError(f"{fixed[0]} names the contract and cannot be set.", mend, "--set")
+        if not values:
+            return self
+        content = _resolved(self.content, nested(values), "--set", freezing=False)
+        if not (steps := diff(self.content, content)):
+            return self
+        net = {change.key: change for change in self.changes}
+        for step in steps:
+            net[step.key] = Change(step.key, net.get(step.key, step).old, step.new)
+        changes = tuple(change for change in net.values() if change.old != change.new)
+        if changes:
+            return type(self)(content, "deviation", changes)
+        # Back at the original's values. Only a lock can show that it was frozen.
+        original = self.name in shipped_contracts() and load_contract(self.name).content == content
+        return type(self)(content, "frozen" if original else "draft")
+
+    def __repr__(self) -> str:
+        return f"<Contract {self.stamp}, digest {self.digest[:12]}>"
+
+
+ContractSource: TypeAlias = Contract | str | PathLike[str] | None
+
+
+def shipped_contracts() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("contracts").glob("*.yaml"))}
+
+
+def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> Contract:
+    """Load a shipped contract by `id@version`, or a YAML file; the default if none is named."""
+    if not isinstance(source, Contract):
+        source = _load(_locate(DEFAULT_CONTRACT if source is None else source), ())
+    return source.amended(overrides)
+
+
+def freeze_contract(path: str | PathLike[str]) -> Contract:
+    """Write the lock beside a contract. Freezing it again changes nothing."""
+    path = _locate(path)
+    written = read_yaml(path)
+    if (content := locked_content(path, "contract", written)) is None:
+        content = _resolved_file(path, written, (), freezing=True)
+        if (name := Contract(content, "draft").name) in shipped_contracts():
+            mend = f"Give yours its own id, with `extends: {name}`."
+            raise InputError(f"{name} is the name of a contract that cjlink ships.", mend, path)
+        write_lock(path, "contract", written, content)
+    return Contract(content, "frozen")
+
+
+def _locate(source: str | PathLike[str]) -> Path:
+    path = shipped_contracts().get(str(source), Path(source))
+    if not path.is_file():
+        mend = (
+            f"Give a YAML file or a shipped contract. {nearest(str(source), shipped_contracts())}"
+        )
+        raise InputError(f"There is no contract {str(source)!r}.", mend)
+    return path
+
+
+def _load(path: Path, children: tuple[Path, ...]) -> Contract:
+    written = read_yaml(path)
+    if (content := locked_content(path, "contract", written)) is not None:
+        return Contract(content, "frozen")
+    return Contract(_resolved_file(path, written, children, freezing=False), "draft")
+
+
+def _resolved_file(
+    path: Path, written: dict[str, Any], children: tuple[Path, ...], freezing: bool
+) -> dict[str, Any]:
+    if not written.get("extends"):
+        return _resolved({}, written, path, freezing)
+    if not written.get("reason"):
+        raise InputError("It extends a contract but gives no reason.", "Add `reason: …`.", path)
+    parent = _load(_parent_file(str(written["extends"]), (*children, path)), (*children, path))
+    if freezing and parent.status != "frozen":
+        raise InputError(f"Its parent, {parent.name}, is a draft.", "Freeze that first.", path)
+    inherited = {k: v for k, v in parent.content.items() if k == "schema" or k not in _IDENTITY}
+    return _resolved(inherited, written, path, freezing)
+
+
+def _parent_file(name: str, children: tuple[Path, ...]) -> Path:
+    """A parent is shipped, or lies in the same folder as its child."""
+    if name in shipped_contracts():
+        return shipped_contracts()[name]
+    folder = children[-1].parent
+    found = [path for path in sorted(folder.glob("*.y*ml")) if _name_in(path) == name]
+    if len(found) != 1 or found[0] in children:
+        cause = f"It extends {name}, which is not shipped and is not one other file in its folder."
+        mend = f"Keep the parent and its lock beside it. {nearest(name, shipped_contracts())}"
+        raise InputError(cause, mend, children[-1])
+    return found[0]
+
+
+def _name_in(path: Path) -> str | None:
+    try:
+        written = read_yaml(path)
+    except InputError:
+        return None  # Other YAML files may share the folder.
+    return f"{written.get('id')}@{written.get('version')}"
+
+
+def _resolved(
+    parent: dict[str, Any], changes: dict[str, Any], source: object, freezing: bool
+) -> dict[str, Any]:
+    """Merge, type, and write in the defaults of each plugin whose section is touched."""
+    terms = typed(merged(parent, changes), Terms, source=source)
+    for path, (kind, section) in terms.plugin_sections().items():
+        key = plugin_key(section, path, source)
+        if _has(changes, path) and (freezing or key in registry().plugins):
+            section |= spelt_out(section, kind, path, source)
+    return {key: value for key, value in untyped(terms).items() if value != ""}
+
+
+def _has(tree: dict[str, Any], path: str) -> bool:
+    first, _, rest = path.partition(".")
+    return first in tree and (not rest or _has(tree[first], rest))
+
+
+def _by_key(overrides: Overrides) -> dict[str, Any]:
+    if isinstance(overrides, Mapping):
+        return dict(overrides)
+    values: dict[str, Any] = {}
+    for text in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InputError(f"{text!r} is not KEY=VALUE.", "Write priors.offset.sd=2.", "--set")
+        parsed = parse_yaml(value, "--set")
+        if values.setdefault(key, parsed) != parsed:
+            raise InputError(f"{key} is set twice, to different values.", "Keep one.", "--set")
+    return values

@@ -1,0 +1,40 @@
+"""Judge a sampler's run by a contract's thresholds."""
+
+from typing import Any
+
+import numpy as np
+
+from cjlink.kernel.schema import SamplerGate
+from cjlink.model import SamplerDiagnostics
+
+
+def audit(sampler: SamplerDiagnostics, gate: SamplerGate) -> dict[str, Any]:
+    """Each check's worst value, threshold and verdict. A missing diagnostic fails its check."""
+    chains = len(sampler.divergences)
+    hit_fraction = np.sum(sampler.treedepth_hits) / (chains * sampler.draws_per_chain or np.nan)
+    observed = {
+        "max_divergences": np.sum(sampler.divergences) if chains else [],
+        "max_rhat": sampler.rhat,
+        "min_ess_bulk": sampler.ess_bulk,
+        "min_ess_tail": sampler.ess_tail,
+        "min_ebfmi": sampler.ebfmi,
+        "max_treedepth_fraction": hit_fraction,
+        "max_mcse_over_sd": sampler.mcse_over_sd,
+    }
+    checks = {}
+    for name, values in observed.items():
+        ceiling, threshold = name.startswith("max"), getattr(gate, name)
+        worst = float((np.max if ceiling else np.min)(values)) if np.size(values) else np.nan
+        passed = worst <= threshold if ceiling else worst >= threshold
+        checks[name] = {"value": worst, "threshold": threshold, "passed": bool(passed)}
+    failed = [name for name, check in checks.items() if not check["passed"]]
+    return {"passed": not failed, "failed": failed, "checks": checks}
+
+
+def failures(verdict: dict[str, Any]) -> str:
+    """The failed checks of an `audit`, in a line."""
+    return "; ".join(
+        f"{name} is {check['threshold']:g}, and the run gave {check['value']:.4g}"
+        for name, check in verdict["checks"].items()
+        if not check["passed"]
+    )

@@ -1,0 +1,81 @@
+"""The lock beside a frozen YAML file: its whole resolved content, and that content's digest."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from cjlink.errors import InputError
+from cjlink.kernel.digests import digest
+from cjlink.kernel.trees import leaves
+from cjlink.kernel.typed import number, truth
+from cjlink.model.stamp import Change
+
+FORMAT_VERSION = 1
+
+
+def lock_path(path: Path) -> Path:
+    return path.with_suffix(".lock")
+
+
+def write_lock(path: Path, kind: str, written: dict[str, Any], content: dict[str, Any]) -> None:
+    """Freeze the file at `path`, which reads as `written` and resolves to `content`."""
+    lock = {
+        "format": f"cjlink-{kind}-lock",
+        "format_version": FORMAT_VERSION,
+        "digest": digest(content),
+        "written_keys": sorted(leaves(written)),
+        "content": content,
+    }
+    unfinished = path.with_suffix(".lock-unfinished")
+    try:
+        unfinished.write_text(json.dumps(lock, indent=2, ensure_ascii=False) + "\n", "utf-8")
+        unfinished.replace(lock_path(path))
+    except OSError as error:
+        cause = f"The lock cannot be written: {error.strerror}."
+        raise InputError(cause, "Freeze it in a folder that you can write to.", path) from None
+
+
+def locked_content(path: Path, kind: str, written: dict[str, Any]) -> dict[str, Any] | None:
+    """What the file was frozen as, or None if it is a draft. An edited file is refused."""
+    if not lock_path(path).exists():
+        return None
+    content, written_keys = _read(lock_path(path), kind)
+    locked, now = leaves(content), leaves(written)
+    changes = [Change(k, locked.get(k), v) for k, v in now.items() if not _same(v, locked.get(k))]
+    changes += [Change(key, locked.get(key), None) for key in written_keys if key not in now]
+    if changes:
+        raise InputError(
+            f"This frozen {kind} no longer matches its lock: {'; '.join(map(str, changes))}.",
+            "Undo the edit, and put the change in a new version with `extends` and a `reason`.",
+            path,
+        )
+    return content
+
+
+def _read(path: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
+    try:
+        lock = json.loads(path.read_bytes())
+        newer = lock["format_version"] > FORMAT_VERSION
+        whole = lock["format"] == f"cjlink-{kind}-lock" and lock["digest"] == digest(
+            lock["content"]
+        )
+        content, written_keys = dict(lock["content"]), [str(key) for key in lock["written_keys"]]
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        newer = whole = False
+    if newer:
+        raise InputError("This lock has a newer format.", "Upgrade cjlink to read it.", path)
+    if not whole:
+        raise InputError(f"This is not an intact {kind} lock.", "Restore it from a copy.", path)
+    return content, written_keys
+
+
+def _same(text: Any, locked: Any) -> bool:
+    """Whether text, typed as the lock has it, is the locked value: `5.0` is 5."""
+    if isinstance(locked, list):
+        return isinstance(text, list) and len(text) == len(locked) and all(map(_same, text, locked))
+    try:
+        if isinstance(locked, bool):
+            return truth(text) == locked
+        return bool(number(text) == locked if isinstance(locked, int | float) else text == locked)
+    except ValueError:
+        return False

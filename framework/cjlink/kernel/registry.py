@@ -1,0 +1,95 @@
+"""Installed plugins, by `id@version`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+import attrs
+import pluggy
+
+from cjlink.errors import InputError, PluginError, nearest
+from cjlink.model import Estimator, Plugin, Register
+
+PLUGIN_KEY = re.compile(r"[a-z][a-z0-9_]*@[1-9][0-9]*")
+_hookspec = pluggy.HookspecMarker("cjlink")
+
+
+class _Hooks:
+    @_hookspec
+    def register_plugins(self, register: Register) -> None:
+        """Call `register(plugin)` for each plugin that you provide."""
+
+
+class Registry:
+    """A provider that breaks is recorded in `failures`, and the others keep working."""
+
+    def __init__(self) -> None:
+        self.plugins: dict[str, Plugin[Any]] = {}
+        self.providers: dict[str, list[str]] = {}
+        self.failures: dict[str, str] = {}
+
+    def add(self, provider: object, name: str) -> None:
+        """Take the plugins of a module or object that implements `register_plugins`."""
+        # A manager each, since one provider's exception would end a shared hook call.
+        manager = pluggy.PluginManager("cjlink")
+        manager.add_hookspecs(_Hooks)
+        manager.register(provider, name)
+        manager.check_pending()
+        offered: list[Plugin[Any]] = []
+        manager.hook.register_plugins(register=offered.append)
+        for plugin in [_well_formed(plugin) for plugin in offered]:
+            self.plugins[plugin.key] = plugin
+            self.providers[plugin.key] = [*self.providers.get(plugin.key, []), name]
+
+    def find(self, key: str, kind: str) -> Any:
+        """Exactly that version, or an error."""
+        if key not in self.plugins or self.plugins[key].kind != kind:
+            known = [other for other, plugin in self.plugins.items() if plugin.kind == kind]
+            broken = "".join(
+                f" {name} failed to load: {why}." for name, why in self.failures.items()
+            )
+            mend = f"Install the package that provides this version. {nearest(key, known)}{broken}"
+            raise InputError(f"No {kind} {key!r} is installed.", mend)
+        if len(self.providers[key]) > 1:
+            cause = f"{key} is registered twice, by {' and '.join(self.providers[key])}."
+            raise PluginError(cause, "Uninstall one, or give it another ID.")
+        return self.plugins[key]
+
+
+def _well_formed(plugin: Plugin[Any]) -> Plugin[Any]:
+    if not isinstance(plugin, Plugin):
+        raise TypeError(f"{plugin!r} is not an instance of a cjlink.model.Plugin")
+    if not PLUGIN_KEY.fullmatch(plugin.key):
+        raise ValueError(f"{plugin.key!r} is not a lower-case ID with a whole version from 1")
+    if not (plugin.kind and plugin.summary and attrs.has(plugin.Settings)):
+        raise TypeError(f"{plugin.key} needs a kind, a summary, and Settings made with attrs")
+    if isinstance(plugin, Estimator) and plugin.needs not in ("points", "draws", "rows"):
+        raise ValueError(f"{plugin.key} must need 'points', 'draws' or 'rows'")
+    return plugin
+
+
+@cache
+def registry() -> Registry:
+    """The plugins of every package that has an entry point in the group `cjlink`."""
+    found = Registry()
+    for entry in entry_points(group="cjlink"):
+        try:
+            found.add(entry.load(), entry.value)
+        except (Exception, SystemExit) as error:
+            found.failures[entry.value] = f"{type(error).__name__}: {error}"
+    return found
+
+
+@contextmanager
+def registered(provider: object) -> Iterator[None]:
+    """Offer a provider's plugins within a block, without installing a package."""
+    current = registry()
+    plugins, providers = dict(current.plugins), dict(current.providers)
+    try:
+        current.add(provider, getattr(provider, "__name__", type(provider).__name__))
+        yield
+    finally:
+        current.plugins, current.providers = plugins, providers

@@ -1,0 +1,134 @@
+"""Type a tree of text or JSON values as attrs classes, naming the key at fault."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+
+import attrs
+import cattrs
+from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
+
+from cjlink.errors import InputError, nearest, some
+
+_T = TypeVar("_T")
+Estimable: TypeAlias = float | Literal["estimate"]
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def number(value: object) -> float:
+    if not _NUMBER.fullmatch(str(value).strip()) or not math.isfinite(found := float(str(value))):
+        raise ValueError(f"{value!r} is not a number (write one like 0.5 or 1e-8)")
+    return found
+
+
+def truth(value: object) -> bool:
+    if str(value).lower() not in ("true", "false"):
+        raise ValueError(f"{value!r} is neither true nor false")
+    return str(value).lower() == "true"
+
+
+def _whole(value: object) -> int:
+    if not (found := number(value)).is_integer() or abs(found) >= 2**53:
+        raise ValueError(f"{value!r} is not a whole number of at most 15 digits")
+    return int(found)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{value!r} is not text")
+    return value
+
+
+def _estimable(value: object) -> Estimable:
+    try:
+        return "estimate" if value == "estimate" else number(value)
+    except ValueError:
+        raise ValueError(f"{value!r} is neither a number nor 'estimate'") from None
+
+
+def _choice(value: object, literal: Any) -> object:
+    if value not in get_args(literal):
+        raise ValueError(f"{value!r} is not one of {some(get_args(literal), 20)}")
+    return value
+
+
+def _shaped(shape: Any, wanted: str, hook: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """cattrs would take a string for a list of its letters, or for a mapping."""
+
+    def checked(value: object, cls: Any) -> Any:
+        if not isinstance(value, shape):
+            raise ValueError(f"{value!r} is not {wanted}")
+        return hook(value, cls)
+
+    return checked
+
+
+def _make_converter() -> cattrs.Converter:
+    made = cattrs.Converter(forbid_extra_keys=True, unstruct_collection_overrides={tuple: list})
+    for cls, parse in [(float, number), (int, _whole), (bool, truth), (str, _text)]:
+        made.register_structure_hook(cls, lambda value, _, parse=parse: parse(value))
+    made.register_structure_hook(Estimable, lambda value, _: _estimable(value))
+    made.register_structure_hook_func(lambda cls: get_origin(cls) is Literal, _choice)
+    made.register_structure_hook_factory(
+        attrs.has,
+        lambda cls: _shaped(Mapping, "a section of keys", made.gen_structure_attrs_fromdict(cls)),
+    )
+    made.register_structure_hook_factory(
+        lambda cls: get_origin(cls) is dict,
+        lambda cls: _shaped(Mapping, "a section of keys", made.gen_structure_mapping(cls)),
+    )
+    made.register_structure_hook_factory(
+        lambda cls: get_origin(cls) in (list, tuple),
+        lambda cls: _shaped((list, tuple), "a list, such as [1, 2]", _sequence_hook(cls, made)),
+    )
+    return made
+
+
+def _sequence_hook(cls: Any, converter: cattrs.Converter) -> Callable[[Any, Any], Any]:
+    entries = cattrs.cols.list_structure_factory(list[get_args(cls)[0]], converter)  # type: ignore[misc]
+    return lambda value, _: get_origin(cls)(entries(value, cls))
+
+
+_converter = _make_converter()
+
+
+def typed(tree: object, cls: type[_T], path: str = "", source: object = None) -> _T:
+    """`tree` as a `cls`. `path` is the tree's own key, and `source` its file, for messages."""
+    try:
+        return _converter.structure(tree, cls)
+    except (ExceptionGroup, ValueError) as error:
+        faults = _faults(error, path)
+        # A misspelt key is also a missing one, and the first is the better message.
+        _, cause, mend = min(faults, key=lambda fault: fault[0])
+        raise InputError(cause, mend, source) from None
+
+
+def untyped(value: object) -> Any:
+    """The JSON values of an attrs instance, defaults included."""
+    return _converter.unstructure(value)
+
+
+def join(path: str, key: object) -> str:
+    return f"{path}.{key}" if path else str(key)
+
+
+def _faults(error: BaseException, path: str) -> list[tuple[int, str, str]]:
+    if isinstance(error, ClassValidationError | IterableValidationError):
+        noted, plain = error.group_exceptions()
+        keyed = [(inner, getattr(note, "name", None) or note.index) for inner, note in noted]
+        return [
+            *(fault for inner, key in keyed for fault in _faults(inner, join(path, key))),
+            *(fault for inner in plain for fault in _faults(inner, path)),
+        ]
+    if isinstance(error, ForbiddenExtraKeysError):
+        key = min(error.extra_fields)
+        mend = nearest(key, attrs.fields_dict(error.cl))
+        return [(0, f"{join(path, key)} is not a known key.", mend)]
+    if isinstance(error, KeyError):
+        return [(1, f"{path} is missing.", "Add it.")]
+    cause = str(error.args[0] if error.args else error)
+    # attrs' validators begin with the field's name in quotes.
+    if named := re.match(r"'(\w+)' (must .*)", cause):
+        return [(1, f"{join(path, named[1])} {named[2]}.", "Change the value.")]
+    return [(1, f"{path + ': ' if path else ''}{cause}.", "Change the value.")]

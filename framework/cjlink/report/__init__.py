@@ -1,0 +1,1 @@
+"""Results for people: terminal summaries, plots and the HTML page."""

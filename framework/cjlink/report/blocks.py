@@ -1,0 +1,28 @@
+"""A summary as plain blocks, worded once, for the terminal and the page to lay out."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from attrs import frozen
+
+
+@frozen
+class Heading:
+    text: str
+
+
+@frozen
+class Paragraph:
+    text: str
+    tone: Literal["plain", "answer", "warning", "aside"] = "plain"
+
+
+@frozen
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+    """How many columns, from the left, hold words. The rest hold numbers."""
+
+
+Block: TypeAlias = Heading | Paragraph | Table

@@ -1,0 +1,84 @@
+"""Print blocks and progress. Nothing printed here is read as markup."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box, progress, table
+from rich.console import Console
+
+from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.text import printable
+
+if TYPE_CHECKING:
+    from cjlink.model.workers import Progress
+
+_STYLES = {"plain": "", "answer": "bold", "warning": "yellow", "aside": "dim"}
+
+
+def _console(stderr: bool) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 400  # A file or pipe gets whole rows.
+    return console
+
+
+def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
+    console = _console(stderr)
+    for position, block in enumerate(blocks):
+        if isinstance(block, Heading):
+            console.print("\n" * (position > 0) + printable(block.text), style="bold underline")
+        elif isinstance(block, Paragraph):
+            wrap = console.is_terminal and not stderr
+            console.print(printable(block.text), style=_STYLES[block.tone], soft_wrap=not wrap)
+        else:
+            console.print(_laid_out(block))
+
+
+def tell(message: str) -> None:
+    """A message for the person, apart from the command's output."""
+    show([Paragraph(message)], stderr=True)
+
+
+def _laid_out(block: Table) -> table.Table:
+    laid_out = table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    for position, header in enumerate(block.headers):
+        words = position < block.text_columns
+        laid_out.add_column(
+            printable(header), justify="left" if words else "right", overflow="fold"
+        )
+    for row in block.rows:
+        laid_out.add_row(*map(printable, row))
+    return laid_out
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    """Bars on standard error, where that is a terminal. They vanish when the work ends."""
+    console = _console(stderr=True)
+    bars = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        refresh_per_second=4,
+        speed_estimate_period=600,
+    )
+    running: dict[str, progress.TaskID] = {}
+
+    def advance(what: str, done: int, total: int) -> None:
+        if what not in running:
+            running[what] = bars.add_task(printable(what), total=total, completed=done)
+        bars.update(running[what], completed=done, total=total)
+        if done >= total:
+            bars.remove_task(running.pop(what))
+
+    with bars:
+        yield advance

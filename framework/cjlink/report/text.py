@@ -1,0 +1,32 @@
+"""Numbers and users' text as people should read them."""
+
+import math
+import re
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+MISSING = "–"
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that an ID cannot steer a terminal or reorder a line."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def number(value: float | None, digits: int = 3, *, sign: bool = False) -> str:
+    if value is None or math.isnan(value):
+        return MISSING
+    return f"{value:{'+' if sign else ''}z,.{digits}f}"
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    return MISSING if share is None or math.isnan(share) else f"{share:.{digits}%}"
+
+
+def interval(lower: float, upper: float, digits: int = 2) -> str:
+    if math.isnan(lower) or math.isnan(upper):
+        return MISSING
+    return f"{number(lower, digits)} to {number(upper, digits)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,70 @@
+"""`manifest.json`: the one file of a result folder that changes. It names the rest by digest."""
+
+import json
+import re
+from pathlib import Path
+
+from attrs import asdict, frozen
+
+from cjlink.errors import CheckError, InputError
+from cjlink.kernel.digests import digest
+
+MANIFEST = "manifest.json"
+FORMAT, FORMAT_VERSION = "cjlink-store", 1
+OBJECT_NAME = re.compile(r"[0-9a-f]{64}\.(json|npz)")
+_REMOVED_METHOD = re.compile(rb"anchored[-_ ]joint", re.IGNORECASE)
+
+
+@frozen
+class Manifest:
+    kind: str
+    parts: dict[str, list[str]]
+    """For each part, its JSON file and, if it has arrays, its .npz file."""
+
+    @property
+    def digest(self) -> str:
+        return digest(asdict(self))
+
+    @property
+    def files(self) -> set[str]:
+        return {name for names in self.parts.values() for name in names}
+
+    def to_bytes(self) -> bytes:
+        head = {"format": FORMAT, "format_version": FORMAT_VERSION, "digest": self.digest}
+        return json.dumps(head | asdict(self), indent=2).encode() + b"\n"
+
+
+def damaged(path: Path, how: str) -> CheckError:
+    return CheckError(f"This stored file {how}.", "Restore the folder from a copy.", path)
+
+
+def removed_method(source: object) -> InputError:
+    return InputError(
+        "The anchored-joint method was removed: it counted Phase A twice, so its saved states "
+        "cannot be resumed or reinterpreted.",
+        "Link the original judgements afresh with `cjlink link` and another estimator.",
+        source,
+    )
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if path.is_symlink() or not path.is_file():
+        raise damaged(path, "is missing, or is not a plain file")
+    written = path.read_bytes()
+    if _REMOVED_METHOD.search(written):
+        raise removed_method(path)
+    try:
+        fields = json.loads(written)
+        if fields["format"] == FORMAT and fields["format_version"] > FORMAT_VERSION:
+            cause = f"It has format {fields['format_version']}; this cjlink reads {FORMAT_VERSION}."
+            raise InputError(cause, "Upgrade cjlink to open this newer format.", path)
+        manifest = Manifest(fields["kind"], fields["parts"])
+        whole = manifest.to_bytes() == written and all(map(OBJECT_NAME.fullmatch, manifest.files))
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        whole = False
+    if not whole:
+        raise damaged(path, "was changed, or is not a cjlink manifest")
+    return manifest

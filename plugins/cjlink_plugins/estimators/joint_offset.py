@@ -1,0 +1,23 @@
+"""E3-MAP: the mode of the single-use joint model, with Laplace uncertainty."""
+
+from cjlink.model import Estimate, FitFailure, LinkProblem
+from cjlink_plugins.numerics.dense import joint_covariance
+from cjlink_plugins.numerics.gaussian import GaussianEstimator, laplace_estimate
+from cjlink_plugins.numerics.mode import ModeSettings, find_mode
+from cjlink_plugins.numerics.posterior import JointPosterior
+
+
+class JointOffset(GaussianEstimator[ModeSettings]):
+    id = "joint_offset"
+    version = 1
+    summary = "All rows at once, at the posterior mode. Fast, but off centre on sparse designs."
+    needs = "rows"
+    Settings = ModeSettings
+
+    def fit(self, problem: LinkProblem, settings: ModeSettings) -> Estimate:
+        posterior = JointPosterior(problem)
+        mode = find_mode(posterior, settings)
+        theta, likelihood = posterior.theta(mode.x), posterior.likelihood
+        with FitFailure.keeping(mode.diagnostics):
+            covariance = joint_covariance(problem, likelihood.rows, likelihood.weights(theta))
+        return laplace_estimate(problem, likelihood, theta, covariance, mode.diagnostics)

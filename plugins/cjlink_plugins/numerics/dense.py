@@ -1,0 +1,64 @@
+"""Dense precision and covariance matrices over items, built and inverted in place."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cjlink.model import Comparisons, FitFailure, Floats, Ints, LinkProblem
+from cjlink.model.arrays import sum_by
+
+_BLOCK = 128
+
+
+def add_information(matrix: Floats, rows: Comparisons, weights: Floats) -> Floats:
+    """Add Σ w (e_winner − e_loser)(e_winner − e_loser)ᵀ to a C-ordered matrix."""
+    size, flat = len(matrix), matrix.reshape(-1)
+    np.subtract.at(flat, rows.winner * size + rows.loser, weights)
+    np.subtract.at(flat, rows.loser * size + rows.winner, weights)
+    flat[:: size + 1] += sum_by(rows.winner, weights, size) + sum_by(rows.loser, weights, size)
+    return matrix
+
+
+def cholesky_in_place(matrix: Floats) -> Floats:
+    """The upper factor, Fortran-ordered, over a symmetric matrix's memory. Never repaired."""
+    factor: Floats
+    factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
+    if failed or not np.isfinite(factor.diagonal()).all():
+        message = "The observed Hessian is not positive definite."
+        raise FitFailure("hessian_not_pd", message, {"hessian_pd": False})
+    return factor
+
+
+def invert_in_place(matrix: Floats) -> Floats:
+    """The inverse of a positive definite matrix, over its memory."""
+    inverse: Floats = lapack.dpotri(cholesky_in_place(matrix), overwrite_c=True)[0].T
+    for start in range(0, len(inverse), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        inverse[block, block] += np.tril(inverse[block, block], -1).T
+        inverse[block, block.stop :] = inverse[block.stop :, block].T
+    return inverse
+
+
+def joint_covariance(problem: LinkProblem, rows: Comparisons, weights: Floats) -> Floats:
+    """V_θ = T V_q Tᵀ under E3's priors, given each entry's information, without forming T.
+
+    The hub's mean is let loose, with the prior that iid scores would give it. No row sees it, so
+    it stays independent of q, and its variance comes off every cell at the end.
+    """
+    hub, spoke = slice(0, problem.n_hub), slice(problem.n_hub, None)
+    n_hub, n_spoke = problem.n_hub, problem.n_spoke
+    hub_precision, spoke_precision = (sd**-2.0 for sd in problem.shape_sd)
+    offset_precision = problem.offset_prior.sd**-2.0
+    precision = np.full((problem.n_items,) * 2, -offset_precision / (n_hub * n_spoke))
+    precision[hub, hub] = offset_precision / n_hub**2
+    precision[spoke, spoke] = offset_precision / n_spoke**2 - spoke_precision / n_spoke
+    diagonal = np.repeat([hub_precision, spoke_precision], [n_hub, n_spoke])
+    precision.reshape(-1)[:: problem.n_items + 1] += diagonal
+    covariance = invert_in_place(add_information(precision, rows, weights))
+    covariance -= 1 / (hub_precision * n_hub)
+    return covariance
+
+
+def contrast_variance(covariance: Floats, a: Ints, b: Ints) -> Floats:
+    """Var(θ[a] − θ[b])."""
+    variance = covariance.diagonal()
+    return np.maximum(variance[a] + variance[b] - 2 * covariance[a, b], 0)

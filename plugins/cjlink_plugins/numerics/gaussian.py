@@ -1,0 +1,81 @@
+"""Summaries and predictions for any estimator whose posterior over items is Gaussian."""
+
+from typing import Any
+
+import numpy as np
+
+from cjlink.model import Arrays, Estimate, Estimator, Floats, Judge, LinkProblem, Pairs, Summary
+from cjlink.model.plugin import SettingsT
+from cjlink_plugins.numerics.dense import contrast_variance
+from cjlink_plugins.numerics.likelihood import Likelihood, logistic
+
+
+def expected_logistic(mean: Floats, sd: Floats) -> Floats:
+    """E logit⁻¹(X) for Normal X, to about 1e-14.
+
+    This is P(L < X) for a standard logistic L. The trapezoid rule runs over whichever of X and L
+    is narrower, so that the other's CDF is smooth on the grid and the error falls geometrically.
+    """
+    from scipy.special import ndtr
+
+    narrow, expected = sd <= 1, np.empty(len(mean))
+    m, s = mean[narrow], sd[narrow]
+    nodes = np.arange(-8.5, 8.6, 0.5)
+    weights = np.exp(-(nodes**2) / 2)
+    expected[narrow] = sum(w * logistic(m + s * z) for z, w in zip(nodes, weights, strict=True))
+    expected[narrow] /= weights.sum()
+    if not narrow.all():
+        m, s = mean[~narrow], sd[~narrow]
+        nodes = np.arange(-36, 36.1, 0.5)
+        weights = np.cosh(nodes / 2) ** -2
+        expected[~narrow] = sum(w * ndtr((m - t) / s) for t, w in zip(nodes, weights, strict=True))
+        expected[~narrow] /= weights.sum()
+    return expected
+
+
+def gaussian_estimate(
+    problem: LinkProblem, mean: Floats, covariance: Floats, diagnostics: dict[str, Any]
+) -> Estimate:
+    """The estimate for θ ~ N(mean, covariance), with the hub centred."""
+    spoke, prior = slice(problem.n_hub, None), problem.offset_prior
+    offset = Summary.normal(prior.mean, prior.sd)
+    if problem.informative:
+        offset = Summary.normal(mean[spoke].mean(), np.sqrt(covariance[spoke, spoke].mean()))
+    items = Summary.normal(mean, np.sqrt(np.maximum(covariance.diagonal(), 0)))
+    state = {"mean": mean, "covariance": covariance}
+    return Estimate(offset=offset, items=items, state=state, diagnostics=diagnostics)
+
+
+def laplace_estimate(
+    problem: LinkProblem,
+    likelihood: Likelihood,
+    mode: Floats,
+    covariance: Floats,
+    diagnostics: dict[str, Any],
+) -> Estimate:
+    """Adds `mode_to_mean`: how far the offset's mean lies from its mode, in SDs, to first order.
+
+    That distance is −½ H⁻¹ ∇ log det H.
+    """
+    rows, spoke = likelihood.rows, slice(problem.n_hub, None)
+    per_row = rows.count * likelihood.terms(mode).curvature_slope
+    per_row *= contrast_variance(covariance, rows.winner, rows.loser)
+    with_offset = covariance[spoke].mean(axis=0)
+    distance = -0.5 * with_offset @ rows.spread(per_row, problem.n_items)
+    in_sds = float(distance / np.sqrt(with_offset[spoke].mean())) if problem.informative else 0.0
+    diagnostics = diagnostics | {"hessian_pd": True, "mode_to_mean": in_sds}
+    return gaussian_estimate(problem, mode, covariance, diagnostics)
+
+
+class GaussianEstimator(Estimator[SettingsT]):
+    """Supply `fit`, and end it with `gaussian_estimate`."""
+
+    def predict(self, state: Arrays, pairs: Pairs, judge: Judge) -> Floats:
+        mean = state["mean"][pairs.a] - state["mean"][pairs.b] + judge.beta * pairs.ordered
+        sd = np.sqrt(contrast_variance(state["covariance"], pairs.a, pairs.b))
+        return judge.win_probability(expected_logistic(mean, sd))
+
+    def contrast_covariance(self, state: Arrays, pairs: Pairs) -> Floats:
+        with_items = state["covariance"][pairs.a] - state["covariance"][pairs.b]
+        covariance: Floats = with_items[:, pairs.a] - with_items[:, pairs.b]
+        return covariance

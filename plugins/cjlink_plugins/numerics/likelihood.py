@@ -1,0 +1,71 @@
+"""The judge's likelihood: the winner wins with p = ε/2 + (1 − ε) logit⁻¹(η)."""
+
+import numpy as np
+from attrs import frozen
+
+from cjlink.model import Comparisons, Floats, Judge
+
+_LOWEST_ETA = -700.0  # exp(700) is still finite.
+
+
+def logistic(eta: Floats) -> Floats:
+    # Several times as fast as scipy's expit, and this is the sampler's inner loop.
+    return 1 / (1 + np.exp(-np.maximum(eta, _LOWEST_ETA)))
+
+
+class RowTerms:
+    """log p and its derivatives, for one judgement at each η. Any shape of array will do."""
+
+    def __init__(self, eta: Floats, epsilon: float) -> None:
+        self._eta, self._epsilon = eta, epsilon
+        self.logistic = logistic(eta)
+        self.p = epsilon / 2 + (1 - epsilon) * self.logistic
+
+    @property
+    def log_p(self) -> Floats:
+        log_p = np.log(self.p)
+        return log_p if self._epsilon else log_p + np.minimum(self._eta - _LOWEST_ETA, 0)
+
+    @property
+    def slope(self) -> Floats:
+        """d log p / dη."""
+        return (1 - self._epsilon) * self.logistic * (1 - self.logistic) / self.p
+
+    @property
+    def curvature(self) -> Floats:
+        """−d² log p / dη². A lapse makes it negative for a great upset."""
+        slope = self.slope
+        return slope * (slope - 1 + 2 * self.logistic)
+
+    @property
+    def curvature_slope(self) -> Floats:
+        """−d³ log p / dη³."""
+        s, slope = self.logistic, self.slope
+        return 2 * slope * s * (1 - s) - self.curvature * (2 * slope - 1 + 2 * s)
+
+    @property
+    def epsilon_slope(self) -> Floats:
+        """d log p / dε."""
+        return (0.5 - self.logistic) / self.p
+
+
+@frozen(eq=False)
+class Likelihood:
+    """L(D | θ, β, ε) under a fixed judge."""
+
+    rows: Comparisons
+    judge: Judge
+
+    def terms(self, theta: Floats) -> RowTerms:
+        eta = self.rows.contrast(theta)
+        if self.judge.beta:
+            eta += self.judge.beta * self.rows.side
+        return RowTerms(eta, self.judge.epsilon)
+
+    def log_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
+        terms, count = self.terms(theta), self.rows.count
+        return float((count * terms.log_p).sum()), self.rows.spread(count * terms.slope, len(theta))
+
+    def weights(self, theta: Floats) -> Floats:
+        """Each entry's share of the observed information about its contrast."""
+        return self.rows.count * self.terms(theta).curvature

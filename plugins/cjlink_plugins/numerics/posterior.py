@@ -1,0 +1,63 @@
+"""A link's posterior in whitened coordinates x, whose prior is N(0, I). x[0] is the offset."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from cjlink.model import Floats, LinkProblem, helmert
+from cjlink_plugins.numerics.likelihood import Likelihood
+
+
+class WhitenedPosterior(ABC):
+    """θ = origin + B x, for some linear map B."""
+
+    likelihood: Likelihood
+    origin: Floats
+
+    @abstractmethod
+    def forward(self, x: Floats) -> Floats:
+        """B x."""
+
+    @abstractmethod
+    def backward(self, gradient: Floats) -> Floats:
+        """Bᵀ g."""
+
+    @property
+    def size(self) -> int:
+        return len(self.origin) - 1
+
+    def theta(self, x: Floats) -> Floats:
+        return self.origin + self.forward(x)
+
+    def log_density(self, x: Floats) -> tuple[float, Floats]:
+        """The log posterior, up to a constant, and its gradient."""
+        log_likelihood, gradient = self.likelihood.log_and_gradient(self.theta(x))
+        return log_likelihood - 0.5 * float((x * x).sum()), self.backward(gradient) - x
+
+    def hessian_at(self, x: Floats) -> Callable[[Floats], Floats]:
+        """The product of a vector with the Hessian of the negative log posterior."""
+        rows, weights = self.likelihood.rows, self.likelihood.weights(self.theta(x))
+
+        def times(vector: Floats) -> Floats:
+            moved = weights * rows.contrast(self.forward(vector))
+            return vector + self.backward(rows.spread(moved, len(self.origin)))
+
+        return times
+
+
+class JointPosterior(WhitenedPosterior):
+    """E3: every row once, under independent Normal priors on δ, u_H and u_S."""
+
+    def __init__(self, problem: LinkProblem) -> None:
+        prior, self.n_hub = problem.offset_prior, problem.n_hub
+        self.likelihood = Likelihood(problem.within + problem.cross, problem.judge)
+        self.origin = np.repeat([0.0, prior.mean], [problem.n_hub, problem.n_spoke])
+        blocks = [1, problem.n_hub - 1, problem.n_spoke - 1]
+        self.prior_sd = np.repeat(np.array([prior.sd, *problem.shape_sd], float), blocks)
+
+    def forward(self, x: Floats) -> Floats:
+        return helmert.to_items(x * self.prior_sd, self.n_hub)
+
+    def backward(self, gradient: Floats) -> Floats:
+        return helmert.pull_back(gradient, self.n_hub) * self.prior_sd

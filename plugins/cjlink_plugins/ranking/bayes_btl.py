@@ -1,0 +1,127 @@
+"""Phase A by NUTS: Bradley–Terry–Luce scores for every set, under one shared judge."""
+
+import numpy as np
+from attrs import asdict, evolve
+
+from cjlink.model import (
+    BetaPrior,
+    FitFailure,
+    Floats,
+    LogNormalPrior,
+    Moments,
+    NormalPrior,
+    Ranker,
+    Ranking,
+    RankingProblem,
+)
+from cjlink.model.arrays import sum_by
+from cjlink_plugins.numerics import nuts
+from cjlink_plugins.numerics.likelihood import RowTerms, logistic
+
+
+class RankingPosterior:
+    """Coordinates: scores in units of their set's SD, then β, logit ε and log SDs, if unknown.
+
+    No row sees a set's mean, so the means are sampled freely and taken out afterwards. Each has a
+    prior about as tight as the data make the scores, which keeps the sampler's steps long.
+    """
+
+    def __init__(self, problem: RankingProblem) -> None:
+        self.rows, self.sizes = problem.rows, np.array(problem.sizes)
+        self.beta, self.epsilon, self.shape_sd = problem.beta, problem.epsilon, problem.shape_sd
+        self.n_items, n_sets = sum(problem.sizes), len(problem.sizes)
+        self.set_of = np.repeat(np.arange(n_sets), self.sizes)
+        self._starts = self.sizes.cumsum() - self.sizes
+        self._at_epsilon = self.n_items + isinstance(self.beta, NormalPrior)
+        self._at_sd = self._at_epsilon + isinstance(self.epsilon, BetaPrior)
+        self.size = self._at_sd + n_sets * isinstance(self.shape_sd, LogNormalPrior)
+        rows_in_set = sum_by(self.set_of[self.rows.winner], self.rows.count, n_sets)
+        self._mean_precision = 0.3 * rows_in_set / self.sizes**2
+
+    def betas(self, x: Floats) -> Floats | float:
+        prior = self.beta
+        return (
+            prior.mean + prior.sd * x[..., self.n_items]
+            if isinstance(prior, NormalPrior)
+            else prior
+        )
+
+    def epsilons(self, x: Floats) -> Floats | float:
+        prior = self.epsilon
+        return logistic(x[..., self._at_epsilon]) if isinstance(prior, BetaPrior) else prior
+
+    def sds(self, x: Floats) -> Floats:
+        prior = self.shape_sd
+        if isinstance(prior, LogNormalPrior):
+            return prior.median * np.exp(np.minimum(prior.log_sd * x[..., self._at_sd :], 50))
+        return np.full(len(self.sizes), prior)
+
+    def scores(self, x: Floats) -> Floats:
+        """Centred within each set."""
+        raw = x[..., : self.n_items] * self.sds(x)[..., self.set_of]
+        means = np.add.reduceat(raw, self._starts, axis=-1) / self.sizes
+        centred: Floats = raw - means[..., self.set_of]
+        return centred
+
+    def log_density(self, x: Floats) -> tuple[float, Floats]:
+        rows, standard, scale = self.rows, x[: self.n_items], self.sds(x)[self.set_of]
+        epsilon = float(self.epsilons(x))
+        terms = RowTerms(rows.contrast(standard * scale) + self.betas(x) * rows.side, epsilon)
+        slope = rows.count * terms.slope
+        by_item = rows.spread(slope, self.n_items) * scale
+        totals = np.add.reduceat(standard, self._starts)
+        pull = self._mean_precision * totals
+        value = (rows.count * terms.log_p).sum() - 0.5 * ((x * x).sum() + (pull * totals).sum())
+        gradient = -x
+        gradient[: self.n_items] += by_item - pull[self.set_of]
+        if isinstance(self.beta, NormalPrior):
+            gradient[self.n_items] += self.beta.sd * (slope * rows.side).sum()
+        if isinstance(self.shape_sd, LogNormalPrior):
+            by_set = np.add.reduceat(by_item * standard, self._starts)
+            gradient[self._at_sd :] += self.shape_sd.log_sd * by_set
+        if isinstance(prior := self.epsilon, BetaPrior):
+            # Swap the standard Normal term for the Beta prior on the logit scale.
+            logit = x[self._at_epsilon]
+            value += 0.5 * logit**2 + prior.a * logit - (prior.a + prior.b) * np.logaddexp(0, logit)
+            from_rows = epsilon * (1 - epsilon) * (rows.count * terms.epsilon_slope).sum()
+            gradient[self._at_epsilon] = from_rows + prior.a - (prior.a + prior.b) * epsilon
+        return float(value), gradient
+
+
+class BayesBtl(Ranker[nuts.NutsSettings]):
+    id = "bayes_btl"
+    version = 1
+    summary = "Each set's scores and the shared judge, sampled by NUTS."
+    Settings = nuts.NutsSettings
+
+    def fit(self, problem: RankingProblem, settings: nuts.NutsSettings) -> Ranking:
+        posterior = RankingPosterior(problem)
+        run = evolve(settings, draws=max(settings.draws, -(-problem.min_draws // settings.chains)))
+        try:
+            chains = nuts.sample(
+                posterior.log_density, posterior.size, run, problem.seed, problem.workers
+            )
+        except RuntimeError as error:
+            raise FitFailure("phase_a_mcmc_failure", f"Sampling failed: {error}") from error
+        scores = posterior.scores(chains.draws)
+        # Summaries use the contract's draws alone, so that choosing E2 cannot move the judge.
+        summarised, kept = chains.first(settings.draws), scores[:, : settings.draws]
+        x = summarised.draws
+        moving = np.repeat(posterior.sizes > 1, posterior.sizes)
+        monitored = np.concatenate([kept[..., moving], x[..., posterior.n_items :]], axis=-1)
+        return Ranking(
+            points=kept.mean(axis=(0, 1)),
+            sd=kept.std(axis=(0, 1), ddof=1),
+            draws=scores.reshape(-1, posterior.n_items),
+            beta=_moments(posterior.betas(x)),
+            epsilon=_moments(posterior.epsilons(x)),
+            shape_sd=tuple(_moments(sd) for sd in np.moveaxis(posterior.sds(x), -1, 0)),
+            sampler=nuts.diagnose(summarised, monitored, problem.workers)
+            if monitored.size
+            else None,
+            diagnostics={"controls": asdict(run)},
+        )
+
+
+def _moments(draws: Floats | float) -> Moments:
+    return Moments(float(np.mean(draws)), float(np.std(draws, ddof=1)) if np.ndim(draws) else None)

@@ -1,0 +1,39 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+from cjlink.cli import main
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_blas_thread():
+    import scipy.linalg  # noqa: F401
+
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "CJLINK_REAL_DATA" not in os.environ:
+        pytest.skip("CJLINK_REAL_DATA is not set")
+    return Path(os.environ["CJLINK_REAL_DATA"])
+
+
+@pytest.fixture
+def cjlink(capsys):
+    """Run the command in this process, and check its exit status."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        found = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert found == status, out + err
+        parsed = json.loads(out) if "--json" in arguments and out else None
+        return SimpleNamespace(out=out, err=err, json=parsed)
+
+    return run

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from contextlib import suppress
 
 import numpy as np
@@ -9,13 +10,13 @@ import pandas as pd
 
 # Text that merely looks escaped is escaped too, or reading it back would change it.
 _FORMULA = re.compile(r"""(?!-\d+(\.\d+)?$)'*[=+\-@＝＋－＠]|'+\"""")
-_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]|^\s|\s$")
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]|^\s|\s$")
 _NEEDS_QUOTES = re.compile(r'[",;| ]|^[{\[]')
 
 
 def escaped(text: str) -> str:
-    """Put an apostrophe before a formula; write text with control characters as a JSON string."""
-    if _UNSAFE.search(text):
+    """Put an apostrophe before a formula; write text that reading would change as JSON."""
+    if _UNSAFE.search(text) or not unicodedata.is_normalized("NFC", text):
         return "'" + json.dumps(text).replace("\x7f", "\\u007f")
     return "'" + text if _FORMULA.match(text) else text
 

@@ -14,13 +14,16 @@ import numpy as np
 from cjlink.errors import InputError
 from cjlink.model import limits
 
-Lines = list[list[str]]
+Line = tuple[str, ...]
+Lines = list[Line]
 
 CELLS = 13_000_000
 """The most cells in one table: as text, they take about 1 GB."""
 COLUMNS = limits.ITEMS + 1
 HEADER_WITHIN = 30
 """How many lines may stand above the header."""
+LINES = limits.ROWS + limits.ROWS // 10
+"""Blank lines too: a spreadsheet may save all 1,048,576 of its rows."""
 SMALLER = "Keep only the rows and columns that this analysis needs."
 _SAVE_AS = "Save it as CSV, TSV, Excel (.xlsx) or JSON Lines."
 
@@ -61,9 +64,9 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    encoding = encoding or _encoding(data)
+    encoding = encoding or _other_encoding(data)
     try:
-        data = data.decode(encoding).encode()
+        data = data.decode(encoding).encode() if encoding else data
     except LookupError:
         mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis."
         raise InputError(f"There is no encoding called {encoding!r}.", mend) from None
@@ -76,11 +79,11 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
     return data.replace("\ufeff".encode(), b"").removesuffix(b"\x1a")
 
 
-def _encoding(data: bytes) -> str:
-    # Valid UTF-8 is UTF-8: a detector would weigh how much the IDs look like prose.
+def _other_encoding(data: bytes) -> str | None:
+    """None for valid UTF-8, which a detector would judge by how much its IDs look like prose."""
     with suppress(UnicodeError):
         if "\0" not in data.decode():
-            return "utf-8"
+            return None
     from charset_normalizer import from_bytes
 
     allowed = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["cp1252"]
@@ -125,20 +128,20 @@ def _delimiter(sample: str) -> str:
             return str(dialect.delimiter)
     if present:
         return present[0]
-    return " " if all(" " in line for line in unquoted.splitlines()[:-1] if line) else ","
+    return " " if all(" " in line for line in unquoted.splitlines() if line) else ","
 
 
 def _within_limits(source: Iterable[list[str]], lines: Lines) -> Lines:
     """Fill `lines` from `source`, stopping as soon as a limit is passed."""
     width = 1
-    for line in source:
-        lines.append(line)
+    for count, line in enumerate(source, 1):
+        lines.append(tuple(line))  # The garbage collector would keep visiting lists.
         if len(line) > width:
             width = len(line)
             limits.refuse_past(COLUMNS, width, "columns", SMALLER)
-        if len(lines) > limits.ROWS + HEADER_WITHIN:
+        if count > LINES:
             raise InputError(f"The rows run past the limit of {limits.ROWS:,}.", SMALLER)
-        if len(lines) * width > CELLS:
+        if count * width > CELLS:
             raise InputError(f"The cells run past the limit of {CELLS:,}.", SMALLER)
     return lines
 
@@ -154,13 +157,15 @@ def _json_lines(data: bytes) -> Lines:
     # Parsed JSON is many times the size of its text, so count before parsing.
     limits.refuse_past(CELLS, data.count(b","), "cells", SMALLER)
     limits.refuse_past(limits.ROWS * 4, data.count(b"{") + data.count(b"["), "records", SMALLER)
+    line_ends = max(data.count(b"\n"), data.count(b"\r"))
+    limits.refuse_past(CELLS, line_ends, "lines", SMALLER)
     lines = _within_limits(cells(), [])
-    return [list(header), *lines]
+    return [tuple(header), *lines]
 
 
 def _json_records(data: bytes) -> Iterator[dict[str, object]]:
     is_array = re.match(rb"\s*\[", data)
-    for row, line in enumerate([data] if is_array else io.BytesIO(data), 1):
+    for row, line in enumerate([data] if is_array else data.splitlines(), 1):
         try:
             parsed = json.loads(line, parse_int=str) if line.strip() else {}
         except (ValueError, RecursionError):
@@ -195,10 +200,12 @@ def _refuse_large_workbook(archive: zipfile.ZipFile) -> None:
     """Parsing a workbook is slow, so its size and its rows are counted first."""
     unpacked = sum(member.file_size for member in archive.infolist())
     limits.refuse_past(limits.EXCEL_UNPACKED_BYTES, unpacked, "unpacked bytes", SMALLER)
-    rows = 0
+    rows = cells = 0
     for member in archive.infolist():
         with archive.open(member) as stream:
             while block := stream.read(2**22):
                 rows += block.count(b"</row>")
+                cells += block.count(b"</c>")
     if rows > limits.ROWS + HEADER_WITHIN:
         limits.refuse_past(limits.ROWS, rows, "rows", SMALLER)
+    limits.refuse_past(CELLS, cells, "cells", SMALLER)

@@ -1,13 +1,13 @@
 """Gives every judgement an `observation_id`, and refuses one that would be counted twice."""
 
 import json
-from hashlib import blake2b
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
-from cjlink.evidence.table import Texts, each
+from cjlink.evidence.table import Mask, Texts, each, factorize
 from cjlink.model.arrays import Ints
 
 DERIVED = "~"
@@ -22,7 +22,7 @@ def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> T
         ids[blank] = _derived_ids(rows[blank], source[blank], distinct_files)
     if len(set(ids)) == len(ids):
         return ids
-    codes = pd.factorize(ids)[0]
+    codes = factorize(ids.tolist())[0]
     if (repeated := _occurrences(codes, source) > 0).any():
         at = int(repeated.argmax())
         first = int(((codes == codes[at]) & (source == source[at])).argmax())
@@ -44,8 +44,12 @@ def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> T
             f"this one at row {rows['row'].iloc[first]} of {rows['file'].iloc[first]}.",
             "Give only the latest export, or --distinct-files if these are separate judgements.",
         )
+    return _suffixed(ids, earlier > 0)
+
+
+def _suffixed(ids: Texts, clashing: Mask) -> Texts:
     taken = set(ids)
-    for at in np.flatnonzero(earlier):
+    for at in np.flatnonzero(clashing):
         name, copy = ids[at], 2
         while (fresh := f"{name}#{copy}") in taken:
             copy += 1
@@ -62,21 +66,21 @@ def error_at(rows: pd.DataFrame, at: int, cause: str, mend: str) -> InputError:
 def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> list[str]:
     """Digest the JSON array [judge, A_set, A_item, B_set, B_item, outcome, y_A, occurrence]."""
     contents = _contents(rows)
-    codes = pd.factorize(np.array(contents, dtype=object))[0]
+    codes = factorize(contents)[0]
     # Rows that differ only in their counts are numbered by count, so position does not matter.
     order = np.lexsort((rows["count"].to_numpy(), source))
     groups = (codes[order],) if distinct_files else (codes[order], source[order])
     occurrence = np.empty(len(rows), dtype=np.int64)
     occurrence[order] = _occurrences(*groups)
     return [
-        DERIVED + blake2b(f"[{content},{nth}]".encode(), digest_size=12).hexdigest()
+        DERIVED + sha256(f"[{content},{nth}]".encode()).hexdigest()[:24]
         for content, nth in zip(contents, occurrence.tolist(), strict=True)
     ]
 
 
 def _contents(rows: pd.DataFrame) -> list[str]:
     names = ["judge", "A_set", "A_item", "B_set", "B_item", "outcome"]
-    text = each(json.dumps, rows[names].to_numpy(dtype=object))
+    text = np.column_stack([each(json.dumps, rows[name].to_numpy()) for name in names])
     y = rows["y_A"].to_numpy()
     # Without an order, the winner goes first; if there is none, the item that sorts first does.
     free = ~rows["ordered"].to_numpy() & (rows["outcome"].to_numpy() != "graded")
@@ -91,4 +95,4 @@ def _contents(rows: pd.DataFrame) -> list[str]:
 
 def _occurrences(*keys: Ints) -> Ints:
     """How many earlier rows have the same keys."""
-    return pd.Series(keys[0]).groupby(list(keys), sort=False).cumcount().to_numpy()
+    return pd.Series(keys[0]).groupby(list(keys), sort=False).cumcount().to_numpy(np.int64)

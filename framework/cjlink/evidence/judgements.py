@@ -40,11 +40,11 @@ def read_judgements(
             cause = "These judgements have been read already, so reading options cannot apply."
             raise InputError(cause, "Give the options with the files instead.")
         return source
-    sources = source if isinstance(source, list | tuple) else [source]
+    sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     rows, source_numbers = _read_rows(sources, named_roles(columns), ordered, encoding)
     listed: list[Item] = []
     if items is not None:
-        listed, file = listed_items(items, encoding, unique_ids=(rows["A_set"] == "").any())
+        listed, file = listed_items(items, encoding, unique_ids="" in set(rows["A_set"]))
         rows = with_sets(rows, listed, f"any set of {file}", "Add it to that list, with its set.")
     refuse_self_pairs(rows)
     known = all_items(rows, listed)

@@ -38,7 +38,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "response": ("response",),
     "won_a": ("winner_model_a",),
     "won_b": ("winner_model_b",),
-    "tied": ("winner_tie",),
+    "tied": ("winner_tie", "tie", "tied", "is_tie"),
     "wins_a": (*_WINS["wins_a"], "home_wins"),
     "wins_b": (*_WINS["wins_b"], "away_wins"),
     "ties": ("ties", "draws"),
@@ -138,6 +138,10 @@ def find_roles(
     return None
 
 
+def is_winner_first(roles: Roles) -> bool:
+    return "loser" in roles or "loser_id" in roles
+
+
 def is_matrix(table: Table) -> bool:
     """Whether the first column names the same items as the rest of the header."""
     return len(table.header) == len(table) + 1 > 2 and (
@@ -151,6 +155,12 @@ def is_judgement_table(table: Table, columns: Mapping[str, str] | None = None) -
 
 
 def unknown_layout(table: Table) -> InputError:
+    if len(table.header) > 2 and len(set(names := table.text(0)) & set(table.header[1:])) > 1:
+        return table.error(
+            "This looks like a matrix of wins, but its rows and columns name different items: "
+            f"{some(sorted(set(names) ^ set(table.header[1:])))}.",
+            "Give each item one row and one column, spelt alike.",
+        )
     headings = f"the headings {some(table.header, 20)}" if any(table.header) else "these columns"
     return table.error(
         f"No layout of judgements has {headings}.",

@@ -115,7 +115,12 @@ def _keys(table: Table, *, blank_sets: bool = True) -> tuple[Texts, Texts]:
 
 def _item_column(table: Table) -> int:
     column = table.require("the items' IDs", *ITEM_HEADINGS)
-    if not table.header[column] and column > 0:  # Only a first column holds row names.
+    if table.header[column]:
+        return column
+    # Row names that are plain numbers are no IDs if some unknown column could hold the real ones.
+    known = {table.find(name) for name in (*SET_HEADINGS, *THETA_HEADINGS, *LABEL_HEADINGS, "se")}
+    numbered = all(map(str.isdecimal, table.text(column)))
+    if column > 0 or (numbered and set(range(1, len(table.header))) - known):
         return table.require("the items' IDs", *ITEM_HEADINGS[:-1])
     return column
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cjlink.evidence.layouts import Roles
+from cjlink.evidence.layouts import Roles, is_winner_first
 from cjlink.evidence.spelling import both, other_spelling
-from cjlink.evidence.table import Table, Texts, each, heading_key, number
+from cjlink.evidence.table import Mask, Table, Texts, each, heading_key, number
 from cjlink.model.arrays import Floats
 
 HIGHEST_RESPONSE = 100
@@ -25,15 +25,20 @@ _TRUTH = {
 
 def read_outcomes(table: Table, roles: Roles, items: Texts) -> Floats:
     """y_A for each row, given the IDs of its two items."""
-    if "loser" in roles or "loser_id" in roles:
-        return np.ones(len(table))
-    if "y_a" in roles:
-        return _results(table, roles["y_a"])
     if "response" in roles:
         return _responses(table, roles["response"])
-    if "won_a" in roles:
-        return _flags(table, [roles[role] for role in ("won_a", "won_b", "tied") if role in roles])
-    return _winners(table, roles, items)
+    tied = _flag(table, roles["tied"]) if "tied" in roles else np.zeros(len(table), dtype=bool)
+    if is_winner_first(roles):
+        y = np.ones(len(table))
+    elif "y_a" in roles:
+        y = _results(table, roles["y_a"])
+    elif "won_a" in roles:
+        a, b = _flag(table, roles["won_a"]), _flag(table, roles["won_b"])
+        table.refuse((a & b) | (tied & (a | b)), "Two outcomes are marked.", "Mark only one.")
+        y = np.select([a, b], [1.0, 0.0], np.nan)
+    else:
+        y = _winners(table, roles, items)
+    return np.where(tied, 0.5, y)
 
 
 def _result(word: str) -> float:
@@ -64,13 +69,10 @@ def _responses(table: Table, column: int) -> Floats:
     return y
 
 
-def _flags(table: Table, columns: list[int]) -> Floats:
-    """One column for each outcome, in the order A, B, tie."""
-    flags = np.nan_to_num(each(_result, table.words(columns), float))
-    table.refuse_cells(~np.isin(flags, (0, 1)), columns, "is not 1 or 0.", "Correct it.")
-    marked = flags.sum(axis=1)
-    table.refuse(marked > 1, "More than one outcome is marked.", "Mark only one.")
-    return np.where(marked == 1, flags @ [1.0, 0.0, 0.5][: len(columns)], np.nan)
+def _flag(table: Table, column: int) -> Mask:
+    flags = np.nan_to_num(each(_result, table.words(column), float))
+    table.refuse_cells(~np.isin(flags, (0, 1)), column, "is not 1 or 0.", "Correct it.")
+    return np.asarray(flags == 1)
 
 
 def _winners(table: Table, roles: Roles, items: Texts) -> Floats:

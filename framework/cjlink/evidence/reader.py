@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -10,8 +11,8 @@ import pandas as pd
 
 from cjlink.errors import InputError, some
 from cjlink.evidence.export import unescaped
-from cjlink.evidence.formats import HEADER_WITHIN, SMALLER, Lines, cell_text, read_sheets
-from cjlink.evidence.table import Table, Texts, each, heading_key
+from cjlink.evidence.formats import HEADER_WITHIN, SMALLER, Line, Lines, cell_text, read_sheets
+from cjlink.evidence.table import Table, Texts, each, heading_key, tidy
 from cjlink.model import limits
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -32,7 +33,7 @@ def read_table(
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
-        return _frame_table(source)
+        return _frame_table(source if header else source.reset_index(drop=True))
     if not isinstance(source, str | PathLike):
         cause = f"A table cannot be read from {type(source).__name__!r}."
         raise InputError(cause, "Give a file's path or a pandas DataFrame.")
@@ -50,7 +51,7 @@ def _frame_table(frame: pd.DataFrame) -> Table:
     limits.refuse_past(limits.ROWS, len(frame), "rows", SMALLER, "DataFrame")
     named = [(cell_text(name), column) for name, column in frame.items()]
     index = frame.index
-    if any(index.names) or index.dtype.kind not in "iu" or index.equals(frame.columns):
+    if any(index.names) or index.dtype.kind not in "iu" or _is_square(frame):
         levels = [index.get_level_values(level) for level in range(index.nlevels)]
         named[:0] = [
             (cell_text(level.name), pd.Series(level))
@@ -62,8 +63,13 @@ def _frame_table(frame: pd.DataFrame) -> Table:
         cells[:, position] = _column_text(column)
     filled = (cells != "").any(axis=1)
     # pandas gives this name to the blank heading over a CSV's row names.
-    header = tuple("" if name == "Unnamed: 0" else name.strip() for name, _ in named)
+    header = tuple("" if name == "Unnamed: 0" else tidy(name) for name, _ in named)
     return Table("DataFrame", header, cells[filled], np.flatnonzero(filled) + 1, from_file=False)
+
+
+def _is_square(frame: pd.DataFrame) -> bool:
+    """Whether the rows are labelled as the columns are, and not merely both numbered by pandas."""
+    return not isinstance(frame.columns, pd.RangeIndex) and frame.index.equals(frame.columns)
 
 
 def _column_text(column: pd.Series) -> Texts:
@@ -88,52 +94,72 @@ def _sheet(sheets: dict[str, Lines], keys: set[str]) -> Lines:
 
 
 def _file_table(file: str, lines: Lines, first_row: int, keys: set[str], header: bool) -> Table:
-    rows = [row for row, line in enumerate(lines, first_row) if "".join(line).strip()]
+    # Blank lines are no rows, nor is the code fence around a table that was pasted from Markdown.
+    rows = [row for row, line in enumerate(lines, first_row) if "".join(line).strip("` \t\xa0")]
     lines = [lines[row - first_row] for row in rows]
-    headings: list[str] = []
-    if header:
+    headings: Line = ()
+    if header and lines:
         at = _header_position(lines, keys) if first_row else 0
         headings, lines, rows = lines[at], lines[at + 1 :], rows[at + 1 :]
         # Exports that were joined end to end repeat their header. But `a,b` may be two items.
-        if headings in lines and _known(headings, keys) and max(map(len, headings)) > 1:
+        if _known(headings, keys) and max(map(len, headings)) > 1 and headings in lines:
             rows = [row for row, line in zip(rows, lines, strict=True) if line != headings]
             lines = [line for line in lines if line != headings]
     if not lines:
         cause = "The file is empty: it has no rows under a header."
         raise InputError(cause, "Export it again, with its header and its rows.")
     limits.refuse_past(limits.ROWS, len(lines), "rows", SMALLER)
+    _refuse_totals(headings, lines, rows[-1])
     if not header:
-        headings = [""] * max(map(len, lines))
-    elif _has_unheaded_row_names(headings, lines):
-        headings = ["", *headings]
-    cells = _rectangle(lines, rows, len(headings))
+        headings = ("",) * max(map(len, lines))
+        return Table(file, headings, _rectangle(lines, rows, len(headings)), np.array(rows))
+    if _has_unheaded_row_names(headings, lines):
+        headings = ("", *headings)
+    return _headed_table(file, headings, _rectangle(lines, rows, len(headings)), rows)
+
+
+def _headed_table(file: str, headings: Line, cells: Texts, rows: list[int]) -> Table:
     used = [at for at, heading in enumerate(headings) if heading.strip() or any(cells[:, at])]
-    if header and len(used) < len(headings):
-        headings, cells = [headings[at] for at in used], cells[:, used]
+    if len(used) < len(headings):
+        headings, cells = tuple(headings[at] for at in used), cells[:, used]
     for at, heading in enumerate(headings):
         if heading != heading.strip():  # Spaces that pad the heading too are layout.
             cells[:, at] = each(str.strip, cells[:, at])
-    names = tuple(unescaped(heading.strip()) for heading in headings)
+    names = tuple(unescaped(tidy(heading)) for heading in headings)
     return Table(file, names, cells, np.array(rows, dtype=np.int64))
 
 
 def _header_position(lines: Lines, keys: set[str]) -> int:
-    """Titles are narrower than the table, so the header is no lower than its first full line."""
-    usual = Counter(map(_filled, lines[: 3 * HEADER_WITHIN][::-1])).most_common(1)[0][0]
+    """The line with the most expected headings, or else the first that is as wide as the table."""
     top = lines[:HEADER_WITHIN]
     known = [_known(line, keys) for line in top]
     best = known.index(max(known))
-    if known[best] > 1 and all(_filled(line) < _filled(top[best]) for line in top[:best]):
+    under_titles = all(_filled(line) < _filled(top[best]) for line in top[:best])
+    if known[best] > 1 and (under_titles or _is_surely_header(top[best], keys)):
         return best
-    # A column of row names has no heading.
+    usual = Counter(map(_filled, lines[: 3 * HEADER_WITHIN][::-1])).most_common(1)[0][0]
+    # One short, because a column of row names has no heading.
     enough = max(usual - 1, min(usual, 2))
     for at, line in enumerate(top):
-        if _filled(line) >= enough or (usual == 2 and not line[0].strip() and known[at]):
+        if _filled(line) >= enough or (usual == 2 and known[at]):
             return at
     return 0
 
 
-def _has_unheaded_row_names(headings: list[str], lines: Lines) -> bool:
+def _is_surely_header(line: Line, keys: set[str]) -> bool:
+    """A row of items and an outcome could be `a,b,left`, but hardly `winner,loser`."""
+    return _known(tuple(cell for cell in line if len(cell) > 1), keys) > 1
+
+
+def _refuse_totals(headings: Line, lines: Lines, last_row: int) -> None:
+    label = next(cell for cell in lines[-1] if cell.strip())
+    is_total = heading_key(label) in ("total", "totals", "grandtotal")
+    if is_total and not any(label in line for line in (headings, *lines[:-1])):
+        mend = "Delete it. If it is a row like the others, move it up."
+        raise InputError(f"The last row, {label!r}, looks like totals.", mend, row=last_row)
+
+
+def _has_unheaded_row_names(headings: Line, lines: Lines) -> bool:
     """R's `write.table` starts each row with its name, and leaves that column out of the header."""
     return (
         len(headings) > 1
@@ -144,8 +170,8 @@ def _has_unheaded_row_names(headings: list[str], lines: Lines) -> bool:
 
 
 def _rectangle(lines: Lines, rows: list[int], width: int) -> Texts:
-    for row, line in zip(rows, lines, strict=True):
-        if len(line) != width:
+    if set(map(len, lines)) != {width}:
+        for row, line in zip(rows, lines, strict=True):
             if _filled(line[width:]):
                 raise InputError(
                     f"This row has {len(line)} cells, and the header has {width}.",
@@ -153,13 +179,13 @@ def _rectangle(lines: Lines, rows: list[int], width: int) -> Texts:
                     "and give every column a heading.",
                     row=row,
                 )
-            line[:] = line[:width] + [""] * (width - len(line))
-    return np.array(lines, dtype=object)
+        lines = [line[:width] + ("",) * (width - len(line)) for line in lines]
+    return np.fromiter(chain.from_iterable(lines), object, len(lines) * width).reshape(-1, width)
 
 
-def _filled(line: list[str]) -> int:
+def _filled(line: Line) -> int:
     return sum(1 for cell in line if cell.strip())
 
 
-def _known(line: list[str], keys: set[str]) -> int:
+def _known(line: Line, keys: set[str]) -> int:
     return len(keys.intersection(map(heading_key, line))) if keys else 0

@@ -4,12 +4,20 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 from numpy.typing import NDArray
 
 from cjlink.evidence.formats import SMALLER
-from cjlink.evidence.layouts import Roles, by_position, find_roles, is_matrix, unknown_layout
+from cjlink.evidence.layouts import (
+    Roles,
+    by_position,
+    find_roles,
+    is_matrix,
+    is_winner_first,
+    unknown_layout,
+)
 from cjlink.evidence.outcomes import read_outcomes
-from cjlink.evidence.table import Table, Texts, each
+from cjlink.evidence.table import Table, Texts, each, factorize
 from cjlink.model import limits
 
 Columns = dict[str, NDArray[np.generic]]
@@ -42,6 +50,8 @@ def table_rows(table: Table, named: Mapping[str, str], ordered: bool | None) -> 
         columns |= {"y_A": read_outcomes(table, roles, items), "count": _counts(table, roles)}
         ordered = _is_ordered(table, roles, columns["y_A"].astype(float), ordered)
     y = columns["y_A"].astype(float)
+    if table.from_file and len(y) > 1 and np.isnan(y).all():
+        raise table.error("No row has an outcome.", "Export the file again, with its outcomes.")
     kinds = np.array(["graded" if "response" in roles else "win", "tie", "skipped"], dtype=object)
     columns["outcome"] = kinds[(y == 0.5) + 2 * np.isnan(y)]
     columns["ordered"] = np.full(len(y), ordered)
@@ -75,9 +85,8 @@ def item_ids(table: Table, roles: Roles) -> Texts:
 
 def set_ids(table: Table, roles: Roles) -> Texts:
     """Rows × 2: the sets of the two items, all "" if the table names none."""
-    winner_first = "loser" in roles or "loser_id" in roles
     sides, others = ("a_set", "b_set"), ("winner_set", "loser_set")
-    if winner_first:
+    if is_winner_first(roles):
         sides, others = others, sides
     columns = [roles[role] for role in sides if role in roles]
     if "set" in roles:
@@ -101,9 +110,7 @@ def _optional_ids(table: Table, column: int | None) -> Texts:
 def _counts(table: Table, roles: Roles) -> NDArray[np.int64]:
     if "count" not in roles:
         return np.ones(len(table), dtype=np.int64)
-    column = roles["count"]
-    table.refuse_cells(table.words(column) == "", column, "is not a count.", "Fill it in.")
-    return table.counts(column, limits.ROWS)
+    return table.counts(roles["count"], limits.ROWS)
 
 
 def _counted(table: Table, roles: Roles, columns: Columns) -> Columns:
@@ -126,7 +133,7 @@ def _matrix_as_counts(table: Table) -> Table:
     columns = [table.header.index(name, 1) for name in names]
     cells = table.cells.copy()
     cells[np.arange(len(table)), columns] = ""
-    wins = Table(table.file, table.header, cells, table.rows).counts(columns, limits.ROWS)
+    wins = evolve(table, cells=cells).counts(columns, limits.ROWS, blank=True)
     a, b = np.nonzero(np.triu(wins + wins.T))
     limits.refuse_past(limits.ROWS, len(a), "pairs", SMALLER, table.file)
     counts = each(str, np.column_stack([wins[a, b], wins[b, a]]))
@@ -135,7 +142,7 @@ def _matrix_as_counts(table: Table) -> Table:
 
 
 def _is_ordered(table: Table, roles: Roles, y: NDArray[np.float64], ordered: bool | None) -> bool:
-    if "loser" in roles or "loser_id" in roles:
+    if is_winner_first(roles):
         if ordered:
             raise table.error(
                 "The winner stands first, so the table holds no order of presentation.",
@@ -157,7 +164,7 @@ def _is_ordered(table: Table, roles: Roles, y: NDArray[np.float64], ordered: boo
 
 def _refuse_header_as_row(table: Table, items: Texts) -> None:
     """Numbered columns say that there is no header. Do not count one as a judgement."""
-    codes, _ = pd.factorize(items.ravel())
+    codes, _ = factorize(items.ravel().tolist())
     times = np.bincount(codes)
     if len(table) > 1 and (times[codes[:2]] == 1).all() and np.median(times[2:]) > 1:
         raise table.error(

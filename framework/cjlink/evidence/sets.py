@@ -8,7 +8,7 @@ import pandas as pd
 from cjlink.errors import InputError, some
 from cjlink.evidence.formats import SMALLER
 from cjlink.evidence.identity import error_at
-from cjlink.evidence.rows import pair_columns, text_frame
+from cjlink.evidence.rows import text_frame
 from cjlink.evidence.spelling import ROUNDED, both, twins, unknown_id
 from cjlink.evidence.table import Texts, each
 from cjlink.model import limits
@@ -56,7 +56,9 @@ def with_sets(rows: pd.DataFrame, listed: Iterable[Item], where: str, mend: str)
         raise error_at(rows, int(bad.any(axis=1).argmax()), error.cause, error.mend)
     sets = sets.copy()
     sets[blank] = each(lambda item: homes[item][0], ids[blank])
-    return rows.assign(**dict(text_frame(pair_columns(ids, sets)).items()))  # type: ignore[arg-type]
+    return rows.assign(
+        A_set=pd.Series(sets[:, 0], dtype=object), B_set=pd.Series(sets[:, 1], dtype=object)
+    )
 
 
 def refuse_self_pairs(rows: pd.DataFrame) -> None:

@@ -11,6 +11,7 @@ from cjlink.errors import InputError
 _INVISIBLE = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
 # What spreadsheets and R make of a whole number. `1e3`, `01` and `1.10` are not among it.
 _REWRITTEN = re.compile(r"\d{1,30}[.,]0+|\d([.,]\d{1,20})?e\+\d\d")
+_GROUPED = re.compile(r"\d{1,3}([.,]\d{3}){2,}")
 ROUNDED = re.compile(r"\d[.,]\d{1,20}E\+\d\d")
 """A long number as a spreadsheet shortens it, so that different IDs may have become one."""
 
@@ -21,7 +22,9 @@ def plain(name: str) -> str:
         with suppress(UnicodeError):
             name = name.encode("cp1252").decode("utf-8")
         name = unicodedata.normalize("NFKC", name).replace("’", "'")
-    name = _INVISIBLE.sub("", name).casefold()
+    name = _INVISIBLE.sub("", name).casefold().removesuffix(".")
+    if _GROUPED.fullmatch(name):
+        return re.sub(r"[.,]", "", name)
     if _REWRITTEN.fullmatch(name) and (number := _decimal(name)) == int(number):
         return str(int(number))
     return name
@@ -36,9 +39,8 @@ def twins(names: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def both(one: str, other: str) -> str:
-    """Quote two spellings so that they look different, even where only their accents' bytes do."""
-    alike = unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
-    return f"{one!a} and {other!a}" if alike else f"{one!r} and {other!r}"
+    """Quote two spellings, so that spaces and invisible characters show."""
+    return f"{one!r} and {other!r}"
 
 
 def other_spelling(name: str, known: Iterable[str]) -> str | None:

@@ -1,11 +1,13 @@
 """A table of text cells that knows where each row stood in its file."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 from numpy.typing import NDArray
 
@@ -20,6 +22,7 @@ Mask = NDArray[np.bool_]
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 """Spellings of a missing number, outcome or label. An ID is missing only if it is blank."""
 
+_SPREADSHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"}
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -28,9 +31,20 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).casefold() or heading.strip()
 
 
+def tidy(cell: str) -> str:
+    """Without the spaces around it, and with accents composed, as macOS does not store them."""
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def factorize(texts: list[str]) -> tuple[Ints, list[str]]:
+    """The distinct texts in order of first appearance, and the position of each text among them."""
+    position: defaultdict[str, int] = defaultdict(count().__next__)
+    return np.fromiter(map(position.__getitem__, texts), np.int64, len(texts)), list(position)
+
+
 def each(function: Callable[[str], object], cells: Texts, dtype: type = object) -> NDArray[Any]:
     """Apply a function to every cell, calling it once for each distinct text."""
-    codes, distinct = pd.factorize(cells.ravel())
+    codes, distinct = factorize(cells.ravel().tolist())
     return np.array([function(text) for text in distinct], dtype=dtype)[codes].reshape(cells.shape)
 
 
@@ -77,9 +91,8 @@ class Table:
         return column
 
     def text(self, columns: int | Sequence[int]) -> Texts:
-        """The cells without the spaces around them, and with cjlink's own escapes undone."""
-        read = (lambda cell: unescaped(cell.strip())) if self.from_file else str.strip
-        return each(read, self.cells[:, columns])
+        """The cells, tidied, and with cjlink's own escapes undone."""
+        return each(self._text, self.cells[:, columns])
 
     def words(self, columns: int | Sequence[int]) -> Texts:
         """The cells in lower case, with every spelling of a missing value as ""."""
@@ -91,8 +104,9 @@ class Table:
     def ids(self, columns: int | Sequence[int], *, blank: bool = False) -> Texts:
         """The cells as IDs. Refuses blanks, and an ID written both with and without spaces."""
         cells = self.cells[:, columns]
+        codes, distinct = factorize(cells.ravel().tolist())
         written: dict[str, str] = {}
-        for cell in pd.unique(cells.ravel()):
+        for cell in distinct:
             if (name := cell.strip()) and written.setdefault(name, cell) != cell:
                 raise self._cell_error(
                     cells == cell,
@@ -100,12 +114,14 @@ class Table:
                     f"has an ID in two spellings, {both(cell, written[name])}.",
                     "Remove the spaces around it.",
                 )
-        ids = self.text(columns)
-        if not blank and (ids == "").any():
-            raise self._cell_error(
-                ids == "", columns, "is blank.", "Fill it in, or delete the row."
-            )
-        return ids
+        if not blank and any(not cell.strip() for cell in distinct):
+            mend = "Fill it in, or delete the row."
+            raise self._cell_error(self.text(columns) == "", columns, "is blank.", mend)
+        for error in sorted(_SPREADSHEET_ERRORS & written.keys()):
+            fault = "is a spreadsheet's error, not an ID."
+            self.refuse_cells(cells == written[error], columns, fault, "Mend its formula.")
+        ids = np.array([self._text(cell) for cell in distinct], dtype=object)
+        return ids[codes].reshape(cells.shape)
 
     def numbers(
         self, columns: int | Sequence[int], *, blank: bool = False, infinite: bool = False
@@ -123,13 +139,13 @@ class Table:
         self.refuse_cells(bad, columns, "is not a finite number.", "Write a plain number there.")
         return values
 
-    def counts(self, columns: int | Sequence[int], most: int) -> Ints:
-        """The cells as whole numbers from 0 to `most`. Missing is 0."""
+    def counts(self, columns: int | Sequence[int], most: int, *, blank: bool = False) -> Ints:
+        """The cells as whole numbers from 0 to `most`. With `blank`, missing is 0."""
         grouped = each(_has_thousands, self.cells[:, columns], bool)
         self.refuse_cells(
             grouped, columns, "could be a decimal or thousands.", "Write it in digits alone."
         )
-        values = np.nan_to_num(self.numbers(columns, blank=True))
+        values = np.nan_to_num(self.numbers(columns, blank=blank))
         bad = (values < 0) | (values != np.round(values))
         self.refuse_cells(bad, columns, "is not a count.", "Write a whole number from 0 up.")
         self.refuse_cells(values > most, columns, f"is past the limit of {most:,}.", "Correct it.")
@@ -150,6 +166,9 @@ class Table:
         if bad.any():
             cell = self.cells[:, columns][bad][0]
             raise self._cell_error(bad, columns, f"holds {cell[:80]!r}, which {fault}", mend)
+
+    def _text(self, cell: str) -> str:
+        return unescaped(tidy(cell)) if self.from_file else tidy(cell)
 
     def _cell_error(
         self, bad: Mask, columns: int | Sequence[int], fault: str, mend: str

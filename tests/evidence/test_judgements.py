@@ -83,6 +83,9 @@ def test_counts_and_matrix_agree(write):
     for evidence in (counts, matrix):
         assert brief(evidence, "A_item", "B_item", "y_A", "count", "ordered") == expected
     assert ids(counts) == ids(matrix)
+    assert read_judgements(write("a,b,win1,win2\np,q,3,2"), ordered=True).rows["ordered"].all()
+    with pytest.raises(InputError, match="no order of presentation"):
+        read_judgements(write(",p,q\np,0,3\nq,2,0"), ordered=True)
     assert list(read_judgements(write("winner,loser,Freq\np,q,3\nq,p,0")).rows["count"]) == [3]
 
 

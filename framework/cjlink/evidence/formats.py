@@ -19,6 +19,8 @@ Lines = list[Line]
 
 CELLS = 13_000_000
 """The most cells in one table: as text, they take about 1 GB."""
+CELL_CHARACTERS = 10_000_000
+"""A cell may hold a whole essay."""
 COLUMNS = limits.ITEMS + 1
 HEADER_WITHIN = 30
 """How many lines may stand above the header."""
@@ -99,7 +101,7 @@ def _delimited_lines(data: bytes) -> Lines:
     sample = "\n".join(data[:20_000].decode(errors="ignore").splitlines()[:100])
     delimiter = _delimiter(sample)
     limits.refuse_past(CELLS, data.count(delimiter.encode()), "cells", SMALLER)
-    csv.field_size_limit(limits.FILE_BYTES)  # A cell may hold a whole essay.
+    csv.field_size_limit(CELL_CHARACTERS)
     reader = csv.reader(
         io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""),
         delimiter=delimiter,
@@ -109,7 +111,11 @@ def _delimited_lines(data: bytes) -> Lines:
     lines: Lines = []
     try:
         return _within_limits(reader, lines)
-    except csv.Error:
+    except csv.Error as error:
+        if "field limit" in str(error):
+            cause = f"A cell runs past the limit of {CELL_CHARACTERS:,} characters."
+            mend = "Look for a quotation mark that is not closed."
+            raise InputError(cause, mend, row=len(lines) + 1) from None
         raise InputError(
             "A quotation mark opens a cell and does not close at its end.",
             'Close it, and write a quotation mark inside a quoted cell twice ("").',
@@ -156,15 +162,21 @@ def _json_lines(data: bytes) -> Lines:
 
     # Parsed JSON is many times the size of its text, so count before parsing.
     limits.refuse_past(CELLS, data.count(b","), "cells", SMALLER)
-    limits.refuse_past(limits.ROWS * 4, data.count(b"{") + data.count(b"["), "records", SMALLER)
-    line_ends = max(data.count(b"\n"), data.count(b"\r"))
-    limits.refuse_past(CELLS, line_ends, "lines", SMALLER)
+    limits.refuse_past(CELLS // 3, data.count(b"{") + data.count(b"["), "brackets", SMALLER)
+    if _is_array(data):
+        limits.refuse_past(limits.ROWS, data.count(b"{"), "objects", SMALLER)
+    else:
+        limits.refuse_past(limits.ROWS, max(data.count(b"\n"), data.count(b"\r")), "rows", SMALLER)
     lines = _within_limits(cells(), [])
     return [tuple(header), *lines]
 
 
+def _is_array(data: bytes) -> bool:
+    return bool(re.match(rb"\s*\[", data))
+
+
 def _json_records(data: bytes) -> Iterator[dict[str, object]]:
-    is_array = re.match(rb"\s*\[", data)
+    is_array = _is_array(data)
     for row, line in enumerate([data] if is_array else data.splitlines(), 1):
         try:
             parsed = json.loads(line, parse_int=str) if line.strip() else {}

@@ -95,4 +95,4 @@ def _contents(rows: pd.DataFrame) -> list[str]:
 
 def _occurrences(*keys: Ints) -> Ints:
     """How many earlier rows have the same keys."""
-    return pd.Series(keys[0]).groupby(list(keys), sort=False).cumcount().to_numpy(np.int64)
+    return np.asarray(pd.Series(keys[0]).groupby(list(keys), sort=False).cumcount(), np.int64)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import some
-from cjlink.evidence.formats import SMALLER
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, PAIR_LAYOUTS, find_roles
 from cjlink.evidence.reader import Source, read_table
@@ -14,7 +13,6 @@ from cjlink.evidence.rows import item_ids, pair_columns, set_ids, text_frame
 from cjlink.evidence.sets import Item, as_items, item_frame, refuse_self_pairs, sides, with_sets
 from cjlink.evidence.spelling import both, twins, unknown_id
 from cjlink.evidence.table import Table, Texts
-from cjlink.model import limits
 
 # In sirt's scores `id` is a row number, so it comes late. "" heads a column of row names.
 ITEM_HEADINGS = (
@@ -104,7 +102,6 @@ def read_pairs(source: Source, items: pd.DataFrame, *, encoding: str | None = No
 def _keys(table: Table, *, blank_sets: bool = True) -> tuple[Texts, Texts]:
     """Each row's set and ID. With `blank_sets`, the set may be left out of every row."""
     ids = table.ids(_item_column(table))
-    limits.refuse_past(limits.ITEMS, len(set(ids)), "items", SMALLER, table.file)
     column = table.find(*SET_HEADINGS)
     if column is None or (blank_sets and not any(table.text(column))):
         return np.full(len(table), "", dtype=object), ids

@@ -31,6 +31,9 @@ MOST_JUDGEMENTS = 10 * limits.ROWS
 def table_rows(table: Table, named: Mapping[str, str], ordered: bool | None) -> pd.DataFrame:
     """The table's judgements. A set, judge or observation ID that it does not give is ""."""
     if not named and is_matrix(table):
+        if ordered:
+            cause = "A matrix of wins holds no order of presentation."
+            raise table.error(cause, "Leave out --ordered, or give a table of counts.")
         table = _matrix_as_counts(table)
     if (roles := find_roles(table, named)) is None:
         raise unknown_layout(table)

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from cjlink.errors import InputError, some
 from cjlink.evidence.export import unescaped
+from cjlink.evidence.formats import SMALLER
 from cjlink.evidence.spelling import both
+from cjlink.model import limits
 from cjlink.model.arrays import Floats, Ints
 
 Texts = NDArray[np.object_]
@@ -103,8 +105,11 @@ class Table:
 
     def ids(self, columns: int | Sequence[int], *, blank: bool = False) -> Texts:
         """The cells as IDs. Refuses blanks, and an ID written both with and without spaces."""
+        # A column that may be blank names rows or judges. Any other names items or sets.
+        most = limits.ROWS if blank else limits.ITEMS
         cells = self.cells[:, columns]
         codes, distinct = factorize(cells.ravel().tolist())
+        limits.refuse_past(most, len(distinct), "different IDs", SMALLER, self.file)
         written: dict[str, str] = {}
         for cell in distinct:
             if (name := cell.strip()) and written.setdefault(name, cell) != cell:

@@ -4,6 +4,7 @@ from cjlink.model import Register, hookimpl
 from cjlink_plugins.estimators.fixed_shape_offset import FixedShapeOffset
 from cjlink_plugins.estimators.gaussian_posterior_bridge import GaussianPosteriorBridge
 from cjlink_plugins.estimators.joint_offset import JointOffset
+from cjlink_plugins.estimators.joint_offset_ep import JointOffsetEp
 from cjlink_plugins.estimators.joint_offset_mcmc import JointOffsetMcmc
 
 
@@ -13,3 +14,4 @@ def register_plugins(register: Register) -> None:
     register(GaussianPosteriorBridge())
     register(JointOffset())
     register(JointOffsetMcmc())
+    register(JointOffsetEp())

@@ -1,0 +1,64 @@
+"""Put separately judged sets of work on one scale, under a frozen study contract."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cjlink.equating import btl as btl
+    from cjlink.equating import btl_equate as btl_equate
+    from cjlink.errors import CheckError as CheckError
+    from cjlink.errors import InputError as InputError
+    from cjlink.evidence import read_judgements as read_judgements
+    from cjlink.kernel.contract import load_contract as load_contract
+    from cjlink.linking.fit import fit_link as fit_link
+    from cjlink.linking.inputs import prepare_link_input as prepare_link_input
+    from cjlink.linking.predict import predict_link as predict_link
+    from cjlink.model import hookimpl as hookimpl
+    from cjlink.model.bank import Bank as Bank
+    from cjlink.rubric import fit_rubric as fit_rubric
+    from cjlink.rubric import prepare_linked_rubric_reference as prepare_linked_rubric_reference
+    from cjlink.rubric import transport_rubric as transport_rubric
+    from cjlink.session.reanalysis import reanalyse_link_session as reanalyse_link_session
+    from cjlink.session.sessions import load_link_session as load_link_session
+    from cjlink.session.sessions import probe_link_session as probe_link_session
+    from cjlink.session.sessions import resume_link_session as resume_link_session
+    from cjlink.session.sessions import set_spoke_status as set_spoke_status
+    from cjlink.session.sessions import start_link_session as start_link_session
+    from cjlink.session.verification import verify_link_session as verify_link_session
+    from cjlink.study import run_study as run_study
+
+# Each name is imported on first use, so that `cjlink --help` loads no numerics.
+_HOMES = {
+    "equating": ["btl", "btl_equate"],
+    "errors": ["CheckError", "InputError"],
+    "evidence": ["read_judgements"],
+    "kernel.contract": ["load_contract"],
+    "linking.fit": ["fit_link"],
+    "linking.inputs": ["prepare_link_input"],
+    "linking.predict": ["predict_link"],
+    "model": ["hookimpl"],
+    "model.bank": ["Bank"],
+    "rubric": ["fit_rubric", "prepare_linked_rubric_reference", "transport_rubric"],
+    "session.reanalysis": ["reanalyse_link_session"],
+    "session.sessions": [
+        "load_link_session",
+        "probe_link_session",
+        "resume_link_session",
+        "set_spoke_status",
+        "start_link_session",
+    ],
+    "session.verification": ["verify_link_session"],
+    "study": ["run_study"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOME_OF)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module 'cjlink' has no attribute {name!r}")
+        return getattr(import_module(f"cjlink.{_HOME_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -55,6 +55,26 @@ EncodingOption: TypeAlias = Annotated[
     str | None,
     Parameter(name="--encoding", help="The text encoding, if not UTF-8, UTF-16 or cp1252."),
 ]
+OrderedOption: TypeAlias = Annotated[
+    bool | None,
+    Parameter(
+        name="--ordered",
+        negative="--unordered",
+        help="Whether A really was shown before B. Usually the layout tells.",
+    ),
+]
+EstimatorOption: TypeAlias = Annotated[
+    tuple[str, ...],
+    Parameter(name="--estimator", help="A contract's label, or a plugin ID. May be repeated."),
+]
+
+
+def reading(columns: str | None, ordered: bool | None, encoding: str | None) -> dict[str, Any]:
+    """The options of a judgement file, as keywords for `read_judgements`."""
+    from cjlink.evidence import parse_columns
+
+    named = parse_columns(columns) if columns else None
+    return {"columns": named, "ordered": ordered, "encoding": encoding}
 
 
 @contextmanager

@@ -30,6 +30,8 @@ class Registry:
         self.plugins: dict[str, Plugin[Any]] = {}
         self.providers: dict[str, list[str]] = {}
         self.failures: dict[str, str] = {}
+        self.installed: frozenset[str] = frozenset()
+        """The plugins that a worker process finds too."""
 
     def add(self, provider: object, name: str) -> None:
         """Take the plugins of a module or object that implements `register_plugins`."""
@@ -48,15 +50,16 @@ class Registry:
         """Exactly that version, or an error."""
         if key not in self.plugins or self.plugins[key].kind != kind:
             known = [other for other, plugin in self.plugins.items() if plugin.kind == kind]
-            broken = "".join(
-                f" {name} failed to load: {why}." for name, why in self.failures.items()
-            )
-            mend = f"Install the package that provides this version. {nearest(key, known)}{broken}"
+            mend = f"Install the package that provides this version. {nearest(key, known)}"
+            mend += self.broken_note()
             raise InputError(f"No {kind} {key!r} is installed.", mend)
         if len(self.providers[key]) > 1:
             cause = f"{key} is registered twice, by {' and '.join(self.providers[key])}."
             raise PluginError(cause, "Uninstall one, or give it another ID.")
         return self.plugins[key]
+
+    def broken_note(self) -> str:
+        return "".join(f" {name} failed to load: {why}." for name, why in self.failures.items())
 
 
 def _well_formed(plugin: Plugin[Any]) -> Plugin[Any]:
@@ -80,6 +83,7 @@ def registry() -> Registry:
             found.add(entry.load(), entry.value)
         except (Exception, SystemExit) as error:
             found.failures[entry.value] = f"{type(error).__name__}: {error}"
+    found.installed = frozenset(found.plugins)
     return found
 
 

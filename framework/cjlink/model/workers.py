@@ -3,8 +3,10 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import AbstractContextManager, nullcontext
 from multiprocessing import get_context, parent_process
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -31,6 +33,11 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
+def _timed(function: Callable[..., _Result], task: tuple[Any, ...]) -> tuple[_Result, float]:
+    started = time.process_time()
+    return function(*task), time.process_time() - started
+
+
 class Workers:
     """Runs tasks in this process, or in `jobs` spawned ones that start on first use."""
 
@@ -38,6 +45,16 @@ class Workers:
         self.jobs = jobs
         self.progress: Progress = progress or (lambda what, done, total: None)
         self._pool: ProcessPoolExecutor | None = None
+        self._pool_seconds = 0.0
+
+    @staticmethod
+    def of(jobs: "int | Workers") -> "AbstractContextManager[Workers]":
+        """So many new workers, or the caller's own, which stay running."""
+        return nullcontext(jobs) if isinstance(jobs, Workers) else Workers(jobs)
+
+    def cpu_seconds(self) -> float:
+        """A clock of the CPU time used by this process and by the tasks that it handed out."""
+        return time.process_time() + self._pool_seconds
 
     @property
     def pool(self) -> ProcessPoolExecutor:
@@ -62,9 +79,11 @@ class Workers:
         if self.jobs == 1 or len(tasks) < 2:
             yield from enumerate(function(*task) for task in tasks)
             return
-        positions = {self.pool.submit(function, *task): i for i, task in enumerate(tasks)}
+        positions = {self.pool.submit(_timed, function, task): i for i, task in enumerate(tasks)}
         for future in as_completed(positions):
-            yield positions[future], future.result()
+            result, seconds = future.result()
+            self._pool_seconds += seconds
+            yield positions[future], result
 
     def __enter__(self) -> Self:
         return self

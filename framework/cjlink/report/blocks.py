@@ -14,7 +14,7 @@ class Heading:
 @frozen
 class Paragraph:
     text: str
-    tone: Literal["plain", "answer", "warning", "aside"] = "plain"
+    tone: Literal["plain", "answer", "warning", "aside", "verbatim"] = "plain"
 
 
 @frozen

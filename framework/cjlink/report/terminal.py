@@ -13,7 +13,7 @@ from cjlink.report.text import printable
 if TYPE_CHECKING:
     from cjlink.model.workers import Progress
 
-_STYLES = {"plain": "", "answer": "bold", "warning": "yellow", "aside": "dim"}
+_STYLES = {"plain": "", "answer": "bold", "warning": "yellow", "aside": "dim", "verbatim": ""}
 
 
 def _console(stderr: bool) -> Console:
@@ -29,7 +29,7 @@ def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
         if isinstance(block, Heading):
             console.print("\n" * (position > 0) + printable(block.text), style="bold underline")
         elif isinstance(block, Paragraph):
-            wrap = console.is_terminal and not stderr
+            wrap = console.is_terminal and not stderr and block.tone != "verbatim"
             console.print(printable(block.text), style=_STYLES[block.tone], soft_wrap=not wrap)
         else:
             console.print(_laid_out(block))

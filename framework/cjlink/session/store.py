@@ -21,6 +21,7 @@ from cjlink.session.manifest import MANIFEST, Manifest, damaged, read_manifest
 
 _T = TypeVar("_T")
 FolderPath: TypeAlias = str | os.PathLike[str]
+PAGE = "report.html"
 OBJECTS, _LOCK, _UNFINISHED = "objects", ".cjlink-lock", ".cjlink-unfinished"
 # Tells a first save that was killed from a folder that has lost its manifest.
 _FIRST_SAVE = ".cjlink-first-save"
@@ -108,7 +109,13 @@ class Writer:
     kind: str
     previous: Stored | None
 
-    def save(self, parts: Mapping[str, object], *, keep: bool = False) -> None:
+    def save(
+        self,
+        parts: Mapping[str, object],
+        *,
+        keep: bool = False,
+        exports: Mapping[str, str] | None = None,
+    ) -> None:
         """Store these parts, in place of the old ones or, with `keep`, beside them."""
         with _disk_errors(self.folder):
             current = read_manifest(self.folder) if (self.folder / MANIFEST).exists() else None
@@ -118,6 +125,9 @@ class Writer:
             kept = current.parts if keep and current else {}
             manifest = Manifest(self.kind, kept | {k: self._put(v) for k, v in parts.items()})
             if manifest != current:
+                # No table or page may outlive the result that it shows.
+                for name in (*(exports or ()), PAGE) if current else ():
+                    (self.folder / name).unlink(missing_ok=True)
                 _sync_folder(self.folder / OBJECTS)
                 _replace(self.folder, self.folder / MANIFEST, manifest.to_bytes())
                 _sync_folder(self.folder)
@@ -125,6 +135,8 @@ class Writer:
             for path in (self.folder / OBJECTS).glob("?" * 64 + ".*"):
                 if path.name not in manifest.files:
                     path.unlink()
+        for name, text in (exports or {}).items():
+            self.export(name, text)
 
     def export(self, name: str, text: str) -> None:
         """Write a file for people, such as a CSV or a page. It can always be made again."""

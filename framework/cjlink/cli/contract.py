@@ -1,0 +1,74 @@
+from pathlib import Path
+
+from cyclopts import App
+
+from cjlink.cli.options import JsonOption, SetOption, output
+from cjlink.report.blocks import Paragraph, Table
+
+contract = App(name="contract", help="List, show, freeze and compare study contracts.")
+
+
+@contract.command(name="list")
+def list_shipped(*, as_json: JsonOption = False) -> None:
+    """The contracts that come with cjlink."""
+    from cjlink.kernel.contract import DEFAULT_CONTRACT, load_contract, shipped_contracts
+
+    found = [load_contract(name) for name in shipped_contracts()]
+    rows = [
+        [c.name, c.status, c.digest[:12], "used when none is named" * (c.name == DEFAULT_CONTRACT)]
+        for c in found
+    ]
+    output(
+        as_json,
+        lambda: {"contracts": [c.stamp for c in found], "default": DEFAULT_CONTRACT},
+        lambda: [Table(["contract", "status", "digest", ""], rows, text_columns=4)],
+    )
+
+
+@contract.command
+def show(
+    name: str | None = None, /, *, overrides: SetOption = (), as_json: JsonOption = False
+) -> None:
+    """Print a contract whole, as YAML: a shipped ID@VERSION, or a file."""
+    import yaml
+
+    from cjlink.kernel.contract import load_contract
+
+    found = load_contract(name, overrides)
+    text = yaml.safe_dump(
+        found.content, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+    lines = [f"# {found.stamp}", f"# digest {found.digest}", *text.splitlines()]
+    output(
+        as_json,
+        lambda: {"contract": found.stamp, "content": found.content},
+        lambda: [Paragraph(line, "verbatim") for line in lines],
+    )
+
+
+@contract.command
+def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
+    """Write the lock beside a contract. From then on, an edit to the file is refused."""
+    from cjlink.kernel.contract import freeze_contract
+    from cjlink.kernel.locks import lock_path
+
+    frozen = freeze_contract(file)
+    said = (
+        f"{frozen.name} is frozen, with digest {frozen.digest}. Keep {lock_path(file)} beside it."
+    )
+    output(as_json, lambda: {"contract": frozen.stamp}, lambda: [Paragraph(said)])
+
+
+@contract.command
+def diff(first: str, second: str, /, *, as_json: JsonOption = False) -> None:
+    """The keys in which two contracts differ."""
+    from cjlink.kernel import trees
+    from cjlink.kernel.contract import load_contract
+    from cjlink.report.catalogue import change_table
+
+    changes = trees.diff(load_contract(first).content, load_contract(second).content)
+    output(
+        as_json,
+        lambda: {"changes": changes},
+        lambda: [change_table(changes) if changes else Paragraph("No key differs.")],
+    )

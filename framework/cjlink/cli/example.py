@@ -1,0 +1,31 @@
+import shlex
+from pathlib import Path
+
+from cjlink.cli.options import SeedOption
+from cjlink.errors import InputError
+from cjlink.report.blocks import Paragraph
+from cjlink.report.terminal import show, tell
+
+
+def example(folder: Path, /, *, seed: SeedOption = None) -> None:
+    """Write a small simulated data set, and print the command to run on it."""
+    from cjlink.example import HUB, OFFSET, SPOKE, example_files
+
+    files = {folder / name: text.encode() for name, text in example_files(seed).items()}
+    try:
+        for path, content in files.items():
+            if path.exists() and path.read_bytes() != content:
+                raise InputError("It exists, and would be overwritten.", "Give a new folder.", path)
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(
+            f"It cannot be written: {error.strerror}.", "Give another folder.", folder
+        ) from None
+    tell(
+        f"Wrote simulated judgements to {folder}. In truth {SPOKE} lies {OFFSET} logits above {HUB}. Link them with:"
+    )
+    command = ["cjlink", "link", folder / "judgements.csv", "--items", folder / "items.csv"]
+    command += ["--hub", HUB, "--estimator", "E3-EP", "--out", folder / "link"]
+    show([Paragraph(shlex.join(map(str, command)), "verbatim")])

@@ -1,0 +1,111 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from cjlink.cli import options
+from cjlink.errors import InputError
+
+if TYPE_CHECKING:
+    from cjlink.kernel.contract import Contract
+
+
+def link(
+    files: list[Path],
+    /,
+    *,
+    hub: str | None = None,
+    estimator: options.EstimatorOption = (),
+    spoke: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    items: Path | None = None,
+    columns: options.ColumnsOption = None,
+    ordered: options.OrderedOption = None,
+    distinct_files: bool = False,
+    encoding: options.EncodingOption = None,
+    points: Path | None = None,
+    draws: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    reference: Path | None = None,
+    contract: options.ContractOption = None,
+    overrides: options.SetOption = (),
+    seed: options.SeedOption = None,
+    jobs: options.JobsOption = None,
+    out: options.OutOption = None,
+    as_json: options.JsonOption = False,
+) -> int:
+    """Put sets of work on one scale. Run it again with the same --out to add judgements.
+
+    Parameters
+    ----------
+    files
+        Judgements: CSV, TSV, Excel or JSON Lines.
+    hub
+        The set whose scale the others join.
+    spoke
+        A set to link. Without it, every other set.
+    items
+        A table of item and set, for files that do not name the sets.
+    distinct_files
+        Rows that two files share are separate judgements, not the same ones exported twice.
+    points
+        Scores fitted elsewhere, for E1.
+    draws
+        SET=FILE: joint posterior draws made elsewhere, for E2.
+    reference
+        A folder from `cjlink rubric fit`, to stand as the hub.
+    """
+    from cjlink.cli.results import finish_session
+    from cjlink.kernel.contract import load_contract
+    from cjlink.linking.fit import default_contract
+    from cjlink.linking.inputs import prepare_link_input
+    from cjlink.session.sessions import resume_link_session, start_link_session, stored_contract
+
+    stored = stored_contract(out) if out else None
+    if not estimator and not stored:
+        raise _no_estimator(load_contract(contract, overrides))
+    if hub is None and reference is None:
+        raise InputError("No hub is named.", "Give --hub SET, the set whose scale the others join.")
+    link_input = prepare_link_input(
+        files,
+        hub=hub,
+        spoke=spoke or None,
+        points=points,
+        draws=_draw_files(draws),
+        items=items,
+        distinct_files=distinct_files,
+        **options.reading(columns, ordered, encoding),
+    )
+    terms = load_contract(contract or stored or default_contract(link_input), overrides)
+    with options.workers_for(jobs) as workers:
+        if out and stored:
+            session = resume_link_session(
+                out,
+                link_input,
+                estimators=estimator or None,
+                contract=terms,
+                seed=seed,
+                jobs=workers,
+            )
+        else:
+            session = start_link_session(
+                link_input, estimator, out=out, contract=terms, seed=seed, jobs=workers
+            )
+    return finish_session(session, as_json)
+
+
+def _draw_files(draws: tuple[str, ...]) -> dict[str, Path]:
+    files = {
+        set_id: Path(file) for set_id, _, file in (text.partition("=") for text in draws) if file
+    }
+    if len(files) < len(draws):
+        raise InputError(
+            "--draws needs SET=FILE, once for each set.", "Write --draws 2012=draws.csv."
+        )
+    return files
+
+
+def _no_estimator(contract: "Contract") -> InputError:
+    from cjlink.report.catalogue import estimator_table
+    from cjlink.report.terminal import show
+
+    show([estimator_table(contract)], stderr=True)
+    return InputError("No estimator is named, and there is no default.", "Add --estimator NAME.")

@@ -1,0 +1,36 @@
+import sys
+from pathlib import Path
+
+from cjlink.cli import options
+
+
+def predict(
+    folder: Path,
+    pairs: Path,
+    /,
+    *,
+    estimator: options.EstimatorOption = (),
+    encoding: options.EncodingOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Print, as CSV, the chance that A wins each pair when it is shown first.
+
+    Parameters
+    ----------
+    folder
+        A session.
+    pairs
+        A table of A_item and B_item, with A_set and B_set where an ID is in two sets.
+    """
+    from cjlink.evidence import csv_text
+    from cjlink.session.predictions import predict_session
+    from cjlink.session.sessions import load_link_session
+
+    session = load_link_session(folder)
+    table = predict_session(session, pairs, estimators=estimator, encoding=encoding)
+    if as_json:
+        stamp = session.run.contract.stamp
+        options.output(True, lambda: {"contract": stamp, "predictions": table}, list)
+    else:
+        known = table["p_A_wins"].mask(table["status"] == "not linked")
+        sys.stdout.write(csv_text(table.assign(p_A_wins=known)).removeprefix("\ufeff"))

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+from cjlink.cli import options
+
+
+def probe(
+    folder: Path,
+    file: Path,
+    /,
+    *,
+    columns: options.ColumnsOption = None,
+    ordered: options.OrderedOption = None,
+    encoding: options.EncodingOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Score a session on held-out judgements. They are kept, and never fitted."""
+    from cjlink.report.session_summary import probe_blocks
+    from cjlink.session.sessions import probe_link_session
+
+    session = probe_link_session(folder, file, **options.reading(columns, ordered, encoding))
+    options.output(
+        as_json, lambda: {"probes": session.ledger.probe_scores}, lambda: probe_blocks(session)
+    )

@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Literal
+
+from cjlink.cli.options import JsonOption, output
+
+
+def status(
+    folder: Path,
+    spoke: str,
+    status: Literal["active", "probe", "frozen"],
+    /,
+    *,
+    as_json: JsonOption = False,
+) -> None:
+    """Label a spoke. This changes no fit."""
+    from cjlink.report.session_summary import stopping_blocks
+    from cjlink.session.sessions import set_spoke_status
+
+    session = set_spoke_status(folder, spoke, status)
+    output(as_json, lambda: {"statuses": session.ledger.statuses}, lambda: stopping_blocks(session))

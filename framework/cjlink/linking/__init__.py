@@ -1,0 +1,1 @@
+"""From evidence to links: apply the contract's rules, run Phase A, and dispatch each spoke."""

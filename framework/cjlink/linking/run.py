@@ -1,0 +1,242 @@
+"""All that a set of links is fitted from, and the task that each estimator gets out of it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from attrs import asdict, evolve, frozen
+
+from cjlink.errors import InputError, nearest
+from cjlink.kernel import gates
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.digests import digest, digest_arrays, digest_texts
+from cjlink.kernel.dispatch import plugin_for, stamp
+from cjlink.kernel.link_dispatch import LinkTask
+from cjlink.kernel.registry import registry
+from cjlink.linking.inputs import LinkInput
+from cjlink.linking.phase_a import run_phase_a
+from cjlink.linking.selection import Selection
+from cjlink.model import Estimator, Floats, LinkProblem, Workers, limits
+from cjlink.model.arrays import read_only
+from cjlink.model.estimator import Needs
+from cjlink.model.link import Caution, Provenance
+from cjlink.model.phase_a import JudgeRecord, PhaseA
+
+
+def estimator_of(contract: Contract, label: str) -> Estimator[Any]:
+    plugin: Estimator[Any] = plugin_for(contract, f"estimators.{label}")[0]
+    return plugin
+
+
+def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contract, tuple[str, ...]]:
+    """Labels for labels or plugin IDs. A plugin that the contract lacks joins it as a deviation."""
+    labels = []
+    for name in names:
+        sections = contract.terms.estimators
+        found = (
+            [name]
+            if name in sections
+            else _named(name, {k: v["plugin"] for k, v in sections.items()})
+        )
+        if not found:
+            installed = [key for key, p in registry().plugins.items() if p.kind == "estimator"]
+            if keys := _named(name, {key: key for key in installed}):
+                found = [key.replace("@", "-v") for key in keys]
+                contract = contract.amended({f"estimators.{found[0]}.plugin": keys[0]})
+            else:
+                raise _unknown_estimator(name, [*sections, *installed])
+        if len(found) > 1:
+            raise InputError(f"{name!r} could mean {' or '.join(found)}.", "Name one of them.")
+        labels += found
+    if not labels:
+        raise InputError(
+            "No estimator is named, and there is no default.",
+            nearest("", contract.terms.estimators),
+        )
+    return contract, tuple(dict.fromkeys(labels))
+
+
+def _named(name: str, plugins: dict[str, str]) -> list[str]:
+    return [label for label, key in plugins.items() if name in (key, key.partition("@")[0])]
+
+
+def _unknown_estimator(name: str, known: list[str]) -> InputError:
+    if name.lower().replace("-", "_").startswith("anchored_joint"):
+        return InputError(
+            "The anchored-joint method was removed: it counted Phase A twice.", nearest("", known)
+        )
+    mend = nearest(name, known) + registry().broken_note()
+    return InputError(
+        f"{name!r} is neither a label of this contract nor an installed estimator.", mend
+    )
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class LinkRun:
+    """The continuation inputs: with these, any of the links can be fitted again."""
+
+    input: LinkInput
+    contract: Contract
+    estimators: tuple[str, ...]
+    phase_a: PhaseA
+    seed: int
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection(self.input, self.contract.terms.evidence)
+
+    @cached_property
+    def judge(self) -> JudgeRecord:
+        """Phase A's judge, less a given β where no row has an order for it to act on."""
+        judge, ordered = self.phase_a.judge, self.input.evidence.rows["ordered"]
+        if judge.beta_source == "given" and judge.beta and len(ordered) and not ordered.any():
+            return evolve(judge, beta=0.0, beta_source="no_order")
+        return judge
+
+    def shape_sd(self, set_id: str) -> float:
+        fixed = self.contract.terms.priors.shape.sd
+        return self.phase_a.sets[set_id].shape_sd.mean if fixed == "estimate" else fixed
+
+    def scores(self, set_id: str, needs: Needs) -> Floats:
+        """A set's points or draws, on their own origin: as brought, or else from Phase A."""
+        brought = self.input.points if needs == "points" else self.input.draws
+        found: Floats = (
+            brought[set_id] if set_id in brought else getattr(self.phase_a.sets[set_id], needs)
+        )
+        return found
+
+    def task(self, spoke: str, label: str, workers: Workers) -> LinkTask:
+        plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
+        pair, priors = [hub, spoke], self.contract.terms.priors
+        given: dict[str, Any] = {}
+        if plugin.needs == "points":
+            points = [self.scores(set_id, "points") for set_id in pair]
+            given["points"] = read_only(np.concatenate([part - part.mean() for part in points]))
+        elif plugin.needs == "draws":
+            given["draws"] = tuple(read_only(self.scores(set_id, "draws")) for set_id in pair)
+        else:
+            given["within"] = selection.comparisons(selection.within(pair), pair)
+            given["shape_sd"] = (self.shape_sd(hub), self.shape_sd(spoke))
+            given["shape_sd_prior"] = (
+                priors.shape.sd_prior if priors.shape.sd == "estimate" else None
+            )
+        problem = LinkProblem(
+            n_hub=len(selection.item_ids[hub]),
+            n_spoke=len(selection.item_ids[spoke]),
+            cross=selection.comparisons(selection.cross([spoke]), pair),
+            judge=self.judge.fixed,
+            offset_prior=priors.offset,
+            seed=self.seed,
+            workers=workers,
+            **given,
+        )
+        return LinkTask(
+            contract=self.contract,
+            estimator=label,
+            problem=problem,
+            hub_id=hub,
+            spoke_id=spoke,
+            hub_items=tuple(selection.item_ids[hub]),
+            spoke_items=tuple(selection.item_ids[spoke]),
+            provenance=self._provenance(spoke, plugin),
+            warnings=self._warnings(pair, plugin.needs),
+        )
+
+    def payload_digest(self, set_id: str, needs: Needs) -> str:
+        """Of what an estimator with these needs is given of a set, its item IDs included."""
+        if needs == "rows":
+            payload = [
+                self.selection.digest(self.selection.within([set_id])),
+                self.shape_sd(set_id),
+            ]
+        else:
+            payload = [digest_arrays(self.scores(set_id, needs))]
+        return digest([needs, digest_texts([set_id], self.selection.item_ids[set_id]), *payload])
+
+    def _source(self, set_id: str, needs: Needs) -> str:
+        if needs != "rows" and set_id in getattr(self.input, needs):
+            return "brought"
+        if self.input.reference and set_id == self.input.hub:
+            return "reference"
+        runs = [run for run in self.phase_a.runs if set_id in run.sets]
+        return "rows" if needs == "rows" else runs[-1].stamp.plugin
+
+    def _provenance(self, spoke: str, plugin: Estimator[Any]) -> Provenance:
+        selection, roles = self.selection, {"hub": self.input.hub, "spoke": spoke}
+        cross = selection.cross([spoke])
+        digests = {
+            role: self.payload_digest(set_id, plugin.needs) for role, set_id in roles.items()
+        }
+        digests |= {"cross": selection.digest(cross), "judge": digest(asdict(self.judge.fixed))}
+        if self.input.reference:
+            digests["reference"] = self.input.reference.digest
+        digests["input"] = digest([digests, self.contract.digest, self.seed])
+        sources = {role: self._source(set_id, plugin.needs) for role, set_id in roles.items()}
+        counts: dict[str, int | None] = {"cross": selection.judgements(cross)}
+        for role, set_id in roles.items():
+            within = selection.judgements(selection.within([set_id]))
+            counts[f"{role}_likelihood"] = within if plugin.needs == "rows" else 0
+            counts[f"{role}_source"] = None if sources[role] == "brought" else within
+        return Provenance(
+            **asdict(stamp(self.contract, plugin, digests, self.seed), recurse=False),
+            counts=counts,
+            phase_a_sources=sources,
+            judge_source={"beta": self.judge.beta_source, "epsilon": self.judge.epsilon_source},
+        )
+
+    def _warnings(self, pair: list[str], needs: Needs) -> tuple[Caution, ...]:
+        warnings = [
+            Caution(
+                "phase_a_diagnostics", f"Phase A's sampler fell short: {gates.failures(run.audit)}."
+            )
+            for position, run in enumerate(self.phase_a.runs)
+            if run.audit
+            and not run.audit["passed"]
+            and (position == 0 or set(pair) & set(run.sets))
+        ]
+        largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
+        wanted = self.contract.terms.evidence.draws_per_item * largest
+        for set_id in pair if needs == "draws" else ():
+            if set_id in self.input.draws and (brought := len(self.input.draws[set_id])) < wanted:
+                message = f"{set_id!r} has {brought:,} draws, and {wanted:,} are wanted."
+                warnings.append(Caution("few_draws", message))
+        return tuple(warnings)
+
+    def __repr__(self) -> str:
+        return f"<LinkRun: {self.input!r} under {self.contract.stamp}>"
+
+
+def start_run(
+    link_input: LinkInput,
+    contract: Contract,
+    estimators: Sequence[str],
+    seed: int,
+    workers: Workers,
+    settled: PhaseA | None = None,
+) -> LinkRun:
+    """Check the limits, and run as much of Phase A as is not `settled` already."""
+    contract, labels = choose_estimators(contract, estimators)
+    selection = Selection(link_input, contract.terms.evidence)
+    spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
+    size = len(selection.item_ids[link_input.hub]) + spoke_size
+    limits.refuse_past(
+        limits.ITEMS_IN_ONE_FIT, size, "items in a hub and spoke", "Split the spoke."
+    )
+    needs = {estimator_of(contract, label).needs for label in labels}
+    if link_input.reference:
+        _keep_reference_judge(link_input.reference.phase_a.judge, contract)
+        settled = settled or link_input.reference.phase_a
+    phase_a = run_phase_a(selection, contract, needs, seed, workers, settled)
+    return LinkRun(
+        input=link_input, contract=contract, estimators=labels, phase_a=phase_a, seed=seed
+    )
+
+
+def _keep_reference_judge(judge: JudgeRecord, contract: Contract) -> None:
+    rules = contract.terms.judge
+    for name in ("beta", "epsilon"):
+        stated = getattr(rules, name) if rules.has(name) else 0
+        if stated not in ("estimate", getattr(judge, name)):
+            cause = f"judge.{name} is {stated}, but the reference's is {getattr(judge, name):.4g}."
+            raise InputError(cause, "A reference brings its own judge: leave the judge unchanged.")

@@ -1,0 +1,145 @@
+"""One hub, one spoke, one estimator: the result as it is stored."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from attrs import field, frozen
+
+from cjlink.model.arrays import Floats
+from cjlink.model.comparisons import Judge
+from cjlink.model.estimator import Summary
+from cjlink.model.stamp import Stamp
+
+Identification = Literal["prior_only", "cross_set", "unidentified", "failed"]
+
+
+@frozen
+class Offset:
+    delta_mean: float
+    delta_sd: float
+    delta_lower: float
+    delta_upper: float
+    identification: Identification
+
+
+@frozen
+class Caution:
+    code: str
+    message: str
+
+
+@frozen(eq=False, kw_only=True)
+class Diagnostics:
+    """None stands for a field that the estimator does not define."""
+
+    fit_attempted: bool = True
+    fit_valid: bool
+    convergence_code: int | None = None
+    finite_objective: bool | None = None
+    finite_gradient: bool | None = None
+    hessian_pd: bool | None = None
+    covariance_valid: bool | None
+    covariance_jitter: float | None = None
+    mode_to_mean: float | None = None
+    """How far the offset's posterior mean lies above its reported mode, in SDs."""
+    warnings: tuple[Caution, ...]
+    failure_code: str | None
+    failure_message: str | None
+    uncertainty_scope: str | None
+    sampler: dict[str, Any] | None = field(repr=False)
+    elapsed_seconds: float
+    cpu_seconds: float
+    peak_memory_bytes: int | None = None
+    n_parameters: int
+    details: dict[str, Any] = field(repr=False)
+    """The estimator's own: `quadrature`, `bridge`, `optimization` and the like."""
+
+    @property
+    def warning_code(self) -> str | None:
+        return self.warnings[0].code if self.warnings else None
+
+
+@frozen
+class Provenance(Stamp):
+    counts: dict[str, int | None]
+    """Judgements in the likelihood, and those behind Phase A's summaries, where known."""
+    phase_a_sources: dict[str, str]
+    judge_source: dict[str, str]
+
+
+def global_item_id(set_id: str, item_id: str) -> str:
+    """`set:item`. A colon in the set's name is escaped, so that no two items can share one."""
+    return f"{set_id.replace('%', '%25').replace(':', '%3A')}:{item_id}"
+
+
+def descending_ranks(values: Floats) -> Floats:
+    """1 is highest. Values equal to rounding share their average rank."""
+    return pd.Series(np.round(values, 10)).rank(ascending=False).to_numpy(np.float64)
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class Link:
+    hub_id: str
+    spoke_id: str
+    estimator: str
+    """The contract's label."""
+    hub_items: tuple[str, ...]
+    spoke_items: tuple[str, ...]
+    judge: Judge
+    offset: Offset
+    locations: Summary
+    """Hub items, then spoke items. `items` gives them as a table."""
+    prediction: dict[str, Any]
+    """The estimator's state: plain arrays, valid for this plugin version and input alone."""
+    diagnostics: Diagnostics
+    provenance: Provenance
+
+    @property
+    def estimator_id(self) -> str:
+        return self.provenance.plugin.partition("@")[0]
+
+    @property
+    def estimator_version(self) -> int:
+        return int(self.provenance.plugin.partition("@")[2])
+
+    @property
+    def status(self) -> Literal["linked", "not linked", "invalid"]:
+        if not self.diagnostics.fit_valid:
+            return "invalid"
+        return "linked" if self.offset.identification == "cross_set" else "not linked"
+
+    @property
+    def item_keys(self) -> list[tuple[str, str]]:
+        hub = [(self.hub_id, item) for item in self.hub_items]
+        return hub + [(self.spoke_id, item) for item in self.spoke_items]
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """A new table each time, so changing it changes no result."""
+        keys = self.item_keys
+        return pd.DataFrame(
+            {
+                "set_id": [set_id for set_id, _ in keys],
+                "item_id": [item_id for _, item_id in keys],
+                "global_item_id": [global_item_id(*key) for key in keys],
+                "theta_link_mean": self.locations.mean,
+                "theta_link_eap": self.locations.mean,
+                "theta_link_sd": self.locations.sd,
+                "theta_link_lower": self.locations.lower,
+                "theta_link_upper": self.locations.upper,
+                "rank_link": descending_ranks(self.locations.mean),
+                "estimator_id": self.estimator_id,
+                "uncertainty_scope": self.diagnostics.uncertainty_scope,
+            }
+        )
+
+    def __repr__(self) -> str:
+        found: str = self.status
+        if found == "linked":
+            offset = self.offset
+            found = f"offset {offset.delta_mean:+.3f} (SD {offset.delta_sd:.3f})"
+        elif found == "invalid":
+            found = f"invalid ({self.diagnostics.failure_code})"
+        who = f"{self.spoke_id!r} to {self.hub_id!r} by {self.estimator}"
+        return f"<Link of {who}: {found}, under {self.provenance.contract}>"

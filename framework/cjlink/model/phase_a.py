@@ -1,0 +1,62 @@
+"""Phase A as a link uses and stores it: the shared judge, and each set's own scores."""
+
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from cjlink.model.arrays import Floats
+from cjlink.model.comparisons import Judge
+from cjlink.model.ranker import Moments
+from cjlink.model.stamp import Stamp
+
+JudgeSource = Literal["estimated", "given", "absent", "no_order"]
+
+
+@frozen(kw_only=True)
+class JudgeRecord:
+    """The judge and where it came from. The SDs are reported, and not carried into any link."""
+
+    beta: float
+    epsilon: float
+    beta_sd: float | None
+    epsilon_sd: float | None
+    beta_source: JudgeSource
+    epsilon_source: JudgeSource
+    variant: str
+
+    @property
+    def fixed(self) -> Judge:
+        return Judge(self.beta, self.epsilon)
+
+
+@frozen(eq=False, kw_only=True)
+class SetScores:
+    """In the order of the set's item IDs. Draws are kept only where they are needed."""
+
+    points: Floats
+    sd: Floats
+    draws: Floats | None
+    shape_sd: Moments
+    observations: int
+
+
+@frozen(eq=False, kw_only=True)
+class RankerRun:
+    sets: tuple[str, ...]
+    stamp: Stamp
+    audit: dict[str, Any] | None
+    """The verdict of `gates.phase_a`, if the ranker sampled."""
+    diagnostics: dict[str, Any]
+
+
+@frozen(eq=False, repr=False)
+class PhaseA:
+    """`sets` is empty when nothing had to be fitted. Sets that arrive later add a run."""
+
+    judge: JudgeRecord
+    sets: dict[str, SetScores] = field(factory=dict)
+    runs: tuple[RankerRun, ...] = ()
+
+    def __repr__(self) -> str:
+        judge = f"β = {self.judge.beta:.3f}, ε = {self.judge.epsilon:.3f}"
+        return f"<PhaseA: {judge}, {len(self.sets)} sets fitted>"

@@ -1,0 +1,231 @@
+"""A link session in words and tables."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cjlink.errors import some
+from cjlink.model import JOINT, Floats
+from cjlink.model.link import Link
+from cjlink.model.phase_a import JudgeSource
+from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.session_summary import progress_blocks, reanalysis_blocks
+from cjlink.report.text import counted, interval, number, percent
+from cjlink.session.record import LinkSession
+
+_JUDGE_SOURCES: dict[JudgeSource, str] = {
+    "estimated": "estimated in Phase A",
+    "given": "given by the contract",
+    "absent": "the judge's variant has none",
+    "no_order": "the rows record no presentation order",
+}
+_NOT_LINKED = {
+    "prior_only": "no judgement compares it with the hub",
+    "unidentified": "with ε = 1 no judgement says anything",
+}
+
+
+def link_blocks(session: LinkSession) -> list[Block]:
+    return [
+        Paragraph(link_answer(session), "answer"),
+        *reanalysis_blocks(session),
+        *offset_blocks(session),
+        *progress_blocks(session),
+        *judge_blocks(session),
+        *row_blocks(session),
+        Paragraph(
+            f"Contract {session.run.contract.stamp}, digest {session.run.contract.digest[:12]}.",
+            "aside",
+        ),
+    ]
+
+
+def chance(link: Link, offset: float) -> float:
+    """That a spoke item at its set's mean beats a hub item at its own, order aside."""
+    return float(link.judge.win_probability(0.5 + 0.5 * np.tanh(np.array(offset) / 2)))
+
+
+def link_answer(session: LinkSession) -> str:
+    """The result in a sentence, by the first estimator that was asked for and gave a link."""
+    hub, spokes = session.run.input.hub, session.run.input.spokes
+    linked = [link for link in session.links if link.status == "linked"]
+    if not linked:
+        if any(link.status == "invalid" for link in session.links):
+            return f"No valid link to {hub} was found."
+        which = f"{spokes[0]} is" if len(spokes) == 1 else f"All {len(spokes)} spokes are"
+        return f"{which} not linked to {hub}: {_NOT_LINKED[session.links[0].offset.identification].replace(' it ', ' them ' if len(spokes) > 1 else ' it ')}."
+    label = next(x for x in session.run.estimators if any(link.estimator == x for link in linked))
+    found = sorted((x for x in linked if x.estimator == label), key=lambda x: x.offset.delta_mean)
+    if len(found) > 3:
+        reach = f"from {_place(found[0])} ({found[0].spoke_id}) to {_place(found[-1])} ({found[-1].spoke_id})"
+        return (
+            f"By {label}, {len(found)} of {len(spokes)} spokes are linked, and lie {reach} {hub}."
+        )
+    parts = [
+        f"{x.spoke_id} lies {_place(x)} {hub} (offset {number(x.offset.delta_mean, 2, sign=True)}, "
+        f"95% interval {interval(x.offset.delta_lower, x.offset.delta_upper)})"
+        for x in reversed(found)
+    ]
+    rest = f"; {len(spokes) - len(found)} more could not be linked" * (len(found) < len(spokes))
+    return f"By {label}, {'; '.join(parts)}{rest}."
+
+
+def _place(link: Link) -> str:
+    mean = link.offset.delta_mean
+    return f"{number(abs(mean), 2)} logits {'above' if mean >= 0 else 'below'}"
+
+
+def offset_blocks(session: LinkSession) -> Iterator[Block]:
+    yield Heading(f"Offsets from the hub, {session.run.input.hub}")
+    headers = ["spoke", "estimator", "cross", "offset", "SD", "95% interval", "beats hub"]
+    yield Table(headers, [_offset_row(link) for link in session.links], text_columns=2)
+    if any(link.status == "linked" for link in session.links):
+        yield Paragraph(
+            "Offsets are in logits. 'Beats hub' is the chance that a typical spoke item beats a "
+            "typical hub item, with its 95% interval.",
+            "aside",
+        )
+    if narrow := {
+        x.estimator
+        for x in session.links
+        if x.status == "linked" and x.diagnostics.uncertainty_scope != JOINT
+    }:
+        yield Paragraph(
+            f"{' and '.join(sorted(narrow))} takes each set's own scores as exact, so its interval can be too narrow.",
+            "aside",
+        )
+    notes: dict[str, list[Link]] = {}
+    for link in session.links:
+        for note in _notes(link):
+            notes.setdefault(note, []).append(link)
+    for note, links in notes.items():
+        yield Paragraph(f"{_who(links, session)}: {note}", "warning")
+    yield from (Paragraph(note, "warning") for note in _spread_notes(session))
+
+
+def _offset_row(link: Link) -> list[str]:
+    offset = link.offset
+    row = [link.spoke_id, link.estimator, f"{link.provenance.counts['cross']:,}"]
+    if link.status != "linked":
+        return [*row, link.status, "", "", ""]
+    low, middle, high = (
+        chance(link, at) for at in (offset.delta_lower, offset.delta_mean, offset.delta_upper)
+    )
+    return [
+        *row,
+        number(offset.delta_mean, sign=True),
+        number(offset.delta_sd),
+        interval(offset.delta_lower, offset.delta_upper),
+        percent(middle) + ("" if math.isnan(low) else f" ({percent(low)[:-1]}–{percent(high)})"),
+    ]
+
+
+def _notes(link: Link) -> list[str]:
+    diagnostics = link.diagnostics
+    if link.status == "invalid":
+        return [f"invalid ({diagnostics.failure_code}). {diagnostics.failure_message}"]
+    if link.status == "not linked":
+        return [f"not linked, since {_NOT_LINKED[link.offset.identification]}."]
+    return [warning.message for warning in diagnostics.warnings]
+
+
+def _who(links: list[Link], session: LinkSession) -> str:
+    spokes, labels = (
+        list(dict.fromkeys(getattr(x, name) for x in links)) for name in ("spoke_id", "estimator")
+    )
+    who = "Every spoke" if len(spokes) == len(session.run.input.spokes) > 1 else ", ".join(spokes)
+    return who if len(labels) == len(session.run.estimators) else f"{who} by {', '.join(labels)}"
+
+
+def _spread_notes(session: LinkSession) -> Iterator[str]:
+    """Say where the data disagree with a fixed shape SD, which then shrinks or stretches offsets."""
+    terms, run = session.run.contract.terms, session.run
+    if (fixed := terms.priors.shape.sd) == "estimate":
+        return
+    scores = {s: _spread_z(fit.points, fit.sd**2, fixed) for s, fit in run.phase_a.sets.items()}
+    for link in session.links:
+        if link.status == "linked" and link.diagnostics.uncertainty_scope == JOINT:
+            n_hub, mean, variance = len(link.hub_items), link.locations.mean, link.locations.sd**2
+            spoke = (
+                mean[n_hub:] - link.offset.delta_mean,
+                variance[n_hub:] - link.offset.delta_sd**2,
+            )
+            for set_id, own in (
+                (link.hub_id, (mean[:n_hub], variance[:n_hub])),
+                (link.spoke_id, spoke),
+            ):
+                # A mode understates the spread, so a link can show only that it is wider.
+                if (z := _spread_z(*own, fixed)) > abs(scores.get(set_id, 0)):
+                    scores[set_id] = z
+    for sign, how, effect in ((1, "more", "shrinks"), (-1, "less", "stretches")):
+        linked = (run.input.hub, *run.input.spokes)
+        if sets := [
+            s for s in linked if sign * scores.get(s, 0) > terms.gates.warnings.max_shape_sd_z
+        ]:
+            yield (
+                f"The scores of {some(sets)} spread clearly {how} than the contract's fixed SD of "
+                f"{fixed:g}, which {effect} the offsets. Use --set priors.shape.sd=estimate."
+            )
+
+
+def _spread_z(mean: Floats, variance: Floats, prior_sd: float) -> float:
+    """The score test of a set's log SD, from its items' posterior moments."""
+    score = ((mean**2).sum() + variance.sum()) / prior_sd**2 - (len(mean) - 1)
+    learnt = np.clip(1 - 1 / len(mean) - variance / prior_sd**2, 0, 1)
+    return float(score / np.sqrt(2 * (learnt**2).sum() + 1))
+
+
+def judge_blocks(session: LinkSession) -> Iterator[Block]:
+    run, judge = session.run, session.run.judge
+    yield Heading("The judge, held fixed in every link")
+    rows = [
+        [
+            "first-shown bias β",
+            _JUDGE_SOURCES[judge.beta_source],
+            number(judge.beta),
+            number(judge.beta_sd),
+        ],
+        [
+            "lapse rate ε",
+            _JUDGE_SOURCES[judge.epsilon_source],
+            number(judge.epsilon),
+            number(judge.epsilon_sd),
+        ],
+    ]
+    yield Table(["", "source", "value", "SD"], rows, text_columns=2)
+    if run.input.reference:
+        yield Paragraph(
+            f"The hub and the judge are those of the reference {run.input.reference.digest[:12]}.",
+            "aside",
+        )
+    elif len(run.phase_a.runs) > 1:
+        yield Paragraph(
+            "Sets that arrived later were scored under this judge, and did not change it.", "aside"
+        )
+    if run.contract.terms.priors.shape.sd == "estimate" and run.phase_a.sets:
+        linked = [s for s in (run.input.hub, *run.input.spokes) if s in run.phase_a.sets]
+        sds = ", ".join(f"{s} {number(run.shape_sd(s), 2)}" for s in linked)
+        yield Paragraph(f"Each set's spread (SD), from Phase A: {sds}.")
+
+
+def row_blocks(session: LinkSession) -> Iterator[Block]:
+    fates, given = session.ledger.fates, session.run.input
+    yield Heading(f"Where the {counted(sum(fate.judgements for fate in fates), 'judgement')} went")
+    rows = [
+        ["used" if fate.used else "left out", fate.reason, f"{fate.judgements:,}"] for fate in fates
+    ]
+    yield Table(["", "", "judgements"], rows, text_columns=2)
+    if unjudged := session.run.selection.unjudged():
+        names = some(item for _, item in unjudged)
+        yield Paragraph(
+            f"{counted(len(unjudged), 'item')} had no usable judgement, and stayed in their sets: {names}.",
+            "warning",
+        )
+    sources = {
+        source for link in session.links for source in link.provenance.phase_a_sources.values()
+    }
+    if (given.points or given.draws) and "brought" not in sources:
+        yield Paragraph(
+            "No chosen estimator uses the points or draws that were brought.", "warning"
+        )

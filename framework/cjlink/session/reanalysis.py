@@ -1,0 +1,71 @@
+"""What if the contract had been different? The stored evidence, fitted again into a new folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cjlink.errors import InputError
+from cjlink.kernel.contract import Contract, ContractSource, Overrides, load_contract
+from cjlink.kernel.trees import diff
+from cjlink.linking.phase_a import phase_a_terms
+from cjlink.linking.run import LinkRun, choose_estimators, estimator_of, start_run
+from cjlink.model import Workers
+from cjlink.model.stamp import Change
+from cjlink.session.record import KIND, EarlierLink, Ledger, LinkSession, Parent, open_session
+from cjlink.session.sessions import Jobs, fitted, new_folder, saved
+from cjlink.session.store import FolderPath, load
+
+
+def reanalyse_link_session(
+    folder: FolderPath,
+    *,
+    out: FolderPath | None = None,
+    contract: ContractSource = None,
+    overrides: Overrides = (),
+    estimators: Sequence[str] | None = None,
+    seed: int | None = None,
+    jobs: Jobs = 1,
+) -> LinkSession:
+    """`overrides` apply to `contract` or, if none is named, to the stored contract."""
+    if out is not None and Path(out).resolve().is_relative_to(Path(folder).resolve()):
+        raise InputError(
+            "A reanalysis leaves its parent untouched.", "Give a folder outside it.", out
+        )
+    stored = load(folder, KIND)
+    old = open_session(stored)
+    asked = load_contract(old.run.contract if contract is None else contract, overrides)
+    asked, labels = choose_estimators(asked, estimators or _counterparts(old.run, asked))
+    seed = old.run.seed if seed is None else seed
+    changes = diff(old.run.contract.content, asked.content)
+    changes += (Change("seed", old.run.seed, seed),) * (seed != old.run.seed)
+    kept = _phase_a_stands(old.run, asked, labels, seed)
+    with new_folder(out) as writer, Workers.of(jobs) as workers:
+        run = start_run(
+            old.run.input, asked, labels, seed, workers, old.run.phase_a if kept else None
+        )
+        parent = Parent(
+            manifest_digest=stored.manifest.digest,
+            contract=old.run.contract.stamp,
+            changes=changes,
+            phase_a_refitted=run.phase_a is not old.run.phase_a and bool(run.phase_a.runs),
+            links=tuple(
+                EarlierLink(
+                    link.spoke_id, link.estimator, link.status, link.offset, link.locations.mean
+                )
+                for link in old.links
+            ),
+        )
+        ledger = Ledger(statuses=old.ledger.statuses, probes=old.ledger.probes, parent=parent)
+        return saved(fitted(run, ledger, workers), writer)
+
+
+def _counterparts(run: LinkRun, contract: Contract) -> list[str]:
+    """Each old estimator by its label, or by its plugin ID where the new contract lacks that."""
+    old = run.contract.terms.estimators
+    return [x if x in contract.terms.estimators else old[x]["plugin"] for x in run.estimators]
+
+
+def _phase_a_stands(run: LinkRun, contract: Contract, labels: Sequence[str], seed: int) -> bool:
+    wants_draws = any(estimator_of(contract, label).needs == "draws" for label in labels)
+    has_draws = all(scores.draws is not None for scores in run.phase_a.sets.values())
+    same = phase_a_terms(contract) == phase_a_terms(run.contract) and seed == run.seed
+    return same and (has_draws or not wants_draws)

@@ -1,0 +1,161 @@
+"""What a session folder holds, and how it is saved and opened."""
+
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from cjlink.errors import InputError, nearest
+from cjlink.kernel.contract import Contract
+from cjlink.linking.inputs import LinkInput
+from cjlink.linking.result import LinkResult
+from cjlink.linking.run import LinkRun
+from cjlink.linking.selection import Fate
+from cjlink.model import Floats
+from cjlink.model.link import Link, Offset
+from cjlink.model.phase_a import PhaseA
+from cjlink.model.stamp import Change, ContractStamp
+from cjlink.session.manifest import removed_method
+from cjlink.session.store import Stored
+
+KIND = "link"
+SpokeStatus = Literal["active", "probe", "frozen"]
+
+
+@frozen
+class Refit:
+    """One fit of one link, as history keeps it."""
+
+    spoke_id: str
+    estimator: str
+    cross_judgements: int
+    offset: Offset
+    fit_valid: bool
+
+
+@frozen
+class ProbeScore:
+    """Mean scores on held-out judgements. An SE is NaN with fewer than two pairs."""
+
+    spoke_id: str
+    estimator: str
+    judgements: int
+    log_loss: float
+    log_loss_se: float
+    brier: float
+    brier_se: float
+
+
+@frozen(eq=False)
+class EarlierLink:
+    spoke_id: str
+    estimator: str
+    status: str
+    offset: Offset
+    means: Floats
+
+
+@frozen(eq=False)
+class Parent:
+    """The session that a reanalysis came from, with what it had found."""
+
+    manifest_digest: str
+    contract: ContractStamp
+    changes: tuple[Change, ...]
+    phase_a_refitted: bool
+    links: tuple[EarlierLink, ...]
+
+
+@frozen(eq=False, kw_only=True)
+class Ledger:
+    """All that a session records beside its fits. None of it enters a likelihood."""
+
+    fates: tuple[Fate, ...] = ()
+    history: tuple[Refit, ...] = ()
+    statuses: dict[str, SpokeStatus] = field(factory=dict)
+    probes: pd.DataFrame | None = None
+    probe_scores: tuple[ProbeScore, ...] = ()
+    parent: Parent | None = None
+
+
+@frozen(eq=False, repr=False)
+class LinkSession:
+    """Every spoke's link by every estimator, under one contract and one Phase A."""
+
+    run: LinkRun
+    links: tuple[LinkResult, ...]
+    ledger: Ledger
+    folder: Path | None = None
+
+    def link(self, spoke: str, estimator: str) -> LinkResult:
+        for name, known in ((str(spoke), self.run.input.spokes), (estimator, self.run.estimators)):
+            if name not in known:
+                raise InputError(f"This session has no link with {name!r}.", nearest(name, known))
+        return next(x for x in self.links if (x.spoke_id, x.estimator) == (str(spoke), estimator))
+
+    @property
+    def offsets(self) -> pd.DataFrame:
+        """One row a link."""
+        return pd.DataFrame(
+            {
+                "spoke_id": link.spoke_id,
+                "estimator": link.estimator,
+                "status": link.status,
+                "delta_mean": link.offset.delta_mean,
+                "delta_sd": link.offset.delta_sd,
+                "delta_lower": link.offset.delta_lower,
+                "delta_upper": link.offset.delta_upper,
+                "identification": link.offset.identification,
+                "cross_judgements": link.provenance.counts["cross"],
+                "failure_code": link.diagnostics.failure_code,
+                "warning_code": link.diagnostics.warning_code,
+            }
+            for link in self.links
+        )
+
+    def __repr__(self) -> str:
+        head = f"<LinkSession: hub {self.run.input.hub!r}, under {self.run.contract.stamp}"
+        return "\n  ".join([head, *map(repr, self.links)]) + ">"
+
+
+@frozen
+class _Choices:
+    estimators: tuple[str, ...]
+    seed: int
+    links: int
+
+
+def session_parts(session: LinkSession) -> dict[str, object]:
+    """Each link is a part of its own, so that refitting one spoke rewrites no other."""
+    run = session.run
+    evidence = evolve(run.input.evidence, rows=without_folders(run.input.evidence.rows))
+    return {
+        "choices": _Choices(run.estimators, run.seed, len(session.links)),
+        "contract": run.contract,
+        "input": evolve(run.input, evidence=evidence),
+        "phase_a": run.phase_a,
+        "ledger": session.ledger,
+    } | {f"link_{i}": link.stored for i, link in enumerate(session.links)}
+
+
+def without_folders(rows: pd.DataFrame) -> pd.DataFrame:
+    """A folder that is handed on should not tell where its input files lay."""
+    names = {file: Path(file).name for file in rows["file"].unique()}
+    return rows.assign(file=rows["file"].map(names).astype(object))
+
+
+def open_session(stored: Stored) -> LinkSession:
+    choices = stored.get("choices", _Choices)
+    run = LinkRun(
+        input=stored.get("input", LinkInput),
+        contract=stored.get("contract", Contract),
+        estimators=choices.estimators,
+        phase_a=stored.get("phase_a", PhaseA),
+        seed=choices.seed,
+    )
+    links = [stored.get(f"link_{i}", Link) for i in range(choices.links)]
+    if any(link.estimator_id == "anchored_joint" for link in links):
+        raise removed_method(stored.folder)
+    results = tuple(LinkResult.of(link, run) for link in links)
+    return LinkSession(run, results, stored.get("ledger", Ledger), stored.folder)

@@ -1,0 +1,150 @@
+"""`cjlink equate`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from cjlink.cli.options import (
+    ColumnsOption,
+    ContractOption,
+    EncodingOption,
+    JobsOption,
+    JsonOption,
+    OutOption,
+    SeedOption,
+    SetOption,
+    output,
+    workers_for,
+)
+
+
+def equate(
+    first: Path,
+    second: Path,
+    /,
+    *,
+    independent: Annotated[bool | None, Parameter(negative="--no-independent")] = None,
+    shift: Literal["mean", "none"] | None = None,
+    alpha: float | None = None,
+    p_adjust: str | None = None,
+    ties: Literal["drop", "half"] | None = None,
+    cluster: str | None = None,
+    resampling: Literal["auto", "none", "jackknife", "bootstrap"] | None = None,
+    purify: bool = False,
+    linear: bool = False,
+    anchors: Path | None = None,
+    objects: Path | None = None,
+    match: str | None = None,
+    only_listed: bool = False,
+    first_where: str | None = None,
+    second_where: str | None = None,
+    covariance: Path | None = None,
+    df: float | None = None,
+    m: int | None = None,
+    columns: ColumnsOption = None,
+    encoding: EncodingOption = None,
+    out: OutOption = None,
+    replace: bool = False,
+    contract: ContractOption = None,
+    changes: SetOption = (),
+    seed: SeedOption = None,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> int:
+    """Equate two calibrations through their common objects, and test those for drift.
+
+    Parameters
+    ----------
+    first
+        The side whose scale is kept: a judgement file, a bank file, or an equating's folder.
+    second
+        The side that is moved onto it.
+    independent
+        Whether the sides share no judges and no comparisons. Tests wait until you say.
+    shift
+        Estimate the shift (mean), or take both sides as anchored alike (none).
+    alpha
+        The significance level of the adjusted drift tests.
+    p_adjust
+        holm, hochberg, hommel, bonferroni, BH, BY, fdr or none.
+    ties
+        Leave ties out, or count a half to each object.
+    cluster
+        The column that names the judges, or none to treat comparisons as independent.
+    resampling
+        How to resample judges. auto takes a jackknife where the clustered covariance fails.
+    purify
+        Drop the worst drifter from the link and repeat, keeping a majority.
+    linear
+        Equate the unit as well as the origin.
+    anchors
+        A table of object and location, and perhaps side, to hold fixed in the fits.
+    objects
+        A table of first and second: IDs that differ between the sides.
+    match
+        Read --objects as a list of IDs, and pair those that agree in this column.
+    only_listed
+        Take only the pairs in --objects as common, and not equal IDs too.
+    first_where
+        Take part of the first file: study=1,criterion=rigour.
+    second_where
+        Take part of the second file.
+    covariance
+        The bank's covariance, labelled by object. Of two bank files, the second's.
+    df
+        The degrees of freedom of that bank's covariance.
+    m
+        That bank's number of score steps, if it was graded.
+    replace
+        Let --out replace a different equating.
+    """
+    from cjlink.equating.arguments import given
+    from cjlink.equating.calibration import clustering
+    from cjlink.equating.files import Reading, read_common, read_sides
+    from cjlink.equating.stored import KIND, Inputs, run_equating, save_equating
+    from cjlink.evidence import parse_columns
+    from cjlink.kernel.contract import Contract, load_contract
+    from cjlink.model.stamp import DEFAULT_SEED
+    from cjlink.report.equating_summary import equating_blocks, equating_exports, equating_json
+    from cjlink.report.terminal import tell
+    from cjlink.session.store import writing
+
+    judge_column, clustered = clustering(cluster)
+    flags = given("equating.fit", ties=ties, cluster=clustered) | given(
+        "equating.method",
+        plugin="linear_objects@1" if linear else None,
+        shift=shift,
+        alpha=alpha,
+        p_adjust=p_adjust,
+        resampling=resampling,
+        purify=purify or None,
+    )
+    overrides = [*(f"{key}={value}" for key, value in flags.items()), *changes]
+    reading = Reading(
+        where=(first_where, second_where),
+        columns=parse_columns(columns or "") | judge_column,
+        encoding=encoding,
+        anchors=anchors,
+        covariance=covariance,
+        df=df,
+        m=m,
+    )
+    sides = read_sides((first, second), reading)
+    pairs = read_common(sides, objects, match, only_listed, encoding)
+    inputs = Inputs(sides, pairs, independent, DEFAULT_SEED if seed is None else seed)
+
+    with writing(out, KIND) if out else nullcontext() as writer:
+        previous = writer.previous if writer and not (contract or replace) else None
+        rules = load_contract(
+            previous.get("contract", Contract) if previous else contract, overrides
+        )
+        with workers_for(jobs) as workers:
+            result = run_equating(inputs, rules, workers)
+        if writer:
+            save_equating(writer, inputs, rules, result, equating_exports(result), replace)
+    output(as_json, lambda: equating_json(result), lambda: equating_blocks(result))
+    if out:
+        tell(f"Stored in {out}. Its equated.csv is the bank, for a later equating.")
+    return 0

@@ -1,0 +1,169 @@
+"""A bank: objects whose locations were found earlier, with what is known of their errors."""
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import field, frozen
+
+from cjlink.errors import InputError, some
+from cjlink.model.arrays import Floats
+
+AGREEMENT = 1e-6
+"""How closely, in relative terms, a covariance must be symmetric, semidefinite and match the SEs."""
+LARGEST = 1e100
+"""Squares of larger numbers would overflow."""
+
+
+@frozen(eq=False, repr=False, init=False)
+class Bank:
+    """`table` has `object`, `location` and perhaps `se`. An SE of 0 makes a location exact.
+
+    `covariance` is labelled by object, or is a plain matrix in the order of the rows. `df` is
+    its degrees of freedom, if finite, and `m` the number of score steps of a graded scale.
+    `conditional` marks errors that hold a frame model's other parameters fixed; they support no
+    inference. `sources` are digests of the data that an equated bank came from.
+    """
+
+    table: pd.DataFrame
+    covariance: pd.DataFrame | None = field(default=None, kw_only=True)
+    df: float | None = field(default=None, kw_only=True)
+    m: int | None = field(default=None, kw_only=True)
+    conditional: bool = field(default=False, kw_only=True)
+    sources: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        *,
+        covariance: pd.DataFrame | Floats | None = None,
+        df: float | None = None,
+        m: int | None = None,
+        conditional: bool = False,
+        sources: Iterable[str] = (),
+    ) -> None:
+        objects, location, se = _columns(table)
+        index = pd.Index(objects, dtype=object, name="object")
+        if covariance is not None:
+            matrix = _aligned(covariance, objects)
+            se = _agreed_se(matrix, se, objects)
+            covariance = pd.DataFrame(matrix, index, index.rename(None), copy=False)
+        self.__attrs_init__(  # type: ignore[attr-defined]
+            pd.DataFrame({"object": index, "location": location, "se": se}),
+            covariance=covariance,
+            df=_finite_df(df),
+            m=_steps(m),
+            conditional=bool(conditional),
+            sources=tuple(sorted(set(sources))),
+        )
+
+    def __repr__(self) -> str:
+        errors = "SEs" if self.table["se"].notna().any() else "no SEs"
+        known = errors if self.covariance is None else "a covariance"
+        return f"<Bank: {len(self.table):,} objects, with {known}>"
+
+
+def _columns(table: pd.DataFrame) -> tuple[list[str], Floats, Floats]:
+    if not isinstance(table, pd.DataFrame) or not {"object", "location"} <= set(table.columns):
+        cause = "A bank is a DataFrame with the columns object and location, and perhaps se."
+        raise InputError(cause, "Give it those columns.")
+    if repeated := list(table.columns[table.columns.duplicated()]):
+        raise InputError(f"The bank repeats the column {some(repeated)}.", "Keep one of each.")
+    objects = _names(table["object"], "The bank")
+    location = _numbers(table["location"])
+    se = _numbers(table["se"]) if "se" in table else np.full(len(table), np.nan)
+    _refuse(~(np.abs(location) < LARGEST), objects, "has no finite location for", "Give one.")
+    mend = "Give a number from 0 up, or leave it blank."
+    _refuse((se < 0) | (se > LARGEST), objects, "has a negative or infinite SE for", mend)
+    return objects, location, se
+
+
+def _names(labels: "pd.Series[Any] | pd.Index[Any]", owner: str) -> list[str]:
+    names = pd.Index([str(label) for label in labels], dtype=object)
+    if not len(names) or pd.isna(labels).any() or any(not name.strip() for name in names):
+        raise InputError(f"{owner} has no objects, or one without a name.", "Name every object.")
+    if repeated := list(names[names.duplicated()].unique()):
+        raise InputError(f"{owner} lists {some(repeated)} twice.", "List each object once.")
+    return list(names)
+
+
+def _numbers(column: "pd.Series[Any]") -> Floats:
+    """Numbers, numeric text, or categories with numeric labels. Truth values and dates are not."""
+
+    def number(value: object) -> float:
+        if value is None or value is pd.NA or (isinstance(value, str) and not value.strip()):
+            return math.nan
+        try:
+            if isinstance(value, Real | Decimal | str) and not isinstance(value, bool):
+                return float(value)
+        except ValueError:
+            pass
+        cause = f"The bank's {column.name} holds {value!r}, which is not a number."
+        raise InputError(cause, "Write a plain number there.")
+
+    return np.array([number(value) for value in column.tolist()], float)
+
+
+def _aligned(covariance: pd.DataFrame | Floats, objects: list[str]) -> Floats:
+    order = None
+    if isinstance(covariance, pd.DataFrame):
+        axes = [pd.Index(_names(axis, "The covariance")) for axis in covariance.axes]
+        order = [axis.get_indexer(pd.Index(objects)) for axis in axes]
+        mend = "Label the covariance's rows and columns by object."
+        _refuse((order[0] < 0) | (order[1] < 0), objects, "has no covariance for", mend)
+    try:
+        matrix = np.asarray(covariance, float)
+    except (TypeError, ValueError):
+        raise InputError("The covariance is not all numbers.", "Correct it.") from None
+    if order is not None:
+        return matrix.take(order[0], axis=0).take(order[1], axis=1)
+    if matrix.shape != (len(objects),) * 2:
+        cause = f"The covariance has the shape {matrix.shape}, for {len(objects):,} objects."
+        raise InputError(cause, "Give one row and one column for each object.")
+    return matrix.copy()
+
+
+def _agreed_se(matrix: Floats, se: Floats, objects: list[str]) -> Floats:
+    """The SEs, filled in from the covariance. An object with neither has no known error."""
+    known = ~(np.isnan(matrix.diagonal()) & np.isnan(se))
+    _refuse_improper(matrix if known.all() else matrix[np.ix_(known, known)])
+    implied = np.sqrt(np.maximum(matrix.diagonal(), 0))
+    differs = np.abs(se - implied) > AGREEMENT * np.maximum(se, implied)
+    mend = "Correct one of them, or leave the SEs out."
+    _refuse(differs, objects, "has an SE that is not the root of its variance for", mend)
+    return np.where(np.isnan(se), implied, se)
+
+
+def _refuse_improper(matrix: Floats) -> None:
+    from scipy.linalg import lapack
+
+    mend = "Export the whole matrix again, with every digit."
+    if not (largest := np.abs(matrix).max(initial=0)) < LARGEST:
+        raise InputError("The covariance has a missing or infinite entry.", mend)
+    if np.abs(matrix - matrix.T).max(initial=0) > AGREEMENT * largest:
+        raise InputError("The covariance is not symmetric.", mend)
+    eased = matrix.copy()
+    np.fill_diagonal(eased, matrix.diagonal() + AGREEMENT * largest)
+    if largest and lapack.dpotrf(eased.T, overwrite_a=True, clean=False)[1]:
+        raise InputError("The covariance is not positive semidefinite.", mend)
+
+
+def _finite_df(df: Any) -> float | None:
+    if df is not None and (isinstance(df, bool) or not isinstance(df, Real) or not float(df) > 0):
+        raise InputError(f"The bank's df is {df!r}.", "Give one positive number.")
+    return None if df is None or math.isinf(df) else float(df)
+
+
+def _steps(m: Any) -> int | None:
+    if m is not None and (isinstance(m, bool) or not isinstance(m, Real) or m % 1 or m < 1):
+        raise InputError(f"The bank's m is {m!r}.", "Give the highest score, a whole number.")
+    return None if m is None else int(float(m))
+
+
+def _refuse(bad: Any, objects: list[str], fault: str, mend: str) -> None:
+    if bad.any():
+        raise InputError(f"The bank {fault} {some(np.array(objects, object)[bad])}.", mend)

@@ -1,0 +1,77 @@
+"""`common_objects@1`: a shift of origin from the common objects, and a drift test for each."""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from attrs import field, frozen
+from attrs.validators import ge
+
+from cjlink.errors import InputError, some
+from cjlink.model.calibrator import Flags
+from cjlink.model.equater import Comparison, Equater, EquatingProblem, Side
+from cjlink_plugins.equating.drift import equate_by
+from cjlink_plugins.equating.pairing import Pairing
+from cjlink_plugins.equating.settings import DriftSettings
+from cjlink_plugins.equating.transform import Transform
+
+
+@frozen
+class Settings(DriftSettings):
+    shift: Literal["mean", "none"] = "mean"
+    anchor_tolerance: float = field(default=1.5e-8, validator=ge(0))
+
+
+class CommonObjects(Equater[Settings]):
+    id = "common_objects"
+    version = 1
+    summary = "Shift the second scale's origin by the common objects, and test them for drift."
+    Settings = Settings
+
+    def equate(self, problem: EquatingProblem, settings: Settings) -> tuple[Comparison, Side]:
+        if settings.shift == "none":
+            for name, side in zip(("first", "second"), problem.sides, strict=True):
+                if side.arbitrary_origin:
+                    cause = (
+                        f"With no shift both sides need one fixed origin, and the {name} fit has "
+                        "no anchors, so its origin is arbitrary."
+                    )
+                    raise InputError(cause, "Give --anchors, or estimate the shift.")
+        elif len(problem.common[0]) < 2:
+            cause = "The sides have one common object, and a shift needs at least two."
+            mend = "Judge more objects on both sides, or anchor both and use --shift none."
+            raise InputError(cause, mend)
+        fewest = 1 if settings.shift == "none" else 3
+        return equate_by(partial(_shift, settings), problem, settings, settings.shift, fewest)
+
+
+def _shift(settings: Settings, pairing: Pairing, kept: Flags) -> Transform:
+    """ŝ = uᵀd, with u ∝ 1/v."""
+    d, exact = pairing.location[0] - pairing.location[1], pairing.exact
+    method, weights = "precision-weighted", np.zeros(len(d))
+    if settings.shift == "none":
+        method = "none"
+    elif exact.any():
+        weights[exact] = 1
+    elif kept.sum() < 2:
+        method, weights = "unweighted", np.ones(len(d))
+    else:
+        weights[kept] = 1 / pairing.weighting_variance.sum(axis=0)[kept]
+    u = weights / (weights.sum() or 1)
+    if exact.any():
+        _refuse_conflict(pairing, settings)
+    gradient = u[None, pairing.usable]
+    fixed = method == "none" or bool(exact.any())
+    return Transform(
+        method=method, shift=float(u @ d), gradients=(gradient, -gradient), fixed=fixed
+    )
+
+
+def _refuse_conflict(pairing: Pairing, settings: Settings) -> None:
+    d = (pairing.location[0] - pairing.location[1])[pairing.exact]
+    gap = np.abs(d).max() if settings.shift == "none" else np.ptp(d)
+    if gap > settings.anchor_tolerance * max(1, np.abs(d).max()):
+        names = some(pairing.sides[0].objects[at] for at in pairing.common[0][pairing.exact])
+        fault = "differ" if settings.shift == "none" else "point to different shifts"
+        cause = f"Both sides fix {names} exactly, at locations that {fault}."
+        raise InputError(cause, "Correct the anchors, or free them on one side.")

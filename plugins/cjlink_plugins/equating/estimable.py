@@ -1,0 +1,81 @@
+"""Which objects have finite maximum-likelihood locations, and where to report the extreme ones."""
+
+import numpy as np
+
+from cjlink.model import Floats, Ints
+from cjlink.model.arrays import sum_by
+from cjlink.model.calibrator import Flags, ScoredRows
+from cjlink_plugins.equating.graded import score_probabilities
+
+
+def among(rows: ScoredRows, objects: Flags) -> ScoredRows:
+    return rows[objects[rows.a] & objects[rows.b]]
+
+
+def totals(rows: ScoredRows, m: int, n: int) -> tuple[Floats, Floats]:
+    """The points that each object won, and those that it lost."""
+    for_a, for_b = rows.count * rows.score, rows.count * (m - rows.score)
+    won = sum_by(rows.a, for_a, n) + sum_by(rows.b, for_b, n)
+    return won, sum_by(rows.a, for_b, n) + sum_by(rows.b, for_a, n)
+
+
+def not_extreme(rows: ScoredRows, m: int, n: int) -> Flags:
+    """What is left once objects with all points or none are removed, again and again."""
+    while True:
+        won, lost = totals(rows, m, n)
+        kept = (won > 0) & (lost > 0)
+        if len((remaining := among(rows, kept)).a) == len(rows.a):
+            return kept
+        rows = remaining
+
+
+def compared_groups(rows: ScoredRows, n: int) -> Ints:
+    """A label for each object, shared by those that a chain of comparisons joins."""
+    return _components(rows.a, rows.b, n, "weak")
+
+
+def finite_groups(rows: ScoredRows, m: int, anchored: Flags) -> Ints:
+    """Labels shared by objects that chains of wins join both ways (Ford, 1957).
+
+    The gaps between anchors are known, so the anchors count as joined.
+    """
+    scored, conceded, ring = rows.score > 0, rows.score < m, np.flatnonzero(anchored)
+    start = np.r_[rows.a[scored], rows.b[conceded], ring]
+    end = np.r_[rows.b[scored], rows.a[conceded], np.roll(ring, 1)]
+    return _components(start, end, len(anchored), "strong")
+
+
+def main_group(labels: Ints, anchored: Flags) -> Flags:
+    """The objects in a group with an anchor or, without anchors, in the largest group."""
+    return np.isin(labels, labels[anchored] if anchored.any() else np.bincount(labels).argmax())
+
+
+def _components(start: Ints, end: Ints, n: int, connection: str) -> Ints:
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    graph = csr_matrix((np.ones(len(start)), (start, end)), (n, n))
+    return np.asarray(connected_components(graph, connection=connection)[1], np.intp)
+
+
+def extreme_locations(
+    rows: ScoredRows, location: Floats, extreme: Flags, tau: Floats, margin: float
+) -> Floats:
+    """Where each expected total, against the estimated objects, is `margin` inside its bound.
+
+    An object that met none of them has NaN.
+    """
+    m, n = len(tau), len(location)
+    own, other = np.r_[rows.a, rows.b], np.r_[rows.b, rows.a]
+    kept = extreme[own] & np.isfinite(location[other])
+    own, opponent, count = own[kept], location[other[kept]], np.tile(rows.count, 2)[kept]
+    won = sum_by(own, count * np.r_[rows.score, m - rows.score][kept], n)
+    possible = sum_by(own, count * m, n)
+    target = np.clip(won, margin, possible - margin)
+    reach = np.nanmax(np.abs(location)) + np.abs(tau).sum() - np.log(margin / (possible.max() + 1))
+    middle = np.zeros(n)
+    for halvings in range(60):  # Bisection, to the last bit.
+        p, _ = score_probabilities(middle[own] - opponent, tau)
+        expected = sum_by(own, count * (np.arange(m + 1) @ p), n)
+        middle += np.sign(target - expected) * (reach + 1) / 2**halvings
+    return np.where(possible > 0, middle, np.nan)[extreme]

@@ -1,0 +1,172 @@
+"""The likelihood P(r) ∝ exp(r (b_a − b_b) − τ_1 − … − τ_r), and Newton's method on it.
+
+Parameters are the locations and then the free thresholds. With m = 1 it is Bradley–Terry–Luce.
+"""
+
+import numpy as np
+from attrs import frozen
+
+from cjlink.model import Floats
+from cjlink.model.arrays import sum_by
+from cjlink.model.calibrator import Flags, ScoredRows
+
+# These three choose the road to the maximum, and not where it lies.
+_DENSE_UP_TO = 200
+_LONGEST_STEP = 10.0
+_HALVINGS = 40
+
+
+class NoMaximum(Exception):
+    """The likelihood goes on rising as the parameters in `moving` grow."""
+
+    def __init__(self, moving: Flags) -> None:
+        self.moving = moving
+
+
+def threshold_basis(m: int, structure: str) -> Floats:
+    """The m × q matrix from the free thresholds to all, with τ_k = −τ_(m+1−k)."""
+    if structure == "pc" and m > 1:
+        return (np.arange(m) - (m - 1) / 2)[:, None]
+    return (np.eye(m) - np.eye(m)[::-1])[:, : m // 2]
+
+
+@frozen(eq=False)
+class RowSum:
+    """Σ over rows of [[w xxᵀ, x cᵀ], [c xᵀ, ·]] for x = e_a − e_b, with the thresholds' corner."""
+
+    rows: ScoredRows
+    n: int
+    weight: Floats
+    cross: Floats
+    """The sum of c xᵀ: thresholds × objects."""
+    corner: Floats
+
+    def times(self, vector: Floats) -> Floats:
+        location, tau = vector[: self.n], vector[self.n :]
+        gaps = location.take(self.rows.a) - location.take(self.rows.b)
+        top = spread(self.rows, self.weight * gaps, self.n) + tau @ self.cross
+        return np.concatenate([top, self.cross @ location + self.corner @ tau])
+
+    def diagonal(self) -> Floats:
+        a, b = (sum_by(side, self.weight, self.n) for side in (self.rows.a, self.rows.b))
+        return np.concatenate([a + b, self.corner.diagonal()])
+
+    def dense(self, free: Flags) -> Floats:
+        size, place = int(free.sum()), np.cumsum(free) - 1
+        both = free[self.rows.a] & free[self.rows.b]
+        a, b = place[self.rows.a[both]], place[self.rows.b[both]]
+        cells, weights = np.r_[a * size + b, b * size + a], np.tile(-self.weight[both], 2)
+        matrix = sum_by(cells, weights, size * size).reshape(size, size)
+        border, first = np.hstack([self.cross, self.corner])[:, free], size - len(self.corner)
+        matrix[first:], matrix[:, first:] = border, border.T
+        np.fill_diagonal(matrix, self.diagonal()[free])
+        return matrix
+
+    def solve(self, target: Floats, free: Flags, tolerance: float) -> Floats:
+        """The solution over the free parameters, and 0 elsewhere. NaN if there is none."""
+        from scipy.linalg import lapack
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        if free.sum() > _DENSE_UP_TO:
+            shape, scale = (len(free),) * 2, 1 / np.where(free, self.diagonal(), 1)
+            matrix = LinearOperator(shape, lambda v: self.times(v) * free, dtype=float)
+            jacobi = LinearOperator(shape, lambda v: v * scale, dtype=float)
+            found, unfinished = cg(matrix, target * free, rtol=tolerance, M=jacobi)
+            if not unfinished:
+                return np.asarray(found)
+        solution = np.zeros(len(free))
+        if free.any():
+            _, found, failed = lapack.dposv(self.dense(free), target[free])
+            solution[free] = np.nan if failed else found
+        return solution
+
+
+def spread(rows: ScoredRows, per_row: Floats, n: int) -> Floats:
+    """Add each row's value to its first object, and take it from its second."""
+    return sum_by(rows.a, per_row, n) - sum_by(rows.b, per_row, n)
+
+
+def score_probabilities(gaps: Floats, tau: Floats) -> tuple[Floats, Floats]:
+    """P(r) and its logarithm, as scores × rows."""
+    logits = np.arange(len(tau) + 1.0)[:, None] * gaps - np.r_[0, tau.cumsum()][:, None]
+    logits -= logits.max(axis=0)
+    odds = np.exp(logits)
+    total = odds.sum(axis=0)
+    return odds / total, logits - np.log(total)
+
+
+class Point:
+    """The likelihood and its derivatives at one value of the parameters."""
+
+    def __init__(self, rows: ScoredRows, basis: Floats, parameters: Floats) -> None:
+        self.rows, self.basis, self.parameters = rows, basis, parameters
+        self.n = n = len(parameters) - basis.shape[1]
+        self.tau = basis @ parameters[n:]
+        gaps = parameters.take(rows.a) - parameters.take(rows.b)
+        self._p, log_p = score_probabilities(gaps, self.tau)
+        scores = np.arange(len(basis) + 1.0)[:, None]
+        # One-hot, but for a tie, which is half of each outcome.
+        seen = np.maximum(1 - np.abs(scores - rows.score), 0)
+        self.loglik = float((seen * log_p).sum(axis=0) @ rows.count)
+        self.residual = (self._p * (rows.score - scores)).sum(axis=0)
+        self._statistic = -np.vstack([np.zeros(basis.shape[1]), basis.cumsum(axis=0)]).T
+        self._expected = self._statistic @ self._p
+        self.tau_residual = self._statistic @ seen - self._expected
+        deviation = scores - (rows.score - self.residual)
+        self._variance = (self._p * deviation**2).sum(axis=0)
+        self._covariance = self._statistic @ (self._p * deviation)
+
+    def gradient(self, count: Floats) -> Floats:
+        top = spread(self.rows, count * self.residual, self.n)
+        return np.concatenate([top, self.tau_residual @ count])
+
+    def information(self, count: Floats) -> RowSum:
+        corner = (self._statistic * (self._p @ count)) @ self._statistic.T
+        corner -= (self._expected * count) @ self._expected.T
+        return self._sum(count * self._variance, count * self._covariance, corner)
+
+    def score_products(self) -> RowSum:
+        """Σ s sᵀ, with each comparison as a unit."""
+        counted = self.rows.count * self.tau_residual
+        weight = self.rows.count * self.residual**2
+        return self._sum(weight, counted * self.residual, counted @ self.tau_residual.T)
+
+    def judge_scores(self, n_judges: int) -> Floats:
+        """Each judge's summed score, as judges × parameters."""
+        rows, cells = self.rows, n_judges * self.n
+        a, b = (
+            sum_by(rows.judge * self.n + side, rows.count * self.residual, cells)
+            for side in (rows.a, rows.b)
+        )
+        taus = [sum_by(rows.judge, rows.count * each, n_judges) for each in self.tau_residual]
+        return np.column_stack([(a - b).reshape(n_judges, self.n), *taus])
+
+    def newton_step(self, count: Floats, free: Flags, tolerance: float) -> Floats:
+        return self.information(count).solve(self.gradient(count), free, tolerance)
+
+    def _sum(self, weight: Floats, cross: Floats, corner: Floats) -> RowSum:
+        summed = np.array([spread(self.rows, each, self.n) for each in cross])
+        return RowSum(self.rows, self.n, weight, summed.reshape(len(cross), self.n), corner)
+
+
+def maximise(point: Point, free: Flags, tolerance: float, max_iterations: int) -> Point:
+    """Newton steps, halved where they overshoot, until none moves a parameter by `tolerance`."""
+    moving = free
+    for _ in range(max_iterations):
+        step = point.newton_step(point.rows.count, free, tolerance**0.5)
+        if not np.isfinite(longest := np.abs(step).max()):
+            break
+        if longest < tolerance:
+            return Point(point.rows, point.basis, point.parameters + step)
+        moving = np.abs(step) > longest / 10
+        point = _uphill(point, step * min(1, _LONGEST_STEP / longest))
+    raise NoMaximum(moving)
+
+
+def _uphill(point: Point, step: Floats) -> Point:
+    rounding = 1e-12 * abs(point.loglik)
+    for halvings in range(_HALVINGS):
+        trial = Point(point.rows, point.basis, point.parameters + step / 2**halvings)
+        if trial.loglik >= point.loglik - rounding:
+            break
+    return trial

@@ -1,0 +1,194 @@
+"""`ml_btl@1`: plain maximum likelihood for binary and graded comparisons."""
+
+import math
+from collections.abc import Iterator
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+from attrs import evolve, field, frozen
+from attrs.validators import ge, gt, le
+
+from cjlink.errors import InputError, some
+from cjlink.model import FitFailure, Floats
+from cjlink.model.arrays import sum_by
+from cjlink.model.calibrator import (
+    Calibration,
+    CalibrationProblem,
+    Calibrator,
+    Flags,
+    Remark,
+    ScoredRows,
+)
+from cjlink_plugins.equating import estimable
+from cjlink_plugins.equating.graded import NoMaximum, Point, maximise, threshold_basis
+from cjlink_plugins.equating.panel import FittedPanel, free_parameters
+from cjlink_plugins.equating.sandwich import information_variance, sandwich
+from cjlink_plugins.equating.screening import screened
+from cjlink_plugins.numerics.dense import invert_in_place
+
+
+@frozen
+class Settings:
+    ties: Literal["drop", "half"] = "drop"
+    cluster: Literal["auto", "none"] = "auto"
+    thresholds: Literal["free", "pc"] = "free"
+    separated: Literal["refuse", "drop"] = "refuse"
+    tolerance: float = field(default=1e-8, validator=[ge(1e-12), le(1e-2)])
+    max_iterations: int = field(default=100, validator=[ge(1), le(10_000)])
+    extreme_margin: float = field(default=0.5, validator=[gt(0), le(0.5)])
+    min_judges: int = field(default=10, validator=ge(2))
+    min_effective_judges: float = field(default=8.0, validator=ge(1))
+    rank_tolerance: float = field(default=1e-10, validator=[gt(0), le(1e-2)])
+
+
+class MlBtl(Calibrator[Settings]):
+    id = "ml_btl"
+    version = 1
+    summary = "Maximum-likelihood locations, with a sandwich covariance clustered by judge."
+    Settings = Settings
+
+    def fit(self, problem: CalibrationProblem, settings: Settings) -> Calibration:
+        scored = problem.rows[(problem.rows.score % 1 == 0) | (settings.ties == "half")]
+        estimated, extreme, separated = screened(problem, scored, settings.separated == "drop")
+        rows, judges = _renumbered(problem, scored, estimated, settings)
+        anchors = problem.anchors[estimated]
+        anchored, n = np.isfinite(anchors), len(anchors)
+        point, free, inverse = _maximum(problem, rows, estimated, settings)
+
+        withheld = _too_few_judges(rows, len(judges), len(inverse), settings)
+        factor = None
+        if not withheld:
+            factor = sandwich(point, free, inverse, len(judges), settings.rank_tolerance)
+        covariance, tau_se = _covariances(factor, point, anchored.any())
+
+        location, se = np.full((2, len(estimated)), np.nan)
+        origin = 0 if anchored.any() else point.parameters[:n].mean()
+        location[estimated] = point.parameters[:n] - origin
+        se[np.isfinite(problem.anchors)] = 0
+        if covariance is not None:
+            se[estimated] = np.sqrt(covariance.diagonal())
+        if extreme.any():
+            location[extreme] = estimable.extreme_locations(
+                scored, location, extreme, point.tau, settings.extreme_margin
+            )
+        variance = information_variance(inverse, free, n, centred=not anchored.any())
+        limits = settings.tolerance, settings.max_iterations
+        inside = estimable.among(scored, ~extreme).total
+        return Calibration(
+            location=location,
+            se=se,
+            estimated=estimated,
+            extreme=extreme,
+            covariance=covariance,
+            df=math.nan if factor is None else len(judges) - 1 if judges else math.inf,
+            thresholds=point.tau,
+            threshold_se=tau_se,
+            threshold_structure=settings.thresholds,
+            loglik=point.loglik,
+            left_out={
+                "ties": problem.rows.total - scored.total,
+                "with an extreme object": scored.total - inside,
+                "with a separated object": inside - rows.total,
+            },
+            panel=FittedPanel(judges, variance, point, anchored, *limits) if judges else None,
+            remarks=tuple(_remarks(problem, extreme, separated, withheld, factor is None)),
+        )
+
+
+def _renumbered(
+    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: Settings
+) -> tuple[ScoredRows, tuple[str, ...]]:
+    """The rows among the estimated objects, and their judges if those are the sampling units."""
+    rows, place = estimable.among(rows, estimated), np.cumsum(estimated) - 1
+    present, judge = np.unique(rows.judge, return_inverse=True)
+    rows = evolve(rows, a=place[rows.a], b=place[rows.b], judge=judge)
+    if settings.cluster == "none" or problem.judges == ("",):
+        return rows, ()
+    judges = tuple(problem.judges[at] for at in present)
+    mend = 'treat each comparison as independent with --cluster none (cluster="none").'
+    if "" in judges:
+        raise InputError("Some rows name a judge, and some do not.", f"Fill them in, or {mend}")
+    if len(judges) == 1:
+        cause = f"Errors cannot be clustered by judge, as {judges[0]!r} is the only one."
+        raise InputError(cause, f"To draw conclusions about this judge alone, {mend}")
+    return rows, judges
+
+
+def _maximum(
+    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: Settings
+) -> tuple[Point, Flags, Floats]:
+    """The maximum, which parameters are free, and H⁻¹ over those."""
+    anchors, basis = problem.anchors[estimated], threshold_basis(problem.m, settings.thresholds)
+    anchored = np.isfinite(anchors)
+    free = free_parameters(rows, np.ones(len(anchors), bool), anchored, basis.shape[1])
+    start = np.where(anchored, anchors, anchors[anchored].mean() if anchored.any() else 0)
+    point = Point(rows, basis, np.r_[start, np.zeros(basis.shape[1])])
+    try:
+        point = maximise(point, free, settings.tolerance, settings.max_iterations)
+        information = point.information(rows.count).dense(free)
+        inverse = invert_in_place(information) if free.any() else information
+        moving = free.copy()
+        moving[free] = inverse.diagonal() * settings.rank_tolerance > 1
+    except NoMaximum as failure:
+        moving = failure.moving
+    except FitFailure:
+        moving = free
+    if moving.any():
+        names = some(compress(compress(problem.objects, estimated), moving)) or "the thresholds"
+        cause = f"No finite estimate was reached for {names}: the likelihood goes on rising."
+        mend = "Add judgements, merge rare scores, or check that any anchors are in logits."
+        raise InputError(cause, mend)
+    return point, free, inverse
+
+
+def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: Settings) -> str:
+    """Why the clustered covariance is withheld, if it is."""
+    if not judges:
+        return ""
+    workload = sum_by(rows.judge, rows.count, judges)
+    effective = workload.sum() ** 2 / (workload**2).sum()
+    enough = judges >= settings.min_judges and effective >= settings.min_effective_judges
+    if enough and effective > parameters:
+        return ""
+    return (
+        f"it has {judges:,} judges ({effective:.1f} allowing for unequal workloads), and needs "
+        f"at least {settings.min_judges} ({settings.min_effective_judges:g}) and more than its "
+        f"{parameters:,} parameters"
+    )
+
+
+def _covariances(
+    factor: Floats | None, point: Point, anchored: bool
+) -> tuple[Floats | None, Floats]:
+    """The covariance of the locations, and the SEs of the thresholds."""
+    if factor is None:
+        return None, np.full(len(point.tau), np.nan)
+    locations = factor[: point.n]
+    if not anchored:
+        locations -= locations.mean(axis=0)
+    return locations @ locations.T, np.linalg.norm(point.basis @ factor[point.n :], axis=1)
+
+
+def _remarks(
+    problem: CalibrationProblem, extreme: Flags, separated: Flags, few_judges: str, withheld: bool
+) -> Iterator[Remark]:
+    if extreme.any():
+        text = (
+            "Extreme objects (all points or none) have no finite estimate, and take no part in "
+            f"equating: {some(compress(problem.objects, extreme))}."
+        )
+        yield Remark("extreme_objects", text)
+    if separated.any():
+        names = some(compress(problem.objects, separated))
+        text = f"No finite estimate joins {names} to the rest, so they are left out."
+        yield Remark("separated_objects", text, warning=True)
+    if problem.m > 1 and problem.rows.score.min() > 0:
+        text = f"No response is 0. They are read as 0 to {problem.m}; recode any that start at 1."
+        yield Remark("no_zero_response", text, warning=True)
+    if few_judges:
+        text = f"The covariance clustered by judge is withheld: {few_judges}."
+        yield Remark("too_few_judges", text)
+    elif withheld:
+        text = "The covariance is withheld: the judgements vary too little to estimate it."
+        yield Remark("score_rank", text)

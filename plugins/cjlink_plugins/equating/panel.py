@@ -1,0 +1,55 @@
+"""A maximum-likelihood fit with its judges deleted or repeated."""
+
+import numpy as np
+from attrs import evolve, frozen
+
+from cjlink.model import Floats, Ints
+from cjlink.model.calibrator import Flags, Panel, ScoredRows
+from cjlink_plugins.equating.estimable import compared_groups, finite_groups, main_group
+from cjlink_plugins.equating.graded import NoMaximum, Point, maximise
+
+
+def free_parameters(rows: ScoredRows, placed: Flags, anchored: Flags, n_thresholds: int) -> Flags:
+    """All but the anchors or, without them, but the most compared object, until centring."""
+    free = placed & ~anchored
+    if not anchored.any():
+        free[(np.bincount(np.r_[rows.a, rows.b], minlength=len(free)) * placed).argmax()] = False
+    return np.concatenate([free, np.ones(n_thresholds, bool)])
+
+
+@frozen(eq=False, repr=False)
+class FittedPanel(Panel):
+    judges: tuple[str, ...]
+    information_variance: Floats
+    point: Point
+    anchored: Flags
+    tolerance: float
+    max_iterations: int
+
+    def without(self, judge: int) -> Floats:
+        """One Newton step from the full fit, on the score and information of the other judges."""
+        point, others = self.point, self.point.rows.judge != judge
+        rows = point.rows[others]
+        placed = main_group(compared_groups(rows, point.n), self.anchored)
+        free = free_parameters(rows, placed, self.anchored, point.basis.shape[1])
+        count = point.rows.count * (others & placed[point.rows.a])
+        step = point.newton_step(count, free, self.tolerance)[: point.n]
+        return np.where(placed, self._on_origin(step, placed), np.nan)
+
+    def repeated(self, times: Ints) -> Floats | None:
+        point = self.point
+        rows = evolve(point.rows, count=point.rows.count * times[point.rows.judge])
+        rows = rows[rows.count > 0]
+        everything = np.ones(point.n, bool)
+        if finite_groups(rows, len(point.basis), self.anchored).any():
+            return None
+        free = free_parameters(rows, everything, self.anchored, point.basis.shape[1])
+        start = Point(rows, point.basis, point.parameters)
+        try:
+            refit = maximise(start, free, self.tolerance, self.max_iterations)
+        except NoMaximum:
+            return None
+        return self._on_origin((refit.parameters - point.parameters)[: point.n], everything)
+
+    def _on_origin(self, move: Floats, placed: Flags) -> Floats:
+        return move if self.anchored.any() else move - move[placed].mean()

@@ -1,0 +1,131 @@
+"""In plain words: why inference is withheld and how to get it, and what a result rests on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from cjlink.errors import some
+from cjlink.model.calibrator import Flags, Remark
+from cjlink.model.equater import Resampling, UnitCheck
+from cjlink_plugins.equating.pairing import Pairing
+from cjlink_plugins.equating.transform import Transform
+
+_SIDES = ("first", "second")
+_OBSTACLES = {
+    "independence_unstated": "you have not said whether the two sides are independent. If they "
+    "share no judges and no comparisons, pass --independent (independent=True); if they share "
+    "judges, pass --no-independent (independent=False).",
+    "dependent": "the two sides are dependent. That can be allowed for only by resampling shared "
+    "judges: give two judgement files that name them alike, with --no-independent (in Python, "
+    'independent=False and resampling="jackknife").',
+    "conditional": "the {} side's errors are conditional on its frame model. Give a bank whose "
+    "covariance comes from a bootstrap.",
+    "no_covariance": "the {} fit has no covariance. Resample its judges with --resampling "
+    'jackknife (resampling="jackknife"), or add judgements.',
+    "no_errors": "the {} side has no SEs. Add them (0 for a location that is exact), or give its "
+    "covariance with --covariance.",
+    "no_joint_covariance": "the {} side has SEs but no covariance, which an estimated shift "
+    "needs. Give it with --covariance, or use --shift none if both sides are anchored alike.",
+    "too_few_usable": "they need {} common objects with known errors, and there are {}. "
+    "Judge more objects on both sides.",
+}
+
+
+def obstacles(pairing: Pairing, setting: str, fewest: int, failure: Remark | None) -> list[Remark]:
+    """Everything that stands in the way of inference."""
+    found: list[tuple[str, tuple[object, ...]]] = []
+    if not pairing.dependence_known and not (failure and pairing.independent is False):
+        found.append(("independence_unstated" if pairing.independent is None else "dependent", ()))
+    too_few, blamed = pairing.usable.sum() < fewest, False
+    for at, (name, side) in enumerate(zip(_SIDES, pairing.sides, strict=True)):
+        if side.conditional:
+            found.append(("conditional", (name,)))
+        elif np.isnan(pairing.df[at]) or (too_few and np.isnan(side.df)):
+            blamed = True
+            found += [] if failure else [("no_covariance", (name,))]
+        elif np.isnan(side.se).all():
+            blamed = True
+            found.append(("no_errors", (name,)))
+        elif setting != "none" and not pairing.joint[at]:
+            found.append(("no_joint_covariance", (name,)))
+    if too_few and not blamed:
+        found.append(("too_few_usable", (fewest, pairing.usable.sum())))
+    worded = [
+        Remark(code, f"Drift tests are withheld: {_OBSTACLES[code].format(*parts)}", warning=True)
+        for code, parts in found
+    ]
+    return [failure, *worded] if failure else worded
+
+
+def remarks(
+    pairing: Pairing,
+    transform: Transform,
+    table: pd.DataFrame,
+    kept: Flags,
+    resampling: Resampling | None,
+    unit: UnitCheck | None,
+    purified: bool,
+) -> Iterator[Remark]:
+    tested = table["p"].notna().any()
+    if resampling and not resampling.withheld:
+        yield _resampled(resampling)
+    elif tested and not transform.fixed:
+        text = "The errors take the shift's weights as known, so with few judges they run small."
+        yield Remark("weights_taken_as_known", text)
+    if transform.method == "unweighted":
+        text = "The shift is a plain mean, as fewer than two common objects have known errors."
+        yield Remark("unweighted_shift", text)
+    elif transform.fixed and transform.method != "none":
+        text = f"The shift is exact: both sides fix {some(table['object'][pairing.exact])}."
+        yield Remark("exact_anchor_link", text)
+    if pairing.usable.any() and not pairing.usable.all():
+        names = some(table["object"][~pairing.usable])
+        text = f"With no known error, these common objects are not weighted or tested: {names}."
+        yield Remark("objects_without_variance", text)
+    if (certain := table["se_diff"] == 0).any():
+        text = f"With no uncertainty to test against, {some(table['object'][certain])} got no p."
+        yield Remark("zero_contrast_variance", text)
+    if unit is None:
+        text = (
+            "The unit was not checked: that needs both covariances, and three common objects "
+            "that spread further than their errors."
+        )
+        yield Remark("unit_unchecked", text)
+    if purified:
+        text = "The errors after purification do not allow for the choice of objects."
+        yield Remark("purified", text)
+    yield from _on_drift(table["drifting"].fillna(False).to_numpy(bool), kept, transform, purified)
+
+
+def _resampled(resampling: Resampling) -> Remark:
+    counts = " and ".join(
+        f"the {name} side's {judges:,} judges"
+        for name, judges in zip(_SIDES, resampling.judges, strict=True)
+        if judges
+    )
+    text = f"The errors come from a one-step jackknife over {counts}"
+    if resampling.method == "bootstrap":
+        text = (
+            f"The errors come from a bootstrap of {counts} "
+            f"({resampling.resamples:,} resamples, of which {resampling.failed:,} failed)"
+        )
+    if resampling.shared_judges:
+        text += f", with the {resampling.shared_judges:,} of the same name taken together"
+    return Remark(f"judge_{resampling.method}", f"{text}.")
+
+
+def _on_drift(
+    drifting: Flags, kept: Flags, transform: Transform, purified: bool
+) -> Iterator[Remark]:
+    if transform.fixed or not (drifting & kept).any():
+        return
+    if purified or 2 * drifting.sum() >= len(drifting):
+        text = (
+            "The common objects may have no stable majority, and then stable ones can seem to "
+            "drift. Choose the link on substantive grounds, with --objects and --only-listed."
+        )
+        yield Remark("no_stable_majority", text, warning=True)
+    else:
+        text = "Drifting objects still pull on the shift. --purify (purify=True) drops them."
+        yield Remark("drift_found", text)

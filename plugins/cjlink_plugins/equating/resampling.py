@@ -1,0 +1,137 @@
+"""Covariances from resampling judges: the one-step jackknife, and the bootstrap."""
+
+import numpy as np
+from attrs import evolve
+
+from cjlink.errors import InputError
+from cjlink.model import Floats
+from cjlink.model.calibrator import Panel, Remark
+from cjlink.model.equater import EquatingProblem, Resampling, Side
+from cjlink_plugins.equating.pairing import Pairing
+from cjlink_plugins.equating.settings import DriftSettings
+
+Panels = dict[int, Panel]
+"""By the number of their side."""
+Roots = dict[int, Floats]
+"""For each side, a replicates × objects matrix A with covariance AᵀA. Rows match across sides."""
+
+
+def paired(
+    problem: EquatingProblem, settings: DriftSettings
+) -> tuple[Pairing, Resampling | None, Remark | None]:
+    """The sides with the errors that the settings ask for, and an account of any resampling."""
+    first, second = problem.sides
+    plain = Pairing(problem.sides, problem.common, problem.independent, (first.se**2, second.se**2))
+    panels = {at: side.panel for at, side in enumerate(problem.sides) if side.panel}
+    shared = 0
+    if problem.independent is False and len(panels) == 2:
+        shared = len(set(panels[0].judges) & set(panels[1].judges))
+    if (method := _method(problem, panels, shared, settings)) == "none":
+        return plain, None, None
+    judges = tuple(len(panels[at].judges) if at in panels else 0 for at in (0, 1))
+    record = Resampling(method, judges, shared, 0, 0, withheld=True)
+    if (fewest := min(filter(None, judges))) < settings.min_resampled_judges:
+        why = f"a side has {fewest} judges, and {settings.min_resampled_judges} are needed"
+        mend = "Add judges, or draw conclusions about these judges alone with --cluster none."
+        return plain, record, _withheld(method, why, mend)
+
+    if method == "jackknife":
+        roots = _jackknife(panels, problem)
+        record = evolve(record, resamples=sum(judges) - shared)
+        lost = max(np.isnan(root).any(axis=0).mean() for root in roots.values())
+        why = f"{lost:.0%} of a side's objects hang on a single judge"
+        mend = "Have each object seen by several judges, or use --cluster none."
+    else:
+        roots, tried, failed = _bootstrap(panels, bool(shared), problem, settings)
+        record = evolve(record, resamples=tried, failed=failed)
+        lost = failed / settings.bootstrap_resamples
+        why = f"{failed:,} of the first {tried:,} resamples had no finite estimate"
+        mend = "Use --resampling jackknife."
+    if lost > settings.max_failed:
+        return plain, record, _withheld(method, why, mend)
+    return _resampled(plain, panels, roots, bool(shared)), evolve(record, withheld=False), None
+
+
+def _method(problem: EquatingProblem, panels: Panels, shared: int, settings: DriftSettings) -> str:
+    if settings.resampling == "auto":
+        needed = shared or any(problem.sides[at].covariance is None for at in panels)
+        return "jackknife" if problem.from_command and needed else "none"
+    if settings.resampling != "none" and not panels:
+        cause = (
+            f"The {settings.resampling} resamples judges, and neither side is clustered by them."
+        )
+        raise InputError(cause, "Name the judge column with --cluster, or leave resampling out.")
+    return settings.resampling
+
+
+def _withheld(method: str, why: str, mend: str) -> Remark:
+    text = f"The judge {method} is withheld, and the tests with it: {why}. {mend}"
+    return Remark("resampling_withheld", text, warning=True)
+
+
+def _everyone(panels: Panels) -> tuple[int, dict[int, list[int]]]:
+    """The number of distinct names, and the place of each side's judges among them."""
+    names = sorted({name for panel in panels.values() for name in panel.judges})
+    place = {name: at for at, name in enumerate(names)}
+    return len(names), {at: [place[name] for name in panel.judges] for at, panel in panels.items()}
+
+
+def _jackknife(panels: Panels, problem: EquatingProblem) -> Roots:
+    size, places = _everyone(panels)
+    roots = {}
+    for at, panel in panels.items():
+        judges, moves = len(panel.judges), []
+        for judge in range(judges):
+            moves.append(panel.without(judge))
+            problem.workers.progress(f"Deleting each judge of side {at + 1}", judge + 1, judges)
+        roots[at] = np.zeros((size, len(moves[0])))
+        roots[at][places[at]] = (moves - np.mean(moves, axis=0)) * np.sqrt(1 - 1 / judges)
+    return roots
+
+
+def _bootstrap(
+    panels: Panels, together: bool, problem: EquatingProblem, settings: DriftSettings
+) -> tuple[Roots, int, int]:
+    """The roots, the resamples tried, and those that failed. Stops once too many have."""
+    random, (size, places) = np.random.default_rng(problem.seed), _everyone(panels)
+    wanted, kept, failed = settings.bootstrap_resamples, [], 0
+
+    def draw(judges: int) -> np.ndarray:
+        return np.bincount(random.integers(judges, size=judges), minlength=judges)
+
+    for tried in range(1, wanted + 1):
+        jointly = draw(size)
+        moves = {
+            at: panel.repeated(jointly[places[at]] if together else draw(len(panel.judges)))
+            for at, panel in panels.items()
+        }
+        if any(move is None for move in moves.values()):
+            failed += 1
+        else:
+            kept.append(moves)
+        hopeless = failed / wanted > settings.max_failed
+        problem.workers.progress("Resampling judges", wanted if hopeless else tried, wanted)
+        if hopeless:
+            return {}, tried, failed
+    roots = {}
+    for at, panel in panels.items():
+        drawn, judges = np.array([moves[at] for moves in kept]), len(panel.judges)
+        roots[at] = (drawn - drawn.mean(axis=0)) * np.sqrt(judges / (judges - 1) / (len(kept) - 1))
+    return roots, wanted, failed
+
+
+def _resampled(plain: Pairing, panels: Panels, roots: Roots, together: bool) -> Pairing:
+    """Weights come from the information: a resampled variance is too noisy to weight by."""
+    sides: list[Side] = list(plain.sides)
+    weighting = list(plain.weighting)
+    for at, root in roots.items():
+        covariance = root.T @ root
+        se, df = np.sqrt(covariance.diagonal()), len(panels[at].judges) - 1.0
+        sides[at] = evolve(sides[at], se=se, covariance=covariance, df=df)
+        weighting[at] = panels[at].information_variance
+    return evolve(
+        plain,
+        sides=(sides[0], sides[1]),
+        weighting=(weighting[0], weighting[1]),
+        cross=roots[0].T @ roots[1] if together else None,
+    )

@@ -1,0 +1,42 @@
+"""V = c H⁻¹ (Σ_g s_g s_gᵀ) H⁻¹, over comparisons or over judges."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from cjlink.model import Floats
+from cjlink.model.calibrator import Flags
+from cjlink_plugins.equating.graded import Point
+
+
+def sandwich(
+    point: Point, free: Flags, inverse: Floats, n_judges: int, rank_tolerance: float
+) -> Floats | None:
+    """A factor F, parameters × P, with V = F Fᵀ; None if the units' scores have rank under P.
+
+    `n_judges` is 0 where each comparison is a unit.
+    """
+    factor = np.zeros((len(free), len(inverse)))
+    if not free.any():
+        return factor
+    if n_judges:
+        scores = point.judge_scores(n_judges)[:, free]
+        meat = scores.T @ scores * (n_judges / (n_judges - 1))
+    else:
+        meat = point.score_products().dense(free)
+    least = rank_tolerance * point.information(point.rows.count).diagonal().max()
+    if meat.diagonal().min() <= least:
+        return None
+    # One pivoted Cholesky gives both the rank and a root of the meat.
+    root, pivots, rank, _ = lapack.dpstrf(meat.T, tol=least, overwrite_a=True)
+    if rank < len(inverse):
+        return None
+    factor[free] = blas.dtrmm(1.0, root, inverse[pivots - 1].T, side=1, trans_a=1, overwrite_b=True)
+    return factor
+
+
+def information_variance(inverse: Floats, free: Flags, n: int, centred: bool) -> Floats:
+    """The locations' variances under the model itself, from H⁻¹."""
+    block = inverse[: free[:n].sum(), : free[:n].sum()]
+    variance, mean = np.zeros(n), np.zeros(n)
+    variance[free[:n]], mean[free[:n]] = block.diagonal(), block.sum(axis=1) / n
+    return variance - 2 * mean + mean.mean() if centred else variance

@@ -1,0 +1,67 @@
+"""Set aside the objects that cannot be estimated, and refuse a design with no finite maximum."""
+
+from itertools import compress
+
+import numpy as np
+
+from cjlink.errors import InputError, some
+from cjlink.model.calibrator import CalibrationProblem, Flags, ScoredRows
+from cjlink_plugins.equating import estimable
+
+_DROP = "--set equating.fit.separated=drop"
+
+
+def screened(
+    problem: CalibrationProblem, rows: ScoredRows, drop_separated: bool
+) -> tuple[Flags, Flags, Flags]:
+    """Which objects are estimated, which are extreme, and which are dropped as separated."""
+    m, n, anchored = problem.m, len(problem.objects), np.isfinite(problem.anchors)
+
+    def names(which: Flags) -> str:
+        return some(compress(problem.objects, which), 20)
+
+    if not len(rows.a):
+        cause = "No judgement is left once ties and skipped rows are dropped."
+        raise InputError(cause, "Add judgements, or count ties with --ties half.")
+    kept = estimable.not_extreme(rows, m, n)
+    extreme = np.add(*estimable.totals(rows, m, n)) > 0
+    extreme &= ~kept
+    if (anchored & ~kept).any():
+        cause = f"An anchor took all of its points or none: {names(anchored & ~kept)}."
+        raise InputError(cause, "Anchor objects that both won and lost.")
+    if not kept.any():
+        cause = (
+            "No finite estimate exists: the judgements never contradict one order, so each of "
+            f"{names(extreme)} wins or loses all that is left."
+        )
+        raise InputError(cause, "Add judgements, or use `cjlink link`, whose prior copes.")
+    rows = estimable.among(rows, kept)
+    groups = estimable.compared_groups(rows, n)
+    apart = kept & ~estimable.main_group(groups, np.zeros(n, bool))
+    if apart.any() and not drop_separated:
+        cause = (
+            f"The objects fall into {len(set(groups[kept]))} groups that are not connected"
+            f"{', extreme objects aside' if extreme.any() else ''}. "
+            f"Outside the largest are {names(apart)}."
+        )
+        mend = (
+            "Compare the groups, take one with --first-where or --second-where, or keep the "
+            f"largest with {_DROP}."
+        )
+        raise InputError(cause, mend)
+    estimated = estimable.main_group(estimable.finite_groups(rows, m, anchored), anchored)
+    if (separated := kept & ~estimated).any() and not drop_separated:
+        cause = (
+            f"No finite estimate exists for {names(separated)}: in groups, they always beat the "
+            "other objects or always lose to them."
+        )
+        raise InputError(cause, f"Add judgements, or leave them out with {_DROP}.")
+    _refuse_unused_scores(estimable.among(rows, estimated), m)
+    return estimated, extreme, separated
+
+
+def _refuse_unused_scores(rows: ScoredRows, m: int) -> None:
+    used = np.isin(np.arange(m + 1), rows.score)
+    if m > 1 and (unused := np.flatnonzero(~(used | used[::-1]))).size:
+        cause = f"On a scale of 0 to {m}, no usable row has the response {some(unused)}."
+        raise InputError(cause, "Renumber the responses from 0, without gaps.")

@@ -14,7 +14,7 @@ from cjlink.errors import InputError, some
 from cjlink.model.arrays import Floats
 
 AGREEMENT = 1e-6
-"""How closely, in relative terms, a covariance must be symmetric, semidefinite and match the SEs."""
+"""The relative error within which a covariance is symmetric, semidefinite and fits the SEs."""
 LARGEST = 1e100
 """Squares of larger numbers would overflow."""
 
@@ -52,7 +52,7 @@ class Bank:
             matrix = _aligned(covariance, objects)
             se = _agreed_se(matrix, se, objects)
             covariance = pd.DataFrame(matrix, index, index.rename(None), copy=False)
-        self.__attrs_init__(  # type: ignore[attr-defined]
+        self.__attrs_init__(
             pd.DataFrame({"object": index, "location": location, "se": se}),
             covariance=covariance,
             df=_finite_df(df),
@@ -84,7 +84,7 @@ def _columns(table: pd.DataFrame) -> tuple[list[str], Floats, Floats]:
 
 def _names(labels: "pd.Series[Any] | pd.Index[Any]", owner: str) -> list[str]:
     names = pd.Index([str(label) for label in labels], dtype=object)
-    if not len(names) or pd.isna(labels).any() or any(not name.strip() for name in names):
+    if not len(names) or labels.hasnans or any(not name.strip() for name in names):
         raise InputError(f"{owner} has no objects, or one without a name.", "Name every object.")
     if repeated := list(names[names.duplicated()].unique()):
         raise InputError(f"{owner} lists {some(repeated)} twice.", "List each object once.")
@@ -93,6 +93,8 @@ def _names(labels: "pd.Series[Any] | pd.Index[Any]", owner: str) -> list[str]:
 
 def _numbers(column: "pd.Series[Any]") -> Floats:
     """Numbers, numeric text, or categories with numeric labels. Truth values and dates are not."""
+    if column.dtype.kind in "fiu":
+        return column.to_numpy(float, copy=True, na_value=np.nan)
 
     def number(value: object) -> float:
         if value is None or value is pd.NA or (isinstance(value, str) and not value.strip()):

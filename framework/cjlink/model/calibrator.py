@@ -34,7 +34,7 @@ class ScoredRows:
 
     def __getitem__(self, kept: NDArray[Any]) -> Self:
         columns = (self.a, self.b, self.score, self.count, self.judge)
-        return type(self)(*(column[kept] for column in columns))  # type: ignore[arg-type]
+        return type(self)(*(column[kept] for column in columns))
 
     @property
     def total(self) -> int:

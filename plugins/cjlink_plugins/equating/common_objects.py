@@ -17,18 +17,18 @@ from cjlink_plugins.equating.transform import Transform
 
 
 @frozen
-class Settings(DriftSettings):
+class ShiftSettings(DriftSettings):
     shift: Literal["mean", "none"] = "mean"
     anchor_tolerance: float = field(default=1.5e-8, validator=ge(0))
 
 
-class CommonObjects(Equater[Settings]):
+class CommonObjects(Equater[ShiftSettings]):
     id = "common_objects"
     version = 1
     summary = "Shift the second scale's origin by the common objects, and test them for drift."
-    Settings = Settings
+    Settings = ShiftSettings
 
-    def equate(self, problem: EquatingProblem, settings: Settings) -> tuple[Comparison, Side]:
+    def equate(self, problem: EquatingProblem, settings: ShiftSettings) -> tuple[Comparison, Side]:
         if settings.shift == "none":
             for name, side in zip(("first", "second"), problem.sides, strict=True):
                 if side.arbitrary_origin:
@@ -45,7 +45,7 @@ class CommonObjects(Equater[Settings]):
         return equate_by(partial(_shift, settings), problem, settings, settings.shift, fewest)
 
 
-def _shift(settings: Settings, pairing: Pairing, kept: Flags) -> Transform:
+def _shift(settings: ShiftSettings, pairing: Pairing, kept: Flags) -> Transform:
     """ŝ = uᵀd, with u ∝ 1/v."""
     d, exact = pairing.location[0] - pairing.location[1], pairing.exact
     method, weights = "precision-weighted", np.zeros(len(d))
@@ -67,7 +67,7 @@ def _shift(settings: Settings, pairing: Pairing, kept: Flags) -> Transform:
     )
 
 
-def _refuse_conflict(pairing: Pairing, settings: Settings) -> None:
+def _refuse_conflict(pairing: Pairing, settings: ShiftSettings) -> None:
     d = (pairing.location[0] - pairing.location[1])[pairing.exact]
     gap = np.abs(d).max() if settings.shift == "none" else np.ptp(d)
     if gap > settings.anchor_tolerance * max(1, np.abs(d).max()):

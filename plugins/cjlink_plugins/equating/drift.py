@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from cjlink.model.calibrator import Flags, Remark
+from cjlink.model.calibrator import Flags
 from cjlink.model.equater import Comparison, EquatingProblem, PurificationStep, Side
 from cjlink_plugins.equating.p_adjust import p_adjust
 from cjlink_plugins.equating.pairing import Pairing
@@ -35,7 +35,7 @@ def equate_by(
     pairing, resampling, failure = paired(problem, settings)
     kept = pairing.usable.copy()
     transform = estimate(pairing, kept)
-    in_the_way: list[Remark] = obstacles(pairing, setting, fewest, failure)
+    in_the_way = obstacles(pairing, setting, fewest, failure)
     table = drift_table(pairing, transform, settings, tested=not in_the_way)
     steps: list[PurificationStep] = []
     if settings.purify and not in_the_way and not transform.fixed:
@@ -43,8 +43,8 @@ def equate_by(
         while kept.sum() > least and (worst := _worst_drifter(table, kept)) is not None:
             kept[worst] = False
             before, transform = transform.shift, estimate(pairing, kept)
-            test = table.loc[worst, ["object", "t", "p_adj"]].tolist()
-            steps.append(PurificationStep(*test, before, transform.shift, int(kept.sum())))
+            name, t, p_adj = table.iloc[worst][["object", "t", "p_adj"]].tolist()
+            steps.append(PurificationStep(name, t, p_adj, before, transform.shift, int(kept.sum())))
             table = drift_table(pairing, transform, settings, tested=True)
 
     se, df, scale_se = math.nan, math.nan, math.nan

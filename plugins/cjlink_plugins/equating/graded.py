@@ -26,7 +26,7 @@ class NoMaximum(Exception):
 def threshold_basis(m: int, structure: str) -> Floats:
     """The m × q matrix from the free thresholds to all, with τ_k = −τ_(m+1−k)."""
     if structure == "pc" and m > 1:
-        return (np.arange(m) - (m - 1) / 2)[:, None]
+        return np.linspace(1 - m, m - 1, m)[:, None] / 2
     return (np.eye(m) - np.eye(m)[::-1])[:, : m // 2]
 
 

@@ -29,7 +29,7 @@ from cjlink_plugins.numerics.dense import invert_in_place
 
 
 @frozen
-class Settings:
+class MlBtlSettings:
     ties: Literal["drop", "half"] = "drop"
     cluster: Literal["auto", "none"] = "auto"
     thresholds: Literal["free", "pc"] = "free"
@@ -42,13 +42,13 @@ class Settings:
     rank_tolerance: float = field(default=1e-10, validator=[gt(0), le(1e-2)])
 
 
-class MlBtl(Calibrator[Settings]):
+class MlBtl(Calibrator[MlBtlSettings]):
     id = "ml_btl"
     version = 1
     summary = "Maximum-likelihood locations, with a sandwich covariance clustered by judge."
-    Settings = Settings
+    Settings = MlBtlSettings
 
-    def fit(self, problem: CalibrationProblem, settings: Settings) -> Calibration:
+    def fit(self, problem: CalibrationProblem, settings: MlBtlSettings) -> Calibration:
         scored = problem.rows[(problem.rows.score % 1 == 0) | (settings.ties == "half")]
         estimated, extreme, separated = screened(problem, scored, settings.separated == "drop")
         rows, judges = _renumbered(problem, scored, estimated, settings)
@@ -60,7 +60,7 @@ class MlBtl(Calibrator[Settings]):
         factor = None
         if not withheld:
             factor = sandwich(point, free, inverse, len(judges), settings.rank_tolerance)
-        covariance, tau_se = _covariances(factor, point, anchored.any())
+        covariance, tau_se = _covariances(factor, point, anchored)
 
         location, se = np.full((2, len(estimated)), np.nan)
         origin = 0 if anchored.any() else point.parameters[:n].mean()
@@ -97,7 +97,7 @@ class MlBtl(Calibrator[Settings]):
 
 
 def _renumbered(
-    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: Settings
+    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: MlBtlSettings
 ) -> tuple[ScoredRows, tuple[str, ...]]:
     """The rows among the estimated objects, and their judges if those are the sampling units."""
     rows, place = estimable.among(rows, estimated), np.cumsum(estimated) - 1
@@ -116,7 +116,7 @@ def _renumbered(
 
 
 def _maximum(
-    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: Settings
+    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: MlBtlSettings
 ) -> tuple[Point, Flags, Floats]:
     """The maximum, which parameters are free, and H⁻¹ over those."""
     anchors, basis = problem.anchors[estimated], threshold_basis(problem.m, settings.thresholds)
@@ -142,7 +142,7 @@ def _maximum(
     return point, free, inverse
 
 
-def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: Settings) -> str:
+def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: MlBtlSettings) -> str:
     """Why the clustered covariance is withheld, if it is."""
     if not judges:
         return ""
@@ -159,13 +159,13 @@ def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: Se
 
 
 def _covariances(
-    factor: Floats | None, point: Point, anchored: bool
+    factor: Floats | None, point: Point, anchored: Flags
 ) -> tuple[Floats | None, Floats]:
     """The covariance of the locations, and the SEs of the thresholds."""
     if factor is None:
         return None, np.full(len(point.tau), np.nan)
     locations = factor[: point.n]
-    if not anchored:
+    if not anchored.any():
         locations -= locations.mean(axis=0)
     return locations @ locations.T, np.linalg.norm(point.basis @ factor[point.n :], axis=1)
 

@@ -87,8 +87,9 @@ class Pairing:
         if not self.independent:
             return np.full(np.shape(v1), min(self.df))
         denominator = v1**2 / self.df[0] + v2**2 / self.df[1]
-        infinite = np.full(np.shape(v1), np.inf)
-        return np.divide((v1 + v2) ** 2, denominator, out=infinite, where=denominator > 0)
+        df = np.full(np.shape(v1), np.inf)
+        np.divide((v1 + v2) ** 2, denominator, out=df, where=denominator > 0)
+        return df
 
     def _at_common(self, first: Floats, second: Floats) -> Floats:
         return np.array([first[self.common[0]], second[self.common[1]]])

@@ -51,7 +51,7 @@ def unit_check(pairing: Pairing, kept: Flags, confidence: float) -> UnitCheck | 
         for spread, block in zip(spreads, pairing.blocks, strict=True)
     )
     if pairing.cross_block is not None:
-        covariance = first.gradient @ pairing.cross_block @ second.gradient
+        covariance = float(first.gradient @ pairing.cross_block @ second.gradient)
     else:  # Unless they are independent, take the worst case: a correlation of −1.
         covariance = 0 if pairing.independent else -math.sqrt(v1 * v2)
     se = math.sqrt(max(v1 + v2 - 2 * covariance, 0))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from cjlink import load_contract, prepare_link_input
 from cjlink.model import Comparisons, Judge, LinkProblem, NormalPrior
 
 JUDGE = Judge(0.1, 0.05)
@@ -73,3 +74,21 @@ def standard(n, seed=0, **options):
 
 def sparse(seed=0, **options):
     return simulate(150, 600, 600, -1.5, seed, **options)
+
+
+def given_judge(judge=JUDGE, base="adaptive-linking@1", **overrides):
+    """A contract that needs no Phase A for the judge. Write `a__b=1` for the key `a.b`."""
+    keys = {key.replace("__", "."): value for key, value in overrides.items()}
+    return load_contract(base, {"judge.beta": judge.beta, "judge.epsilon": judge.epsilon} | keys)
+
+
+def brought(workload, rows=None, draws=200, **options):
+    """A link input with the true shapes as its points, and draws scattered round them."""
+    rng = np.random.default_rng(1)
+    points = workload.items.assign(theta=workload.theta)
+    tables = {
+        name: pd.DataFrame(rng.normal(own["theta"], 0.3, (draws, len(own))), columns=own["item_id"])
+        for name, own in points.groupby("set_id")
+    }
+    rows = workload.frame if rows is None else rows
+    return prepare_link_input(rows, **{"hub": "H", "points": points, "draws": tables} | options)

@@ -23,9 +23,8 @@ def example(folder: Path, /, *, seed: SeedOption = None) -> None:
         raise InputError(
             f"It cannot be written: {error.strerror}.", "Give another folder.", folder
         ) from None
-    tell(
-        f"Wrote simulated judgements to {folder}. In truth {SPOKE} lies {OFFSET} logits above {HUB}. Link them with:"
-    )
+    truth = f"In truth {SPOKE} lies {OFFSET} logits above {HUB}."
+    tell(f"Wrote simulated judgements to {folder}. {truth} Link them with:")
     command = ["cjlink", "link", folder / "judgements.csv", "--items", folder / "items.csv"]
     command += ["--hub", HUB, "--estimator", "E3-EP", "--out", folder / "link"]
     show([Paragraph(shlex.join(map(str, command)), "verbatim")])

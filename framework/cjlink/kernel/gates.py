@@ -12,7 +12,7 @@ def audit(sampler: SamplerDiagnostics, gate: SamplerGate) -> dict[str, Any]:
     """Each check's worst value, threshold and verdict. A missing diagnostic fails its check."""
     chains = len(sampler.divergences)
     hit_fraction = np.sum(sampler.treedepth_hits) / (chains * sampler.draws_per_chain or np.nan)
-    observed = {
+    observed: dict[str, Any] = {
         "max_divergences": np.sum(sampler.divergences) if chains else [],
         "max_rhat": sampler.rhat,
         "min_ess_bulk": sampler.ess_bulk,

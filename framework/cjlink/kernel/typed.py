@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from types import GenericAlias
 from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
+from cattrs.cols import list_structure_factory
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 
 from cjlink.errors import InputError, nearest, some
@@ -64,29 +66,36 @@ def _shaped(shape: Any, wanted: str, hook: Callable[[Any, Any], Any]) -> Callabl
     return checked
 
 
+def _generic(*origins: object) -> Callable[[object], bool]:
+    return lambda cls: get_origin(cls) in origins
+
+
 def _make_converter() -> cattrs.Converter:
     made = cattrs.Converter(forbid_extra_keys=True, unstruct_collection_overrides={tuple: list})
-    for cls, parse in [(float, number), (int, _whole), (bool, truth), (str, _text)]:
-        made.register_structure_hook(cls, lambda value, _, parse=parse: parse(value))
+    made.register_structure_hook(float, lambda value, _: number(value))
+    made.register_structure_hook(int, lambda value, _: _whole(value))
+    made.register_structure_hook(bool, lambda value, _: truth(value))
+    made.register_structure_hook(str, lambda value, _: _text(value))
     made.register_structure_hook(Estimable, lambda value, _: _estimable(value))
-    made.register_structure_hook_func(lambda cls: get_origin(cls) is Literal, _choice)
+    made.register_structure_hook_func(_generic(Literal), _choice)
     made.register_structure_hook_factory(
         attrs.has,
         lambda cls: _shaped(Mapping, "a section of keys", made.gen_structure_attrs_fromdict(cls)),
     )
     made.register_structure_hook_factory(
-        lambda cls: get_origin(cls) is dict,
+        _generic(dict),
         lambda cls: _shaped(Mapping, "a section of keys", made.gen_structure_mapping(cls)),
     )
     made.register_structure_hook_factory(
-        lambda cls: get_origin(cls) in (list, tuple),
+        _generic(list, tuple),
         lambda cls: _shaped((list, tuple), "a list, such as [1, 2]", _sequence_hook(cls, made)),
     )
     return made
 
 
 def _sequence_hook(cls: Any, converter: cattrs.Converter) -> Callable[[Any, Any], Any]:
-    entries = cattrs.cols.list_structure_factory(list[get_args(cls)[0]], converter)  # type: ignore[misc]
+    as_list: Any = GenericAlias(list, get_args(cls)[0])
+    entries = list_structure_factory(as_list, converter)
     return lambda value, _: get_origin(cls)(entries(value, cls))
 
 

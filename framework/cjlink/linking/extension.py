@@ -104,7 +104,7 @@ def added_rows(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         first = changed.iloc[0]
         columns = differs.columns[differs.loc[first["observation_id"]]]
         what = some(dict.fromkeys("items" if c in ("first", "second") else c for c in columns))
-        cause = f"The observation {first['observation_id']!r} differs from the stored one in {what} ({len(changed):,} rows changed)."
+        cause = f"This row differs from the stored one in {what} ({len(changed):,} rows changed)."
         raise InputError(
             cause, f"Put it back as it was. {_AFRESH}", first["file"], int(first["row"])
         )
@@ -133,7 +133,7 @@ def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set
     )
     if len(within := added[fresh.within(closed)]):
         first = within.iloc[0]
-        cause = f"{len(within):,} new rows lie within a set, such as this one in {first['A_set']!r}. They would change Phase A."
+        cause = f"New rows within a set would change Phase A ({len(within):,}, such as this one)."
         raise InputError(
             cause,
             f"Only cross rows and new sets can be added. {_AFRESH}",

@@ -88,7 +88,7 @@ def _source(judge: JudgeRecord, name: str) -> JudgeSource:
 
 
 def _stated_judge(terms: Terms, selection: Selection) -> JudgeRecord:
-    """What the contract says of the judge. An estimated component stands at 0 until it is fitted."""
+    """What the contract says of the judge. What is to be estimated stands at 0 for now."""
     rules, within = terms.judge, selection.within(selection.sets)
 
     def source(name: str) -> JudgeSource:

@@ -17,7 +17,7 @@ from cjlink.kernel.registry import registry
 from cjlink.linking.inputs import LinkInput
 from cjlink.linking.phase_a import run_phase_a
 from cjlink.linking.selection import Selection
-from cjlink.model import Estimator, Floats, LinkProblem, Workers, limits
+from cjlink.model import Estimator, Floats, Judge, LinkProblem, Workers, limits
 from cjlink.model.arrays import read_only
 from cjlink.model.estimator import Needs
 from cjlink.model.link import Caution, Provenance
@@ -126,6 +126,7 @@ class LinkRun:
             n_spoke=len(selection.item_ids[spoke]),
             cross=selection.comparisons(selection.cross([spoke]), pair),
             judge=self.judge.fixed,
+            judge_sd=Judge(self.judge.beta_sd or 0.0, self.judge.epsilon_sd or 0.0),
             offset_prior=priors.offset,
             seed=self.seed,
             workers=workers,
@@ -168,7 +169,7 @@ class LinkRun:
         digests = {
             role: self.payload_digest(set_id, plugin.needs) for role, set_id in roles.items()
         }
-        digests |= {"cross": selection.digest(cross), "judge": digest(asdict(self.judge.fixed))}
+        digests |= {"cross": selection.digest(cross), "judge": digest(asdict(self.judge))}
         if self.input.reference:
             digests["reference"] = self.input.reference.digest
         digests["input"] = digest([digests, self.contract.digest, self.seed])

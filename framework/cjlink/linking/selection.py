@@ -105,21 +105,22 @@ class Selection:
     def fates(self, used_sets: Collection[str]) -> tuple[Fate, ...]:
         """Every judgement, once. `used_sets` are those whose own rows some fit has read."""
         linked = {self.input.hub, *self.input.spokes}
+        used = set(used_sets)
         kinds = [
-            ("within", True, "within a set", self.within(linked & set(used_sets))),
-            ("judge_only", True, "within a set that is not being linked, in Phase A alone", self.within(set(used_sets) - linked)),
+            ("within", True, "within a set", self.within(linked & used)),
+            ("judge_only", True, "within another set, for Phase A", self.within(used - linked)),
             ("cross", True, "across the hub and a spoke", self.cross(self.input.spokes)),
             ("tie", False, "a tie", self._is["tie"] & ~self.usable),
             ("skipped", False, "no outcome", self._is["skipped"]),
             ("graded", False, "a graded outcome", self._is["graded"]),
-            ("between_spokes", False, "between two sets, neither of them the hub", self._off_hub),
-            ("scores_brought", False, "within a set whose scores were brought", self.within(linked)),
+            ("between_spokes", False, "between two sets, neither the hub", self._off_hub),
+            ("scores_brought", False, "within a set with brought scores", self.within(linked)),
             ("other_set", False, "involves a set that is not being linked", self.usable),
-        ]  # fmt: skip
+        ]
         fates, told = [], np.zeros(len(self.rows), bool)
-        for code, used, reason, rows in kinds:
+        for code, is_used, reason, rows in kinds:
             if (judgements := self.judgements(rows & ~told)) or code in ("within", "cross"):
-                fates.append(Fate(code, used, reason, judgements))
+                fates.append(Fate(code, is_used, reason, judgements))
             told |= rows
         return tuple(fates)
 

@@ -1,7 +1,7 @@
 """Names for the arrays that pass between the kernel and its plugins."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
-
-def read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view

@@ -29,6 +29,8 @@ class LinkProblem:
     n_spoke: int
     cross: Comparisons
     judge: Judge
+    judge_sd: Judge = field(factory=Judge)
+    """Phase A's posterior SDs of β and ε; 0 for one that the contract takes as known."""
     offset_prior: NormalPrior
     _points: Floats | None = None
     _draws: tuple[Floats, Floats] | None = None

@@ -43,5 +43,5 @@ class Evidence:
         return list(self.items["item_id"][self.items["set_id"] == set_id])
 
     def __repr__(self) -> str:
-        judgements = int(self.rows["count"].sum())
-        return f"<Evidence: {judgements:,} judgements, {len(self.items):,} items, {len(self.sets)} sets>"
+        sizes = f"{self.rows['count'].sum():,} judgements, {len(self.items):,} items"
+        return f"<Evidence: {sizes}, {len(self.sets)} sets>"

@@ -75,7 +75,7 @@ def global_item_id(set_id: str, item_id: str) -> str:
 
 def descending_ranks(values: Floats) -> Floats:
     """1 is highest. Values equal to rounding share their average rank."""
-    return pd.Series(np.round(values, 10)).rank(ascending=False).to_numpy(np.float64)
+    return np.asarray(pd.Series(np.round(values, 10)).rank(ascending=False), np.float64)
 
 
 @frozen(eq=False, repr=False, kw_only=True)

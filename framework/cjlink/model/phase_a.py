@@ -14,7 +14,7 @@ JudgeSource = Literal["estimated", "given", "absent", "no_order"]
 
 @frozen(kw_only=True)
 class JudgeRecord:
-    """The judge and where it came from. The SDs are reported, and not carried into any link."""
+    """The judge and where it came from. A component that was not estimated has no SD."""
 
     beta: float
     epsilon: float

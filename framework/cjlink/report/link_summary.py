@@ -21,7 +21,7 @@ _JUDGE_SOURCES: dict[JudgeSource, str] = {
     "no_order": "the rows record no presentation order",
 }
 _NOT_LINKED = {
-    "prior_only": "no judgement compares it with the hub",
+    "prior_only": "no judgement crosses to the hub",
     "unidentified": "with ε = 1 no judgement says anything",
 }
 
@@ -54,14 +54,14 @@ def link_answer(session: LinkSession) -> str:
         if any(link.status == "invalid" for link in session.links):
             return f"No valid link to {hub} was found."
         which = f"{spokes[0]} is" if len(spokes) == 1 else f"All {len(spokes)} spokes are"
-        return f"{which} not linked to {hub}: {_NOT_LINKED[session.links[0].offset.identification].replace(' it ', ' them ' if len(spokes) > 1 else ' it ')}."
+        why = _NOT_LINKED[session.links[0].offset.identification]
+        return f"{which} not linked to {hub}: {why}."
     label = next(x for x in session.run.estimators if any(link.estimator == x for link in linked))
     found = sorted((x for x in linked if x.estimator == label), key=lambda x: x.offset.delta_mean)
     if len(found) > 3:
-        reach = f"from {_place(found[0])} ({found[0].spoke_id}) to {_place(found[-1])} ({found[-1].spoke_id})"
-        return (
-            f"By {label}, {len(found)} of {len(spokes)} spokes are linked, and lie {reach} {hub}."
-        )
+        low, high = (f"{_place(x)} it ({x.spoke_id})" for x in (found[0], found[-1]))
+        share = f"{len(found)} of {len(spokes)} spokes are linked to {hub}"
+        return f"By {label}, {share}. They lie from {low} to {high}."
     parts = [
         f"{x.spoke_id} lies {_place(x)} {hub} (offset {number(x.offset.delta_mean, 2, sign=True)}, "
         f"95% interval {interval(x.offset.delta_lower, x.offset.delta_upper)})"
@@ -92,7 +92,8 @@ def offset_blocks(session: LinkSession) -> Iterator[Block]:
         if x.status == "linked" and x.diagnostics.uncertainty_scope != JOINT
     }:
         yield Paragraph(
-            f"{' and '.join(sorted(narrow))} takes each set's own scores as exact, so its interval can be too narrow.",
+            f"{', '.join(sorted(narrow))}: each set's own scores are taken as exact, so the "
+            "interval can be too narrow.",
             "aside",
         )
     notes: dict[str, list[Link]] = {}
@@ -139,7 +140,7 @@ def _who(links: list[Link], session: LinkSession) -> str:
 
 
 def _spread_notes(session: LinkSession) -> Iterator[str]:
-    """Say where the data disagree with a fixed shape SD, which then shrinks or stretches offsets."""
+    """Say where the data disagree with a fixed shape SD, which then distorts the offsets."""
     terms, run = session.run.contract.terms, session.run
     if (fixed := terms.priors.shape.sd) == "estimate":
         return
@@ -219,7 +220,7 @@ def row_blocks(session: LinkSession) -> Iterator[Block]:
     if unjudged := session.run.selection.unjudged():
         names = some(item for _, item in unjudged)
         yield Paragraph(
-            f"{counted(len(unjudged), 'item')} had no usable judgement, and stayed in their sets: {names}.",
+            f"{counted(len(unjudged), 'item')} listed, but never judged: {names}.",
             "warning",
         )
     sources = {

@@ -72,10 +72,9 @@ def probe_blocks(session: LinkSession) -> Iterator[Block]:
 def reanalysis_blocks(session: LinkSession) -> Iterator[Block]:
     if (parent := session.ledger.parent) is None:
         return
+    phase_a = "refitted" if parent.phase_a_refitted else "not refitted"
     yield Heading(f"Reanalysis of the session {parent.manifest_digest[:12]}")
-    yield Paragraph(
-        f"It was under {parent.contract}. Phase A was {'refitted' if parent.phase_a_refitted else 'not refitted'}."
-    )
+    yield Paragraph(f"It was under {parent.contract}. Phase A was {phase_a}.")
     changes = tuple(change for change in parent.changes if _bears_on_links(change.key, session))
     yield change_table(changes) if changes else Paragraph("No key that these links read differs.")
     if pairs := compared_links(session):

@@ -11,10 +11,10 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 from numpy.typing import NDArray
 
 _T = TypeVar("_T")
-_INFINITIES = {math.inf: "Inf", -math.inf: "-Inf"}
+_INFINITIES: dict[object, str] = {math.inf: "Inf", -math.inf: "-Inf"}
 
 
-def _column(values: "pd.Series[Any] | pd.Index[Any]") -> dict[str, Any]:
+def _column(values: Any) -> dict[str, Any]:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return {"values": values.to_numpy()}
     kept = values.dtype.name if values.dtype.name in ("boolean", "Int64", "Float64") else "object"

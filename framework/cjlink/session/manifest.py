@@ -34,6 +34,11 @@ class Manifest:
         return json.dumps(head | asdict(self), indent=2).encode() + b"\n"
 
 
+def claims_a_state(written: bytes) -> bool:
+    """Other programs write a manifest.json too."""
+    return FORMAT.encode() in written or bool(_REMOVED_METHOD.search(written))
+
+
 def damaged(path: Path, how: str) -> CheckError:
     return CheckError(f"This stored file {how}.", "Restore the folder from a copy.", path)
 

@@ -17,7 +17,14 @@ from filelock import FileLock, Timeout
 
 from cjlink.errors import CheckError, InputError
 from cjlink.session.codec import decode, encode
-from cjlink.session.manifest import MANIFEST, Manifest, damaged, read_manifest
+from cjlink.session.manifest import (
+    MANIFEST,
+    OBJECT_NAME,
+    Manifest,
+    claims_a_state,
+    damaged,
+    read_manifest,
+)
 
 _T = TypeVar("_T")
 FolderPath: TypeAlias = str | os.PathLike[str]
@@ -57,9 +64,20 @@ def stored_kind(folder: FolderPath) -> str:
     return _manifest_of(Path(folder)).kind
 
 
+def _holds_result(folder: Path) -> bool:
+    """Whether a save was ever completed here, whatever harm has come to the folder since."""
+    manifest = folder / MANIFEST
+    if manifest.is_file() and not manifest.is_symlink() and claims_a_state(manifest.read_bytes()):
+        return True
+    return bool(_object_files(folder)) and not (folder / _FIRST_SAVE).exists()
+
+
+def _object_files(folder: Path) -> list[Path]:
+    return [path for path in (folder / OBJECTS).glob("*") if OBJECT_NAME.fullmatch(path.name)]
+
+
 def _manifest_of(folder: Path, kind: str | None = None) -> Manifest:
-    started = (folder / OBJECTS).exists() and not (folder / _FIRST_SAVE).exists()
-    if not (started or (folder / MANIFEST).exists()):
+    if not _holds_result(folder):
         if folder.suffix.lower() == ".rds":
             cause = "cjlink reads no saved R states, the removed anchored-joint method's included."
             raise InputError(cause, "Export the judgements and link them afresh.", folder)
@@ -132,7 +150,7 @@ class Writer:
                 _replace(self.folder, self.folder / MANIFEST, manifest.to_bytes())
                 _sync_folder(self.folder)
             (self.folder / _FIRST_SAVE).unlink(missing_ok=True)
-            for path in (self.folder / OBJECTS).glob("?" * 64 + ".*"):
+            for path in _object_files(self.folder):
                 if path.name not in manifest.files:
                     path.unlink()
         for name, text in (exports or {}).items():
@@ -164,7 +182,7 @@ class Writer:
 
 @contextmanager
 def writing(folder: FolderPath, kind: str | None) -> Iterator[Writer]:
-    """Hold a new, empty or own folder against other writers. `None` takes an own one of any kind."""
+    """Hold a new, empty or result folder against other writers. `None` takes any result."""
     folder = Path(folder)
     existed = folder.exists()
     with _disk_errors(folder):
@@ -192,9 +210,9 @@ def _refuse_foreign(folder: Path, kind: str | None) -> None:
         raise InputError("It is a file.", "Give a new or empty folder.", folder)
     names = {path.name for path in folder.iterdir()} if folder.exists() else set()
     names -= {_LOCK, _UNFINISHED, ".DS_Store"}
-    if kind is None or MANIFEST in names or (OBJECTS in names and _FIRST_SAVE not in names):
+    if kind is None or _holds_result(folder):
         _manifest_of(folder, kind)
-    elif names - {OBJECTS, _FIRST_SAVE}:
+    elif names - ({OBJECTS, _FIRST_SAVE} if _FIRST_SAVE in names else set()):
         cause = "It is not empty, and it is not a cjlink result folder."
         raise InputError(cause, "Give a new or empty folder.", folder)
 

@@ -50,25 +50,27 @@ def _differences(stored: Link, refit: Link) -> Iterator[str]:
         return
     names = ["the offset", *(f"item {item!r}" for _, item in stored.item_keys)]
     for part in ("mean", "sd", "lower", "upper"):
-        was, now = _numbers(stored, part), _numbers(refit, part)
-        allowed = _allowance(stored, refit, part)
+        was, now = link_numbers(stored, part), link_numbers(refit, part)
+        allowed = allowance(stored, refit, part)
         if len(off := np.flatnonzero(~np.isclose(was, now, 0, allowed, equal_nan=True))):
             first, more = off[0], f", as do {len(off) - 1:,} more" if len(off) > 1 else ""
-            yield f"the {part} of {names[first]} differs ({was[first]:.6g}, now {now[first]:.6g}){more}"
+            values = f"{was[first]:.6g}, now {now[first]:.6g}"
+            yield f"the {part} of {names[first]} differs ({values}){more}"
 
 
-def _numbers(link: Link, part: str) -> Floats:
+def link_numbers(link: Link, part: str) -> Floats:
+    """The `mean`, `sd`, `lower` or `upper` of the offset, and then of each item."""
     numbers: Floats = np.r_[getattr(link.offset, f"delta_{part}"), getattr(link.locations, part)]
     return numbers
 
 
-def _allowance(stored: Link, refit: Link, part: str) -> Floats:
+def allowance(stored: Link, refit: Link, part: str) -> Floats:
     """The plugin's tolerance, and for a sampler 4 SEs of the difference between two runs."""
     variance = 0.0
     for link in (stored, refit):
         if sampler := link.diagnostics.sampler:
             ess = np.min(sampler["ess_bulk" if part == "mean" else "ess_tail"])
             variance += (_QUANTILE_SE if part in ("lower", "upper") else 1) ** 2 / ess
-    noise = np.nan_to_num(_MONTE_CARLO_SES * np.sqrt(variance) * _numbers(refit, "sd"))
+    noise = np.nan_to_num(_MONTE_CARLO_SES * np.sqrt(variance) * link_numbers(refit, "sd"))
     allowed: Floats = plugin_of(stored).tolerance + noise
     return allowed

@@ -39,7 +39,7 @@ def bridge(draws: Floats, ladder: tuple[float, ...]) -> Bridge:
     for rung in sorted(ladder):
         stabilised = covariance + rung * scale * np.eye(len(mean))
         try:
-            lower = np.linalg.cholesky(stabilised)
+            lower = np.asarray(np.linalg.cholesky(stabilised), np.float64)
         except np.linalg.LinAlgError:
             continue
         # A singular matrix can factor by luck of rounding, and then the result would be noise.

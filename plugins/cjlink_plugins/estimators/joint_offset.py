@@ -20,4 +20,5 @@ class JointOffset(GaussianEstimator[ModeSettings]):
         theta, likelihood = posterior.theta(mode.x), posterior.likelihood
         with FitFailure.keeping(mode.diagnostics):
             covariance = joint_covariance(problem, likelihood.rows, likelihood.weights(theta))
-        return laplace_estimate(problem, likelihood, theta, covariance, mode.diagnostics)
+        diagnostics = mode.diagnostics | {"covariance_jitter": 0}
+        return laplace_estimate(problem, likelihood, theta, covariance, diagnostics)

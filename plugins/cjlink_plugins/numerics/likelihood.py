@@ -10,7 +10,8 @@ _LOWEST_ETA = -700.0  # exp(700) is still finite.
 
 def logistic(eta: Floats) -> Floats:
     # Several times as fast as scipy's expit, and this is the sampler's inner loop.
-    return 1 / (1 + np.exp(-np.maximum(eta, _LOWEST_ETA)))
+    odds_against: Floats = np.exp(-np.maximum(eta, _LOWEST_ETA))
+    return 1 / (1 + odds_against)
 
 
 class RowTerms:

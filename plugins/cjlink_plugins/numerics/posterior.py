@@ -54,7 +54,7 @@ class JointPosterior(WhitenedPosterior):
         self.likelihood = Likelihood(problem.within + problem.cross, problem.judge)
         self.origin = np.repeat([0.0, prior.mean], [problem.n_hub, problem.n_spoke])
         blocks = [1, problem.n_hub - 1, problem.n_spoke - 1]
-        self.prior_sd = np.repeat(np.array([prior.sd, *problem.shape_sd], float), blocks)
+        self.prior_sd: Floats = np.repeat(np.array([prior.sd, *problem.shape_sd], float), blocks)
 
     def forward(self, x: Floats) -> Floats:
         return helmert.to_items(x * self.prior_sd, self.n_hub)

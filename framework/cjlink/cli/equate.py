@@ -100,6 +100,7 @@ def equate(
     replace
         Let --out replace a different equating.
     """
+    from cjlink.cli.results import then_page
     from cjlink.equating.arguments import given
     from cjlink.equating.calibration import clustering
     from cjlink.equating.files import Reading, read_common, read_sides
@@ -144,7 +145,8 @@ def equate(
             result = run_equating(inputs, rules, workers)
         if writer:
             save_equating(writer, inputs, rules, result, equating_exports(result), replace)
-    output(as_json, lambda: equating_json(result), lambda: equating_blocks(result))
+    with then_page(out):
+        output(as_json, lambda: equating_json(result), lambda: equating_blocks(result))
     if out:
-        tell(f"Stored in {out}. Its equated.csv is the bank, for a later equating.")
+        tell("Its equated.csv is the bank, for a later equating.")
     return 0

@@ -14,10 +14,11 @@ def probe(
     as_json: options.JsonOption = False,
 ) -> None:
     """Score a session on held-out judgements. They are kept, and never fitted."""
+    from cjlink.cli.results import then_page
     from cjlink.report.session_summary import probe_blocks
     from cjlink.session.sessions import probe_link_session
 
     session = probe_link_session(folder, file, **options.reading(columns, ordered, encoding))
-    options.output(
-        as_json, lambda: {"probes": session.ledger.probe_scores}, lambda: probe_blocks(session)
-    )
+    scores = session.ledger.probe_scores
+    with then_page(folder):
+        options.output(as_json, lambda: {"probes": scores}, lambda: probe_blocks(session))

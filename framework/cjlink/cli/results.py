@@ -1,6 +1,11 @@
 """How the commands that make or change a result end."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from cjlink.cli.options import output
+from cjlink.report.folders import write_page
 from cjlink.report.link_summary import link_blocks
 from cjlink.report.terminal import tell
 from cjlink.session.exports import session_json
@@ -12,8 +17,23 @@ def exit_status(result: object) -> int:
     return 3 if invalid else 0
 
 
+@contextmanager
+def then_page(folder: Path | None) -> Iterator[None]:
+    """Print within the block. The folder's page follows, even if the reader has closed the pipe."""
+    try:
+        yield
+    except BrokenPipeError:
+        _page(folder)
+        raise
+    _page(folder)
+
+
+def _page(folder: Path | None) -> None:
+    if folder is not None:
+        tell(f"Stored in {folder}. The report is {write_page(folder)}")
+
+
 def finish_session(session: LinkSession, as_json: bool) -> int:
-    output(as_json, lambda: session_json(session), lambda: link_blocks(session))
-    if session.folder is not None:
-        tell(f"Stored in {session.folder}.")
+    with then_page(session.folder):
+        output(as_json, lambda: session_json(session), lambda: link_blocks(session))
     return exit_status(session)

@@ -13,8 +13,11 @@ def status(
     as_json: JsonOption = False,
 ) -> None:
     """Label a spoke. This changes no fit."""
+    from cjlink.cli.results import then_page
     from cjlink.report.session_summary import stopping_blocks
     from cjlink.session.sessions import set_spoke_status
 
     session = set_spoke_status(folder, spoke, status)
-    output(as_json, lambda: {"statuses": session.ledger.statuses}, lambda: stopping_blocks(session))
+    statuses = session.ledger.statuses
+    with then_page(folder):
+        output(as_json, lambda: {"statuses": statuses}, lambda: stopping_blocks(session))

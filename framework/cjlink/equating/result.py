@@ -6,6 +6,7 @@ import pandas as pd
 from attrs import frozen
 
 from cjlink.model.bank import Bank
+from cjlink.model.display import Displayed
 from cjlink.model.equater import Comparison
 from cjlink.model.stamp import Stamp
 
@@ -27,7 +28,7 @@ class SideSummary:
 
 
 @frozen(eq=False, kw_only=True, repr=False)
-class Equating(Comparison):
+class Equating(Comparison, Displayed):
     """`table` compares the common objects; `equated` is the second side on the first's scale."""
 
     equated: Bank

@@ -12,6 +12,7 @@ from cjlink.kernel.dispatch import blaming
 from cjlink.kernel.registry import registry
 from cjlink.linking.run import LinkRun
 from cjlink.model import OFFSET_ONLY, Estimator, Floats, Pairs, helmert
+from cjlink.model.display import Displayed
 from cjlink.model.link import Link, global_item_id
 
 
@@ -89,7 +90,7 @@ class Uncertainty:
 
 
 @frozen(eq=False, repr=False, kw_only=True)
-class LinkResult(Link):
+class LinkResult(Link, Displayed):
     continuation: LinkRun
 
     @classmethod

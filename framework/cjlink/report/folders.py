@@ -1,13 +1,15 @@
 """Whatever a result folder holds, opened as the same few views."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
+from cjlink.errors import InputError
 from cjlink.model import Workers
 from cjlink.report.blocks import Block
-from cjlink.session.store import FolderPath, stored_kind
+from cjlink.session.store import PAGE, FolderPath, Stored, stored_kind, writing
 
 
 @frozen
@@ -36,5 +38,39 @@ def link_view() -> View:
     )
 
 
+def equating_view() -> View:
+    from cjlink.equating import load_equating, verify_equating
+    from cjlink.report.equating_summary import equating_blocks, equating_exports, equating_json
+
+    return View(
+        load_equating,
+        equating_blocks,
+        equating_json,
+        equating_exports,
+        lambda folder, _: verify_equating(folder),
+    )
+
+
+_VIEWS = {"link": link_view, "equating": equating_view}
+
+
 def view_of(folder: FolderPath) -> View:
-    return {"link": link_view}[stored_kind(folder)]()
+    if (kind := stored_kind(folder)) not in _VIEWS:
+        cause = f"It holds a stored {kind}, which this cjlink cannot show."
+        raise InputError(cause, "Upgrade cjlink.", folder)
+    return _VIEWS[kind]()
+
+
+def write_page(folder: FolderPath, *, exports: bool = False) -> Path:
+    """Make the page, and perhaps the tables, from what the folder holds while it is locked."""
+    from cjlink.report.reports import stored_report
+
+    view = view_of(folder)
+    with writing(folder, None) as writer:
+        assert isinstance(writer.previous, Stored)
+        result = view.load(folder)
+        files = view.exports(result) if exports else {}
+        files[PAGE] = stored_report(result, writer.previous).page()
+        for name, text in files.items():
+            writer.export(name, text)
+    return Path(folder, PAGE)

@@ -10,8 +10,10 @@ from cjlink.model import JOINT, Floats
 from cjlink.model.link import Link
 from cjlink.model.phase_a import JudgeSource
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.checks_summary import check_blocks
 from cjlink.report.session_summary import progress_blocks, reanalysis_blocks
 from cjlink.report.text import counted, interval, number, percent
+from cjlink.session.checks import check_session
 from cjlink.session.record import LinkSession
 
 _JUDGE_SOURCES: dict[JudgeSource, str] = {
@@ -32,6 +34,7 @@ def link_blocks(session: LinkSession) -> list[Block]:
         *reanalysis_blocks(session),
         *offset_blocks(session),
         *progress_blocks(session),
+        *check_blocks(check_session(session)),
         *judge_blocks(session),
         *row_blocks(session),
         Paragraph(

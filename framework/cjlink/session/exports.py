@@ -9,6 +9,7 @@ from attrs import asdict
 from cjlink.evidence import csv_text
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model.link import Link, descending_ranks
+from cjlink.session.checks import check_session
 from cjlink.session.record import EarlierLink, LinkSession
 from cjlink.session.stopping import assess_stopping
 
@@ -20,6 +21,7 @@ def session_exports(session: LinkSession) -> dict[str, str]:
     offsets = session.offsets.assign(contract=contract.name, contract_status=contract.status)
     offsets.loc[offsets["status"] != "linked", _OFFSET_NUMBERS] = np.nan
     tables = {"offsets.csv": offsets, "items.csv": _items(session)}
+    tables["judges.csv"] = check_session(session).judges
     if pairs := compared_links(session):
         tables["changes.csv"] = pd.concat([item_changes(*pair) for pair in pairs])
     return {name: csv_text(table) for name, table in tables.items()}
@@ -81,6 +83,7 @@ def session_json(session: LinkSession) -> dict[str, Any]:
             _link_json(link) | {"stopping": assess_stopping(session, link)}
             for link in session.links
         ],
+        "checks": check_session(session),
         "statuses": ledger.statuses,
         "history": ledger.history,
         "probes": ledger.probe_scores,

@@ -13,6 +13,7 @@ from cjlink.linking.result import LinkResult
 from cjlink.linking.run import LinkRun
 from cjlink.linking.selection import Fate
 from cjlink.model import Floats
+from cjlink.model.display import Displayed
 from cjlink.model.link import Link, Offset
 from cjlink.model.phase_a import PhaseA
 from cjlink.model.stamp import Change, ContractStamp
@@ -80,7 +81,7 @@ class Ledger:
 
 
 @frozen(eq=False, repr=False)
-class LinkSession:
+class LinkSession(Displayed):
     """Every spoke's link by every estimator, under one contract and one Phase A."""
 
     run: LinkRun

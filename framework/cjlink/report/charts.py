@@ -1,0 +1,185 @@
+"""The look that all plots share, and their compact, repeatable SVG."""
+
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+
+from cjlink.report.text import printable
+
+INK, SOFT, RULE = "#1d2733", "#55616e", "#e3e7eb"
+# After Okabe and Ito's palette, for readers with any colour vision. Shape says the same again.
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#7b8794"
+_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
+_MARKERS = "os^DvPX*"
+DASHED: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (4, 3)), "zorder": 1}
+_WIDTH = 5.4
+"""Inches: narrow enough that the text can still be read on a phone."""
+
+_STYLE: dict[str, Any] = {
+    "font.size": 10.5,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": SOFT,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 10.5,
+    "axes.titlelocation": "left",
+    "axes.formatter.useoffset": False,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": SOFT,
+    "ytick.labelcolor": SOFT,
+    "lines.markersize": 5.5,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.2,
+    "legend.columnspacing": 0.9,
+    "figure.labelsize": 10.5,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "cjlink",
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """The same look, whatever the user's own matplotlib settings are."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # In SVG the browser sets the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does")
+        yield
+
+
+class Chart(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def svg(self) -> str:
+        buffer = io.StringIO()
+        with styled():
+            blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+            self.savefig(buffer, format="svg", metadata=blank)
+        return _compact(buffer.getvalue())
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+
+def _compact(svg: str) -> str:
+    """Round the coordinates, and name the parts by the drawing, so that equal plots match."""
+    names: dict[str, int] = {}
+
+    def tidy(tag: re.Match[str]) -> str:
+        text = re.sub(r"\s+", " ", re.sub(r'^<g id="[^"]*"', "<g", tag[0].strip()))
+        text = re.sub(r"\d+\.\d{3,}", lambda found: f"{float(found[0]):.2f}", text)
+        return re.sub(
+            r'(id="|url\(#|href="#)(\w+)',
+            lambda found: f"{found[1]}\0{names.setdefault(found[2], len(names))}",
+            text,
+        )
+
+    # Users' text is escaped, and so stands in no tag. matplotlib's style rule would reach the page.
+    svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :])
+    svg = svg.replace("<svg ", '<svg stroke-linejoin="round" ', 1)
+    svg = re.sub(r"(?:\n *)?<[^>]*>", tidy, svg)
+    return svg.replace("\0", f"c{sha256(svg.encode()).hexdigest()[:6]}-")
+
+
+def chart(height: float, x: str = "", y: str = "") -> tuple[Chart, Axes]:
+    figure = Chart(figsize=(_WIDTH, height), layout="constrained")
+    axes = figure.add_subplot(xlabel=printable(x), ylabel=printable(y))
+    return figure, axes
+
+
+def panels(count: int, height: float, x: str, y: str) -> tuple[Chart, list[Axes]]:
+    """Small plots, two abreast, each of this height."""
+    columns = min(count, 2)
+    rows = -(-count // columns)
+    figure = Chart(figsize=(_WIDTH, rows * height + 0.8), layout="constrained")
+    figure.supxlabel(x, color=SOFT)
+    figure.supylabel(y, color=SOFT)
+    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+
+
+def label(text: object, width: int = 20, lines: int = 1) -> str:
+    """Users' text, shortened in the middle, since IDs often differ only at one end."""
+    plain, room = printable(text), width * lines
+    if len(plain) > room:
+        plain = f"{plain[: room // 2]}…{plain[room // 2 - room + 1 :]}"
+    return plain if lines == 1 else "\n".join(textwrap.wrap(plain, width))
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Row 0 is at the top."""
+    axes.set_yticks(range(len(names)), names, color=INK, parse_math=False, linespacing=1)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+
+
+def series(at: int) -> dict[str, Any]:
+    return {"color": _COLOURS[at % len(_COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
+
+
+def dodge(at: int, count: int, room: float = 0.62) -> float:
+    """How far the series `at` stands from the middle of its row."""
+    return (at - (count - 1) / 2) * room / count
+
+
+def legend(figure: Chart, entries: dict[str, dict[str, Any]]) -> None:
+    handles = [Line2D([], [], **{"linestyle": "none"} | look) for look in entries.values()]
+    columns = max(1, min(len(entries), 54 // (max(map(len, entries)) + 5)))
+    figure.legend(handles, list(entries), loc="outside upper center", ncols=columns)
+
+
+def bars(
+    axes: Axes, at: ArrayLike, low: ArrayLike, high: ArrayLike, upright: bool = False, **look: Any
+) -> None:
+    """Intervals as one broken line, which keeps the SVG small. A missing one is not drawn."""
+    gap = np.full(np.size(at), np.nan)
+    along, across = np.c_[low, high, gap].ravel(), np.c_[at, at, gap].ravel()
+    axes.plot(*((across, along) if upright else (along, across)), **{"linewidth": 1.5} | look)
+
+
+def dots(axes: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
+    axes.plot(x, y, linestyle="none", **{"markeredgewidth": 0, "markersize": 6} | look)
+
+
+def guide(axes: Axes, *, x: float | None = None, y: float | None = None) -> None:
+    """The dashed line that a plot is read against: at `x`, at `y`, or else the diagonal."""
+    if x is not None:
+        axes.axvline(x, **DASHED)
+    elif y is not None:
+        axes.axhline(y, **DASHED)
+    else:
+        middle = float(np.mean(axes.get_xlim()))
+        axes.axline((middle, middle), slope=1, **DASHED)
+
+
+def name_points(axes: Axes, x: ArrayLike, y: ArrayLike, names: Sequence[str]) -> None:
+    """Name points in the order given, passing over any whose name would cover another's."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    taken: list[tuple[float, float, float]] = []
+    for at_x, at_y, name in zip(np.ravel(x), np.ravel(y), map(label, names), strict=True):
+        across, up = (at_x - left) / (right - left), (at_y - bottom) / (top - bottom)
+        side, width = (1 if across < 0.6 else -1), 0.02 * (len(name) + 1)
+        middle = across + side * width / 2
+        if not any(abs(middle - m) < (width + w) / 2 and abs(up - u) < 0.06 for m, u, w in taken):
+            taken.append((middle, up, width))
+            look: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center"}
+            axes.annotate(name, (at_x, at_y), (6 * side, 0), textcoords="offset points", **look)

@@ -1,0 +1,178 @@
+"""The page of an equating."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from cjlink.equating.result import Equating, SideSummary
+from cjlink.equating.stored import Inputs, SideInput
+from cjlink.kernel.contract import Contract
+from cjlink.report import charts
+from cjlink.report.blocks import Heading, Paragraph, Table
+from cjlink.report.charts import BLUE, GREY, ORANGE, Chart, label
+from cjlink.report.checks_page import judge_parts
+from cjlink.report.checks_summary import CHECKS_HEADING, judge_notes
+from cjlink.report.equating_methods import equating_methods
+from cjlink.report.equating_summary import equating_blocks
+from cjlink.report.page import Part, Plot, Report
+from cjlink.report.provenance import contract_parts, methods_parts, standing
+from cjlink.report.text import MISSING, number
+from cjlink.session.judge_checks import judge_table
+
+_SIDES = ("first", "second")
+_MOST_DOTS, _MOST_BARS, _MOST_ROWS = 1000, 150, 30
+_LOOKS = {
+    "no drift found": {"color": BLUE, "marker": "o"},
+    "drifts": {"color": ORANGE, "marker": "D"},
+    "not tested": {"color": GREY, "marker": "s"},
+}
+
+
+def equating_report(
+    result: Equating, contract: Contract | None = None, inputs: Inputs | None = None
+) -> Report:
+    """A stored equating has its contract and its judgements too, and so its judges are checked."""
+    blocks, stamp = equating_blocks(result), result.stamp
+    opening = next(at for at, block in enumerate(blocks) if isinstance(block, Heading)) + 1
+    plugins = [("calibration", side.stamp) for side in result.sides if side.stamp]
+    return Report(
+        "Equating",
+        f"Equating {result.sides[1].name} to {result.sides[0].name}",
+        standing(stamp.contract),
+        [
+            *blocks[:opening],
+            *_plots(result),
+            *blocks[opening:],
+            *_check_parts(result, inputs),
+            *contract_parts(
+                stamp.contract, contract, [*plugins, ("equating", stamp)], stamp.digests
+            ),
+            *methods_parts(equating_methods(result)),
+        ],
+    )
+
+
+def _plots(result: Equating) -> Iterator[Plot]:
+    drifting = result.table["drifting"]
+    table = result.table.assign(
+        state=np.select(
+            [drifting.isna(), drifting.fillna(False)], ["not tested", "drifts"], "no drift found"
+        ),
+        size=-result.table["shifted_difference"].abs(),
+    ).sort_values(["p", "size"], kind="stable")
+    caption = (
+        "Each mark is an object that both sides hold. The dashed line is the equating: an object "
+        "that has kept its standing lies near it."
+    )
+    if len(table) <= _MOST_BARS and table[["se_1", "se_2"]].notna().any(axis=None):
+        caption += " The whiskers reach one standard error each way."
+    if len(table) > _MOST_DOTS:
+        caption += f" The {_MOST_DOTS:,} that agree least are drawn."
+    yield Plot(
+        "calibrations",
+        "One calibration against the other",
+        caption,
+        lambda: _calibrations_chart(table.head(_MOST_DOTS), result),
+    )
+    if result.inferential:
+        yield Plot(
+            "drift",
+            "How far each object has moved",
+            "What is left of each object's difference after equating. Right of the line, it stood "
+            "higher on the first side. A bar is one object's own interval, so by chance a few may "
+            "miss the line: the verdict of drift comes from the adjusted tests."
+            + f" These are the {_MOST_ROWS} that agree least."
+            * (len(table) > _MOST_ROWS),
+            lambda: _drift_chart(table.head(_MOST_ROWS), result.confidence),
+        )
+
+
+def _calibrations_chart(table: pd.DataFrame, result: Equating) -> Chart:
+    first, second = (label(side.name, 20) for side in result.sides)
+    figure, axes = charts.chart(4.2, f"Second: {second} (logits)", f"First: {first} (logits)")
+    looks = {state: look for state, look in _LOOKS.items() if (table["state"] == state).any()}
+    for state, look in looks.items():
+        own = table[table["state"] == state]
+        x, y, faint = own["location_2"], own["location_1"], {"linewidth": 0.9, "alpha": 0.5}
+        if len(table) <= _MOST_BARS:
+            charts.bars(axes, y, x - own["se_2"], x + own["se_2"], color=look["color"], **faint)
+            charts.bars(
+                axes, x, y - own["se_1"], y + own["se_1"], True, color=look["color"], **faint
+            )
+        charts.dots(axes, x, y, markersize=6 if len(table) <= _MOST_BARS else 3.5, **look)
+    middle = float(table["location_2"].mean())
+    axes.axline((middle, result.scale * middle + result.shift), slope=result.scale, **charts.DASHED)
+    axes.grid()
+    named = table[table["state"] == "drifts"].head(12)
+    charts.name_points(axes, named["location_2"], named["location_1"], list(named["object"]))
+    charts.legend(figure, looks)
+    return figure
+
+
+def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
+    from scipy.special import stdtrit
+
+    table = table.sort_values("shifted_difference", ascending=False).reset_index(drop=True)
+    measure = f"First less second (logits, {100 * confidence:g}% interval)"
+    figure, axes = charts.chart(1.1 + 0.2 * len(table), measure)
+    charts.name_rows(axes, [label(name, 18) for name in table["object"]])
+    looks = {state: look for state, look in _LOOKS.items() if (table["state"] == state).any()}
+    for state, look in looks.items():
+        own = table[table["state"] == state]
+        x, reach = (
+            own["shifted_difference"],
+            own["se_diff"] * stdtrit(own["df"], (1 + confidence) / 2),
+        )
+        charts.bars(axes, own.index, x - reach, x + reach, color=look["color"])
+        charts.dots(axes, x, own.index, **look)
+    charts.guide(axes, x=0)
+    charts.legend(figure, looks)
+    return figure
+
+
+def _check_parts(result: Equating, inputs: Inputs | None) -> Iterator[Part]:
+    fitted = [(at, side) for at, side in enumerate(result.sides) if side.kind == "fit"]
+    if not fitted:
+        return
+    yield CHECKS_HEADING
+    rows = [
+        [
+            _SIDES[at],
+            f"{len(side.objects):,}",
+            f"{side.objects['extreme'].sum():,}",
+            _separation(side),
+        ]
+        for at, side in fitted
+    ]
+    yield Table(["side", "objects", "always won or lost", "reliability"], rows)
+    yield Paragraph(
+        "This is the scale separation reliability: the share of the locations' variance that is "
+        "not measurement error. It leaves out the objects that always won or lost, and adaptive "
+        "pairing inflates it.",
+        "aside",
+    )
+    for at, side in fitted if inputs else ():
+        if inputs and side.m == 1:
+            judges = _judges(inputs.sides[at], side)
+            yield Heading(f"The {_SIDES[at]} side's judges")
+            yield from (Paragraph(note, "warning") for note in judge_notes(judges))
+            yield from judge_parts(judges, f"{_SIDES[at]}_")
+
+
+def _separation(side: SideSummary) -> str:
+    objects = side.objects[~side.objects["extreme"]]
+    spread = float(objects["location"].to_numpy().var(ddof=1)) if len(objects) > 1 else 0
+    if not spread or objects["se"].isna().any():
+        return MISSING
+    return number(max(0, 1 - (objects["se"] ** 2).mean() / spread), 2)
+
+
+def _judges(given: SideInput, side: SideSummary) -> pd.DataFrame:
+    assert given.evidence is not None
+    rows = given.evidence.rows
+    location = side.objects[~side.objects["extreme"]].set_index("object")["location"]
+    margin = (rows["A_item"].map(location) - rows["B_item"].map(location)).to_numpy(float)
+    known = np.isfinite(margin) & rows["y_A"].isin([0, 1]).to_numpy()
+    p = 0.5 + 0.5 * np.tanh(margin[known] / 2)
+    return judge_table(rows[known], p, np.zeros(len(p), np.intp))

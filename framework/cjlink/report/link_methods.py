@@ -1,0 +1,158 @@
+"""A link's methods paragraph, from the stored contract and stamps. It asks no plugin."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cjlink.kernel.schema import Terms
+from cjlink.model import NormalPrior
+from cjlink.model.link import Link
+from cjlink.model.phase_a import JudgeRecord, RankerRun
+from cjlink.report.provenance import contract_sentence, listed
+from cjlink.report.text import counted, number
+from cjlink.session.record import LinkSession
+
+_NUTS = (
+    "the No-U-Turn sampler (Hoffman & Gelman, 2014) in nutpie, with {chains} chains and {warmup} "
+    "warm-up iterations each"
+)
+_RANKERS = {"bayes_btl@1": _NUTS, "ep_btl@1": "expectation propagation (Minka, 2001)"}
+_JOINT = "fitted the within-set and cross-set judgements together, each once, "
+_ESTIMATORS = {
+    "fixed_shape_offset@1": (
+        "held the within-set scores fixed and found the offset's posterior from the cross-set "
+        "judgements by quadrature, so its interval leaves out the uncertainty of those scores"
+    ),
+    "gaussian_posterior_bridge@1": (
+        "took a Gaussian approximation to each set's within-set posterior as its prior, updated "
+        "it with the cross-set judgements alone, and gives the mode with Laplace intervals"
+    ),
+    "joint_offset@1": _JOINT + "and gives the posterior mode with Laplace intervals",
+    "joint_offset_ep@1": _JOINT + "by expectation propagation (Minka, 2001)",
+    "joint_offset_mcmc@1": (
+        f"{_JOINT}by {_NUTS} and {{draws}} draws kept from each, and was held to the contract's "
+        "limits on R-hat, effective sample size (Vehtari et al., 2021) and divergences"
+    ),
+}
+
+
+def link_methods(session: LinkSession) -> Iterator[str]:
+    run, terms = session.run, session.run.contract.terms
+    yield from _design(session)
+    yield from judge_sentences(run.judge, terms)
+    if run.input.reference:
+        yield "The hub's scores and the judge were those of a frozen rubric reference."
+    yield from phase_a_sentences(run.phase_a.runs, terms)
+    sources = {s for link in session.links for s in link.provenance.phase_a_sources.values()}
+    if "brought" in sources:
+        yield "Within-set scores that had been fitted elsewhere were used where they were given."
+    if sources != {"brought"}:
+        yield shape_sentence(terms)
+    yield (
+        f"The offset, a spoke's mean less the hub's, had a {_normal(terms.priors.offset)} prior"
+        + ", and each spoke was linked to the hub separately" * (len(run.input.spokes) > 1)
+        + "."
+    )
+    for label in run.estimators:
+        yield from _estimator([x for x in session.links if x.estimator == label], terms)
+    if apart := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
+        yield f"No link could be made for {listed(list(apart))}, for want of cross-set evidence."
+    if parent := session.ledger.parent:
+        was = f"{parent.contract.id}@{parent.contract.version}"
+        yield f"This was a reanalysis of an earlier analysis under {was}."
+    yield contract_sentence(session.links[0].provenance)
+
+
+def _design(session: LinkSession) -> Iterator[str]:
+    run, fates = session.run, session.ledger.fates
+    sizes = {set_id: len(items) for set_id, items in run.selection.item_ids.items()}
+    hub, spokes = run.input.hub, run.input.spokes
+    which = listed(spokes) if len(spokes) <= 4 else f"{len(spokes)} sets"
+    verb = "We linked" if any(x.status == "linked" for x in session.links) else "We sought to link"
+    yield (
+        f"{verb} {which} ({counted(sum(sizes[s] for s in spokes), 'item')}) to the hub set {hub} "
+        f"({counted(sizes[hub], 'item')}), following the adaptive linking design (Mercer, 2026)."
+    )
+    cross = sum(fate.judgements for fate in fates if fate.code == "cross")
+    within = sum(fate.judgements for fate in fates if fate.used) - cross
+    left_out = [f"{fate.reason}: {fate.judgements:,}" for fate in fates if not fate.used]
+    yield (
+        f"We used {counted(within, 'comparative judgement')} within sets and {cross:,} across them"
+        + f", and left out the rest ({'; '.join(left_out)})" * bool(left_out)
+        + "."
+    )
+    if run.contract.terms.evidence.ties == "half":
+        yield "A tie counted as half a win to each item."
+
+
+def judge_sentences(judge: JudgeRecord, terms: Terms) -> Iterator[str]:
+    epsilon, found = terms.priors.epsilon, []
+    for name, value, source, prior in (
+        ("a first-shown bias", judge.beta, judge.beta_source, _normal(terms.priors.beta)),
+        (
+            "a lapse rate",
+            judge.epsilon,
+            judge.epsilon_source,
+            f"Beta({epsilon.a:g}, {epsilon.b:g})",
+        ),
+    ):
+        if source == "estimated":
+            how = f"the posterior mean from within-set judgements, under a {prior} prior"
+            found.append(f"{name} of {number(value)} ({how})")
+        elif source == "given" and value:
+            found.append(f"{name} of {value:g} (set by the contract)")
+    yield (
+        "Judgements followed a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
+        + f" with {listed(found)}, common to all judges and treated as known thereafter"
+        * bool(found)
+        + "."
+    )
+    if judge.beta_source == "no_order":
+        yield "The order of presentation was not recorded, so no bias for it was fitted."
+
+
+def phase_a_sentences(runs: Sequence[RankerRun], terms: Terms) -> Iterator[str]:
+    for plugin in dict.fromkeys(run.stamp.plugin for run in runs):
+        how = f"the plugin {plugin}"
+        if plugin in _RANKERS and plugin == terms.phase_a["plugin"]:
+            how = f"{_described(_RANKERS[plugin], terms.phase_a)} ({plugin})".replace(") (", "; ")
+        yield f"Each set was first scored from its own judgements by {how}."
+    if any(run.audit and not run.audit["passed"] for run in runs):
+        yield "That sampler fell short of the contract's convergence limits."
+
+
+def shape_sentence(terms: Terms) -> str:
+    shape = terms.priors.shape
+    if shape.sd != "estimate":
+        return f"Scores were centred within each set, under a Normal prior with SD {shape.sd:g}."
+    return (
+        "Scores were centred within each set, under a Normal prior whose SD was estimated for "
+        f"that set (log-normal prior, median {shape.sd_prior.median:g}, log SD "
+        f"{shape.sd_prior.log_sd:g})."
+    )
+
+
+def _estimator(links: list[Link], terms: Terms) -> Iterator[str]:
+    label, plugin = links[0].estimator, links[0].provenance.plugin
+    if plugin not in _ESTIMATORS:
+        yield f"The estimator {label} was the plugin {plugin}."
+    else:
+        yield f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], terms.estimators[label])}."
+    if (
+        terms.priors.shape.sd == "estimate"
+        and "rows" in links[0].provenance.phase_a_sources.values()
+    ):
+        if plugin == "joint_offset_ep@1":
+            yield "It estimated the two SDs afresh from those judgements."
+        elif plugin in _ESTIMATORS:
+            yield "It held each SD at its within-set estimate."
+    if failed := [x.spoke_id for x in links if x.status == "invalid"]:
+        yield f"Its fit was invalid for {listed(failed)}."
+
+
+def _described(wording: str, settings: dict[str, Any]) -> str:
+    whole = {key: f"{value:,.0f}" for key, value in settings.items() if type(value) in (int, float)}
+    return wording.format_map(settings | whole)
+
+
+def _normal(prior: NormalPrior) -> str:
+    return f"Normal({prior.mean:g}, {prior.sd:g}²)"

@@ -1,0 +1,132 @@
+"""Lay out blocks and plots as one HTML page, or as its opening for a notebook."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import count
+from typing import TypeAlias
+
+from attrs import field, frozen
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from cjlink.errors import InputError, nearest
+from cjlink.report.blocks import Block, Heading
+from cjlink.report.charts import Chart, styled
+from cjlink.report.text import printable
+
+
+@frozen
+class Plot:
+    """A figure that is drawn when it is wanted. The caption says how to read it."""
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[], Chart]
+
+    def figure(self) -> Chart:
+        with styled():
+            return self.draw()
+
+    def svg(self) -> Markup:
+        return Markup(self.figure().svg())
+
+
+@frozen
+class Facts:
+    """Named values. Digests and IDs are set as `code`."""
+
+    entries: Sequence[tuple[str, str]]
+    code: bool = False
+
+
+@frozen
+class Listing:
+    text: str
+
+
+@frozen
+class Passage:
+    """Prose to copy into a paper, with its references."""
+
+    text: str
+    references: Sequence[str]
+
+
+@frozen
+class Fold:
+    """Detail that stays shut until the reader opens it."""
+
+    summary: str
+    parts: Sequence["Part"]
+
+
+Part: TypeAlias = Block | Plot | Facts | Listing | Passage | Fold
+
+
+@frozen
+class Section:
+    heading: str
+    parts: list[Part] = field(factory=list)
+
+
+@frozen
+class Report:
+    kind: str
+    title: str
+    standing: str
+    """The contract or protocol, and its status."""
+    parts: Sequence[Part]
+
+    @property
+    def plots(self) -> dict[str, Plot]:
+        return {part.name: part for part in self.parts if isinstance(part, Plot)}
+
+    def figure(self, name: str | None) -> Chart:
+        if not (plots := self.plots):
+            raise InputError("This result has nothing to plot.", "Print it to see why.")
+        if name is not None and name not in plots:
+            raise InputError(f"This result has no plot called {name!r}.", nearest(name, plots))
+        return plots[name or next(iter(plots))].figure()
+
+    def page(self) -> str:
+        return self._render("page.html", _sections(self.parts))
+
+    def opening(self) -> str:
+        """The answer and the first section, styled so as to leave the host page alone."""
+        return self._render("opening.html", _sections(self.parts)[:2])
+
+    def _render(self, template: str, sections: list[Section]) -> str:
+        lead, *rest = sections
+        page = _templates().get_template(template)
+        return page.render(report=self, lead=lead, sections=rest, figures=count(1))
+
+
+def after_heading(blocks: Iterable[Part], *parts: Part) -> list[Part]:
+    """A summary's blocks, with more parts set in under their heading."""
+    heading, *rest = blocks
+    return [heading, *parts, *rest]
+
+
+def _sections(parts: Iterable[Part]) -> list[Section]:
+    sections = [Section("")]
+    for part in parts:
+        if isinstance(part, Heading):
+            sections.append(Section(part.text))
+        else:
+            sections[-1].parts.append(part)
+    return [sections[0], *(section for section in sections[1:] if section.parts)]
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("cjlink.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    )
+    environment.filters["kind"] = lambda part: type(part).__name__
+    return environment

@@ -1,0 +1,45 @@
+"""The report of any result object."""
+
+from attrs import evolve
+
+from cjlink.equating.result import Equating
+from cjlink.equating.stored import Inputs
+from cjlink.kernel.contract import Contract
+from cjlink.linking.result import LinkResult
+from cjlink.report.equating_page import equating_report
+from cjlink.report.link_page import link_report
+from cjlink.report.page import Report
+from cjlink.session.record import Ledger, LinkSession
+from cjlink.session.store import Stored
+
+
+def report_of(result: object) -> Report:
+    match result:
+        case LinkSession():
+            return link_report(result)
+        case LinkResult():
+            return link_report(_alone(result))
+        case Equating():
+            return equating_report(result)
+    raise TypeError(f"a {type(result).__name__} has no report")
+
+
+def stored_report(result: object, stored: Stored) -> Report:
+    """A folder may hold more than its result does."""
+    if isinstance(result, Equating):
+        contract, inputs = stored.get("contract", Contract), stored.get("inputs", Inputs)
+        return equating_report(result, contract, inputs)
+    return report_of(result)
+
+
+def _alone(link: LinkResult) -> LinkSession:
+    """One link as a session of its own."""
+    run = link.continuation
+    run = evolve(
+        run, input=evolve(run.input, spokes=(link.spoke_id,)), estimators=(link.estimator,)
+    )
+    read_sets = set(run.phase_a.sets)
+    if "rows" in link.provenance.phase_a_sources.values():
+        read_sets |= {link.hub_id, link.spoke_id}
+    ledger = Ledger(fates=run.selection.fates(read_sets), statuses={link.spoke_id: "active"})
+    return LinkSession(run, (link,), ledger)

@@ -6,12 +6,12 @@ import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from cjlink.errors import InputError
+from cjlink.evidence.decoding import decoded
 from cjlink.model import limits
 
 Line = tuple[str, ...]
@@ -42,7 +42,9 @@ def read_sheets(path: Path, encoding: str | None) -> tuple[dict[str, Lines], int
     data = _read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
         return _excel_sheets(data), 1
-    data = _as_utf8(data, encoding)
+    data = decoded(data, encoding).encode()
+    if b"\0" in data:
+        raise InputError("The file is not a table of text.", _SAVE_AS)
     if re.match(rb'\s*(\{\s*"|\[\s*\{)', data):
         return {"": _json_lines(data)}, 0
     return {"": _delimited_lines(data)}, 1
@@ -63,38 +65,6 @@ def _read_bytes(path: Path) -> bytes:
         raise InputError(f"The file cannot be read ({error.strerror}).", mend) from None
     limits.refuse_past(limits.FILE_BYTES, len(data), "bytes", SMALLER)
     return data
-
-
-def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    encoding = encoding or _other_encoding(data)
-    try:
-        data = data.decode(encoding).encode() if encoding else data
-    except LookupError:
-        mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis."
-        raise InputError(f"There is no encoding called {encoding!r}.", mend) from None
-    except UnicodeError:
-        mend = "Name its encoding with --encoding, or save it as UTF-8."
-        raise InputError(f"The file is not {encoding} text.", mend) from None
-    if b"\0" in data:
-        raise InputError("The file is not a table of text.", _SAVE_AS)
-    # Files that were joined end to end have a byte-order mark each.
-    return data.replace("\ufeff".encode(), b"").removesuffix(b"\x1a")
-
-
-def _other_encoding(data: bytes) -> str | None:
-    """None for valid UTF-8, which a detector would judge by how much its IDs look like prose."""
-    with suppress(UnicodeError):
-        if "\0" not in data.decode():
-            return None
-    from charset_normalizer import from_bytes
-
-    allowed = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["cp1252"]
-    if (best := from_bytes(data, cp_isolation=allowed, threshold=1).best()) is None:
-        raise InputError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252.",
-            f"{_SAVE_AS} If it is text, name its encoding with --encoding.",
-        )
-    return best.encoding
 
 
 def _delimited_lines(data: bytes) -> Lines:

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from cjlink.errors import InputError
+from cjlink.evidence.decoding import decoded
 from cjlink.model import limits
 
 
@@ -15,7 +16,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         size = path.stat().st_size
         limits.refuse_past(limits.YAML_BYTES, size, "bytes", "Is this the right file?", path)
-        tree = parse_yaml(path.read_bytes(), path)
+        tree = parse_yaml(decoded(path.read_bytes(), file=path), path)
     except OSError as error:
         raise InputError(f"It cannot be read: {error.strerror}.", "Check the path.", path) from None
     if not isinstance(tree, dict):
@@ -23,7 +24,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return tree
 
 
-def parse_yaml(text: str | bytes, source: object) -> Any:
+def parse_yaml(text: str, source: object) -> Any:
     try:
         events = yaml.parse(text, yaml.BaseLoader)
         documents = [
@@ -36,7 +37,7 @@ def parse_yaml(text: str | bytes, source: object) -> Any:
         mend = "Indent with spaces, not tabs, and put quotes round text that holds a colon."
         raise InputError(f"This is not YAML: {error.problem}.", mend, source, row) from None
     except yaml.YAMLError:
-        raise InputError("It is not UTF-8 or UTF-16 text.", "Save it as UTF-8.", source) from None
+        raise InputError("It holds control characters.", "Save it as plain text.", source) from None
     documents = [document for document in documents if document != ""]
     if len(documents) > 1:
         raise InputError("It holds several YAML documents.", "Keep one.", source)

@@ -19,7 +19,6 @@ from cjlink.linking.run import LinkRun, estimator_of
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.session.exports import session_exports
-from cjlink.session.manifest import MANIFEST
 from cjlink.session.probes import refuse_overlap, score_probes
 from cjlink.session.record import (
     KIND,
@@ -31,7 +30,7 @@ from cjlink.session.record import (
     session_parts,
     without_folders,
 )
-from cjlink.session.store import FolderPath, Writer, load, writing
+from cjlink.session.store import FolderPath, Writer, holds_result, load, writing
 
 SessionSource: TypeAlias = LinkSession | FolderPath
 Jobs: TypeAlias = int | Workers
@@ -44,7 +43,7 @@ def load_link_session(folder: FolderPath) -> LinkSession:
 
 def stored_contract(folder: FolderPath) -> Contract | None:
     """The contract that a folder goes on under, if it holds a session."""
-    return load(folder, KIND).get("contract", Contract) if Path(folder, MANIFEST).exists() else None
+    return load(folder, KIND).get("contract", Contract) if holds_result(Path(folder)) else None
 
 
 def start_link_session(

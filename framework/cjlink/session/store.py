@@ -64,7 +64,7 @@ def stored_kind(folder: FolderPath) -> str:
     return _manifest_of(Path(folder)).kind
 
 
-def _holds_result(folder: Path) -> bool:
+def holds_result(folder: Path) -> bool:
     """Whether a save was ever completed here, whatever harm has come to the folder since."""
     manifest = folder / MANIFEST
     if manifest.is_file() and not manifest.is_symlink() and claims_a_state(manifest.read_bytes()):
@@ -77,7 +77,7 @@ def _object_files(folder: Path) -> list[Path]:
 
 
 def _manifest_of(folder: Path, kind: str | None = None) -> Manifest:
-    if not _holds_result(folder):
+    if not holds_result(folder):
         if folder.suffix.lower() == ".rds":
             cause = "cjlink reads no saved R states, the removed anchored-joint method's included."
             raise InputError(cause, "Export the judgements and link them afresh.", folder)
@@ -210,7 +210,7 @@ def _refuse_foreign(folder: Path, kind: str | None) -> None:
         raise InputError("It is a file.", "Give a new or empty folder.", folder)
     names = {path.name for path in folder.iterdir()} if folder.exists() else set()
     names -= {_LOCK, _UNFINISHED, ".DS_Store"}
-    if kind is None or _holds_result(folder):
+    if kind is None or holds_result(folder):
         _manifest_of(folder, kind)
     elif names - ({OBJECTS, _FIRST_SAVE} if _FIRST_SAVE in names else set()):
         cause = "It is not empty, and it is not a cjlink result folder."

@@ -70,8 +70,29 @@ estimators:
 equating:
   fit:
     plugin: ml_btl@1
+    ties: drop # or half
+    cluster: auto # by judge, where judges are named; or none
+    thresholds: free # or pc; graded responses only
+    separated: refuse # or drop: keep the largest group that has finite estimates
+    tolerance: 1e-8
+    max_iterations: 100 # ours
+    extreme_margin: 0.5
+    min_judges: 10
+    min_effective_judges: 8
+    rank_tolerance: 1e-10 # ours
   method:
     plugin: common_objects@1
+    alpha: 0.05
+    p_adjust: holm
+    shift: mean # or none
+    anchor_tolerance: 1.5e-8
+    confidence: 0.95 # ours
+    resampling: auto # ours; none in btl_equate, a jackknife where the command needs one; or none, jackknife, bootstrap
+    min_resampled_judges: 5 # ours
+    bootstrap_resamples: 1000 # ours
+    max_failed: 0.1 # ours; the share of resamples, or of objects, that resampling may lose
+    purify: false # ours
+    purify_keep_over: 0.5 # ours; the share of common objects that purification must exceed
 
 rubric:
   plugin: ordinal_linear@1

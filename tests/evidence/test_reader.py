@@ -110,7 +110,7 @@ def test_what_is_not_a_file_says_so(tmp_path):
         (limits, "FILE_BYTES"),
         (limits, "ROWS"),
         (limits, "ITEMS"),
-        (formats, "CELLS"),
+        (limits, "CELLS"),
         (formats, "LINES"),
     ],
 )

@@ -12,7 +12,7 @@ def decoded(data: bytes, encoding: str | None = None, file: object = None) -> st
         mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis."
         raise InputError(f"There is no encoding called {encoding!r}.", mend, file) from None
     except UnicodeError:
-        cause = f"The file is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}."
+        cause = f"The file is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text."
         mend = "Save it as UTF-8 text or as .xlsx, or name its encoding with --encoding."
         raise InputError(cause, mend, file) from None
     # Files that were joined end to end have a byte-order mark each.

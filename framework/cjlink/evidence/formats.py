@@ -17,8 +17,6 @@ from cjlink.model import limits
 Line = tuple[str, ...]
 Lines = list[Line]
 
-CELLS = 13_000_000
-"""The most cells in one table: as text, they take about 1 GB."""
 CELL_CHARACTERS = 10_000_000
 """A cell may hold a whole essay."""
 COLUMNS = limits.ITEMS + 1
@@ -70,7 +68,7 @@ def _read_bytes(path: Path) -> bytes:
 def _delimited_lines(data: bytes) -> Lines:
     sample = "\n".join(data[:20_000].decode(errors="ignore").splitlines()[:100])
     delimiter = _delimiter(sample)
-    limits.refuse_past(CELLS, data.count(delimiter.encode()), "cells", SMALLER)
+    limits.refuse_past(limits.CELLS, data.count(delimiter.encode()), "cells", SMALLER)
     csv.field_size_limit(CELL_CHARACTERS)
     reader = csv.reader(
         io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""),
@@ -117,8 +115,8 @@ def _within_limits(source: Iterable[list[str]], lines: Lines) -> Lines:
             limits.refuse_past(COLUMNS, width, "columns", SMALLER)
         if count > LINES:
             raise InputError(f"The rows run past the limit of {limits.ROWS:,}.", SMALLER)
-        if count * width > CELLS:
-            raise InputError(f"The cells run past the limit of {CELLS:,}.", SMALLER)
+        if count * width > limits.CELLS:
+            raise InputError(f"The cells run past the limit of {limits.CELLS:,}.", SMALLER)
     return lines
 
 
@@ -131,8 +129,8 @@ def _json_lines(data: bytes) -> Lines:
             yield [cell_text(record.get(key)) for key in header]
 
     # Parsed JSON is many times the size of its text, so count before parsing.
-    limits.refuse_past(CELLS, data.count(b","), "cells", SMALLER)
-    limits.refuse_past(CELLS // 3, data.count(b"{") + data.count(b"["), "brackets", SMALLER)
+    limits.refuse_past(limits.CELLS, data.count(b","), "cells", SMALLER)
+    limits.refuse_past(limits.CELLS // 3, data.count(b"{") + data.count(b"["), "brackets", SMALLER)
     if _is_array(data):
         limits.refuse_past(limits.ROWS, data.count(b"{"), "objects", SMALLER)
     else:
@@ -170,7 +168,7 @@ def _excel_sheets(data: bytes) -> dict[str, Lines]:
             lines = (list(map(cell_text, line)) for line in sheet.iter_rows(values_only=True))
             sheets[sheet.title] = _within_limits(lines, [])
             cells = sum(len(line) for lines in sheets.values() for line in lines)
-            limits.refuse_past(CELLS, cells, "cells", SMALLER)
+            limits.refuse_past(limits.CELLS, cells, "cells", SMALLER)
     except InputError:
         raise
     except Exception as error:  # openpyxl has no one error for a damaged workbook.
@@ -190,4 +188,4 @@ def _refuse_large_workbook(archive: zipfile.ZipFile) -> None:
                 cells += block.count(b"</c>")
     if rows > limits.ROWS + HEADER_WITHIN:
         limits.refuse_past(limits.ROWS, rows, "rows", SMALLER)
-    limits.refuse_past(CELLS, cells, "cells", SMALLER)
+    limits.refuse_past(limits.CELLS, cells, "cells", SMALLER)

@@ -11,7 +11,7 @@ from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position, named_roles
 from cjlink.evidence.lists import listed_items
 from cjlink.evidence.reader import Source, read_table
-from cjlink.evidence.rows import MOST_JUDGEMENTS, table_rows
+from cjlink.evidence.rows import table_rows
 from cjlink.evidence.sets import Item, all_items, refuse_self_pairs, refuse_twins, with_sets
 from cjlink.evidence.table import Table
 from cjlink.model import limits
@@ -74,6 +74,6 @@ def _read_rows(
         limits.refuse_past(limits.ROWS, sum(map(len, parts)), "rows", SMALLER, table.file)
         judgements = sum(int(part["count"].sum()) for part in parts)
         mend = "Check the counts."
-        limits.refuse_past(MOST_JUDGEMENTS, judgements, "judgements", mend, table.file)
+        limits.refuse_past(limits.JUDGEMENTS, judgements, "judgements", mend, table.file)
     numbers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     return pd.concat(parts, ignore_index=True), numbers

@@ -24,8 +24,6 @@ Columns = dict[str, NDArray[np.generic]]
 
 SORTED_BY_OUTCOME_FROM = 30
 """From this many rows, a side that always wins is taken for sorting rather than chance."""
-MOST_JUDGEMENTS = 10 * limits.ROWS
-"""Counts may add up to this many."""
 
 
 def table_rows(table: Table, named: Mapping[str, str], ordered: bool | None) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import parse_yaml, read_yaml
 from cjlink.model.stamp import Change, ContractStamp, Status
 
-DEFAULT_CONTRACT = "adaptive-linking@1"
+DEFAULT_CONTRACT = "standard@1"
 _IDENTITY = ("schema", "id", "version", "extends", "reason")
 
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
@@ -97,7 +97,8 @@ def freeze_contract(path: str | PathLike[str]) -> Contract:
     written = read_yaml(path)
     if (content := locked_content(path, "contract", written)) is None:
         content = _resolved_file(path, written, (), freezing=True)
-        if (name := Contract(content, "draft").name) in shipped_contracts():
+        name = Contract(content, "draft").name
+        if not path.samefile(shipped_contracts().get(name, path)):
             mend = f"Give yours its own id, with `extends: {name}`."
             raise InputError(f"{name} is the name of a contract that cjlink ships.", mend, path)
         write_lock(path, "contract", written, content)

@@ -5,6 +5,10 @@ from cjlink.errors import InputError
 FILE_BYTES = 200 * 2**20
 EXCEL_UNPACKED_BYTES = 300 * 2**20
 ROWS = 1_000_000
+JUDGEMENTS = 10 * ROWS
+"""Counts may add up to this many."""
+CELLS = 13_000_000
+"""In one table: as text, they take about 1 GB."""
 ITEMS = 100_000
 ITEMS_IN_ONE_FIT = 12_000
 """A dense covariance of this many items takes 1.2 GB."""

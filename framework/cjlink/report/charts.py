@@ -24,8 +24,10 @@ BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#7b8794"
 _COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
 _MARKERS = "os^DvPX*"
 DASHED: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (4, 3)), "zorder": 1}
-_WIDTH = 5.4
+_WIDTH = 5.0
 """Inches: narrow enough that the text can still be read on a phone."""
+_LINE = 54
+"""About how many characters fit across."""
 
 _STYLE: dict[str, Any] = {
     "font.size": 10.5,
@@ -46,6 +48,8 @@ _STYLE: dict[str, Any] = {
     "ytick.color": GREY,
     "xtick.labelcolor": SOFT,
     "ytick.labelcolor": SOFT,
+    "xtick.labelsize": 10,
+    "ytick.labelsize": 10,
     "lines.markersize": 5.5,
     "legend.frameon": False,
     "legend.handletextpad": 0.2,
@@ -130,6 +134,7 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
+    axes.locator_params(axis="x", nbins=6)
 
 
 def series(at: int) -> dict[str, Any]:
@@ -143,7 +148,8 @@ def dodge(at: int, count: int, room: float = 0.62) -> float:
 
 def legend(figure: Chart, entries: dict[str, dict[str, Any]]) -> None:
     handles = [Line2D([], [], **{"linestyle": "none"} | look) for look in entries.values()]
-    columns = max(1, min(len(entries), 54 // (max(map(len, entries)) + 5)))
+    widths = [len(name) + 5 for name in entries]
+    columns = len(widths) if sum(widths) <= _LINE else max(1, _LINE // max(widths))
     figure.legend(handles, list(entries), loc="outside upper center", ncols=columns)
 
 
@@ -181,5 +187,5 @@ def name_points(axes: Axes, x: ArrayLike, y: ArrayLike, names: Sequence[str]) ->
         middle = across + side * width / 2
         if not any(abs(middle - m) < (width + w) / 2 and abs(up - u) < 0.06 for m, u, w in taken):
             taken.append((middle, up, width))
-            look: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center"}
-            axes.annotate(name, (at_x, at_y), (6 * side, 0), textcoords="offset points", **look)
+            look: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "bottom"}
+            axes.annotate(name, (at_x, at_y), (4 * side, 2), textcoords="offset points", **look)

@@ -11,7 +11,7 @@ from cjlink.report.blocks import Paragraph, Table
 from cjlink.report.charts import BLUE, ORANGE, Chart
 from cjlink.report.checks_summary import CHECKS_HEADING, attention_blocks, judge_rows, set_table
 from cjlink.report.page import Fold, Part, Plot
-from cjlink.report.text import counted, number
+from cjlink.report.text import number
 from cjlink.session.checks import Checks
 from cjlink.session.judge_checks import FALSE_ALARM
 
@@ -23,11 +23,14 @@ def check_parts(checks: Checks) -> Iterator[Part]:
     yield from set_table(checks)
     yield from attention_blocks(checks)
     yield from judge_parts(checks.judges)
+    if len(checks.judges) and not checks.judges["ordered_judgements"].any():
+        note = "Side bias cannot be checked: these rows do not record which item was shown first."
+        yield Paragraph(note, "aside")
     if len(extremes := checks.extremes):
         ranked = extremes.sort_values("judgements", ascending=False, kind="stable")
         rows = [[*map(str, row[:3]), f"{row[3]:,}"] for row in ranked.to_numpy(object)]
         table = Table(["set", "item", "always", "judgements"], rows, text_columns=3)
-        yield folded(f"The {counted(len(rows), 'item')} that always won or lost", table)
+        yield folded(f"Items that always won or always lost ({len(rows):,})", table)
     if rows := [[s.set_id, some(s.cut_off, 30)] for s in checks.sets if s.cut_off]:
         yield Fold(
             "Items outside the largest part of their set", [Table(["set", "items"], rows, 2)]
@@ -73,9 +76,6 @@ def judge_parts(judges: pd.DataFrame, prefix: str = "") -> Iterator[Part]:
             "predicts; below it, the item shown second.",
             lambda: _funnel(lean, columns, "Extra first choices per 100", 0),
         )
-    else:
-        note = "Side bias cannot be checked: these rows do not record which item was shown first."
-        yield Paragraph(note, "aside")
     if 0 < len(flagged) <= _MOST_FLAGGED:
         yield judge_rows(flagged.to_dict("records"), len(ordered) > 0)
     everyone = pd.concat([flagged, judges.drop(index=flagged.index).sort_index()])

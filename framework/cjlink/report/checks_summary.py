@@ -36,7 +36,8 @@ def attention_blocks(checks: Checks) -> list[Block]:
     if len(checks.extremes):
         won = int((checks.extremes["always"] == "won").sum())
         counts = f"{counted(won, 'item')} always won and {len(checks.extremes) - won:,} always lost"
-        found.append(Paragraph(f"{counts}, so how far out they lie rests on the prior."))
+        why = "How far out such items lie rests on the prior."
+        found.append(Paragraph(f"In the judgements used, {counts}. {why}"))
     if found:
         found.append(Paragraph("No judge or item was dropped for these checks.", "aside"))
     return found

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 
 from cjlink.equating.result import Equating, SideSummary
+from cjlink.equating.stored import Inputs
+from cjlink.kernel.contract import Contract
 from cjlink.report.provenance import contract_sentence, listed
 from cjlink.report.text import counted
 
@@ -26,12 +28,19 @@ _RESAMPLING = {
 }
 
 
-def equating_methods(result: Equating) -> Iterator[str]:
+def equating_methods(
+    result: Equating, contract: Contract | None, inputs: Inputs | None
+) -> Iterator[str]:
     first, second = result.sides
     yield _calibration("first", first, as_before=False)
     yield _calibration("second", second, as_before=(first.kind, first.m) == (second.kind, second.m))
+    if contract and contract.terms.equating.fit.get("ties") == "half":
+        yield "A tie counted as half a win to each object."
+    for title, side in zip(("first", "second"), inputs.sides, strict=True) if inputs else ():
+        if side.anchors:
+            yield f"The {title} fit held {counted(len(side.anchors), 'anchor')} fixed."
     yield (
-        f"The second was put on the first's scale through {counted(result.n_common, 'common object')} "
+        f"The two were equated through {counted(result.n_common, 'common object')} "
         f"(Bramley, 2007), by {result.stamp.plugin}."
     )
     if result.shift_se == 0 and result.shift_method != "none":
@@ -78,6 +87,7 @@ def _inference(result: Equating) -> Iterator[str]:
         yield "The two calibrations were taken to be independent."
     adjusted = _ADJUSTMENTS.get(result.p_adjust, f"adjusted by the {result.p_adjust} method")
     yield (
-        f"We tested {counted(result.n_inference, 'object')} for drift, by the difference left after "
-        f"equating over its standard error, with p values {adjusted}, at α = {result.alpha:g}."
+        f"We tested {counted(result.n_inference, 'object')} for drift, by the difference left "
+        f"after equating over its standard error, with p values {adjusted}, "
+        f"at α = {result.alpha:g}."
     )

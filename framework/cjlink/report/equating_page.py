@@ -7,17 +7,19 @@ import pandas as pd
 
 from cjlink.equating.result import Equating, SideSummary
 from cjlink.equating.stored import Inputs, SideInput
+from cjlink.errors import some
 from cjlink.kernel.contract import Contract
+from cjlink.model.arrays import sum_by
 from cjlink.report import charts
-from cjlink.report.blocks import Heading, Paragraph, Table
+from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import BLUE, GREY, ORANGE, Chart, label
 from cjlink.report.checks_page import judge_parts
-from cjlink.report.checks_summary import CHECKS_HEADING, judge_notes
+from cjlink.report.checks_summary import judge_notes
 from cjlink.report.equating_methods import equating_methods
 from cjlink.report.equating_summary import equating_blocks
 from cjlink.report.page import Part, Plot, Report
 from cjlink.report.provenance import contract_parts, methods_parts, standing
-from cjlink.report.text import MISSING, number
+from cjlink.report.text import number
 from cjlink.session.judge_checks import judge_table
 
 _SIDES = ("first", "second")
@@ -36,6 +38,7 @@ def equating_report(
     blocks, stamp = equating_blocks(result), result.stamp
     opening = next(at for at, block in enumerate(blocks) if isinstance(block, Heading)) + 1
     plugins = [("calibration", side.stamp) for side in result.sides if side.stamp]
+    sides = zip(_SIDES, inputs.sides, result.sides, strict=True) if inputs else ()
     return Report(
         "Equating",
         f"Equating {result.sides[1].name} to {result.sides[0].name}",
@@ -44,11 +47,11 @@ def equating_report(
             *blocks[:opening],
             *_plots(result),
             *blocks[opening:],
-            *_check_parts(result, inputs),
+            *(part for side in sides for part in _check_parts(*side)),
             *contract_parts(
                 stamp.contract, contract, [*plugins, ("equating", stamp)], stamp.digests
             ),
-            *methods_parts(equating_methods(result)),
+            *methods_parts(equating_methods(result, contract, inputs)),
         ],
     )
 
@@ -131,48 +134,29 @@ def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
     return figure
 
 
-def _check_parts(result: Equating, inputs: Inputs | None) -> Iterator[Part]:
-    fitted = [(at, side) for at, side in enumerate(result.sides) if side.kind == "fit"]
-    if not fitted:
+def _check_parts(title: str, given: SideInput, side: SideSummary) -> Iterator[Part]:
+    """Of a side that was fitted to wins and losses."""
+    if given.evidence is None or side.m > 1:
         return
-    yield CHECKS_HEADING
-    rows = [
-        [
-            _SIDES[at],
-            f"{len(side.objects):,}",
-            f"{side.objects['extreme'].sum():,}",
-            _separation(side),
-        ]
-        for at, side in fitted
-    ]
-    yield Table(["side", "objects", "always won or lost", "reliability"], rows)
-    yield Paragraph(
-        "This is the scale separation reliability: the share of the locations' variance that is "
-        "not measurement error. It leaves out the objects that always won or lost, and adaptive "
-        "pairing inflates it.",
-        "aside",
-    )
-    for at, side in fitted if inputs else ():
-        if inputs and side.m == 1:
-            judges = _judges(inputs.sides[at], side)
-            yield Heading(f"The {_SIDES[at]} side's judges")
-            yield from (Paragraph(note, "warning") for note in judge_notes(judges))
-            yield from judge_parts(judges, f"{_SIDES[at]}_")
-
-
-def _separation(side: SideSummary) -> str:
-    objects = side.objects[~side.objects["extreme"]]
-    spread = float(objects["location"].to_numpy().var(ddof=1)) if len(objects) > 1 else 0
-    if not spread or objects["se"].isna().any():
-        return MISSING
-    return number(max(0, 1 - (objects["se"] ** 2).mean() / spread), 2)
-
-
-def _judges(given: SideInput, side: SideSummary) -> pd.DataFrame:
-    assert given.evidence is not None
-    rows = given.evidence.rows
     location = side.objects[~side.objects["extreme"]].set_index("object")["location"]
-    margin = (rows["A_item"].map(location) - rows["B_item"].map(location)).to_numpy(float)
-    known = np.isfinite(margin) & rows["y_A"].isin([0, 1]).to_numpy()
-    p = 0.5 + 0.5 * np.tanh(margin[known] / 2)
-    return judge_table(rows[known], p, np.zeros(len(p), np.intp))
+    rows = given.evidence.rows
+    a, b = (location.index.get_indexer(pd.Index(rows[f"{x}_item"])) for x in "AB")
+    known = (a >= 0) & (b >= 0) & rows["y_A"].isin([0, 1]).to_numpy()
+    rows, a, b, theta = rows[known], a[known], b[known], location.to_numpy(float)
+    p = 0.5 + 0.5 * np.tanh((theta[a] - theta[b]) / 2)
+    weight = rows["count"].to_numpy() * p * (1 - p)
+    information = sum_by(a, weight, len(theta)) + sum_by(b, weight, len(theta))
+    yield Heading(f"Checks on the {title} side")
+    if information.all() and theta.var():
+        reliability = max(0, 1 - (1 / information).mean() / theta.var(ddof=1))
+        yield Paragraph(f"Scale separation reliability: {number(reliability, 2)}.")
+        yield Paragraph(
+            "That is the share of the locations' variance that is not measurement error, with "
+            "comparisons taken as independent. Adaptive pairing inflates it.",
+            "aside",
+        )
+    if extremes := list(side.objects["object"][side.objects["extreme"]]):
+        yield Paragraph(f"Always won or always lost: {some(extremes, 30)}.")
+    judges = judge_table(rows, p, np.zeros(len(p), np.intp))
+    yield from (Paragraph(note, "warning") for note in judge_notes(judges))
+    yield from judge_parts(judges, f"{title}_")

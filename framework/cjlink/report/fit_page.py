@@ -1,7 +1,8 @@
 """Whether a link's fit can be trusted: its predictions, and its numerical diagnostics."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ import pandas as pd
 from cjlink.errors import CjlinkError
 from cjlink.linking.predict import pairs_in
 from cjlink.linking.result import win_probabilities
-from cjlink.model import Floats
+from cjlink.model import Floats, Pairs
 from cjlink.model.link import Link
 from cjlink.report import link_plots
 from cjlink.report.blocks import Heading, Paragraph, Table
+from cjlink.report.leave_one_out import left_out_probabilities
 from cjlink.report.page import Fold, Part, Plot
 from cjlink.report.text import MISSING, number
 from cjlink.session.record import LinkSession
@@ -29,52 +31,69 @@ _SAMPLER_CHECKS = {
 }
 
 
+Predictor: TypeAlias = Callable[[Link, Pairs, Floats], Floats]
+
+
 def prediction_parts(session: LinkSession) -> Iterator[Part]:
-    run, fitted, held_out = session.run, {}, {}
-    rows = run.input.evidence.rows[run.selection.cross(run.input.spokes)]
     yield Heading("Predicted against observed")
-    for label in run.estimators:
-        links = [x for x in session.links if x.estimator == label and x.status == "linked"]
-        try:
-            fitted |= _binned(label, links, rows)
-            held_out |= _binned(label, links, session.ledger.probes)
-        except CjlinkError as error:
-            yield Paragraph(f"Predictions by {label} are unavailable. {error.cause}", "warning")
-    if fitted:
-        yield Plot(
-            "predictions",
-            "Cross wins, predicted and observed",
-            "Judgements across the sets are grouped by the chance that the fit gives the spoke's "
-            "item. Marks near the dashed line mean that it won as often as predicted; bars are 95% "
-            "intervals. The fit has seen these judgements, which flatters it and makes the marks "
-            "rise more steeply than the line. Held-out judgements are the fair test.",
-            lambda: link_plots.calibration_chart(fitted, run.estimators),
-        )
-    if held_out:
-        yield Plot(
+    run = session.run
+    yield from _calibration(
+        session,
+        run.input.evidence.rows[run.selection.cross(run.input.spokes)],
+        left_out_probabilities,
+        "predictions",
+        "Cross wins, predicted and observed",
+        "Judgements across the sets are grouped by the chance given to the spoke's item. A mark on "
+        "the dashed line won as often as predicted; bars are 95% intervals. Each judgement is "
+        "predicted as if it had been left out of the fit, by an approximation. Marks flatter than "
+        "the line mean overconfidence.",
+    )
+    if session.ledger.probes is not None:
+        yield from _calibration(
+            session,
+            session.ledger.probes,
+            lambda link, pairs, _: win_probabilities(link, pairs),
             "held_out",
-            "The same, on held-out judgements",
-            "No fit has seen these. The dashed line should pass through nearly all the bars. "
+            "Held-out cross wins, predicted and observed",
+            "No fit has seen these. The dashed line should pass through nearly all the 95% bars. "
             "Marks that lie mostly to one side of it suggest that the offset is wrong.",
-            lambda: link_plots.calibration_chart(held_out, run.estimators),
         )
 
 
-def _binned(label: str, links: Sequence[Link], rows: pd.DataFrame | None) -> dict[str, Floats]:
-    if rows is None or not links:
-        return {}
+def _calibration(
+    session: LinkSession,
+    rows: pd.DataFrame,
+    predict: Predictor,
+    name: str,
+    title: str,
+    caption: str,
+) -> Iterator[Part]:
     rows = rows[(rows["outcome"] == "win") & (rows["A_set"] != rows["B_set"])]
-    p, won, count = np.concatenate([_spoke_wins(link, rows) for link in links], axis=1)
-    return {label: link_plots.calibration_bins(p, won, count)} if len(p) else {}
+    labels, bins = session.run.estimators, {}
+    for label in labels:
+        links = [x for x in session.links if x.estimator == label and x.status == "linked"]
+        unavailable = f"{title}, are unavailable for {label}."
+        try:
+            found = np.hstack([np.empty((3, 0)), *(_spoke_wins(x, rows, predict) for x in links)])
+        except CjlinkError as error:
+            yield Paragraph(f"{unavailable} {error.cause}", "warning")
+            continue
+        if np.isnan(found).any():
+            yield Paragraph(f"{unavailable} Its items have no uncertainty.", "warning")
+        elif found.size:
+            bins[label] = link_plots.calibration_bins(*found)
+    if bins:
+        yield Plot(name, title, caption, lambda: link_plots.calibration_chart(bins, labels))
 
 
-def _spoke_wins(link: Link, rows: pd.DataFrame) -> Floats:
+def _spoke_wins(link: Link, rows: pd.DataFrame, predict: Predictor) -> Floats:
     """For each of the link's rows: the chance that the spoke wins, whether it did, the count."""
     rows = rows[(rows["A_set"] == link.spoke_id) | (rows["B_set"] == link.spoke_id)]
     inside, pairs = pairs_in(link, rows)
     if not inside.any():
         return np.empty((3, 0))
-    for_a = np.array([win_probabilities(link, pairs), rows["y_A"][inside]])
+    a_won = rows["y_A"].to_numpy(float)[inside]
+    for_a = np.array([predict(link, pairs, a_won), a_won])
     for_spoke = np.where(pairs.a >= len(link.hub_items), for_a, 1 - for_a)
     return np.vstack([for_spoke, rows["count"][inside]])
 
@@ -88,7 +107,7 @@ def diagnostic_parts(session: LinkSession) -> Iterator[Part]:
     else:
         yield Paragraph("Every fit passed its numerical checks.")
     rows = [
-        [x.spoke_id, x.estimator, x.diagnostics.failure_code or "valid", _findings(x)]
+        [x.spoke_id, x.estimator, x.diagnostics.failure_code or x.status, _findings(x)]
         for x in links
     ]
     table = Table(["spoke", "estimator", "fit", "found"], rows, text_columns=4)
@@ -105,7 +124,7 @@ def diagnostic_parts(session: LinkSession) -> Iterator[Part]:
 def _findings(link: Link) -> str:
     diagnostics = link.diagnostics
     found = [f"{diagnostics.n_parameters:,} parameter{'s' * (diagnostics.n_parameters > 1)}"]
-    if diagnostics.mode_to_mean is not None:
+    if diagnostics.mode_to_mean is not None and link.status == "linked":
         found.append(f"mean {number(diagnostics.mode_to_mean, 2, sign=True)} SD from the mode")
     if diagnostics.hessian_pd is False:
         found.append("Hessian not positive definite")
@@ -120,14 +139,12 @@ def sampler_parts(audits: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Part
     if not audits:
         yield Paragraph("No sampler ran, so there are no sampler diagnostics.", "aside")
         return
-    rows, limits = [], []
-    for at, (name, audit) in enumerate(audits):
-        checks = [(audit["checks"][key], digits) for key, (_, digits) in _SAMPLER_CHECKS.items()]
-        rows.append([name, *(_checked(check, digits) for check, digits in checks)])
-        limits.append([check["threshold"] for check, _ in checks])
-        if at + 1 == len(audits) or (name == "Phase A") != (audits[at + 1][0] == "Phase A"):
-            signs = ("≤" if key.startswith("max") else "≥" for key in _SAMPLER_CHECKS)
-            rows.append(["limit", *(f"{s} {v:,g}" for s, v in zip(signs, limits[-1], strict=True))])
+    rows = []
+    for limits, alike in groupby(audits, lambda named: _limits(named[1])):
+        rows += [
+            [name, *(_checked(audit, key) for key in _SAMPLER_CHECKS)] for name, audit in alike
+        ]
+        rows.append(["limit", *limits])
     yield Table(["sampler", *(name for name, _ in _SAMPLER_CHECKS.values())], rows)
     yield Paragraph(
         "Each figure is the worst over the run's parameters or chains. R-hat near 1 means that "
@@ -136,6 +153,14 @@ def sampler_parts(audits: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Part
     )
 
 
-def _checked(check: dict[str, Any], digits: int) -> str:
+def _limits(audit: dict[str, Any]) -> list[str]:
+    return [
+        f"{'≤' if key.startswith('max') else '≥'} {audit['checks'][key]['threshold']:,g}"
+        for key in _SAMPLER_CHECKS
+    ]
+
+
+def _checked(audit: dict[str, Any], key: str) -> str:
+    check, digits = audit["checks"][key], _SAMPLER_CHECKS[key][1]
     value = MISSING if check["value"] is None else number(float(check["value"]), digits)
     return value if check["passed"] else f"{value} (failed)"

@@ -53,9 +53,9 @@ def link_methods(session: LinkSession) -> Iterator[str]:
         + "."
     )
     for label in run.estimators:
-        yield from _estimator([x for x in session.links if x.estimator == label], terms)
+        yield from _estimator([x for x in session.links if x.estimator == label], terms, run.judge)
     if apart := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
-        yield f"No link could be made for {listed(list(apart))}, for want of cross-set evidence."
+        yield f"For want of cross-set evidence, these were not linked: {listed(list(apart))}."
     if parent := session.ledger.parent:
         was = f"{parent.contract.id}@{parent.contract.version}"
         yield f"This was a reanalysis of an earlier analysis under {was}."
@@ -102,8 +102,7 @@ def judge_sentences(judge: JudgeRecord, terms: Terms) -> Iterator[str]:
             found.append(f"{name} of {value:g} (set by the contract)")
     yield (
         "Judgements followed a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
-        + f" with {listed(found)}, common to all judges and treated as known thereafter"
-        * bool(found)
+        + f" with {listed(found)}, common to all judges and then held fixed" * bool(found)
         + "."
     )
     if judge.beta_source == "no_order":
@@ -131,20 +130,19 @@ def shape_sentence(terms: Terms) -> str:
     )
 
 
-def _estimator(links: list[Link], terms: Terms) -> Iterator[str]:
+def _estimator(links: list[Link], terms: Terms, judge: JudgeRecord) -> Iterator[str]:
     label, plugin = links[0].estimator, links[0].provenance.plugin
+    settings = terms.estimators[label]
     if plugin not in _ESTIMATORS:
         yield f"The estimator {label} was the plugin {plugin}."
     else:
-        yield f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], terms.estimators[label])}."
-    if (
-        terms.priors.shape.sd == "estimate"
-        and "rows" in links[0].provenance.phase_a_sources.values()
-    ):
-        if plugin == "joint_offset_ep@1":
-            yield "It estimated the two SDs afresh from those judgements."
-        elif plugin in _ESTIMATORS:
-            yield "It held each SD at its within-set estimate."
+        yield f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], settings)}."
+        if terms.priors.shape.sd == "estimate" and plugin.startswith("joint_offset"):
+            afresh = "It estimated the two sets' SDs afresh from those judgements."
+            held = "It held each set's SD at its within-set estimate."
+            yield afresh if settings.get("learn_shape_sd") else held
+        if settings.get("carry_judge_sd") and (judge.beta_sd or judge.epsilon_sd):
+            yield "Its intervals were widened for the uncertainty of the judge's parameters."
     if failed := [x.spoke_id for x in links if x.status == "invalid"]:
         yield f"Its fit was invalid for {listed(failed)}."
 

@@ -69,7 +69,8 @@ def _offsets_plot(session: LinkSession) -> Iterator[Plot]:
         "How far each set lies from the hub",
         "The hub is the set whose scale is kept; a spoke is a set joined to it. Each mark is a "
         "spoke's offset: its average less the hub's. Right of the dashed line, it was judged "
-        "higher. The bar is the 95% interval; if that crosses the line, the direction is in doubt.",
+        "higher. The bar is the 95% interval; if that crosses the line, the direction is in doubt. "
+        "One logit is odds of about 2.7 to 1.",
         lambda: link_plots.offsets_chart(offsets, names, run.input.hub),
     )
 
@@ -113,7 +114,7 @@ def _scale_parts(session: LinkSession) -> Iterator[Part]:
         f"Where the items lie, by {label}",
         "Each shape shows how a set's items spread, and its upright line is the set's average. "
         "Where shapes overlap, the sets hold items of like standing."
-        + f" Each spoke has its own fit with the hub, which is drawn from that of {fullest.spoke_id}."
+        + f" Each spoke is fitted apart; the hub is drawn from its fit with {fullest.spoke_id}."
         * (len(links) > 1),
         lambda: link_plots.scale_chart(sets, hub),
     )

@@ -19,7 +19,11 @@ Offsets: TypeAlias = Mapping[str, Mapping[str, Offset | str]]
 
 
 def offsets_chart(offsets: Offsets, names: Sequence[str], hub: str) -> Chart:
-    row = max(0.16 + 0.12 * len(names), 0.9 / len(offsets), 0.36 * (max(map(len, offsets)) > 18))
+    row = max(
+        0.16 + 0.12 * len(names),
+        min(0.25 * len(names) + 0.35, 1.8 / len(offsets)),
+        0.36 * (max(map(len, offsets)) > 18),
+    )
     figure, axes = charts.chart(0.95 + row * len(offsets), f"Logits above {label(hub, 24)}")
     charts.name_rows(axes, [label(spoke, 18, 2) for spoke in offsets])
     for at, found in enumerate(offsets.values()):
@@ -63,8 +67,8 @@ def items_chart(link: Link) -> Chart:
     order = np.argsort(ranks, kind="stable")
     shown = order[np.linspace(0, len(order) - 1, min(len(order), MOST_ITEMS)).round().astype(int)]
     looks = {
-        f"{label(link.hub_id)} (hub)": {"color": "#4a5561", "marker": "s"},
-        label(link.spoke_id): {"color": "#2f9be0", "marker": "o"},
+        f"{label(link.hub_id)} (hub)": {"color": "#98a2ad", "marker": "s"},
+        label(link.spoke_id): {"color": BLUE, "marker": "o"},
     }
     in_hub = shown < len(link.hub_items)
     for own, look in zip((shown[in_hub], shown[~in_hub]), looks.values(), strict=True):
@@ -122,7 +126,7 @@ def refits_chart(history: Mapping[str, Sequence[Refit]], names: Sequence[str]) -
             ends = [f.offset.delta_lower for f in own], [f.offset.delta_upper for f in own]
             charts.bars(axes, x, *ends, upright=True, color=look["color"])
             axes.plot(x, [fit.offset.delta_mean for fit in own], linewidth=0.8, **look)
-        axes.set_title(label(spoke, 24))
+        axes.set_title(label(spoke, 22))
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
     charts.legend(figure, {name: charts.series(which) for which, name in enumerate(names)})

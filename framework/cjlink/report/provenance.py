@@ -6,11 +6,12 @@ from typing import Any
 import yaml
 
 from cjlink.kernel.contract import Contract
-from cjlink.model.stamp import ContractStamp, Stamp
+from cjlink.model.stamp import Change, ContractStamp, Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.catalogue import change_table
 from cjlink.report.credits import cited
 from cjlink.report.page import Facts, Fold, Listing, Part, Passage
+from cjlink.report.text import counted
 
 _STATUSES = {
     "frozen": "it matches its lock, and this run changed nothing in it",
@@ -21,7 +22,7 @@ _STATUSES = {
 
 def standing(contract: ContractStamp) -> str:
     status = contract.status
-    return f"Contract {contract.id}@{contract.version}. Status: {status}; {_STATUSES[status]}."
+    return f"Contract {contract.id}@{contract.version} ({status}): {_STATUSES[status]}."
 
 
 def contract_parts(
@@ -33,8 +34,11 @@ def contract_parts(
     """`plugins` gives the stamp of each step, beside the step's name."""
     yield Heading("Contract and provenance")
     yield Paragraph(standing(stamp), "warning" if stamp.status == "deviation" else "plain")
-    if stamp.changes:
-        yield change_table(stamp.changes)
+    chosen, following = _sorted_changes(stamp)
+    if chosen:
+        yield change_table(chosen)
+    if following:
+        yield Fold(_with_plugins(following).capitalize(), [change_table(following)])
     if contract and contract.terms.extends:
         yield Paragraph(f"It amends {contract.terms.extends}. Reason: {contract.terms.reason}")
     stamps = [each for _, each in plugins]
@@ -69,13 +73,31 @@ def methods_parts(sentences: Iterable[str]) -> Iterator[Part]:
 def contract_sentence(stamp: Stamp) -> str:
     contract = stamp.contract
     state = {"frozen": "frozen contract", "draft": "draft contract", "deviation": "contract"}
-    changes = "; ".join(map(str, contract.changes))
+    chosen, following = _sorted_changes(contract)
+    changes = "; ".join([*map(str, chosen), *[_with_plugins(following)] * bool(following)])
     return (
         f"The analysis used cjlink {stamp.software['cjlink']} under the {state[contract.status]} "
         f"{contract.id}@{contract.version} (SHA-256 {contract.digest[:12]})"
         + f", with these deviations: {changes}" * bool(changes)
         + "."
     )
+
+
+def _sorted_changes(stamp: ContractStamp) -> tuple[tuple[Change, ...], tuple[Change, ...]]:
+    """The changes that lead, and the settings that came or went with a change of plugin."""
+    swapped = tuple(
+        c.key.removesuffix("plugin") for c in stamp.changes if c.key.endswith(".plugin")
+    )
+    following = tuple(
+        c
+        for c in stamp.changes
+        if c.key.startswith(swapped) and not c.key.endswith(".plugin") and None in (c.old, c.new)
+    )
+    return tuple(c for c in stamp.changes if c not in following), following
+
+
+def _with_plugins(changes: Sequence[Change]) -> str:
+    return f"{counted(len(changes), 'setting')} that came or went with a change of plugin"
 
 
 def listed(names: Sequence[str]) -> str:

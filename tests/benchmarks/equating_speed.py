@@ -1,7 +1,8 @@
 """CPU time of two fits of 1,000 objects and their equating, against their dense algebra.
 
 The floor is one Cholesky factorisation and inverse for each fit. The sandwich also needs the
-factorisation of its meat, and two products.
+factorisation of its meat, and two products. The jackknife's systems, one a judge, are solved
+without factorising, and add nothing to its floor.
 """
 
 import time

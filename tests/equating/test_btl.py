@@ -153,3 +153,22 @@ def test_a_fit_that_deviates_makes_the_equating_deviate(named_contract):
     stamp = btl_equate(*fits, contract=named_contract).stamp.contract
     assert stamp.status == "deviation"
     assert "equating.fit.ties" in [change.key for change in stamp.changes]
+
+
+def test_a_judge_for_each_graded_row_is_no_clustering():
+    rows = rows_of("polytomous_matching", 1)
+    alone, clustered = btl(rows), btl(rows.assign(judge=range(len(rows))))
+    correction = len(rows) / (len(rows) - 1)
+    np.testing.assert_allclose(clustered.covariance, correction * alone.covariance)
+    np.testing.assert_allclose(
+        clustered.thresholds["se"] ** 2, correction * alone.thresholds["se"] ** 2
+    )
+
+
+@pytest.mark.parametrize("anchors", [None, {"S02": 1.0, "S05": 0.5}])
+def test_deleting_a_judge_is_near_a_graded_refit(anchors):
+    rows = rows_of("polytomous_matching", 1).assign(judge=lambda frame: frame.index % 20)
+    fit = btl(rows, anchors=anchors)
+    exact = locations(btl(rows[rows["judge"] != 0], anchors=anchors)) - locations(fit)
+    np.testing.assert_allclose(fit.panel.without(0), exact, atol=0.1 * exact.abs().max())
+    np.testing.assert_allclose(fit.panel.repeated(np.arange(20).clip(0, 1)), exact, atol=1e-8)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from attrs import evolve
 
-from cjlink.equating import load_equating, verify_equating
+from cjlink.equating import load_equating, read_bank, verify_equating
 from cjlink.report.equating_summary import equating_exports, equating_json
 from cjlink.session.store import writing
 from tests.equating.cases import GOLDEN, expected_of, judged, named
@@ -145,7 +145,7 @@ def test_the_equated_bank_is_a_side_of_the_next_equating(cjlink):
 def test_the_saved_sample_opens():
     result = load_equating(SAMPLE)
     assert result.shift == pytest.approx(expected_of("bank_with_df")["shift"])
-    assert result.equated.df == 11
+    assert result.equated.df == read_bank(SAMPLE / "equated.csv").df == 11
     assert verify_equating(SAMPLE) == []
 
 

@@ -19,6 +19,7 @@ BANK_HEADINGS = (*OBJECT_HEADINGS, *LOCATION_HEADINGS, *_SE_HEADINGS, "df", "m",
 MOST_WITH_COVARIANCE = 2_500
 """The covariance of more objects would make a file too large to read again."""
 _COVARIANCE = "cov:"
+_FORMAT, _FORMAT_VERSION = "bank_format", 1
 
 
 def read_bank(
@@ -34,6 +35,8 @@ def read_bank(
     `covariance` is a square table whose first column and headings name the objects.
     """
     table = read_table(source, expect=BANK_HEADINGS, encoding=encoding)
+    if (_one_number(table, _FORMAT, None) or 0) > _FORMAT_VERSION:
+        raise table.error("This bank has a newer format.", "Upgrade cjlink to open it.")
     limits.refuse_past(limits.ITEMS, len(table), "objects", "Split the bank.", table.file)
     objects = distinct_ids(table, table.require("the objects", *OBJECT_HEADINGS))
     location = table.numbers(table.require("the locations", *LOCATION_HEADINGS))
@@ -93,6 +96,7 @@ def bank_text(bank: Bank, *, covariance: bool = True) -> str:
         "m": bank.m,
         "conditional": 1 if bank.conditional else None,
         "sources": " ".join(bank.sources) or None,
+        _FORMAT: _FORMAT_VERSION,
     }
     frame = bank.table.assign(**{key: value for key, value in whole.items() if value is not None})
     if covariance and bank.covariance is not None:

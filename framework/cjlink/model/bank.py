@@ -70,7 +70,7 @@ class Bank:
 def _columns(table: pd.DataFrame) -> tuple[list[str], Floats, Floats]:
     if not isinstance(table, pd.DataFrame) or not {"object", "location"} <= set(table.columns):
         cause = "A bank is a DataFrame with the columns object and location, and perhaps se."
-        raise InputError(cause, "Give it those columns.")
+        raise InputError(cause, "Give it those columns or, for judgements, fit them with btl.")
     if repeated := list(table.columns[table.columns.duplicated()]):
         raise InputError(f"The bank repeats the column {some(repeated)}.", "Keep one of each.")
     objects = _names(table["object"], "The bank")

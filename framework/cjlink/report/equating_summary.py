@@ -107,9 +107,13 @@ def _row(row: dict[Any, Any]) -> list[str]:
     return [
         name if name == other else f"{name} = {other}",
         *(number(row[column]) for column in values),
-        "<0.001" if row["p_adj"] < 0.001 else number(row["p_adj"]),
+        _p(row["p_adj"]),
         MISSING if pd.isna(row["drifting"]) else "yes" if row["drifting"] else "no",
     ]
+
+
+def _p(p: float) -> str:
+    return "<0.001" if p < 0.001 else number(p)
 
 
 def _purification(result: Equating) -> Iterator[Block]:
@@ -122,7 +126,8 @@ def _purification(result: Equating) -> Iterator[Block]:
             [
                 step.object,
                 number(step.t, 2),
-                *map(number, (step.p_adj, step.shift_before, step.shift_after)),
+                _p(step.p_adj),
+                *map(number, (step.shift_before, step.shift_after)),
                 f"{step.remaining:,}",
             ]
             for step in result.purification

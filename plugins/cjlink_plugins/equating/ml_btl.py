@@ -152,9 +152,9 @@ def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: Ml
     if enough and effective > parameters:
         return ""
     return (
-        f"it has {judges:,} judges ({effective:.1f} allowing for unequal workloads), and needs "
-        f"at least {settings.min_judges} ({settings.min_effective_judges:g}) and more than its "
-        f"{parameters:,} parameters"
+        f"its {judges:,} judges count as {effective:.1f}, given their workloads, and it needs "
+        f"at least {settings.min_judges} who count as {settings.min_effective_judges:g} and "
+        f"outnumber its {parameters:,} parameters"
     )
 
 

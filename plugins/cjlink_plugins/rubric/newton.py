@@ -1,0 +1,49 @@
+"""Newton's method for a few ordered thresholds, followed by a slope."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from attrs import field, frozen
+from attrs.validators import ge, gt
+
+from cjlink.model import FitFailure, Floats
+from cjlink.model.rubric import RubricSettings
+
+_ROUNDING = 1e-13
+
+
+@frozen
+class OrdinalSettings(RubricSettings):
+    tolerance: float = field(default=1e-8, validator=gt(0))
+    """On the largest element of the gradient."""
+    max_iterations: int = field(default=200, validator=ge(1))
+
+
+class Objective(Protocol):
+    def value(self, x: Floats) -> float: ...
+    def gradient(self, x: Floats) -> Floats: ...
+    def information(self, x: Floats) -> Floats: ...
+
+
+def maximise(objective: Objective, x: Floats, settings: OrdinalSettings) -> tuple[Floats, Floats]:
+    """The maximum, and the inverse of the information there."""
+    for _ in range(settings.max_iterations):
+        gradient = objective.gradient(x)
+        values, vectors = np.linalg.eigh(objective.information(x))
+        # Where the objective is not concave, this still leads uphill.
+        curvatures = np.maximum(np.abs(values), _ROUNDING * np.abs(values).max())
+        inverse = (vectors / curvatures) @ vectors.T
+        if np.abs(gradient).max() < settings.tolerance:
+            return x, inverse
+        x = _ascend(objective.value, x, inverse @ gradient)
+    raise FitFailure("not_converged", "It found no maximum within rubric.max_iterations.")
+
+
+def _ascend(value: Callable[[Floats], float], x: Floats, step: Floats) -> Floats:
+    here = value(x)
+    while np.isfinite(step).all() and not np.array_equal(trial := x + step, x):
+        if (np.diff(trial[:-1]) > 0).all() and value(trial) >= here - _ROUNDING * (1 + abs(here)):
+            return trial
+        step = step / 2
+    raise FitFailure("not_converged", "No step raised the likelihood.")

@@ -1,0 +1,150 @@
+"""The cumulative logit in the true score, integrated over each item's Normal posterior."""
+
+import numpy as np
+from attrs import field, frozen
+from attrs.validators import ge, gt, le, lt
+from scipy.linalg import lapack
+
+from cjlink.model import Floats, Ints
+from cjlink.model.rubric import Calibration, Cohort, GradedScores, Rubric, SimulatedGrades
+from cjlink_plugins.rubric.logistic_normal import derivatives, expectation
+from cjlink_plugins.rubric.newton import OrdinalSettings, maximise
+from cjlink_plugins.rubric.ordinal_linear import TINY, level_probabilities, without_slope
+
+_LOGISTIC_VARIANCE = np.pi**2 / 3
+_DIFFERENCE_STEP = 1e-5
+_DRAWS_AT_ONCE = 500
+
+
+@frozen
+class MarginalSettings(OrdinalSettings):
+    draws: int = field(default=4000, validator=[ge(100), le(1_000_000)])
+    """Simulated gradings of the cohort, behind the intervals of its shares."""
+    confidence: float = field(default=0.95, validator=[gt(0), lt(1)])
+
+
+class Coordinates:
+    """x = (a, w), where thresholds = a·cosh(rw), slope = sinh(rw)/r and r² = Var z / (π²/3).
+
+    Error in z flattens the curves by about cosh(rw). Labels show only the flattened curves, so
+    they may allow any large slope. In x the posterior is near Normal all the same.
+    """
+
+    def __init__(self, score_variance: float) -> None:
+        self.r = max(np.sqrt(score_variance / _LOGISTIC_VARIANCE), np.sqrt(TINY))
+
+    def natural(self, x: Floats) -> Floats:
+        u = self.r * x[..., -1:]
+        return np.concatenate([x[..., :-1] * np.cosh(u), np.sinh(u) / self.r], axis=-1)
+
+    def of(self, calibration: Calibration) -> Floats:
+        u = np.arcsinh(self.r * calibration.slope)
+        return np.append(calibration.thresholds / np.cosh(u), u / self.r)
+
+    def jacobian(self, x: Floats) -> Floats:
+        u = self.r * x[-1]
+        jacobian: Floats = np.cosh(u) * np.eye(len(x))
+        jacobian[:-1, -1] = x[:-1] * self.r * np.sinh(u)
+        return jacobian
+
+
+class MarginalPosterior:
+    """Over x, with flat priors on a and on the flattened slope, tanh(rw)/r."""
+
+    def __init__(self, z: Floats, variance: Floats, level: Ints) -> None:
+        self._z, self._variance, self._top = z, variance, level.max()
+        self._edge = np.stack([level - 1, level])
+        self._exists = (self._edge >= 0) & (self._edge < self._top)
+        self._edge = self._edge.clip(0, self._top - 1)
+        self.coordinates = Coordinates(float(variance.mean()))
+
+    def _terms(self, natural: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean of the linear predictor at each item's edges, its variance, and P(label)."""
+        mean = natural[self._edge] - natural[-1] * self._z
+        variance = natural[-1] ** 2 * self._variance
+        lower, upper = np.where(self._exists, mean, [[-np.inf], [np.inf]])
+        # Subtracting in the nearer tail keeps the digits.
+        side = np.where(lower > 0, -1, 1)
+        p = side * (expectation(side * upper, variance) - expectation(side * lower, variance))
+        return mean, variance, np.maximum(p, TINY)
+
+    def loglik(self, natural: Floats) -> float:
+        return float(np.log(self._terms(natural)[2]).sum())
+
+    def value(self, x: Floats) -> float:
+        with np.errstate(over="ignore", invalid="ignore"):  # A step too long is only halved.
+            log_prior = -2 * np.log(np.cosh(self.coordinates.r * x[-1]))
+            return self.loglik(self.coordinates.natural(x)) + float(log_prior)
+
+    def gradient(self, x: Floats) -> Floats:
+        natural, r = self.coordinates.natural(x), self.coordinates.r
+        mean, variance, p = self._terms(natural)
+        weight = self._exists * [[-1], [1]] / p
+        by_mean, by_variance = (weight * part for part in derivatives(mean, variance))
+        by_slope = (2 * natural[-1] * self._variance * by_variance - self._z * by_mean).sum()
+        by_thresholds = np.bincount(self._edge.ravel(), by_mean.ravel(), self._top)
+        gradient: Floats = np.append(by_thresholds, by_slope) @ self.coordinates.jacobian(x)
+        gradient[-1] -= 2 * r * np.tanh(r * x[-1])
+        return gradient
+
+    def information(self, x: Floats) -> Floats:
+        steps = _DIFFERENCE_STEP * np.eye(len(x))
+        falls = np.array([self.gradient(x - step) - self.gradient(x + step) for step in steps])
+        return np.asarray((falls + falls.T) / (4 * _DIFFERENCE_STEP))
+
+
+class OrdinalMarginal(Rubric[MarginalSettings]):
+    id = "ordinal_marginal"
+    version = 1
+    summary = "Grades that allow for each score's uncertainty, and shares with intervals."
+    integrates = True
+    Settings = MarginalSettings
+
+    def calibrate(self, graded: GradedScores, settings: MarginalSettings) -> Calibration:
+        centre, scale = float(graded.theta.mean()), float(graded.theta.std(ddof=1))
+        z, variance = (graded.theta - centre) / scale, (graded.sd / scale) ** 2
+        posterior = MarginalPosterior(z, variance, graded.level)
+        x, cov = maximise(posterior, without_slope(graded.level), settings)
+        natural, jacobian = posterior.coordinates.natural(x), posterior.coordinates.jacobian(x)
+        return Calibration(
+            centre=centre,
+            scale=scale,
+            thresholds=natural[:-1],
+            slope=float(natural[-1]),
+            cov=jacobian @ cov @ jacobian.T,
+            loglik=posterior.loglik(natural),
+            score_variance=float(variance.mean()),
+        )
+
+    def probabilities(self, calibration: Calibration, theta: Floats, sd: Floats) -> Floats:
+        mean = calibration.thresholds - calibration.slope * calibration.standardised(theta)[:, None]
+        variance = (calibration.slope * sd[:, None] / calibration.scale) ** 2
+        return level_probabilities(expectation(mean, variance))
+
+    def simulate(
+        self, calibration: Calibration, cohort: Cohort, settings: MarginalSettings
+    ) -> SimulatedGrades:
+        """Each draw takes a calibration, then all the scores jointly, then a grade for each."""
+        rng, n_items = np.random.default_rng(cohort.seed), len(cohort.theta)
+        drawn, root = _calibration_draws(calibration, settings.draws, rng), _root(cohort.covariance)
+        at_or_below = []
+        for part in np.split(drawn, range(_DRAWS_AT_ONCE, len(drawn), _DRAWS_AT_ONCE)):
+            theta = cohort.theta + rng.standard_normal((len(part), len(root))) @ root
+            latent = part[:, -1:] * calibration.standardised(theta) + rng.logistic(size=theta.shape)
+            thresholds = np.sort(part[:, :-1])
+            at_or_below.append((latent[:, None, :] <= thresholds[:, :, None]).sum(axis=2))
+        counts = np.diff(np.concatenate(at_or_below), axis=1, prepend=0, append=n_items)
+        return SimulatedGrades(counts, settings.confidence)
+
+
+def _calibration_draws(calibration: Calibration, draws: int, rng: np.random.Generator) -> Floats:
+    coordinates = Coordinates(calibration.score_variance)
+    x = coordinates.of(calibration)
+    root = _root(calibration.cov) @ np.linalg.inv(coordinates.jacobian(x)).T
+    return coordinates.natural(x + rng.standard_normal((draws, len(root))) @ root)
+
+
+def _root(covariance: Floats) -> Floats:
+    """R with RᵀR = covariance, of any rank, by Cholesky's method with pivots."""
+    factor, pivots, rank, _ = lapack.dpstrf(covariance)
+    return np.asarray(np.triu(factor)[:rank, np.argsort(pivots)])

@@ -42,6 +42,7 @@ def after_phase_a(ranking, hub=0, spoke=1):
     """What a link takes from Phase A under standard@1."""
     return {
         "judge": Judge(ranking.beta.mean, ranking.epsilon.mean),
+        "judge_sd": Judge(ranking.beta.sd or 0, ranking.epsilon.sd or 0),
         "shape_sd": (ranking.shape_sd[hub].mean, ranking.shape_sd[spoke].mean),
         "shape_sd_prior": SD_PRIOR,
     }

@@ -9,8 +9,9 @@ from scipy.linalg import blas
 
 from cjlink.model import Estimate, FitFailure, Floats, LinkProblem
 from cjlink_plugins.numerics.dense import contrast_variance, joint_covariance
-from cjlink_plugins.numerics.ep import EpModel, EpSettings, Marginals, Propagation, Sites, Sweep
-from cjlink_plugins.numerics.ep_check import offset_departure
+from cjlink_plugins.numerics.ep import EpModel, EpSettings, Marginals, Propagation, Sites
+from cjlink_plugins.numerics.ep_check import OffsetCheck
+from cjlink_plugins.numerics.ep_doubts import beta_loading, epsilon_loading, learnt_sds
 from cjlink_plugins.numerics.gaussian import GaussianEstimator, gaussian_estimate
 
 _USE_MCMC = "Use E3-MCMC, which is exact for any design."
@@ -18,6 +19,10 @@ _USE_MCMC = "Use E3-MCMC, which is exact for any design."
 
 @frozen
 class LinkEpSettings(EpSettings):
+    learn_shape_sd: bool = True
+    """Where the contract estimates the sets' SDs, learn them from all the link's rows."""
+    carry_judge_sd: bool = True
+    """Widen the posterior by Phase A's uncertainty about the judge, who is still held fixed."""
     max_offset_shift: float = field(default=0.25, validator=gt(0))
     """How far, in SDs, the check may move the offset's mean."""
     max_offset_sd_ratio: float = field(default=1.1, validator=gt(1))
@@ -82,25 +87,35 @@ class JointOffsetEp(GaussianEstimator[LinkEpSettings]):
 def _posterior(
     problem: LinkProblem, settings: LinkEpSettings, diagnostics: dict[str, Any]
 ) -> tuple[Floats, Floats]:
+    """The mean and covariance. `diagnostics` is filled on the way, so that a failure keeps it."""
     model, epsilon = JointModel(problem), problem.judge.epsilon
-    propagation = Propagation(model, epsilon, problem.shape_sd_prior, settings)
+    sd_prior = problem.shape_sd_prior if settings.learn_shape_sd else None
+    propagation = Propagation(model, epsilon, sd_prior, settings)
     start = Sites.first(model.rows, epsilon, np.array(problem.shape_sd, float))
     fit, sweeps = propagation.settle(start, settings.tolerance)
-    covariance = model.covariance
+    mean, covariance = fit.marginals.mean, model.covariance
     diagnostics |= {"convergence_code": 0, "sweeps": sweeps, "shape_sd": list(problem.shape_sd)}
     if problem.informative:
-        shift, ratio = offset_departure(problem, model.rows, fit, covariance, settings.tail_from)
-        diagnostics["offset_check"] = {"shift": shift, "sd_ratio": ratio}
-        _refuse_departure(shift, ratio, settings)
-    if problem.shape_sd_prior:
-        loadings, log_sd_variance = _sd_uncertainty(propagation, fit)
+        _check(OffsetCheck(problem, model.rows, fit, covariance), settings, diagnostics)
+
+    doubts: dict[str, Floats] = {}
+    if sd_prior:
+        learnt = learnt_sds(propagation, fit)
+        mean, doubts["shape_sd"] = learnt.scores, learnt.loadings
+        diagnostics["shape_sd"] = learnt.sds.tolist()
+    if settings.carry_judge_sd and problem.judge_sd.beta:
+        doubts["beta"] = beta_loading(model.rows, fit, covariance, problem.judge_sd.beta)
+    if settings.carry_judge_sd and problem.judge_sd.epsilon and epsilon < 1:
+        doubts["epsilon"] = epsilon_loading(propagation, fit, problem.judge_sd.epsilon)
+    diagnostics["offset_sd_parts"] = _offset_sd_parts(problem.n_hub, covariance, doubts)
+    for loadings in doubts.values():
         covariance = blas.dgemm(1, loadings, loadings.T, 1, covariance.T, overwrite_c=True).T
-        diagnostics["shape_sd"] = np.exp(fit.sites.log_sd - log_sd_variance / 2).tolist()
-    return fit.marginals.mean, covariance
+    return mean, covariance
 
 
-def _refuse_departure(shift: float, ratio: float, settings: LinkEpSettings) -> None:
-    most = settings.max_offset_sd_ratio
+def _check(check: OffsetCheck, settings: LinkEpSettings, diagnostics: dict[str, Any]) -> None:
+    (shift, ratio), most = check.departure(settings.tail_from), settings.max_offset_sd_ratio
+    diagnostics["offset_check"] = {"shift": shift, "sd_ratio": ratio}
     if not (abs(shift) <= settings.max_offset_shift and 1 / most <= ratio <= most):
         message = (
             "The offset's posterior is too far from a Gaussian, as happens when cross rows are "
@@ -109,14 +124,9 @@ def _refuse_departure(shift: float, ratio: float, settings: LinkEpSettings) -> N
         raise FitFailure("ep_not_gaussian", message)
 
 
-def _sd_uncertainty(propagation: Propagation, fit: Sweep) -> tuple[Floats, Floats]:
-    """L, where not knowing the SDs adds L Lᵀ to the covariance, and each log SD's variance."""
-    responses = [propagation.response(fit, which) for which in np.eye(2)]
-    steps, slopes, means = (np.array(part) for part in zip(*responses, strict=True))
-    information = -slopes / steps.diagonal()[:, None]
-    values, vectors = np.linalg.eigh((information + information.T) / 2)
-    if values.min() <= 0:
-        message = "The posterior of the sets' SDs has no single peak."
-        raise FitFailure("ep_not_gaussian", message)
-    root = vectors / np.sqrt(values)
-    return (means.T / steps.diagonal()) @ root, (root**2).sum(axis=1)
+def _offset_sd_parts(n_hub: int, covariance: Floats, doubts: dict[str, Floats]) -> dict[str, float]:
+    """Their squares sum to the offset's variance."""
+    parts = {"conditional": float(np.sqrt(covariance[n_hub:, n_hub:].mean()))}
+    for name, loadings in doubts.items():
+        parts[name] = float(np.linalg.norm(loadings[n_hub:].mean(axis=0)))
+    return parts

@@ -1,18 +1,19 @@
 """Expectation propagation (Minka, 2001), with one Gaussian site for each judgement.
 
-All sites are updated at once, and the updates are accelerated by Anderson's (1965) mixing. An
-entry of count k is k identical sites, and its cavity removes min(k, 1) of one.
+All sites are updated at once. An entry of count k is k identical sites, and its cavity removes
+min(k, 1) of one. Where the sets' SDs have a prior, they are learnt in the same sweeps.
 """
 
 from abc import ABC, abstractmethod
 from typing import Self
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from attrs.validators import ge, gt, le
 
 from cjlink.model import Comparisons, FitFailure, Floats, LogNormalPrior
 from cjlink.model.arrays import sum_by
+from cjlink_plugins.numerics.ep_mixing import Mixer
 from cjlink_plugins.numerics.ep_tilted import tilt
 
 _LONGEST_LOG_SD_STEP = 0.5
@@ -22,15 +23,14 @@ _LONGEST_LOG_SD_STEP = 0.5
 class EpSettings:
     tolerance: float = field(default=1e-4, validator=gt(0))
     """The most that a last sweep may move a mean, in its SDs, or a variance, relatively."""
-    max_sweeps: int = field(default=200, validator=ge(1))
+    max_sweeps: int = field(default=500, validator=ge(1))
     damping: float = field(default=0.9, validator=[gt(0), le(1)])
     """The share of each update that is taken."""
-    memory: int = field(default=5, validator=[ge(0), le(50)])
+    memory: int = field(default=5, validator=[ge(1), le(50)])
     """How many earlier sweeps are mixed into an update."""
-    sd_step: float = field(default=0.5, validator=[gt(0), le(2)])
-    """How far a log SD is moved, in its rough posterior SDs, to see what depends on it."""
+    side_step: float = field(default=0.5, validator=[gt(0), le(2)])
+    """How far a side fit moves ε or a log SD, in its posterior SDs, to see what depends on it."""
     side_tolerance: float = field(default=5e-3, validator=gt(0))
-    """The tolerance of the side fits that measure such dependence."""
 
 
 @frozen(eq=False)
@@ -103,22 +103,23 @@ class Propagation:
     epsilon: float
     sd_prior: LogNormalPrior | None
     settings: EpSettings
-    max_widening: float = np.inf
-    """The most by which one site may multiply the variance of its cavity."""
 
     def settle(self, sites: Sites, tolerance: float, learn: bool = True) -> tuple[Sweep, int]:
         """The fixed point, which was the model's last evaluation, and the sweeps that it took."""
         count, sizes = self.model.rows.count, np.array(self.model.sizes)
-        mixer = _Mixer(np.sqrt(np.concatenate([count, count, sizes / 4])), self.settings)
+        weights = np.sqrt(np.concatenate([count, count, sizes / 4]))
+        mixer = Mixer(weights, self.settings.damping, self.settings.memory)
         last: Sweep | None = None
         for done in range(1, self.settings.max_sweeps + 1):
-            sweep = self._sweep(sites, learn)
-            if sweep is None:
-                if last is None:
-                    break
+            marginals = self._proper(sites)
+            if last and (marginals is None or _leapt(last.marginals, marginals)):
                 mixer.retreat()
                 sites = sites.unpack((sites.packed() + last.sites.packed()) / 2)
                 continue
+            if marginals is None:  # A borrowed start. Without its negative sites it is proper.
+                sites = Sites(np.maximum(sites.precision, 0), sites.shift, sites.log_sd)
+                continue
+            sweep = self._sweep(sites, marginals, learn)
             if last and max(sweep.mismatch, _moved(last.marginals, sweep.marginals)) < tolerance:
                 return sweep, done
             last = sweep
@@ -126,23 +127,27 @@ class Propagation:
         message = "Expectation propagation did not settle within max_sweeps."
         raise FitFailure("ep_not_converged", message, {"convergence_code": 1})
 
-    def _sweep(self, sites: Sites, learn: bool) -> Sweep | None:
-        """None if the Gaussian, or one of its cavities, is improper."""
+    def _proper(self, sites: Sites) -> Marginals | None:
         try:
             marginals = self.model.marginals(sites)
         except FitFailure:
             return None
+        return marginals if (marginals.eta_variance > 0).all() else None
+
+    def _sweep(self, sites: Sites, marginals: Marginals, learn: bool) -> Sweep:
         count, variance = self.model.rows.count, marginals.eta_variance
         power = np.minimum(count, 1)
         kept = 1 - power * sites.precision * variance
-        if not ((kept > 0) & (variance > 0)).all():
-            return None
+        # An upset's site can be negative, and leave a neighbour's cavity improper. That site waits.
+        waiting = kept <= 0
+        kept[waiting] = 1
         cavity_mean = (marginals.eta_mean - power * sites.shift * variance) / kept
         cavity_sd = np.sqrt(variance / kept)
         tilted = tilt(cavity_mean, cavity_sd, self.epsilon, power)
-        narrowing = 1 / np.clip(tilted.variance, 1e-12, self.max_widening)
+        narrowing = 1 / np.maximum(tilted.variance, 1e-12)
         precision = (narrowing - 1) / (power * cavity_sd**2)
         shift = precision * cavity_mean + narrowing * tilted.mean / (power * cavity_sd)
+        precision[waiting], shift[waiting] = sites.precision[waiting], sites.shift[waiting]
 
         slope, information = self._log_sd_derivatives(sites.log_sd, marginals)
         # Aim for the root mean square of the SD, which lies where the slope is −1, not the mode.
@@ -160,7 +165,7 @@ class Propagation:
             epsilon_slope=tilted.epsilon_slope,
             log_sd_slope=slope,
             log_sd_information=information,
-            mismatch=float(np.abs(np.concatenate(gaps)).max()),
+            mismatch=np.inf if waiting.any() else float(np.abs(np.concatenate(gaps)).max()),
         )
 
     def _log_sd_derivatives(self, log_sd: Floats, marginals: Marginals) -> tuple[Floats, Floats]:
@@ -177,44 +182,20 @@ class Propagation:
         learnt = np.maximum(learnt, 0)
         return slope, sum_by(set_of, learnt * (learnt + signal), n_sets) + prior_precision
 
-    def response(self, fit: Sweep, which: Floats) -> tuple[Floats, Floats, Floats]:
-        """Lower the log SDs marked by `which`: the step, and the change in slopes and in means."""
-        step = -self.settings.sd_step * which / np.sqrt(fit.log_sd_information)
-        start = Sites(fit.sites.precision, fit.sites.shift, fit.sites.log_sd + step)
-        moved, _ = self.settle(start, self.settings.side_tolerance, learn=False)
-        change = moved.marginals.mean - fit.marginals.mean
-        return step, moved.log_sd_slope - fit.log_sd_slope, change
+    def with_lower_sds(self, fit: Sweep, which: Floats, start: Sites | None = None) -> Sweep:
+        """A side fit, with the log SDs that `which` marks held a step below the fit's."""
+        step = self.settings.side_step * which / np.sqrt(fit.log_sd_information)
+        start = evolve(start or fit.sites, log_sd=fit.sites.log_sd - step)
+        return self.settle(start, self.settings.side_tolerance, learn=False)[0]
+
+
+def _leapt(before: Marginals, after: Marginals) -> bool:
+    """Whether some η has left the range in which its site was matched."""
+    reach = 2 + np.sqrt(before.eta_variance) + np.abs(before.eta_mean) / 2
+    return bool((np.abs(after.eta_mean - before.eta_mean) > reach).any())
 
 
 def _moved(before: Marginals, after: Marginals) -> float:
     variance = np.maximum(after.variance, 1e-12)
     in_mean = np.abs(after.mean - before.mean) / np.sqrt(variance)
     return float(max(in_mean.max(), (np.abs(after.variance - before.variance) / variance).max()))
-
-
-class _Mixer:
-    """Anderson mixing: step from the blend of recent points whose update is the smallest."""
-
-    def __init__(self, weights: Floats, settings: EpSettings) -> None:
-        self._weights, self._memory, self._damping = weights, settings.memory, settings.damping
-        self._targets: list[Floats] = []
-        self._residuals: list[Floats] = []
-
-    def retreat(self) -> None:
-        self._targets, self._residuals = [], []
-
-    def step(self, point: Floats, matched: Floats) -> Floats:
-        residual = (matched - point) * self._weights
-        if self._residuals and residual @ residual > self._residuals[-1] @ self._residuals[-1]:
-            self.retreat()
-        target = point + self._damping * (matched - point)
-        self._targets = [*self._targets, target][-self._memory - 1 :]
-        self._residuals = [*self._residuals, residual][-self._memory - 1 :]
-        if len(self._targets) == 1:
-            return target
-        differences = residual - np.array(self._residuals[:-1])
-        gram = differences @ differences.T
-        gram.flat[:: len(gram) + 1] += 1e-6 * gram.diagonal() + 1e-300
-        blend = np.linalg.solve(gram, differences @ residual)
-        mixed: Floats = target - blend @ (target - np.array(self._targets[:-1]))
-        return mixed

@@ -1,75 +1,98 @@
 """How far the offset's posterior departs from the Gaussian that stands for it.
 
 Along the offset, each cross row's site is swapped back for its likelihood, one row at a time: the
-factorised correction of Cseke and Heskes (2011). It shows a long tail or a second mode well, but
-measures one roughly, so it judges a fit and never amends it.
+factorised correction of Cseke and Heskes (2011). It shows a long tail well but measures one
+roughly, so it judges a fit and never amends it. z is the offset in the fit's SDs from its mean.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from cjlink.model import Comparisons, Floats, LinkProblem, NormalPrior
+from cjlink.model import Comparisons, Floats, Ints, LinkProblem
 from cjlink_plugins.numerics.ep import Sweep
 from cjlink_plugins.numerics.ep_tilted import tilt
 from cjlink_plugins.numerics.likelihood import RowTerms
 
 _CELLS_AT_ONCE = 2**16
-_STEP = 0.2  # Of asinh(z/2), for z in offset SDs: fine at the centre, coarse in the tails.
+_STEP, _FINE_STEP = 0.2, 0.04  # Of asinh(z/2): close at the centre, and wide in the tails.
 _REACH = 6  # In SDs of the prior and of the fit.
 
 
-def offset_departure(
-    problem: LinkProblem, rows: Comparisons, fit: Sweep, covariance: Floats, tail: float
-) -> tuple[float, float]:
-    """The corrected offset's mean and SD, on the scale z where the fit's are 0 and 1."""
-    spoke, epsilon = slice(problem.n_hub, None), problem.judge.epsilon
-    with_offset = covariance[spoke].mean(axis=0)
-    mean, sd = fit.marginals.mean[spoke].mean(), np.sqrt(with_offset[spoke].mean())
-    z, widths = _grid(mean, sd, problem.offset_prior)
-    log_prior = -0.5 * ((mean + sd * z - problem.offset_prior.mean) / problem.offset_prior.sd) ** 2
+class OffsetCheck:
+    def __init__(
+        self, problem: LinkProblem, rows: Comparisons, fit: Sweep, covariance: Floats
+    ) -> None:
+        spoke = slice(problem.n_hub, None)
+        with_offset = covariance[spoke].mean(axis=0)
+        self._prior, self._epsilon = problem.offset_prior, problem.judge.epsilon
+        self._mean, self._sd = fit.marginals.mean[spoke].mean(), np.sqrt(with_offset[spoke].mean())
+        direction = (rows.winner >= problem.n_hub) * 1.0 - (rows.loser >= problem.n_hub)
+        cross = direction != 0
+        self._direction, self._count = direction[cross], rows.count[cross]
+        self._precision, self._shift = fit.sites.precision[cross], fit.sites.shift[cross]
+        self._eta, self._loading = fit.marginals.eta_mean[cross], rows.contrast(with_offset)[cross]
+        self._loading /= self._sd
+        self._variance = np.maximum(fit.marginals.eta_variance[cross] - self._loading**2, 0)
 
-    direction = (rows.winner >= problem.n_hub) * 1.0 - (rows.loser >= problem.n_hub)
-    cross = direction != 0
-    eta, count = fit.marginals.eta_mean[cross], rows.count[cross]
-    loading, power = rows.contrast(with_offset)[cross] / sd, np.minimum(count, 1)
-    precision, shift = power * fit.sites.precision[cross], power * fit.sites.shift[cross]
-    variance = np.maximum(fit.marginals.eta_variance[cross] - loading**2, 0)
-    kept = 1 - precision * variance
+    def departure(self, tail_from: float) -> tuple[float, float]:
+        """The mean and SD of z, which are 0 and 1 if the fit is right."""
+        z, log_mass = np.concatenate([self._corrected(tail_from), self._other_modes()], axis=1)
+        weights = np.exp(log_mass - log_mass.max())
+        centre = np.average(z, weights=weights)
+        return float(centre), float(np.sqrt(np.average((z - centre) ** 2, weights=weights)))
 
-    def correction(z: Floats) -> Floats:
-        given = eta + z[:, None] * loading
-        cavity_mean, cavity_sd = (given - shift * variance) / kept, np.sqrt(variance / kept)
-        tilted = tilt(
-            cavity_mean.ravel(), np.tile(cavity_sd, len(z)), epsilon, np.tile(power, len(z))
-        )
-        log_site = given * (shift - precision * given / 2) / kept
-        return (np.log(tilted.mass).reshape(given.shape) - log_site) @ (count / power)
+    def _corrected(self, tail_from: float) -> tuple[Floats, Floats]:
+        z, log_prior, log_width = self._grid(_STEP)
+        log_likelihood = self._relative(self._log_correction, z) - z**2 / 2 - log_prior
+        # Far out the correction grows without bound, so there the likelihood may only fall.
+        for outwards in _outwards(z, tail_from):
+            log_likelihood[outwards] = np.minimum.accumulate(log_likelihood[outwards])
+        return z, log_likelihood + log_prior + log_width
 
-    def with_shapes_fixed(z: Floats) -> Floats:
-        return RowTerms(eta + sd * z[:, None] * direction[cross], epsilon).log_p @ count
+    def _other_modes(self) -> tuple[Floats, Floats]:
+        """Where the likelihood falls and then rises again, with the shapes held still."""
+        z, log_prior, log_width = self._grid(_FINE_STEP)
+        log_likelihood = self._relative(self._log_likelihood, z)
+        risen = np.zeros(len(z), bool)
+        for outwards in _outwards(z, 0):
+            trough = np.minimum.accumulate(log_likelihood[outwards])
+            risen[outwards] = (trough < 0) & (log_likelihood[outwards] > trough + 1e-6)
+        return z[risen], (log_likelihood + log_prior + log_width)[risen]
 
-    log_likelihood = _in_parts(correction, z, len(eta)) - z**2 / 2 - log_prior
-    fixed = _in_parts(with_shapes_fixed, z, len(eta))
-    # Far out the correction grows without bound. There, let the likelihood rise again only by as
-    # much as it does with the shapes held still, which is how a true second mode shows.
-    for outwards in np.flatnonzero(z > tail), np.flatnonzero(z < -tail)[::-1]:
-        rise = fixed[outwards] - np.minimum.accumulate(fixed[outwards])
-        log_likelihood[outwards] = np.minimum.accumulate(log_likelihood[outwards]) + rise
-    log_density = log_likelihood + log_prior
-    weights = np.exp(log_density - log_density.max()) * widths
-    centre = np.average(z, weights=weights)
-    return float(centre), float(np.sqrt(np.average((z - centre) ** 2, weights=weights)))
+    def _log_correction(self, z: Floats) -> Floats:
+        """Σ log E[likelihood / site], given the offset."""
+        power = np.minimum(self._count, 1)
+        precision, shift = power * self._precision, power * self._shift
+        eta, kept = self._eta + z[:, None] * self._loading, 1 - precision * self._variance
+        cavity_mean = (eta - shift * self._variance) / kept
+        cavity_sd = np.tile(np.sqrt(self._variance / kept), len(z))
+        mass = tilt(cavity_mean.ravel(), cavity_sd, self._epsilon, np.tile(power, len(z))).mass
+        by_row = np.log(mass).reshape(eta.shape) - eta * (shift - precision * eta / 2) / kept
+        total: Floats = by_row @ (self._count / power)
+        return total
+
+    def _log_likelihood(self, z: Floats) -> Floats:
+        eta = self._eta + self._sd * z[:, None] * self._direction
+        total: Floats = RowTerms(eta, self._epsilon).log_p @ self._count
+        return total
+
+    def _relative(self, function: Callable[[Floats], Floats], z: Floats) -> Floats:
+        """Its values less that at z = 0."""
+        parts = np.array_split(z, min(len(z), 1 + len(z) * len(self._eta) // _CELLS_AT_ONCE))
+        values = np.concatenate([function(part) for part in parts])
+        relative: Floats = values - values[z == 0]
+        return relative
+
+    def _grid(self, step: float) -> tuple[Floats, Floats, Floats]:
+        """Points that span the fit and the prior, the log prior less that at 0, and log widths."""
+        centre, spread = (self._prior.mean - self._mean) / self._sd, self._prior.sd / self._sd
+        ends = min(centre - _REACH * spread, -_REACH), max(centre + _REACH * spread, _REACH)
+        first, last = np.arcsinh(np.array(ends) / 2) / step
+        even = step * np.arange(np.floor(first), np.ceil(last) + 1)
+        z = 2 * np.sinh(even)
+        return z, z * (centre - z / 2) / spread**2, np.log(step * np.cosh(even))
 
 
-def _grid(mean: float, sd: float, prior: NormalPrior) -> tuple[Floats, Floats]:
-    """Points z that span the fit and the prior, and their relative spacing."""
-    low, high = (prior.mean + _REACH * prior.sd * np.array([-1, 1]) - mean) / sd
-    first, last = np.arcsinh(np.array([min(low, -_REACH), max(high, _REACH)]) / 2) / _STEP
-    even = _STEP * np.arange(np.floor(first), np.ceil(last) + 1)
-    return 2 * np.sinh(even), np.cosh(even)
-
-
-def _in_parts(function: Callable[[Floats], Floats], z: Floats, n_rows: int) -> Floats:
-    parts = np.array_split(z, min(len(z), 1 + len(z) * n_rows // _CELLS_AT_ONCE))
-    return np.concatenate([function(part) for part in parts])
+def _outwards(z: Floats, beyond: float) -> tuple[Ints, Ints]:
+    return np.flatnonzero(z > beyond), np.flatnonzero(z < -beyond)[::-1]

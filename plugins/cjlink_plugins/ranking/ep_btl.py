@@ -17,12 +17,13 @@ from cjlink.model import (
     limits,
 )
 from cjlink_plugins.numerics.ep import EpSettings, Propagation, Sites, Sweep
-from cjlink_plugins.ranking.ep_btl_lapse import LapsePosterior, lapse_posterior
+from cjlink_plugins.ranking.ep_btl_lapse import LapsePosterior, interpolation, lapse_posterior
 from cjlink_plugins.ranking.ep_btl_sets import SetsModel
 
 
 @frozen
 class RankingEpSettings(EpSettings):
+    tolerance: float = field(default=1e-3, validator=gt(0))
     draws: int = field(default=1000, validator=ge(2))
     epsilon_quantiles: tuple[float, ...] = field(
         default=(0.5, 0.95, 0.05), validator=deep_iterable([gt(0), lt(1)], min_len(2))
@@ -31,7 +32,6 @@ class RankingEpSettings(EpSettings):
     epsilon_gap: float = field(default=0.6, validator=gt(0))
     """How near, in posterior SDs."""
     max_epsilon_fits: int = field(default=30, validator=ge(2))
-    max_widening: float = field(default=1e9, validator=ge(1))
 
 
 @frozen(eq=False)
@@ -40,6 +40,8 @@ class _Fit:
 
     epsilon: float
     sweep: Sweep
+    side_change: Floats
+    """What lowering the SDs did to the packed sites: a start for the next side fit."""
     log_sd_variance: Floats
     sd_loading: Floats
     """How far each score moves with one posterior SD of its set's log SD."""
@@ -66,20 +68,26 @@ class _Fitter:
 
     def at(self, epsilon: float, tolerance: float) -> _Fit:
         settings, sizes = self._settings, self.model.sizes
-        propagation = Propagation(
-            self.model, epsilon, self._sd_prior, settings, settings.max_widening
-        )
+        propagation = Propagation(self.model, epsilon, self._sd_prior, settings)
         start = Sites.first(self.model.rows, epsilon, self._sd)
+        side_change = np.zeros_like(start.packed())
         if self.fits:
-            start = min(self.fits, key=lambda fit: abs(fit.epsilon - epsilon)).sweep.sites
+            fitted = np.array([fit.epsilon for fit in self.fits])
+            shares = interpolation(fitted, np.clip([epsilon], fitted[0], fitted[-1]))[0]
+            start = start.unpack(shares @ [fit.sweep.sites.packed() for fit in self.fits])
+            side_change = shares @ [fit.side_change for fit in self.fits]
         sweep, _ = propagation.settle(start, tolerance)
         if self._sd_prior is None:
-            return _Fit(epsilon, sweep, np.zeros(len(sizes)), np.zeros(sum(sizes)))
+            return _Fit(epsilon, sweep, side_change, np.zeros(len(sizes)), np.zeros(sum(sizes)))
         # The sets are independent but for β, so one side fit serves them all.
-        step, slope_change, mean_change = propagation.response(sweep, np.ones(len(sizes)))
+        start = start.unpack(sweep.sites.packed() + side_change)
+        side = propagation.with_lower_sds(sweep, np.ones(len(sizes)), start)
+        step = side.sites.log_sd - sweep.sites.log_sd
+        slope_change = side.log_sd_slope - sweep.log_sd_slope
+        mean_change = side.marginals.shape_mean - sweep.marginals.shape_mean
         variance = 1 / np.maximum(-slope_change / step, self._sd_prior.log_sd**-2)
-        loading = mean_change[:-1] * np.repeat(np.sqrt(variance) / step, sizes)
-        return _Fit(epsilon, sweep, variance, loading)
+        loading = mean_change * np.repeat(np.sqrt(variance) / step, sizes)
+        return _Fit(epsilon, sweep, side.sites.packed() - sweep.sites.packed(), variance, loading)
 
     def explore(self, prior: BetaPrior) -> LapsePosterior:
         """Add `fits`, in order of ε, until they span its posterior."""
@@ -142,10 +150,17 @@ def _ranking(problem: RankingProblem, settings: RankingEpSettings, n_draws: int)
         shape_sd = tuple(map(_log_normal, centre.log_sd_mean, log_sd_variance))
     else:
         shape_sd = (Moments(problem.shape_sd),) * len(problem.sizes)
+    # The sweeps put each log SD one variance above its mean, which suits the variances.
+    excess = np.repeat(np.sqrt(centre.log_sd_variance), problem.sizes)
+    points = marginals.shape_mean - excess * centre.sd_loading
+    draws = fitter.model.deviations(
+        centre.sweep.sites, with_epsilon, centre.sd_loading, n_draws, rng
+    )
+    draws += points
     return Ranking(
-        points=marginals.shape_mean,
+        points=points,
         sd=np.sqrt(variance[:-1] + centre.sd_loading**2),
-        draws=fitter.model.draws(centre.sweep.sites, with_epsilon, centre.sd_loading, n_draws, rng),
+        draws=draws,
         beta=Moments(float(marginals.mean[-1]), beta_sd),
         epsilon=epsilon,
         shape_sd=shape_sd,

@@ -47,7 +47,7 @@ def lapse_posterior(
     for _ in range(3):  # Each pass narrows the grid to where the last one found mass.
         logit = np.linspace(low, high, _GRID)
         grid = logistic(logit)
-        from_fits = _interpolation(fitted, grid)
+        from_fits = interpolation(fitted, grid)
         slope = from_fits @ slopes - (len(fitted) == 1) * curvature * (grid - fitted[0])
         # Beyond the fits, the evidence is never taken to curve upwards.
         slope = np.where(grid > fitted[-1], np.minimum(slope, slopes[-1]), slope)
@@ -62,7 +62,7 @@ def lapse_posterior(
     return LapsePosterior(grid, weights / weights.sum(), from_fits)
 
 
-def _interpolation(known: Floats, wanted: Floats) -> Floats:
+def interpolation(known: Floats, wanted: Floats) -> Floats:
     """Linear between the known points, and carried on beyond them."""
     if len(known) == 1:
         return np.ones((len(wanted), 1))

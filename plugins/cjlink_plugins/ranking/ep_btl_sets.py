@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 from scipy.linalg import blas, lapack
 
-from cjlink.model import Comparisons, FitFailure, Floats, NormalPrior, RankingProblem
+from cjlink.model import Comparisons, FitFailure, Floats, Ints, NormalPrior, RankingProblem
 from cjlink_plugins.numerics.dense import add_information, cholesky_in_place
 from cjlink_plugins.numerics.ep import EpModel, Marginals, Sites
 
@@ -17,7 +17,7 @@ class _Set:
     entries: slice
     rows: Comparisons
     """Numbered from the set's first item."""
-    upper: tuple[np.ndarray, np.ndarray]
+    upper: tuple[Ints, Ints]
     """Each row's cell in the upper triangle."""
 
 
@@ -82,19 +82,17 @@ class SetsModel(EpModel):
         )
         return marginals, with_beta * np.sqrt(beta_variance)
 
-    def draws(
+    def deviations(
         self, sites: Sites, shared: Floats, own: Floats, size: int, rng: np.random.Generator
     ) -> Floats:
-        """Centred scores. All move together along `shared`, and each set by itself along `own`."""
-        marginals, with_beta = self._solve(sites)
+        """Draws about zero. All sets move together along `shared`, and each alone along `own`."""
+        _, with_beta = self._solve(sites)
         common = rng.standard_normal((size, 2))
         draws = np.empty((size, self._n_items))
         for one, factor in self._factors(sites):
             noise = rng.standard_normal((size, len(factor))).T
             scores = blas.dtrsm(1, factor, noise, overwrite_b=True).T
             loadings = np.array([with_beta[one.items], shared[one.items], own[one.items]])
-            draws[:, one.items] = np.c_[common, rng.standard_normal(size)] @ loadings
-            draws[:, one.items] += scores
-            draws[:, one.items] += marginals.shape_mean[one.items]
-            draws[:, one.items] -= draws[:, one.items].mean(axis=1, keepdims=True)
+            scores += np.c_[common, rng.standard_normal(size)] @ loadings
+            np.subtract(scores, scores.mean(axis=1, keepdims=True), out=draws[:, one.items])
         return draws

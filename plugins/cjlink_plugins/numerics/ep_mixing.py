@@ -1,0 +1,48 @@
+"""Anderson's (1965) acceleration of a fixed-point iteration, held to a trust region.
+
+The constants here choose the path to a fixed point, and not the point.
+"""
+
+import numpy as np
+
+from cjlink.model import Floats
+
+_LONGEST_LEAP = 3  # In lengths of the plain update.
+_SLOWER, _FASTER, _SLOWEST = 0.7, 1.05, 0.05
+
+
+class Mixer:
+    """Steps from the blend of recent points whose update would be the smallest."""
+
+    def __init__(self, weights: Floats, damping: float, memory: int) -> None:
+        self._weights, self._damping, self._memory, self._pace = weights, damping, memory, 1.0
+        self._points: list[Floats] = []
+        self._updates: list[Floats] = []
+
+    def retreat(self) -> None:
+        """Forget the past, and take shorter steps for a while."""
+        self._points, self._updates = [], []
+        self._pace = max(_SLOWER * self._pace, _SLOWEST)
+
+    def step(self, point: Floats, target: Floats) -> Floats:
+        point, update = point * self._weights, (target - point) * self._weights
+        if self._updates and update @ update > 2 * (self._updates[-1] @ self._updates[-1]):
+            self.retreat()
+        else:
+            self._pace = min(_FASTER * self._pace, 1)
+        damping = self._pace * self._damping
+        moved = point + damping * update
+        if self._points:
+            moved += self._leap(point, update, damping)
+        self._points = [*self._points, point][-self._memory :]
+        self._updates = [*self._updates, update][-self._memory :]
+        return moved / self._weights
+
+    def _leap(self, point: Floats, update: Floats, damping: float) -> Floats:
+        differences = np.array(self._updates) - update
+        gram = differences @ differences.T
+        gram.flat[:: len(gram) + 1] += 1e-6 * gram.diagonal() + 1e-300
+        blend = np.linalg.solve(gram, -differences @ update)
+        leap: Floats = blend @ (np.array(self._points) - point) + damping * (blend @ differences)
+        longest, length = _LONGEST_LEAP * np.linalg.norm(update), np.linalg.norm(leap)
+        return leap if length <= longest else leap * float(longest / length)

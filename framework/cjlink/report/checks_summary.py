@@ -95,5 +95,5 @@ def judge_rows(judges: list[dict[Any, Any]], ordered: bool) -> Table:
         ]
         for judge in judges
     ]
-    headers = ["judge", "flagged for", "judgements", "infit", "panel's"]
+    headers = ["judge", "flagged for", "judgements", "infit", "expected"]
     return Table([*headers, *["chose first", "expected"] * ordered], rows, text_columns=2)

@@ -59,7 +59,8 @@ class Checker:
     """Gathers the fitted margin θ[A] − θ[B] of each row, set by set. `a` and `b` index items."""
 
     def __init__(self, evidence: Evidence, a: Ints, b: Ints, used: Mask) -> None:
-        self._rows, self._items, self._a, self._b = evidence.rows, evidence.items, a, b
+        self._rows, self._a, self._b = evidence.rows, a, b
+        self._item_ids = evidence.items["item_id"].to_numpy(object)
         self._set_of = evidence.items["set_id"].to_numpy(object)
         self._margin, self._group = np.full(len(a), np.nan), np.zeros(len(a), np.intp)
         count, y = (self._rows[name].to_numpy(float)[used] for name in ("count", "y_A"))
@@ -91,25 +92,23 @@ class Checker:
             reliability=_reliability(scores),
             phase_a_reliability=_reliability(own),
             parts=tuple(sorted(sizes.tolist(), reverse=True)) if joining.any() else (),
-            cut_off=tuple(self._items["item_id"].to_numpy(object)[apart]),
+            cut_off=tuple(self._item_ids[apart]),
         )
         self._sets.append(check)
 
     def checks(self, judge: Judge) -> Checks:
-        known = np.isfinite(self._margin) & (self._rows["outcome"] == "win").to_numpy()
-        rows = self._rows.loc[known, ["judge", "y_A", "count", "ordered"]]
-        eta = self._margin[known] + judge.beta * rows["ordered"].to_numpy(float)
-        p = judge.win_probability(0.5 + 0.5 * np.tanh(eta / 2))
+        decided = np.isfinite(self._margin) & (self._rows["y_A"].to_numpy() != 0.5)
+        eta = self._margin + judge.beta * self._rows["ordered"].to_numpy(float)
+        p = np.where(decided, judge.win_probability(0.5 + 0.5 * np.tanh(eta / 2)), np.nan)
         extreme = (self._judged > 0) & ((self._won == 0) | (self._won == self._judged))
-        extremes = self._items[extreme].assign(
-            always=np.where(self._won[extreme] > 0, "won", "lost"),
-            judgements=self._judged[extreme].astype(int),
-        )
-        return Checks(
-            sets=tuple(self._sets),
-            judges=judge_table(rows, p, self._group[known]),
-            extremes=extremes.reset_index(drop=True),
-        )
+        extremes = {
+            "set_id": self._set_of[extreme],
+            "item_id": self._item_ids[extreme],
+            "always": np.where(self._won[extreme] > 0, "won", "lost"),
+            "judgements": self._judged[extreme].astype(int),
+        }
+        judges = judge_table(self._rows, p, self._group)
+        return Checks(sets=tuple(self._sets), judges=judges, extremes=pd.DataFrame(extremes))
 
 
 def check_session(session: LinkSession) -> Checks:

@@ -5,53 +5,68 @@ import math
 import numpy as np
 import pandas as pd
 
+from cjlink.linking.selection import Mask
 from cjlink.model import Floats, Ints
 from cjlink.model.arrays import sum_by
 
 FALSE_ALARM = 0.05
 """The most often that each check should flag anyone, in a panel whose judges are all alike."""
+_NEWTON_STEPS, _SHARPEST = 6, 5
 
 
 def judge_table(rows: pd.DataFrame, p: Floats, group: Ints) -> pd.DataFrame:
-    """One row a named judge, from wins and `p`, the fitted chance that A wins each.
+    """One row a named judge, from `p`: the fitted chance that A wins, or NaN for a row left out.
 
     Scores flatter the rows that they were fitted to, so a sound judge's infit lies under 1. Each
-    judge is therefore tested against the whole panel's infit on the same `group` of rows.
+    judge is therefore tested against what the whole panel would score on that judge's own pairs.
+    Rows that one fit treated alike share a `group`.
     """
-    judge, names = pd.factorize(rows["judge"].to_numpy(object), sort=True)
-    y, count = rows["y_A"].to_numpy(float), rows["count"].to_numpy(float)
-    ordered = rows["ordered"].to_numpy(float)
+    known = np.isfinite(p)
+    judge, names = pd.factorize(rows["judge"].to_numpy(object)[known], sort=True)
+    y, count, ordered = (rows[name].to_numpy(float)[known] for name in ("y_A", "count", "ordered"))
+    p, group = p[known], group[known]
 
     def total(values: Floats | float) -> Floats:
         return sum_by(judge, count * values, len(names))
 
-    squared, variance, lean = (y - p) ** 2, p * (1 - p), 1 - 2 * p
+    variance, lean = p * (1 - p), 1 - 2 * p
     with np.errstate(divide="ignore", invalid="ignore"):
-        usual = (np.bincount(group, count * squared) / np.bincount(group, count * variance))[group]
-        # (y − p)² = p(1 − p) + (1 − 2p)(y − p), which gives its second and third cumulants.
+        # (y − p)² = p(1 − p) + (1 − 2p)(y − p), so infit is linear in y. The panel has y ~ q.
+        q = _as_sharp_as_the_panel(p, y, count, group)
         misfit_z = _normal_deviate(
-            total(squared - usual * variance),
-            total(usual * variance * lean**2),
-            total(usual * variance * lean**4),
+            total(lean * (y - q)),
+            total(lean**2 * q * (1 - q)),
+            total(lean**3 * q * (1 - q) * (1 - 2 * q)),
         )
         side_z = _normal_deviate(
             total(ordered * (y - p)), total(ordered * variance), total(ordered * variance * lean)
         )
-        table = pd.DataFrame(
-            {
-                "judge": pd.Series(names, dtype=object),
-                "judgements": total(1).astype(int),
-                "infit": total(squared) / total(variance),
-                "infit_expected": total(usual * variance) / total(variance),
-                "infit_p": _upper_tail(misfit_z),
-                "ordered_judgements": total(ordered).astype(int),
-                "first_share": total(ordered * y) / total(ordered),
-                "first_expected": total(ordered * p) / total(ordered),
-                "side_p": 2 * _upper_tail(np.abs(side_z)),
-            }
-        )
-    table = table[table["judge"] != ""].reset_index(drop=True)
-    return table.assign(misfit=_flagged(table["infit_p"]), side_biased=_flagged(table["side_p"]))
+        columns = {
+            "judge": names,
+            "judgements": total(1).astype(int),
+            "infit": total((y - p) ** 2) / total(variance),
+            "infit_expected": 1 + total(lean * (q - p)) / total(variance),
+            "infit_p": _upper_tail(misfit_z),
+            "ordered_judgements": total(ordered).astype(int),
+            "first_share": total(ordered * y) / total(ordered),
+            "first_expected": total(ordered * p) / total(ordered),
+            "side_p": 2 * _upper_tail(np.abs(side_z)),
+        }
+    named = {name: values[names != ""] for name, values in columns.items()}
+    flags = {"misfit": _flagged(named["infit_p"]), "side_biased": _flagged(named["side_p"])}
+    return pd.DataFrame(named | flags)
+
+
+def _as_sharp_as_the_panel(p: Floats, y: Floats, count: Floats, group: Ints) -> Floats:
+    """logit q = s · logit p, with the s at which each group's infit is just as q expects."""
+    half_logit = np.arctanh(np.clip(2 * p - 1, -1 + 1e-12, 1 - 1e-12))
+    weight, s = count * (2 * p - 1), np.ones(group.max(initial=0) + 1)
+    for _ in range(_NEWTON_STEPS):
+        tanh = np.tanh(s[group] * half_logit)
+        excess = sum_by(group, weight * (2 * y - 1 - tanh), len(s))
+        slope = sum_by(group, weight * half_logit * (1 - tanh**2), len(s))
+        s = np.clip(s + np.nan_to_num(excess / slope), 0, _SHARPEST)
+    return 0.5 + 0.5 * np.tanh(s[group] * half_logit)
 
 
 def _normal_deviate(excess: Floats, variance: Floats, third: Floats) -> Floats:
@@ -68,6 +83,7 @@ def _upper_tail(z: Floats) -> Floats:
     return np.array([math.erfc(value / math.sqrt(2)) / 2 for value in z.tolist()])
 
 
-def _flagged(p: "pd.Series[float]") -> "pd.Series[bool]":
+def _flagged(p: Floats) -> Mask:
     """Bonferroni's rule, over the judges who could be tested."""
-    return p * p.count() < FALSE_ALARM
+    flagged: Mask = p * np.isfinite(p).sum() < FALSE_ALARM
+    return flagged

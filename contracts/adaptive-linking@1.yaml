@@ -96,6 +96,10 @@ equating:
 
 rubric:
   plugin: ordinal_linear@1
+  hard_score: median # or mode
+  folds: 10 # ours; for the cross-validated agreement
+  tolerance: 1e-8 # ours
+  max_iterations: 200 # ours
 
 gates:
   mcmc_audit: # a failure makes the link invalid

@@ -92,7 +92,7 @@ def test_a_spoke_without_cross_rows_is_not_linked(link, cjlink, tmp_path):
     assert "S is not linked to H" in printed
     assert pd.read_csv("out/items.csv")["rank_link"].isna().all()
     assert pd.read_csv("out/offsets.csv")["delta_mean"].isna().all()
-    assert cjlink("predict", "out", "pairs.csv").out.rstrip().endswith("not linked,")
+    assert cjlink("predict", "out", "pairs.csv").out.rstrip().endswith('"not linked",')
     assert cjlink("show", "out", "--json").json["links"][0]["items"][0]["rank_link"] in (1, 1.5, 2)
 
 

@@ -9,19 +9,9 @@ from attrs import field, frozen
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_draws, read_judgements, read_points
-from cjlink.kernel.contract import Contract
+from cjlink.linking.frozen_hub import FrozenHub
 from cjlink.model import Floats
 from cjlink.model.evidence import ITEM_COLUMNS, Evidence
-from cjlink.model.phase_a import PhaseA
-
-
-@frozen(eq=False, repr=False)
-class FrozenHub:
-    """A rubric reference standing as the hub: its digest, contract, judge and scores."""
-
-    digest: str
-    contract: Contract
-    phase_a: PhaseA
 
 
 @frozen(eq=False, repr=False, kw_only=True)

@@ -1,0 +1,6 @@
+id: sample
+version: 1
+extends: standard@1
+reason: A narrower offset prior.
+priors:
+  offset: {sd: 2}

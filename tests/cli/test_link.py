@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from cjlink import load_link_session, read_judgements
-from cjlink.evidence import read_points
+from cjlink.evidence import read_items
 from tests.folders import contents
 
 JUDGE = ("--set", "judge.beta=0", "--set", "judge.epsilon=0", "--set", "priors.shape.sd=1")
@@ -103,7 +103,7 @@ def test_names_stay_text(link, name, tmp_path):
     assert name.replace("\x1b", "\\x1b") in shown
     assert "\x1b" not in shown + (tmp_path / "out/items.csv").read_text("utf-8")
     assert not pd.read_csv("out/items.csv", dtype=str)["item_id"].str.startswith("=").any()
-    assert [name, name] in read_points("out/items.csv")[["set_id", "item_id"]].to_numpy().tolist()
+    assert [name, name] in read_items("out/items.csv")[["set_id", "item_id"]].to_numpy().tolist()
     assert name in load_link_session("out").links[0].spoke_items
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "rows.csv"]
 

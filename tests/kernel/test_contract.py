@@ -156,3 +156,10 @@ def test_digests_rest_on_fixed_bytes():
     assert digest({"b": 5.0, "a": 1e-8}) == sha256(b'{"a":1e-8,"b":5}').hexdigest()
     assert digest_arrays([1, 2]) == sha256(b"(2,)" + pack("<2d", 1, 2)).hexdigest()
     assert digest_texts(["é", "bc"]) == sha256(pack("<3q", 2, 1, 2) + "ébc".encode()).hexdigest()
+
+
+def test_undoing_a_deviation_restores_the_status(mine):
+    for contract in (load_contract(mine), freeze_contract(mine)):
+        assert (
+            contract.amended({"priors.offset.sd": 9}).amended({"priors.offset.sd": 2}) == contract
+        )

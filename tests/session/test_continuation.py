@@ -86,8 +86,12 @@ NEW_ITEM = ROWS.assign(A_item=ROWS["A_item"].mask(ROWS.index == 145, "stranger")
         (first(30, hub="S"), {}, "The hub was 'H'"),
         (brought(WORKLOAD), {}, "The points of 'H' changed"),
         (first(30), {"estimators": "E1"}, "reanalyse DIR --estimator E1"),
-        (first(30), {"contract": given_judge(judge__beta=0)}, "reanalyse DIR --set judge.beta=0"),
-        (first(30), {"contract": "standard@1"}, "reanalyse DIR --contract standard@1"),
+        (
+            first(30),
+            {"contract": given_judge(judge__beta=0)},
+            "judge.beta: 0.1 → 0.*reanalyse DIR --set",
+        ),
+        (first(30), {"contract": "standard@1"}, "was adaptive-linking@1.*reanalyse DIR --contract"),
         (first(30), {"seed": 5}, "reanalyse DIR --seed 5"),
     ],
 )
@@ -204,9 +208,56 @@ def test_a_reanalysis_equals_a_fresh_fit_and_leaves_its_parent(change, refitted,
     session = load_link_session(tmp_path / "new")
     fresh = fit_link(first(100), "E1", contract=load_contract("standard@1", [change]))
     assert session.links[0].offset == fresh.offset != session.ledger.parent.links[0].offset
-    assert session.ledger.parent.phase_a_refitted == refitted
+    assert session.ledger.parent.phase_a == ("refitted" if refitted else "kept")
     assert [c.key for c in session.ledger.parent.changes] == [change.partition("=")[0]]
     assert contents(tmp_path / "old") == before
     for out in (tmp_path / "old", tmp_path / "old/inside", tmp_path / "new"):
         with pytest.raises(InputError):
             reanalyse_link_session(tmp_path / "old", overrides=[change], out=out)
+
+
+@pytest.mark.parametrize("change", [{"observation_id": "x"}, {"judge": "Ann"}])
+def test_a_reexport_with_other_columns_never_counts_twice(change):
+    plain = ROWS.drop(columns="observation_id")
+    added = ROWS[list(change)] if "observation_id" in change else pd.DataFrame(change, ROWS.index)
+    again, session = (
+        plain.join(added),
+        start_link_session(first(20, plain), "E3-MAP", contract=given_judge()),
+    )
+    with pytest.raises(InputError, match="140 of this file's judgements.*columns they had"):
+        resume_link_session(session, first(30, again))
+    with pytest.raises(InputError, match="140 of this file's judgements.*--distinct-files"):
+        prepare_link_input([plain[:140], again[:150]], hub="H")
+    with pytest.raises(InputError, match="all the held-out rows"):
+        probe_link_session(
+            probe_link_session(session, plain.loc[HELD_OUT.index]), again.loc[HELD_OUT.index]
+        )
+
+
+def test_a_count_across_the_sets_may_rise():
+    def counted(at, count):
+        return first(20, ROWS.assign(count=np.where(ROWS.index == at, count, 2)))
+
+    session = start_link_session(counted(0, 2), "E3-MAP", contract=given_judge())
+    at_once = fit_link(counted(130, 9), "E3-MAP", contract=given_judge())
+    assert resume_link_session(session, counted(130, 9)).links[0].offset == at_once.offset
+    for link_input, message in ((counted(130, 1), "'count'"), (counted(0, 9), "Phase A")):
+        with pytest.raises(InputError, match=message):
+            resume_link_session(session, link_input)
+
+
+def test_a_refit_clears_old_exports_and_nothing_else(folder, tmp_path):
+    again = reanalyse_link_session(load_link_session(folder), estimators="E1", out=tmp_path / "new")
+    (again.folder / "notes.csv").write_text("mine")
+    assert (again.folder / "changes.csv").exists()
+    resume_link_session(again, first(40))
+    assert {path.name for path in again.folder.glob("*.csv")} == {
+        "items.csv",
+        "offsets.csv",
+        "notes.csv",
+    }
+
+
+def test_a_links_own_scores_are_no_phase_a(folder):
+    with pytest.raises(InputError, match="could count twice"):
+        first(20, points=folder / "items.csv")

@@ -33,4 +33,4 @@ def predict(
         options.output(True, lambda: {"contract": stamp, "predictions": table}, list)
     else:
         known = table["p_A_wins"].mask(table["status"] == "not linked")
-        sys.stdout.write(csv_text(table.assign(p_A_wins=known)).removeprefix("\ufeff"))
+        sys.stdout.write(csv_text(table.assign(p_A_wins=known)))

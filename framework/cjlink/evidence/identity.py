@@ -1,7 +1,10 @@
 """Gives every judgement an `observation_id`, and refuses one that would be counted twice."""
 
 import json
+from collections import Counter
 from hashlib import sha256
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +15,14 @@ from cjlink.model.arrays import Ints
 
 DERIVED = "~"
 """Starts an ID that was made from its row's content."""
+_OVERLAP_MEND = "Give only the latest export, or --distinct-files if these are separate judgements."
 
 
 def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> Texts:
     """The given ID of each row, or else a derived one. `source` numbers the rows' files."""
+    if not distinct_files and source.any():
+        for earlier_rows, later in combinations((part for _, part in rows.groupby(source)), 2):
+            refuse_reexport(later, earlier_rows, _OVERLAP_MEND)
     ids = rows["observation_id"].to_numpy(dtype=object, copy=True)
     blank = ids == ""
     if blank.any():
@@ -42,9 +49,37 @@ def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> T
             at,
             f"The files overlap: {shared:,} of this file's judgements came earlier too, "
             f"this one at row {rows['row'].iloc[first]} of {rows['file'].iloc[first]}.",
-            "Give only the latest export, or --distinct-files if these are separate judgements.",
+            _OVERLAP_MEND,
         )
     return _suffixed(ids, earlier > 0)
+
+
+def refuse_reexport(rows: pd.DataFrame, earlier: pd.DataFrame, mend: str) -> None:
+    """Refuse judgements that come again with IDs, judges or their order added or taken away.
+
+    Their identities then differ, so they are compared on what both exports have.
+    """
+    one, other = _basis(rows), _basis(earlier)
+    if one == other or "IDs" in one & other:
+        return
+    hidden: dict[str, Any] = {"ordered": False} if "order" not in one & other else {}
+    hidden |= {"judge": ""} if "judges" not in one & other else {}
+    now, before = (_contents(part.assign(**hidden)) for part in (rows, earlier))
+    if shared := Counter(now) & Counter(before):
+        cause = (
+            f"{shared.total():,} of this file's judgements are also in {earlier['file'].iloc[0]}, "
+            f"though only one of the two gives {' and '.join(sorted(one ^ other))}."
+        )
+        raise error_at(rows, now.index(next(iter(shared))), cause, mend)
+
+
+def _basis(rows: pd.DataFrame) -> set[str]:
+    has = {
+        "IDs": any(name[:1] not in ("", DERIVED) for name in rows["observation_id"].tolist()),
+        "judges": any(rows["judge"].tolist()),
+        "order": rows["ordered"].any(),
+    }
+    return {what for what, present in has.items() if present}
 
 
 def _suffixed(ids: Texts, clashing: Mask) -> Texts:

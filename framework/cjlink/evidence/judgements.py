@@ -1,6 +1,9 @@
 """`read_judgements`: users' files → `Evidence`."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -64,6 +67,9 @@ def _read_rows(
     """All the rows in file order, and the number of the source that each came from."""
     if not sources:
         raise InputError("No judgements were given.", "Name at least one file.")
+    files = [Path(source).resolve() for source in sources if isinstance(source, str | PathLike)]
+    if repeated := [file for file, times in Counter(files).items() if times > 1]:
+        raise InputError("This file is named twice.", "Name it once.", repeated[0].name)
     expect, header = (*JUDGEMENT_HEADINGS, *named.values()), not by_position(named)
     parts: list[pd.DataFrame] = []
     for source in sources:

@@ -13,6 +13,7 @@ from cjlink.evidence.rows import item_ids, pair_columns, set_ids, text_frame
 from cjlink.evidence.sets import Item, as_items, item_frame, refuse_self_pairs, sides, with_sets
 from cjlink.evidence.spelling import both, twins, unknown_id
 from cjlink.evidence.table import Table, Texts
+from cjlink.model import JOINT
 
 # In sirt's scores `id` is a row number, so it comes late. "" heads a column of row names.
 ITEM_HEADINGS = (
@@ -51,7 +52,14 @@ def read_points(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
     """`set_id, item_id, theta` in file order. The set is "" if the table names none."""
     expect = ITEM_HEADINGS + SET_HEADINGS + THETA_HEADINGS
     table = read_table(source, expect=expect, encoding=encoding)
-    theta = table.numbers(table.require("the scores", *THETA_HEADINGS))
+    scores, scope = table.require("the scores", *THETA_HEADINGS), table.find("uncertainty_scope")
+    if scope is not None and table.header[scores].startswith("theta_link"):
+        table.refuse(
+            table.text(scope) == JOINT,
+            "These scores come from a link, so its cross rows are in them and could count twice.",
+            "Leave out --points. If this link shares no cross row with that, head them 'theta'.",
+        )
+    theta = table.numbers(scores)
     sets, ids = _keys(table)
     points = text_frame({"set_id": sets, "item_id": ids, "theta": theta})
     return _one_row_an_item(table, points, "scores")

@@ -34,6 +34,8 @@ class Contract:
     content: dict[str, Any]
     status: Status
     changes: tuple[Change, ...] = ()
+    departs_from: Status = "draft"
+    """The status that a deviation would have without its changes."""
 
     @cached_property
     def terms(self) -> Terms:
@@ -67,11 +69,10 @@ class Contract:
         for step in steps:
             net[step.key] = Change(step.key, net.get(step.key, step).old, step.new)
         changes = tuple(change for change in net.values() if change.old != change.new)
-        if changes:
-            return type(self)(content, "deviation", changes)
-        # Back at the original's values. Only a lock can show that it was frozen.
-        original = self.name in shipped_contracts() and load_contract(self.name).content == content
-        return type(self)(content, "frozen" if original else "draft")
+        original = self.departs_from if self.changes else self.status
+        if not changes:
+            return type(self)(content, original)
+        return type(self)(content, "deviation", changes, original)
 
     def __repr__(self) -> str:
         return f"<Contract {self.stamp}, digest {self.digest[:12]}>"

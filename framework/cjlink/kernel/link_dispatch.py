@@ -11,6 +11,7 @@ from cjlink.errors import PluginError
 from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import blaming, plugin_for
+from cjlink.kernel.registry import registry
 from cjlink.model import OFFSET_ONLY, Estimate, Estimator, FitFailure, LinkProblem, Summary
 from cjlink.model.link import Caution, Diagnostics, Identification, Link, Offset, Provenance
 
@@ -158,4 +159,12 @@ def _off_centre(task: LinkTask, distance: float) -> tuple[Caution, ...]:
         return ()
     where = f"about {abs(distance):.1f} SDs {'higher' if distance > 0 else 'lower'}"
     message = f"The interval is off centre: the posterior mean lies {where}."
-    return (Caution("off_centre", f"{message} Use E3-EP or E3-MCMC."),)
+    return (Caution("off_centre", f"{message} {centred_advice(task.contract)}"),)
+
+
+def centred_advice(contract: Contract) -> str:
+    """Names the estimators whose intervals cover: by label, or by ID if the contract has none."""
+    labels = {section["plugin"]: label for label, section in contract.terms.estimators.items()}
+    plugins = registry().plugins
+    names = [labels.get(key, key) for key in sorted(plugins) if getattr(plugins[key], "covers", 0)]
+    return f"Use {' or '.join(names)}."

@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, some
+from cjlink.evidence.identity import error_at, refuse_reexport
 from cjlink.kernel.contract import ContractSource, load_contract
 from cjlink.kernel.trees import diff
 from cjlink.linking.inputs import LinkInput
@@ -36,10 +37,9 @@ def extended_run(
         raise InputError(
             "The reference is not the one that was used.", f"Give the same --reference. {_AFRESH}"
         )
-    added = added_rows(old.input.evidence.rows, new.evidence.rows)
+    rows, added = extended_rows(old.input.evidence.rows, new.evidence.rows)
     closed = _closed_sets(old)
     _same_phase_a(old, new, added, closed)
-    rows = pd.concat([old.input.evidence.rows, added], ignore_index=True)
     spokes = tuple(sorted({*old.input.spokes, *new.spokes} & set(new.evidence.sets)))
     merged = evolve(new, evidence=Evidence(rows, new.evidence.items), spokes=spokes)
     # A set of which nothing was known is scored again, now that it may have rows or more items.
@@ -66,10 +66,9 @@ def _same_method(
         options = " ".join(f"--estimator {label}" for label in labels)
         raise refuse(f"The estimators were {some(old.estimators)}", options)
     if asked.name != old.contract.name:
-        raise refuse(f"The contract was {old.contract.name}", f"--contract {asked.name}")
+        raise refuse(f"The contract was {old.contract.name}", "--contract …")
     if changes := diff(old.contract.content, asked.content):
-        options = " ".join(f"--set {change.key}={change.new}" for change in changes)
-        raise refuse(f"The contract differs ({'; '.join(map(str, changes))})", options)
+        raise refuse(f"The contract differs ({'; '.join(map(str, changes))})", "--set …")
     if seed not in (None, old.seed):
         raise refuse(f"The seed was {old.seed}", f"--seed {seed}")
 
@@ -86,29 +85,32 @@ def _comparable(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def added_rows(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `new` that `old` lacks. Every old row must be there, unchanged, in any order."""
+def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """All the rows, the old ones first; and those that are new, or whose count has risen.
+
+    Every old row must be in `new`, in any order, and otherwise unchanged.
+    """
+    known = new["observation_id"].isin(old["observation_id"])
     if len(missing := old[~old["observation_id"].isin(new["observation_id"])]):
+        refuse_reexport(new[~known], missing, f"Export them with the columns they had. {_AFRESH}")
         first = missing.iloc[0]
         cause = (
             f"{len(missing):,} of the stored rows are missing or changed. The first was row "
             f"{first['row']} of {first['file']}: {first['A_item']!r} against {first['B_item']!r}."
         )
-        raise InputError(
-            cause, f"Give the old files as well as the new, or one export of all rows. {_AFRESH}"
-        )
-    known = new["observation_id"].isin(old["observation_id"])
+        mend = "Give every judgement so far, once, and with the ID that it had."
+        raise InputError(cause, f"{mend} {_AFRESH}")
     now = _comparable(new[known])
-    differs = now != _comparable(old).loc[now.index]
+    before = _comparable(old).loc[now.index]
+    differs = (now != before).assign(count=now["count"] < before["count"])
     if len(changed := new[known][differs.any(axis=1).to_numpy()]):
-        first = changed.iloc[0]
-        columns = differs.columns[differs.loc[first["observation_id"]]]
+        columns = differs.columns[differs.loc[changed["observation_id"].iloc[0]]]
         what = some(dict.fromkeys("items" if c in ("first", "second") else c for c in columns))
         cause = f"This row differs from the stored one in {what} ({len(changed):,} rows changed)."
-        raise InputError(
-            cause, f"Put it back as it was. {_AFRESH}", first["file"], int(first["row"])
-        )
-    return new[~known]
+        raise error_at(changed, 0, cause, f"Put it back as it was. {_AFRESH}")
+    recounted = old.assign(count=now["count"].loc[old["observation_id"]].to_numpy())
+    risen = new[known][(now["count"] > before["count"]).to_numpy()]
+    return pd.concat([recounted, new[~known]], ignore_index=True), pd.concat([risen, new[~known]])
 
 
 def _closed_sets(old: LinkRun) -> set[str]:

@@ -21,8 +21,10 @@ def phase_a_terms(contract: Contract) -> str:
     """A digest of all that Phase A reads in a contract."""
     content = contract.content
     priors = {name: prior for name, prior in content["priors"].items() if name != "offset"}
-    sections = [content[name] for name in ("judge", "evidence", "phase_a")]
-    return digest([priors, *sections, content["gates"]["phase_a"]])
+    rules = [content["evidence"][name] for name in ("ties", "draws_per_item")]
+    return digest(
+        [priors, rules, content["judge"], content["phase_a"], content["gates"]["phase_a"]]
+    )
 
 
 def run_phase_a(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cjlink.errors import InputError
 from cjlink.evidence import Source, read_pairs
 from cjlink.linking.result import win_probabilities
 from cjlink.linking.selection import Mask, item_positions
@@ -13,6 +14,8 @@ from cjlink.model.link import Link
 
 def predict_link(result: Link, pairs: Source) -> pd.DataFrame:
     """The pairs, with `p_A_wins`: the posterior probability that A wins when it is shown first."""
+    if not isinstance(result, Link):
+        raise InputError("predict_link takes one link.", "Of a session: .link(spoke, estimator).")
     table = read_pairs(pairs, pd.DataFrame(result.item_keys, columns=ITEM_COLUMNS, dtype=object))
     return table.assign(p_A_wins=win_probabilities(result, pairs_in(result, table)[1]))
 

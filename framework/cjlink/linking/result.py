@@ -26,7 +26,8 @@ def win_probabilities(link: Link, pairs: Pairs) -> Floats:
     if not link.diagnostics.fit_valid:
         cause = f"The {link.estimator} link of {link.spoke_id!r} is invalid"
         raise CheckError(
-            f"{cause} ({link.diagnostics.failure_code}), so it cannot predict.", "Fit it again."
+            f"{cause} ({link.diagnostics.failure_code}), so it cannot predict.",
+            "Choose another with --estimator.",
         )
     with blaming(plugin := plugin_of(link)):
         found = np.asarray(plugin.predict(link.prediction, pairs, link.judge), np.float64)

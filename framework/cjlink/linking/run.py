@@ -9,7 +9,7 @@ from attrs import asdict, evolve, frozen
 
 from cjlink.errors import InputError, nearest
 from cjlink.kernel import gates
-from cjlink.kernel.contract import Contract
+from cjlink.kernel.contract import Contract, load_contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
 from cjlink.kernel.dispatch import plugin_for, stamp
 from cjlink.kernel.link_dispatch import LinkTask
@@ -32,7 +32,7 @@ def estimator_of(contract: Contract, label: str) -> Estimator[Any]:
 def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contract, tuple[str, ...]]:
     """Labels for labels or plugin IDs. A plugin that the contract lacks joins it as a deviation."""
     labels = []
-    for name in names:
+    for name in [names] if isinstance(names, str) else names:
         sections = contract.terms.estimators
         found = (
             [name]
@@ -67,6 +67,9 @@ def _unknown_estimator(name: str, known: list[str]) -> InputError:
             "The anchored-joint method was removed: it counted Phase A twice.", nearest("", known)
         )
     mend = nearest(name, known) + registry().broken_note()
+    if name in (default := load_contract()).terms.estimators:
+        plugin = default.terms.estimators[name]["plugin"]
+        mend = f"Use --contract {default.name}, or add it to this one with --estimator {plugin}."
     return InputError(
         f"{name!r} is neither a label of this contract nor an installed estimator.", mend
     )
@@ -218,6 +221,9 @@ def start_run(
 ) -> LinkRun:
     """Check the limits, and run as much of Phase A as is not `settled` already."""
     contract, labels = choose_estimators(contract, estimators)
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**53:
+        raise InputError(f"{seed!r} is not a seed.", "Give a whole number from 0 up.")
+    seed = int(seed)
     selection = Selection(link_input, contract.terms.evidence)
     spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
     size = len(selection.item_ids[link_input.hub]) + spoke_size

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from cjlink.errors import some
-from cjlink.model import JOINT, Floats
 from cjlink.model.link import Link
 from cjlink.model.phase_a import JudgeSource
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.checks_summary import check_blocks
+from cjlink.report.link_notes import NOT_LINKED, link_notes
 from cjlink.report.session_summary import progress_blocks, reanalysis_blocks
 from cjlink.report.text import counted, interval, number, percent
 from cjlink.session.checks import check_session
@@ -20,11 +20,7 @@ _JUDGE_SOURCES: dict[JudgeSource, str] = {
     "estimated": "estimated in Phase A",
     "given": "given by the contract",
     "absent": "the judge's variant has none",
-    "no_order": "the rows record no presentation order",
-}
-_NOT_LINKED = {
-    "prior_only": "no judgement crosses to the hub",
-    "unidentified": "with ε = 1 no judgement says anything",
+    "no_order": "no order is recorded within the sets",
 }
 
 
@@ -57,7 +53,7 @@ def link_answer(session: LinkSession) -> str:
         if any(link.status == "invalid" for link in session.links):
             return f"No valid link to {hub} was found."
         which = f"{spokes[0]} is" if len(spokes) == 1 else f"All {len(spokes)} spokes are"
-        why = _NOT_LINKED[session.links[0].offset.identification]
+        why = NOT_LINKED[session.links[0].offset.identification]
         return f"{which} not linked to {hub}: {why}."
     label = next(x for x in session.run.estimators if any(link.estimator == x for link in linked))
     found = sorted((x for x in linked if x.estimator == label), key=lambda x: x.offset.delta_mean)
@@ -89,23 +85,7 @@ def offset_blocks(session: LinkSession) -> Iterator[Block]:
             "typical hub item, with its 95% interval.",
             "aside",
         )
-    if narrow := {
-        x.estimator
-        for x in session.links
-        if x.status == "linked" and x.diagnostics.uncertainty_scope != JOINT
-    }:
-        yield Paragraph(
-            f"{', '.join(sorted(narrow))}: each set's own scores are taken as exact, so the "
-            "interval can be too narrow.",
-            "aside",
-        )
-    notes: dict[str, list[Link]] = {}
-    for link in session.links:
-        for note in _notes(link):
-            notes.setdefault(note, []).append(link)
-    for note, links in notes.items():
-        yield Paragraph(f"{_who(links, session)}: {note}", "warning")
-    yield from (Paragraph(note, "warning") for note in _spread_notes(session))
+    yield from link_notes(session)
 
 
 def _offset_row(link: Link) -> list[str]:
@@ -125,64 +105,9 @@ def _offset_row(link: Link) -> list[str]:
     ]
 
 
-def _notes(link: Link) -> list[str]:
-    diagnostics = link.diagnostics
-    if link.status == "invalid":
-        return [f"invalid ({diagnostics.failure_code}). {diagnostics.failure_message}"]
-    if link.status == "not linked":
-        return [f"not linked, since {_NOT_LINKED[link.offset.identification]}."]
-    return [warning.message for warning in diagnostics.warnings]
-
-
-def _who(links: list[Link], session: LinkSession) -> str:
-    spokes, labels = (
-        list(dict.fromkeys(getattr(x, name) for x in links)) for name in ("spoke_id", "estimator")
-    )
-    who = "Every spoke" if len(spokes) == len(session.run.input.spokes) > 1 else ", ".join(spokes)
-    return who if len(labels) == len(session.run.estimators) else f"{who} by {', '.join(labels)}"
-
-
-def _spread_notes(session: LinkSession) -> Iterator[str]:
-    """Say where the data disagree with a fixed shape SD, which then distorts the offsets."""
-    terms, run = session.run.contract.terms, session.run
-    if (fixed := terms.priors.shape.sd) == "estimate":
-        return
-    scores = {s: _spread_z(fit.points, fit.sd**2, fixed) for s, fit in run.phase_a.sets.items()}
-    for link in session.links:
-        if link.status == "linked" and link.diagnostics.uncertainty_scope == JOINT:
-            n_hub, mean, variance = len(link.hub_items), link.locations.mean, link.locations.sd**2
-            spoke = (
-                mean[n_hub:] - link.offset.delta_mean,
-                variance[n_hub:] - link.offset.delta_sd**2,
-            )
-            for set_id, own in (
-                (link.hub_id, (mean[:n_hub], variance[:n_hub])),
-                (link.spoke_id, spoke),
-            ):
-                # A mode understates the spread, so a link can show only that it is wider.
-                if (z := _spread_z(*own, fixed)) > abs(scores.get(set_id, 0)):
-                    scores[set_id] = z
-    for sign, how, effect in ((1, "more", "shrinks"), (-1, "less", "stretches")):
-        linked = (run.input.hub, *run.input.spokes)
-        if sets := [
-            s for s in linked if sign * scores.get(s, 0) > terms.gates.warnings.max_shape_sd_z
-        ]:
-            yield (
-                f"The scores of {some(sets)} spread clearly {how} than the contract's fixed SD of "
-                f"{fixed:g}, which {effect} the offsets. Use --set priors.shape.sd=estimate."
-            )
-
-
-def _spread_z(mean: Floats, variance: Floats, prior_sd: float) -> float:
-    """The score test of a set's log SD, from its items' posterior moments."""
-    score = ((mean**2).sum() + variance.sum()) / prior_sd**2 - (len(mean) - 1)
-    learnt = np.clip(1 - 1 / len(mean) - variance / prior_sd**2, 0, 1)
-    return float(score / np.sqrt(2 * (learnt**2).sum() + 1))
-
-
 def judge_blocks(session: LinkSession) -> Iterator[Block]:
     run, judge = session.run, session.run.judge
-    yield Heading("The judge, held fixed in every link")
+    yield Heading("The judge")
     rows = [
         [
             "first-shown bias β",

@@ -72,9 +72,17 @@ def probe_blocks(session: LinkSession) -> Iterator[Block]:
 def reanalysis_blocks(session: LinkSession) -> Iterator[Block]:
     if (parent := session.ledger.parent) is None:
         return
-    phase_a = "refitted" if parent.phase_a_refitted else "not refitted"
-    yield Heading(f"Reanalysis of the session {parent.manifest_digest[:12]}")
-    yield Paragraph(f"It was under {parent.contract}. Phase A was {phase_a}.")
+    yield Heading(f"Reanalysis of the session {(parent.manifest_digest or 'in memory')[:12]}")
+    yield Paragraph(f"It was under {parent.contract}. Phase A was {parent.phase_a}.")
+    if (before := parent.judge) != (now := session.run.judge.fixed):
+        beta, epsilon = (
+            f"{number(getattr(before, name))} to {number(getattr(now, name))}"
+            for name in ("beta", "epsilon")
+        )
+        why = " A refitted judge rests on every set, later arrivals included."
+        yield Paragraph(
+            f"β went from {beta}, and ε from {epsilon}.{why * (parent.phase_a == 'refitted')}"
+        )
     changes = tuple(change for change in parent.changes if _bears_on_links(change.key, session))
     yield change_table(changes) if changes else Paragraph("No key that these links read differs.")
     if pairs := compared_links(session):

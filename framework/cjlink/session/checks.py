@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from cjlink.linking.selection import Mask
+from cjlink.linking.frozen_hub import FrozenHub
+from cjlink.linking.inputs import LinkInput
+from cjlink.linking.selection import Mask, Selection
 from cjlink.model import JOINT, Floats, Ints, Judge
 from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import Evidence
@@ -118,8 +120,8 @@ def check_session(session: LinkSession) -> Checks:
     used = selection.within([hub, *spokes]) | selection.cross(spokes)
     checker = Checker(run.input.evidence, selection.a, selection.b, used)
     for set_id in (hub, *spokes):
-        link, within = fullest_link(session, set_id), selection.within([set_id])
-        own = phase_a_scores(run.phase_a.sets.get(set_id), within)
+        link, within = _fullest_link(session, set_id), selection.within([set_id])
+        own = _phase_a_scores(run.phase_a.sets.get(set_id), within)
         joint = link is not None and link.diagnostics.uncertainty_scope == JOINT
         scores = _link_scores(session, link, set_id) if link and (joint or not own) else own
         checker.add_set(set_id, within, scores, own)
@@ -128,7 +130,18 @@ def check_session(session: LinkSession) -> Checks:
     return checker.checks(run.judge.fixed)
 
 
-def fullest_link(session: LinkSession, set_id: str) -> Link | None:
+def check_hub(reference: FrozenHub) -> Checks:
+    """Of a rubric reference's own rows."""
+    alone = LinkInput(evidence=reference.evidence, hub=reference.set_id, spokes=())
+    selection = Selection(alone, reference.contract.terms.evidence)
+    within = selection.within([alone.hub])
+    checker = Checker(alone.evidence, selection.a, selection.b, within)
+    scores = _phase_a_scores(reference.scores, within)
+    checker.add_set(alone.hub, within, scores, scores)
+    return checker.checks(reference.phase_a.judge.fixed)
+
+
+def _fullest_link(session: LinkSession, set_id: str) -> Link | None:
     """The valid link that says most of a set's items; of equals, the first asked for."""
     return max(
         (x for x in session.links if set_id in (x.hub_id, x.spoke_id) and x.status != "invalid"),
@@ -137,8 +150,8 @@ def fullest_link(session: LinkSession, set_id: str) -> Link | None:
     )
 
 
-def phase_a_scores(scores: SetScores | None, within: Mask) -> Scores | None:
-    return scores and Scores(PHASE_A, scores.points, float((scores.sd**2).mean()), within)
+def _phase_a_scores(scores: SetScores | None, within: Mask) -> Scores | None:
+    return Scores(PHASE_A, scores.points, float((scores.sd**2).mean()), within) if scores else None
 
 
 def _link_scores(session: LinkSession, link: Link, set_id: str) -> Scores:

@@ -49,6 +49,7 @@ def compared_links(session: LinkSession) -> list[tuple[EarlierLink, Link]]:
     for link in session.links:
         of_spoke = [before for before in earlier if before.spoke_id == link.spoke_id]
         alike = [before for before in of_spoke if before.estimator == link.estimator]
+        alike += [before for before in of_spoke if before.plugin == link.provenance.plugin]
         pairs += [(before, link) for before in (alike or of_spoke)[:1]]
     return pairs
 

@@ -66,7 +66,8 @@ def _as_sharp_as_the_panel(p: Floats, y: Floats, count: Floats, group: Ints) -> 
         excess = sum_by(group, weight * (2 * y - 1 - tanh), len(s))
         slope = sum_by(group, weight * half_logit * (1 - tanh**2), len(s))
         s = np.clip(s + np.nan_to_num(excess / slope), 0, _SHARPEST)
-    return 0.5 + 0.5 * np.tanh(s[group] * half_logit)
+    q: Floats = 0.5 + 0.5 * np.tanh(s[group] * half_logit)
+    return q
 
 
 def _normal_deviate(excess: Floats, variance: Floats, third: Floats) -> Floats:

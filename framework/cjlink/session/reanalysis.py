@@ -10,52 +10,55 @@ from cjlink.linking.phase_a import phase_a_terms
 from cjlink.linking.run import LinkRun, choose_estimators, estimator_of, start_run
 from cjlink.model import Workers
 from cjlink.model.stamp import Change
-from cjlink.session.record import KIND, EarlierLink, Ledger, LinkSession, Parent, open_session
-from cjlink.session.sessions import Jobs, fitted, new_folder, saved
-from cjlink.session.store import FolderPath, load
+from cjlink.session.record import EarlierLink, Ledger, LinkSession, Parent
+from cjlink.session.sessions import Jobs, SessionSource, fitted, new_folder, opened, saved
+from cjlink.session.store import FolderPath
 
 
 def reanalyse_link_session(
-    folder: FolderPath,
+    session: SessionSource,
     *,
     out: FolderPath | None = None,
     contract: ContractSource = None,
     overrides: Overrides = (),
-    estimators: Sequence[str] | None = None,
+    estimators: str | Sequence[str] | None = None,
     seed: int | None = None,
     jobs: Jobs = 1,
 ) -> LinkSession:
     """`overrides` apply to `contract` or, if none is named, to the stored contract."""
-    if out is not None and Path(out).resolve().is_relative_to(Path(folder).resolve()):
-        raise InputError(
-            "A reanalysis leaves its parent untouched.", "Give a folder outside it.", out
-        )
-    stored = load(folder, KIND)
-    old = open_session(stored)
+    old = opened(session)
+    if out and old.folder and Path(out).resolve().is_relative_to(old.folder.resolve()):
+        cause = "A reanalysis leaves its parent untouched."
+        raise InputError(cause, "Give a folder outside it.", out)
     asked = load_contract(old.run.contract if contract is None else contract, overrides)
     asked, labels = choose_estimators(asked, estimators or _counterparts(old.run, asked))
     seed = old.run.seed if seed is None else seed
-    changes = diff(old.run.contract.content, asked.content)
-    changes += (Change("seed", old.run.seed, seed),) * (seed != old.run.seed)
-    kept = _phase_a_stands(old.run, asked, labels, seed)
+    settled = old.run.phase_a if _phase_a_stands(old.run, asked, labels, seed) else None
     with new_folder(out) as writer, Workers.of(jobs) as workers:
-        run = start_run(
-            old.run.input, asked, labels, seed, workers, old.run.phase_a if kept else None
-        )
-        parent = Parent(
-            manifest_digest=stored.manifest.digest,
-            contract=old.run.contract.stamp,
-            changes=changes,
-            phase_a_refitted=run.phase_a is not old.run.phase_a and bool(run.phase_a.runs),
-            links=tuple(
-                EarlierLink(
-                    link.spoke_id, link.estimator, link.status, link.offset, link.locations.mean
-                )
-                for link in old.links
-            ),
-        )
+        run = start_run(old.run.input, asked, labels, seed, workers, settled)
+        parent = _parent(old, run)
         ledger = Ledger(statuses=old.ledger.statuses, probes=old.ledger.probes, parent=parent)
         return saved(fitted(run, ledger, workers), writer)
+
+
+def _parent(old: LinkSession, run: LinkRun) -> Parent:
+    changes = diff(old.run.contract.content, run.contract.content)
+    if run.seed != old.run.seed:
+        changes += (Change("seed", old.run.seed, run.seed),)
+    kept, needed = run.phase_a is old.run.phase_a, bool(run.phase_a.runs)
+    return Parent(
+        manifest_digest=old.digest,
+        contract=old.run.contract.stamp,
+        changes=changes,
+        phase_a=("kept" if kept else "refitted") if needed else "not needed",
+        judge=old.run.judge.fixed,
+        links=tuple(
+            EarlierLink(
+                x.spoke_id, x.estimator, x.provenance.plugin, x.status, x.offset, x.locations.mean
+            )
+            for x in old.links
+        ),
+    )
 
 
 def _counterparts(run: LinkRun, contract: Contract) -> list[str]:

@@ -6,13 +6,13 @@ from typing import Literal
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from cjlink.errors import InputError, nearest
+from cjlink.errors import InputError, nearest, some
 from cjlink.kernel.contract import Contract
 from cjlink.linking.inputs import LinkInput
 from cjlink.linking.result import LinkResult
 from cjlink.linking.run import LinkRun
 from cjlink.linking.selection import Fate
-from cjlink.model import Floats
+from cjlink.model import Floats, Judge
 from cjlink.model.display import Displayed
 from cjlink.model.link import Link, Offset
 from cjlink.model.phase_a import PhaseA
@@ -52,6 +52,7 @@ class ProbeScore:
 class EarlierLink:
     spoke_id: str
     estimator: str
+    plugin: str
     status: str
     offset: Offset
     means: Floats
@@ -61,10 +62,12 @@ class EarlierLink:
 class Parent:
     """The session that a reanalysis came from, with what it had found."""
 
-    manifest_digest: str
+    manifest_digest: str | None
+    """None for a parent that was never stored."""
     contract: ContractStamp
     changes: tuple[Change, ...]
-    phase_a_refitted: bool
+    phase_a: Literal["kept", "refitted", "not needed"]
+    judge: Judge
     links: tuple[EarlierLink, ...]
 
 
@@ -88,12 +91,19 @@ class LinkSession(Displayed):
     links: tuple[LinkResult, ...]
     ledger: Ledger
     folder: Path | None = None
+    digest: str | None = None
+    """That of the folder's manifest, when this session was saved or read."""
 
     def link(self, spoke: str, estimator: str) -> LinkResult:
-        for name, known in ((str(spoke), self.run.input.spokes), (estimator, self.run.estimators)):
-            if name not in known:
-                raise InputError(f"This session has no link with {name!r}.", nearest(name, known))
-        return next(x for x in self.links if (x.spoke_id, x.estimator) == (str(spoke), estimator))
+        """By the estimator's label or its plugin ID."""
+        if str(spoke) not in (spokes := self.run.input.spokes):
+            raise InputError(f"This session has no spoke {spoke!r}.", nearest(str(spoke), spokes))
+        for link in self.links:
+            names = link.estimator, link.estimator_id, link.provenance.plugin
+            if link.spoke_id == str(spoke) and estimator in names:
+                return link
+        mend = f"It has {some(self.run.estimators)}; `cjlink reanalyse` fits others."
+        raise InputError(f"This session has no link by {estimator!r}.", mend)
 
     @property
     def offsets(self) -> pd.DataFrame:
@@ -159,4 +169,6 @@ def open_session(stored: Stored) -> LinkSession:
     if any(link.estimator_id == "anchored_joint" for link in links):
         raise removed_method(stored.folder)
     results = tuple(LinkResult.of(link, run) for link in links)
-    return LinkSession(run, results, stored.get("ledger", Ledger), stored.folder)
+    return LinkSession(
+        run, results, stored.get("ledger", Ledger), stored.folder, stored.manifest.digest
+    )

@@ -10,15 +10,17 @@ from attrs import evolve
 
 from cjlink.errors import InputError, nearest
 from cjlink.evidence import Source, read_judgements
+from cjlink.evidence.identity import refuse_reexport
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_evidence
-from cjlink.linking.extension import added_rows, extended_run
+from cjlink.linking.extension import extended_rows, extended_run
 from cjlink.linking.fit import fit_links, new_run
 from cjlink.linking.inputs import LinkInput
 from cjlink.linking.run import LinkRun, estimator_of
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.session.exports import session_exports
+from cjlink.session.manifest import read_manifest
 from cjlink.session.probes import refuse_overlap, score_probes
 from cjlink.session.record import (
     KIND,
@@ -30,7 +32,7 @@ from cjlink.session.record import (
     session_parts,
     without_folders,
 )
-from cjlink.session.store import FolderPath, Writer, holds_result, load, writing
+from cjlink.session.store import FolderPath, Writer, holds_result, load, stored_kind, writing
 
 SessionSource: TypeAlias = LinkSession | FolderPath
 Jobs: TypeAlias = int | Workers
@@ -39,6 +41,10 @@ Jobs: TypeAlias = int | Workers
 def load_link_session(folder: FolderPath) -> LinkSession:
     """Open a folder, checking every file against its digest. No plugin is needed."""
     return open_session(load(folder, KIND))
+
+
+def opened(session: SessionSource) -> LinkSession:
+    return session if isinstance(session, LinkSession) else load_link_session(session)
 
 
 def stored_contract(folder: FolderPath) -> Contract | None:
@@ -57,7 +63,7 @@ def start_link_session(
 ) -> LinkSession:
     """Link every spoke by every estimator, and store the session in `out` if that is given."""
     with new_folder(out) as writer, Workers.of(jobs) as workers:
-        run = new_run(link_input, _listed(estimators), contract, seed, workers)
+        run = new_run(link_input, estimators, contract, seed, workers)
         return saved(fitted(run, Ledger(), workers), writer)
 
 
@@ -75,8 +81,7 @@ def resume_link_session(
     Estimators, contract and seed are the session's; if given, they are checked against it.
     """
     with _changing(session) as (old, writer), Workers.of(jobs) as workers:
-        asked = None if estimators is None else _listed(estimators)
-        run = extended_run(old.run, link_input, asked, contract, seed, workers)
+        run = extended_run(old.run, link_input, estimators, contract, seed, workers)
         before, now = (digest_evidence(r.input.evidence) for r in (old.run, run))
         if before == now and run.input.spokes == old.run.input.spokes:
             return old
@@ -95,10 +100,8 @@ def probe_link_session(
         evidence = old.run.input.evidence
         probes = _read_probes(rows, evidence, reading)
         refuse_overlap(probes, evidence.rows, "fitted")
-        if (held := old.ledger.probes) is not None:
-            if probes["observation_id"].isin(held["observation_id"]).any():
-                probes = _new_probes(held, probes)
-            probes = pd.concat([held, probes], ignore_index=True)
+        if old.ledger.probes is not None:
+            probes = _all_probes(old.ledger.probes, probes)
         scores = score_probes(old.links, probes)
         ledger = evolve(old.ledger, probes=without_folders(probes), probe_scores=scores)
         return saved(evolve(old, ledger=ledger), writer)
@@ -120,14 +123,17 @@ def _read_probes(
     return probes.rows
 
 
-def _new_probes(held: pd.DataFrame, probes: pd.DataFrame) -> pd.DataFrame:
+def _all_probes(held: pd.DataFrame, probes: pd.DataFrame) -> pd.DataFrame:
     """A file may repeat held-out rows only as an earlier or a later export of the same ones."""
+    mend = "Give one file of all the held-out rows, with the columns that they had."
     repeated = held["observation_id"].isin(probes["observation_id"])
-    added = added_rows(held[repeated], probes)
-    if len(added) and not repeated.all():
+    rows, added = extended_rows(held[repeated], probes)
+    if len(added) and repeated.any() and not repeated.all():
         cause = f"{repeated.sum():,} of its rows are held out already, and {len(added):,} are not."
-        raise InputError(cause, "Give one file of all the held-out rows.", added["file"].iloc[0])
-    return added
+        raise InputError(cause, mend, added["file"].iloc[0])
+    for _, earlier in held[~repeated].groupby("file"):
+        refuse_reexport(added, earlier, mend)
+    return pd.concat([held[~repeated], rows]).sort_values("observation_id", ignore_index=True)
 
 
 def set_spoke_status(session: SessionSource, spoke: str, status: SpokeStatus) -> LinkSession:
@@ -174,7 +180,7 @@ def saved(session: LinkSession, writer: Writer | None) -> LinkSession:
     if writer is None:
         return session
     writer.save(session_parts(session), exports=session_exports(session))
-    return evolve(session, folder=writer.folder)
+    return evolve(session, folder=writer.folder, digest=read_manifest(writer.folder).digest)
 
 
 @contextmanager
@@ -199,9 +205,6 @@ def _changing(session: SessionSource) -> Iterator[tuple[LinkSession, Writer | No
             yield session, None
             return
         session = session.folder
+    stored_kind(session)  # Refuses a folder that is not there, before `writing` would make it.
     with writing(session, KIND) as writer:
         yield open_session(writer.previous or load(session, KIND)), writer
-
-
-def _listed(estimators: str | Sequence[str]) -> Sequence[str]:
-    return [estimators] if isinstance(estimators, str) else estimators

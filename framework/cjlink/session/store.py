@@ -30,6 +30,7 @@ _T = TypeVar("_T")
 FolderPath: TypeAlias = str | os.PathLike[str]
 PAGE = "report.html"
 OBJECTS, _LOCK, _UNFINISHED = "objects", ".cjlink-lock", ".cjlink-unfinished"
+_EXPORTS = ".cjlink-exports"
 # Tells a first save that was killed from a folder that has lost its manifest.
 _FIRST_SAVE = ".cjlink-first-save"
 
@@ -144,8 +145,9 @@ class Writer:
             manifest = Manifest(self.kind, kept | {k: self._put(v) for k, v in parts.items()})
             if manifest != current:
                 # No table or page may outlive the result that it shows.
-                for name in (*(exports or ()), PAGE) if current else ():
-                    (self.folder / name).unlink(missing_ok=True)
+                for path in list(self.folder.iterdir()):
+                    if path.name in self._exported():
+                        path.unlink()
                 _sync_folder(self.folder / OBJECTS)
                 _replace(self.folder, self.folder / MANIFEST, manifest.to_bytes())
                 _sync_folder(self.folder)
@@ -160,8 +162,18 @@ class Writer:
         """Write a file for people, such as a CSV or a page. It can always be made again."""
         path, content = self.folder / name, text.encode()
         with _disk_errors(self.folder):
+            if name not in (exported := self._exported()):
+                _replace(self.folder, self.folder / _EXPORTS, "\n".join([*exported, name]).encode())
             if path.is_symlink() or not path.is_file() or path.read_bytes() != content:
                 _replace(self.folder, path, content)
+
+    def _exported(self) -> list[str]:
+        """Listed, so that a file which the user put here is never taken for one of ours."""
+        path = self.folder / _EXPORTS
+        listed = (
+            path.read_text("utf-8", "replace") if path.is_file() and not path.is_symlink() else ""
+        )
+        return [name for name in listed.splitlines() if name.endswith((".csv", ".html"))]
 
     def _put(self, value: object) -> list[str]:
         tree, paths, arrays = encode(value)

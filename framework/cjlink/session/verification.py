@@ -8,17 +8,18 @@ from cjlink.linking.fit import fit_links
 from cjlink.linking.result import plugin_of
 from cjlink.model import Floats, Workers
 from cjlink.model.link import Link
-from cjlink.session.sessions import Jobs, load_link_session
-from cjlink.session.store import FolderPath
+from cjlink.session.sessions import Jobs, SessionSource, opened
 
 _MONTE_CARLO_SES = 4
 # The SE of a Normal 2.5% quantile, in SDs, from one independent draw.
 _QUANTILE_SE = 2.67
 
 
-def verify_link_session(folder: FolderPath, *, jobs: Jobs = 1) -> list[str]:
+def verify_link_session(source: SessionSource, *, jobs: Jobs = 1) -> list[str]:
     """What a refit from the stored evidence and Phase A finds different. A damaged file raises."""
-    session = load_link_session(folder)
+    session = opened(source)
+    if session is source and session.folder:
+        session = opened(session.folder)
     with Workers.of(jobs) as workers:
         refits = fit_links(session.run, workers)
     if [(x.spoke_id, x.estimator) for x in refits] != [

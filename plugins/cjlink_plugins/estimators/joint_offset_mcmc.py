@@ -27,7 +27,7 @@ _PAIRS_AT_ONCE = 256
 class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
     id = "joint_offset_mcmc"
     version = 1
-    summary = "All rows at once, sampled and audited. Exact at any design, and slow."
+    summary = "All rows at once, sampled and audited. Exact, given Phase A's judge; slow."
     needs = "rows"
     covers = True
     Settings = nuts.NutsSettings

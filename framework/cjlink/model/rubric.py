@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, TypeVar
 import numpy as np
 import pandas as pd
 from attrs import field, frozen
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, le
 
 from cjlink.model.arrays import Floats, Ints
 from cjlink.model.estimator import Summary

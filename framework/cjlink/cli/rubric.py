@@ -1,0 +1,152 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from cjlink.cli import options
+from cjlink.errors import CjlinkError, InputError
+from cjlink.report.terminal import tell
+
+if TYPE_CHECKING:
+    from cjlink.rubric import Transport
+
+rubric = App(name="rubric", help="Grade a hub once, and carry its rubric to linked work.")
+
+
+@rubric.command
+def fit(
+    files: list[Path],
+    /,
+    *,
+    labels: Path,
+    out: Path,
+    levels: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    trait: str = "",
+    hub: str | None = None,
+    items: Path | None = None,
+    draws: Annotated[bool | None, Parameter(negative="--no-draws")] = None,
+    columns: options.ColumnsOption = None,
+    ordered: options.OrderedOption = None,
+    distinct_files: bool = False,
+    encoding: options.EncodingOption = None,
+    contract: options.ContractOption = None,
+    overrides: options.SetOption = (),
+    seed: options.SeedOption = None,
+    jobs: options.JobsOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Score a graded set, calibrate its rubric, and freeze both as a reference.
+
+    Parameters
+    ----------
+    files
+        The set's own judgements.
+    labels
+        A table of item and label. Not every item needs one.
+    out
+        A folder for the reference.
+    levels
+        The labels, lowest first: D,C,B,A. Numbers need none.
+    trait
+        What was graded, such as "writing".
+    hub
+        The set to take from a file that has several, or a name for a file that has none.
+    items
+        A table of item and set, for files that do not name the sets.
+    draws
+        Keep the draws that E2 needs. The default keeps them for up to 1,000 items.
+    distinct_files
+        Rows that two files share are separate judgements, not the same ones exported twice.
+    """
+    from cjlink.cli.results import then_page
+    from cjlink.kernel.contract import load_contract
+    from cjlink.report.rubric_summary import reference_blocks, reference_json
+    from cjlink.rubric import prepare_linked_rubric_reference
+
+    with options.workers_for(jobs) as workers:
+        reference = prepare_linked_rubric_reference(
+            files,
+            labels,
+            levels=levels,
+            trait=trait,
+            hub=hub,
+            draws=draws,
+            contract=load_contract(contract, overrides),
+            seed=seed,
+            jobs=workers,
+            out=out,
+            items=items,
+            distinct_files=distinct_files,
+            **options.reading(columns, ordered, encoding),
+        )
+    with then_page(out):
+        options.output(
+            as_json, lambda: reference_json(reference), lambda: reference_blocks(reference)
+        )
+
+
+@rubric.command
+def apply(
+    folder: Path,
+    /,
+    *,
+    labels: Path | None = None,
+    spoke: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    estimator: options.EstimatorOption = (),
+    encoding: options.EncodingOption = None,
+    overrides: options.SetOption = (),
+    as_json: options.JsonOption = False,
+) -> int:
+    """Grade the spokes of a session that was linked with --reference.
+
+    Parameters
+    ----------
+    folder
+        The session, which gains grades.csv and shares.csv.
+    labels
+        A table of item and label, for spoke items that were graded: a check, never a refit.
+    spoke
+        A set to grade. Without it, every spoke.
+    """
+    from cjlink.report.rubric_page import graded_link_report
+    from cjlink.report.rubric_summary import transport_exports
+    from cjlink.rubric.cohorts import transport_session
+    from cjlink.session.record import KIND
+    from cjlink.session.sessions import load_link_session
+    from cjlink.session.store import PAGE, stored_kind, writing
+
+    _refuse_reference(stored_kind(folder), folder)
+    with writing(folder, KIND) as writer:
+        session = load_link_session(folder)
+        transports, refusals = transport_session(
+            session, spoke, estimator, labels, overrides, encoding
+        )
+        for name, text in transport_exports(transports).items():
+            writer.export(name, text)
+        writer.export(PAGE, graded_link_report(session, transports).page())
+    _print(transports, refusals, as_json)
+    tell(f"Each item's grade is in {folder / 'grades.csv'}, and the report is {folder / PAGE}")
+    return max((refusal.exit_status for refusal in refusals), default=0)
+
+
+def _refuse_reference(kind: str, folder: Path) -> None:
+    if kind == "reference":
+        mend = "Link new work with `cjlink link --reference`, and give that link's --out folder."
+        raise InputError("This is the reference itself.", mend, folder)
+
+
+def _print(transports: Sequence["Transport"], refusals: list[CjlinkError], as_json: bool) -> None:
+    from cjlink.report.rubric_summary import transport_blocks, transport_json
+
+    options.output(
+        as_json,
+        lambda: {
+            "contract": transports[0].stamp.contract,
+            "transports": [transport_json(transport) for transport in transports],
+            "refused": [str(refusal) for refusal in refusals],
+        },
+        lambda: [block for transport in transports for block in transport_blocks(transport)],
+    )
+    for refusal in refusals:
+        tell(f"cjlink: {refusal}")

@@ -1,0 +1,129 @@
+"""From a plugin's probabilities to hard scores, and how well those agree with labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from cjlink.errors import InputError, PluginError
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import blaming, plugin_for
+from cjlink.model import FitFailure, Floats, Ints
+from cjlink.model.rubric import (
+    POINT_METHOD,
+    Agreement,
+    CalibratedRubric,
+    Calibration,
+    GradedScores,
+    Rubric,
+)
+
+
+@frozen
+class Method:
+    """A rubric plugin with its settings."""
+
+    plugin: Rubric[Any]
+    settings: Any
+
+    def calibrate(self, graded: GradedScores) -> Calibration:
+        sd = graded.sd if self.plugin.integrates else np.zeros_like(graded.sd)
+        with blaming(self.plugin):
+            return self.plugin.calibrate(
+                GradedScores(graded.theta, sd, graded.level), self.settings
+            )
+
+    def probabilities(self, calibration: Calibration, theta: Floats, sd: Floats) -> Floats:
+        sd = sd if self.plugin.integrates else np.zeros_like(sd)
+        with blaming(self.plugin):
+            found = np.asarray(self.plugin.probabilities(calibration, theta, sd), np.float64)
+        shaped = found.shape == (len(theta), len(calibration.thresholds) + 1)
+        if not (shaped and (found >= 0).all() and np.allclose(found.sum(axis=1), 1)):
+            cause = f"The plugin {self.plugin.key} gave no probability for each level."
+            raise PluginError(cause, "Report this to its authors.")
+        return found
+
+    def hard_scores(self, probabilities: Floats) -> Ints:
+        return (medians if self.settings.hard_score == "median" else modes)(probabilities)
+
+
+def method_of(contract: Contract) -> Method:
+    return Method(*plugin_for(contract, "rubric"))
+
+
+def point_method(contract: Contract) -> Method:
+    return method_of(contract.amended({"rubric.plugin": POINT_METHOD}))
+
+
+def saved_calibration(rubric: CalibratedRubric, key: str) -> Calibration:
+    if key not in rubric.calibrations:
+        raise InputError(
+            f"The rubric was not calibrated by {key}, and a calibration is never refitted.",
+            f"Use --set rubric.plugin={POINT_METHOD}, or fit the hub again by {key}, with its SDs.",
+        )
+    return rubric.calibrations[key]
+
+
+def medians(probabilities: Floats) -> Ints:
+    """The first level at which the cumulative probability reaches a half."""
+    return np.asarray((probabilities.cumsum(axis=1) >= 0.5).argmax(axis=1), np.intp)
+
+
+def modes(probabilities: Floats) -> Ints:
+    """The most probable level; the lower one on a tie."""
+    return np.asarray(probabilities.argmax(axis=1), np.intp)
+
+
+def probability_columns(levels: Sequence[str]) -> list[str]:
+    return [f"p_{level}" for level in levels]
+
+
+def grade_table(
+    rubric: CalibratedRubric, method: Method, calibration: Calibration, theta: Floats, sd: Floats
+) -> pd.DataFrame:
+    """One row a score. Categories are positions from 1, whatever the labels are."""
+    p, levels = method.probabilities(calibration, theta, sd), np.array(rubric.levels, object)
+    seen = rubric.labelled["theta"]
+    return pd.DataFrame(
+        {
+            "theta": theta,
+            "z": calibration.standardised(theta),
+            "grade": levels[method.hard_scores(p)],
+            **dict(zip(probability_columns(rubric.levels), p.T, strict=True)),
+            "median_label": levels[medians(p)],
+            "modal_label": levels[modes(p)],
+            "median_category": medians(p) + 1,
+            "modal_category": modes(p) + 1,
+            "expected_category": p @ np.arange(1, len(levels) + 1),
+            "extrapolated": (theta < seen.min()) | (theta > seen.max()),
+        }
+    )
+
+
+def agreement(predicted: Ints, actual: Ints) -> Agreement:
+    gap = predicted - actual
+    by_chance = predicted.var() + actual.var() + gap.mean() ** 2
+    kappa = 1 - (gap**2).mean() / by_chance if by_chance else np.nan
+    exact, adjacent = (float((abs(gap) <= most).mean()) for most in (0, 1))
+    return Agreement(len(gap), exact, adjacent, float(kappa))
+
+
+def cross_validated(method: Method, graded: GradedScores) -> Agreement | None:
+    """Items are dealt to the folds in order of level and score, so nothing here is random."""
+    dealt = np.argsort(np.lexsort((graded.theta, graded.level))) % method.settings.folds
+    predicted = np.empty_like(graded.level)
+    for held_out in (dealt == fold for fold in np.unique(dealt)):
+        # A level with one item is absent from one fold's training items.
+        present, level = np.unique(graded.level[~held_out], return_inverse=True)
+        training = GradedScores(graded.theta[~held_out], graded.sd[~held_out], level)
+        if len(present) < 2 or np.ptp(training.theta) == 0:
+            return None
+        try:
+            calibration = method.calibrate(training)
+        except FitFailure:
+            return None
+        p = method.probabilities(calibration, graded.theta[held_out], graded.sd[held_out])
+        predicted[held_out] = present[method.hard_scores(p)]
+    return agreement(predicted, graded.level)

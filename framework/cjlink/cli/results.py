@@ -10,6 +10,7 @@ from cjlink.report.link_summary import link_blocks
 from cjlink.report.terminal import tell
 from cjlink.session.exports import session_json
 from cjlink.session.record import LinkSession
+from cjlink.session.store import PAGE
 
 
 def exit_status(result: object) -> int:
@@ -29,8 +30,12 @@ def then_page(folder: Path | None) -> Iterator[None]:
 
 
 def _page(folder: Path | None) -> None:
-    if folder is not None:
-        tell(f"Stored in {folder}. The report is {write_page(folder)}")
+    if folder is None:
+        return
+    # The store deletes a page whenever the result changes, so one that is there still stands.
+    if not (page := folder / PAGE).is_file():
+        write_page(folder)
+    tell(f"Stored in {folder}. The report is {page}")
 
 
 def finish_session(session: LinkSession, as_json: bool) -> int:

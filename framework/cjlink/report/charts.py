@@ -50,7 +50,8 @@ _STYLE: dict[str, Any] = {
     "ytick.labelcolor": SOFT,
     "xtick.labelsize": 10,
     "ytick.labelsize": 10,
-    "lines.markersize": 5.5,
+    "lines.markersize": 6,
+    "lines.markeredgewidth": 0,
     "legend.frameon": False,
     "legend.handletextpad": 0.2,
     "legend.columnspacing": 0.9,
@@ -119,6 +120,14 @@ def panels(count: int, height: float, x: str, y: str) -> tuple[Chart, list[Axes]
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 
+def stacked(heights: Sequence[float], x: str) -> tuple[Chart, list[Axes]]:
+    """Plots one above another, over one axis."""
+    figure = Chart(figsize=(_WIDTH, sum(heights) + 0.7), layout="constrained")
+    all_axes = list(figure.subplots(len(heights), sharex=True, height_ratios=heights))
+    all_axes[-1].set_xlabel(x)
+    return figure, all_axes
+
+
 def label(text: object, width: int = 20, lines: int = 1) -> str:
     """Users' text, shortened in the middle, since IDs often differ only at one end."""
     plain, room = printable(text), width * lines
@@ -147,23 +156,29 @@ def dodge(at: int, count: int, room: float = 0.62) -> float:
 
 
 def legend(figure: Chart, entries: dict[str, dict[str, Any]]) -> None:
-    handles = [Line2D([], [], **{"linestyle": "none"} | look) for look in entries.values()]
+    handles = [Line2D([], [], linestyle="none", **look) for look in entries.values()]
     widths = [len(name) + 5 for name in entries]
     columns = len(widths) if sum(widths) <= _LINE else max(1, _LINE // max(widths))
-    figure.legend(handles, list(entries), loc="outside upper center", ncols=columns)
+    figure.legend(handles, list(map(printable, entries)), loc="outside upper center", ncols=columns)
 
 
 def bars(
-    axes: Axes, at: ArrayLike, low: ArrayLike, high: ArrayLike, upright: bool = False, **look: Any
+    axes: Axes,
+    at: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    *,
+    upright: bool = False,
+    **look: Any,
 ) -> None:
     """Intervals as one broken line, which keeps the SVG small. A missing one is not drawn."""
     gap = np.full(np.size(at), np.nan)
     along, across = np.c_[low, high, gap].ravel(), np.c_[at, at, gap].ravel()
-    axes.plot(*((across, along) if upright else (along, across)), **{"linewidth": 1.5} | look)
+    axes.plot(*((across, along) if upright else (along, across)), **look)
 
 
 def dots(axes: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
-    axes.plot(x, y, linestyle="none", **{"markeredgewidth": 0, "markersize": 6} | look)
+    axes.plot(x, y, linestyle="none", **look)
 
 
 def guide(axes: Axes, *, x: float | None = None, y: float | None = None) -> None:

@@ -62,8 +62,8 @@ def judge_parts(judges: pd.DataFrame, prefix: str = "") -> Iterator[Part]:
         "How far each judge agrees with the rest",
         "A higher infit means more surprising decisions. Scores flatter the judgements that they "
         f"were fitted to, so compare a judge with the panel (dashed, {number(usual, 2)}), not "
-        "with 1. Judges who did little scatter more. A flag allows for that, for which pairs a "
-        f"judge saw, and for the size of the panel: a sound panel gets one at most about 1 time in {1 / FALSE_ALARM:g}.",
+        "with 1. A flag allows for how much a judge did, which pairs they saw, and the size of the "
+        f"panel: a sound panel gets one at most about 1 time in {1 / FALSE_ALARM:g}.",
         lambda: _funnel(judges, ("judgements", "infit", "misfit"), "Infit", usual),
     )
     if len(ordered):

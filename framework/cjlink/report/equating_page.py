@@ -1,6 +1,7 @@
 """The page of an equating."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,14 +18,14 @@ from cjlink.report.checks_page import judge_parts
 from cjlink.report.checks_summary import judge_notes
 from cjlink.report.equating_methods import equating_methods
 from cjlink.report.equating_summary import equating_blocks
-from cjlink.report.page import Part, Plot, Report
+from cjlink.report.page import Part, Plot, Report, after_heading
 from cjlink.report.provenance import contract_parts, methods_parts, standing
 from cjlink.report.text import number
 from cjlink.session.judge_checks import judge_table
 
 _SIDES = ("first", "second")
 _MOST_DOTS, _MOST_BARS, _MOST_ROWS = 1000, 150, 30
-_LOOKS = {
+_LOOKS: dict[str, dict[str, Any]] = {
     "no drift found": {"color": BLUE, "marker": "o"},
     "drifts": {"color": ORANGE, "marker": "D"},
     "not tested": {"color": GREY, "marker": "s"},
@@ -35,8 +36,7 @@ def equating_report(
     result: Equating, contract: Contract | None = None, inputs: Inputs | None = None
 ) -> Report:
     """A stored equating has its contract and its judgements too, and so its judges are checked."""
-    blocks, stamp = equating_blocks(result), result.stamp
-    opening = next(at for at, block in enumerate(blocks) if isinstance(block, Heading)) + 1
+    stamp = result.stamp
     plugins = [("calibration", side.stamp) for side in result.sides if side.stamp]
     sides = zip(_SIDES, inputs.sides, result.sides, strict=True) if inputs else ()
     return Report(
@@ -44,9 +44,7 @@ def equating_report(
         f"Equating {result.sides[1].name} to {result.sides[0].name}",
         standing(stamp.contract),
         [
-            *blocks[:opening],
-            *_plots(result),
-            *blocks[opening:],
+            *after_heading(equating_blocks(result), *_plots(result)),
             *(part for side in sides for part in _check_parts(*side)),
             *contract_parts(
                 stamp.contract, contract, [*plugins, ("equating", stamp)], stamp.digests
@@ -97,12 +95,11 @@ def _calibrations_chart(table: pd.DataFrame, result: Equating) -> Chart:
     looks = {state: look for state, look in _LOOKS.items() if (table["state"] == state).any()}
     for state, look in looks.items():
         own = table[table["state"] == state]
-        x, y, faint = own["location_2"], own["location_1"], {"linewidth": 0.9, "alpha": 0.5}
+        x, y = own["location_2"], own["location_1"]
         if len(table) <= _MOST_BARS:
-            charts.bars(axes, y, x - own["se_2"], x + own["se_2"], color=look["color"], **faint)
-            charts.bars(
-                axes, x, y - own["se_1"], y + own["se_1"], True, color=look["color"], **faint
-            )
+            faint: dict[str, Any] = {"color": look["color"], "linewidth": 0.9, "alpha": 0.5}
+            charts.bars(axes, y, x - own["se_2"], x + own["se_2"], **faint)
+            charts.bars(axes, x, y - own["se_1"], y + own["se_1"], upright=True, **faint)
         charts.dots(axes, x, y, markersize=6 if len(table) <= _MOST_BARS else 3.5, **look)
     middle = float(table["location_2"].mean())
     axes.axline((middle, result.scale * middle + result.shift), slope=result.scale, **charts.DASHED)

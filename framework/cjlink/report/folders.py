@@ -9,7 +9,7 @@ from attrs import frozen
 from cjlink.errors import InputError
 from cjlink.model import Workers
 from cjlink.report.blocks import Block
-from cjlink.session.store import PAGE, FolderPath, Stored, stored_kind, writing
+from cjlink.session.store import PAGE, FolderPath, load, stored_kind, writing
 
 
 @frozen
@@ -51,7 +51,20 @@ def equating_view() -> View:
     )
 
 
-_VIEWS = {"link": link_view, "equating": equating_view}
+def reference_view() -> View:
+    from cjlink.report.rubric_summary import reference_blocks, reference_json
+    from cjlink.rubric.stored import load_reference, reference_exports, verify_reference
+
+    return View(
+        load_reference,
+        reference_blocks,
+        reference_json,
+        reference_exports,
+        lambda folder, _: verify_reference(folder),
+    )
+
+
+_VIEWS = {"link": link_view, "equating": equating_view, "reference": reference_view}
 
 
 def view_of(folder: FolderPath) -> View:
@@ -67,10 +80,9 @@ def write_page(folder: FolderPath, *, exports: bool = False) -> Path:
 
     view = view_of(folder)
     with writing(folder, None) as writer:
-        assert isinstance(writer.previous, Stored)
         result = view.load(folder)
         files = view.exports(result) if exports else {}
-        files[PAGE] = stored_report(result, writer.previous).page()
+        files[PAGE] = stored_report(result, writer.previous or load(folder)).page()
         for name, text in files.items():
             writer.export(name, text)
     return Path(folder, PAGE)

@@ -7,7 +7,7 @@ from cjlink.kernel.schema import Terms
 from cjlink.model import NormalPrior
 from cjlink.model.link import Link
 from cjlink.model.phase_a import JudgeRecord, RankerRun
-from cjlink.report.provenance import contract_sentence, listed
+from cjlink.report.provenance import listed
 from cjlink.report.text import counted, number
 from cjlink.session.record import LinkSession
 
@@ -59,7 +59,6 @@ def link_methods(session: LinkSession) -> Iterator[str]:
     if parent := session.ledger.parent:
         was = f"{parent.contract.id}@{parent.contract.version}"
         yield f"This was a reanalysis of an earlier analysis under {was}."
-    yield contract_sentence(session.links[0].provenance)
 
 
 def _design(session: LinkSession) -> Iterator[str]:
@@ -114,7 +113,7 @@ def phase_a_sentences(runs: Sequence[RankerRun], terms: Terms) -> Iterator[str]:
         how = f"the plugin {plugin}"
         if plugin in _RANKERS and plugin == terms.phase_a["plugin"]:
             how = f"{_described(_RANKERS[plugin], terms.phase_a)} ({plugin})".replace(") (", "; ")
-        yield f"Each set was first scored from its own judgements by {how}."
+        yield f"Scores were first fitted from each set's own judgements, by {how}."
     if any(run.audit and not run.audit["passed"] for run in runs):
         yield "That sampler fell short of the contract's convergence limits."
 

@@ -6,6 +6,7 @@ from cjlink.errors import some
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import JOINT
 from cjlink.model.link import Link, Offset
+from cjlink.model.stamp import Stamp
 from cjlink.report import link_plots
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.checks_page import check_parts
@@ -13,14 +14,20 @@ from cjlink.report.fit_page import diagnostic_parts, prediction_parts
 from cjlink.report.link_methods import link_methods
 from cjlink.report.link_summary import judge_blocks, link_answer, offset_blocks, row_blocks
 from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading
-from cjlink.report.provenance import contract_parts, listed, methods_parts, standing
+from cjlink.report.provenance import (
+    contract_parts,
+    contract_sentence,
+    listed,
+    methods_parts,
+    standing,
+)
 from cjlink.report.session_summary import progress_blocks, reanalysis_blocks
 from cjlink.session.checks import check_session
 from cjlink.session.exports import compared_links
 from cjlink.session.record import EarlierLink, LinkSession, Refit
 
 
-def link_report(session: LinkSession) -> Report:
+def link_report(session: LinkSession, *notes: Part) -> Report:
     run = session.run
     spokes = listed(run.input.spokes) if len(run.input.spokes) <= 3 else None
     return Report(
@@ -29,10 +36,13 @@ def link_report(session: LinkSession) -> Report:
         standing(run.contract.stamp),
         [
             Paragraph(link_answer(session), "answer"),
-            *_reanalysis_parts(session),
+            *notes,
+            *reanalysis_parts(session),
             *link_parts(session),
             *link_provenance(session),
-            *methods_parts(link_methods(session)),
+            *methods_parts(
+                [*link_methods(session), contract_sentence(session.links[0].provenance)]
+            ),
         ],
     )
 
@@ -75,7 +85,7 @@ def _offsets_plot(session: LinkSession) -> Iterator[Plot]:
     )
 
 
-def _reanalysis_parts(session: LinkSession) -> Iterator[Part]:
+def reanalysis_parts(session: LinkSession) -> Iterator[Part]:
     yield from reanalysis_blocks(session)
     pairs, several = compared_links(session), len(session.run.estimators) > 1
     if any("linked" in (before.status, link.status) for before, link in pairs):
@@ -164,16 +174,19 @@ def _refit_parts(session: LinkSession) -> Iterator[Part]:
     )
 
 
-def link_provenance(session: LinkSession) -> Iterator[Part]:
+def link_provenance(session: LinkSession, grading: Stamp | None = None) -> Iterator[Part]:
     run, parent = session.run, session.ledger.parent
     plugins = [("Phase A", fitted.stamp) for fitted in run.phase_a.runs]
     plugins += [(link.estimator, link.provenance) for link in session.links]
+    plugins += [("rubric", grading)] if grading else []
     digests = {"evidence": digest_evidence(run.input.evidence)}
     if run.input.reference:
         digests["reference"] = run.input.reference.digest
     if parent:
         digests["first analysis"] = parent.manifest_digest
-    yield from contract_parts(run.contract.stamp, run.contract, plugins, digests)
+    stamp = grading.contract if grading else run.contract.stamp
+    whole = run.contract if stamp.digest == run.contract.digest else None
+    yield from contract_parts(stamp, whole, plugins, digests)
     inputs = [
         (f"{x.spoke_id}, {x.estimator}", x.provenance.digests["input"]) for x in session.links
     ]

@@ -1,7 +1,7 @@
 """The plots of a link. A spoke that is not linked is never given a place on the hub's scale."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -74,7 +74,12 @@ def items_chart(link: Link) -> Chart:
     for own, look in zip((shown[in_hub], shown[~in_hub]), looks.values(), strict=True):
         if link.diagnostics.uncertainty_scope == JOINT:
             ends = found.lower[own], found.upper[own]
-            faint = {"color": look["color"], "alpha": 0.45, "linewidth": 0.8, "zorder": 1}
+            faint: dict[str, Any] = {
+                "color": look["color"],
+                "alpha": 0.45,
+                "linewidth": 0.8,
+                "zorder": 1,
+            }
             charts.bars(axes, ranks[own], *ends, upright=True, **faint)
         charts.dots(axes, ranks[own], found.mean[own], markersize=3.4, **look)
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))

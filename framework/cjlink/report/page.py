@@ -103,9 +103,10 @@ class Report:
 
 
 def after_heading(blocks: Iterable[Part], *parts: Part) -> list[Part]:
-    """A summary's blocks, with more parts set in under their heading."""
-    heading, *rest = blocks
-    return [heading, *parts, *rest]
+    """A summary's blocks, with more parts set in under their first heading."""
+    given = list(blocks)
+    at = 1 + next(at for at, block in enumerate(given) if isinstance(block, Heading))
+    return [*given[:at], *parts, *given[at:]]
 
 
 def _sections(parts: Iterable[Part]) -> list[Section]:

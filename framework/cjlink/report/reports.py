@@ -5,10 +5,18 @@ from attrs import evolve
 from cjlink.equating.result import Equating
 from cjlink.equating.stored import Inputs
 from cjlink.kernel.contract import Contract
+from cjlink.linking.frozen_hub import FrozenHub
 from cjlink.linking.result import LinkResult
 from cjlink.report.equating_page import equating_report
 from cjlink.report.link_page import link_report
 from cjlink.report.page import Report
+from cjlink.report.rubric_page import (
+    calibration_report,
+    graded_link_report,
+    reference_report,
+    transport_report,
+)
+from cjlink.rubric import RubricFit, Transport
 from cjlink.session.record import Ledger, LinkSession
 from cjlink.session.store import Stored
 
@@ -16,11 +24,17 @@ from cjlink.session.store import Stored
 def report_of(result: object) -> Report:
     match result:
         case LinkSession():
-            return link_report(result)
+            return graded_link_report(result) if result.run.input.reference else link_report(result)
         case LinkResult():
             return link_report(_alone(result))
         case Equating():
             return equating_report(result)
+        case RubricFit():
+            return calibration_report(result)
+        case FrozenHub():
+            return reference_report(result)
+        case Transport():
+            return transport_report(result)
     raise TypeError(f"a {type(result).__name__} has no report")
 
 

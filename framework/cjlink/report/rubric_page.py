@@ -1,0 +1,146 @@
+"""The pages of a rubric: its calibration, a frozen reference, and the grades of linked cohorts."""
+
+from collections.abc import Iterator, Sequence
+
+from cjlink.errors import CjlinkError
+from cjlink.linking.frozen_hub import FrozenHub
+from cjlink.model.rubric import CalibratedRubric
+from cjlink.report import rubric_plots
+from cjlink.report.blocks import Heading, Paragraph
+from cjlink.report.charts import label
+from cjlink.report.checks_page import check_parts
+from cjlink.report.fit_page import sampler_parts
+from cjlink.report.link_methods import link_methods
+from cjlink.report.link_page import link_parts, link_provenance, link_report, reanalysis_parts
+from cjlink.report.link_summary import link_answer
+from cjlink.report.page import Part, Plot, Report, after_heading
+from cjlink.report.provenance import (
+    contract_parts,
+    contract_sentence,
+    listed,
+    methods_parts,
+    standing,
+)
+from cjlink.report.rubric_methods import calibration_sentences, grading_sentences, hub_sentences
+from cjlink.report.rubric_summary import reference_blocks, transport_blocks
+from cjlink.report.text import counted
+from cjlink.rubric import RubricFit, Transport
+from cjlink.rubric.cohorts import transport_session
+from cjlink.session.checks import check_hub
+from cjlink.session.record import LinkSession
+
+
+def calibration_report(rubric: RubricFit) -> Report:
+    stamp = rubric.stamp
+    levels, items = listed(rubric.levels), counted(rubric.n_labelled, "labelled item")
+    parts = [
+        Paragraph(f"The levels {levels} were calibrated on {items}.", "answer"),
+        *(Paragraph(caution.message, "warning") for caution in rubric.warnings),
+        Heading("From scores to levels"),
+        _curves_plot(rubric, stamp.plugin),
+        *contract_parts(stamp.contract, rubric.contract, [("rubric", stamp)], stamp.digests),
+        *methods_parts([*calibration_sentences(rubric, [stamp.plugin]), contract_sentence(stamp)]),
+    ]
+    return Report("Rubric", "A rubric's calibration", standing(stamp.contract), parts)
+
+
+def reference_report(reference: FrozenHub) -> Report:
+    rubric, runs, stamp = reference.rubric, reference.phase_a.runs, reference.rubric.stamp
+    plugins = [*(("Phase A", run.stamp) for run in runs), ("rubric", stamp)]
+    audits = [("Phase A", run.audit) for run in runs if run.audit]
+    methods = [*hub_sentences(reference), *calibration_sentences(rubric, rubric.calibrations)]
+    parts = [
+        *after_heading(reference_blocks(reference), _curves_plot(rubric, stamp.plugin)),
+        *(sampler_parts(audits) if audits else ()),
+        *check_parts(check_hub(reference)),
+        *contract_parts(
+            stamp.contract, reference.contract, plugins, {"reference": reference.digest}
+        ),
+        *methods_parts([*methods, contract_sentence(stamp)]),
+    ]
+    title = f"The graded hub {reference.set_id}"
+    return Report("Rubric reference", title, standing(stamp.contract), parts)
+
+
+def transport_report(transport: Transport) -> Report:
+    stamp = transport.stamp
+    parts = [
+        *_grade_parts([transport]),
+        *contract_parts(stamp.contract, None, [("rubric", stamp)], stamp.digests),
+        *methods_parts([*grading_sentences([transport]), contract_sentence(stamp)]),
+    ]
+    return Report("Rubric transport", _title([transport]), standing(stamp.contract), parts)
+
+
+def graded_link_report(session: LinkSession, transports: Sequence[Transport] = ()) -> Report:
+    """A link to a reference: the grades, by its contract unless they are given, then the link."""
+    try:
+        transports = transports or transport_session(session)[0]
+    except CjlinkError as error:
+        return link_report(session, Paragraph(f"There are no grades. {error.cause}", "warning"))
+    answer, *grades = _grade_parts(transports)
+    stamp = transports[0].stamp
+    parts = [
+        answer,
+        Paragraph(link_answer(session)),
+        *grades,
+        *reanalysis_parts(session),
+        *link_parts(session),
+        *link_provenance(session, stamp),
+        *methods_parts(
+            [*link_methods(session), *grading_sentences(transports), contract_sentence(stamp)]
+        ),
+    ]
+    return Report("Rubric transport", _title(transports), standing(stamp.contract), parts)
+
+
+def _title(transports: Sequence[Transport]) -> str:
+    spokes = list(dict.fromkeys(transport.spoke_id for transport in transports))
+    which = listed(spokes) if len(spokes) <= 3 else f"{len(spokes)} sets"
+    return f"Grading {which} by the standard of {transports[0].hub_id}"
+
+
+def _grade_parts(transports: Sequence[Transport]) -> Iterator[Part]:
+    """The first cohort's answer opens the page. With several, each stands under its heading too."""
+    first, *others = transports
+    answer, heading, *rest = transport_blocks(first)
+    alike = [x for x in transports if x.estimator == first.estimator]
+    plots = _shares_plot(transports), _curves_plot(first.rubric, first.calibration_method, alike)
+    yield answer
+    if not others:
+        yield from (heading, *plots, *rest)
+        return
+    yield from (Heading("The grades"), *plots)
+    for transport in transports:
+        answer, heading, *rest = transport_blocks(transport)
+        assert isinstance(answer, Paragraph)
+        yield from (heading, Paragraph(answer.text), *rest)
+
+
+def _shares_plot(transports: Sequence[Transport]) -> Plot:
+    shares = {f"{label(x.spoke_id, 16)}, {x.estimator}": x.shares for x in transports}
+    if len(shares) < len(transports):
+        shares = {f"{x.spoke_id}, {x.estimator}": x.shares for x in transports}
+    levels, draw = transports[0].rubric.levels, rubric_plots.shares_chart
+    caption = "The share of the cohort that is expected at each level, on the hub's standard."
+    if len(shares) > rubric_plots.MOST_WITH_INTERVALS:
+        draw = rubric_plots.stacked_shares_chart
+        caption += " Levels run from the lowest, on the left. The tables give the uncertainty."
+    elif confidence := transports[0].confidence:
+        caption += (
+            f" The line is a {100 * confidence:g}% interval for the share that grading every item "
+            "would find."
+        )
+    return Plot("grades", "The cohort's grades", caption, lambda: draw(shares, levels))
+
+
+def _curves_plot(rubric: CalibratedRubric, method: str, graded: Sequence[Transport] = ()) -> Plot:
+    cohorts = {transport.spoke_id: transport.items["theta"].to_numpy() for transport in graded}
+    return Plot(
+        "curves",
+        "The chance of each level, by score",
+        f"Each curve is the chance that an item with that score gets that level, by {method}. "
+        "Where curves overlap, a score leaves the grade in doubt. The ticks below show where the "
+        "hub's graded items lie" + ", and then the items now being graded" * bool(cohorts) + ".",
+        lambda: rubric_plots.curves_chart(rubric, rubric.calibrations[method], cohorts),
+    )

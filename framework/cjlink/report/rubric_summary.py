@@ -8,7 +8,7 @@ from attrs import asdict
 
 from cjlink.evidence import csv_text
 from cjlink.linking.frozen_hub import FrozenHub
-from cjlink.model.rubric import Agreement
+from cjlink.model.rubric import POINT_METHOD, Agreement
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
 from cjlink.rubric.result import LabelCheck, Transport
@@ -60,11 +60,13 @@ def _cut_blocks(reference: FrozenHub) -> Iterator[Block]:
         rows[0].append(MISSING)
         for row, mean, low, high in zip(rows[1:], cuts.mean, cuts.lower, cuts.upper, strict=True):
             row.append(f"{number(mean, 2)} ({interval(low, high)})")
+    slopes = [number(each.slope / each.scale, 2) for each in rubric.calibrations.values()]
     yield Heading("The score at which each level begins")
     yield Table(["level", "labelled", *rubric.calibrations], rows[::-1])
     yield Paragraph(
         "From that score, the level or a higher one is more likely than not. Brackets hold 95% "
-        "intervals. ordinal_linear@1 takes the hub's scores as known.",
+        f"intervals. The slope is {' and '.join(slopes)} a logit. {POINT_METHOD} takes the hub's "
+        "scores as known.",
         "aside",
     )
 
@@ -163,6 +165,7 @@ def _share_blocks(transport: Transport) -> Iterator[Block]:
         [row["level"], _share(row, "share"), _share(row, "at_or_above")]
         for row in transport.shares.to_dict("records")
     ]
+    rows[0][2] = percent(1)
     yield Table(["level", "share", "at or above"], rows[::-1])
     note = "Shares are means of the items' probabilities, not counts of their grades."
     if transport.confidence:

@@ -65,7 +65,7 @@ def _read(rows: Any, frozen: FrozenHub, hub: str | None, reading: dict[str, Any]
     listed, _ = listed_items(reading["items"], reading.get("encoding"))
     alias, named = _hub_name(listed, frozen, hub), {item for _, item in listed}
     lent = [(alias, item) for item in frozen.item_ids if item not in named]
-    new = read_judgements(rows, **reading | {"items": item_frame(listed + lent)})
+    new = read_judgements(rows, **dict[str, Any](reading, items=item_frame(listed + lent)))
     return Evidence(new.rows, item_frame({*listed, *_judged(new.rows)}))
 
 

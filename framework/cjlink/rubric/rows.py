@@ -43,7 +43,7 @@ def one_way_round(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _contents(rows: pd.DataFrame, other: pd.DataFrame) -> list[Hashable]:
     """What each row says, as far as both tables record it."""
-    ordered = rows["ordered"].all() and other["ordered"].all()
+    ordered = bool(rows["ordered"].all() and other["ordered"].all())
     judged = (rows["judge"] != "").all() and (other["judge"] != "").all()
     told = one_way_round(rows.assign(ordered=ordered)).fillna({"y_A": -1})
     columns = ["A_item", "B_item", "outcome", "y_A", *["judge"] * bool(judged)]

@@ -33,7 +33,7 @@ class PointLikelihood:
     def _scores(self, x: Floats) -> Floats:
         upper, lower, p = self._edges(x)
         up, low = _density(upper) / p, _density(lower) / p
-        return up[:, None] * self._upper - low[:, None] * self._lower
+        return np.asarray(up[:, None] * self._upper - low[:, None] * self._lower)
 
     def value(self, x: Floats) -> float:
         return float(np.log(self._edges(x)[2]).sum())

@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from cjlink.evidence import read_judgements as read_judgements
     from cjlink.kernel.contract import load_contract as load_contract
     from cjlink.linking.fit import fit_link as fit_link
-    from cjlink.linking.inputs import prepare_link_input as prepare_link_input
     from cjlink.linking.predict import predict_link as predict_link
     from cjlink.model import hookimpl as hookimpl
     from cjlink.model.bank import Bank as Bank
     from cjlink.rubric import fit_rubric as fit_rubric
+    from cjlink.rubric import load_reference as load_reference
+    from cjlink.rubric import prepare_link_input as prepare_link_input
     from cjlink.rubric import prepare_linked_rubric_reference as prepare_linked_rubric_reference
     from cjlink.rubric import transport_rubric as transport_rubric
     from cjlink.session.reanalysis import reanalyse_link_session as reanalyse_link_session
@@ -34,11 +35,16 @@ _HOMES = {
     "evidence": ["read_judgements"],
     "kernel.contract": ["load_contract"],
     "linking.fit": ["fit_link"],
-    "linking.inputs": ["prepare_link_input"],
     "linking.predict": ["predict_link"],
     "model": ["hookimpl"],
     "model.bank": ["Bank"],
-    "rubric": ["fit_rubric", "prepare_linked_rubric_reference", "transport_rubric"],
+    "rubric": [
+        "fit_rubric",
+        "load_reference",
+        "prepare_link_input",
+        "prepare_linked_rubric_reference",
+        "transport_rubric",
+    ],
     "session.reanalysis": ["reanalyse_link_session"],
     "session.sessions": [
         "load_link_session",

@@ -130,7 +130,7 @@ def test_contract_commands(cjlink, tmp_path):
 
 
 def test_help_loads_no_numerics():
-    code = "import sys; from cjlink.cli import main; main(['--help']); assert 'numpy' not in sys.modules"
+    code = "import sys, cjlink.cli; cjlink.cli.main(['--help']); assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 

@@ -164,7 +164,10 @@ def test_overlapping_files_are_refused_or_counted_on(write):
     joined = write("won,lost\np,q\nq,r\nr,p\np,q\nq,r\np,q")
     assert ids([first, second], distinct_files=True) == ids(joined)
     given = write("observation_id,won,lost\n1,p,q\n1#2,p,q")
-    assert ids([given, given], distinct_files=True) == ["1", "1#2", "1#3", "1#2#2"]
+    copy = write(given.read_text())
+    assert ids([given, copy], distinct_files=True) == ["1", "1#2", "1#3", "1#2#2"]
+    with pytest.raises(InputError, match="named twice"):
+        ids([given, given], distinct_files=True)
 
 
 def test_sets_come_from_columns_or_from_items(write):

@@ -160,7 +160,7 @@ def test_the_standard_error_of_a_probe_score(folder):
 
 
 def test_overlap_is_refused_in_whichever_order_it_arrives(folder):
-    with pytest.raises(InputError, match="The pair .* among the fitted rows"):
+    with pytest.raises(InputError, match=r"The pair .* among the fitted rows"):
         probe_link_session(folder, ROWS[130:131].rename(columns=TURNED).assign(observation_id="p"))
     with pytest.raises(InputError, match="observation_id 'r3'"):
         probe_link_session(folder, HELD_OUT[:1].assign(observation_id="r3"))
@@ -224,9 +224,9 @@ def test_a_reexport_with_other_columns_never_counts_twice(change):
         plain.join(added),
         start_link_session(first(20, plain), "E3-MAP", contract=given_judge()),
     )
-    with pytest.raises(InputError, match="140 of this file's judgements.*columns they had"):
+    with pytest.raises(InputError, match=r"140 of this file's judgements.*columns they had"):
         resume_link_session(session, first(30, again))
-    with pytest.raises(InputError, match="140 of this file's judgements.*--distinct-files"):
+    with pytest.raises(InputError, match=r"140 of this file's judgements.*--distinct-files"):
         prepare_link_input([plain[:140], again[:150]], hub="H")
     with pytest.raises(InputError, match="all the held-out rows"):
         probe_link_session(
@@ -251,11 +251,8 @@ def test_a_refit_clears_old_exports_and_nothing_else(folder, tmp_path):
     (again.folder / "notes.csv").write_text("mine")
     assert (again.folder / "changes.csv").exists()
     resume_link_session(again, first(40))
-    assert {path.name for path in again.folder.glob("*.csv")} == {
-        "items.csv",
-        "offsets.csv",
-        "notes.csv",
-    }
+    names = {path.name for path in again.folder.glob("*.csv")}
+    assert names == {"items.csv", "offsets.csv", "judges.csv", "notes.csv"}
 
 
 def test_a_links_own_scores_are_no_phase_a(folder):

@@ -56,17 +56,16 @@ def link(
     from cjlink.cli.results import finish_session
     from cjlink.kernel.contract import load_contract
     from cjlink.linking.fit import default_contract
-    from cjlink.linking.inputs import prepare_link_input
+    from cjlink.rubric import prepare_link_input
     from cjlink.session.sessions import resume_link_session, start_link_session, stored_contract
 
     stored = stored_contract(out) if out else None
     if not estimator and not stored:
         raise _no_estimator(load_contract(contract, overrides))
-    if hub is None and reference is None:
-        raise InputError("No hub is named.", "Give --hub SET, the set whose scale the others join.")
     link_input = prepare_link_input(
         files,
         hub=hub,
+        reference=reference,
         spoke=spoke or None,
         points=points,
         draws=_draw_files(draws),

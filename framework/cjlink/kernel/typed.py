@@ -136,6 +136,8 @@ def _faults(error: BaseException, path: str) -> list[tuple[int, str, str]]:
         return [(0, f"{join(path, key)} is not a known key.", mend)]
     if isinstance(error, KeyError):
         return [(1, f"{path} is missing.", "Add it.")]
+    if isinstance(error, AttributeError):
+        return [(1, f"{path} is a section, not one value.", "Set one of its keys.")]
     cause = str(error.args[0] if error.args else error)
     # attrs' validators begin with the field's name in quotes.
     if named := re.match(r"'(\w+)' (must .*)", cause):

@@ -233,6 +233,7 @@ def start_run(
     needs = {estimator_of(contract, label).needs for label in labels}
     if link_input.reference:
         _keep_reference_judge(link_input.reference.phase_a.judge, contract)
+        link_input.reference.require(needs)
         settled = settled or link_input.reference.phase_a
     phase_a = run_phase_a(selection, contract, needs, seed, workers, settled)
     return LinkRun(

@@ -141,11 +141,14 @@ def session_parts(session: LinkSession) -> dict[str, object]:
     """Each link is a part of its own, so that refitting one spoke rewrites no other."""
     run = session.run
     evidence = evolve(run.input.evidence, rows=without_folders(run.input.evidence.rows))
+    # A reference holds its own scores, and their draws are large.
+    frozen_sets = run.input.reference.phase_a.sets if run.input.reference else {}
+    own_sets = {s: scores for s, scores in run.phase_a.sets.items() if s not in frozen_sets}
     return {
         "choices": _Choices(run.estimators, run.seed, len(session.links)),
         "contract": run.contract,
         "input": evolve(run.input, evidence=evidence),
-        "phase_a": run.phase_a,
+        "phase_a": evolve(run.phase_a, sets=own_sets),
         "ledger": session.ledger,
     } | {f"link_{i}": link.stored for i, link in enumerate(session.links)}
 
@@ -158,11 +161,14 @@ def without_folders(rows: pd.DataFrame) -> pd.DataFrame:
 
 def open_session(stored: Stored) -> LinkSession:
     choices = stored.get("choices", _Choices)
+    link_input, phase_a = stored.get("input", LinkInput), stored.get("phase_a", PhaseA)
+    if link_input.reference:
+        phase_a = evolve(phase_a, sets=link_input.reference.phase_a.sets | phase_a.sets)
     run = LinkRun(
-        input=stored.get("input", LinkInput),
+        input=link_input,
         contract=stored.get("contract", Contract),
         estimators=choices.estimators,
-        phase_a=stored.get("phase_a", PhaseA),
+        phase_a=phase_a,
         seed=choices.seed,
     )
     links = [stored.get(f"link_{i}", Link) for i in range(choices.links)]

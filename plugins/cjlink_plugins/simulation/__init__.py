@@ -1,0 +1,9 @@
+"""Simulated data for studies."""
+
+from cjlink.model import Register, hookimpl
+from cjlink_plugins.simulation.two_sets import TwoSets
+
+
+@hookimpl
+def register_plugins(register: Register) -> None:
+    register(TwoSets())

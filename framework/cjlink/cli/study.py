@@ -1,0 +1,91 @@
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from cyclopts import App, Parameter
+
+from cjlink.cli.options import JobsOption, JsonOption, output, workers_for
+from cjlink.errors import InputError
+from cjlink.report.blocks import Paragraph
+from cjlink.report.terminal import tell
+
+study = App(name="study", help="Freeze, run and report preregistered studies of estimators.")
+
+DataOption: TypeAlias = Annotated[
+    Path | None,
+    Parameter(name="--data", help="The folder of its real files, if not the protocol's own."),
+]
+
+
+@study.command
+def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = False) -> None:
+    """Lock a protocol, its contract, plugins and data, and write its preregistration."""
+    from cjlink.study import freeze_study
+    from cjlink.study.freezing import preregistration_path
+    from cjlink.study.resolution import locate
+
+    frozen, text = freeze_study(protocol, data=data), preregistration_path(locate(protocol))
+    name, digest = frozen.protocol.name, frozen.digest
+    output(
+        as_json,
+        lambda: {"study": name, "digest": digest, "preregistration": str(text)},
+        lambda: [Paragraph(f"{name} is frozen, with digest {digest}. Deposit {text}.")],
+    )
+
+
+@study.command
+def run(
+    protocol: str,
+    /,
+    *,
+    out: Path,
+    data: DataOption = None,
+    arms: Annotated[tuple[str, ...], Parameter(name="--arm")] = (),
+    pilot: int | None = None,
+    jobs: JobsOption = None,
+    scheduler: str | None = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a study, or go on with a run that was stopped.
+
+    Parameters
+    ----------
+    protocol
+        A folder that holds study.yaml, or a shipped study: quick or estimator-selection.
+    out
+        A folder for the run and its tables.
+    arms
+        Run only this arm, and leave the rest for later. May be repeated.
+    pilot
+        Run only so many replications a condition, as a pilot on other seeds.
+    scheduler
+        The address of a dask scheduler, to be used in place of --jobs.
+    """
+    from cjlink.report.study_summary import study_blocks, study_json
+    from cjlink.study import run_study
+
+    if jobs and scheduler:
+        raise InputError("--jobs and --scheduler both say where to run.", "Give one.")
+    with workers_for(jobs) as workers:
+        found = run_study(
+            protocol, out, data=data, arms=arms, pilot=pilot, jobs=workers, scheduler=scheduler
+        )
+    output(as_json, lambda: study_json(found), lambda: study_blocks(found))
+
+
+@study.command
+def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption = False) -> None:
+    """Print a run's verdict and figures, even while it runs. Nothing is refitted.
+
+    Parameters
+    ----------
+    summary
+        A folder, such as the protocol's, in which to write the small summary files.
+    """
+    from cjlink.report.study_summary import study_blocks, study_json
+    from cjlink.study import load_study_run
+    from cjlink.study.exports import write_summary
+
+    found = load_study_run(folder)
+    if summary:
+        tell(f"Wrote {', '.join(write_summary(found, summary))} in {summary}.")
+    output(as_json, lambda: study_json(found), lambda: study_blocks(found))

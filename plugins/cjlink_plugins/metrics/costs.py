@@ -1,0 +1,33 @@
+"""Metrics that every fit has, valid or not."""
+
+from attrs import frozen
+
+from cjlink.model import NoSettings
+from cjlink.model.metric import Metric, Trial
+
+
+class FailureRate(Metric[NoSettings]):
+    id = "failure_rate"
+    version = 1
+    summary = "The share of fits that were invalid, or whose Phase A failed."
+    form = "share"
+
+    def score(self, trial: Trial, settings: NoSettings) -> float:
+        return float(not trial.valid)
+
+
+@frozen
+class CpuTimeSettings:
+    phase_a: bool = False
+    """Add Phase A's time, which is the same for all of a replication's estimators."""
+
+
+class CpuTime(Metric[CpuTimeSettings]):
+    id = "cpu_time"
+    version = 1
+    summary = "CPU seconds a fit, failed fits included."
+    timed = True
+    Settings = CpuTimeSettings
+
+    def score(self, trial: Trial, settings: CpuTimeSettings) -> float:
+        return trial.cpu_seconds + settings.phase_a * trial.phase_a_seconds

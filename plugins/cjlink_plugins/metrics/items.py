@@ -1,0 +1,52 @@
+"""Metrics of the items of both sets together."""
+
+import math
+
+import numpy as np
+from attrs import field, frozen
+from attrs.validators import gt, lt
+
+from cjlink.model import NoSettings, Pairs
+from cjlink.model.link import descending_ranks
+from cjlink.model.metric import Metric, Trial
+
+
+class ItemRmse(Metric[NoSettings]):
+    id = "item_rmse"
+    version = 1
+    summary = "The root mean squared error of all items' linked scores, over valid fits."
+    form = "root"
+
+    def score(self, trial: Trial, settings: NoSettings) -> float:
+        return float(np.mean((trial.items.mean - trial.sample.true_items) ** 2))
+
+
+class RankCorrelation(Metric[NoSettings]):
+    id = "rank_correlation"
+    version = 1
+    summary = "Spearman's correlation of all items' linked and true scores, over valid fits."
+    better = "higher"
+
+    def score(self, trial: Trial, settings: NoSettings) -> float:
+        found, true = map(descending_ranks, (trial.items.mean, trial.sample.true_items))
+        return float(np.corrcoef(found, true)[0, 1]) if found.std() * true.std() > 0 else math.nan
+
+
+@frozen
+class LogLossSettings:
+    floor: float = field(default=1e-12, validator=[gt(0), lt(0.5)])
+    """The least probability that an outcome is given, so that no row costs infinity."""
+
+
+class HeldOutLogLoss(Metric[LogLossSettings]):
+    id = "log_loss"
+    version = 1
+    summary = "The mean of −log p over held-out cross rows, over valid fits. A coin scores 0.693."
+    Settings = LogLossSettings
+
+    def score(self, trial: Trial, settings: LogLossSettings) -> float:
+        if not (rows := trial.sample.held_out):
+            return math.nan
+        p = trial.predict(Pairs(rows.a, rows.b, 1.0 * rows.ordered))
+        wins, loses = np.log(np.maximum([p, 1 - p], settings.floor))
+        return -float(np.mean(rows.y * wins + (1 - rows.y) * loses))

@@ -1,0 +1,104 @@
+"""A hub and a spoke in random pairs, before judges who need not be the model's."""
+
+import numpy as np
+from attrs import field, frozen
+from attrs.validators import ge, gt, le
+from scipy.special import expit
+
+from cjlink.model import Floats, Ints, limits
+from cjlink.model.simulator import Rows, Sample, Simulator
+
+_SHARE = [ge(0), le(1)]
+
+
+@frozen(kw_only=True)
+class TwoSetsSettings:
+    items: int = field(default=50, validator=ge(2))
+    """In the hub."""
+    spoke_size_ratio: float = field(default=1.0, validator=[gt(0), le(1e4)])
+    within: float = field(default=10.0, validator=[ge(0), le(1e6)])
+    """Rows within a set, for each of its items. A row has two items, so each is seen twice this."""
+    cross: int = field(default=100, validator=ge(0))
+    held_out: int = field(default=200, validator=ge(0))
+    """Further cross rows, which no estimator sees."""
+    offset: float = 0.7
+    sd: float = field(default=1.0, validator=ge(0))
+    """Of the normal distribution that the hub's scores come from."""
+    spoke_sd_ratio: float = field(default=1.0, validator=ge(0))
+    beta: float = 0.1
+    epsilon: float = field(default=0.05, validator=_SHARE)
+    extra_cross_beta: float = 0.0
+    """Added on cross rows, so that the judge whom Phase A learns is the wrong one."""
+    extra_cross_epsilon: float = 0.0
+    spoke_first: float = field(default=0.5, validator=_SHARE)
+    """The chance that a cross row shows the spoke's item first."""
+    ordered: bool = True
+    """Whether the data say which item was shown first."""
+    judges: int = field(default=10, validator=[ge(1), le(limits.ROWS)])
+    judge_beta_sd: float = field(default=0.0, validator=ge(0))
+    judge_slope_log_sd: float = field(default=0.0, validator=[ge(0), le(10)])
+    """Each judge multiplies a difference by a log-normal slope. The panel's mean slope is 1."""
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self.items, round(self.items * self.spoke_size_ratio)
+
+    def __attrs_post_init__(self) -> None:
+        if not 0 <= self.epsilon + self.extra_cross_epsilon <= 1:
+            raise ValueError("'extra_cross_epsilon' must leave the lapse rate between 0 and 1")
+        if self.sizes[1] < 2:
+            raise ValueError("'spoke_size_ratio' must leave the spoke 2 items or more")
+        if sum(self.sizes) > limits.ITEMS_IN_ONE_FIT:
+            raise ValueError(f"'items' must be at most {limits.ITEMS_IN_ONE_FIT:,} in both sets")
+        if self.within * sum(self.sizes) + self.cross + self.held_out > limits.ROWS:
+            raise ValueError(f"its rows are past the limit of {limits.ROWS:,}")
+
+
+class TwoSets(Simulator[TwoSetsSettings]):
+    id = "two_sets"
+    version = 1
+    summary = "Two sets of normal scores in random pairs, before a panel whose judges may differ."
+    Settings = TwoSetsSettings
+
+    def simulate(self, settings: TwoSetsSettings, rng: np.random.Generator) -> Sample:
+        n_hub, n_spoke = settings.sizes
+        hub = rng.normal(0, settings.sd, n_hub)
+        spoke = rng.normal(0, settings.sd * settings.spoke_sd_ratio, n_spoke)
+        theta = np.r_[hub - hub.mean(), spoke - spoke.mean() + settings.offset]
+        a, b = np.hstack(
+            [
+                _within_pairs(n_hub, settings.within, rng),
+                _within_pairs(n_spoke, settings.within, rng) + n_hub,
+                _cross_pairs(settings, rng),
+            ]
+        )
+        p = _win_chances(theta[a] - theta[b], (a < n_hub) != (b < n_hub), settings, rng)
+        rows = Rows(a, b, 1.0 * (rng.random(len(a)) < p), np.full(len(a), settings.ordered))
+        seen = len(rows) - settings.held_out
+        return Sample(
+            n_hub=n_hub, n_spoke=n_spoke, rows=rows[:seen], held_out=rows[seen:], theta=theta
+        )
+
+
+def _within_pairs(size: int, per_item: float, rng: np.random.Generator) -> Ints:
+    first = rng.integers(size, size=round(size * per_item))
+    return np.array([first, (first + rng.integers(1, size, size=len(first))) % size], np.intp)
+
+
+def _cross_pairs(settings: TwoSetsSettings, rng: np.random.Generator) -> Ints:
+    (n_hub, n_spoke), count = settings.sizes, settings.cross + settings.held_out
+    hub, spoke = rng.integers(n_hub, size=count), n_hub + rng.integers(n_spoke, size=count)
+    return np.where(rng.random(count) < settings.spoke_first, [spoke, hub], [hub, spoke])
+
+
+def _win_chances(
+    difference: Floats, crossing: Ints, settings: TwoSetsSettings, rng: np.random.Generator
+) -> Floats:
+    slopes = rng.lognormal(0, settings.judge_slope_log_sd, settings.judges)
+    biases = rng.normal(settings.beta, settings.judge_beta_sd, settings.judges)
+    judge = rng.integers(settings.judges, size=len(difference))
+    beta = biases[judge] + settings.extra_cross_beta * crossing
+    epsilon = settings.epsilon + settings.extra_cross_epsilon * crossing
+    eta = slopes[judge] / slopes.mean() * difference + beta
+    chances: Floats = epsilon / 2 + (1 - epsilon) * expit(eta)
+    return chances

@@ -39,7 +39,7 @@ def validated(protocol: Protocol, contract: Contract, source: object) -> Protoco
 
 
 def _check_names(names: Iterable[str], known: Collection[str], path: str, source: object) -> None:
-    for name, count in Counter(names).items():
+    for name, count in Counter(list(names)).items():
         if name not in known:
             cause = f"{path} names {name!r}, which is not known here."
             raise InputError(cause, nearest(name, known), source)

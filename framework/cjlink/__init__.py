@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from cjlink.session.sessions import set_spoke_status as set_spoke_status
     from cjlink.session.sessions import start_link_session as start_link_session
     from cjlink.session.verification import verify_link_session as verify_link_session
+    from cjlink.study import freeze_study as freeze_study
+    from cjlink.study import load_study_run as load_study_run
     from cjlink.study import run_study as run_study
 
 # Each name is imported on first use, so that `cjlink --help` loads no numerics.
@@ -54,7 +56,7 @@ _HOMES = {
         "start_link_session",
     ],
     "session.verification": ["verify_link_session"],
-    "study": ["run_study"],
+    "study": ["freeze_study", "load_study_run", "run_study"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 

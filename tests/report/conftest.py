@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
+from cjlink import prepare_link_input, resume_link_session, start_link_session
 from cjlink.cli import main
-from tests.report.hostile import hostile_files
+from tests.report.hostile import GRADES, HUB, hostile_files
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -19,13 +20,21 @@ def folders(tmp_path_factory):
     hostile_files(root)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(root)
-        link = ["--items", "items.csv", "--hub", "<b>hub</b>", "--jobs", 1, "--out", "link"]
-        run("link", "judgements.csv", *link, "--estimator", "E3-EP", "--estimator", "E1")
-        run("link", "judgements.csv", "more.csv", *link)
+        given = {"items": "items.csv", "hub": HUB}
+        start_link_session(
+            prepare_link_input("judgements.csv", **given), ["E3-EP", "E1"], out="link"
+        )
+        resume_link_session("link", prepare_link_input(["judgements.csv", "more.csv"], **given))
         run("probe", "link", "held-out.csv")
         changed = ["--set", "priors.offset.sd=0.5", "--estimator", "E1", "--jobs", 1]
         run("reanalyse", "link", *changed, "--out", "reanalysis")
         run("equate", "first.csv", "second.csv", "--independent", "--jobs", 1, "--out", "equating")
+        hub = ["--hub", HUB, "--labels", "hub-grades.csv", "--levels", ",".join(GRADES.values())]
+        run("rubric", "fit", "hub.csv", *hub, "--out", "reference")
+        linked = prepare_link_input("judgements.csv", items="items.csv", reference="reference")
+        start_link_session(linked, "E3-EP", out="transport")
+        run("rubric", "apply", "transport", "--labels", "spoke-grades.csv")
+        run("study", "run", "protocol", "--jobs", 1, "--out", "study")
     return root
 
 

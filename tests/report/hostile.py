@@ -3,6 +3,7 @@
 import io
 
 import pandas as pd
+import yaml
 
 from cjlink.evidence import csv_text
 from cjlink.example import example_files
@@ -23,7 +24,28 @@ GRADES = {"D": "_$d^$", "C": "<u>c", "B": "=b", "A": "\x1b[1ma"}
 CONTRARY_JUDGE = "$x^$"
 
 
+PROTOCOL = {
+    "schema": 1,
+    "id": "tiny",
+    "version": 1,
+    "question": " ".join(HOSTILE[:5]),
+    "contract": "standard@1",
+    "seed": 1,
+    "estimators": ["E1", "E3-MAP"],
+    "metrics": {"coverage": {"plugin": "coverage@1"}, "width": {"plugin": "interval_width@1"}},
+    "arms": {
+        "only": {
+            "simulator": {"plugin": "two_sets@1", "items": 10},
+            "grid": {"cross": [0, 800]},
+            "replications": 3,
+        }
+    },
+}
+
+
 def hostile_files(folder):
+    (folder / "protocol").mkdir()
+    (folder / "protocol" / "study.yaml").write_text(yaml.safe_dump(PROTOCOL))
     names = {f"24-essay{i + 4:02d}": name for i, name in enumerate(HOSTILE)}
     names |= {f"j{i + 1:02d}": name for i, name in enumerate(HOSTILE)}
     names |= {"2024": HUB, "2025": SPOKE} | GRADES

@@ -3,9 +3,9 @@
 import pytest
 
 from cjlink.report.text import printable
-from tests.report.hostile import CONTRARY_JUDGE, HOSTILE, HUB, SPOKE
+from tests.report.hostile import CONTRARY_JUDGE, GRADES, HOSTILE, HUB, SPOKE
 
-FIGURES = {"link": 8, "reanalysis": 8, "equating": 4}
+FIGURES = {"link": 8, "reanalysis": 8, "equating": 4, "reference": 3, "transport": 8, "study": 2}
 FOREIGN = "script, img, a:not([href^='#']), i, u, iframe, object, [src], [onerror], p b, td *"
 CLIPPED_TEXT = """() => [...document.querySelectorAll('svg text')].filter(text => {
     const own = text.getBoundingClientRect(), all = text.closest('svg').getBoundingClientRect();
@@ -56,6 +56,13 @@ def test_hostile_sets_and_judges_stay_text(opened):
     assert set(map(printable, HOSTILE)) <= set(page.locator("td").all_text_contents())
     in_plots = set(page.locator("svg text").all_text_contents())
     assert {printable(SPOKE), f"{HUB} (hub)", CONTRARY_JUDGE} <= in_plots
+
+
+def test_hostile_grades_stay_text(opened):
+    page, grades = opened("transport"), set(map(printable, GRADES.values()))
+    assert grades <= set(page.locator("td").all_text_contents())
+    assert grades <= set(page.locator("svg text").all_text_contents())
+    assert "Check against 60 graded items" in page.locator("h2").all_inner_texts()
 
 
 def test_hostile_items_stay_text(opened):

@@ -26,6 +26,25 @@ def test_another_process_makes_the_same_page_and_tables(link):
     assert contents(link) == before
 
 
+@pytest.mark.parametrize("kind", ["equating", "reference", "study"])
+def test_every_kind_is_shown_and_its_files_are_made_again(cjlink, folders, tmp_path, kind):
+    folder = shutil.copytree(folders / kind, tmp_path / kind)
+    before = contents(folder)
+    for path in [*folder.glob("*.csv"), folder / "report.html"]:
+        path.unlink()
+    assert cjlink("report", folder, "--json").json == {"page": str(folder / "report.html")}
+    assert contents(folder) == before
+    assert "\x1b" not in cjlink("show", folder).out
+
+
+def test_a_link_to_a_reference_shows_its_grades_without_being_asked(cjlink, folders, tmp_path):
+    folder = shutil.copytree(folders / "transport", tmp_path / "transport")
+    cjlink("report", folder)
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert "items reached =b or above" in page
+    assert "Check against" not in page
+
+
 def test_a_page_never_outlives_its_result(cjlink, link):
     set_spoke_status(link, SPOKE, "probe")
     assert not (link / "report.html").exists()

@@ -11,6 +11,7 @@ from cjlink.report import link_methods
 from cjlink.report.blocks import Table
 from cjlink.report.page import Passage
 from cjlink.report.reports import report_of
+from cjlink.study import load_study_run
 from tests.workloads import simulate
 
 ROWS = simulate(12, 80, 60, 0.7).frame
@@ -49,7 +50,7 @@ def test_deviations_and_a_given_judge():
     assert "Normal(0, 2²) prior" in text
     assert "half a win" in text
     assert "priors.offset.sd: 5" in text
-    assert not re.search("first-shown|first scored|expectation|frozen", text)
+    assert not re.search("first-shown|first fitted|expectation|frozen", text)
 
 
 def test_rows_with_no_order():
@@ -72,9 +73,19 @@ def test_a_sampler_that_fails_its_gate():
 
 def test_an_equating(folders):
     text = methods(load_equating(folders / "equating"))
-    assert "24 objects from 1,200 comparisons by 14 judges" in text
+    assert "24 objects, was fitted to 1,200 comparisons by 14 judges" in text
     assert "jackknife" in text
     assert "Holm" in text
+
+
+def test_a_rubric_and_a_study(folders):
+    graded = methods(cjlink.load_link_session(folders / "transport"))
+    assert "frozen rubric reference" in graded
+    assert "integrated over its Normal posterior (ordinal_marginal@1)" in graded
+    assert "ordinal_linear@1" not in graded
+    study = methods(load_study_run(folders / "study"))
+    assert "in a pilot" in study
+    assert "2 conditions simulated by two_sets@1, with 3 replications each" in study
 
 
 @pytest.mark.parametrize(

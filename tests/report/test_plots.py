@@ -15,6 +15,9 @@ from cjlink.linking.predict import pairs_in
 from cjlink.report.leave_one_out import left_out_probabilities
 from cjlink.report.link_plots import calibration_bins
 from cjlink.report.reports import report_of
+from cjlink.report.rubric_plots import stacked_shares_chart
+from cjlink.report.text import printable
+from cjlink.study import load_study_run
 from tests.workloads import simulate
 
 ROWS = simulate(30, 60, 80, 0.7, seed=1).frame
@@ -84,6 +87,37 @@ def test_a_figure_with_hostile_ids_can_be_saved_outside_the_page(folders):
         for name in {"offsets", "drift"} & set(report_of(result).plots):
             result.plot(name).savefig(picture := io.BytesIO(), format="png", dpi=40)
             assert picture.getvalue().startswith(b"\x89PNG")
+
+
+def test_the_category_curves_are_the_rubrics_own_probabilities():
+    theta = np.linspace(-2, 2, 40)
+    label = np.digitize(theta + np.random.default_rng(0).logistic(0, 0.5, 40), [-0.7, 0.7]) + 1
+    rubric = cjlink.fit_rubric(pd.DataFrame({"item_id": range(40), "theta": theta, "label": label}))
+    curves = rubric.plot("curves").axes[0].lines
+    expected = rubric.predict(curves[0].get_xdata())[["p_1", "p_2", "p_3"]].to_numpy()
+    assert np.array([curve.get_ydata() for curve in curves]) == pytest.approx(expected.T)
+
+
+def test_a_cohorts_shares_are_drawn_beside_their_levels(folders):
+    transport = cjlink.transport_rubric(cjlink.load_link_session(folders / "transport"))
+    figure = transport.plot("grades")
+    names = [text.get_text() for text in figure.axes[0].get_yticklabels()]
+    found = {names[round(y)]: share for share, y in drawn(figure, "o")[0]}
+    assert found == dict(
+        zip(map(printable, transport.shares["level"]), transport.shares["share"], strict=True)
+    )
+    cohorts = {f"cohort {at}": transport.shares for at in range(5)}
+    bars = stacked_shares_chart(cohorts, transport.rubric.levels).axes[0].patches
+    assert [bar.get_width() for bar in bars[::5]] == pytest.approx(list(transport.shares["share"]))
+
+
+def test_a_study_draws_each_figure_with_its_monte_carlo_interval(folders):
+    run = load_study_run(folders / "study")
+    figure, own = run.plot("width"), run.figures.query("metric == 'width' and estimator == 'E1'")
+    assert list(drawn(figure, "o")[0][:, 0]) == list(own["value"])
+    ends = drawn(figure, "None")[0][:, 0].reshape(-1, 3)[:, :2]
+    assert ends.tolist() == own[["lower", "upper"]].to_numpy().tolist()
+    assert figure.axes[0].get_xscale() == "log"
 
 
 def test_left_out_predictions_agree_with_refitting():

@@ -60,6 +60,7 @@ def run(
     scheduler
         The address of a dask scheduler, to be used in place of --jobs.
     """
+    from cjlink.cli.results import then_page
     from cjlink.report.study_summary import study_blocks, study_json
     from cjlink.study import run_study
 
@@ -69,7 +70,8 @@ def run(
         found = run_study(
             protocol, out, data=data, arms=arms, pilot=pilot, jobs=workers, scheduler=scheduler
         )
-    output(as_json, lambda: study_json(found), lambda: study_blocks(found))
+    with then_page(out):
+        output(as_json, lambda: study_json(found), lambda: study_blocks(found))
 
 
 @study.command
@@ -81,6 +83,7 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
     summary
         A folder, such as the protocol's, in which to write the small summary files.
     """
+    from cjlink.cli.results import then_page
     from cjlink.report.study_summary import study_blocks, study_json
     from cjlink.study import load_study_run
     from cjlink.study.exports import write_summary
@@ -88,4 +91,6 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
     found = load_study_run(folder)
     if summary:
         tell(f"Wrote {', '.join(write_summary(found, summary))} in {summary}.")
-    output(as_json, lambda: study_json(found), lambda: study_blocks(found))
+    # Until it is complete, the run may hold the folder.
+    with then_page(folder if found.complete else None):
+        output(as_json, lambda: study_json(found), lambda: study_blocks(found))

@@ -4,7 +4,7 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
@@ -146,6 +146,11 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.locator_params(axis="x", nbins=6)
 
 
+def shade_rows(axes: Axes, rows: Iterable[int]) -> None:
+    for at in rows:
+        axes.axhspan(at - 0.5, at + 0.5, color="#f3f6f9", linewidth=0, zorder=0)
+
+
 def series(at: int) -> dict[str, Any]:
     return {"color": _COLOURS[at % len(_COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
 
@@ -192,15 +197,18 @@ def guide(axes: Axes, *, x: float | None = None, y: float | None = None) -> None
         axes.axline((middle, middle), slope=1, **DASHED)
 
 
-def name_points(axes: Axes, x: ArrayLike, y: ArrayLike, names: Sequence[str]) -> None:
+def name_points(
+    axes: Axes, x: ArrayLike, y: ArrayLike, names: Sequence[str], *, centred: bool = False
+) -> None:
     """Name points in the order given, passing over any whose name would cover another's."""
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     taken: list[tuple[float, float, float]] = []
     for at_x, at_y, name in zip(np.ravel(x), np.ravel(y), map(label, names), strict=True):
         across, up = (at_x - left) / (right - left), (at_y - bottom) / (top - bottom)
-        side, width = (1 if across < 0.6 else -1), 0.02 * (len(name) + 1)
+        width = 0.022 * (len(name) + 1)
+        side = 0 if centred and width / 2 < across < 1 - width / 2 else 1 if across < 0.6 else -1
         middle = across + side * width / 2
         if not any(abs(middle - m) < (width + w) / 2 and abs(up - u) < 0.06 for m, u, w in taken):
             taken.append((middle, up, width))
-            look: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "bottom"}
+            look: dict[str, Any] = {"ha": ("center", "left", "right")[side], "va": "bottom"}
             axes.annotate(name, (at_x, at_y), (4 * side, 2), textcoords="offset points", **look)

@@ -10,12 +10,12 @@ from cjlink.report import charts
 from cjlink.report.blocks import Paragraph, Table
 from cjlink.report.charts import BLUE, ORANGE, Chart
 from cjlink.report.checks_summary import CHECKS_HEADING, attention_blocks, judge_rows, set_table
-from cjlink.report.page import Fold, Part, Plot
+from cjlink.report.page import Fold, Part, Plot, shortened
 from cjlink.report.text import number
 from cjlink.session.checks import Checks
 from cjlink.session.judge_checks import FALSE_ALARM
 
-MOST_ROWS, _MOST_FLAGGED, _MOST_DOTS = 300, 20, 1000
+_MOST_FLAGGED, _MOST_DOTS = 20, 1000
 
 
 def check_parts(checks: Checks) -> Iterator[Part]:
@@ -30,20 +30,11 @@ def check_parts(checks: Checks) -> Iterator[Part]:
         ranked = extremes.sort_values("judgements", ascending=False, kind="stable")
         rows = [[*map(str, row[:3]), f"{row[3]:,}"] for row in ranked.to_numpy(object)]
         table = Table(["set", "item", "always", "judgements"], rows, text_columns=3)
-        yield folded(f"Items that always won or always lost ({len(rows):,})", table)
+        yield Fold(f"Items that always won or always lost ({len(rows):,})", shortened(table))
     if rows := [[s.set_id, some(s.cut_off, 30)] for s in checks.sets if s.cut_off]:
         yield Fold(
             "Items outside the largest part of their set", [Table(["set", "items"], rows, 2)]
         )
-
-
-def folded(summary: str, table: Table) -> Fold:
-    """A long table is cut short, so that the page stays small enough to send."""
-    parts: list[Part] = [Table(table.headers, table.rows[:MOST_ROWS], table.text_columns)]
-    if len(table.rows) > MOST_ROWS:
-        note = f"These are the first {MOST_ROWS}. `cjlink show --json` gives them all."
-        parts.append(Paragraph(note, "aside"))
-    return Fold(summary, parts)
 
 
 def judge_parts(judges: pd.DataFrame, prefix: str = "") -> Iterator[Part]:
@@ -60,11 +51,12 @@ def judge_parts(judges: pd.DataFrame, prefix: str = "") -> Iterator[Part]:
     yield Plot(
         f"{prefix}judges",
         "How far each judge agrees with the rest",
+        "Each mark is a judge. "
         "A higher infit means more surprising decisions. Scores flatter the judgements that they "
         f"were fitted to, so compare a judge with the panel (dashed, {number(usual, 2)}), not "
         "with 1. A flag allows for how much a judge did, which pairs they saw, and the size of the "
         f"panel: a sound panel gets one at most about 1 time in {1 / FALSE_ALARM:g}.",
-        lambda: _funnel(judges, ("judgements", "infit", "misfit"), "Infit", usual),
+        lambda: _judges_chart(judges, ("judgements", "infit", "misfit"), "Infit", usual),
     )
     if len(ordered):
         lean = ordered.assign(lean=100 * (ordered["first_share"] - ordered["first_expected"]))
@@ -74,30 +66,35 @@ def judge_parts(judges: pd.DataFrame, prefix: str = "") -> Iterator[Part]:
             "Whether a judge favours one side",
             "Above the line, a judge chose the item shown first more often than the model "
             "predicts; below it, the item shown second.",
-            lambda: _funnel(lean, columns, "Extra first choices per 100", 0),
+            lambda: _judges_chart(lean, columns, "Extra first choices per 100", 0),
         )
     if 0 < len(flagged) <= _MOST_FLAGGED:
         yield judge_rows(flagged.to_dict("records"), len(ordered) > 0)
     everyone = pd.concat([flagged, judges.drop(index=flagged.index).sort_index()])
     table = judge_rows(everyone.to_dict("records"), len(ordered) > 0)
-    yield folded(f"All {len(judges):,} judges", table)
+    yield Fold(f"All {len(judges):,} judges", shortened(table))
 
 
-def _funnel(judges: pd.DataFrame, columns: Sequence[str], measure: str, usual: float) -> Chart:
-    x, y, flag = columns
-    figure, axes = charts.chart(2.9, "Judgements made", measure)
+def _judges_chart(
+    judges: pd.DataFrame, columns: Sequence[str], measure: str, usual: float
+) -> Chart:
+    """Against their workloads or, where those are alike and would hide the judges, in order."""
+    workload, y, flag = columns
+    alike = judges[workload].quantile(0.9) < 1.5 * judges[workload].quantile(0.1)
+    judges = judges.assign(x=judges[y].rank(method="first") if alike else judges[workload])
+    figure, axes = charts.chart(2.9, "Judges, in order" if alike else "Judgements made", measure)
     flagged, rest = judges[judges[flag]], judges[~judges[flag]]
     rest = rest.iloc[:: 1 + len(rest) // _MOST_DOTS]
     looks = {"judge": {"color": BLUE, "marker": "o"}, "flagged": {"color": ORANGE, "marker": "D"}}
-    charts.dots(axes, rest[x], rest[y], alpha=0.7, markersize=5.5, **looks["judge"])
-    charts.dots(axes, flagged[x], flagged[y], **looks["flagged"])
+    charts.dots(axes, rest["x"], rest[y], alpha=0.7, markersize=5.5, **looks["judge"])
+    charts.dots(axes, flagged["x"], flagged[y], **looks["flagged"])
     charts.guide(axes, y=usual)
-    axes.margins(y=0.12)
-    axes.set_xlim(0, 1.06 * judges[x].max())
+    axes.margins(y=0.14)
+    axes.set_xlim(0, 1.06 * judges["x"].max())
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y")
     worst = flagged.head(8)
-    charts.name_points(axes, worst[x], worst[y], list(worst["judge"]))
+    charts.name_points(axes, worst["x"], worst[y], list(worst["judge"]))
     if len(flagged):
         charts.legend(figure, looks)
     return figure

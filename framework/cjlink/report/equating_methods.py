@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from cjlink.equating.result import Equating, SideSummary
 from cjlink.equating.stored import Inputs
 from cjlink.kernel.contract import Contract
-from cjlink.report.provenance import contract_sentence, listed
+from cjlink.report.provenance import contract_sentence
 from cjlink.report.text import counted
+from cjlink.study.wording import listed
 
 _SHIFTS = {
     "precision-weighted": "The shift of origin was their precision-weighted mean difference.",
@@ -51,7 +52,7 @@ def equating_methods(
     if result.purification:
         dropped = listed([step.object for step in result.purification])
         yield f"The worst drifter was repeatedly taken out of the link, which removed {dropped}."
-    yield contract_sentence(result.stamp)
+    yield contract_sentence(result.stamp.contract, result.stamp.software)
 
 
 def _calibration(title: str, side: SideSummary, as_before: bool) -> str:
@@ -64,9 +65,10 @@ def _calibration(title: str, side: SideSummary, as_before: bool) -> str:
         graded = f", extended to {side.m + 1} ordered responses" * (side.m > 1)
         how = f"maximum likelihood under {'the same model' if as_before else model + graded}"
     judges = f" by {counted(side.n_judges, 'judge')}" if side.n_judges else ""
+    comparisons = counted(side.n_comparisons, "comparison")
     left_out = "; ".join(f"{why}: {count:,}" for why, count in side.left_out.items())
     return (
-        f"The {title} calibration placed {objects} from {counted(side.n_comparisons, 'comparison')}"
+        f"The {title} calibration, of {objects}, was fitted to {comparisons}"
         f"{judges}, by {how}" + f", leaving out the rest ({left_out})" * bool(left_out) + "."
     )
 

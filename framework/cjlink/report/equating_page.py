@@ -19,12 +19,12 @@ from cjlink.report.checks_summary import judge_notes
 from cjlink.report.equating_methods import equating_methods
 from cjlink.report.equating_summary import equating_blocks
 from cjlink.report.page import Part, Plot, Report, after_heading
-from cjlink.report.provenance import contract_parts, methods_parts, standing
+from cjlink.report.provenance import contract_parts, methods_parts, stamp_facts, standing
 from cjlink.report.text import number
 from cjlink.session.judge_checks import judge_table
 
 _SIDES = ("first", "second")
-_MOST_DOTS, _MOST_BARS, _MOST_ROWS = 1000, 150, 30
+_MOST_DOTS, _MOST_BARS, _MOST_ROWS = 1000, 40, 30
 _LOOKS: dict[str, dict[str, Any]] = {
     "no drift found": {"color": BLUE, "marker": "o"},
     "drifts": {"color": ORANGE, "marker": "D"},
@@ -47,7 +47,10 @@ def equating_report(
             *after_heading(equating_blocks(result), *_plots(result)),
             *(part for side in sides for part in _check_parts(*side)),
             *contract_parts(
-                stamp.contract, contract, [*plugins, ("equating", stamp)], stamp.digests
+                stamp.contract,
+                contract,
+                stamp_facts([*plugins, ("equating", stamp)]),
+                stamp.digests,
             ),
             *methods_parts(equating_methods(result, contract, inputs)),
         ],
@@ -96,11 +99,11 @@ def _calibrations_chart(table: pd.DataFrame, result: Equating) -> Chart:
     for state, look in looks.items():
         own = table[table["state"] == state]
         x, y = own["location_2"], own["location_1"]
-        if len(table) <= _MOST_BARS:
+        if not (crowded := len(table) > _MOST_BARS):
             faint: dict[str, Any] = {"color": look["color"], "linewidth": 0.9, "alpha": 0.5}
             charts.bars(axes, y, x - own["se_2"], x + own["se_2"], **faint)
             charts.bars(axes, x, y - own["se_1"], y + own["se_1"], upright=True, **faint)
-        charts.dots(axes, x, y, markersize=6 if len(table) <= _MOST_BARS else 3.5, **look)
+        charts.dots(axes, x, y, markersize=4 if crowded and state != "drifts" else 6, **look)
     middle = float(table["location_2"].mean())
     axes.axline((middle, result.scale * middle + result.shift), slope=result.scale, **charts.DASHED)
     axes.grid()

@@ -64,7 +64,19 @@ def reference_view() -> View:
     )
 
 
-_VIEWS = {"link": link_view, "equating": equating_view, "reference": reference_view}
+def study_view() -> View:
+    from cjlink.report.study_summary import study_blocks, study_exports, study_json
+    from cjlink.study import load_study_run, verify_study_run
+
+    return View(load_study_run, study_blocks, study_json, study_exports, verify_study_run)
+
+
+_VIEWS = {
+    "link": link_view,
+    "equating": equating_view,
+    "reference": reference_view,
+    "study": study_view,
+}
 
 
 def view_of(folder: FolderPath) -> View:

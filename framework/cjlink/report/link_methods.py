@@ -7,9 +7,9 @@ from cjlink.kernel.schema import Terms
 from cjlink.model import NormalPrior
 from cjlink.model.link import Link
 from cjlink.model.phase_a import JudgeRecord, RankerRun
-from cjlink.report.provenance import listed
 from cjlink.report.text import counted, number
 from cjlink.session.record import LinkSession
+from cjlink.study.wording import listed
 
 _NUTS = (
     "the No-U-Turn sampler (Hoffman & Gelman, 2014) in nutpie, with {chains} chains and {warmup} "
@@ -55,7 +55,7 @@ def link_methods(session: LinkSession) -> Iterator[str]:
     for label in run.estimators:
         yield from _estimator([x for x in session.links if x.estimator == label], terms, run.judge)
     if apart := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
-        yield f"For want of cross-set evidence, these were not linked: {listed(list(apart))}."
+        yield f"For want of cross-set evidence, {sets_named(list(apart))} could not be linked."
     if parent := session.ledger.parent:
         was = f"{parent.contract.id}@{parent.contract.version}"
         yield f"This was a reanalysis of an earlier analysis under {was}."
@@ -65,10 +65,10 @@ def _design(session: LinkSession) -> Iterator[str]:
     run, fates = session.run, session.ledger.fates
     sizes = {set_id: len(items) for set_id, items in run.selection.item_ids.items()}
     hub, spokes = run.input.hub, run.input.spokes
-    which = listed(spokes) if len(spokes) <= 4 else f"{len(spokes)} sets"
+    spoke_items = counted(sum(sizes[spoke] for spoke in spokes), "item")
     verb = "We linked" if any(x.status == "linked" for x in session.links) else "We sought to link"
     yield (
-        f"{verb} {which} ({counted(sum(sizes[s] for s in spokes), 'item')}) to the hub set {hub} "
+        f"{verb} {sets_named(spokes)} ({spoke_items}) to the hub set {hub} "
         f"({counted(sizes[hub], 'item')}), following the adaptive linking design (Mercer, 2026)."
     )
     cross = sum(fate.judgements for fate in fates if fate.code == "cross")
@@ -129,21 +129,32 @@ def shape_sentence(terms: Terms) -> str:
     )
 
 
-def _estimator(links: list[Link], terms: Terms, judge: JudgeRecord) -> Iterator[str]:
-    label, plugin = links[0].estimator, links[0].provenance.plugin
+def estimator_sentence(label: str, terms: Terms) -> str:
     settings = terms.estimators[label]
-    if plugin not in _ESTIMATORS:
-        yield f"The estimator {label} was the plugin {plugin}."
-    else:
-        yield f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], settings)}."
-        if terms.priors.shape.sd == "estimate" and plugin.startswith("joint_offset"):
+    if (plugin := settings["plugin"]) not in _ESTIMATORS:
+        return f"The estimator {label} was the plugin {plugin}."
+    return f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], settings)}."
+
+
+def _estimator(links: list[Link], terms: Terms, judge: JudgeRecord) -> Iterator[str]:
+    settings = terms.estimators[links[0].estimator]
+    yield estimator_sentence(links[0].estimator, terms)
+    if settings["plugin"] in _ESTIMATORS:
+        if (
+            terms.priors.shape.sd == "estimate"
+            and "rows" in links[0].provenance.phase_a_sources.values()
+        ):
             afresh = "It estimated the two sets' SDs afresh from those judgements."
             held = "It held each set's SD at its within-set estimate."
             yield afresh if settings.get("learn_shape_sd") else held
         if settings.get("carry_judge_sd") and (judge.beta_sd or judge.epsilon_sd):
             yield "Its intervals were widened for the uncertainty of the judge's parameters."
     if failed := [x.spoke_id for x in links if x.status == "invalid"]:
-        yield f"Its fit was invalid for {listed(failed)}."
+        yield f"Its fit was invalid for {sets_named(failed)}."
+
+
+def sets_named(sets: Sequence[str]) -> str:
+    return listed(sets) if len(sets) <= 3 else f"{len(sets):,} sets"
 
 
 def _described(wording: str, settings: dict[str, Any]) -> str:

@@ -11,40 +11,57 @@ from cjlink.report import link_plots
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.checks_page import check_parts
 from cjlink.report.fit_page import diagnostic_parts, prediction_parts
-from cjlink.report.link_methods import link_methods
+from cjlink.report.link_methods import link_methods, sets_named
 from cjlink.report.link_summary import judge_blocks, link_answer, offset_blocks, row_blocks
 from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading
 from cjlink.report.provenance import (
     contract_parts,
     contract_sentence,
-    listed,
     methods_parts,
+    stamp_facts,
     standing,
 )
 from cjlink.report.session_summary import progress_blocks, reanalysis_blocks
+from cjlink.report.text import number
 from cjlink.session.checks import check_session
 from cjlink.session.exports import compared_links
 from cjlink.session.record import EarlierLink, LinkSession, Refit
+from cjlink.study.wording import listed
 
 
 def link_report(session: LinkSession, *notes: Part) -> Report:
-    run = session.run
-    spokes = listed(run.input.spokes) if len(run.input.spokes) <= 3 else None
+    run, stamp = session.run, session.links[0].provenance
     return Report(
         "Reanalysis" if session.ledger.parent else "Link",
-        f"Linking {spokes or f'{len(run.input.spokes)} sets'} to {run.input.hub}",
+        f"Linking {sets_named(run.input.spokes)} to {run.input.hub}",
         standing(run.contract.stamp),
         [
             Paragraph(link_answer(session), "answer"),
+            *_lead_notes(session),
             *notes,
             *reanalysis_parts(session),
             *link_parts(session),
             *link_provenance(session),
             *methods_parts(
-                [*link_methods(session), contract_sentence(session.links[0].provenance)]
+                [*link_methods(session), contract_sentence(stamp.contract, stamp.software)]
             ),
         ],
     )
+
+
+def _lead_notes(session: LinkSession) -> Iterator[Part]:
+    """What a reader who stops at the answer must still be told."""
+    moves = [
+        link.offset.delta_mean - before.offset.delta_mean
+        for before, link in compared_links(session)
+        if before.status == link.status == "linked"
+    ]
+    if moves:
+        moved = number(max(moves, key=abs), 2, sign=True)
+        what = "the offset moved" if len(moves) == 1 else "the offset that changed most moved"
+        yield Paragraph(f"Against the first analysis, {what} by {moved} logits.")
+    if invalid := list(dict.fromkeys(x.estimator for x in session.links if x.status == "invalid")):
+        yield Paragraph(f"A fit by {listed(invalid)} is invalid. The reason is below.", "warning")
 
 
 def link_parts(session: LinkSession) -> Iterator[Part]:
@@ -140,9 +157,9 @@ def _scale_parts(session: LinkSession) -> Iterator[Part]:
 
 
 def _items_plot(link: Link) -> Plot:
-    caption = f"{link.estimator} takes each set's own scores as exact, so items have no intervals."
-    if link.diagnostics.uncertainty_scope == JOINT:
-        caption = "Each has its 95% interval. Neighbours' intervals overlap, so ranks are rough."
+    caption = f"{link.estimator} gives the items no intervals of their own."
+    if link.diagnostics.uncertainty_scope == JOINT and link.diagnostics.covariance_valid:
+        caption = "Each has its 95% interval. Where those overlap, the order is in doubt."
     if (size := len(link.item_keys)) > link_plots.MOST_ITEMS:
         caption += f" {link_plots.MOST_ITEMS} of the {size:,} are drawn, evenly through the ranks."
     return Plot(
@@ -186,8 +203,8 @@ def link_provenance(session: LinkSession, grading: Stamp | None = None) -> Itera
         digests["first analysis"] = parent.manifest_digest
     stamp = grading.contract if grading else run.contract.stamp
     whole = run.contract if stamp.digest == run.contract.digest else None
-    yield from contract_parts(stamp, whole, plugins, digests)
+    yield from contract_parts(stamp, whole, stamp_facts(plugins), digests)
     inputs = [
         (f"{x.spoke_id}, {x.estimator}", x.provenance.digests["input"]) for x in session.links
     ]
-    yield Fold("The digest of each link's input", [Facts(inputs, code=True)])
+    yield Fold("The digest of each link's input", [Facts(inputs)])

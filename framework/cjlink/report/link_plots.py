@@ -14,6 +14,7 @@ from cjlink.report.charts import BLUE, GREY, INK, SOFT, Chart, label
 from cjlink.session.record import Refit
 
 MOST_ITEMS = 240
+_STATUS: dict[str, Any] = {"ha": "center", "va": "center", "color": SOFT, "size": 9}
 Offsets: TypeAlias = Mapping[str, Mapping[str, Offset | str]]
 """By spoke and then by series. Where there is no offset, a status stands in its place."""
 
@@ -26,9 +27,8 @@ def offsets_chart(offsets: Offsets, names: Sequence[str], hub: str) -> Chart:
     )
     figure, axes = charts.chart(0.95 + row * len(offsets), f"Logits above {label(hub, 24)}")
     charts.name_rows(axes, [label(spoke, 18, 2) for spoke in offsets])
+    charts.shade_rows(axes, range(1, len(offsets), 2))
     for at, found in enumerate(offsets.values()):
-        if at % 2:
-            axes.axhspan(at - 0.5, at + 0.5, color="#f3f6f9", linewidth=0, zorder=0)
         for which, name in enumerate(names):
             y, look = at + charts.dodge(which, len(names), 0.8), charts.series(which)
             if isinstance(offset := found.get(name), Offset):
@@ -37,7 +37,7 @@ def offsets_chart(offsets: Offsets, names: Sequence[str], hub: str) -> Chart:
             elif offset and (not (alike := len(set(found.values())) == 1) or which == 0):
                 where, text = (at, offset) if alike else (y, f"{name}: {offset}")
                 across = axes.get_yaxis_transform()
-                axes.text(0.02, where, text, transform=across, va="center", color=SOFT, size=9)
+                axes.text(0.5, where, text, transform=across, **_STATUS)
     charts.guide(axes, x=0)
     axes.autoscale(axis="x")
     charts.legend(figure, {name: charts.series(which) for which, name in enumerate(names)})

@@ -5,14 +5,16 @@ from functools import cache
 from itertools import count
 from typing import TypeAlias
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cjlink.errors import InputError, nearest
-from cjlink.report.blocks import Block, Heading
+from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.charts import Chart, styled
 from cjlink.report.text import printable
+
+_MOST_ROWS = 300
 
 
 @frozen
@@ -34,10 +36,9 @@ class Plot:
 
 @frozen
 class Facts:
-    """Named values. Digests and IDs are set as `code`."""
+    """Named IDs and digests."""
 
     entries: Sequence[tuple[str, str]]
-    code: bool = False
 
 
 @frozen
@@ -80,7 +81,8 @@ class Report:
 
     @property
     def plots(self) -> dict[str, Plot]:
-        return {part.name: part for part in self.parts if isinstance(part, Plot)}
+        unfolded = (part.parts if isinstance(part, Fold) else [part] for part in self.parts)
+        return {part.name: part for parts in unfolded for part in parts if isinstance(part, Plot)}
 
     def figure(self, name: str | None) -> Chart:
         if not (plots := self.plots):
@@ -90,11 +92,14 @@ class Report:
         return plots[name or next(iter(plots))].figure()
 
     def page(self) -> str:
-        return self._render("page.html", _sections(self.parts))
+        return self._render("page.html", sections_of(self.parts))
 
     def opening(self) -> str:
         """The answer and the first section, styled so as to leave the host page alone."""
-        return self._render("opening.html", _sections(self.parts)[:2])
+        lead, first, *_ = sections_of(self.parts)
+        spare = [part for part in first.parts if isinstance(part, Plot | Fold)][2:]
+        kept = [part for part in first.parts if part not in spare]
+        return self._render("opening.html", [lead, Section(first.heading, kept)])
 
     def _render(self, template: str, sections: list[Section]) -> str:
         lead, *rest = sections
@@ -109,7 +114,16 @@ def after_heading(blocks: Iterable[Part], *parts: Part) -> list[Part]:
     return [*given[:at], *parts, *given[at:]]
 
 
-def _sections(parts: Iterable[Part]) -> list[Section]:
+def shortened(part: Part) -> list[Part]:
+    """A long table is cut short, so that the page stays small enough to send."""
+    if not isinstance(part, Table) or len(part.rows) <= _MOST_ROWS:
+        return [part]
+    note = f"These are the first {_MOST_ROWS} of {len(part.rows):,} rows. --json gives them all."
+    return [evolve(part, rows=part.rows[:_MOST_ROWS]), Paragraph(note, "aside")]
+
+
+def sections_of(parts: Iterable[Part]) -> list[Section]:
+    """The first has no heading. Any other that is empty is left out."""
     sections = [Section("")]
     for part in parts:
         if isinstance(part, Heading):

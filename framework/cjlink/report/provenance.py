@@ -28,10 +28,9 @@ def standing(contract: ContractStamp) -> str:
 def contract_parts(
     stamp: ContractStamp,
     contract: Contract | None,
-    plugins: Sequence[tuple[str, Stamp]],
+    facts: Iterable[tuple[str, str]],
     digests: Mapping[str, str],
 ) -> Iterator[Part]:
-    """`plugins` gives the stamp of each step, beside the step's name."""
     yield Heading("Contract and provenance")
     yield Paragraph(standing(stamp), "warning" if stamp.status == "deviation" else "plain")
     chosen, following = _sorted_changes(stamp)
@@ -41,21 +40,27 @@ def contract_parts(
         yield Fold(_with_plugins(following).capitalize(), [change_table(following)])
     if contract and contract.terms.extends:
         yield Paragraph(f"It amends {contract.terms.extends}. Reason: {contract.terms.reason}")
-    stamps = [each for _, each in plugins]
-    software = _once(f"{name} {version}" for s in stamps for name, version in s.software.items())
-    seeds = _once(str(s.seed) for s in stamps if s.seed is not None)
-    facts = [
-        *dict.fromkeys((step, each.plugin) for step, each in plugins),
-        ("software", software),
-        *[("seed", seeds)] * bool(seeds),
-        *(
-            (f"SHA-256, {what}", value)
-            for what, value in {"contract": stamp.digest, **digests}.items()
-        ),
-    ]
-    yield Facts(facts, code=True)
+    hashes = [(f"SHA-256, {what}", x) for what, x in {"contract": stamp.digest, **digests}.items()]
+    yield Facts([*dict.fromkeys(facts), *hashes])
     if contract:
         yield yaml_fold("The whole contract", contract.content)
+
+
+def stamp_facts(steps: Sequence[tuple[str, Stamp]]) -> list[tuple[str, str]]:
+    """The plugin of each named step, and what they ran on."""
+    stamps = [stamp for _, stamp in steps]
+    ran_on = run_facts([stamp.software for stamp in stamps], [stamp.seed for stamp in stamps])
+    return [*((step, stamp.plugin) for step, stamp in steps), *ran_on]
+
+
+def run_facts(
+    software: Iterable[Mapping[str, str]], seeds: Iterable[int | None]
+) -> list[tuple[str, str]]:
+    facts = {
+        "software": [f"{name} {version}" for each in software for name, version in each.items()],
+        "seed": [str(seed) for seed in seeds if seed is not None],
+    }
+    return [(name, ", ".join(dict.fromkeys(values))) for name, values in facts.items() if values]
 
 
 def yaml_fold(summary: str, content: Mapping[str, Any]) -> Fold:
@@ -70,13 +75,12 @@ def methods_parts(sentences: Iterable[str]) -> Iterator[Part]:
     yield Passage(text, cited(text))
 
 
-def contract_sentence(stamp: Stamp) -> str:
-    contract = stamp.contract
+def contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:
     state = {"frozen": "frozen contract", "draft": "draft contract", "deviation": "contract"}
     chosen, following = _sorted_changes(contract)
     changes = "; ".join([*map(str, chosen), *[_with_plugins(following)] * bool(following)])
     return (
-        f"The analysis used cjlink {stamp.software['cjlink']} under the {state[contract.status]} "
+        f"The analysis used cjlink {software['cjlink']} under the {state[contract.status]} "
         f"{contract.id}@{contract.version} (SHA-256 {contract.digest[:12]})"
         + f", with these deviations: {changes}" * bool(changes)
         + "."
@@ -98,11 +102,3 @@ def _sorted_changes(stamp: ContractStamp) -> tuple[tuple[Change, ...], tuple[Cha
 
 def _with_plugins(changes: Sequence[Change]) -> str:
     return f"{counted(len(changes), 'setting')} that came or went with a change of plugin"
-
-
-def listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
-
-
-def _once(texts: Iterable[str]) -> str:
-    return ", ".join(dict.fromkeys(texts))

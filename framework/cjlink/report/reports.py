@@ -16,9 +16,11 @@ from cjlink.report.rubric_page import (
     reference_report,
     transport_report,
 )
+from cjlink.report.study_page import study_report
 from cjlink.rubric import RubricFit, Transport
 from cjlink.session.record import Ledger, LinkSession
 from cjlink.session.store import Stored
+from cjlink.study import StudyRun
 
 
 def report_of(result: object) -> Report:
@@ -35,6 +37,8 @@ def report_of(result: object) -> Report:
             return reference_report(result)
         case Transport():
             return transport_report(result)
+        case StudyRun():
+            return study_report(result)
     raise TypeError(f"a {type(result).__name__} has no report")
 
 

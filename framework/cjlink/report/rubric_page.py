@@ -10,15 +10,15 @@ from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import label
 from cjlink.report.checks_page import check_parts
 from cjlink.report.fit_page import sampler_parts
-from cjlink.report.link_methods import link_methods
+from cjlink.report.link_methods import link_methods, sets_named
 from cjlink.report.link_page import link_parts, link_provenance, link_report, reanalysis_parts
 from cjlink.report.link_summary import link_answer
 from cjlink.report.page import Part, Plot, Report, after_heading
 from cjlink.report.provenance import (
     contract_parts,
     contract_sentence,
-    listed,
     methods_parts,
+    stamp_facts,
     standing,
 )
 from cjlink.report.rubric_methods import calibration_sentences, grading_sentences, hub_sentences
@@ -28,6 +28,7 @@ from cjlink.rubric import RubricFit, Transport
 from cjlink.rubric.cohorts import transport_session
 from cjlink.session.checks import check_hub
 from cjlink.session.record import LinkSession
+from cjlink.study.wording import listed
 
 
 def calibration_report(rubric: RubricFit) -> Report:
@@ -38,8 +39,15 @@ def calibration_report(rubric: RubricFit) -> Report:
         *(Paragraph(caution.message, "warning") for caution in rubric.warnings),
         Heading("From scores to levels"),
         _curves_plot(rubric, stamp.plugin),
-        *contract_parts(stamp.contract, rubric.contract, [("rubric", stamp)], stamp.digests),
-        *methods_parts([*calibration_sentences(rubric, [stamp.plugin]), contract_sentence(stamp)]),
+        *contract_parts(
+            stamp.contract, rubric.contract, stamp_facts([("rubric", stamp)]), stamp.digests
+        ),
+        *methods_parts(
+            [
+                *calibration_sentences(rubric, [stamp.plugin]),
+                contract_sentence(stamp.contract, stamp.software),
+            ]
+        ),
     ]
     return Report("Rubric", "A rubric's calibration", standing(stamp.contract), parts)
 
@@ -54,11 +62,14 @@ def reference_report(reference: FrozenHub) -> Report:
         *(sampler_parts(audits) if audits else ()),
         *check_parts(check_hub(reference)),
         *contract_parts(
-            stamp.contract, reference.contract, plugins, {"reference": reference.digest}
+            stamp.contract,
+            reference.contract,
+            stamp_facts(plugins),
+            {"reference": reference.digest},
         ),
-        *methods_parts([*methods, contract_sentence(stamp)]),
+        *methods_parts([*methods, contract_sentence(stamp.contract, stamp.software)]),
     ]
-    title = f"The graded hub {reference.set_id}"
+    title = f"A graded hub: {reference.set_id}"
     return Report("Rubric reference", title, standing(stamp.contract), parts)
 
 
@@ -66,8 +77,10 @@ def transport_report(transport: Transport) -> Report:
     stamp = transport.stamp
     parts = [
         *_grade_parts([transport]),
-        *contract_parts(stamp.contract, None, [("rubric", stamp)], stamp.digests),
-        *methods_parts([*grading_sentences([transport]), contract_sentence(stamp)]),
+        *contract_parts(stamp.contract, None, stamp_facts([("rubric", stamp)]), stamp.digests),
+        *methods_parts(
+            [*grading_sentences([transport]), contract_sentence(stamp.contract, stamp.software)]
+        ),
     ]
     return Report("Rubric transport", _title([transport]), standing(stamp.contract), parts)
 
@@ -88,7 +101,11 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
         *link_parts(session),
         *link_provenance(session, stamp),
         *methods_parts(
-            [*link_methods(session), *grading_sentences(transports), contract_sentence(stamp)]
+            [
+                *link_methods(session),
+                *grading_sentences(transports),
+                contract_sentence(stamp.contract, stamp.software),
+            ]
         ),
     ]
     return Report("Rubric transport", _title(transports), standing(stamp.contract), parts)
@@ -96,8 +113,7 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
 
 def _title(transports: Sequence[Transport]) -> str:
     spokes = list(dict.fromkeys(transport.spoke_id for transport in transports))
-    which = listed(spokes) if len(spokes) <= 3 else f"{len(spokes)} sets"
-    return f"Grading {which} by the standard of {transports[0].hub_id}"
+    return f"Grading {sets_named(spokes)} by the standard of {transports[0].hub_id}"
 
 
 def _grade_parts(transports: Sequence[Transport]) -> Iterator[Part]:
@@ -139,8 +155,8 @@ def _curves_plot(rubric: CalibratedRubric, method: str, graded: Sequence[Transpo
     return Plot(
         "curves",
         "The chance of each level, by score",
-        f"Each curve is the chance that an item with that score gets that level, by {method}. "
-        "Where curves overlap, a score leaves the grade in doubt. The ticks below show where the "
-        "hub's graded items lie" + ", and then the items now being graded" * bool(cohorts) + ".",
+        f"Each curve is the chance of a level, by {method}, for an item whose score is known "
+        "exactly. Where curves overlap, the grade is in doubt. Each tick below is an estimated "
+        "score: the hub's graded items" + ", and then those now being graded" * bool(cohorts) + ".",
         lambda: rubric_plots.curves_chart(rubric, rubric.calibrations[method], cohorts),
     )

@@ -40,14 +40,13 @@ def curves_chart(
     )
     everything = np.concatenate([scores for _, scores, _ in rows])
     theta = np.linspace(everything.min() - 0.2, everything.max() + 0.2, 120)
-    curves, named_at = category_curves(calibration, theta), -np.inf
-    for at in np.argsort(curves.argmax(axis=1), kind="stable"):
-        above.plot(theta, curves[at], color=shades[at], linewidth=2)
-        peak, name = np.clip(curves[at].argmax(), 8, len(theta) - 9), label(rubric.levels[at], 10)
-        if peak - named_at > 2.5 * len(name):
-            above.text(theta[peak], curves[at].max() + 0.03, name, ha="center", weight="bold")
-            named_at = peak
-    above.set(ylim=(0, 1.14), yticks=[0, 0.5, 1], ylabel="Chance of the level")
+    curves = category_curves(calibration, theta)
+    for curve, shade in zip(curves, shades, strict=True):
+        above.plot(theta, curve, color=shade, linewidth=2)
+    above.set(xlim=theta[[0, -1]], ylim=(0, 1.14), yticks=[0, 0.5, 1], ylabel="Chance of the level")
+    peaks = [theta[curve >= 0.97 * curve.max()].mean() for curve in curves]
+    names = [label(level, 10) for level in rubric.levels]
+    charts.name_points(above, peaks, curves.max(axis=1), names, centred=True)
     above.yaxis.set_major_formatter(PercentFormatter(1))
     above.grid()
     for at, (_, scores, colour) in enumerate(rows):

@@ -1,7 +1,8 @@
 """Coverage, false drift and power of the command's equating, with judges who differ.
 
-Each side has 30 objects, 15 of them common, and 900 rows. The truth is the fit to the outcomes
-expected of the whole population of judges, every pair counting alike.
+Each side has 30 objects, half of them common, and 900 rows. The truth is the fit to the outcomes
+expected of the whole population of judges, every pair counting alike. With `--judges 0` the rows
+name no judge, and are independent.
 """
 
 import argparse
@@ -18,14 +19,14 @@ from cjlink.kernel.contract import load_contract
 from cjlink.model import Workers
 from tests.equating.cases import judged, named
 
-OBJECTS, COMMON, ROWS, TASTE, DRIFTS = 30, 15, 900, 0.5, (1.0, 1.5, 2.0, 3.0)
+OBJECTS, ROWS, TASTE, DRIFTS = 30, 900, 0.5, (1.0, 1.5, 2.0, 3.0)
 
 
-def population_fit(truth):
+def population_fit(truth, taste):
     """Written apart from the plugin: minorisation–maximisation on expected wins."""
     nodes, weights = hermegauss(20)
     gaps = np.subtract.outer(truth.to_numpy(), truth.to_numpy())
-    expected = expit(gaps[..., None] + TASTE * np.sqrt(2) * nodes) @ weights / weights.sum()
+    expected = expit(gaps[..., None] + taste * np.sqrt(2) * nodes) @ weights / weights.sum()
     strength = np.exp(truth.to_numpy())
     for _ in range(200):
         strength = expected.sum(axis=1) / (1 / np.add.outer(strength, strength)).sum(axis=1)
@@ -37,14 +38,14 @@ def equated(fits, contract):
     return compare(fits, {name: name for name in common}, True, contract, 0, workers=Workers())
 
 
-def one_run(random, judges, contract, drift):
-    truth = named(random.normal(size=2 * OBJECTS - COMMON))
-    sides = truth[:OBJECTS], truth[-OBJECTS:]
-    rows = [judged(random, side, ROWS, judges, TASTE) for side in sides]
+def one_run(random, judges, contract, drift, objects):
+    truth = named(random.normal(size=2 * objects - objects // 2))
+    sides, taste = (truth[:objects], truth[-objects:]), TASTE if judges else 0
+    rows = [judged(random, side, ROWS, judges, taste) for side in sides]
     fits = tuple(btl(each, contract=contract) for each in rows)
     result = equated(fits, contract)
     first, second = (
-        population_fit(side[fit.objects["object"][~fit.objects["extreme"]]])
+        population_fit(side[fit.objects["object"][~fit.objects["extreme"]]], taste)
         for side, fit in zip(sides, fits, strict=True)
     )
     found = {
@@ -56,17 +57,18 @@ def one_run(random, judges, contract, drift):
     if drift:
         moved, name = sides[1].copy(), sides[1].index[0]
         moved[name] += drift * random.choice([-1, 1])
-        drifted = btl(judged(random, moved, ROWS, judges, TASTE), contract=contract)
+        drifted = btl(judged(random, moved, ROWS, judges, taste), contract=contract)
         found[f"drift of {drift} found"] = name in equated((fits[0], drifted), contract).drifting
     return found
 
 
-def simulate(runs, judges=12, changes=(), power=True, seed=2026):
+def simulate(runs, judges=12, changes=(), power=True, seed=2026, objects=OBJECTS):
     contract, outcomes = load_contract(None, changes), []
     for run in range(runs):
         drift = DRIFTS[run % len(DRIFTS)] if power else 0
         try:
-            outcomes.append(one_run(np.random.default_rng([seed, run]), judges, contract, drift))
+            random = np.random.default_rng([seed, run])
+            outcomes.append(one_run(random, judges, contract, drift, objects))
         except InputError:
             outcomes.append({"inference given": False, "shift covered": False})
     return pd.DataFrame(outcomes).astype(float).agg(["mean", "count"]).T
@@ -76,7 +78,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--judges", type=int, default=12)
+    parser.add_argument("--objects", type=int, default=OBJECTS)
     parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--no-power", action="store_true")
     asked = parser.parse_args()
-    print(simulate(asked.runs, asked.judges, asked.set, not asked.no_power).round(3))
+    options = asked.runs, asked.judges, asked.set, not asked.no_power
+    print(simulate(*options, objects=asked.objects).round(3))

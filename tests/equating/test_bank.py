@@ -5,7 +5,7 @@ import pytest
 from cjlink.equating import btl, btl_equate, read_bank, write_bank
 from cjlink.errors import InputError
 from cjlink.model.bank import Bank
-from tests.equating.cases import GOLDEN, rows_of, sides_of
+from tests.equating.cases import GOLDEN, rows_of, sides_of, wins
 
 TABLE = pd.DataFrame({"object": ["a", "b"], "location": [0.5, -0.5]})
 
@@ -104,3 +104,16 @@ def test_anchors_are_tested_even_when_their_fit_has_no_covariance():
 def test_no_shift_needs_anchors():
     with pytest.raises(InputError, match="arbitrary"):
         btl_equate(*sides_of("independent_true"), shift="none")
+
+
+def test_a_fit_s_extreme_objects_do_not_enter_a_bank(tmp_path):
+    fit = btl(wins(("a", "b", 7), ("b", "a", 3), ("top", "a", 2)))
+    fit.objects.to_csv(tmp_path / "fit.csv", index=False)
+    for bank in (Bank(fit.objects, covariance=fit.covariance), read_bank(tmp_path / "fit.csv")):
+        assert bank.table["object"].tolist() == ["a", "b"]
+
+
+def test_a_gap_in_a_covariance_is_laid_to_its_own_file(tmp_path):
+    (tmp_path / "square.csv").write_text("object,a,b\na,1,0\nb,,1\n")
+    with pytest.raises(InputError, match=r"square\.csv: .* covariance for 'b'"):
+        read_bank(TABLE, covariance=tmp_path / "square.csv")

@@ -52,7 +52,7 @@ def test_a_large_fit_agrees_with_choix():
 @pytest.mark.parametrize(("m", "structure"), [(1, "free"), (4, "free"), (5, "free"), (5, "pc")])
 def test_derivatives_by_finite_differences(m, structure):
     random, basis = np.random.default_rng(m), threshold_basis(m, structure)
-    a, count = random.integers(5, size=40), random.integers(1, 4, 40) * 1.0
+    a, count = np.sort(random.integers(5, size=40)), random.integers(1, 4, 40) * 1.0
     rows = ScoredRows(a, (a + 1 + a % 3) % 5, random.integers(m + 1, size=40) * 1.0, count, 0 * a)
     at = random.normal(size=5 + basis.shape[1])
     point = Point(rows, basis, at)
@@ -61,7 +61,9 @@ def test_derivatives_by_finite_differences(m, structure):
     curvature = -approx_fprime(at, lambda x: Point(rows, basis, x).gradient(count), 1e-7)
     information = point.information(count)
     np.testing.assert_allclose(information.dense(np.ones(len(at), bool)), curvature, atol=1e-3)
-    np.testing.assert_allclose(information.times(at), curvature @ at, atol=1e-2)
+    free = np.arange(len(at)) > 0
+    iterated = information._iterated(at, free, 1e-12)
+    np.testing.assert_allclose(iterated, information.solve(at, free, 1e-12), atol=1e-9)
 
 
 def test_pc_thresholds_are_linear_and_do_not_equate_with_free_ones():

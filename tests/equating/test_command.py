@@ -92,6 +92,7 @@ def test_anchors_may_name_their_side(cjlink):
     [
         (["--shift", "none"], "arbitrary"),
         (["--alpha", "2"], "alpha"),
+        (["--linear", "--shift", "none"], "its own shift"),
         (["--p-adjust", "sidak"], "not one of"),
         (["--df", "3"], "neither side"),
         (["--cluster", "marker"], "no column"),

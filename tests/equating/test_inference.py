@@ -10,6 +10,7 @@ from cjlink.equating import btl, btl_equate
 from cjlink.errors import InputError
 from cjlink.kernel.contract import load_contract
 from cjlink.model.bank import Bank
+from cjlink.report.equating_summary import equating_blocks
 from tests.benchmarks.equating_simulation import simulate
 from tests.equating.cases import judged, named, sides_of
 
@@ -196,3 +197,34 @@ def test_a_short_simulation_covers():
     assert rates["inference given"] == 1
     assert rates["shift covered"] >= 0.85
     assert rates["any false drift"] <= 0.15
+
+
+def test_a_drifter_is_not_taken_for_a_change_of_unit():
+    moved = TRUTH.copy()
+    moved.iloc[-1] += 3
+    drifted, stretched = btl_equate(*banks(moved)), btl_equate(*banks(2 * TRUTH))
+    assert drifted.unit.differs
+    assert "may have different units" in equating_blocks(drifted)[0].text
+    assert "--purify" in equating_blocks(drifted)[0].text
+    assert stretched.drifting
+    assert "Use --linear" in equating_blocks(stretched)[0].text
+    assert "--purify" not in " ".join(stretched.notes)
+
+
+def test_the_iterative_jackknife_against_dense_algebra():
+    truth = named(np.linspace(-1, 1, 210))
+    rows = [study(seed, truth, 4000, judges=5) for seed in (1, 2)]
+    result = btl_equate(*map(btl, rows), independent=True, resampling="jackknife")
+    expected = np.linalg.norm(one_step_moves(rows[0])[0], axis=0)
+    np.testing.assert_allclose(result.table["se_1"], expected, rtol=1e-6)
+
+
+def test_notes_do_not_speak_of_judges_that_no_file_names():
+    result = btl_equate(btl(study(1, judges=0)), btl(study(2, judges=0)), independent=True)
+    assert result.inferential
+    assert "judges" not in " ".join(result.notes)
+
+
+def test_an_object_that_only_tied_is_named():
+    tie = pd.DataFrame({"a": ["level"], "b": "o0003", "y_A": 0.5, "judge": "j00"})
+    assert "only ever tied are left out: 'level'" in btl(pd.concat([study(1), tie])).notes[0]

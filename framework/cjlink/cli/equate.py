@@ -18,6 +18,7 @@ from cjlink.cli.options import (
     output,
     workers_for,
 )
+from cjlink.errors import InputError
 
 
 def equate(
@@ -112,6 +113,8 @@ def equate(
     from cjlink.report.terminal import tell
     from cjlink.session.store import writing
 
+    if linear and shift:
+        raise InputError("--linear estimates its own shift.", "Leave out --shift or --linear.")
     judge_column, clustered = clustering(cluster)
     flags = given("equating.fit", ties=ties, cluster=clustered) | given(
         "equating.method",

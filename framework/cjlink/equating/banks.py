@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from cjlink.equating.lists import LOCATION_HEADINGS, OBJECT_HEADINGS, distinct_ids
 from cjlink.errors import InputError
@@ -38,6 +39,9 @@ def read_bank(
     if (_one_number(table, _FORMAT, None) or 0) > _FORMAT_VERSION:
         raise table.error("This bank has a newer format.", "Upgrade cjlink to open it.")
     limits.refuse_past(limits.ITEMS, len(table), "objects", "Split the bank.", table.file)
+    if (extreme := table.find("extreme")) is not None:
+        estimated = table.words(extreme) != "true"
+        table = evolve(table, cells=table.cells[estimated], rows=table.rows[estimated])
     objects = distinct_ids(table, table.require("the objects", *OBJECT_HEADINGS))
     location = table.numbers(table.require("the locations", *LOCATION_HEADINGS))
     se = table.find(*_SE_HEADINGS)
@@ -46,14 +50,11 @@ def read_bank(
     if inside and covariance is not None:
         raise table.error("This bank holds its own covariance.", "Leave out --covariance.")
     matrix = _matrix(table, objects, _COVARIANCE) if inside else None
-    if covariance is not None:
-        square = read_table(covariance, encoding=encoding)
-        matrix = _matrix(square, distinct_ids(square, 0), "")
     df, m = _one_number(table, "df", df), _one_number(table, "m", m)
     conditional = _one_number(table, "conditional", None)
     sources = table.find("sources")
     try:
-        return Bank(
+        bank = Bank(
             pd.DataFrame({"object": objects, "location": location, "se": errors}),
             covariance=matrix,
             df=df,
@@ -63,6 +64,17 @@ def read_bank(
         )
     except InputError as error:
         raise table.error(error.cause, error.mend) from None
+    if covariance is None:
+        return bank
+    return _with_covariance(bank, read_table(covariance, encoding=encoding))
+
+
+def _with_covariance(bank: Bank, square: Table) -> Bank:
+    matrix = _matrix(square, distinct_ids(square, 0), "")
+    try:
+        return evolve(bank, covariance=matrix)
+    except InputError as error:
+        raise square.error(error.cause, error.mend) from None
 
 
 def _matrix(table: Table, objects: list[str], prefix: str) -> pd.DataFrame:

@@ -41,6 +41,9 @@ class BtlFit:
     anchors: dict[str, float]
     remarks: tuple[Remark, ...]
     panel: Panel | None
+    rows: pd.DataFrame
+    """The judgements as they were read."""
+    problem: CalibrationProblem
     source: str
     """A digest of who beat whom, by which a bank knows the data that it came from."""
     contract: Contract
@@ -125,6 +128,8 @@ def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract)
         anchors=anchors,
         remarks=found.remarks,
         panel=found.panel,
+        rows=evidence.rows,
+        problem=problem,
         source=_source(problem),
         contract=contract,
         stamp=stamp(contract, plugin, digests),

@@ -14,6 +14,7 @@ from cjlink.equating.banks import read_bank
 from cjlink.equating.calibration import BtlFit
 from cjlink.equating.lists import SIDES, read_object_pairs
 from cjlink.equating.matching import matched
+from cjlink.equating.overlap import overlap
 from cjlink.equating.result import Equating
 from cjlink.equating.sides import Prepared, prepared
 from cjlink.errors import InputError, some
@@ -103,7 +104,7 @@ def compare(
     first, second = (prepared(*each) for each in zip(given_sides, names, strict=True))
     _refuse_other_scales(*given_sides)
     common = _common(first.side, second.side, pairs)
-    settled, dependence = _independence(first, second, independent)
+    settled, dependence = _independence(given_sides, first, second, independent)
     problem = EquatingProblem(
         sides=(first.side, second.side),
         common=(common[0], common[1]),
@@ -156,15 +157,24 @@ def _common(first: Side, second: Side, pairs: dict[str, str]) -> np.ndarray:
 
 
 def _independence(
-    first: Prepared, second: Prepared, stated: bool | None
+    sides: tuple[BtlFit | Bank, BtlFit | Bank],
+    first: Prepared,
+    second: Prepared,
+    stated: bool | None,
 ) -> tuple[bool | None, tuple[Remark, ...]]:
-    if first.sources & second.sources and stated is not False:
+    if stated is False:
+        return False, ()
+    if first.sources & second.sources:
         text = (
             "The two sides rest on the same data, so they are treated as dependent: an equated "
             "bank is not independent of either calibration that made it, nor a fit of itself."
         )
         return False, (Remark("shared_source", text, warning=True),)
-    if stated is None and "bank" in (first.summary.kind, second.summary.kind):
+    if isinstance(sides[0], BtlFit) and isinstance(sides[1], BtlFit):
+        if sign := overlap(sides[0], sides[1]):
+            text = f"The two sides share judgements, so they are treated as dependent: {sign}."
+            return False, (Remark("shared_judgements", text, warning=True),)
+    elif stated is None:
         text = "A bank is taken to be independent. If it is not, pass --no-independent."
         return True, (Remark("bank_taken_as_independent", text),)
     return stated, ()

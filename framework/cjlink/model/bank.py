@@ -73,6 +73,8 @@ def _columns(table: pd.DataFrame) -> tuple[list[str], Floats, Floats]:
         raise InputError(cause, "Give it those columns or, for judgements, fit them with btl.")
     if repeated := list(table.columns[table.columns.duplicated()]):
         raise InputError(f"The bank repeats the column {some(repeated)}.", "Keep one of each.")
+    if "extreme" in table:  # A fit lists them where they are shown, which is no estimate.
+        table = table[~table["extreme"].isin([True])]
     objects = _names(table["object"], "The bank")
     location = _numbers(table["location"])
     se = _numbers(table["se"]) if "se" in table else np.full(len(table), np.nan)
@@ -132,6 +134,8 @@ def _aligned(covariance: pd.DataFrame | Floats, objects: list[str]) -> Floats:
 def _agreed_se(matrix: Floats, se: Floats, objects: list[str]) -> Floats:
     """The SEs, filled in from the covariance. An object with neither has no known error."""
     known = ~(np.isnan(matrix.diagonal()) & np.isnan(se))
+    gaps = ~np.isfinite(matrix).all(axis=1, where=known) & known
+    _refuse(gaps, objects, "has a missing or infinite covariance for", "Give the whole matrix.")
     _refuse_improper(matrix if known.all() else matrix[np.ix_(known, known)])
     implied = np.sqrt(np.maximum(matrix.diagonal(), 0))
     differs = np.abs(se - implied) > AGREEMENT * np.maximum(se, implied)
@@ -145,7 +149,7 @@ def _refuse_improper(matrix: Floats) -> None:
 
     mend = "Export the whole matrix again, with every digit."
     if not (largest := np.abs(matrix).max(initial=0)) < LARGEST:
-        raise InputError("The covariance has a missing or infinite entry.", mend)
+        raise InputError("The covariance has an entry that is too large.", mend)
     if np.abs(matrix - matrix.T).max(initial=0) > AGREEMENT * largest:
         raise InputError("The covariance is not symmetric.", mend)
     eased = matrix.copy()

@@ -17,16 +17,18 @@ from cjlink.report.text import MISSING, counted, interval, number
 from cjlink.session.codec import plain
 
 MOST_ROWS = 30
+_ON_UNIT = ("unit_differs", "unit_or_drift")
 
 
 def equating_blocks(result: Equating) -> list[Block]:
     """The answer comes first, unless the units differ: then the warning does."""
     unit = list(_unit(result))
     early = [block for block in unit if block.tone == "warning"]
+    warnings = [each for each in result.remarks if each.warning and each.code not in _ON_UNIT]
     return [
         *early,
         Paragraph(f"{_shift(result)} {_drift(result)}", "answer"),
-        *(Paragraph(remark.text, "warning") for remark in result.remarks if remark.warning),
+        *(Paragraph(remark.text, "warning") for remark in warnings),
         *(block for block in unit if block not in early),
         *_common_objects(result),
         *_purification(result),
@@ -79,10 +81,14 @@ def _unit(result: Equating) -> Iterator[Paragraph]:
     if result.shift_method == "linear":
         yield Paragraph(f"Unit check: before equating, {found}")
     elif unit.differs:
-        advice = "A shift cannot mend that, and objects may seem to drift for it. Use --linear."
-        yield Paragraph(f"The two scales have different units: {found} {advice}", "warning")
+        advice = {each.code: each.text for each in result.remarks if each.code in _ON_UNIT}
+        verb = "may have" if "unit_or_drift" in advice else "have"
+        opening = f"The two scales {verb} different units: {found}"
+        yield Paragraph(" ".join([opening, *advice.values()]), "warning")
     else:
-        yield Paragraph(f"Unit check: {found} That is consistent with one unit.")
+        yield Paragraph(
+            f"Unit check: {found} The units may be equal, or differ within that interval."
+        )
 
 
 def _common_objects(result: Equating) -> Iterator[Block]:

@@ -57,7 +57,9 @@ def equate_by(
     reach = se * float(stdtrit(df, (1 + settings.confidence) / 2))
     unit = unit_check(pairing, kept, settings.confidence)
     equated = equated_side(pairing, transform, inferential=not in_the_way)
-    noted = remarks(pairing, transform, table, kept, resampling, unit, bool(steps))
+    noted = remarks(
+        pairing, transform, table, kept, resampling, unit, bool(steps), settings.confidence
+    )
     return Comparison(
         table=table,
         shift=transform.shift,

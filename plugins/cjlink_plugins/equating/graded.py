@@ -41,12 +41,6 @@ class RowSum:
     """The sum of c xᵀ: thresholds × objects."""
     corner: Floats
 
-    def times(self, vector: Floats) -> Floats:
-        location, tau = vector[: self.n], vector[self.n :]
-        gaps = location.take(self.rows.a) - location.take(self.rows.b)
-        top = spread(self.rows, self.weight * gaps, self.n) + tau @ self.cross
-        return np.concatenate([top, self.cross @ location + self.corner @ tau])
-
     def diagonal(self) -> Floats:
         a, b = (sum_by(side, self.weight, self.n) for side in (self.rows.a, self.rows.b))
         return np.concatenate([a + b, self.corner.diagonal()])
@@ -65,20 +59,38 @@ class RowSum:
     def solve(self, target: Floats, free: Flags, tolerance: float) -> Floats:
         """The solution over the free parameters, and 0 elsewhere. NaN if there is none."""
         from scipy.linalg import lapack
-        from scipy.sparse.linalg import LinearOperator, cg
 
-        if free.sum() > _DENSE_UP_TO:
-            shape, scale = (len(free),) * 2, 1 / np.where(free, self.diagonal(), 1)
-            matrix = LinearOperator(shape, lambda v: self.times(v) * free, dtype=float)
-            jacobi = LinearOperator(shape, lambda v: v * scale, dtype=float)
-            found, unfinished = cg(matrix, target * free, rtol=tolerance, M=jacobi)
-            if not unfinished:
-                return np.asarray(found)
+        if (
+            free.sum() > _DENSE_UP_TO
+            and (found := self._iterated(target, free, tolerance)) is not None
+        ):
+            return found
         solution = np.zeros(len(free))
         if free.any():
             _, found, failed = lapack.dposv(self.dense(free), target[free])
             solution[free] = np.nan if failed else found
         return solution
+
+    def _iterated(self, target: Floats, free: Flags, tolerance: float) -> Floats | None:
+        """By conjugate gradients; None if they do not converge."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        n, shape, diagonal = self.n, (len(free),) * 2, self.diagonal()
+        starts = self.rows.a.searchsorted(np.arange(n + 1))  # The rows are sorted by `a`.
+        pairs = csr_array((self.weight, self.rows.b, starts), (n, n))
+        turned = pairs.T
+
+        def times(vector: Floats) -> Floats:
+            location, tau = vector[:n], vector[n:]
+            top = diagonal[:n] * location - pairs @ location - turned @ location + tau @ self.cross
+            return np.concatenate([top, self.cross @ location + self.corner @ tau]) * free
+
+        scale = 1 / np.where(free, diagonal, 1)
+        jacobi = LinearOperator(shape, lambda vector: vector * scale, dtype=float)
+        matrix = LinearOperator(shape, times, dtype=float)
+        found, unfinished = cg(matrix, target * free, rtol=tolerance, M=jacobi)
+        return None if unfinished else np.asarray(found)
 
 
 def spread(rows: ScoredRows, per_row: Floats, n: int) -> Floats:

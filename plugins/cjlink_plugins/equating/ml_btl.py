@@ -92,7 +92,9 @@ class MlBtl(Calibrator[MlBtlSettings]):
                 "with a separated object": inside - rows.total,
             },
             panel=FittedPanel(judges, variance, point, anchored, *limits) if judges else None,
-            remarks=tuple(_remarks(problem, extreme, separated, withheld, factor is None)),
+            remarks=tuple(
+                _remarks(problem, estimated, extreme, separated, withheld, factor is None)
+            ),
         )
 
 
@@ -103,6 +105,7 @@ def _renumbered(
     rows, place = estimable.among(rows, estimated), np.cumsum(estimated) - 1
     present, judge = np.unique(rows.judge, return_inverse=True)
     rows = evolve(rows, a=place[rows.a], b=place[rows.b], judge=judge)
+    rows = rows[np.argsort(rows.a, kind="stable")]  # As `RowSum` needs them.
     if settings.cluster == "none" or problem.judges == ("",):
         return rows, ()
     judges = tuple(problem.judges[at] for at in present)
@@ -153,8 +156,8 @@ def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: Ml
         return ""
     return (
         f"its {judges:,} judges count as {effective:.1f}, given their workloads, and it needs "
-        f"at least {settings.min_judges} who count as {settings.min_effective_judges:g} and "
-        f"outnumber its {parameters:,} parameters"
+        f"at least {settings.min_judges} judges, who count as {settings.min_effective_judges:g} or "
+        f"more and as more than its {parameters:,} parameters"
     )
 
 
@@ -171,7 +174,12 @@ def _covariances(
 
 
 def _remarks(
-    problem: CalibrationProblem, extreme: Flags, separated: Flags, few_judges: str, withheld: bool
+    problem: CalibrationProblem,
+    estimated: Flags,
+    extreme: Flags,
+    separated: Flags,
+    few_judges: str,
+    withheld: bool,
 ) -> Iterator[Remark]:
     if extreme.any():
         text = (
@@ -183,6 +191,10 @@ def _remarks(
         names = some(compress(problem.objects, separated))
         text = f"No finite estimate joins {names} to the rest, so they are left out."
         yield Remark("separated_objects", text, warning=True)
+    if (only_tied := ~(estimated | extreme | separated)).any():
+        names = some(compress(problem.objects, only_tied))
+        text = f"Objects that only ever tied are left out: {names}. --ties half places them."
+        yield Remark("only_tied", text)
     if problem.m > 1 and problem.rows.score.min() > 0:
         text = f"No response is 0. They are read as 0 to {problem.m}; recode any that start at 1."
         yield Remark("no_zero_response", text, warning=True)

@@ -1,5 +1,7 @@
 """A maximum-likelihood fit with its judges deleted or repeated."""
 
+from functools import cached_property
+
 import numpy as np
 from attrs import evolve, frozen
 
@@ -29,9 +31,8 @@ class FittedPanel(Panel):
     def without(self, judge: int) -> Floats:
         """One Newton step from the full fit, on the score and information of the other judges."""
         point, others = self.point, self.point.rows.judge != judge
-        rows = point.rows[others]
-        placed = main_group(compared_groups(rows, point.n), self.anchored)
-        free = free_parameters(rows, placed, self.anchored, point.basis.shape[1])
+        placed = np.ones(point.n, bool) if self._joined_twice else self._placed_by(others)
+        free = free_parameters(point.rows, placed, self.anchored, point.basis.shape[1])
         count = point.rows.count * (others & placed[point.rows.a])
         step = point.newton_step(count, free, self.tolerance)[: point.n]
         return np.where(placed, self._on_origin(step, placed), np.nan)
@@ -50,6 +51,14 @@ class FittedPanel(Panel):
         except NoMaximum:
             return None
         return self._on_origin((refit.parameters - point.parameters)[: point.n], everything)
+
+    @cached_property
+    def _joined_twice(self) -> bool:
+        """If each half of the judges places every object, no one judge is needed to."""
+        return all(self._placed_by(self.point.rows.judge % 2 == half).all() for half in (0, 1))
+
+    def _placed_by(self, kept: Flags) -> Flags:
+        return main_group(compared_groups(self.point.rows[kept], self.point.n), self.anchored)
 
     def _on_origin(self, move: Floats, placed: Flags) -> Floats:
         return move if self.anchored.any() else move - move[placed].mean()

@@ -10,6 +10,7 @@ from cjlink.model.calibrator import Flags, Remark
 from cjlink.model.equater import Resampling, UnitCheck
 from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.transform import Transform
+from cjlink_plugins.equating.unit import unit_check
 
 _SIDES = ("first", "second")
 _OBSTACLES = {
@@ -66,12 +67,17 @@ def remarks(
     resampling: Resampling | None,
     unit: UnitCheck | None,
     purified: bool,
+    confidence: float,
 ) -> Iterator[Remark]:
     tested = table["p"].notna().any()
     if resampling and not resampling.withheld:
         yield _resampled(resampling)
     elif tested and not transform.fixed:
-        text = "The errors take the shift's weights as known, so with few judges they run small."
+        text = "The errors take the shift's weights as known."
+        if any(side.panel for side in pairing.sides):
+            text += " With few judges they run small, and --resampling jackknife is safer."
+        else:
+            text += " With few comparisons an object they run small, so drift is found too often."
         yield Remark("weights_taken_as_known", text)
     if transform.method == "unweighted":
         text = "The shift is a plain mean, as fewer than two common objects have known errors."
@@ -95,7 +101,10 @@ def remarks(
     if purified:
         text = "The errors after purification do not allow for the choice of objects."
         yield Remark("purified", text)
-    yield from _on_drift(table["drifting"].fillna(False).to_numpy(bool), kept, transform, purified)
+    drifting = table["drifting"].fillna(False).to_numpy(bool)
+    if stretched := bool(unit and unit.differs and transform.method != "linear"):
+        yield _on_unit(unit_check(pairing, kept & ~drifting, confidence))
+    yield from _on_drift(drifting, kept, transform, purified, stretched)
 
 
 def _resampled(resampling: Resampling) -> Remark:
@@ -115,8 +124,24 @@ def _resampled(resampling: Resampling) -> Remark:
     return Remark(f"judge_{resampling.method}", f"{text}.")
 
 
+def _on_unit(without_drifters: UnitCheck | None) -> Remark:
+    """One object that drifts far stretches a spread too, and rescaling for it would be wrong."""
+    if without_drifters and not without_drifters.differs:
+        text = (
+            f"Without the drifting objects the ratio is {without_drifters.ratio:.2f} "
+            f"({without_drifters.lower:.2f} to {without_drifters.upper:.2f}), so they may be the "
+            "cause. Compare --purify (purify=True) with --linear before changing the unit."
+        )
+        return Remark("unit_or_drift", text, warning=True)
+    text = (
+        "A shift cannot mend a difference of unit, and objects may seem to drift for it. "
+        'Use --linear (method="linear_objects@1").'
+    )
+    return Remark("unit_differs", text, warning=True)
+
+
 def _on_drift(
-    drifting: Flags, kept: Flags, transform: Transform, purified: bool
+    drifting: Flags, kept: Flags, transform: Transform, purified: bool, stretched: bool
 ) -> Iterator[Remark]:
     if transform.fixed or not (drifting & kept).any():
         return
@@ -126,6 +151,6 @@ def _on_drift(
             "drift. Choose the link on substantive grounds, with --objects and --only-listed."
         )
         yield Remark("no_stable_majority", text, warning=True)
-    else:
+    elif not stretched:
         text = "Drifting objects still pull on the shift. --purify (purify=True) drops them."
         yield Remark("drift_found", text)

@@ -63,5 +63,5 @@ def _lone_margins(
     cell = (judge * len(ranked) + np.maximum(a, b)) * len(ranked) + np.minimum(a, b)
     known = (a >= 0) & (b >= 0) & (judge >= 0)
     margin = np.sign(a - b) * (rows.score - problem.m / 2)
-    margins: pd.Series[float] = pd.Series(margin[known], cell[known])
-    return margins[~margins.index.duplicated(keep=False) & (rows.count[known] == 1)]
+    lone = ~pd.Index(cell[known]).duplicated(keep=False) & (rows.count[known] == 1)
+    return pd.Series(margin[known][lone], cell[known][lone], dtype=float)

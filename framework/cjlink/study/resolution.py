@@ -11,7 +11,7 @@ from cjlink.kernel.contract import Contract, load_contract, shipped_contracts
 from cjlink.kernel.digests import digest
 from cjlink.kernel.locks import lock_path, locked_content
 from cjlink.kernel.shipped import shipped
-from cjlink.kernel.trees import diff, merged
+from cjlink.kernel.trees import diff, leaves, merged
 from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import read_yaml
 from cjlink.session.store import FolderPath
@@ -76,12 +76,10 @@ def locate(source: FolderPath, beside: Path = Path()) -> Path:
 def load_study(path: Path, data: Path) -> Study:
     """A frozen study is refused if its protocol or its contract has changed since."""
     written = read_yaml(path)
-    if (content := locked_content(path, LOCK_KIND, _given(written))) is None:
-        return _resolved(path, written, data)
-    study = Study(content, locked=True)
-    if back := _dropped(written, content):
-        cause = f"This frozen protocol no longer matches its lock: {back[0]} has been emptied."
-        raise InputError(cause, "Undo the edit.", path)
+    content = locked_content(path, LOCK_KIND, _given(written))
+    study = _resolved(path, written, data) if content is None else Study(content, locked=True)
+    for key in _blank_but_set(written, study.content):
+        raise InputError(f"{key} has no value.", "Give it one, or remove the line.", path)
     if changes := diff(study.pins.contract, _contract(study.protocol, path).content):
         cause = f"Its contract no longer matches its lock: {'; '.join(map(str, changes))}."
         raise InputError(cause, "Undo the edit, or amend the study in a new version.", path)
@@ -98,16 +96,11 @@ def _given(tree: dict[str, Any]) -> dict[str, Any]:
     return {k: _given(v) if isinstance(v, dict) else v for k, v in tree.items() if v != ""}
 
 
-def _dropped(written: dict[str, Any], content: Any, path: str = "") -> list[str]:
-    """The keys that are written with no value, yet are locked with one."""
-    found = []
-    for key, value in written.items():
-        locked = content.get(key) if isinstance(content, dict) else None
-        if isinstance(value, dict):
-            found += _dropped(value, locked, f"{path}{key}.")
-        elif value == "" and locked and path in ("arms.", "metrics.", "decision.smallest."):
-            found.append(path + key)
-    return found
+def _blank_but_set(written: dict[str, Any], content: dict[str, Any]) -> list[str]:
+    """Blank keys that do have a value, from a default or from a lock that they postdate."""
+    set_keys = [f"{key}." for key, value in leaves(content).items() if value not in (None, "", [])]
+    blank = [key for key, value in leaves(written).items() if value == ""]
+    return [key for key in blank if any(found.startswith(f"{key}.") for found in set_keys)]
 
 
 def _contract(protocol: Protocol, path: Path) -> Contract:

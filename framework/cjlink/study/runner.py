@@ -19,8 +19,8 @@ from cjlink.study.record import FITS, KIND, StudyRun, stored_run
 from cjlink.study.replication import Fit, job_for
 from cjlink.study.resolution import load_study, locate
 
-# Save every second, or less often if that would take more than this share of the time.
-_SAVE_SECONDS, _SAVE_SHARE = 1.0, 0.005
+# A save costs more the more parts there are, so a long run saves less often than a short one.
+_SAVE_SECONDS, _SAVE_SHARE = (1.0, 10.0), 0.01
 
 
 def run_study(
@@ -127,13 +127,15 @@ class _Saver:
 
     def __init__(self, run: StudyRun, writer: Writer | None) -> None:
         self.fits: list[Fit] = []
-        self._run, self._writer, self._saved, self._due = run, writer, 0, 0.0
+        self._run, self._writer, self._saved = run, writer, 0
+        self._began = self._due = time.monotonic()
 
     def add(self, fits: list[Fit]) -> None:
         self.fits += fits
-        if (started := time.monotonic()) >= self._due:
+        if (now := time.monotonic()) >= self._due:
             self.save()
-            self._due = started + max(_SAVE_SECONDS, (time.monotonic() - started) / _SAVE_SHARE)
+            soonest, latest = _SAVE_SECONDS
+            self._due = now + min(max((now - self._began) * _SAVE_SHARE, soonest), latest)
 
     def save(self) -> None:
         if self._writer is None or not (unsaved := self.fits[self._saved :]):

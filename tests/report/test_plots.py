@@ -1,6 +1,7 @@
 """What the plots draw, and how result objects offer them."""
 
 import io
+import re
 
 import matplotlib
 import numpy as np
@@ -71,6 +72,24 @@ def test_a_spoke_that_is_not_linked_has_no_place_on_the_scale():
     alone = session.link("T", "E3-EP")
     assert not report_of(alone).plots
     assert "T is not linked to H" in alone.to_html()
+
+
+@pytest.mark.parametrize(
+    ("rows", "estimator", "overrides"),
+    [
+        (ROWS[120:121], "E3-MAP", []),
+        (ROWS[120:].assign(B_set="S", B_item="only", A_set="H", A_item=list("ab" * 40)), "E1", []),
+        (ROWS, "E3-MAP", ["judge.epsilon=1"]),
+        (ROWS, "E3-EP", ["estimators.E3-EP.max_sweeps=1"]),
+    ],
+    ids=["one row", "one spoke item", "all lapses", "invalid"],
+)
+def test_a_bare_or_failed_link_still_has_a_page(rows, estimator, overrides):
+    link_input = cjlink.prepare_link_input(rows.assign(judge="j"), hub="H")
+    link = cjlink.fit_link(link_input, estimator, contract=contract().amended(overrides))
+    page = link.to_html()
+    assert ("<figure>" in page) == (link.status == "linked")
+    assert not re.search(r"\bnan\b", page)
 
 
 def test_the_drifter_is_marked_where_it_lies(folders):

@@ -5,7 +5,6 @@ from typing import Any
 
 from cjlink.kernel.schema import Terms
 from cjlink.model import NormalPrior
-from cjlink.model.link import Link
 from cjlink.model.phase_a import JudgeRecord, RankerRun
 from cjlink.report.text import counted, number
 from cjlink.session.record import LinkSession
@@ -53,7 +52,12 @@ def link_methods(session: LinkSession) -> Iterator[str]:
         + "."
     )
     for label in run.estimators:
-        yield from _estimator([x for x in session.links if x.estimator == label], terms, run.judge)
+        yield from estimator_sentences(
+            label, terms, bool(run.judge.beta_sd or run.judge.epsilon_sd)
+        )
+        links = [x for x in session.links if x.estimator == label]
+        if failed := [x.spoke_id for x in links if x.status == "invalid"]:
+            yield f"Its fit was invalid for {sets_named(failed)}."
     if apart := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
         yield f"For want of cross-set evidence, {sets_named(list(apart))} could not be linked."
     if parent := session.ledger.parent:
@@ -105,7 +109,7 @@ def judge_sentences(judge: JudgeRecord, terms: Terms) -> Iterator[str]:
         + "."
     )
     if judge.beta_source == "no_order":
-        yield "The order of presentation was not recorded, so no bias for it was fitted."
+        yield "The order of presentation was not recorded within the sets, so no bias was fitted."
 
 
 def phase_a_sentences(runs: Sequence[RankerRun], terms: Terms) -> Iterator[str]:
@@ -129,28 +133,18 @@ def shape_sentence(terms: Terms) -> str:
     )
 
 
-def estimator_sentence(label: str, terms: Terms) -> str:
+def estimator_sentences(label: str, terms: Terms, judge_estimated: bool) -> Iterator[str]:
     settings = terms.estimators[label]
     if (plugin := settings["plugin"]) not in _ESTIMATORS:
-        return f"The estimator {label} was the plugin {plugin}."
-    return f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], settings)}."
-
-
-def _estimator(links: list[Link], terms: Terms, judge: JudgeRecord) -> Iterator[str]:
-    settings = terms.estimators[links[0].estimator]
-    yield estimator_sentence(links[0].estimator, terms)
-    if settings["plugin"] in _ESTIMATORS:
-        if (
-            terms.priors.shape.sd == "estimate"
-            and "rows" in links[0].provenance.phase_a_sources.values()
-        ):
-            afresh = "It estimated the two sets' SDs afresh from those judgements."
-            held = "It held each set's SD at its within-set estimate."
-            yield afresh if settings.get("learn_shape_sd") else held
-        if settings.get("carry_judge_sd") and (judge.beta_sd or judge.epsilon_sd):
-            yield "Its intervals were widened for the uncertainty of the judge's parameters."
-    if failed := [x.spoke_id for x in links if x.status == "invalid"]:
-        yield f"Its fit was invalid for {sets_named(failed)}."
+        yield f"The estimator {label} was the plugin {plugin}."
+        return
+    yield f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], settings)}."
+    if terms.priors.shape.sd == "estimate" and _ESTIMATORS[plugin].startswith(_JOINT):
+        afresh = "It estimated the two sets' SDs afresh from those judgements."
+        held = "It held each set's SD at its within-set estimate."
+        yield afresh if settings.get("learn_shape_sd") else held
+    if settings.get("carry_judge_sd") and judge_estimated:
+        yield "Its intervals were widened for the uncertainty of the judge's parameters."
 
 
 def sets_named(sets: Sequence[str]) -> str:

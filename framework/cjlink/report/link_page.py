@@ -139,7 +139,7 @@ def _scale_parts(session: LinkSession) -> Iterator[Part]:
     yield Plot(
         "scale",
         f"Where the items lie, by {label}",
-        "Each shape shows how a set's items spread, and its upright line is the set's average. "
+        "Each shape shows how a set's scores spread, and its upright line is the set's average. "
         "Where shapes overlap, the sets hold items of like standing."
         + f" Each spoke is fitted apart; the hub is drawn from its fit with {fullest.spoke_id}."
         * (len(links) > 1),
@@ -151,7 +151,8 @@ def _scale_parts(session: LinkSession) -> Iterator[Part]:
         yield _items_plot(fullest)
     yield Paragraph(
         "An item's score is drawn towards its own set's average, the more so the less it was "
-        "judged. Averages over subgroups of items would be biased, and none is given.",
+        "judged. So a set of low reliability looks narrower than it is. Averages over subgroups of "
+        "items would be biased, and none is given.",
         "aside",
     )
 
@@ -199,7 +200,7 @@ def link_provenance(session: LinkSession, grading: Stamp | None = None) -> Itera
     digests = {"evidence": digest_evidence(run.input.evidence)}
     if run.input.reference:
         digests["reference"] = run.input.reference.digest
-    if parent:
+    if parent and parent.manifest_digest:
         digests["first analysis"] = parent.manifest_digest
     stamp = grading.contract if grading else run.contract.stamp
     whole = run.contract if stamp.digest == run.contract.digest else None

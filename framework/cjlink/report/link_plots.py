@@ -48,7 +48,8 @@ def scale_chart(sets: Mapping[str, Floats], hub: str) -> Chart:
     """A histogram a set, each as tall as the others, over one axis."""
     row = min(0.95, max(0.38, 4 / len(sets)))
     figure, axes = charts.chart(0.6 + row * len(sets), "Place on the hub's scale (logits)")
-    edges = np.histogram_bin_edges(np.concatenate(list(sets.values())), 32)
+    everything = np.concatenate(list(sets.values()))
+    edges = np.histogram_bin_edges(everything, int(np.clip(1.5 * len(everything) ** 0.5, 8, 32)))
     for at, (set_id, scores) in enumerate(sets.items()):
         counts, floor = np.histogram(scores, edges)[0], at + 0.36
         colour = GREY if set_id == hub else BLUE

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cjlink.report.link_methods import estimator_sentence
+from cjlink.report.link_methods import estimator_sentences
 from cjlink.report.provenance import contract_sentence
 from cjlink.report.text import counted
 from cjlink.study import StudyRun
@@ -19,7 +19,12 @@ def study_methods(run: StudyRun) -> Iterator[str]:
     )
     for each in study.pins.amendments:
         yield f"{each.name} amended {each.parent}, for this reason: {each.reason.rstrip('.')}."
-    yield from (estimator_sentence(label, study.contract.terms) for label in labels)
+    terms = study.contract.terms
+    estimated = any(
+        terms.judge.has(x) and getattr(terms.judge, x) == "estimate" for x in ("beta", "epsilon")
+    )
+    for label in labels:
+        yield from estimator_sentences(label, terms, estimated)
     sources: dict[str, int] = {}
     for arm in protocol.arms.values():
         source = f"simulated by {arm.simulator.get('plugin')}"

@@ -44,6 +44,11 @@ def some(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(listed[:most]) + rest
 
 
+def listed(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """The mend for an unknown name: the closest known one, or else the choices."""
     by_folded = {choice.casefold(): choice for choice in known}

@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from cjlink.model.arrays import Floats
 from cjlink.model.comparisons import Judge
-from cjlink.model.estimator import Summary
+from cjlink.model.estimator import JOINT, Summary
 from cjlink.model.stamp import Stamp
 
 Identification = Literal["prior_only", "cross_set", "unidentified", "failed"]
@@ -113,6 +113,19 @@ class Link:
     def item_keys(self) -> list[tuple[str, str]]:
         hub = [(self.hub_id, item) for item in self.hub_items]
         return hub + [(self.spoke_id, item) for item in self.spoke_items]
+
+    def shape(self, set_id: str) -> tuple[Floats, Floats]:
+        """A set's centred scores, and their variances: NaN if the estimator held them fixed.
+
+        A shape sums to zero, so the offset adds just its own variance to the items' on average.
+        """
+        n_hub, in_hub = len(self.hub_items), set_id == self.hub_id
+        own = slice(n_hub) if in_hub else slice(n_hub, None)
+        centre, sd = (0, 0) if in_hub else (self.offset.delta_mean, self.offset.delta_sd)
+        sds = self.locations.sd[own] * (
+            1 if self.diagnostics.uncertainty_scope == JOINT else np.nan
+        )
+        return self.locations.mean[own] - centre, sds**2 - sd**2
 
     @property
     def items(self) -> pd.DataFrame:

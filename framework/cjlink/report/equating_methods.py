@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from cjlink.equating.result import Equating, SideSummary
 from cjlink.equating.stored import Inputs
+from cjlink.errors import listed
 from cjlink.kernel.contract import Contract
 from cjlink.report.provenance import contract_sentence
 from cjlink.report.text import counted
-from cjlink.study.wording import listed
 
 _SHIFTS = {
     "precision-weighted": "The shift of origin was their precision-weighted mean difference.",

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from cjlink.errors import listed
 from cjlink.kernel.schema import Terms
 from cjlink.model import NormalPrior
 from cjlink.model.phase_a import JudgeRecord, RankerRun
 from cjlink.report.text import counted, number
 from cjlink.session.record import LinkSession
-from cjlink.study.wording import listed
 
 _NUTS = (
     "the No-U-Turn sampler (Hoffman & Gelman, 2014) in nutpie, with {chains} chains and {warmup} "

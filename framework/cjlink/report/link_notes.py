@@ -99,17 +99,9 @@ def _spread_notes(session: LinkSession) -> Iterator[str]:
     scores = {s: _spread_z(fit.points, fit.sd**2, fixed) for s, fit in run.phase_a.sets.items()}
     for link in session.links:
         if link.status == "linked" and link.diagnostics.uncertainty_scope == JOINT:
-            n_hub, mean, variance = len(link.hub_items), link.locations.mean, link.locations.sd**2
-            spoke = (
-                mean[n_hub:] - link.offset.delta_mean,
-                variance[n_hub:] - link.offset.delta_sd**2,
-            )
-            for set_id, own in (
-                (link.hub_id, (mean[:n_hub], variance[:n_hub])),
-                (link.spoke_id, spoke),
-            ):
+            for set_id in (link.hub_id, link.spoke_id):
                 # A mode understates the spread, so a link can show only that it is wider.
-                if (z := _spread_z(*own, fixed)) > abs(scores.get(set_id, 0)):
+                if (z := _spread_z(*link.shape(set_id), fixed)) > abs(scores.get(set_id, 0)):
                     scores[set_id] = z
     for sign, how, effect in ((1, "more", "shrinks"), (-1, "less", "stretches")):
         linked = (run.input.hub, *run.input.spokes)

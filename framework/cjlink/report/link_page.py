@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cjlink.errors import some
+from cjlink.errors import listed, some
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import JOINT
 from cjlink.model.link import Link, Offset
@@ -26,7 +26,6 @@ from cjlink.report.text import number
 from cjlink.session.checks import check_session
 from cjlink.session.exports import compared_links
 from cjlink.session.record import EarlierLink, LinkSession, Refit
-from cjlink.study.wording import listed
 
 
 def link_report(session: LinkSession, *notes: Part) -> Report:

@@ -135,6 +135,8 @@ def judge_blocks(session: LinkSession) -> Iterator[Block]:
     if run.contract.terms.priors.shape.sd == "estimate" and run.phase_a.sets:
         linked = [s for s in (run.input.hub, *run.input.spokes) if s in run.phase_a.sets]
         sds = ", ".join(f"{s} {number(run.shape_sd(s), 2)}" for s in linked)
+        if len(linked) > 6:
+            sds = interval(min(map(run.shape_sd, linked)), max(map(run.shape_sd, linked)))
         yield Paragraph(f"Each set's spread (SD), from Phase A: {sds}.")
 
 

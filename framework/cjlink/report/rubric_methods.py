@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from cjlink.errors import listed
 from cjlink.linking.frozen_hub import FrozenHub
 from cjlink.model.rubric import CalibratedRubric
 from cjlink.report.link_methods import judge_sentences, phase_a_sentences, shape_sentence
 from cjlink.report.text import counted
 from cjlink.rubric import Transport
-from cjlink.study.wording import listed
 
 _CALIBRATIONS = {
     "ordinal_linear@1": "by maximum likelihood, with the scores taken as exact",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cjlink.errors import CjlinkError
+from cjlink.errors import CjlinkError, listed
 from cjlink.linking.frozen_hub import FrozenHub
 from cjlink.model.rubric import CalibratedRubric
 from cjlink.report import rubric_plots
@@ -28,7 +28,6 @@ from cjlink.rubric import RubricFit, Transport
 from cjlink.rubric.cohorts import transport_session
 from cjlink.session.checks import check_hub
 from cjlink.session.record import LinkSession
-from cjlink.study.wording import listed
 
 
 def calibration_report(rubric: RubricFit) -> Report:

@@ -8,6 +8,7 @@ from attrs import asdict
 
 from cjlink.evidence import csv_text
 from cjlink.linking.frozen_hub import FrozenHub
+from cjlink.model.reliability import reliability
 from cjlink.model.rubric import POINT_METHOD, Agreement
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
@@ -78,16 +79,15 @@ def _hub_blocks(reference: FrozenHub) -> Iterator[Block]:
     yield Heading("The hub")
     yield Paragraph(
         f"It was scored from {counted(scores.observations, 'judgement')}{left_out}, with "
-        f"reliability {number(reliability(reference), 2)}. Its judge, which every link to it "
+        f"reliability {number(_reliability(reference), 2)}. Its judge, which every link to it "
         f"keeps, has β = {number(judge.beta)} and ε = {number(judge.epsilon)}."
     )
     if scores.draws is None:
         yield Paragraph("It holds no draws, so E2 cannot use it. --draws keeps them.", "aside")
 
 
-def reliability(reference: FrozenHub) -> float:
-    spread, error = reference.scores.points.var(), (reference.scores.sd**2).mean()
-    return float(spread / (spread + error))
+def _reliability(reference: FrozenHub) -> float:
+    return reliability(reference.scores.points, float((reference.scores.sd**2).mean()))
 
 
 def _agreement_cells(found: Agreement) -> list[str]:
@@ -106,7 +106,7 @@ def reference_json(reference: FrozenHub) -> dict[str, Any]:
         "orientation": reference.orientation,
         "judge": reference.phase_a.judge,
         "judgements": reference.scores.observations,
-        "reliability": reliability(reference),
+        "reliability": _reliability(reference),
         "phase_a_audit": reference.phase_a.runs[0].audit,
         "levels": rubric.levels,
         "n_labelled": rubric.n_labelled,

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from cjlink.errors import listed
 from cjlink.report.link_methods import estimator_sentences
 from cjlink.report.provenance import contract_sentence
 from cjlink.report.text import counted
 from cjlink.study import StudyRun
-from cjlink.study.wording import choice_text, listed
+from cjlink.study.wording import choice_text
 
 
 def study_methods(run: StudyRun) -> Iterator[str]:

@@ -15,6 +15,7 @@ from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import Evidence
 from cjlink.model.link import Link
 from cjlink.model.phase_a import SetScores
+from cjlink.model.reliability import reliability
 from cjlink.session.judge_checks import judge_table
 from cjlink.session.record import LinkSession
 
@@ -155,22 +156,15 @@ def _phase_a_scores(scores: SetScores | None, within: Mask) -> Scores | None:
 
 
 def _link_scores(session: LinkSession, link: Link, set_id: str) -> Scores:
-    selection, n_hub, in_hub = session.run.selection, len(link.hub_items), set_id == link.hub_id
-    own = slice(n_hub) if in_hub else slice(n_hub, None)
-    if link.diagnostics.uncertainty_scope != JOINT:
-        return Scores(link.estimator, link.locations.mean[own], np.nan, selection.within([set_id]))
-    # A shape sums to zero, so on average the offset adds just its own variance to an item's.
-    error = (link.locations.sd[own] ** 2).mean() - (0 if in_hub else link.offset.delta_sd**2)
-    rows = selection.within([link.hub_id, link.spoke_id]) | selection.cross([link.spoke_id])
-    return Scores(link.estimator, link.locations.mean[own], float(error), rows)
+    selection, (points, variances) = session.run.selection, link.shape(set_id)
+    rows = selection.within([set_id])
+    if link.diagnostics.uncertainty_scope == JOINT:
+        rows = selection.within([link.hub_id, link.spoke_id]) | selection.cross([link.spoke_id])
+    return Scores(link.estimator, points, float(variances.mean()), rows)
 
 
 def _reliability(scores: Scores | None) -> float:
-    """The share of the scores' posterior variance that lies between items (EAP reliability)."""
-    if scores is None or len(scores.points) < 2 or not scores.error_variance > 0:
-        return math.nan
-    between = float(scores.points.var())
-    return between / (between + scores.error_variance)
+    return reliability(scores.points, scores.error_variance) if scores else math.nan
 
 
 def _components(a: Ints, b: Ints, size: int) -> Ints:

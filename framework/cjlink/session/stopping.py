@@ -5,8 +5,8 @@ from typing import Literal
 
 from attrs import frozen
 
-from cjlink.model import JOINT
 from cjlink.model.link import Link
+from cjlink.model.reliability import reliability
 from cjlink.session.record import LinkSession
 
 
@@ -23,21 +23,23 @@ def assess_stopping(session: LinkSession, link: Link) -> Stopping:
     if link.status != "linked":
         return Stopping("blocked", (link.status,), math.nan, math.nan, math.nan)
     gate = session.run.contract.terms.gates.stopping
-    sd, change, reliability = link.offset.delta_sd, _change(session, link), _reliability(link)
+    sd, change = link.offset.delta_sd, _change(session, link)
+    points, variances = link.shape(link.spoke_id)
+    reliable = reliability(points, float(variances.mean()))
     missing = {
         "the offset has no SD": sd,
         "no earlier linked fit to compare with": change,
-        "reliability needs the items' full uncertainty": reliability,
+        "reliability needs the items' full uncertainty": reliable,
     }
     if blocks := tuple(reason for reason, value in missing.items() if math.isnan(value)):
-        return Stopping("blocked", blocks, sd, change, reliability)
+        return Stopping("blocked", blocks, sd, change, reliable)
     tests = {
         f"offset SD above {gate.max_offset_sd:g}": sd > gate.max_offset_sd,
         f"offset moved more than {gate.max_offset_change:g}": change > gate.max_offset_change,
-        f"reliability below {gate.min_reliability:g}": reliability < gate.min_reliability,
+        f"reliability below {gate.min_reliability:g}": reliable < gate.min_reliability,
     }
     unmet = tuple(reason for reason, failed in tests.items() if failed)
-    return Stopping("not met" if unmet else "met", unmet, sd, change, reliability)
+    return Stopping("not met" if unmet else "met", unmet, sd, change, reliable)
 
 
 def _change(session: LinkSession, link: Link) -> float:
@@ -46,12 +48,3 @@ def _change(session: LinkSession, link: Link) -> float:
     if len(fits) < 2 or not fits[-2].fit_valid or fits[-2].offset.identification != "cross_set":
         return math.nan
     return abs(link.offset.delta_mean - fits[-2].offset.delta_mean)
-
-
-def _reliability(link: Link) -> float:
-    """The share of the spoke's posterior variance that lies between its items' estimates."""
-    if link.diagnostics.uncertainty_scope != JOINT or len(link.spoke_items) < 2:
-        return math.nan
-    spoke = slice(len(link.hub_items), None)
-    between = float(link.locations.mean[spoke].var(ddof=1))
-    return between / (between + float((link.locations.sd[spoke] ** 2).mean()))

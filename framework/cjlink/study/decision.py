@@ -7,10 +7,11 @@ from typing import Any
 
 from attrs import frozen
 
+from cjlink.errors import listed
 from cjlink.study.conditions import levels_text
 from cjlink.study.figures import Scores
 from cjlink.study.protocol import Choice, Preference, Requirement, Scope, Smallest
-from cjlink.study.wording import listed, requirement_text
+from cjlink.study.wording import requirement_text
 
 
 @frozen(kw_only=True)

@@ -7,14 +7,14 @@ from pathlib import Path
 import yaml
 from attrs import evolve
 
-from cjlink.errors import InputError
+from cjlink.errors import InputError, listed
 from cjlink.kernel.locks import write_lock
 from cjlink.session.store import FolderPath
 from cjlink.study.conditions import level_text, levels_text
 from cjlink.study.plan import Plan
 from cjlink.study.protocol import Arm
 from cjlink.study.resolution import LOCK_KIND, Study, load_study, locate, locked_form
-from cjlink.study.wording import choice_text, error_text, listed, smallest_text
+from cjlink.study.wording import choice_text, error_text, smallest_text
 
 
 def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Study:

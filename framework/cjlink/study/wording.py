@@ -1,13 +1,7 @@
 """The decision rule in words, the same in the preregistration and in the report."""
 
-from collections.abc import Iterable
-
+from cjlink.errors import listed
 from cjlink.study.protocol import Bounds, Choice, Decision, Requirement, Scope, Smallest
-
-
-def listed(names: Iterable[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def bounds_text(bounds: Bounds) -> str:

@@ -1,0 +1,13 @@
+"""How much of the spread of a set's scores is signal."""
+
+import math
+
+from cjlink.model.arrays import Floats
+
+
+def reliability(points: Floats, error_variance: float) -> float:
+    """The share of the posterior variance that lies between items (EAP reliability)."""
+    if len(points) < 2 or not error_variance > 0:
+        return math.nan
+    between = float(points.var())
+    return between / (between + error_variance)

@@ -1,5 +1,7 @@
 """Metrics and their Monte Carlo SEs, against values worked out by other means."""
 
+from types import SimpleNamespace as Bag
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from scipy.special import expit
 from cjlink import fit_link, predict_link, prepare_link_input, run_study
 from cjlink.study.figures import figure, mean_figure, paired_difference
 from cjlink.study.replication import draw, job_for
+from cjlink_plugins.metrics.items import RankCorrelation
 from cjlink_plugins.simulation.two_sets import TwoSets, TwoSetsSettings
 from tests.study.protocols import write
 
@@ -122,3 +125,13 @@ def test_judges_who_differ_agree_less_with_the_truth(unlike):
         return ((sample.theta[rows.a] > sample.theta[rows.b]) == rows.y).mean()
 
     assert agreement(**unlike) < agreement() - 0.02
+
+
+def test_rank_correlation_shares_ties_and_is_missing_for_a_failed_fit():
+    def score(found, true):
+        trial = Bag(items=Bag(mean=np.array(found)), sample=Bag(true_items=np.array(true)))
+        return RankCorrelation().score(trial, None)
+
+    found, true = [0.0, 0.0, 2.0, -1.0, 0.0], [0.5, 1.0, 1.0, -2.0, -3.0]
+    assert score(found, true) == pytest.approx(stats.spearmanr(found, true).statistic)
+    assert np.isnan([score([np.nan] * 5, true), score(found, [np.nan] * 5)]).all()

@@ -64,9 +64,8 @@ class Plan:
 
     def entropy(self, condition: Condition) -> int:
         """The root of a condition's seeds. Neither other conditions nor their order reach it."""
-        return int(
-            digest([self.study.protocol.seed, self.status, condition.arm, condition.levels]), 16
-        )
+        identity = [self.study.protocol.seed, self.status, condition.arm, condition.levels]
+        return int(digest(identity), 16)
 
     def __repr__(self) -> str:
         return f"<Plan of {self.study.protocol.name} ({self.status})>"

@@ -40,7 +40,7 @@ def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sam
     each = np.repeat(np.arange(len(rows)), rows.count.astype(int))
     winner, loser, first = rows.winner[each], rows.loser[each], rows.side[each] >= 0
     a, b = np.where(first, winner, loser), np.where(first, loser, winner)
-    single = Rows(a, b, 1.0 * first, rows.side[each] != 0)
+    single = Rows(a, b, first.astype(float), rows.side[each] != 0)
     n_hub, n_spoke = (len(selection.item_ids[set_id]) for set_id in pair)
     whole = Sample(n_hub=n_hub, n_spoke=n_spoke, rows=single, held_out=single[:0])
     wanted = max(arm.grid.get("cross") or [arm.split["cross"]])

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -144,6 +144,7 @@ def link_input(sample: Sample) -> LinkInput:
     return LinkInput(evidence=Evidence(table, listed), hub="hub", spokes=("spoke",))
 
 
+@lru_cache(maxsize=8)
 def _ids(count: int) -> Any:
     return np.array([f"{number:07d}" for number in range(count)], object)
 

@@ -1,9 +1,9 @@
 """Check a stored run against its digests, and run some of its replications again."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.model import Workers
@@ -22,8 +22,9 @@ def verify_study_run(folder: FolderPath, jobs: int | Workers = 1) -> list[str]:
     tasks = [(job_for(run.plan, int(at), run.real), [int(last[at])]) for at in last.index]
     with Workers.of(jobs) as workers:
         again = workers.map(replicate, tasks, "Fitting again")
-    stored = run.fits.set_index(["condition", "replication", "estimator"])
-    return [fault for fits in again for fit in fits for fault in _differences(run, stored, fit)]
+    stored = run.fits.merge(last.reset_index()).to_dict("records")
+    pairs = zip(stored, (fit for fits in again for fit in fits), strict=True)
+    return [fault for old, new in pairs for fault in _differences(run, old, new)]
 
 
 def _unplanned(run: StudyRun) -> Iterator[str]:
@@ -40,9 +41,8 @@ def _unplanned(run: StudyRun) -> Iterator[str]:
             yield f"{condition.name}: the stored fits are not those that were planned."
 
 
-def _differences(run: StudyRun, stored: pd.DataFrame, fit: Fit) -> Iterator[str]:
+def _differences(run: StudyRun, old: dict[Any, Any], fit: Fit) -> Iterator[str]:
     label, plan = fit["estimator"], run.plan
-    old = stored.loc[fit["condition"], fit["replication"], label]
     tolerance = plugin_for(plan.study.contract, f"estimators.{label}")[0].tolerance
     numbers = ["true_offset", "delta_mean", "delta_sd"]
     numbers += [score_column(name) for name, measure in plan.measures.items() if not measure.timed]

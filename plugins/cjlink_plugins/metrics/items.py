@@ -6,8 +6,7 @@ import numpy as np
 from attrs import field, frozen
 from attrs.validators import gt, lt
 
-from cjlink.model import NoSettings, Pairs
-from cjlink.model.link import descending_ranks
+from cjlink.model import Floats, NoSettings, Pairs
 from cjlink.model.metric import Metric, Trial
 
 
@@ -28,8 +27,16 @@ class RankCorrelation(Metric[NoSettings]):
     better = "higher"
 
     def score(self, trial: Trial, settings: NoSettings) -> float:
-        found, true = map(descending_ranks, (trial.items.mean, trial.sample.true_items))
-        return float(np.corrcoef(found, true)[0, 1]) if found.std() * true.std() > 0 else math.nan
+        found, true = map(_centred_ranks, (trial.items.mean, trial.sample.true_items))
+        spread = math.sqrt((found @ found) * (true @ true))
+        return float(found @ true) / spread if spread else math.nan
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    """Values equal to rounding share a rank, as in a link's table. So NaN throughout gives 0s."""
+    _, group, sizes = np.unique(values.round(10), return_inverse=True, return_counts=True)
+    ranks: Floats = (sizes.cumsum() - sizes / 2 - len(values) / 2)[group]
+    return ranks
 
 
 @frozen
@@ -47,6 +54,6 @@ class HeldOutLogLoss(Metric[LogLossSettings]):
     def score(self, trial: Trial, settings: LogLossSettings) -> float:
         if not (rows := trial.sample.held_out):
             return math.nan
-        p = trial.predict(Pairs(rows.a, rows.b, 1.0 * rows.ordered))
+        p = trial.predict(Pairs(rows.a, rows.b, rows.ordered.astype(float)))
         wins, loses = np.log(np.maximum([p, 1 - p], settings.floor))
         return -float(np.mean(rows.y * wins + (1 - rows.y) * loses))

@@ -8,7 +8,7 @@ from scipy.special import expit
 from cjlink.model import Floats, Ints, limits
 from cjlink.model.simulator import Rows, Sample, Simulator
 
-_SHARE = [ge(0), le(1)]
+_SHARE = [ge(0.0), le(1.0)]
 
 
 @frozen(kw_only=True)
@@ -73,7 +73,7 @@ class TwoSets(Simulator[TwoSetsSettings]):
             ]
         )
         p = _win_chances(theta[a] - theta[b], (a < n_hub) != (b < n_hub), settings, rng)
-        rows = Rows(a, b, 1.0 * (rng.random(len(a)) < p), np.full(len(a), settings.ordered))
+        rows = Rows(a, b, (rng.random(len(a)) < p).astype(float), np.full(len(a), settings.ordered))
         seen = len(rows) - settings.held_out
         return Sample(
             n_hub=n_hub, n_spoke=n_spoke, rows=rows[:seen], held_out=rows[seen:], theta=theta

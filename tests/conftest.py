@@ -4,16 +4,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from threadpoolctl import threadpool_limits
 
 from cjlink.cli import main
+from cjlink.model.workers import one_blas_thread
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _one_blas_thread():
-    import scipy.linalg  # noqa: F401
-
-    with threadpool_limits(1):
+    with one_blas_thread():
         yield
 
 

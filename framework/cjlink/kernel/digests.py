@@ -1,12 +1,13 @@
 """SHA-256 digests of content, which no library upgrade can change."""
 
 import hashlib
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import rfc8785
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cjlink.model.evidence import Evidence
 
@@ -33,17 +34,29 @@ def digest_texts(*columns: "pd.Series[Any] | list[str]") -> str:
     hashed = hashlib.sha256()
     for column in columns:
         texts = column if isinstance(column, list) else column.tolist()
-        hashed.update(np.array([len(texts), *map(len, texts)], "<i8").tobytes())
+        hashed.update(np.fromiter(chain([len(texts)], map(len, texts)), "<i8", len(texts) + 1).data)
         hashed.update("".join(texts).encode())
     return hashed.hexdigest()
 
 
+class RowDigests:
+    """Digests of evidence rows, whatever their order and whichever file they came from."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self._texts = [rows[column].to_numpy(object) for column in _IDENTITY]
+        y, count, ordered = (rows[name].to_numpy(float) for name in ("y_A", "count", "ordered"))
+        self._numbers = np.nan_to_num(y, nan=-1), count, ordered
+        ids = self._texts[0].tolist()
+        self._order = np.array(sorted(range(len(ids)), key=ids.__getitem__), np.intp)
+
+    def of(self, chosen: NDArray[np.bool_] | None = None) -> str:
+        order = self._order if chosen is None else self._order[chosen[self._order]]
+        texts = digest_texts(*(column[order].tolist() for column in self._texts))
+        return digest([texts, digest_arrays(*(column[order] for column in self._numbers))])
+
+
 def digest_rows(rows: pd.DataFrame) -> str:
-    """Of evidence rows, whatever their order and whichever file they came from."""
-    ids = rows["observation_id"].tolist()
-    rows = rows.take(sorted(range(len(ids)), key=ids.__getitem__))
-    numbers = digest_arrays(rows["y_A"].fillna(-1), rows["count"], rows["ordered"])
-    return digest([digest_texts(*(rows[column] for column in _IDENTITY)), numbers])
+    return RowDigests(rows).of()
 
 
 def digest_evidence(evidence: Evidence) -> str:

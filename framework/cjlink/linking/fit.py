@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 
 from attrs import evolve
-from threadpoolctl import ThreadpoolController
 
 from cjlink.errors import InputError, some
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
@@ -18,6 +16,7 @@ from cjlink.linking.run import LinkRun, start_run
 from cjlink.model import Workers
 from cjlink.model.link import Link
 from cjlink.model.stamp import DEFAULT_SEED
+from cjlink.model.workers import one_blas_thread
 
 # Below this many items, BLAS threads cost more than they save. Above it they use every core.
 _THREADED_ITEMS = 1500
@@ -120,10 +119,4 @@ def _fit_here(task: LinkTask) -> Link:
 
 
 def _threads_for(n_items: int) -> AbstractContextManager[object]:
-    return _blas().limit(limits=1) if n_items < _THREADED_ITEMS else nullcontext()
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    registry()  # Plugins load their BLAS as they are imported.
-    return ThreadpoolController()
+    return one_blas_thread() if n_items < _THREADED_ITEMS else nullcontext()

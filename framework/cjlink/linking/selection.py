@@ -1,7 +1,8 @@
 """Which rows the contract lets a link use, and where each of the others went."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from cjlink.errors import InputError
-from cjlink.kernel.digests import digest_rows
+from cjlink.kernel.digests import RowDigests
 from cjlink.kernel.schema import EvidenceRules
 from cjlink.linking.inputs import LinkInput
 from cjlink.model import Comparisons, Ints
@@ -80,9 +81,13 @@ class Selection:
     def judgements(self, rows: Mask) -> int:
         return int(self._count[rows].sum())
 
+    @cached_property
+    def _row_digests(self) -> RowDigests:
+        return RowDigests(self.rows)
+
     def digest(self, rows: Mask) -> str:
         if (key := rows.tobytes()) not in self._digests:
-            self._digests[key] = digest_rows(self.rows[rows])
+            self._digests[key] = self._row_digests.of(rows)
         return self._digests[key]
 
     def comparisons(self, rows: Mask, sets: list[str]) -> Comparisons:
@@ -132,7 +137,13 @@ class Selection:
         return [keys[i] for i in np.flatnonzero(idle)]
 
 
+@lru_cache(maxsize=1)
+def selection_of(link_input: LinkInput, rules: EvidenceRules) -> Selection:
+    """Phase A and the links that follow it share one."""
+    return Selection(link_input, rules)
+
+
 def item_positions(rows: pd.DataFrame, side: str, position: dict[Any, int]) -> Ints:
     """The position of each row's item on side `A` or `B`, and −1 for one that has none."""
     keys = zip(rows[f"{side}_set"].tolist(), rows[f"{side}_item"].tolist(), strict=True)
-    return np.fromiter((position.get(key, -1) for key in keys), np.intp, len(rows))
+    return np.fromiter(map(position.get, keys, repeat(-1)), np.intp, len(rows))

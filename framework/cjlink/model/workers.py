@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from multiprocessing import get_context, parent_process
 from typing import Any, Self, TypeAlias, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _Result = TypeVar("_Result")
 
@@ -18,13 +19,24 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with what is being done, the steps finished, and the steps in all."""
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread from this call: until the block ends or, without one, for good."""
+    limiter: AbstractContextManager[object] = _blas().limit(limits=1)
+    return limiter
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  Its own BLAS must be loaded before it can be found.
+
+    return ThreadpoolController()
+
+
 def _start_worker() -> None:
     # The parent alone answers Ctrl-C, by ending its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    import scipy.linalg  # noqa: F401  A BLAS must be loaded before it can be limited.
-
-    threadpool_limits(1)
+    one_blas_thread()
 
 
 def _end_with_parent() -> None:

@@ -16,7 +16,7 @@ from cjlink.kernel.link_dispatch import LinkTask
 from cjlink.kernel.registry import registry
 from cjlink.linking.inputs import LinkInput
 from cjlink.linking.phase_a import run_phase_a
-from cjlink.linking.selection import Selection, selection_of
+from cjlink.linking.selection import Selection
 from cjlink.model import Estimator, Floats, Judge, LinkProblem, Workers, limits
 from cjlink.model.arrays import read_only
 from cjlink.model.estimator import Needs
@@ -87,7 +87,7 @@ class LinkRun:
 
     @cached_property
     def selection(self) -> Selection:
-        return selection_of(self.input, self.contract.terms.evidence)
+        return Selection(self.input, self.contract.terms.evidence)
 
     @cached_property
     def judge(self) -> JudgeRecord:
@@ -224,7 +224,7 @@ def start_run(
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**53:
         raise InputError(f"{seed!r} is not a seed.", "Give a whole number from 0 up.")
     seed = int(seed)
-    selection = selection_of(link_input, contract.terms.evidence)
+    selection = Selection(link_input, contract.terms.evidence)
     spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
     size = len(selection.item_ids[link_input.hub]) + spoke_size
     limits.refuse_past(
@@ -236,9 +236,11 @@ def start_run(
         link_input.reference.require(needs)
         settled = settled or link_input.reference.phase_a
     phase_a = run_phase_a(selection, contract, needs, seed, workers, settled)
-    return LinkRun(
+    run = LinkRun(
         input=link_input, contract=contract, estimators=labels, phase_a=phase_a, seed=seed
     )
+    object.__setattr__(run, "selection", selection)  # Fills the cache, to index the rows only once.
+    return run
 
 
 def _keep_reference_judge(judge: JudgeRecord, contract: Contract) -> None:

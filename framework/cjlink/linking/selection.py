@@ -1,7 +1,7 @@
 """Which rows the contract lets a link use, and where each of the others went."""
 
 from collections.abc import Collection
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -135,12 +135,6 @@ class Selection:
         idle = self._among({self.input.hub, *self.input.spokes})[self._set_of]
         idle[np.r_[self.a[self.usable], self.b[self.usable]]] = False
         return [keys[i] for i in np.flatnonzero(idle)]
-
-
-@lru_cache(maxsize=1)
-def selection_of(link_input: LinkInput, rules: EvidenceRules) -> Selection:
-    """Phase A and the links that follow it share one."""
-    return Selection(link_input, rules)
 
 
 def item_positions(rows: pd.DataFrame, side: str, position: dict[Any, int]) -> Ints:

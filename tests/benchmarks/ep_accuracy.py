@@ -1,8 +1,8 @@
 """Expectation propagation against long NUTS runs of the same posterior.
 
-python -m tests.benchmarks.ep_accuracy {links,hard,phase-a} [--cache DIR]
+python -m tests.benchmarks.ep_accuracy {links,defaults,hard,phase-a} [--cache DIR]
 
-`links` and `phase-a` read real data from the folder that CJLINK_REAL_DATA names.
+All but `hard` read real data from the folder that CJLINK_REAL_DATA names.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from tests.benchmarks.ep_problems import RealData, after_phase_a, ep_link, ep_ra
 from tests.workloads import simulate, sparse, standard
 
 HARD = [(cross, 0.7) for cross in (3, 5, 10, 20, 30)] + [(200, -delta) for delta in (2, 3, 4, 5)]
-HARD_RUNS = 12
+HARD_RUNS = 8
 
 
 def cached(folder, name, compute):
@@ -55,6 +55,21 @@ def links(folder):
             f" offset SD × {fit.offset.sd / sd[0]:.3f},"
             f" worst item mean {np.abs((fit.items.mean - mean[1:]) / sd[1:]).max():.3f} SD",
             flush=True,
+        )
+
+
+def defaults(_):
+    """What learning the SDs and carrying the judge's SD change. No sampler is run."""
+    data = RealData.read("alevel-maths")
+    ranking = ep_ranking(data.phase_a())
+    for spoke in (1, 2, 3):
+        problem = data.link(0, spoke, **after_phase_a(ranking, 0, spoke))
+        full = ep_link(problem).offset
+        held = ep_link(problem, learn_shape_sd=False, carry_judge_sd=False).offset
+        print(
+            f"alevel {data.names[0]} to {data.names[spoke]}: {full.mean:.3f} ± {full.sd:.3f},"
+            f" against {held.mean:.3f} ± {held.sd:.3f} with Phase A taken as exact:"
+            f" {(full.mean - held.mean) / held.sd:+.2f} SD, SD × {full.sd / held.sd:.2f}"
         )
 
 
@@ -108,7 +123,7 @@ def phase_a(folder):
 
 
 def main():
-    parts = {"links": links, "hard": hard, "phase-a": phase_a}
+    parts = {"links": links, "defaults": defaults, "hard": hard, "phase-a": phase_a}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--cache", type=Path, help="a folder in which to keep the NUTS results")

@@ -68,6 +68,7 @@ def test_numbers_order_themselves():
     [
         (hub_of("ababcbc"), None, "text .* order is unknown.*--levels"),
         (hub_of("ababcbc"), "a,b,c,d", "No labelled item has the level 'd'"),
+        (hub_of(["NA", "b", "NA", "c", "b", "c"]), "NA,b,c", "'NA'. That label is read as a blank"),
         (hub_of("ababcbx"), "a,b,c", "label 'x', of '6', is none of the levels"),
         (hub_of("ababcbc"), "a,b,b,c", "a blank or a repeat"),
         (hub_of("abab"), "a,b", "at least 3 levels"),
@@ -87,6 +88,13 @@ def test_refusals(hub, levels, message):
 def test_warnings():
     fit = fit_rubric(hub_of("ababbcb"), levels="c,b,a")
     assert [w.code for w in fit.warnings] == ["slope_not_positive", "single_item_level"]
+
+
+def test_labels_that_barely_follow_the_scores():
+    assert [w.code for w in fit_rubric(hub_of("abcabcabc"), levels="a,b,c").warnings] == [
+        "weak_slope"
+    ]
+    assert not fit_rubric(hub_of("aaababbbcbccc"), levels="a,b,c").warnings
 
 
 def test_predict_refuses_what_it_cannot_grade():

@@ -68,6 +68,11 @@ def test_a_label_for_an_unknown_item(data):
         frozen(data, labels=data.hub_labels.replace("h000", "H000"))
 
 
+def test_a_spoke_with_the_references_name(data, reference):
+    with pytest.raises(InputError, match="both called 'reference'"):
+        prepare_link_input(data.new_rows, reference=reference, spoke="reference")
+
+
 def test_failed_diagnostics_only_warn(data):
     short = {"phase_a.chains": 2, "phase_a.draws": 30, "phase_a.warmup": 50}
     made = frozen(data, contract=load_contract("adaptive-linking@1", short), draws=False)

@@ -7,13 +7,15 @@ from attrs import evolve
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from cjlink import CheckError, InputError, fit_link, load_contract
+from cjlink import CheckError, InputError, fit_link, load_contract, start_link_session
 from cjlink.model import Judge
 from cjlink.rubric import prepare_link_input, prepare_linked_rubric_reference, transport_rubric
+from cjlink.rubric.cohorts import transport_session
 from cjlink.rubric.fit import calibrate
 from cjlink.rubric.identity import sealed
 from cjlink.rubric.stored import hub_scores
 from tests.rubric.cohorts import LEVELS
+from tests.rubric.test_reference import with_sets
 
 LINEAR = {"rubric.plugin": "ordinal_linear@1"}
 
@@ -154,6 +156,34 @@ def test_links_that_give_no_grades(data, reference):
         transport_rubric(good, overrides={"priors.offset.sd": 1})
 
 
+def test_e1_does_not_grade_work_that_met_only_the_hub(data, reference):
+    link_input = prepare_link_input(data.cross_rows, reference=reference)
+    with pytest.raises(InputError, match=r"30 of the 30 have none.*E3-EP"):
+        transport_rubric(fit_link(link_input, "E1"))
+    assert not transport_rubric(fit_link(link_input, "E3-EP")).items["unjudged"].any()
+    points = data.items[30:].assign(theta=np.linspace(-2, 2, 30))
+    brought = prepare_link_input(data.cross_rows, reference=reference, points=points)
+    assert not transport_rubric(fit_link(brought, "E1")).items["unjudged"].any()
+
+
+@pytest.mark.parametrize(("estimator", "idle"), [("E1", ["absent", "s000"]), ("E2", ["absent"])])
+def test_a_grade_that_rests_on_no_judgement_is_flagged(data, reference, estimator, idle):
+    own = data.spoke_rows
+    rows = pd.concat([data.cross_rows, own[(own[["A_item", "B_item"]] != "s000").all(axis=1)]])
+    items = pd.concat([data.items, pd.DataFrame({"item": ["absent"], "set": ["new"]})])
+    link = fit_link(prepare_link_input(rows, reference=reference, items=items), estimator)
+    graded = transport_rubric(link)
+    assert graded.items.query("unjudged")["item_id"].tolist() == idle
+    assert any("'absent'" in caution.message for caution in graded.warnings)
+
+
+def test_the_references_warnings_reach_the_grades(data):
+    labels = data.hub_labels.drop(data.hub_labels.query("label == 'A'").index[1:])
+    hub = prepare_linked_rubric_reference(data.hub_rows, labels, levels=LEVELS, draws=False)
+    graded = transport_rubric(fit_link(prepare_link_input(data.new_rows, reference=hub), "E1"))
+    assert "single_item_level" in [caution.code for caution in graded.warnings]
+
+
 def test_labels_check_and_never_refit(data, links):
     link = links["E3-EP"]
     honest = transport_rubric(link, labels=pd.concat([data.hub_labels, data.spoke_labels[5:]]))
@@ -163,6 +193,16 @@ def test_labels_check_and_never_refit(data, links):
     assert (harsh.check.consistent, np.sign(harsh.check.level_gap)) == (False, -1)
     with pytest.raises(InputError, match="'nobody' is not in the link"):
         transport_rubric(link, labels=data.spoke_labels.replace("s000", "nobody"))
+
+
+def test_labels_must_say_which_of_two_spokes_with_the_same_ids(data, reference):
+    rows = pd.concat(with_sets(data.new_rows, spoke=name) for name in ("one", "two"))
+    session = start_link_session(prepare_link_input(rows, reference=reference), "E1")
+    with pytest.raises(InputError, match="More than one spoke has the items"):
+        transport_session(session, labels=data.spoke_labels)
+    assert transport_session(session, ["two"], labels=data.spoke_labels)[0][0].check
+    one, two = transport_session(session, labels=data.spoke_labels.assign(set="two"))[0]
+    assert (one.check, two.check.agreement.items) == (None, 30)
 
 
 def test_the_commands_need_only_the_session(data, cjlink, tmp_path, monkeypatch):

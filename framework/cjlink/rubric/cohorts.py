@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from cjlink.errors import CjlinkError, InputError
-from cjlink.evidence import Source
+import pandas as pd
+
+from cjlink.errors import CjlinkError, InputError, some
+from cjlink.evidence import Source, read_labels
 from cjlink.kernel.contract import Overrides
 from cjlink.linking.run import choose_estimators
 from cjlink.rubric.levels import file_of
@@ -24,9 +26,13 @@ def transport_session(
     run = session.run
     named = choose_estimators(run.contract, estimators)[1] if estimators else run.estimators
     links = [session.link(s, x) for s in dict.fromkeys(spokes or run.input.spokes) for x in named]
-    refusals = [refusal for link in links if (refusal := refusal_of(link))]
-    transports = []
-    for link in (link for link in links if link.status == "linked"):
+    if labels is not None:
+        _refuse_ambiguous(labels, encoding, run.input.evidence.items, {x.spoke_id for x in links})
+    transports, refusals = [], []
+    for link in links:
+        if refusal := refusal_of(link):
+            refusals.append(refusal)
+            continue
         checked = labels is not None and len(spoke_labels(link, labels, encoding)) > 0
         own = labels if checked else None
         transports.append(
@@ -38,3 +44,18 @@ def transport_session(
         mend = "Give the labels of spoke items."
         raise InputError("No item that is being graded has a label.", mend, file_of(labels))
     return transports, refusals
+
+
+def _refuse_ambiguous(
+    labels: Source, encoding: str | None, items: pd.DataFrame, spokes: set[str]
+) -> None:
+    """Cohorts that are each numbered from 1 would all be checked against one cohort's labels."""
+    table, ids = (
+        read_labels(labels, encoding=encoding),
+        items["item_id"][items["set_id"].isin(spokes)],
+    )
+    unplaced = table["item_id"][~table["set_id"].isin(items["set_id"])]
+    if shared := sorted(set(unplaced) & set(ids[ids.duplicated()])):
+        cause = f"More than one spoke has the items {some(shared)}."
+        mend = "Add a column `set` to the labels, or grade one set with --spoke."
+        raise InputError(cause, mend, file_of(labels))

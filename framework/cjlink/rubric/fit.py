@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from cjlink.errors import CheckError, InputError, some
 from cjlink.evidence import ITEM_HEADINGS, Source, read_labels, read_points, read_table
+from cjlink.evidence.table import MISSING
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.kernel.digests import digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
@@ -28,6 +29,7 @@ from cjlink.rubric.grading import (
 from cjlink.rubric.levels import Levels, file_of, level_numbers, ordered_levels
 
 UPSIDE_DOWN = "The slope is not positive: better scores go with lower levels"
+_CHI_SQUARE_95 = 3.841
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -94,6 +96,8 @@ def checked_levels(
     level = level_numbers(labels, levels, file)
     if empty := [name for k, name in enumerate(levels) if k not in level]:
         mend = "Label some items at every level, or leave the empty level out of --levels."
+        if any(name.casefold() in MISSING - {"none"} for name in empty):
+            mend = "That label is read as a blank. Rename it, in the labels and in --levels."
         raise InputError(f"No labelled item has the level {some(empty)}.", mend, file)
     return levels, level
 
@@ -151,9 +155,17 @@ def _calibration(method: Method, graded: GradedScores, file: object) -> Calibrat
 
 
 def _warnings(levels: tuple[str, ...], level: Ints, calibration: Calibration) -> Iterator[Caution]:
+    counts = np.bincount(level)
     if calibration.slope <= 0:
         message = f"{UPSIDE_DOWN}, so no cohort can be graded. Give --levels lowest first."
         yield Caution("slope_not_positive", message)
-    if lone := [name for name, count in zip(levels, np.bincount(level), strict=True) if count == 1]:
+    # By the likelihood ratio, since Wald's test fails just where the slope is steep.
+    elif 2 * (calibration.loglik - counts @ np.log(counts / len(level))) < _CHI_SQUARE_95:
+        message = (
+            "The labels follow the scores no more than chance explains, so grades will say little "
+            "about the work. Check that each label is beside its own item, or label more."
+        )
+        yield Caution("weak_slope", message)
+    if lone := [name for name, count in zip(levels, counts, strict=True) if count == 1]:
         message = f"Only one labelled item has the level {some(lone)}, so its cut is uncertain."
         yield Caution("single_item_level", message)

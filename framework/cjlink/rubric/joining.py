@@ -103,6 +103,9 @@ def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: str | Sequence[str] | 
             mend = "Spell it as the reference does or, if it is new work, list it in --items."
             raise InputError(error.cause, mend, new.rows["file"].iloc[0])
     names = [spoke] if np.isscalar(spoke) else list(spoke or [UNNAMED_SPOKE])
+    if str(names[0]) == frozen.set_id:
+        cause = f"The spoke and the reference are both called {frozen.set_id!r}."
+        raise InputError(cause, "Give the new work another name with --spoke.")
     return regrouped(new, lambda item: frozen.set_id if item[1] in known else str(names[0]))
 
 

@@ -5,15 +5,16 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
+from numpy.typing import NDArray
 
-from cjlink.errors import CheckError, CjlinkError, InputError
+from cjlink.errors import CheckError, CjlinkError, InputError, some
 from cjlink.evidence import Source, read_labels
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import blaming, stamp
 from cjlink.kernel.trees import diff
 from cjlink.linking.frozen_hub import FrozenHub
-from cjlink.linking.result import LinkResult
+from cjlink.linking.result import LinkResult, plugin_of
 from cjlink.model import JOINT, Floats, Ints
 from cjlink.model.link import Caution, global_item_id
 from cjlink.model.rubric import POINT_METHOD, Calibration, Cohort, SimulatedGrades
@@ -76,7 +77,7 @@ def transport_rubric(
 
 
 def refusal_of(link: LinkResult) -> CjlinkError | None:
-    """Why a link that is invalid, or not linked, gives no grades."""
+    """Why a link gives no grades, if it gives none."""
     who = f"The {link.estimator} link of {link.spoke_id!r}"
     if link.status == "invalid":
         cause = f"{who} is invalid ({link.diagnostics.failure_code}), so it gives no grades."
@@ -84,7 +85,24 @@ def refusal_of(link: LinkResult) -> CjlinkError | None:
     if link.status != "linked":
         cause = f"{who} is {link.offset.identification}: not linked, so it gives no grades."
         return InputError(cause, "It needs informative judgements between its items and the hub's.")
+    if plugin_of(link).needs == "points" and (unjudged := _unjudged(link)).mean() > 0.5:
+        cause = (
+            f"{who} gives no grades: it scores items only by judgements within their own set, "
+            f"and {unjudged.sum():,} of the {len(unjudged):,} have none."
+        )
+        return InputError(cause, "Use E3-EP, which scores them against the hub's items too.")
     return None
+
+
+def _unjudged(link: LinkResult) -> NDArray[np.bool_]:
+    """The spoke items whose score is only their cohort's mean, as nothing else bears on it."""
+    run, spoke, needs = link.continuation, [link.spoke_id], plugin_of(link).needs
+    if link.spoke_id in {"points": run.input.points, "draws": run.input.draws}.get(needs, ()):
+        return np.zeros(len(link.spoke_items), bool)
+    selection = run.selection
+    rows = selection.within(spoke) | (selection.cross(spoke) & (needs != "points"))
+    own = np.flatnonzero(run.input.evidence.items["set_id"] == link.spoke_id)
+    return ~np.isin(own, [selection.a[rows], selection.b[rows]])
 
 
 def spoke_labels(link: LinkResult, labels: Source, encoding: str | None) -> "pd.Series[str]":
@@ -163,7 +181,7 @@ class _Grader:
         # The link centred the hub, and the calibration is on the hub's own origin.
         theta = mean + rubric.hub_mean
         grades = grade_table(rubric, self.method, self.calibration, theta, np.nan_to_num(sd))
-        return pd.concat([pd.DataFrame(names), grades], axis=1)
+        return pd.concat([pd.DataFrame(names), grades], axis=1).assign(unjudged=_unjudged(link))
 
     @property
     def probabilities(self) -> Floats:
@@ -209,6 +227,15 @@ class _Grader:
                 "were judged unequally, the shares can be biased and their intervals too narrow."
             )
             yield Caution("no_item_uncertainty", message)
+        if idle := self.items["item_id"][self.items["unjudged"]].tolist():
+            message = (
+                f"{link.estimator} has no judgement by which to score {some(idle)}. They are "
+                "placed at the cohort's mean, so their grades say nothing of their own work."
+            )
+            yield Caution("unjudged_spoke", message)
+        for caution in self.hub.rubric.warnings:
+            if caution.code != "other_sets":
+                yield evolve(caution, message=f"Of the reference: {caution.message}")
         changes = diff(self.hub.contract.content, link.continuation.contract.content)
         if moved := [str(change) for change in changes if change.key.startswith(_SCALE_KEYS)]:
             message = f"The link's contract can stretch the reference's scale: {'; '.join(moved)}."

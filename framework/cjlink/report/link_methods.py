@@ -5,6 +5,7 @@ from typing import Any
 
 from cjlink.errors import listed
 from cjlink.kernel.schema import Terms
+from cjlink.linking.phase_a import phase_a_terms
 from cjlink.model import NormalPrior
 from cjlink.model.phase_a import JudgeRecord, RankerRun
 from cjlink.report.text import counted, number
@@ -37,15 +38,24 @@ _ESTIMATORS = {
 def link_methods(session: LinkSession) -> Iterator[str]:
     run, terms = session.run, session.run.contract.terms
     yield from _design(session)
-    yield from judge_sentences(run.judge, terms)
-    if run.input.reference:
-        yield "The hub's scores and the judge were those of a frozen rubric reference."
-    yield from phase_a_sentences(run.phase_a.runs, terms)
+    reference, runs, scores = run.input.reference, run.phase_a.runs, "Scores"
+    yield from judge_sentences(run.judge, reference.contract.terms if reference else terms)
+    if reference:
+        yield (
+            "The judge's parameters and the hub's within-set scores came from a frozen rubric "
+            "reference, which was fitted to the hub's judgements alone."
+        )
+    if reference and phase_a_terms(reference.contract) != phase_a_terms(run.contract):
+        its_terms, its_scores = reference.contract.terms, "The reference's scores"
+        yield from phase_a_sentences(reference.phase_a.runs, its_terms, its_scores)
+        yield shape_sentence(its_terms, its_scores)
+        runs, scores = tuple(x for x in runs if reference.set_id not in x.sets), "All other scores"
+    yield from phase_a_sentences(runs, terms, scores)
     sources = {s for link in session.links for s in link.provenance.phase_a_sources.values()}
     if "brought" in sources:
         yield "Within-set scores that had been fitted elsewhere were used where they were given."
     if sources != {"brought"}:
-        yield shape_sentence(terms)
+        yield shape_sentence(terms, scores)
     yield (
         f"The offset, a spoke's mean less the hub's, had a {_normal(terms.priors.offset)} prior"
         + ", and each spoke was linked to the hub separately" * (len(run.input.spokes) > 1)
@@ -70,7 +80,8 @@ def _design(session: LinkSession) -> Iterator[str]:
     sizes = {set_id: len(items) for set_id, items in run.selection.item_ids.items()}
     hub, spokes = run.input.hub, run.input.spokes
     spoke_items = counted(sum(sizes[spoke] for spoke in spokes), "item")
-    verb = "We linked" if any(x.status == "linked" for x in session.links) else "We sought to link"
+    linked = {x.spoke_id for x in session.links if x.status == "linked"}
+    verb = "We linked" if linked == set(spokes) else "We sought to link"
     yield (
         f"{verb} {sets_named(spokes)} ({spoke_items}) to the hub set {hub} "
         f"({counted(sizes[hub], 'item')}), following the adaptive linking design (Mercer, 2026)."
@@ -112,22 +123,24 @@ def judge_sentences(judge: JudgeRecord, terms: Terms) -> Iterator[str]:
         yield "The order of presentation was not recorded within the sets, so no bias was fitted."
 
 
-def phase_a_sentences(runs: Sequence[RankerRun], terms: Terms) -> Iterator[str]:
+def phase_a_sentences(
+    runs: Sequence[RankerRun], terms: Terms, scores: str = "Scores"
+) -> Iterator[str]:
     for plugin in dict.fromkeys(run.stamp.plugin for run in runs):
         how = f"the plugin {plugin}"
         if plugin in _RANKERS and plugin == terms.phase_a["plugin"]:
             how = f"{_described(_RANKERS[plugin], terms.phase_a)} ({plugin})".replace(") (", "; ")
-        yield f"Scores were first fitted from each set's own judgements, by {how}."
+        yield f"{scores} were first fitted from each set's own judgements, by {how}."
     if any(run.audit and not run.audit["passed"] for run in runs):
         yield "That sampler fell short of the contract's convergence limits."
 
 
-def shape_sentence(terms: Terms) -> str:
+def shape_sentence(terms: Terms, scores: str = "Scores") -> str:
     shape = terms.priors.shape
     if shape.sd != "estimate":
-        return f"Scores were centred within each set, under a Normal prior with SD {shape.sd:g}."
+        return f"{scores} were centred within each set, under a Normal prior with SD {shape.sd:g}."
     return (
-        "Scores were centred within each set, under a Normal prior whose SD was estimated for "
+        f"{scores} were centred within each set, under a Normal prior whose SD was estimated for "
         f"that set (log-normal prior, median {shape.sd_prior.median:g}, log SD "
         f"{shape.sd_prior.log_sd:g})."
     )

@@ -36,7 +36,7 @@ def link_report(session: LinkSession, *notes: Part) -> Report:
         standing(run.contract.stamp),
         [
             Paragraph(link_answer(session), "answer"),
-            *_lead_notes(session),
+            *lead_notes(session),
             *notes,
             *reanalysis_parts(session),
             *link_parts(session),
@@ -48,7 +48,7 @@ def link_report(session: LinkSession, *notes: Part) -> Report:
     )
 
 
-def _lead_notes(session: LinkSession) -> Iterator[Part]:
+def lead_notes(session: LinkSession) -> Iterator[Part]:
     """What a reader who stops at the answer must still be told."""
     moves = [
         link.offset.delta_mean - before.offset.delta_mean

@@ -40,7 +40,14 @@ def grading_sentences(transports: Sequence[Transport]) -> Iterator[str]:
     yield from calibration_sentences(
         transports[0].rubric, (x.calibration_method for x in transports)
     )
-    yield "That calibration was applied unchanged to the linked scores (Mercer, 2026)."
+    users: dict[str, dict[str, None]] = {}
+    for transport in transports:
+        users.setdefault(transport.calibration_method, {})[transport.estimator] = None
+    if len(users) == 1:
+        yield "That calibration was applied unchanged to the linked scores (Mercer, 2026)."
+    else:
+        uses = "; ".join(f"{key} for {listed(list(names))}" for key, names in users.items())
+        yield f"Each was applied unchanged to the linked scores (Mercer, 2026): {uses}."
     if integrated := list(dict.fromkeys(x.estimator for x in transports if x.item_uncertainty)):
         yield f"For {listed(integrated)}, each item's chances allowed for its score's uncertainty."
     yield "A level's share is the mean of the items' chances of that level."
@@ -48,6 +55,11 @@ def grading_sentences(transports: Sequence[Transport]) -> Iterator[str]:
         yield (
             f"Its {100 * confidence:g}% interval comes from simulating the calibration, the linked "
             "scores and the grades."
+        )
+    if fixed := [x.estimator for x in transports if x.confidence and not x.item_uncertainty]:
+        yield (
+            f"For {listed(list(dict.fromkeys(fixed)))}, the scores varied only through the offset, "
+            "so the interval leaves out each item's own uncertainty."
         )
     if any(transport.check for transport in transports):
         yield "Grades that the linked items already had were used only to check the result."

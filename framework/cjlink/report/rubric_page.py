@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cjlink.errors import CjlinkError, listed
+from cjlink.errors import CjlinkError, listed, some
 from cjlink.linking.frozen_hub import FrozenHub
 from cjlink.model.rubric import CalibratedRubric
 from cjlink.report import rubric_plots
@@ -11,7 +11,13 @@ from cjlink.report.charts import label
 from cjlink.report.checks_page import check_parts
 from cjlink.report.fit_page import sampler_parts
 from cjlink.report.link_methods import link_methods, sets_named
-from cjlink.report.link_page import link_parts, link_provenance, link_report, reanalysis_parts
+from cjlink.report.link_page import (
+    lead_notes,
+    link_parts,
+    link_provenance,
+    link_report,
+    reanalysis_parts,
+)
 from cjlink.report.link_summary import link_answer
 from cjlink.report.page import Part, Plot, Report, after_heading
 from cjlink.report.provenance import (
@@ -26,6 +32,7 @@ from cjlink.report.rubric_summary import reference_blocks, transport_blocks
 from cjlink.report.text import counted
 from cjlink.rubric import RubricFit, Transport
 from cjlink.rubric.cohorts import transport_session
+from cjlink.rubric.transport import refusal_of
 from cjlink.session.checks import check_hub
 from cjlink.session.record import LinkSession
 
@@ -94,7 +101,9 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
     stamp = transports[0].stamp
     parts = [
         answer,
+        *_other_answers(session, transports),
         Paragraph(link_answer(session)),
+        *lead_notes(session),
         *grades,
         *reanalysis_parts(session),
         *link_parts(session),
@@ -108,6 +117,20 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
         ),
     ]
     return Report("Rubric transport", _title(transports), standing(stamp.contract), parts)
+
+
+def _other_answers(session: LinkSession, transports: Sequence[Transport]) -> Iterator[Paragraph]:
+    """What the first cohort's answer does not tell a reader who stops there."""
+    if doubted := [x.spoke_id for x in transports[1:] if x.check and x.check.consistent is False]:
+        note = (
+            f"The labels of {some(dict.fromkeys(doubted))} disagree with the reference's standard"
+        )
+        yield Paragraph(f"{note}, by at least one estimator.", "warning")
+    if refused := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
+        yield Paragraph(f"Not linked, and so not graded: {some(refused)}.", "warning")
+    for link in session.links:
+        if link.status == "linked" and (refusal := refusal_of(link)):
+            yield Paragraph(refusal.cause, "warning")
 
 
 def _title(transports: Sequence[Transport]) -> str:

@@ -62,10 +62,11 @@ def _cut_blocks(reference: FrozenHub) -> Iterator[Block]:
         for row, mean, low, high in zip(rows[1:], cuts.mean, cuts.lower, cuts.upper, strict=True):
             row.append(f"{number(mean, 2)} ({interval(low, high)})")
     slopes = [number(each.slope / each.scale, 2) for each in rubric.calibrations.values()]
+    way = "From" if rubric.slope > 0 else "Below"
     yield Heading("The score at which each level begins")
     yield Table(["level", "labelled", *rubric.calibrations], rows[::-1])
     yield Paragraph(
-        "From that score, the level or a higher one is more likely than not. Brackets hold 95% "
+        f"{way} that score, the level or a higher one is more likely than not. Brackets hold 95% "
         f"intervals. The slope is {' and '.join(slopes)} a logit. {POINT_METHOD} takes the hub's "
         "scores as known.",
         "aside",
@@ -127,21 +128,22 @@ def transport_blocks(transport: Transport) -> list[Block]:
         Heading(f"Grades of {transport.spoke_id} by {transport.estimator} and {stamp.plugin}"),
         *_share_blocks(transport),
         *(Paragraph(caution.message, "warning") for caution in transport.warnings),
-        *(_check_blocks(transport.check) if transport.check else ()),
         Paragraph(f"This takes as known: {'; '.join(transport.takes_as_known)}.", "aside"),
         Paragraph(
             f"Reference {stamp.digests['reference'][:12]}. "
             f"Contract {stamp.contract}, digest {stamp.contract.digest[:12]}.",
             "aside",
         ),
+        *(_check_blocks(transport.check) if transport.check else ()),
     ]
 
 
 def _transport_answer(transport: Transport) -> str:
     row = transport.shares.to_dict("records")[len(transport.shares) // 2]
     answer = (
-        f"By {transport.estimator}, {percent(row['at_or_above'])} of {transport.spoke_id}'s "
-        f"{counted(len(transport.items), 'item')} reached {row['level']} or above"
+        f"By {transport.estimator}, an estimated {percent(row['at_or_above'])} of "
+        f"{transport.spoke_id}'s {counted(len(transport.items), 'item')} "
+        f"reached {row['level']} or above"
     )
     if transport.confidence:
         answer += f" ({transport.confidence * 100:g}% interval {_range(row, 'at_or_above')})"
@@ -187,9 +189,10 @@ def _check_blocks(check: LabelCheck) -> Iterator[Block]:
         for row in check.shares.to_dict("records")
     ]
     yield Table(["level", "graded", "predicted"], rows[::-1])
-    side = "above" if check.level_gap >= 0 else "below"
+    side, sign = ("above", 1) if check.level_gap >= 0 else ("below", -1)
     gap = f"Their grades average {number(abs(check.level_gap), 2)} levels {side} the prediction"
-    ends = interval(check.level_gap_lower, check.level_gap_upper)
+    lower, upper = sorted([sign * check.level_gap_lower, sign * check.level_gap_upper])
+    ends = interval(lower, upper)
     if check.consistent is None:
         yield Paragraph(f"{gap}. This method gives no interval to judge that by.")
     elif check.consistent:

@@ -12,9 +12,9 @@ from attrs import evolve, frozen
 from cjlink.errors import CjlinkError
 from cjlink.evidence import read_judgements
 from cjlink.kernel.contract import ContractSource, load_contract
+from cjlink.linking.estimators import choose_estimators
 from cjlink.linking.inputs import LinkInput
 from cjlink.linking.result import LinkResult, win_probabilities
-from cjlink.linking.run import choose_estimators
 from cjlink.model import Pairs, Workers
 from cjlink.model.evidence import Evidence
 from cjlink.session.sessions import Jobs, load_link_session, start_link_session

@@ -4,22 +4,25 @@ from cjlink.cli.options import JobsOption, JsonOption, output, workers_for
 from cjlink.errors import CheckError
 from cjlink.report.blocks import Paragraph
 
+_UNCHECKED = "The CSV tables and the page were not checked. `cjlink report` writes them again."
+
 
 def verify(folder: Path, /, *, jobs: JobsOption = None, as_json: JsonOption = False) -> int:
-    """Check every stored file against its digest, then fit again and compare."""
+    """Check the stored objects' digests, fit again and compare, and say what was checked."""
     from cjlink.report.folders import view_of
 
+    whole = []
     try:
+        view = view_of(folder)
         with workers_for(jobs) as workers:
-            differences = view_of(folder).verify(folder, workers)
+            differences = view.verify(folder, workers)
+        said = f"Verified: every stored object matches its digest. {view.verified}"
+        whole = [Paragraph(said), Paragraph(_UNCHECKED, "aside")]
     except CheckError as damage:
         differences = [str(damage)]
-    whole = Paragraph(
-        "Verified: every digest matches, and the results follow from the stored input."
-    )
     output(
         as_json,
         lambda: {"verified": not differences, "differences": differences},
-        lambda: [Paragraph(difference, "warning") for difference in differences] or [whole],
+        lambda: [Paragraph(difference, "warning") for difference in differences] or whole,
     )
     return 3 if differences else 0

@@ -35,6 +35,8 @@ def parse_yaml(text: str, source: object) -> Any:
     except yaml.MarkedYAMLError as error:
         row = error.problem_mark.line + 1 if error.problem_mark else None
         mend = "Indent with spaces, not tabs, and put quotes round text that holds a colon."
+        if (at := text.find("\N{NO-BREAK SPACE}")) >= 0:
+            mend += f" Retype the no-break space in row {len(text[: at + 1].splitlines())}."
         raise InputError(f"This is not YAML: {error.problem}.", mend, source, row) from None
     except yaml.YAMLError:
         raise InputError("It holds control characters.", "Save it as plain text.", source) from None

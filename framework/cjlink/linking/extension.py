@@ -10,8 +10,9 @@ from cjlink.errors import InputError, some
 from cjlink.evidence.identity import error_at, refuse_reexport
 from cjlink.kernel.contract import ContractSource, load_contract
 from cjlink.kernel.trees import diff
+from cjlink.linking.estimators import choose_estimators
 from cjlink.linking.inputs import LinkInput
-from cjlink.linking.run import LinkRun, choose_estimators, start_run
+from cjlink.linking.run import LinkRun, start_run
 from cjlink.linking.selection import Selection
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence

@@ -7,7 +7,7 @@ import pandas as pd
 from cjlink.errors import CjlinkError, InputError, some
 from cjlink.evidence import Source, read_labels
 from cjlink.kernel.contract import Overrides
-from cjlink.linking.run import choose_estimators
+from cjlink.linking.estimators import choose_estimators
 from cjlink.rubric.levels import file_of
 from cjlink.rubric.result import Transport
 from cjlink.rubric.transport import refusal_of, spoke_labels, transport_rubric

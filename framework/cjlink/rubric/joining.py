@@ -85,6 +85,9 @@ def _hub_name(items: Iterable[Item], frozen: FrozenHub, hub: str | None) -> str:
             cause = f"The reference is the set {frozen.set_id!r}, but --hub is {str(hub)!r}."
             raise InputError(cause, "Leave --hub out, or rename the other set.")
         return str(hub)
+    if hub is not None and str(hub) != frozen.set_id:
+        cause = f"--hub is {str(hub)!r}, which is neither a set here nor the reference's name."
+        raise InputError(cause, "Leave --hub out: the reference is the hub.")
     if frozen.set_id in by_set or not alike:
         return frozen.set_id
     if len(alike) > 1:

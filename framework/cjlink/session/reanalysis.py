@@ -6,8 +6,9 @@ from pathlib import Path
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract, ContractSource, Overrides, load_contract
 from cjlink.kernel.trees import diff
+from cjlink.linking.estimators import choose_estimators, estimator_of
 from cjlink.linking.phase_a import phase_a_terms
-from cjlink.linking.run import LinkRun, choose_estimators, estimator_of, start_run
+from cjlink.linking.run import LinkRun, start_run
 from cjlink.model import Workers
 from cjlink.model.stamp import Change
 from cjlink.session.record import EarlierLink, Ledger, LinkSession, Parent

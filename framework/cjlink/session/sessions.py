@@ -13,10 +13,11 @@ from cjlink.evidence import Source, read_judgements
 from cjlink.evidence.identity import refuse_reexport
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_evidence
+from cjlink.linking.estimators import estimator_of
 from cjlink.linking.extension import extended_rows, extended_run
 from cjlink.linking.fit import fit_links, new_run
 from cjlink.linking.inputs import LinkInput
-from cjlink.linking.run import LinkRun, estimator_of
+from cjlink.linking.run import LinkRun
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.session.exports import session_exports

@@ -21,6 +21,8 @@ class View:
     json: Callable[[Any], Any]
     exports: Callable[[Any], dict[str, str]]
     verify: Callable[[FolderPath, Workers], list[str]]
+    verified: str
+    """What a `verify` that finds no difference has shown, and what it has not."""
 
 
 def link_view() -> View:
@@ -35,6 +37,8 @@ def link_view() -> View:
         session_json,
         session_exports,
         lambda folder, workers: verify_link_session(folder, jobs=workers),
+        "Each link agrees with a refit from the stored judgements and Phase A. "
+        "Phase A was not fitted again.",
     )
 
 
@@ -48,6 +52,7 @@ def equating_view() -> View:
         equating_json,
         equating_exports,
         lambda folder, _: verify_equating(folder),
+        "The result agrees with equating the stored input again.",
     )
 
 
@@ -61,6 +66,8 @@ def reference_view() -> View:
         reference_json,
         reference_exports,
         lambda folder, _: verify_reference(folder),
+        "The calibration agrees with a refit from the stored scores and labels. "
+        "Phase A, which gave those scores, was not fitted again.",
     )
 
 
@@ -68,7 +75,15 @@ def study_view() -> View:
     from cjlink.report.study_summary import study_blocks, study_exports, study_json
     from cjlink.study import load_study_run, verify_study_run
 
-    return View(load_study_run, study_blocks, study_json, study_exports, verify_study_run)
+    return View(
+        load_study_run,
+        study_blocks,
+        study_json,
+        study_exports,
+        verify_study_run,
+        "The last finished replication of each condition agrees with a refit, times aside. "
+        "The other replications were not fitted again.",
+    )
 
 
 _VIEWS = {

@@ -42,7 +42,7 @@ def verdict(tmp_path):
 
 def test_a_requirement_comes_before_any_preference(verdict):
     found = verdict({"rmse": 0.1, "coverage": [0.96, 0.7, 0.96]}, {})
-    assert found.sentence == "Choose E3-MAP: it alone meets the requirements."
+    assert found.sentence == "Pilot only. Choose E3-MAP: it alone meets the requirements."
     assert [each.missed_in for each in found.findings] == [("main: cross=20",), ()]
 
 
@@ -77,7 +77,7 @@ def test_monte_carlo_error_is_allowed_for(verdict, rule, coverage, met):
 
 def test_no_decision_is_possible(verdict):
     nobody, tied = verdict({"coverage": 0.5}, {"coverage": 0.5}), verdict({}, {})
-    assert nobody.sentence == "No decision: no estimator meets the requirements."
+    assert (nobody.chosen, nobody.why) == (None, "no estimator meets the requirements")
     assert tied.chosen is None and "does not tell them apart" in tied.why
     early = verdict({"coverage": 0.1}, {}, finished=N - 1)
     assert early.chosen is None and "not finished" in early.why
@@ -96,3 +96,21 @@ def test_the_least_level_needs_every_higher_level_too(verdict, rmse, level):
     rule = {"arms": ["main"], "factor": "cross", "require": [{"metric": "rmse", "at_most": 0.3}]}
     budgets = verdict({"rmse": rmse}, {}, smallest={"enough": rule}).budgets
     assert {each.estimator: each.level for each in budgets} == {"E1": level, "E3-MAP": 10}
+
+
+def test_failing_fast_wins_nothing(verdict):
+    found = verdict({"rmse": [0.9, np.nan, 0.9], "cpu": 0.1}, {}, require=[])
+    assert found.chosen is None
+    assert "E1 and E3-MAP have too few scores to be compared on rmse" in found.why
+
+
+def test_a_metric_that_nobody_has_is_named(verdict):
+    require = [COVERS, {"metric": "rmse", "at_most": 1}]
+    found = verdict({"rmse": np.nan}, {"rmse": np.nan}, require=require)
+    assert found.why.endswith("all of them lack a figure for rmse")
+
+
+def test_the_least_level_shares_its_doubt_among_the_levels(verdict):
+    rule = {"arms": ["main"], "factor": "cross", "require": [COVERS | {"doubt": "passes"}]}
+    found = verdict({"coverage": 0.86}, {"coverage": [0.85, 0.86, 0.96]}, smallest={"n": rule})
+    assert [each.level for each in found.budgets] == [10, 20]

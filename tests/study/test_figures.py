@@ -135,3 +135,11 @@ def test_rank_correlation_shares_ties_and_is_missing_for_a_failed_fit():
     found, true = [0.0, 0.0, 2.0, -1.0, 0.0], [0.5, 1.0, 1.0, -2.0, -3.0]
     assert score(found, true) == pytest.approx(stats.spearmanr(found, true).statistic)
     assert np.isnan([score([np.nan] * 5, true), score(found, [np.nan] * 5)]).all()
+
+
+def test_a_mean_over_conditions_has_welchs_limits():
+    wide, narrow = np.array([0.3, -1.0, 2.0]), np.linspace(0, 0.4, 12)
+    expected = stats.ttest_ind(wide, -narrow, equal_var=False).confidence_interval()
+    found = mean_figure([figure(wide, "mean"), figure(narrow, "mean")])
+    assert found.limits() == pytest.approx((expected.low / 2, expected.high / 2))
+    assert mean_figure([figure(np.ones(3), "mean")] * 2).limits() == (1, 1)

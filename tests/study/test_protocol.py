@@ -33,6 +33,17 @@ RULE = {"arms": ["main"]}
         ({"decision__estimator": RULE | {"require": [{"metric": "rmse"}]}}, "`at_least` or"),
         ({"decision__estimator": RULE | {"where": {"cross": {"at_least": 41}}}}, "no condition"),
         ({"decision__estimator": RULE, "arms__main__estimators": ["E1"]}, "does not run E3-MAP"),
+        (
+            {"decision__estimator": RULE | {"require": [{"metric": "coverage", "at_least": 90}]}},
+            "coverage at least 90, but it is a share",
+        ),
+        (
+            {
+                "decision__smallest__n": RULE
+                | {"factor": "cross", "require": [{"metric": "rmse", "at_most": 1, "over": "mean"}]}
+            },
+            "each level is judged on its own",
+        ),
         ({"decision__smallest__n": RULE | {"factor": "items"}}, "factor names 'items'"),
         (
             {
@@ -133,3 +144,9 @@ def test_the_shipped_studies_are_frozen():
         "estimator-selection": (True, "1bbc274b3564"),
         "quick": (True, "8280fb5423cf"),
     }
+
+
+def test_a_no_break_space_from_a_web_page_is_named(tmp_path):
+    (tmp_path / "study.yaml").write_text("schema: 1\nid:\xa0mine\nversion: 1\n", "utf-8")
+    with pytest.raises(InputError, match="no-break space in row 2"):
+        freeze_study(tmp_path)

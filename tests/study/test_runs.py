@@ -12,6 +12,7 @@ from cjlink.model import FitFailure, Ranker
 from cjlink.report.study_summary import study_blocks
 from cjlink.session.store import writing
 from cjlink.study import freeze_study, load_study_run, verify_study_run
+from cjlink.study.exports import write_summary
 from cjlink.study.replication import draw, job_for
 from cjlink_plugins.estimators.fixed_shape_offset import FixedShapeOffset
 from tests.folders import SAMPLES
@@ -191,3 +192,49 @@ def test_the_summary_is_the_figures_rounded(tmp_path, cjlink):
         "not this run's" in cjlink("study", "report", folder, "--summary", tmp_path, status=2).err
     )
     assert (tmp_path / "summary.json").read_text() == "mine"
+
+
+def test_only_the_whole_frozen_run_writes_the_plain_summary(tmp_path):
+    run = load_study_run(SAMPLES / "study")
+    pilot, partial = evolve(run, plan=evolve(run.plan, pilot=True)), evolve(run, fits=run.fits[:4])
+    names = [write_summary(each, tmp_path)[1] for each in (pilot, run, partial)]
+    assert names == ["pilot-summary.csv", "summary.csv", "partial-summary.csv"]
+    assert json.loads((tmp_path / "summary.json").read_bytes())["complete"]
+    said = json.loads((tmp_path / "pilot-summary.json").read_bytes())["verdict"]["sentence"]
+    assert said.startswith("Pilot only.")
+
+
+def test_an_amendment_and_its_parent_keep_apart(tmp_path):
+    freeze_study(write(tmp_path / "one", estimators=["E1"], arms__main__grid__cross=[9]))
+    amendment = {"version": 2, "extends": "../one", "reason": "Another seed.", "seed": 8}
+    freeze_study(write(tmp_path / "two", amendment))
+    write_summary(run_study(tmp_path / "two", tmp_path / "run"), tmp_path)
+    with pytest.raises(InputError, match="not this run's"):
+        write_summary(run_study(tmp_path / "one"), tmp_path)
+    with pytest.raises(InputError, match=r"another protocol: small@2, not small@1\. Give"):
+        run_study(tmp_path / "one", tmp_path / "run")
+
+
+def test_a_condition_that_cannot_be_fitted_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"'main: cross=0' cannot be fitted.*Change that arm"):
+        run_study(write(tmp_path, arms__main__simulator__within=0))
+
+
+def test_a_verdict_that_rests_on_a_clock_says_so(tmp_path):
+    rule = {"arms": ["main"], "prefer": [{"metric": "cpu"}]}
+    run = run_study(write(tmp_path, decision__estimator=rule))
+    assert "came down to cpu, a time" in study_blocks(run)[2].text
+
+
+def test_verify_says_what_it_did_not_check(cjlink):
+    said = " ".join(cjlink("verify", SAMPLES / "study", "--jobs", 1).out.split())
+    assert "The other replications were not fitted again." in said
+    assert "The CSV tables and the page were not checked." in said
+
+
+def test_a_missing_plugin_is_not_taken_for_an_edit(tmp_path):
+    (tmp_path / "own.yaml").write_text(OWN + "estimators: {Choosy: {plugin: choosy@1}}")
+    with registered(Provider()):
+        freeze_study(write(tmp_path, contract="own.yaml", estimators=["Choosy"]))
+    with pytest.raises(InputError, match="No estimator 'choosy@1'"):
+        run_study(tmp_path)

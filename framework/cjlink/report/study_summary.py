@@ -26,9 +26,12 @@ def study_blocks(run: StudyRun) -> list[Block]:
 
 def verdict_blocks(run: StudyRun) -> Iterator[Block]:
     plan, study = run.plan, run.plan.study
-    yield Paragraph("Pilot only. " * plan.pilot + run.verdict.sentence, "answer")
+    yield Paragraph(run.verdict.sentence, "answer")
     if plan.pilot:
         said = "This pilot used other seeds than the frozen study does, and settles nothing."
+        yield Paragraph(said, "warning")
+    if timed := [c.metric for c in run.verdict.contests if plan.measures[c.metric].timed]:
+        said = f"The rule came down to {timed[0]}, a time, so another run may end otherwise."
         yield Paragraph(said, "warning")
     if not run.complete:
         done = f"{run.replications:,} of {plan.replications:,} replications have finished."

@@ -1,11 +1,12 @@
 """The protocol's decision rule, applied to the figures. Nothing here is left to judgement."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations, takewhile
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.errors import listed
 from cjlink.study.conditions import levels_text
@@ -61,10 +62,12 @@ class Verdict:
     findings: tuple[Finding, ...] = ()
     contests: tuple[Contest, ...] = ()
     budgets: tuple[Budget, ...] = ()
+    pilot: bool = False
 
     @property
     def sentence(self) -> str:
-        return f"{f'Choose {self.chosen}' if self.chosen else 'No decision'}: {self.why}."
+        answer = f"Choose {self.chosen}" if self.chosen else "No decision"
+        return f"{'Pilot only. ' * self.pilot}{answer}: {self.why}."
 
 
 def decide(scores: Scores) -> Verdict:
@@ -78,39 +81,57 @@ def decide(scores: Scores) -> Verdict:
         for budget in _budgets(scores, name, rule, tail)
     )
     if (choice := decision.estimator) is None:
-        why = "the protocol has no rule for choosing an estimator"
-        return Verdict(chosen=None, why=why, budgets=budgets)
-    if not all(map(scores.finished, _conditions(scores, choice))):
-        return Verdict(chosen=None, why="the rule's conditions have not finished", budgets=budgets)
-    return _choose(scores, choice, tail, budgets)
+        verdict = Verdict(chosen=None, why="the protocol has no rule for choosing an estimator")
+    elif not all(map(scores.finished, _conditions(scores, choice))):
+        verdict = Verdict(chosen=None, why="the rule's conditions have not finished")
+    else:
+        verdict = _choose(scores, choice, tail)
+    return evolve(verdict, budgets=budgets, pilot=scores.plan.pilot)
 
 
 def _conditions(scores: Scores, scope: Scope) -> list[int]:
     return [at for at, condition in enumerate(scores.plan.conditions) if condition.is_in(scope)]
 
 
-def _choose(scores: Scores, choice: Choice, tail: float, budgets: tuple[Budget, ...]) -> Verdict:
+def _choose(scores: Scores, choice: Choice, tail: float) -> Verdict:
     scope, everyone = _conditions(scores, choice), scores.plan.study.protocol.estimators
     findings = [_finding(scores, scope, e, r, tail) for e in everyone for r in choice.require]
     left = [e for e in everyone if all(f.met for f in findings if f.estimator == e)]
-    why = f"{'it alone' if left else 'no estimator'} meets the requirements"
     contests: list[Contest] = []
     for preference in choice.prefer:
-        if len(left) > 1:
+        # A comparison that cannot be made is no tie, or one that fails could win by failing fast.
+        if len(left) > 1 and not _unmade(contests, left):
             contests += _contests(scores, scope, left, preference, tail)
             left = [e for e in left if not any(c.beaten for c in contests if c.estimator == e)]
-            why = f"of those that meet the requirements, {'it' if left else 'none'} is left"
-            why += f" after comparing {listed(dict.fromkeys(c.metric for c in contests))}"
-    if len(left) > 1:
-        why = f"{listed(left)} meet the requirements, and the rule does not tell them apart"
     return Verdict(
         chosen=left[0] if len(left) == 1 else None,
-        why=why,
+        why=_why(left, findings, contests),
         conditions=len(scope),
         findings=tuple(findings),
         contests=tuple(contests),
-        budgets=budgets,
     )
+
+
+def _unmade(contests: list[Contest], left: list[str]) -> list[Contest]:
+    return [c for c in contests if math.isnan(c.mcse) and {c.estimator, c.other} <= set(left)]
+
+
+def _why(left: list[str], findings: list[Finding], contests: list[Contest]) -> str:
+    for each in _unmade(contests, left):
+        pair = f"{each.estimator} and {each.other}"
+        return f"in some condition, {pair} have too few scores to be compared on {each.metric}"
+    if len(left) > 1:
+        return f"{listed(left)} meet the requirements, and the rule does not tell them apart"
+    if contests:
+        compared = listed(dict.fromkeys(each.metric for each in contests))
+        subject = "it" if left else "none"
+        return f"of those that meet the requirements, {subject} is left after comparing {compared}"
+    if left:
+        return "it alone meets the requirements"
+    scored = {each.metric for each in findings if not math.isnan(each.value)}
+    missing = dict.fromkeys(each.metric for each in findings if each.metric not in scored)
+    cause = f", as all of them lack a figure for {listed(missing)}" if missing else ""
+    return f"no estimator meets the requirements{cause}"
 
 
 def _finding(
@@ -171,10 +192,9 @@ def _budgets(scores: Scores, name: str, rule: Smallest, tail: float) -> Iterator
         ladders[condition.arm, others][condition.levels[factor]] = at
     for estimator in plan.study.protocol.estimators:
         for (arm, _), ladder in ladders.items():
-            enough = {
-                level: all(_finding(scores, [at], estimator, r, tail).met for r in rule.require)
-                for level, at in ladder.items()
-            }
+            found = [_finding(scores, [*ladder.values()], estimator, r, tail) for r in rule.require]
+            missed = {name for finding in found for name in finding.missed_in}
+            enough = {level: plan.conditions[at].name not in missed for level, at in ladder.items()}
             yield Budget(
                 rule=name,
                 factor=factor,

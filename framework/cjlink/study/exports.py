@@ -58,10 +58,12 @@ def summary_files(run: StudyRun) -> dict[str, str]:
     figures = run.figures.drop(columns=["condition", "lower", "upper"])
     differences = arm_difference_table(run.scores).drop(columns=["lower", "upper"])
     text = json.dumps(_rounded(plain(_overview(run))), indent=1, ensure_ascii=False)
+    # A table cannot say what run it came from, so only the whole frozen study has the plain name.
+    stem = f"{'pilot-' * run.plan.pilot}{'partial-' * (not run.complete)}summary"
     return {
-        "summary.json": text + "\n",
-        "summary.csv": _short_csv(figures),
-        "summary-differences.csv": _short_csv(differences),
+        f"{stem}.json": text + "\n",
+        f"{stem}.csv": _short_csv(figures),
+        f"{stem}-differences.csv": _short_csv(differences),
     }
 
 
@@ -84,10 +86,12 @@ def _rounded(value: Any) -> Any:
 
 def write_summary(run: StudyRun, folder: Path) -> list[str]:
     """Write the summary files, and return their names. Only this run's own are replaced."""
-    files, identity = summary_files(run), [run.plan.study.digest, f'"status": "{run.plan.status}"']
-    first = folder / "summary.json"
+    files = summary_files(run)
+    first = folder / next(iter(files))
+    # An amendment's summary also names its parent's digest, under another key.
+    identity = f'"digest": "{run.plan.study.digest}"'.encode()
     try:
-        ours = first.is_file() and all(part.encode() in first.read_bytes() for part in identity)
+        ours = first.is_file() and identity in first.read_bytes()
         if not ours and (there := [name for name in files if (folder / name).exists()]):
             cause = f"It holds a {there[0]} that is not this run's."
             raise InputError(cause, "Move that away, or name another folder.", folder)

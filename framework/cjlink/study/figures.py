@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import Factory, field, frozen
 from scipy.special import ndtri, stdtrit
 
 from cjlink.model import Floats
@@ -22,6 +22,7 @@ class Figure:
     """The replications that have a score."""
     share_of: float | None = None
     """For a share, the number of trials that it stands for."""
+    df: float = field(default=Factory(lambda self: self.n - 1, takes_self=True))
 
     def limits(self, tail: float = 0.025) -> tuple[float, float]:
         """Each is wrong with the chance `tail`. A share's are Wilson's, as its SE is 0 at 100%."""
@@ -29,7 +30,7 @@ class Figure:
             z2, p = float(ndtri(tail)) ** 2 / self.share_of, self.value
             half = math.sqrt(z2 * (p * (1 - p) + z2 / 4))
             return max((p + z2 / 2 - half) / (1 + z2), 0), min((p + z2 / 2 + half) / (1 + z2), 1)
-        half = -float(stdtrit(self.n - 1, tail)) * self.mcse
+        half = -float(stdtrit(self.df, tail)) * self.mcse
         return self.value - half, self.value + half
 
 
@@ -61,11 +62,15 @@ def paired_difference(first: Floats, second: Floats, form: Form) -> Figure:
 def mean_figure(figures: Sequence[Figure]) -> Figure:
     """Over independent conditions, each with one weight. It is missing if any of them is."""
     k, trials = len(figures), [each.share_of for each in figures if each.share_of]
+    error = math.hypot(*(each.mcse for each in figures))
+    # Satterthwaite (1946): the conditions' variances differ, and each is estimated on its own.
+    inverse_df = sum((each.mcse / error) ** 4 / each.df for each in figures if each.mcse > 0)
     return Figure(
         sum(each.value for each in figures) / k,
-        math.hypot(*(each.mcse for each in figures)) / k,
+        error / k,
         sum(each.n for each in figures),
         k**2 / sum(1 / n for n in trials) if len(trials) == k else None,
+        1 / inverse_df if inverse_df else math.inf,
     )
 
 

@@ -58,7 +58,7 @@ def _filled(text: str) -> str:
 def _sections(study: Study) -> Iterator[tuple[str, list[str]]]:
     protocol, plan, terms = study.protocol, Plan.of(study), study.contract.terms
     decision = protocol.decision
-    yield "Preregistration", [f"{protocol.name}, whose lock has the SHA-256 digest {study.digest}."]
+    yield "Preregistration", [f"{protocol.name}, whose lock records the digest {study.digest}."]
     yield "Question", [protocol.question, *protocol.notes]
     yield (
         "Amendments",

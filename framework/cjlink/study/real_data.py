@@ -21,7 +21,7 @@ def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sam
     files, pair = arm.files, [arm.files.hub, arm.files.spoke]
     for path in filter(None, (files.judgements, files.items)):
         if not (folder / path).is_file():
-            mend = "Give the folder that holds it as --data, or run the other arms with --arm."
+            mend = "Give its folder as --data. A frozen study's other arms can run with --arm."
             raise InputError(f"The arm {name!r} needs {path}, which is not here.", mend, folder)
     found = prepare_link_input(
         folder / files.judgements,

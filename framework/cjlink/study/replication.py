@@ -4,19 +4,17 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
-from threadpoolctl import ThreadpoolController
 
-from cjlink.errors import CheckError, PluginError
+from cjlink.errors import CheckError, InputError, PluginError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import blaming
 from cjlink.kernel.link_dispatch import dispatch_link
-from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import Section
 from cjlink.kernel.sections import configured
 from cjlink.kernel.typed import typed
@@ -28,6 +26,7 @@ from cjlink.model.evidence import ROW_COLUMNS, Evidence
 from cjlink.model.link import Link
 from cjlink.model.metric import Trial
 from cjlink.model.simulator import Sample
+from cjlink.model.workers import one_blas_thread
 from cjlink.study.conditions import Condition
 from cjlink.study.plan import Plan
 from cjlink.study.protocol import Split
@@ -85,15 +84,9 @@ def job_for(plan: Plan, position: int, real: dict[str, Sample]) -> Job:
 
 def replicate(job: Job, replications: Sequence[int]) -> list[Fit]:
     """On one BLAS thread wherever it runs, so that the last bit is the same everywhere."""
-    with _ALONE, _blas().limit(limits=1):
+    with _ALONE, one_blas_thread():
         metrics = {k: configured(v, "metric", f"metrics.{k}") for k, v in job.metrics.items()}
         return [fit for number in replications for fit in _replication(job, number, metrics)]
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    registry()  # Plugins load their BLAS as they are imported.
-    return ThreadpoolController()
 
 
 def draw(job: Job, replication: int) -> tuple[Sample, int]:
@@ -154,6 +147,10 @@ def _phase_a(job: Job, given: LinkInput, labels: Sequence[str], seed: int) -> Li
         return start_run(given, job.contract, labels, seed, Workers())
     except (CheckError, PluginError):
         return None
+    except InputError as error:
+        cause = f"The condition {job.condition.name!r} cannot be fitted: {error.cause}"
+        mend = "Change that arm or the contract, in an amendment if the study is frozen."
+        raise InputError(cause, mend) from None
 
 
 def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> Iterator[Fit]:

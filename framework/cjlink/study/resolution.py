@@ -9,6 +9,7 @@ from attrs import frozen
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import Contract, load_contract, shipped_contracts
 from cjlink.kernel.digests import digest
+from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.locks import lock_path, locked_content
 from cjlink.kernel.shipped import shipped
 from cjlink.kernel.trees import diff, leaves, merged
@@ -81,6 +82,9 @@ def load_study(path: Path, data: Path) -> Study:
     for key in _blank_but_set(written, study.content):
         raise InputError(f"{key} has no value.", "Give it one, or remove the line.", path)
     if changes := diff(study.pins.contract, _contract(study.protocol, path).content):
+        for label in study.contract.terms.estimators:
+            # Without its plugin, a section lacks its defaults and only seems to have changed.
+            plugin_for(study.contract, f"estimators.{label}")
         cause = f"Its contract no longer matches its lock: {'; '.join(map(str, changes))}."
         raise InputError(cause, "Undo the edit, or amend the study in a new version.", path)
     return study

@@ -67,7 +67,11 @@ def _resumed(writer: Writer, plan: Plan) -> StudyRun:
     assert writer.previous is not None
     run, mend = stored_run(writer.previous), "Give this run another folder."
     if run.plan.study.digest != plan.study.digest:
-        cause = f"It holds a run of another protocol: {plan.study.changes_since(run.plan.study)}."
+        held, wanted = run.plan.study.protocol.name, plan.study.protocol.name
+        how = (
+            plan.study.changes_since(run.plan.study) if held == wanted else f"{held}, not {wanted}"
+        )
+        cause = f"It holds a run of another protocol: {how}."
         raise InputError(cause, mend, writer.folder)
     if (run.plan.pilot, run.plan.replications) != (plan.pilot, plan.replications):
         cause = f"It holds a {run.plan.status} run of {run.plan.replications:,} replications."

@@ -15,6 +15,7 @@ from cjlink.kernel.sections import configured, spelt_out
 from cjlink.kernel.typed import typed, untyped
 from cjlink.study.conditions import conditions_of, refuse_large
 from cjlink.study.protocol import Arm, Choice, Protocol, Scope, Smallest, Split
+from cjlink.study.wording import bounds_text
 
 
 def validated(protocol: Protocol, contract: Contract, source: object) -> Protocol:
@@ -89,6 +90,16 @@ def _check_scope(scope: Scope, protocol: Protocol, path: str, source: object) ->
     if not any(condition.is_in(scope) for condition in conditions):
         raise InputError(f"{path}.where leaves no condition.", "Widen its bounds.", source)
     _check_names({r.metric for r in scope.require}, protocol.metrics, f"{path}.require", source)
+    for wanted in scope.require:
+        share = configured(protocol.metrics[wanted.metric], "metric", path)[0].form == "share"
+        if share and not all(0 <= (end or 0) <= 1 for end in (wanted.at_least, wanted.at_most)):
+            cause = (
+                f"{path}.require wants {wanted.metric} {bounds_text(wanted)}, but it is a share."
+            )
+            raise InputError(cause, "Write it from 0 to 1, as in 0.9 for 90%.", source)
+        if isinstance(scope, Smallest) and wanted.over == "mean":
+            cause = f"{path}.require has `over: mean`, but each level is judged on its own."
+            raise InputError(cause, "Remove it.", source)
     if isinstance(scope, Choice):
         preferred = [preference.metric for preference in scope.prefer]
         _check_names(preferred, protocol.metrics, f"{path}.prefer", source)

@@ -158,3 +158,17 @@ def test_ctrl_c_stops_cleanly(jobs, tmp_path):
     assert (process.returncode, "Traceback" in message) == (130, False), message
     assert not (tmp_path / "out").exists()
     assert len(read_judgements("rows.csv").rows) == 4
+
+
+def test_a_closed_pipe_or_a_plain_terminal_loses_nothing(tmp_path):
+    (tmp_path / "rows.csv").write_text(GOOD)
+    command = [sys.executable, "-m", "cjlink", "link", "rows.csv", "--hub", "H", *JUDGE]
+    command += ["--estimator", "E3-MAP", "--out", "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Traceback" not in process.stderr.read()
+    assert (tmp_path / "out/report.html").exists()
+
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    shown = subprocess.run(command, env=ascii_only, capture_output=True, check=True)
+    assert b"bias \\u03b2" in shown.stdout

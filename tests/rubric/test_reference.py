@@ -138,6 +138,8 @@ def test_a_spoke_may_use_the_hubs_ids(data, reference):
     with pytest.raises(InputError, match="Say with --hub"):
         prepare_link_input(rows, reference=reference)
     assert len(prepare_link_input(rows, reference=reference, hub="old").evidence.items) == 60
+    with pytest.raises(InputError, match="neither a set here nor the reference"):
+        prepare_link_input(rows, reference=reference, hub="odl")
 
 
 def flipped(rows):

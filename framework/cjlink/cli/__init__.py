@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -40,8 +41,6 @@ def _app(arguments: Sequence[str]) -> App:
     )
     asked = [name for name in COMMANDS if name in arguments[:1]]
     for position, name in enumerate(asked or COMMANDS):
-        if find_spec(f"cjlink.cli.{name}") is None:  # TEMPORARY
-            continue
         command = getattr(import_module(f"cjlink.cli.{name}"), name)
         app.command(command)
         app[name].sort_key = position
@@ -51,6 +50,8 @@ def _app(arguments: Sequence[str]) -> App:
 def main(arguments: Sequence[str] | None = None) -> int:
     """0: done. 2: the input was refused. 3: a fit is invalid, or a gate or check failed."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has β.
     try:
         return int(_app(arguments)(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:

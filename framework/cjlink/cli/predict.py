@@ -33,4 +33,5 @@ def predict(
         options.output(True, lambda: {"contract": stamp, "predictions": table}, list)
     else:
         known = table["p_A_wins"].mask(table["status"] == "not linked")
-        sys.stdout.write(csv_text(table.assign(p_A_wins=known)))
+        # UTF-8 whatever the terminal's encoding, as this is usually sent to a file.
+        sys.stdout.buffer.write(csv_text(table.assign(p_A_wins=known)).encode())

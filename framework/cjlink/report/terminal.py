@@ -16,8 +16,14 @@ if TYPE_CHECKING:
 _STYLES = {"plain": "", "answer": "bold", "warning": "yellow", "aside": "dim", "verbatim": ""}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit at once, before a command has written its page."""
+        raise BrokenPipeError
+
+
 def _console(stderr: bool) -> Console:
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    console = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 400  # A file or pipe gets whole rows.
     return console

@@ -45,7 +45,7 @@ def some(names: Iterable[object], most: int = 8) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    *first, last = names
+    *first, last = list(names) or [""]
     return f"{', '.join(first)} and {last}" if first else last
 
 

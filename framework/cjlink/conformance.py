@@ -41,8 +41,9 @@ def _require(holds: Any, fault: str) -> None:
 
 def check_estimator(name: str, *, contract: ContractSource = None, jobs: Jobs = 1) -> list[Outcome]:
     """Run every check. A sampler is held to 4 Monte Carlo SEs, others to their `tolerance`."""
+    outcomes: list[Outcome] = []
     with Workers.of(jobs) as workers:
-        trial, outcomes = _Trial(name, contract, workers), []
+        trial = _Trial(name, contract, workers)
         for check, run in _CHECKS.items():
             workers.progress("Checking", len(outcomes), len(_CHECKS))
             try:

@@ -1,6 +1,6 @@
 """What a reader must know before trusting a table of offsets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def link_notes(session: LinkSession) -> Iterator[Paragraph]:
     yield from (Paragraph(warning, "warning") for warning in warnings)
 
 
-def _scope_notes(links: list[Link], session: LinkSession) -> Iterator[str]:
+def _scope_notes(links: Sequence[Link], session: LinkSession) -> Iterator[str]:
     """Where an estimator holds more fixed than the others, or less."""
     if any(link.diagnostics.uncertainty_scope != JOINT for link in links):
         yield "takes each set's own scores as exact, so its interval can be too narrow."
@@ -82,7 +82,7 @@ def _notes(link: Link) -> list[str]:
     return [warning.message for warning in diagnostics.warnings if warning.code != "off_centre"]
 
 
-def _off_centre_notes(links: list[Link], session: LinkSession) -> Iterator[str]:
+def _off_centre_notes(links: Sequence[Link], session: LinkSession) -> Iterator[str]:
     if off := [x for x in links if any(w.code == "off_centre" for w in x.diagnostics.warnings)]:
         gaps = (f"{x.spoke_id} {number(x.diagnostics.mode_to_mean, 1, sign=True)}" for x in off)
         yield (

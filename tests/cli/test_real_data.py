@@ -46,7 +46,6 @@ def test_sets_without_cross_rows_are_not_linked(link, name, hub, spokes):
     [
         ("alevel-maths", "1968", ("--estimator", "E3-EP"), 3),
         ("icle-cefr", "rubric500", ("--estimator", "E3-EP"), 1),
-        ("llmfao", "OpenAI", ("--estimator", "E3-MAP"), 24),
         (
             "ofqual-maths",
             "ENGAQ",
@@ -57,3 +56,12 @@ def test_sets_without_cross_rows_are_not_linked(link, name, hub, spokes):
 )
 def test_linked_sets(link, name, hub, options, spokes):
     assert [x["status"] for x in link(name, hub, *options)["links"]] == ["linked"] * spokes
+
+
+def test_model_makers_link_through_ordered_rows_with_ties(link):
+    found = link("llmfao", "OpenAI", "--estimator", "E3-MAP")
+    fates = {fate["code"]: fate["judgements"] for fate in found["evidence"]["fates"]}
+
+    assert (fates["tie"], found["judge"]["beta_source"]) == (3471, "estimated")
+    # One maker's models never beat or lost to OpenAI's.
+    assert sorted(x["status"] for x in found["links"]) == ["linked"] * 23 + ["not linked"]

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from multiprocessing import get_context, parent_process
@@ -50,6 +50,20 @@ def _timed(function: Callable[..., _Result], task: tuple[Any, ...]) -> tuple[_Re
     return function(*task), time.process_time() - started
 
 
+class _Pool(ProcessPoolExecutor):
+    def submit(
+        self, function: Callable[..., _Result], /, *args: Any, **kwargs: Any
+    ) -> Future[_Result]:
+        """Workers start here. They inherit a blocked Ctrl-C, until they are able to ignore it."""
+        if not hasattr(signal, "pthread_sigmask"):
+            return super().submit(function, *args, **kwargs)
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return super().submit(function, *args, **kwargs)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class Workers:
     """Runs tasks in this process, or in `jobs` spawned ones that start on first use."""
 
@@ -71,7 +85,7 @@ class Workers:
     @property
     def pool(self) -> ProcessPoolExecutor:
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(self.jobs, get_context("spawn"), _start_worker)
+            self._pool = _Pool(self.jobs, get_context("spawn"), _start_worker)
         return self._pool
 
     def map(

@@ -56,13 +56,13 @@ class Contract:
 
     def amended(self, overrides: Overrides) -> Self:
         """This contract with some values changed for one run. Equal values change nothing."""
-        values = _by_key(overrides)
+        values, source = _by_key(overrides), None if isinstance(overrides, Mapping) else "--set"
         if fixed := [key for key in values if key in _IDENTITY]:
             mend = "Write a new contract that extends this one."
-            raise InputError(f"{fixed[0]} names the contract and cannot be set.", mend, "--set")
+            raise InputError(f"{fixed[0]} names the contract and cannot be set.", mend, source)
         if not values:
             return self
-        content = _resolved(self.content, nested(values), "--set", freezing=False)
+        content = _resolved(self.content, nested(values), source, freezing=False)
         if not (steps := diff(self.content, content)):
             return self
         net = {change.key: change for change in self.changes}

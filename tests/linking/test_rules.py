@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from cjlink import InputError, fit_link, load_contract, prepare_link_input, start_link_session
-from cjlink.model import Judge, limits
+from cjlink.linking import fit
+from cjlink.model import Judge, Workers, limits
 from tests.workloads import brought, given_judge, simulate
 
 WORKLOAD = simulate(5, 40, 30, 0.5)
@@ -146,3 +147,19 @@ def test_limits_are_refused_before_any_fit(monkeypatch):
     monkeypatch.setattr(limits, "ITEMS_IN_ONE_FIT", 9)
     with pytest.raises(InputError, match="10 items in a hub and spoke"):
         fit_link(link_input, "E3-MAP")
+
+
+def test_spokes_fitted_by_workers_equal_those_fitted_here(monkeypatch):
+    own = WORKLOAD.frame[40:]
+    more = [own.replace("S", s).assign(observation_id=s + own["observation_id"]) for s in "TU"]
+    link_input = prepare_link_input(pd.concat([WORKLOAD.frame, *more]), hub="H")
+    estimators = ["E1", "E2", "E3-MAP", "E3-EP"]
+    here = start_link_session(link_input, estimators)
+    monkeypatch.setattr(fit, "_POOL_SECONDS", 0)
+    with Workers(2) as workers:
+        pooled = start_link_session(link_input, estimators, jobs=workers)
+        assert workers._pool is not None
+
+    pd.testing.assert_frame_equal(pooled.offsets, here.offsets)
+    assert [x.provenance for x in pooled.links] == [x.provenance for x in here.links]
+    assert set(pooled.offsets["status"]) == {"linked"}

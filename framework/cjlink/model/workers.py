@@ -45,6 +45,10 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
+def _unheard(what: str, done: int, total: int) -> None:
+    """Not a lambda, since a problem travels to a worker with its own `Workers`."""
+
+
 def _timed(function: Callable[..., _Result], task: tuple[Any, ...]) -> tuple[_Result, float]:
     started = time.process_time()
     return function(*task), time.process_time() - started
@@ -69,7 +73,7 @@ class Workers:
 
     def __init__(self, jobs: int = 1, progress: Progress | None = None) -> None:
         self.jobs = jobs
-        self.progress: Progress = progress or (lambda what, done, total: None)
+        self.progress: Progress = progress or _unheard
         self._pool: ProcessPoolExecutor | None = None
         self._pool_seconds = 0.0
 

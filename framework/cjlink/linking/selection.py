@@ -51,7 +51,7 @@ class Selection:
         self.usable: Mask = self._is["win"] | (self._is["tie"] & (rules.ties == "half"))
         # Each estimator asks for the same rows again.
         self._digests: dict[bytes, str] = {}
-        self._gathered: dict[tuple[bytes | str, ...], Comparisons] = {}
+        self._gathered: dict[tuple[bytes, tuple[str, ...]], Comparisons] = {}
         self._refuse(rules.skipped, "skipped", self._is["skipped"], "has no outcome")
         self._refuse(rules.graded, "graded", self._is["graded"], "is graded, and a link takes wins")
         self._refuse(rules.between_spokes, "between_spokes", self._off_hub, "joins two spokes")
@@ -94,7 +94,7 @@ class Selection:
 
     def comparisons(self, rows: Mask, sets: list[str]) -> Comparisons:
         """Those rows, with the items of `sets` numbered end to end in that order."""
-        if (key := (rows.tobytes(), *sets)) not in self._gathered:
+        if (key := (rows.tobytes(), tuple(sets))) not in self._gathered:
             self._gathered[key] = self._gather(rows, sets)
         return self._gathered[key]
 

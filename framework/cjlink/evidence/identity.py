@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
-from cjlink.evidence.table import Mask, Texts, each, factorize
-from cjlink.model.arrays import Ints
+from cjlink.evidence.table import Texts, each, factorize
+from cjlink.model.arrays import Ints, Mask
 
 DERIVED = "~"
 """Starts an ID that was made from its row's content."""

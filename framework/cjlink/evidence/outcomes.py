@@ -4,8 +4,8 @@ import numpy as np
 
 from cjlink.evidence.layouts import Roles, is_winner_first
 from cjlink.evidence.spelling import both, other_spelling
-from cjlink.evidence.table import Mask, Table, Texts, each, heading_key, number
-from cjlink.model.arrays import Floats
+from cjlink.evidence.table import Table, Texts, each, heading_key, number
+from cjlink.model.arrays import Floats, Mask
 
 HIGHEST_RESPONSE = 100
 _UNKNOWN = -1.0

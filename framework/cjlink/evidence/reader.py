@@ -18,6 +18,11 @@ from cjlink.model import limits
 Source = str | PathLike[str] | pd.DataFrame
 
 
+def file_of(source: object) -> object:
+    """What a message calls a source. A DataFrame has no name."""
+    return None if isinstance(source, pd.DataFrame) else source
+
+
 def read_table(
     source: Source | Table,
     *,

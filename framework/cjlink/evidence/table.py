@@ -16,10 +16,9 @@ from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats import SMALLER
 from cjlink.evidence.spelling import both
 from cjlink.model import limits
-from cjlink.model.arrays import Floats, Ints
+from cjlink.model.arrays import Floats, Ints, Mask
 
 Texts = NDArray[np.object_]
-Mask = NDArray[np.bool_]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 """Spellings of a missing number, outcome or label. An ID is missing only if it is blank."""

@@ -135,14 +135,8 @@ def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set
         evolve(new, evidence=Evidence(added, new.evidence.items)), old.contract.terms.evidence
     )
     if len(within := added[fresh.within(closed)]):
-        first = within.iloc[0]
         cause = f"New rows within a set would change Phase A ({len(within):,}, such as this one)."
-        raise InputError(
-            cause,
-            f"Only cross rows and new sets can be added. {_AFRESH}",
-            first["file"],
-            int(first["row"]),
-        )
+        raise error_at(within, 0, cause, f"Only cross rows and new sets can be added. {_AFRESH}")
     for set_id in sorted(closed):
         if odd := set(old.selection.item_ids[set_id]) ^ set(fresh.item_ids.get(set_id, ())):
             cause = f"The items of {set_id!r} changed ({some(sorted(odd))}), and so would Phase A."

@@ -9,6 +9,7 @@ from attrs import field, frozen
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_draws, read_judgements, read_points
+from cjlink.evidence.reader import file_of
 from cjlink.linking.frozen_hub import FrozenHub
 from cjlink.model import Floats
 from cjlink.model.evidence import ITEM_COLUMNS, Evidence
@@ -95,10 +96,6 @@ def _spokes(
     return tuple(sorted({_known_set(name, "spoke", evidence, where) for name in names}))
 
 
-def _name(source: object) -> object:
-    return None if isinstance(source, pd.DataFrame) else source
-
-
 def _points_by_set(
     source: Source, evidence: Evidence, encoding: str | None
 ) -> dict[str, "pd.Series[float]"]:
@@ -108,7 +105,7 @@ def _points_by_set(
         table = table.assign(set_id=table["item_id"].map(unique["set_id"]))
         if len(lost := table["item_id"][table["set_id"].isna()]):
             cause = f"The items {some(lost)} are in no set, or in two."
-            raise InputError(cause, "Add a set_id column.", _name(source))
+            raise InputError(cause, "Add a set_id column.", file_of(source))
     return {str(s): part.set_index("item_id")["theta"] for s, part in table.groupby("set_id")}
 
 
@@ -116,11 +113,11 @@ def _aligned(values: Any, evidence: Evidence, set_id: str, what: str, source: ob
     wanted = evidence.item_ids(set_id)
     if lacking := [item for item in wanted if item not in values]:
         cause = f"In the set {set_id!r}, there is no {what} for {some(lacking)}."
-        raise InputError(cause, "Give one for every item, spelt as it was judged.", _name(source))
+        raise InputError(cause, "Give one for every item, spelt as it was judged.", file_of(source))
     return np.array(values[wanted], np.float64, order="C")
 
 
 def _draws(table: pd.DataFrame, evidence: Evidence, set_id: str, source: object) -> Floats:
     if len(table) < 2:
-        raise InputError("There are fewer than 2 draws.", "Give one row a draw.", _name(source))
+        raise InputError("There are fewer than 2 draws.", "Give one row a draw.", file_of(source))
     return _aligned(table, evidence, set_id, "column of draws", source)

@@ -6,8 +6,9 @@ import pandas as pd
 from cjlink.errors import InputError
 from cjlink.evidence import Source, read_pairs
 from cjlink.linking.result import win_probabilities
-from cjlink.linking.selection import Mask, item_positions
+from cjlink.linking.selection import item_positions
 from cjlink.model import Pairs
+from cjlink.model.arrays import Mask
 from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.model.link import Link
 

@@ -3,20 +3,18 @@
 from collections.abc import Collection
 from functools import cached_property
 from itertools import repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
-from numpy.typing import NDArray
 
-from cjlink.errors import InputError
+from cjlink.evidence.identity import error_at
 from cjlink.kernel.digests import RowDigests
 from cjlink.kernel.schema import EvidenceRules
 from cjlink.linking.inputs import LinkInput
 from cjlink.model import Comparisons, Ints
-
-Mask: TypeAlias = NDArray[np.bool_]
+from cjlink.model.arrays import Mask
 
 
 @frozen
@@ -58,9 +56,8 @@ class Selection:
 
     def _refuse(self, rule: str, key: str, rows: Mask, what: str) -> None:
         if rule == "refuse" and rows.any():
-            first = self.rows[rows].iloc[0]
             mend = f"Remove such rows ({rows.sum():,}), or use --set evidence.{key}=drop."
-            raise InputError(f"This judgement {what}.", mend, first["file"], int(first["row"]))
+            raise error_at(self.rows[rows], 0, f"This judgement {what}.", mend)
 
     def _among(self, sets: Collection[str]) -> Mask:
         return np.array([set_id in sets for set_id in self.sets], bool)

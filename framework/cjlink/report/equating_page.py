@@ -11,6 +11,7 @@ from cjlink.equating.stored import Inputs, SideInput
 from cjlink.errors import some
 from cjlink.kernel.contract import Contract
 from cjlink.model.arrays import sum_by
+from cjlink.model.logistic import logistic
 from cjlink.report import charts
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import BLUE, GREY, ORANGE, Chart, label
@@ -143,7 +144,7 @@ def _check_parts(title: str, given: SideInput, side: SideSummary) -> Iterator[Pa
     a, b = (location.index.get_indexer(pd.Index(rows[f"{x}_item"])) for x in "AB")
     known = (a >= 0) & (b >= 0) & rows["y_A"].isin([0, 1]).to_numpy()
     rows, a, b, theta = rows[known], a[known], b[known], location.to_numpy(float)
-    p = 0.5 + 0.5 * np.tanh((theta[a] - theta[b]) / 2)
+    p = logistic(theta[a] - theta[b])
     weight = rows["count"].to_numpy() * p * (1 - p)
     information = sum_by(a, weight, len(theta)) + sum_by(b, weight, len(theta))
     yield Heading(f"Checks on the {title} side")

@@ -9,6 +9,7 @@ import numpy as np
 
 from cjlink.model import Floats, Pairs
 from cjlink.model.link import Link
+from cjlink.model.logistic import logistic
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
 _LEAST_KEPT = 0.05
@@ -37,7 +38,7 @@ def left_out_probabilities(link: Link, pairs: Pairs, a_won: Floats) -> Floats:
 
 
 def _logistic_at_nodes(mean: Floats, variance: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh((mean[:, None] + np.sqrt(variance)[:, None] * _NODES) / 2)
+    return logistic(mean[:, None] + np.sqrt(variance)[:, None] * _NODES)
 
 
 def _expected(at_nodes: Floats) -> Floats:

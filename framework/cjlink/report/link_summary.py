@@ -7,6 +7,7 @@ import numpy as np
 
 from cjlink.errors import some
 from cjlink.model.link import Link
+from cjlink.model.logistic import logistic
 from cjlink.model.phase_a import JudgeSource
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.checks_summary import check_blocks
@@ -42,7 +43,7 @@ def link_blocks(session: LinkSession) -> list[Block]:
 
 def chance(link: Link, offset: float) -> float:
     """That a spoke item at its set's mean beats a hub item at its own, order aside."""
-    return float(link.judge.win_probability(0.5 + 0.5 * np.tanh(np.array(offset) / 2)))
+    return float(link.judge.win_probability(logistic(np.array(offset))))
 
 
 def link_answer(session: LinkSession) -> str:

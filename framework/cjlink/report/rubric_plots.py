@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.ticker import PercentFormatter
 
 from cjlink.model import Floats
+from cjlink.model.logistic import logistic
 from cjlink.model.rubric import CalibratedRubric, Calibration
 from cjlink.report import charts
 from cjlink.report.charts import BLUE, Chart, label
@@ -18,7 +19,7 @@ MOST_WITH_INTERVALS, _MOST_TICKS = 4, 150
 def category_curves(calibration: Calibration, theta: Floats) -> Floats:
     """Levels × scores, for scores that are exact."""
     edges = calibration.thresholds[:, None] - calibration.slope * calibration.standardised(theta)
-    return np.diff(0.5 + 0.5 * np.tanh(edges / 2), axis=0, prepend=0, append=1)
+    return np.diff(logistic(edges), axis=0, prepend=0, append=1)
 
 
 def _shades(levels: int) -> Floats:

@@ -6,9 +6,9 @@ import pandas as pd
 
 from cjlink.errors import CjlinkError, InputError, some
 from cjlink.evidence import Source, read_labels
+from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Overrides
 from cjlink.linking.estimators import choose_estimators
-from cjlink.rubric.levels import file_of
 from cjlink.rubric.result import Transport
 from cjlink.rubric.transport import refusal_of, spoke_labels, transport_rubric
 from cjlink.session.record import LinkSession

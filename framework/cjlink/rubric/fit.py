@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from cjlink.errors import CheckError, InputError, some
 from cjlink.evidence import ITEM_HEADINGS, Source, read_labels, read_points, read_table
+from cjlink.evidence.reader import file_of
 from cjlink.evidence.table import MISSING
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.kernel.digests import digest_arrays, digest_texts
@@ -26,7 +27,7 @@ from cjlink.rubric.grading import (
     point_method,
     saved_calibration,
 )
-from cjlink.rubric.levels import Levels, file_of, level_numbers, ordered_levels
+from cjlink.rubric.levels import Levels, level_numbers, ordered_levels
 
 UPSIDE_DOWN = "The slope is not positive: better scores go with lower levels"
 _CHI_SQUARE_95 = 3.841

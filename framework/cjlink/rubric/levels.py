@@ -7,17 +7,13 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError, nearest, some
-from cjlink.evidence import Source, unknown_id
+from cjlink.evidence import unknown_id
 from cjlink.kernel.typed import number
 from cjlink.model import Ints, limits
 
 MIN_LEVELS, MAX_LEVELS = 3, 50
 Levels: TypeAlias = Sequence[object] | str | None
 """Lowest first: a list, or text with commas."""
-
-
-def file_of(source: Source) -> object:
-    return None if isinstance(source, pd.DataFrame) else source
 
 
 def _value(label: str) -> float | str:

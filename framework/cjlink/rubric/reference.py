@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_judgements, read_labels, read_points
+from cjlink.evidence.reader import file_of
 from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.linking.frozen_hub import FrozenHub
@@ -27,7 +28,7 @@ from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.rubric.fit import calibrate, checked_levels
 from cjlink.rubric.grading import method_of
 from cjlink.rubric.identity import FROM_JUDGEMENTS, NO_EVIDENCE, sealed
-from cjlink.rubric.levels import Levels, file_of, labels_in
+from cjlink.rubric.levels import Levels, labels_in
 from cjlink.rubric.rows import regrouped
 from cjlink.rubric.stored import KIND, save_reference
 from cjlink.session.record import without_folders

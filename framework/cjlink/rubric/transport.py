@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cjlink.errors import CheckError, CjlinkError, InputError, some
 from cjlink.evidence import Source, read_labels
+from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import blaming, stamp
 from cjlink.kernel.trees import diff
@@ -27,7 +28,7 @@ from cjlink.rubric.grading import (
     saved_calibration,
 )
 from cjlink.rubric.identity import check_link
-from cjlink.rubric.levels import file_of, labels_in, level_numbers
+from cjlink.rubric.levels import labels_in, level_numbers
 from cjlink.rubric.result import LabelCheck, Transport
 from cjlink.rubric.shares import label_check, share_table
 from cjlink.rubric.stored import load_reference

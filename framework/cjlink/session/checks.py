@@ -9,11 +9,12 @@ from attrs import frozen
 
 from cjlink.linking.frozen_hub import FrozenHub
 from cjlink.linking.inputs import LinkInput
-from cjlink.linking.selection import Mask, Selection
+from cjlink.linking.selection import Selection
 from cjlink.model import JOINT, Floats, Ints, Judge
-from cjlink.model.arrays import sum_by
+from cjlink.model.arrays import Mask, sum_by
 from cjlink.model.evidence import Evidence
 from cjlink.model.link import Link
+from cjlink.model.logistic import logistic
 from cjlink.model.phase_a import SetScores
 from cjlink.model.reliability import reliability
 from cjlink.session.judge_checks import judge_table
@@ -102,7 +103,7 @@ class Checker:
     def checks(self, judge: Judge) -> Checks:
         decided = np.isfinite(self._margin) & (self._rows["y_A"].to_numpy() != 0.5)
         eta = self._margin + judge.beta * self._rows["ordered"].to_numpy(float)
-        p = np.where(decided, judge.win_probability(0.5 + 0.5 * np.tanh(eta / 2)), np.nan)
+        p = np.where(decided, judge.win_probability(logistic(eta)), np.nan)
         extreme = (self._judged > 0) & ((self._won == 0) | (self._won == self._judged))
         extremes = {
             "set_id": self._set_of[extreme],

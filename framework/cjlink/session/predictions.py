@@ -7,6 +7,7 @@ import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence import Source, read_pairs
+from cjlink.evidence.reader import file_of
 from cjlink.linking.predict import pairs_in
 from cjlink.linking.result import win_probabilities
 from cjlink.session.record import LinkSession
@@ -41,6 +42,6 @@ def predict_session(
             f"No link holds both {first['A_item']!r} of {first['A_set']!r} and "
             f"{first['B_item']!r} of {first['B_set']!r} ({len(lost):,} such pairs).",
             "Each spoke is fitted apart: remove these pairs, or link with one of the sets as hub.",
-            None if isinstance(pairs, pd.DataFrame) else pairs,
+            file_of(pairs),
         )
     return pd.concat(answers).sort_index(kind="stable").reset_index(drop=True)

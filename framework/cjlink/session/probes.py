@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from cjlink.errors import InputError
+from cjlink.evidence.identity import error_at
 from cjlink.linking.predict import pairs_in
 from cjlink.linking.result import win_probabilities
 from cjlink.model import Floats, Ints
@@ -29,11 +29,11 @@ def refuse_overlap(arriving: pd.DataFrame, there: pd.DataFrame, what: str) -> No
         shared = f"The observation_id {first['observation_id']!r}"
         if same_pair[overlap][0]:
             shared = f"The pair of {first['A_item']!r} and {first['B_item']!r}"
-        raise InputError(
+        raise error_at(
+            arriving[overlap],
+            0,
             f"{shared} is among the {what} rows already ({overlap.sum():,} rows overlap).",
             "Remove those rows: no pair can be both fitted and held out.",
-            first["file"],
-            int(first["row"]),
         )
 
 

@@ -16,8 +16,9 @@ from cjlink.model import (
     Pairs,
     Summary,
 )
+from cjlink.model.logistic import logistic
 from cjlink_plugins.numerics.gaussian import expected_logistic
-from cjlink_plugins.numerics.likelihood import RowTerms, logistic
+from cjlink_plugins.numerics.likelihood import RowTerms
 from cjlink_plugins.numerics.quadrature import Integrand, Posterior, QuadratureSettings
 
 _CELLS_AT_ONCE = 2**16

@@ -16,8 +16,8 @@ from cjlink.model import (
     Summary,
     helmert,
 )
+from cjlink.model.logistic import logistic
 from cjlink_plugins.numerics import nuts
-from cjlink_plugins.numerics.likelihood import logistic
 from cjlink_plugins.numerics.posterior import JointPosterior
 
 _TAILS = (0.025, 0.975)

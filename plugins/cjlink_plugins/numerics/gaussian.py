@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from cjlink.model import Arrays, Estimate, Estimator, Floats, Judge, LinkProblem, Pairs, Summary
+from cjlink.model.logistic import logistic
 from cjlink.model.plugin import SettingsT
 from cjlink_plugins.numerics.dense import contrast_variance
-from cjlink_plugins.numerics.likelihood import Likelihood, logistic
+from cjlink_plugins.numerics.likelihood import Likelihood
 
 
 def expected_logistic(mean: Floats, sd: Floats) -> Floats:

@@ -4,14 +4,7 @@ import numpy as np
 from attrs import frozen
 
 from cjlink.model import Comparisons, Floats, Judge
-
-_LOWEST_ETA = -700.0  # exp(700) is still finite.
-
-
-def logistic(eta: Floats) -> Floats:
-    # Several times as fast as scipy's expit, and this is the sampler's inner loop.
-    odds_against: Floats = np.exp(-np.maximum(eta, _LOWEST_ETA))
-    return 1 / (1 + odds_against)
+from cjlink.model.logistic import LOWEST_ETA, logistic
 
 
 class RowTerms:
@@ -25,7 +18,7 @@ class RowTerms:
     @property
     def log_p(self) -> Floats:
         log_p = np.log(self.p)
-        return log_p if self._epsilon else log_p + np.minimum(self._eta - _LOWEST_ETA, 0)
+        return log_p if self._epsilon else log_p + np.minimum(self._eta - LOWEST_ETA, 0)
 
     @property
     def slope(self) -> Floats:

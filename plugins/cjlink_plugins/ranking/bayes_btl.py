@@ -15,8 +15,9 @@ from cjlink.model import (
     RankingProblem,
 )
 from cjlink.model.arrays import sum_by
+from cjlink.model.logistic import logistic
 from cjlink_plugins.numerics import nuts
-from cjlink_plugins.numerics.likelihood import RowTerms, logistic
+from cjlink_plugins.numerics.likelihood import RowTerms
 
 
 class RankingPosterior:

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from cjlink.model import BetaPrior, Floats
-from cjlink_plugins.numerics.likelihood import logistic
+from cjlink.model.logistic import logistic
 
 _GRID = 400
 _LOGIT_REACH = 25.0

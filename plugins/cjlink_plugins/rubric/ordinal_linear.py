@@ -3,8 +3,8 @@
 import numpy as np
 
 from cjlink.model import Floats, Ints
+from cjlink.model.logistic import logistic
 from cjlink.model.rubric import Calibration, GradedScores, Rubric
-from cjlink_plugins.numerics.likelihood import logistic
 from cjlink_plugins.rubric.newton import OrdinalSettings, maximise
 
 TINY = np.finfo(float).tiny

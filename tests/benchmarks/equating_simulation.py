@@ -12,12 +12,12 @@ import pandas as pd
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit
 
-from cjlink.equating import btl
-from cjlink.equating.comparison import compare
 from cjlink.errors import InputError
 from cjlink.kernel.contract import load_contract
 from cjlink.model import Workers
-from tests.equating.cases import judged, named
+from cjlink.workflows.equate import btl
+from cjlink.workflows.equate.run import compare
+from tests.workflows.equate.cases import judged, named
 
 OBJECTS, ROWS, TASTE, DRIFTS = 30, 900, 0.5, (1.0, 1.5, 2.0, 3.0)
 

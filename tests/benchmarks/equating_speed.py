@@ -11,9 +11,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from threadpoolctl import threadpool_limits
 
-from cjlink.equating import btl, btl_equate
 from cjlink.evidence import read_judgements
-from tests.equating.cases import judged, named
+from cjlink.workflows.equate import btl, btl_equate
+from tests.workflows.equate.cases import judged, named
 
 OBJECTS, COMMON, ROWS, REPEATS = 1000, 500, 20_000, 7
 

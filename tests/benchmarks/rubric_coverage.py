@@ -9,8 +9,12 @@ import numpy as np
 import pandas as pd
 
 from cjlink import start_link_session
-from cjlink.rubric import prepare_link_input, prepare_linked_rubric_reference, transport_rubric
-from tests.rubric.cohorts import LEVELS, simulated
+from cjlink.workflows.rubric import (
+    prepare_link_input,
+    prepare_linked_rubric_reference,
+    transport_rubric,
+)
+from tests.workflows.rubric.cohorts import LEVELS, simulated
 
 METHODS = ["ordinal_linear@1", "ordinal_marginal@1"]
 

@@ -11,7 +11,11 @@ import numpy as np
 import pandas as pd
 
 from cjlink import start_link_session
-from cjlink.rubric import prepare_link_input, prepare_linked_rubric_reference, transport_rubric
+from cjlink.workflows.rubric import (
+    prepare_link_input,
+    prepare_linked_rubric_reference,
+    transport_rubric,
+)
 
 LEVELS = ["B1", "B1+", "B2", "B2+", "C1", "C2"]
 ESTIMATORS = ["E1", "E3-MAP", "E3-EP"]

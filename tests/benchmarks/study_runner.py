@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from cjlink import run_study
-from tests.study.protocols import SMALL, assert_same_fits, write
+from tests.workflows.study.protocols import SMALL, assert_same_fits, write
 
 METRICS = ["bias", "interval_width", "item_rmse", "rank_correlation"]
 

@@ -15,7 +15,7 @@ from cjlink import (
     predict_link,
     start_link_session,
 )
-from cjlink.conformance import check_estimator
+from cjlink.conformance.estimators import check_estimator
 from cjlink.errors import PluginError
 from cjlink.kernel import registry as registry_module
 from cjlink.kernel.registry import registered

@@ -4,7 +4,7 @@ from scipy.linalg import block_diag
 from scipy.linalg import helmert as scipy_helmert
 
 from cjlink.model import Comparisons, helmert
-from cjlink.model.link import descending_ranks, global_item_id
+from cjlink.workflows.link.link import descending_ranks, global_item_id
 
 
 @pytest.mark.parametrize("n_hub, n_spoke", [(1, 1), (1, 4), (2, 1), (6, 9)])

@@ -102,16 +102,16 @@ def equate(
         Let --out replace a different equating.
     """
     from cjlink.cli.results import then_page
-    from cjlink.equating.arguments import given
-    from cjlink.equating.calibration import clustering
-    from cjlink.equating.files import Reading, read_common, read_sides
-    from cjlink.equating.stored import KIND, Inputs, run_equating, save_equating
     from cjlink.evidence import parse_columns
     from cjlink.kernel.contract import Contract, load_contract
     from cjlink.model.stamp import DEFAULT_SEED
-    from cjlink.report.equating_summary import equating_blocks, equating_exports, equating_json
     from cjlink.report.terminal import tell
-    from cjlink.session.store import writing
+    from cjlink.store.folder import writing
+    from cjlink.workflows.equate.arguments import given
+    from cjlink.workflows.equate.calibration import clustering
+    from cjlink.workflows.equate.files import Reading, read_common, read_sides
+    from cjlink.workflows.equate.record import KIND, Inputs, run_equating, save_equating
+    from cjlink.workflows.equate.summary import equating_blocks, equating_exports, equating_json
 
     if linear and shift:
         raise InputError("--linear estimates its own shift.", "Leave out --shift or --linear.")

@@ -9,7 +9,7 @@ from cjlink.report.terminal import show, tell
 
 def example(folder: Path, /, *, seed: SeedOption = None) -> None:
     """Write a small simulated data set, and print the command to run on it."""
-    from cjlink.example import HUB, OFFSET, SPOKE, example_files
+    from cjlink.workflows.example import HUB, OFFSET, SPOKE, example_files
 
     files = {folder / name: text.encode() for name, text in example_files(seed).items()}
     try:

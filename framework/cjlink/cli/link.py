@@ -55,9 +55,13 @@ def link(
     """
     from cjlink.cli.results import finish_session
     from cjlink.kernel.contract import load_contract
-    from cjlink.linking.fit import default_contract
-    from cjlink.rubric import prepare_link_input
-    from cjlink.session.sessions import resume_link_session, start_link_session, stored_contract
+    from cjlink.workflows.link.fit import default_contract
+    from cjlink.workflows.link.sessions import (
+        resume_link_session,
+        start_link_session,
+        stored_contract,
+    )
+    from cjlink.workflows.rubric import prepare_link_input
 
     stored = stored_contract(out) if out else None
     if not estimator and not stored:

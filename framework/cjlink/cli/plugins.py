@@ -41,7 +41,7 @@ def check(
 ) -> int:
     """Run the conformance suite on an estimator: a plugin ID, or a contract's label."""
     from cjlink.cli.options import workers_for
-    from cjlink.conformance import check_estimator
+    from cjlink.conformance.estimators import check_estimator
     from cjlink.kernel.contract import load_contract
 
     with workers_for(None) as workers:

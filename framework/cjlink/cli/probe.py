@@ -15,8 +15,8 @@ def probe(
 ) -> None:
     """Score a session on held-out judgements. They are kept, and never fitted."""
     from cjlink.cli.results import then_page
-    from cjlink.report.session_summary import probe_blocks
-    from cjlink.session.sessions import probe_link_session
+    from cjlink.workflows.link.history_summary import probe_blocks
+    from cjlink.workflows.link.sessions import probe_link_session
 
     session = probe_link_session(folder, file, **options.reading(columns, ordered, encoding))
     scores = session.ledger.probe_scores

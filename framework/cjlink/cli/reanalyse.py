@@ -17,7 +17,7 @@ def reanalyse(
 ) -> int:
     """Fit a session's stored evidence under another contract. The session is left untouched."""
     from cjlink.cli.results import finish_session
-    from cjlink.session.reanalysis import reanalyse_link_session
+    from cjlink.workflows.link.reanalysis import reanalyse_link_session
 
     with options.workers_for(jobs) as workers:
         session = reanalyse_link_session(

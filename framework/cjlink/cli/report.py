@@ -6,7 +6,7 @@ from cjlink.report.blocks import Paragraph
 
 def report(folder: Path, /, *, as_json: JsonOption = False) -> None:
     """Make a stored result's page and CSV tables again. Nothing is refitted."""
-    from cjlink.report.folders import write_page
+    from cjlink.workflows.folders import write_page
 
     page = write_page(folder, exports=True)
     output(as_json, lambda: {"page": str(page)}, lambda: [Paragraph(str(page), "verbatim")])

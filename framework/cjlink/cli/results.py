@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cjlink.cli.options import output
-from cjlink.report.folders import write_page
-from cjlink.report.link_summary import link_blocks
 from cjlink.report.terminal import tell
-from cjlink.session.exports import session_json
-from cjlink.session.record import LinkSession
-from cjlink.session.store import PAGE
+from cjlink.store.folder import PAGE
+from cjlink.workflows.folders import write_page
+from cjlink.workflows.link.exports import session_json
+from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.summary import link_blocks
 
 
 def exit_status(result: object) -> int:

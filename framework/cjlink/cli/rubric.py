@@ -9,7 +9,7 @@ from cjlink.errors import CjlinkError, InputError
 from cjlink.report.terminal import tell
 
 if TYPE_CHECKING:
-    from cjlink.rubric import Transport
+    from cjlink.workflows.rubric import Transport
 
 rubric = App(name="rubric", help="Grade a hub once, and carry its rubric to linked work.")
 
@@ -61,8 +61,8 @@ def fit(
     """
     from cjlink.cli.results import then_page
     from cjlink.kernel.contract import load_contract
-    from cjlink.report.rubric_summary import reference_blocks, reference_json
-    from cjlink.rubric import prepare_linked_rubric_reference
+    from cjlink.workflows.rubric import prepare_linked_rubric_reference
+    from cjlink.workflows.rubric.summary import reference_blocks, reference_json
 
     with options.workers_for(jobs) as workers:
         reference = prepare_linked_rubric_reference(
@@ -109,12 +109,12 @@ def apply(
     spoke
         A set to grade. Without it, every spoke.
     """
-    from cjlink.report.rubric_page import graded_link_report
-    from cjlink.report.rubric_summary import transport_exports
-    from cjlink.rubric.cohorts import transport_session
-    from cjlink.session.record import KIND
-    from cjlink.session.sessions import load_link_session
-    from cjlink.session.store import PAGE, stored_kind, writing
+    from cjlink.store.folder import PAGE, stored_kind, writing
+    from cjlink.workflows.link.session import KIND
+    from cjlink.workflows.link.sessions import load_link_session
+    from cjlink.workflows.rubric.cohorts import transport_session
+    from cjlink.workflows.rubric.page import graded_link_report
+    from cjlink.workflows.rubric.summary import transport_exports
 
     _refuse_reference(stored_kind(folder), folder)
     with writing(folder, KIND) as writer:
@@ -137,7 +137,7 @@ def _refuse_reference(kind: str, folder: Path) -> None:
 
 
 def _print(transports: Sequence["Transport"], refusals: list[CjlinkError], as_json: bool) -> None:
-    from cjlink.report.rubric_summary import transport_blocks, transport_json
+    from cjlink.workflows.rubric.summary import transport_blocks, transport_json
 
     options.output(
         as_json,

@@ -6,7 +6,7 @@ from cjlink.cli.options import JsonOption, output
 def show(folder: Path, /, *, as_json: JsonOption = False) -> int:
     """Print a stored result."""
     from cjlink.cli.results import exit_status
-    from cjlink.report.folders import view_of
+    from cjlink.workflows.folders import view_of
 
     view = view_of(folder)
     result = view.load(folder)

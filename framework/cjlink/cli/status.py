@@ -14,8 +14,8 @@ def status(
 ) -> None:
     """Label a spoke. This changes no fit."""
     from cjlink.cli.results import then_page
-    from cjlink.report.session_summary import stopping_blocks
-    from cjlink.session.sessions import set_spoke_status
+    from cjlink.workflows.link.history_summary import stopping_blocks
+    from cjlink.workflows.link.sessions import set_spoke_status
 
     session = set_spoke_status(folder, spoke, status)
     statuses = session.ledger.statuses

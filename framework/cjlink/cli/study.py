@@ -19,9 +19,9 @@ DataOption: TypeAlias = Annotated[
 @study.command
 def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = False) -> None:
     """Lock a protocol, its contract, plugins and data, and write its preregistration."""
-    from cjlink.study import freeze_study
-    from cjlink.study.freezing import preregistration_path
-    from cjlink.study.resolution import locate
+    from cjlink.workflows.study import freeze_study
+    from cjlink.workflows.study.freezing import preregistration_path
+    from cjlink.workflows.study.inputs import locate
 
     frozen, text = freeze_study(protocol, data=data), preregistration_path(locate(protocol))
     name, digest = frozen.protocol.name, frozen.digest
@@ -61,8 +61,8 @@ def run(
         The address of a dask scheduler, to be used in place of --jobs.
     """
     from cjlink.cli.results import then_page
-    from cjlink.report.study_summary import study_blocks, study_json
-    from cjlink.study import run_study
+    from cjlink.workflows.study import run_study
+    from cjlink.workflows.study.summary import study_blocks, study_json
 
     if jobs and scheduler:
         raise InputError("--jobs and --scheduler both say where to run.", "Give one.")
@@ -84,9 +84,9 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
         A folder, such as the protocol's, in which to write the small summary files.
     """
     from cjlink.cli.results import then_page
-    from cjlink.report.study_summary import study_blocks, study_json
-    from cjlink.study import load_study_run
-    from cjlink.study.exports import write_summary
+    from cjlink.workflows.study import load_study_run
+    from cjlink.workflows.study.exports import write_summary
+    from cjlink.workflows.study.summary import study_blocks, study_json
 
     found = load_study_run(folder)
     if summary:

@@ -9,7 +9,7 @@ _UNCHECKED = "The CSV tables and the page were not checked. `cjlink report` writ
 
 def verify(folder: Path, /, *, jobs: JobsOption = None, as_json: JsonOption = False) -> int:
     """Check the stored objects' digests, fit again and compare, and say what was checked."""
-    from cjlink.report.folders import view_of
+    from cjlink.workflows.folders import view_of
 
     whole = []
     try:

@@ -12,13 +12,13 @@ from cjlink.errors import InputError, nearest
 from cjlink.kernel.digests import digest
 from cjlink.kernel.locks import locked_content, write_lock
 from cjlink.kernel.registry import registry
-from cjlink.kernel.schema import Terms
 from cjlink.kernel.sections import plugin_key, spelt_out
 from cjlink.kernel.shipped import shipped
 from cjlink.kernel.trees import diff, merged, nested
 from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import parse_yaml, read_yaml
 from cjlink.model.stamp import Change, ContractStamp, Status
+from cjlink.workflows.link.terms import Terms
 
 DEFAULT_CONTRACT = "standard@1"
 _IDENTITY = ("schema", "id", "version", "extends", "reason")

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cjlink.kernel.schema import SamplerGate
 from cjlink.model import SamplerDiagnostics
+from cjlink.workflows.link.terms import SamplerGate
 
 
 def audit(sampler: SamplerDiagnostics, gate: SamplerGate) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from cjlink.errors import InputError
 from cjlink.kernel.registry import PLUGIN_KEY, registry
-from cjlink.kernel.schema import Section
 from cjlink.kernel.typed import typed, untyped
+from cjlink.workflows.link.terms import Section
 
 
 def plugin_key(section: Section, path: str, source: object = None) -> str:

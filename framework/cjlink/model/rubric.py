@@ -10,9 +10,9 @@ from attrs.validators import ge, le
 
 from cjlink.model.arrays import Floats, Ints
 from cjlink.model.estimator import Summary
-from cjlink.model.link import Caution
 from cjlink.model.plugin import Plugin
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.link.link import Caution
 
 POINT_METHOD = "ordinal_linear@1"
 """Every rubric has this calibration, which is the one for scores that come without SDs."""

@@ -8,9 +8,9 @@ import pandas as pd
 
 from cjlink.model.calibrator import Flags
 from cjlink.model.equater import Comparison, EquatingProblem, PurificationStep, Side
+from cjlink_plugins.equating.notes import obstacles, remarks
 from cjlink_plugins.equating.p_adjust import p_adjust
 from cjlink_plugins.equating.pairing import Pairing
-from cjlink_plugins.equating.remarks import obstacles, remarks
 from cjlink_plugins.equating.resampling import paired
 from cjlink_plugins.equating.settings import DriftSettings
 from cjlink_plugins.equating.transform import (

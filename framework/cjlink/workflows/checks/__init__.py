@@ -1,0 +1,1 @@
+"""Checks on the judging, which every workflow reports and none acts on."""

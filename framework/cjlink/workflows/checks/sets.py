@@ -1,0 +1,178 @@
+"""What assessors check first. All of it is reported, and none of it changes a fit."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from cjlink.model import JOINT, Floats, Ints, Judge
+from cjlink.model.arrays import Mask, sum_by
+from cjlink.model.evidence import Evidence
+from cjlink.model.logistic import logistic
+from cjlink.model.reliability import reliability
+from cjlink.workflows.checks.judges import judge_table
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.phase_a_result import SetScores
+from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.selection import Selection
+from cjlink.workflows.link.session import LinkSession
+
+PHASE_A = "Phase A"
+
+
+@frozen(kw_only=True)
+class SetCheck:
+    """A reliability is NaN where the scores come with no uncertainty."""
+
+    set_id: str
+    items: int
+    judgements_per_item: float
+    scores_from: str | None
+    """An estimator's label, or Phase A."""
+    reliability: float
+    phase_a_reliability: float
+    """From the set's own rows alone."""
+    parts: tuple[int, ...]
+    """The sizes of the groups of judged items that the rows behind those scores join."""
+    cut_off: tuple[str, ...]
+    """The judged items outside the largest group."""
+
+
+@frozen(eq=False, kw_only=True)
+class Checks:
+    sets: tuple[SetCheck, ...]
+    judges: pd.DataFrame
+    extremes: pd.DataFrame
+    """The items that always won or always lost."""
+
+
+@frozen(eq=False)
+class Scores:
+    """A set's scores, their mean variance about the set's centre, and the rows behind them."""
+
+    source: str
+    points: Floats
+    error_variance: float
+    rows: Mask
+
+
+class Checker:
+    """Gathers the fitted margin θ[A] − θ[B] of each row, set by set. `a` and `b` index items."""
+
+    def __init__(self, evidence: Evidence, a: Ints, b: Ints, used: Mask) -> None:
+        self._rows, self._a, self._b = evidence.rows, a, b
+        self._item_ids = evidence.items["item_id"].to_numpy(object)
+        self._set_of = evidence.items["set_id"].to_numpy(object)
+        self._margin, self._group = np.full(len(a), np.nan), np.zeros(len(a), np.intp)
+        count, y = (self._rows[name].to_numpy(float)[used] for name in ("count", "y_A"))
+        both, size = np.r_[a[used], b[used]], len(self._set_of)
+        self._judged = sum_by(both, np.r_[count, count], size)
+        self._won = sum_by(both, np.r_[count * y, count * (1 - y)], size)
+        self._sets: list[SetCheck] = []
+
+    def add_rows(self, rows: Mask, sets: Sequence[str], points: Floats) -> None:
+        """Rows that one fit treats alike. `points` run over the items of `sets`, end to end."""
+        theta = np.full(len(self._set_of), np.nan)
+        theta[np.concatenate([np.flatnonzero(self._set_of == s) for s in sets])] = points
+        self._margin[rows] = theta[self._a[rows]] - theta[self._b[rows]]
+        self._group[rows] = self._group.max(initial=0) + 1
+
+    def add_set(self, set_id: str, within: Mask, scores: Scores | None, own: Scores | None) -> None:
+        members = np.flatnonzero(self._set_of == set_id)
+        if scores:
+            self.add_rows(within, [set_id], scores.points)
+        joining, judged = scores.rows if scores else within, members[self._judged[members] > 0]
+        group = _components(self._a[joining], self._b[joining], len(self._set_of))[judged]
+        groups, sizes = np.unique(group, return_counts=True)
+        apart = judged[group != groups[sizes.argmax()]] if len(sizes) > 1 and joining.any() else []
+        check = SetCheck(
+            set_id=set_id,
+            items=len(members),
+            judgements_per_item=float(self._judged[members].mean()),
+            scores_from=scores.source if scores else None,
+            reliability=_reliability(scores),
+            phase_a_reliability=_reliability(own),
+            parts=tuple(sorted(sizes.tolist(), reverse=True)) if joining.any() else (),
+            cut_off=tuple(self._item_ids[apart]),
+        )
+        self._sets.append(check)
+
+    def checks(self, judge: Judge) -> Checks:
+        decided = np.isfinite(self._margin) & (self._rows["y_A"].to_numpy() != 0.5)
+        eta = self._margin + judge.beta * self._rows["ordered"].to_numpy(float)
+        p = np.where(decided, judge.win_probability(logistic(eta)), np.nan)
+        extreme = (self._judged > 0) & ((self._won == 0) | (self._won == self._judged))
+        extremes = {
+            "set_id": self._set_of[extreme],
+            "item_id": self._item_ids[extreme],
+            "always": np.where(self._won[extreme] > 0, "won", "lost"),
+            "judgements": self._judged[extreme].astype(int),
+        }
+        judges = judge_table(self._rows, p, self._group)
+        return Checks(sets=tuple(self._sets), judges=judges, extremes=pd.DataFrame(extremes))
+
+
+def check_session(session: LinkSession) -> Checks:
+    """Of the rows within the hub and its spokes, and across them. No plugin is needed."""
+    run, selection = session.run, session.run.selection
+    hub, spokes = run.input.hub, run.input.spokes
+    used = selection.within([hub, *spokes]) | selection.cross(spokes)
+    checker = Checker(run.input.evidence, selection.a, selection.b, used)
+    for set_id in (hub, *spokes):
+        link, within = _fullest_link(session, set_id), selection.within([set_id])
+        own = _phase_a_scores(run.phase_a.sets.get(set_id), within)
+        joint = link is not None and link.diagnostics.uncertainty_scope == JOINT
+        scores = _link_scores(session, link, set_id) if link and (joint or not own) else own
+        checker.add_set(set_id, within, scores, own)
+        if link and set_id != hub and link.status == "linked":
+            checker.add_rows(selection.cross([set_id]), [hub, set_id], link.locations.mean)
+    return checker.checks(run.judge.fixed)
+
+
+def check_hub(reference: FrozenHub) -> Checks:
+    """Of a rubric reference's own rows."""
+    alone = LinkInput(evidence=reference.evidence, hub=reference.set_id, spokes=())
+    selection = Selection(alone, reference.contract.terms.evidence)
+    within = selection.within([alone.hub])
+    checker = Checker(alone.evidence, selection.a, selection.b, within)
+    scores = _phase_a_scores(reference.scores, within)
+    checker.add_set(alone.hub, within, scores, scores)
+    return checker.checks(reference.phase_a.judge.fixed)
+
+
+def _fullest_link(session: LinkSession, set_id: str) -> Link | None:
+    """The valid link that says most of a set's items; of equals, the first asked for."""
+    return max(
+        (x for x in session.links if set_id in (x.hub_id, x.spoke_id) and x.status != "invalid"),
+        key=lambda x: (x.diagnostics.uncertainty_scope == JOINT, x.provenance.counts["cross"]),
+        default=None,
+    )
+
+
+def _phase_a_scores(scores: SetScores | None, within: Mask) -> Scores | None:
+    return Scores(PHASE_A, scores.points, float((scores.sd**2).mean()), within) if scores else None
+
+
+def _link_scores(session: LinkSession, link: Link, set_id: str) -> Scores:
+    selection, (points, variances) = session.run.selection, link.shape(set_id)
+    rows = selection.within([set_id])
+    if link.diagnostics.uncertainty_scope == JOINT:
+        rows = selection.within([link.hub_id, link.spoke_id]) | selection.cross([link.spoke_id])
+    return Scores(link.estimator, points, float(variances.mean()), rows)
+
+
+def _reliability(scores: Scores | None) -> float:
+    return reliability(scores.points, scores.error_variance) if scores else math.nan
+
+
+def _components(a: Ints, b: Ints, size: int) -> Ints:
+    """For each item, the lowest item that rows join it to. scipy's takes too long to import."""
+    label = np.arange(size)
+    while (label[a] != label[b]).any():
+        np.minimum.at(label, np.maximum(label[a], label[b]), np.minimum(label[a], label[b]))
+        while (label[label] != label).any():
+            label = label[label]
+    return label

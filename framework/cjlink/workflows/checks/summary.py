@@ -1,0 +1,99 @@
+"""The assessors' checks in words: a few lines for the terminal, and tables for the page."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from cjlink.errors import some
+from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.text import MISSING, counted, number, percent
+from cjlink.workflows.checks.sets import PHASE_A, Checks
+
+CHECKS_HEADING = Heading("Checks on the judging")
+_NAMED = 5
+
+
+def check_blocks(checks: Checks) -> Iterator[Block]:
+    """The reliabilities, and whatever needs attention."""
+    yield CHECKS_HEADING
+    found = ", ".join(f"{s.set_id} {number(s.reliability, 2)}" for s in checks.sets)
+    if all(math.isnan(s.reliability) for s in checks.sets):
+        found = "not known, as these scores come with no uncertainty"
+    yield Paragraph(f"Reliability: {found}.")
+    yield from attention_blocks(checks)
+
+
+def attention_blocks(checks: Checks) -> list[Block]:
+    found: list[Block] = [Paragraph(note, "warning") for note in judge_notes(checks.judges)]
+    if split := [s for s in checks.sets if len(s.parts) > 1]:
+        where = ", ".join(f"{s.set_id} ({len(s.parts):,} parts)" for s in split)
+        note = f"No judgement behind their scores joins the parts of: {where}."
+        found.append(
+            Paragraph(f"{note} Only the prior places one part against another.", "warning")
+        )
+    if len(checks.extremes):
+        won = int((checks.extremes["always"] == "won").sum())
+        counts = f"{counted(won, 'item')} always won and {len(checks.extremes) - won:,} always lost"
+        why = "How far out such items lie rests on the prior."
+        found.append(Paragraph(f"In the judgements used, {counts}. {why}"))
+    if found:
+        found.append(Paragraph("No judge or item was dropped for these checks.", "aside"))
+    return found
+
+
+def judge_notes(judges: pd.DataFrame) -> Iterator[str]:
+    if len(misfits := judges[judges["misfit"]].sort_values("infit_p", kind="stable")):
+        yield (
+            f"{len(misfits):,} of {counted(len(judges), 'judge')} disagreed with the rest more "
+            f"than chance explains (infit): {some(misfits['judge'], _NAMED)}."
+        )
+    if len(biased := judges[judges["side_biased"]].sort_values("side_p", kind="stable")):
+        yield (
+            f"{len(biased):,} of {counted(len(judges), 'judge')} chose one side more often than "
+            f"the model and chance explain: {some(biased['judge'], _NAMED)}."
+        )
+
+
+def set_table(checks: Checks) -> Iterator[Block]:
+    both = any(
+        s.scores_from != PHASE_A and not math.isnan(s.phase_a_reliability) for s in checks.sets
+    )
+    headers = ["set", "scores from", "items", "judged", "reliability"]
+    rows = [
+        [
+            s.set_id,
+            s.scores_from or MISSING,
+            f"{s.items:,}",
+            number(s.judgements_per_item, 1),
+            number(s.reliability, 2),
+            *[number(s.phase_a_reliability, 2)] * both,
+            f"{len(s.parts):,}" if s.parts else MISSING,
+        ]
+        for s in checks.sets
+    ]
+    yield Table([*headers, *["alone"] * both, "parts"], rows, text_columns=2)
+    yield Paragraph(
+        "'Judged' is how often the average item was judged. Reliability, from 0 to 1, is the "
+        "share of the variation in a set's scores that is not measurement error"
+        + "; 'alone' gives it from the set's own judgements only" * both
+        + ". One part means that a chain of judgements joins any two judged items.",
+        "aside",
+    )
+
+
+def judge_rows(judges: list[dict[Any, Any]], ordered: bool) -> Table:
+    rows = [
+        [
+            judge["judge"],
+            ", ".join(["infit"] * judge["misfit"] + ["side"] * judge["side_biased"]),
+            f"{judge['judgements']:,}",
+            number(judge["infit"], 2),
+            number(judge["infit_expected"], 2),
+            *[percent(judge["first_share"]), percent(judge["first_expected"])] * ordered,
+        ]
+        for judge in judges
+    ]
+    headers = ["judge", "flagged for", "judgements", "infit", "expected"]
+    return Table([*headers, *["chose first", "expected"] * ordered], rows, text_columns=2)

@@ -1,0 +1,125 @@
+"""A bank as one CSV file: a row an object, with its covariance in the columns `cov:ID`."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve
+
+from cjlink.errors import InputError
+from cjlink.evidence import Source, Table, csv_text, read_table
+from cjlink.evidence.table import tidy
+from cjlink.model import limits
+from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, OBJECT_HEADINGS, distinct_ids
+from cjlink.workflows.equate.bank import Bank
+
+_SE_HEADINGS = ("se", "se_theta", "std_error", "standard_error")
+BANK_HEADINGS = (*OBJECT_HEADINGS, *LOCATION_HEADINGS, *_SE_HEADINGS, "df", "m", "sources")
+MOST_WITH_COVARIANCE = 2_500
+"""The covariance of more objects would make a file too large to read again."""
+_COVARIANCE = "cov:"
+_FORMAT, _FORMAT_VERSION = "bank_format", 1
+
+
+def read_bank(
+    source: Source | Table,
+    *,
+    covariance: Source | None = None,
+    df: float | None = None,
+    m: int | None = None,
+    encoding: str | None = None,
+) -> Bank:
+    """Read object, location and perhaps se, with whatever else `write_bank` put in the file.
+
+    `covariance` is a square table whose first column and headings name the objects.
+    """
+    table = read_table(source, expect=BANK_HEADINGS, encoding=encoding)
+    if (_one_number(table, _FORMAT, None) or 0) > _FORMAT_VERSION:
+        raise table.error("This bank has a newer format.", "Upgrade cjlink to open it.")
+    limits.refuse_past(limits.ITEMS, len(table), "objects", "Split the bank.", table.file)
+    if (extreme := table.find("extreme")) is not None:
+        estimated = table.words(extreme) != "true"
+        table = evolve(table, cells=table.cells[estimated], rows=table.rows[estimated])
+    objects = distinct_ids(table, table.require("the objects", *OBJECT_HEADINGS))
+    location = table.numbers(table.require("the locations", *LOCATION_HEADINGS))
+    se = table.find(*_SE_HEADINGS)
+    errors = np.nan if se is None else table.numbers(se, blank=True)
+    inside = any(heading.startswith(_COVARIANCE) for heading in table.header)
+    if inside and covariance is not None:
+        raise table.error("This bank holds its own covariance.", "Leave out --covariance.")
+    matrix = _matrix(table, objects, _COVARIANCE) if inside else None
+    df, m = _one_number(table, "df", df), _one_number(table, "m", m)
+    conditional = _one_number(table, "conditional", None)
+    sources = table.find("sources")
+    try:
+        bank = Bank(
+            pd.DataFrame({"object": objects, "location": location, "se": errors}),
+            covariance=matrix,
+            df=df,
+            m=m,
+            conditional=bool(conditional),
+            sources=() if sources is None else " ".join(set(table.text(sources))).split(),
+        )
+    except InputError as error:
+        raise table.error(error.cause, error.mend) from None
+    if covariance is None:
+        return bank
+    return _with_covariance(bank, read_table(covariance, encoding=encoding))
+
+
+def _with_covariance(bank: Bank, square: Table) -> Bank:
+    matrix = _matrix(square, distinct_ids(square, 0), "")
+    try:
+        return evolve(bank, covariance=matrix)
+    except InputError as error:
+        raise square.error(error.cause, error.mend) from None
+
+
+def _matrix(table: Table, objects: list[str], prefix: str) -> pd.DataFrame:
+    place = {heading: at for at, heading in enumerate(table.header)}
+    headings = [tidy(prefix + name) for name in objects]
+    table.refuse(
+        np.array([heading not in place or table.header.count(heading) > 1 for heading in headings]),
+        lambda at: f"The covariance has no single column headed {headings[at]!r}.",
+        "Name the objects down the first column, and once each along the top.",
+    )
+    values = table.numbers([place[heading] for heading in headings], blank=True)
+    return pd.DataFrame(values, objects, objects)
+
+
+def _one_number(table: Table, heading: str, given: Any) -> Any:
+    """A value that holds for the whole bank, from its column or from the caller."""
+    if (column := table.find(heading)) is None:
+        return given
+    values = table.numbers(column, blank=True, infinite=True)
+    stated = {*values[~np.isnan(values)].tolist(), given} - {None}
+    if len(stated) > 1:
+        cause = f"The bank's {heading} is given as both {min(stated):g} and {max(stated):g}."
+        raise table.error(cause, "Give one value for the whole bank.")
+    return stated.pop() if stated else None
+
+
+def bank_text(bank: Bank, *, covariance: bool = True) -> str:
+    """What holds for the whole bank is repeated on each row, so rows can be sorted or deleted."""
+    whole = {
+        "df": bank.df,
+        "m": bank.m,
+        "conditional": 1 if bank.conditional else None,
+        "sources": " ".join(bank.sources) or None,
+        _FORMAT: _FORMAT_VERSION,
+    }
+    frame = bank.table.assign(**{key: value for key, value in whole.items() if value is not None})
+    if covariance and bank.covariance is not None:
+        matrix = bank.covariance.add_prefix(_COVARIANCE).reset_index(drop=True)
+        frame = pd.concat([frame, matrix], axis=1)
+    return csv_text(frame)
+
+
+def write_bank(bank: Bank, path: str | PathLike[str]) -> None:
+    """Write a file that `read_bank` and `cjlink equate` read as the same bank."""
+    if bank.covariance is not None:
+        mend = "Keep the bank in a folder, with `cjlink equate --out`."
+        limits.refuse_past(MOST_WITH_COVARIANCE, len(bank.table), "objects", mend, path)
+    Path(path).write_text(bank_text(bank), "utf-8", newline="")

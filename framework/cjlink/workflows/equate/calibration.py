@@ -1,0 +1,173 @@
+"""`btl`: one side's judgements → a stamped maximum-likelihood fit."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from cjlink.errors import InputError, some
+from cjlink.evidence import Source, read_judgements, unknown_id
+from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest_texts
+from cjlink.kernel.dispatch import blaming, plugin_for, stamp
+from cjlink.model import limits
+from cjlink.model.calibrator import CalibrationProblem, Panel, Remark, ScoredRows
+from cjlink.model.evidence import Evidence
+from cjlink.model.stamp import Stamp
+from cjlink.workflows.equate.anchors import read_anchors
+from cjlink.workflows.equate.arguments import UsualText, given
+
+Anchors: TypeAlias = "Mapping[Any, float] | pd.Series[Any] | Source"
+_AUTO, _DROP, _FREE = map(UsualText, ("auto", "drop", "free"))
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class BtlFit:
+    """`objects` has object, location, se and extreme. What is withheld is NaN, or None."""
+
+    objects: pd.DataFrame
+    covariance: pd.DataFrame | None
+    """Of the estimated objects, labelled by object."""
+    df: float
+    m: int
+    thresholds: pd.DataFrame | None
+    threshold_structure: str
+    loglik: float
+    n_comparisons: int
+    left_out: dict[str, int]
+    anchors: dict[str, float]
+    remarks: tuple[Remark, ...]
+    panel: Panel | None
+    rows: pd.DataFrame
+    """The judgements as they were read."""
+    problem: CalibrationProblem
+    source: str
+    """A digest of who beat whom, by which a bank knows the data that it came from."""
+    contract: Contract
+    stamp: Stamp
+
+    @property
+    def clustered(self) -> bool:
+        return self.panel is not None
+
+    @property
+    def n_judges(self) -> int | None:
+        return None if self.panel is None else len(self.panel.judges)
+
+    @property
+    def notes(self) -> list[str]:
+        return [remark.text for remark in self.remarks]
+
+    def __repr__(self) -> str:
+        judges = f" by {self.n_judges:,} judges" if self.clustered else ""
+        withheld = ", SEs withheld" if math.isnan(self.df) else ""
+        sizes = f"{len(self.objects):,} objects, {self.n_comparisons:,} comparisons"
+        return f"<BtlFit: {sizes}{judges}{withheld}; {self.stamp.contract}>"
+
+
+def btl(
+    rows: Source | Evidence,
+    *,
+    cluster: str | None = _AUTO,
+    ties: str = _DROP,
+    anchors: "Anchors | None" = None,
+    thresholds: str = _FREE,
+    contract: ContractSource = None,
+) -> BtlFit:
+    """Fit binary or graded comparisons, in any known layout, by maximum likelihood.
+
+    `cluster` is "auto" (by the judge column, if there is one), a column's heading, or "none".
+    `ties` is "drop" or "half", and `thresholds` "free" or "pc". `anchors` fixes objects at given
+    locations. An argument that is given amends the contract; one left out takes its value.
+    """
+    column, setting = clustering("none" if cluster is None else cluster)
+    overrides = given("equating.fit", cluster=setting, ties=ties, thresholds=thresholds)
+    amended = load_contract(contract, overrides)
+    # The model has no order effect, so rows that were sorted by outcome do no harm.
+    ordered = None if isinstance(rows, Evidence) else False
+    evidence = read_judgements(rows, columns=column, ordered=ordered)
+    return calibrate(evidence, {} if anchors is None else read_anchors(anchors), amended)
+
+
+def clustering(cluster: str | None) -> tuple[dict[str, str], str | None]:
+    """The judge column that `cluster` names, if any, and the contract's setting."""
+    if cluster in (None, "auto", "none"):
+        return {}, cluster
+    return {"judge": str(cluster)}, "auto"
+
+
+def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract) -> BtlFit:
+    """Dispatch to the contract's calibrator."""
+    plugin, settings = plugin_for(contract, "equating.fit")
+    problem = _problem(evidence, anchors)
+    with blaming(plugin):
+        found = plugin.fit(problem, settings)
+    names = pd.Index(problem.objects, dtype=object, name="object")
+    objects = pd.DataFrame(
+        {"object": names, "location": found.location, "se": found.se, "extreme": found.extreme}
+    )
+    estimated, covariance = names[found.estimated], None
+    if found.covariance is not None:
+        covariance = pd.DataFrame(found.covariance, estimated, estimated.rename(None), copy=False)
+    thresholds = pd.DataFrame({"tau": found.thresholds, "se": found.threshold_se})
+    skipped = int(evidence.rows["count"].sum()) - problem.rows.total
+    digests = {"evidence": digest_evidence(evidence), "anchors": digest(anchors)}
+    return BtlFit(
+        objects=objects[found.estimated | found.extreme].reset_index(drop=True),
+        covariance=covariance,
+        df=float(found.df),
+        m=problem.m,
+        thresholds=thresholds if problem.m > 1 else None,
+        threshold_structure=found.threshold_structure,
+        loglik=found.loglik,
+        n_comparisons=problem.rows.total - sum(found.left_out.values()),
+        left_out={why: n for why, n in ({"skipped": skipped} | found.left_out).items() if n},
+        anchors=anchors,
+        remarks=found.remarks,
+        panel=found.panel,
+        rows=evidence.rows,
+        problem=problem,
+        source=_source(problem),
+        contract=contract,
+        stamp=stamp(contract, plugin, digests),
+    )
+
+
+def _problem(evidence: Evidence, anchors: dict[str, float]) -> CalibrationProblem:
+    ids = evidence.items["item_id"]
+    if repeated := list(ids[ids.duplicated()].unique()):
+        mend = "Give each object an ID of its own, or take one set with --first-where."
+        raise InputError(f"More than one set has the ID {some(repeated)}.", mend)
+    rows = evidence.rows[evidence.rows["outcome"] != "skipped"]
+    graded = rows["outcome"] == "graded"
+    if graded.any() and not graded.all():
+        raise InputError("Graded responses are mixed with wins.", "Fit each kind apart.")
+    codes, objects = pd.factorize(np.r_[rows["A_item"], rows["B_item"]], sort=True)
+    limits.refuse_past(limits.ITEMS_IN_ONE_FIT, len(objects), "objects", "Fit fewer at once.")
+    for name in sorted(anchors.keys() - set(objects)):
+        raise unknown_id(name, objects, "the judgements", what="anchor")
+    judge, judges = pd.factorize(rows["judge"].to_numpy(), sort=True)
+    a, b = codes.reshape(2, -1)
+    score, count = rows["y_A"].to_numpy(), rows["count"].to_numpy(float)
+    return CalibrationProblem(
+        objects=tuple(objects),
+        judges=tuple(judges),
+        # Sorted, so that the order of a file cannot reach the last bit of a sum.
+        rows=ScoredRows(a, b, score, count, judge)[np.lexsort((count, judge, score, b, a))],
+        m=int(score.max(initial=1)),
+        anchors=np.array([anchors.get(name, np.nan) for name in objects], float),
+    )
+
+
+def _source(problem: CalibrationProblem) -> str:
+    """The same for any layout of the same outcomes, with or without judges and ties."""
+    rows = problem.rows[problem.rows.score % 1 == 0]
+    swap = rows.a > rows.b
+    pair = np.minimum(rows.a, rows.b) * len(problem.objects) + np.maximum(rows.a, rows.b)
+    score = np.where(swap, problem.m - rows.score, rows.score)
+    outcomes, which = np.unique(pair * (problem.m + 1) + score, return_inverse=True)
+    counts = np.bincount(which, rows.count)
+    return digest([digest_texts(list(problem.objects)), digest_arrays(outcomes, counts)])

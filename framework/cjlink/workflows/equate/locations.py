@@ -1,0 +1,77 @@
+"""A fit or a bank, as an equater sees it."""
+
+import math
+
+import numpy as np
+from attrs import frozen
+
+from cjlink.kernel.digests import digest, digest_arrays, digest_texts
+from cjlink.model.calibrator import Remark
+from cjlink.model.equater import Side
+from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.calibration import BtlFit
+from cjlink.workflows.equate.result import SideSummary
+
+
+@frozen(eq=False)
+class Prepared:
+    side: Side
+    summary: SideSummary
+    digest: str
+    sources: frozenset[str]
+    """Digests of everything that its errors come from."""
+    remarks: tuple[Remark, ...] = ()
+
+
+def prepared(given: BtlFit | Bank, name: str) -> Prepared:
+    return _of_fit(given, name) if isinstance(given, BtlFit) else _of_bank(given, name)
+
+
+def _of_fit(fit: BtlFit, name: str) -> Prepared:
+    estimated = fit.objects[~fit.objects["extreme"]]
+    side = Side(
+        objects=tuple(estimated["object"]),
+        location=estimated["location"].to_numpy(),
+        se=estimated["se"].to_numpy(),
+        covariance=None if fit.covariance is None else fit.covariance.to_numpy(),
+        df=fit.df,
+        fixed=estimated["object"].isin(fit.anchors).to_numpy(),
+        arbitrary_origin=not fit.anchors,
+        panel=fit.panel,
+    )
+    summary = SideSummary(
+        name=name,
+        kind="fit",
+        objects=fit.objects,
+        m=fit.m,
+        n_judges=fit.n_judges,
+        n_comparisons=fit.n_comparisons,
+        left_out=fit.left_out,
+        stamp=fit.stamp,
+    )
+    identity = digest([fit.stamp.digests, fit.contract.content["equating"]["fit"]])
+    return Prepared(side, summary, identity, frozenset({fit.source}), fit.remarks)
+
+
+def _of_bank(bank: Bank, name: str) -> Prepared:
+    objects, se = list(bank.table["object"]), bank.table["se"].to_numpy()
+    location = bank.table["location"].to_numpy()
+    covariance = None if bank.covariance is None else bank.covariance.to_numpy()
+    exact = bool((se == 0).all())
+    side = Side(
+        objects=tuple(objects),
+        location=location,
+        se=se,
+        covariance=np.zeros((len(se),) * 2) if exact and covariance is None else covariance,
+        df=bank.df or math.inf,
+        fixed=se == 0,
+        conditional=bank.conditional,
+    )
+    summary = SideSummary(name=name, kind="bank", objects=bank.table, m=bank.m or 1, left_out={})
+    order = np.argsort(bank.table["object"].to_numpy())
+    own = digest([digest_texts(sorted(objects)), digest_arrays(location[order])])
+    errors = [se] if covariance is None else [se, covariance]
+    errors_digest = digest_arrays(*(np.nan_to_num(part, nan=-1) for part in errors))
+    identity = digest([own, errors_digest, bank.df, bank.m, bank.conditional, bank.sources])
+    # Exact locations have no errors to share.
+    return Prepared(side, summary, identity, frozenset({*bank.sources, *([] if exact else [own])}))

@@ -1,0 +1,196 @@
+"""`btl_equate`: two fits or banks → a stamped equating."""
+
+import math
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import asdict, evolve
+
+from cjlink.errors import InputError, some
+from cjlink.evidence import Source
+from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.digests import digest
+from cjlink.kernel.dispatch import blaming, plugin_for, stamp
+from cjlink.model import Workers
+from cjlink.model.calibrator import Remark
+from cjlink.model.equater import EquatingProblem, Side
+from cjlink.model.stamp import DEFAULT_SEED
+from cjlink.workflows.equate.anchors import SIDES, read_object_pairs
+from cjlink.workflows.equate.arguments import UsualNumber, UsualText, given
+from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.bank_file import read_bank
+from cjlink.workflows.equate.calibration import BtlFit
+from cjlink.workflows.equate.common_objects import matched
+from cjlink.workflows.equate.locations import Prepared, prepared
+from cjlink.workflows.equate.overlap import overlap
+from cjlink.workflows.equate.result import Equating
+
+_ALPHA, _HOLM, _MEAN = UsualNumber(0.05), UsualText("holm"), UsualText("mean")
+
+
+def btl_equate(
+    fit1: BtlFit | Bank | Source,
+    fit2: BtlFit | Bank | Source,
+    *,
+    alpha: float = _ALPHA,
+    p_adjust: str = _HOLM,
+    independent: bool | None = None,
+    shift: str = _MEAN,
+    resampling: str | None = None,
+    purify: bool | None = None,
+    method: str | None = None,
+    objects: Mapping[Any, Any] | Source | None = None,
+    only_listed: bool = False,
+    contract: ContractSource = None,
+    seed: int = DEFAULT_SEED,
+) -> Equating:
+    """Put `fit2` on the scale of `fit1`, and test their common objects for drift.
+
+    Each is a fit from `btl`, or a bank. Two fits are tested only once `independent` is stated.
+    `resampling` is "jackknife" or "bootstrap"; `method` is a plugin, such as "linear_objects@1".
+    `objects` maps the first side's IDs to the second's, where they differ. An argument that is
+    given amends the contract, which is the fits' own unless one is named.
+    """
+    if not (independent is None or isinstance(independent, bool | np.bool_)):
+        raise InputError(f"independent is {independent!r}.", "Give True, False or None.")
+    first, second = _fit_or_bank(fit1), _fit_or_bank(fit2)
+    tests = given("equating.method", alpha=alpha, p_adjust=p_adjust, shift=shift)
+    extras = given("equating.method", plugin=method, resampling=resampling, purify=purify)
+    amended = _contract_of(first, second, contract).amended(tests | extras)
+    known = _ids(first), _ids(second)
+    listed = {} if objects is None else read_object_pairs(objects, known)
+    stated = None if independent is None else bool(independent)
+    return compare((first, second), matched(known, listed, only_listed), stated, amended, seed)
+
+
+def _fit_or_bank(side: BtlFit | Bank | Source) -> BtlFit | Bank:
+    if isinstance(side, BtlFit | Bank):
+        return side
+    return read_bank(side) if isinstance(side, str | PathLike) else Bank(side)
+
+
+def _ids(side: BtlFit | Bank) -> list[str]:
+    return list((side.objects if isinstance(side, BtlFit) else side.table)["object"])
+
+
+def _contract_of(first: BtlFit | Bank, second: BtlFit | Bank, named: ContractSource) -> Contract:
+    """A fit that departed from the contract makes the equating a deviation too."""
+    used = [side.contract for side in (first, second) if isinstance(side, BtlFit)]
+    if named is None and used:
+        named = min(used, key=lambda contract: contract.status == "frozen")
+    contract = load_contract(named)
+    sections = [other.content["equating"]["fit"] for other in used]
+    departures = [fit for fit in sections if fit != contract.content["equating"]["fit"]]
+    if departures and contract.status != "deviation":
+        return contract.amended({"equating.fit": departures[0]})
+    return contract
+
+
+def compare(
+    given_sides: tuple[BtlFit | Bank, BtlFit | Bank],
+    pairs: dict[str, str],
+    independent: bool | None,
+    contract: Contract,
+    seed: int,
+    *,
+    names: tuple[str, ...] = SIDES,
+    workers: Workers | None = None,
+) -> Equating:
+    """Dispatch to the contract's equater. Only the command brings `workers`."""
+    plugin, settings = plugin_for(contract, "equating.method")
+    first, second = (prepared(*each) for each in zip(given_sides, names, strict=True))
+    _refuse_other_scales(*given_sides)
+    common = _common(first.side, second.side, pairs)
+    settled, dependence = _independence(given_sides, first, second, independent)
+    problem = EquatingProblem(
+        sides=(first.side, second.side),
+        common=(common[0], common[1]),
+        independent=settled,
+        from_command=workers is not None,
+        seed=seed,
+        workers=workers or Workers(),
+    )
+    with blaming(plugin):
+        found, moved = plugin.equate(problem, settings)
+    if any(one != other for one, other in pairs.items()):
+        found.table.insert(1, "object_2", found.table["object"].map(pairs).astype(object))
+    found = evolve(found, remarks=(*dependence, *_side_remarks(first, second), *found.remarks))
+    design = digest({"objects": pairs, "independent": independent})
+    digests = {"first": first.digest, "second": second.digest, "design": design}
+    return Equating(
+        **asdict(found, recurse=False),
+        equated=_bank(moved, second.summary.m, first.sources | second.sources),
+        independent=settled,
+        sides=(first.summary, second.summary),
+        stamp=stamp(contract, plugin, digests, seed),
+    )
+
+
+def _refuse_other_scales(first: BtlFit | Bank, second: BtlFit | Bank) -> None:
+    if (first.m or 1) != (second.m or 1):
+        if None in (first.m, second.m):
+            m = first.m or second.m
+            cause = f"One side is graded from 0 to {m}, and the bank does not give its score steps."
+            raise InputError(cause, f"If it used the same scale, give --m {m} (m={m}).")
+        cause = f"The sides are scored on different scales: 0 to {first.m}, and 0 to {second.m}."
+        raise InputError(cause, "Recode the responses to one scale.")
+    graded = [side for side in (first, second) if isinstance(side, BtlFit) and side.m > 1]
+    if len({fit.threshold_structure for fit in graded}) > 1:
+        cause = "The two graded fits have different threshold structures."
+        raise InputError(cause, "Fit both with the same `thresholds`.")
+
+
+def _common(first: Side, second: Side, pairs: dict[str, str]) -> np.ndarray:
+    """The positions on each side, in the first one's order."""
+    place = {name: at for at, name in enumerate(second.objects)}
+    partners = [place.get(pairs.get(name, "")) for name in first.objects]
+    if not (found := [(at, other) for at, other in enumerate(partners) if other is not None]):
+        cause = (
+            f"The sides have no estimated object in common: the first has {some(first.objects, 3)}"
+            f", and the second {some(second.objects, 3)}."
+        )
+        raise InputError(cause, "If their IDs differ, pair them with --objects (objects=).")
+    return np.array(found, np.intp).T
+
+
+def _independence(
+    sides: tuple[BtlFit | Bank, BtlFit | Bank],
+    first: Prepared,
+    second: Prepared,
+    stated: bool | None,
+) -> tuple[bool | None, tuple[Remark, ...]]:
+    if stated is False:
+        return False, ()
+    if first.sources & second.sources:
+        text = (
+            "The two sides rest on the same data, so they are treated as dependent: an equated "
+            "bank is not independent of either calibration that made it, nor a fit of itself."
+        )
+        return False, (Remark("shared_source", text, warning=True),)
+    if isinstance(sides[0], BtlFit) and isinstance(sides[1], BtlFit):
+        if sign := overlap(sides[0], sides[1]):
+            text = f"The two sides share judgements, so they are treated as dependent: {sign}."
+            return False, (Remark("shared_judgements", text, warning=True),)
+    elif stated is None:
+        text = "A bank is taken to be independent. If it is not, pass --no-independent."
+        return True, (Remark("bank_taken_as_independent", text),)
+    return stated, ()
+
+
+def _side_remarks(*sides: Prepared) -> Iterator[Remark]:
+    for name, side in zip(SIDES, sides, strict=True):
+        for remark in side.remarks:
+            yield evolve(remark, text=f"{name.capitalize()} side: {remark.text}")
+
+
+def _bank(side: Side, m: int, sources: frozenset[str]) -> Bank:
+    return Bank(
+        pd.DataFrame({"object": list(side.objects), "location": side.location, "se": side.se}),
+        covariance=side.covariance,
+        df=side.df if math.isfinite(side.df) else None,
+        m=m if m > 1 else None,
+        sources=sources,
+    )

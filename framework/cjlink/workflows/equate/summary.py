@@ -1,0 +1,189 @@
+"""An equating for people, for programs, and as tables."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from cjlink.errors import some
+from cjlink.evidence import csv_text
+from cjlink.model.equater import Comparison
+from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.text import MISSING, counted, interval, number
+from cjlink.store.codec import plain
+from cjlink.workflows.equate.bank_file import MOST_WITH_COVARIANCE, bank_text
+from cjlink.workflows.equate.result import Equating, SideSummary
+
+MOST_ROWS = 30
+_ON_UNIT = ("unit_differs", "unit_or_drift")
+
+
+def equating_blocks(result: Equating) -> list[Block]:
+    """The answer comes first, unless the units differ: then the warning does."""
+    unit = list(_unit(result))
+    early = [block for block in unit if block.tone == "warning"]
+    warnings = [each for each in result.remarks if each.warning and each.code not in _ON_UNIT]
+    return [
+        *early,
+        Paragraph(f"{_shift(result)} {_drift(result)}", "answer"),
+        *(Paragraph(remark.text, "warning") for remark in warnings),
+        *(block for block in unit if block not in early),
+        *_common_objects(result),
+        *_purification(result),
+        Heading("The two sides"),
+        *(Paragraph(_side(*each)) for each in zip(("First", "Second"), result.sides, strict=True)),
+        Heading("Notes"),
+        *(Paragraph(remark.text) for remark in result.remarks if not remark.warning),
+        Paragraph(f"{result.stamp.plugin}, under the contract {result.stamp.contract}.", "aside"),
+    ]
+
+
+def _shift(result: Equating) -> str:
+    if result.shift_method == "none":
+        return "Both sides are taken to be on one scale, so there is no shift."
+    level = f"{100 * result.confidence:g}%"
+    error = f"SE {number(result.shift_se)}, {level} interval "
+    error += interval(result.shift_lower, result.shift_upper, 3)
+    if not result.shift_se > 0:
+        error = "SE withheld" if math.isnan(result.shift_se) else "exact"
+    shift = f"{number(result.shift, sign=True)} ({error})"
+    if result.shift_method != "linear":
+        return f"Shift the second side by {shift} to put it on the first side's scale."
+    scale_se = "withheld" if math.isnan(result.scale_se) else number(result.scale_se)
+    return (
+        f"Multiply the second side by {number(result.scale)} (SE {scale_se}) and shift it by "
+        f"{shift} to put it on the first side's scale."
+    )
+
+
+def _drift(result: Equating) -> str:
+    common = counted(result.n_common, "common object")
+    if not result.inferential:
+        return f"Drift was not tested on the {common}."
+    tested = "" if result.n_inference == result.n_common else f" ({result.n_inference:,} tested)"
+    if not (drifting := result.drifting):
+        return f"No drift was found in the {common}{tested}."
+    verb = "drifts" if len(drifting) == 1 else "drift"
+    return f"Of the {common}{tested}, {len(drifting):,} {verb}: {some(drifting, 20)}."
+
+
+def _unit(result: Equating) -> Iterator[Paragraph]:
+    if (unit := result.unit) is None:
+        return
+    level = f"{100 * result.confidence:g}% interval {interval(unit.lower, unit.upper)}"
+    level += ", widened as the sides may be dependent" if unit.any_dependence else ""
+    found = (
+        f"the common objects spread {number(unit.ratio, 2)} times as far on the second side as "
+        f"on the first, allowing for measurement error ({level})."
+    )
+    if result.shift_method == "linear":
+        yield Paragraph(f"Unit check: before equating, {found}")
+    elif unit.differs:
+        advice = {each.code: each.text for each in result.remarks if each.code in _ON_UNIT}
+        verb = "may have" if "unit_or_drift" in advice else "have"
+        opening = f"The two scales {verb} different units: {found}"
+        yield Paragraph(" ".join([opening, *advice.values()]), "warning")
+    else:
+        yield Paragraph(
+            f"Unit check: {found} The units may be equal, or differ within that interval."
+        )
+
+
+def _common_objects(result: Equating) -> Iterator[Block]:
+    yield Heading("Common objects")
+    table = result.table
+    if len(table) > MOST_ROWS:
+        order = table.assign(size=-table["shifted_difference"].abs()).sort_values(["p", "size"])
+        table = order.head(MOST_ROWS)
+    headers = ["object", "first", "SE", "second", "SE", "shifted diff", "SE", "adj. p", "drift"]
+    yield Table(headers, [_row(row) for row in table.to_dict("records")])
+    if len(table) < result.n_common:
+        shown = f"These {MOST_ROWS} of {result.n_common:,} agree least; --out and --json give all."
+        yield Paragraph(shown, "aside")
+    if result.inferential:
+        rule = f"An object drifts if p, adjusted by {result.p_adjust}, is under {result.alpha:g}."
+        yield Paragraph(rule, "aside")
+
+
+def _row(row: dict[Any, Any]) -> list[str]:
+    name, other = row["object"], row.get("object_2", row["object"])
+    values = ("location_1", "se_1", "location_2", "se_2", "shifted_difference", "se_diff")
+    return [
+        name if name == other else f"{name} = {other}",
+        *(number(row[column]) for column in values),
+        _p(row["p_adj"]),
+        MISSING if pd.isna(row["drifting"]) else "yes" if row["drifting"] else "no",
+    ]
+
+
+def _p(p: float) -> str:
+    return "<0.001" if p < 0.001 else number(p)
+
+
+def _purification(result: Equating) -> Iterator[Block]:
+    if not result.purification:
+        return
+    yield Heading("Purification")
+    yield Table(
+        ["dropped from the link", "t", "adj. p", "shift before", "shift after", "objects left"],
+        [
+            [
+                step.object,
+                number(step.t, 2),
+                _p(step.p_adj),
+                *map(number, (step.shift_before, step.shift_after)),
+                f"{step.remaining:,}",
+            ]
+            for step in result.purification
+        ],
+    )
+
+
+def _side(title: str, side: SideSummary) -> str:
+    text = f"{title}, {side.name}: "
+    objects = counted(len(side.objects), "object")
+    if side.n_comparisons is None:
+        text += f"a bank of {objects}."
+    else:
+        read = counted(side.n_comparisons + sum(side.left_out.values()), "judgement")
+        judges = f", from {counted(side.n_judges, 'judge')}" if side.n_judges else ""
+        reasons = ", ".join(f"{count:,} {why}" for why, count in side.left_out.items())
+        text += f"{objects} and {read}. Used: {side.n_comparisons:,}{judges}."
+        text += f" Left out: {reasons or 'none'}."
+    if side.unselected_rows:
+        text += f" Not chosen: {counted(side.unselected_rows, 'other row')} of the file."
+    return text
+
+
+def equating_json(result: Equating) -> dict[str, Any]:
+    """Plain values: missing is None, and infinity is "Inf"."""
+    fields = {field.name: getattr(result, field.name) for field in attrs.fields(Comparison)}
+    found: dict[str, Any] = plain(
+        {
+            "contract": result.stamp.contract,
+            **fields,
+            "equated": result.equated.table,
+            "equated_df": result.equated.df,
+            "n_common": result.n_common,
+            "n_inference": result.n_inference,
+            "inferential": result.inferential,
+            "independent": result.independent,
+            "notes": result.notes,
+            "sides": result.sides,
+            "provenance": result.stamp,
+        }
+    )
+    return found
+
+
+def equating_exports(result: Equating) -> dict[str, str]:
+    """The text of each file for people, by its name."""
+    fits_in_a_file = len(result.equated.table) <= MOST_WITH_COVARIANCE
+    return {
+        "drift.csv": csv_text(result.table),
+        "equated.csv": bank_text(result.equated, covariance=fits_in_a_file),
+        "first.csv": csv_text(result.sides[0].objects),
+        "second.csv": csv_text(result.sides[1].objects),
+    }

@@ -1,0 +1,114 @@
+"""A session as tables for people and as JSON for programs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import asdict
+
+from cjlink.evidence import csv_text
+from cjlink.kernel.digests import digest_evidence
+from cjlink.workflows.checks.sets import check_session
+from cjlink.workflows.link.link import Link, descending_ranks
+from cjlink.workflows.link.session import EarlierLink, LinkSession
+from cjlink.workflows.link.stopping import assess_stopping
+
+_OFFSET_NUMBERS = ["delta_mean", "delta_sd", "delta_lower", "delta_upper"]
+
+
+def session_exports(session: LinkSession) -> dict[str, str]:
+    contract = session.run.contract
+    offsets = session.offsets.assign(contract=contract.name, contract_status=contract.status)
+    offsets.loc[offsets["status"] != "linked", _OFFSET_NUMBERS] = np.nan
+    tables = {"offsets.csv": offsets, "items.csv": _items(session)}
+    tables["judges.csv"] = check_session(session).judges
+    if pairs := compared_links(session):
+        tables["changes.csv"] = pd.concat([item_changes(*pair) for pair in pairs])
+    return {name: csv_text(table) for name, table in tables.items()}
+
+
+def _items(session: LinkSession) -> pd.DataFrame:
+    unjudged, tables = set(session.run.selection.unjudged()), []
+    for link in session.links:
+        table = link.items.drop(columns="theta_link_eap")
+        table["rank_link"] = table["rank_link"] if link.status == "linked" else np.nan
+        table["unjudged"] = [key in unjudged for key in link.item_keys]
+        tables.append(_labelled(table, link))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _labelled(table: pd.DataFrame, link: Link) -> pd.DataFrame:
+    front = {"spoke_id": link.spoke_id, "estimator": link.estimator, "status": link.status}
+    return table.assign(**front)[[*front, *table.columns]]
+
+
+def compared_links(session: LinkSession) -> list[tuple[EarlierLink, Link]]:
+    """For a reanalysis, each link beside its parent's: by the same estimator, if that had one."""
+    earlier = session.ledger.parent.links if session.ledger.parent else ()
+    pairs: list[tuple[EarlierLink, Link]] = []
+    for link in session.links:
+        of_spoke = [before for before in earlier if before.spoke_id == link.spoke_id]
+        alike = [before for before in of_spoke if before.estimator == link.estimator]
+        alike += [before for before in of_spoke if before.plugin == link.provenance.plugin]
+        pairs += [(before, link) for before in (alike or of_spoke)[:1]]
+    return pairs
+
+
+def item_changes(before: EarlierLink, link: Link) -> pd.DataFrame:
+    table = link.items[["set_id", "item_id"]].assign(
+        estimator_before=before.estimator,
+        theta_before=before.means,
+        theta_after=link.locations.mean,
+        rank_before=descending_ranks(before.means) if before.status == "linked" else np.nan,
+        rank_after=descending_ranks(link.locations.mean) if link.status == "linked" else np.nan,
+    )
+    return _labelled(table, link)
+
+
+def session_json(session: LinkSession) -> dict[str, Any]:
+    run, ledger, parent = session.run, session.ledger, session.ledger.parent
+    return {
+        "contract": run.contract.stamp,
+        "judge": run.judge,
+        "hub_id": run.input.hub,
+        "evidence": {
+            "digest": digest_evidence(run.input.evidence),
+            "fates": ledger.fates,
+            "unjudged": run.selection.unjudged(),
+        },
+        "phase_a": {
+            "shape_sd": {set_id: scores.shape_sd for set_id, scores in run.phase_a.sets.items()},
+            "runs": [_without_arrays(asdict(fitted)) for fitted in run.phase_a.runs],
+        },
+        "links": [
+            _link_json(link) | {"stopping": assess_stopping(session, link)}
+            for link in session.links
+        ],
+        "checks": check_session(session),
+        "statuses": ledger.statuses,
+        "history": ledger.history,
+        "probes": ledger.probe_scores,
+        "parent": parent and _without_arrays(asdict(parent)),
+    }
+
+
+def _link_json(link: Link) -> dict[str, Any]:
+    diagnostics = asdict(link.diagnostics, recurse=False)
+    details = _without_arrays(diagnostics.pop("details"))
+    return {
+        "spoke_id": link.spoke_id,
+        "estimator": link.estimator,
+        "estimator_id": link.estimator_id,
+        "estimator_version": link.estimator_version,
+        "status": link.status,
+        "offset": link.offset,
+        "items": link.items.drop(columns="theta_link_eap"),
+        "diagnostics": details | diagnostics | {"warning_code": link.diagnostics.warning_code},
+        "provenance": link.provenance,
+    }
+
+
+def _without_arrays(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {k: _without_arrays(v) for k, v in node.items() if not isinstance(v, np.ndarray)}
+    return [_without_arrays(entry) for entry in node] if isinstance(node, list | tuple) else node

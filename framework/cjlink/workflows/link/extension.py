@@ -1,0 +1,150 @@
+"""New evidence may extend a link's old evidence. Everything else must stay as it was."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from attrs import evolve
+
+from cjlink.errors import InputError, some
+from cjlink.evidence.identity import error_at, refuse_reexport
+from cjlink.kernel.contract import ContractSource, load_contract
+from cjlink.kernel.trees import diff
+from cjlink.model import Workers
+from cjlink.model.evidence import Evidence
+from cjlink.workflows.link.estimators import choose_estimators
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.run import LinkRun, start_run
+from cjlink.workflows.link.selection import Selection
+
+_AFRESH = "To start afresh, run `cjlink link` with a new --out folder."
+_CONTENT = ["A_set", "A_item", "B_set", "B_item", "outcome", "y_A", "count", "judge", "ordered"]
+
+
+def extended_run(
+    old: LinkRun,
+    new: LinkInput,
+    estimators: Sequence[str] | None,
+    contract: ContractSource,
+    seed: int | None,
+    workers: Workers,
+) -> LinkRun:
+    """The old run with the new rows after its own, or a refusal that says what changed."""
+    _same_method(old, estimators, contract, seed)
+    if new.hub != old.input.hub:
+        raise InputError(f"The hub was {old.input.hub!r}, and is now {new.hub!r}.", _AFRESH)
+    before, now = (given.reference and given.reference.digest for given in (old.input, new))
+    if before != now:
+        raise InputError(
+            "The reference is not the one that was used.", f"Give the same --reference. {_AFRESH}"
+        )
+    rows, added = extended_rows(old.input.evidence.rows, new.evidence.rows)
+    closed = _closed_sets(old)
+    _same_phase_a(old, new, added, closed)
+    spokes = tuple(sorted({*old.input.spokes, *new.spokes} & set(new.evidence.sets)))
+    merged = evolve(new, evidence=Evidence(rows, new.evidence.items), spokes=spokes)
+    # A set of which nothing was known is scored again, now that it may have rows or more items.
+    kept = {
+        s: scores
+        for s, scores in old.phase_a.sets.items()
+        if s in closed or not _grew(old, merged, added, s)
+    }
+    return start_run(
+        merged, old.contract, old.estimators, old.seed, workers, evolve(old.phase_a, sets=kept)
+    )
+
+
+def _same_method(
+    old: LinkRun, estimators: Sequence[str] | None, contract: ContractSource, seed: int | None
+) -> None:
+    def refuse(what: str, option: str) -> InputError:
+        mend = f"To see what that would give, run `cjlink reanalyse DIR {option} --out DIR2`."
+        return InputError(f"{what}, which a continuation cannot change.", mend)
+
+    asked = old.contract if contract is None else load_contract(contract)
+    asked, labels = choose_estimators(asked, estimators or old.estimators)
+    if set(labels) != set(old.estimators):
+        options = " ".join(f"--estimator {label}" for label in labels)
+        raise refuse(f"The estimators were {some(old.estimators)}", options)
+    if asked.name != old.contract.name:
+        raise refuse(f"The contract was {old.contract.name}", "--contract …")
+    if changes := diff(old.contract.content, asked.content):
+        raise refuse(f"The contract differs ({'; '.join(map(str, changes))})", "--set …")
+    if seed not in (None, old.seed):
+        raise refuse(f"The seed was {old.seed}", f"--seed {seed}")
+
+
+def _comparable(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows by ID. Where no order is known, it does not matter which side an item stands on."""
+    table = rows.set_index("observation_id")[_CONTENT]
+    a, b = (table[f"{side}_set"] + "\0" + table[f"{side}_item"] for side in "AB")
+    turned = ~table["ordered"] & (table["outcome"] != "graded") & (a > b)
+    return table.drop(columns=_CONTENT[:4]).assign(
+        first=a.mask(turned, b),
+        second=b.mask(turned, a),
+        y_A=table["y_A"].mask(turned, 1 - table["y_A"]).fillna(-1),
+    )
+
+
+def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """All the rows, the old ones first; and those that are new, or whose count has risen.
+
+    Every old row must be in `new`, in any order, and otherwise unchanged.
+    """
+    known = new["observation_id"].isin(old["observation_id"])
+    if len(missing := old[~old["observation_id"].isin(new["observation_id"])]):
+        refuse_reexport(new[~known], missing, f"Export them with the columns they had. {_AFRESH}")
+        first = missing.iloc[0]
+        cause = (
+            f"{len(missing):,} of the stored rows are missing or changed. The first was row "
+            f"{first['row']} of {first['file']}: {first['A_item']!r} against {first['B_item']!r}."
+        )
+        mend = "Give every judgement so far, once, and with the ID that it had."
+        raise InputError(cause, f"{mend} {_AFRESH}")
+    now = _comparable(new[known])
+    before = _comparable(old).loc[now.index]
+    differs = (now != before).assign(count=now["count"] < before["count"])
+    if len(changed := new[known][differs.any(axis=1).to_numpy()]):
+        columns = differs.columns[differs.loc[changed["observation_id"].iloc[0]]]
+        what = some(dict.fromkeys("items" if c in ("first", "second") else c for c in columns))
+        cause = f"This row differs from the stored one in {what} ({len(changed):,} rows changed)."
+        raise error_at(changed, 0, cause, f"Put it back as it was. {_AFRESH}")
+    recounted = old.assign(count=now["count"].loc[old["observation_id"]].to_numpy())
+    risen = new[known][(now["count"] > before["count"]).to_numpy()]
+    return pd.concat([recounted, new[~known]], ignore_index=True), pd.concat([risen, new[~known]])
+
+
+def _closed_sets(old: LinkRun) -> set[str]:
+    """The sets whose Phase A is part of some result: those with rows of their own, or linked."""
+    selection = old.selection
+    return {old.input.hub} | {
+        set_id
+        for set_id in selection.sets
+        if selection.within([set_id]).any()
+        or (set_id in old.input.spokes and selection.cross([set_id]).any())
+    }
+
+
+def _grew(old: LinkRun, new: LinkInput, added: pd.DataFrame, set_id: str) -> bool:
+    own_rows = (added["A_set"] == set_id) & (added["B_set"] == set_id)
+    return bool(own_rows.any()) or old.selection.item_ids[set_id] != new.evidence.item_ids(set_id)
+
+
+def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set[str]) -> None:
+    fresh = Selection(
+        evolve(new, evidence=Evidence(added, new.evidence.items)), old.contract.terms.evidence
+    )
+    if len(within := added[fresh.within(closed)]):
+        cause = f"New rows within a set would change Phase A ({len(within):,}, such as this one)."
+        raise error_at(within, 0, cause, f"Only cross rows and new sets can be added. {_AFRESH}")
+    for set_id in sorted(closed):
+        if odd := set(old.selection.item_ids[set_id]) ^ set(fresh.item_ids.get(set_id, ())):
+            cause = f"The items of {set_id!r} changed ({some(sorted(odd))}), and so would Phase A."
+            raise InputError(cause, f"List every item with --items from the first run. {_AFRESH}")
+        for what in ("points", "draws"):
+            before, now = (getattr(given, what).get(set_id, ()) for given in (old.input, new))
+            if not np.array_equal(before, now):
+                raise InputError(
+                    f"The {what} of {set_id!r} changed.",
+                    f"Give the same --{what} as before. {_AFRESH}",
+                )

@@ -1,0 +1,127 @@
+"""Fit links: each spoke on its own, by each estimator."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, nullcontext
+
+from attrs import evolve
+
+from cjlink.errors import CheckError, InputError, some
+from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.registry import registry
+from cjlink.model import Workers
+from cjlink.model.stamp import DEFAULT_SEED
+from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.link.extension import extended_run
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.result import LinkResult
+from cjlink.workflows.link.run import LinkRun, start_run
+from cjlink.workflows.link.task import LinkTask, dispatch_link
+
+# Below this many items, BLAS threads cost more than they save. Above it they use every core.
+_THREADED_ITEMS = 1500
+# Starting the workers takes about this long.
+_POOL_SECONDS = 2.0
+
+
+def fit_link(
+    link_input: LinkInput,
+    estimator: str,
+    *,
+    contract: ContractSource = None,
+    previous: LinkResult | None = None,
+    seed: int | None = None,
+    jobs: int = 1,
+) -> LinkResult:
+    """Link one spoke to the hub. A numerical failure is a result whose `fit_valid` is false.
+
+    With `previous`, the input must extend that result's. Its Phase A is kept, and the link is
+    fitted again from the original priors.
+    """
+    if len(link_input.spokes) != 1:
+        cause = f"fit_link takes one spoke, and this input has {some(link_input.spokes)}."
+        raise InputError(cause, "Give prepare_link_input a spoke, or use start_link_session.")
+    with Workers(jobs) as workers:
+        if previous is None:
+            run = new_run(link_input, [estimator], contract, seed, workers)
+        else:
+            earlier = evolve(previous.continuation, estimators=(previous.estimator,))
+            run = extended_run(earlier, link_input, [estimator], contract, seed, workers)
+        task = run.task(link_input.spokes[0], run.estimators[0], workers)
+        return LinkResult.of(_fit_here(task), run)
+
+
+def new_run(
+    link_input: LinkInput,
+    estimators: Sequence[str],
+    contract: ContractSource,
+    seed: int | None,
+    workers: Workers,
+) -> LinkRun:
+    """Phase A for a first fit, under the named contract or else the one that applies."""
+    chosen = default_contract(link_input) if contract is None else load_contract(contract)
+    with _threads_for(len(link_input.evidence.items)):
+        return start_run(
+            link_input, chosen, estimators, DEFAULT_SEED if seed is None else seed, workers
+        )
+
+
+def default_contract(link_input: LinkInput) -> Contract:
+    """A reference brings the contract that it was frozen under."""
+    return link_input.reference.contract if link_input.reference else load_contract()
+
+
+def fit_links(
+    run: LinkRun, workers: Workers, earlier: Iterable[Link] = ()
+) -> tuple[LinkResult, ...]:
+    """Every link of the run, by spoke. An `earlier` link stands if its input is unchanged."""
+    known = {(link.estimator, link.provenance.digests["input"]): link for link in earlier}
+    links: dict[tuple[str, str], Link] = {}
+    for label in run.estimators:
+        waiting = []
+        for spoke in run.input.spokes:
+            task = run.task(spoke, label, workers)
+            if kept := known.get((label, task.provenance.digests["input"])):
+                links[spoke, label] = kept
+            else:
+                waiting.append(task)
+        links |= {(link.spoke_id, label): link for link in _fit_all(waiting, workers)}
+    order = [(spoke, label) for spoke in run.input.spokes for label in run.estimators]
+    return tuple(LinkResult.of(links[key], run) for key in order)
+
+
+def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:
+    """One estimator's tasks. The first shows whether the rest are worth handing to the workers."""
+    links: list[Link] = []
+    for done, task in enumerate(tasks):
+        what = f"Linking by {task.estimator}"
+        if done == 1 and _worth_a_pool(links[0], tasks[1:]):
+            alone = [(evolve(t, problem=evolve(t.problem, workers=Workers())),) for t in tasks[1:]]
+            try:
+                return links + workers.map(dispatch_link, alone, what)
+            except BrokenExecutor:
+                cause = "A worker process died, perhaps for lack of memory."
+                raise CheckError(cause, "Run it again with --jobs 1.") from None
+        workers.progress(what, done, len(tasks))
+        links.append(_fit_here(task))
+        workers.progress(what, done + 1, len(tasks))
+    return links
+
+
+def _worth_a_pool(first: Link, rest: list[LinkTask]) -> bool:
+    return (
+        first.diagnostics.sampler is None  # A sampler spreads its own chains.
+        and first.provenance.plugin in registry().installed
+        and all(task.problem.n_items < _THREADED_ITEMS for task in rest)
+        and first.diagnostics.elapsed_seconds * len(rest) > 2 * _POOL_SECONDS
+    )
+
+
+def _fit_here(task: LinkTask) -> Link:
+    with _threads_for(task.problem.n_items):
+        return dispatch_link(task)
+
+
+def _threads_for(n_items: int) -> AbstractContextManager[object]:
+    return one_blas_thread() if n_items < _THREADED_ITEMS else nullcontext()

@@ -1,0 +1,168 @@
+"""Whether a link's fit can be trusted: its predictions, and its numerical diagnostics."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from cjlink.errors import CjlinkError
+from cjlink.model import Floats, Pairs
+from cjlink.report.blocks import Heading, Paragraph, Table
+from cjlink.report.page import Fold, Part, Plot
+from cjlink.report.text import MISSING, number
+from cjlink.workflows.link import plots as link_plots
+from cjlink.workflows.link.leave_one_out import left_out_probabilities
+from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.predict import pairs_in
+from cjlink.workflows.link.result import win_probabilities
+from cjlink.workflows.link.session import LinkSession
+
+_OPEN_ROWS = 12
+_SAMPLER_CHECKS = {
+    "max_divergences": ("divergences", 0),
+    "max_rhat": ("R-hat", 3),
+    "min_ess_bulk": ("bulk ESS", 0),
+    "min_ess_tail": ("tail ESS", 0),
+    "min_ebfmi": ("E-BFMI", 2),
+    "max_treedepth_fraction": ("at full depth", 3),
+    "max_mcse_over_sd": ("MCSE/SD", 3),
+}
+
+
+Predictor: TypeAlias = Callable[[Link, Pairs, Floats], Floats]
+
+
+def prediction_parts(session: LinkSession) -> Iterator[Part]:
+    yield Heading("Predicted against observed")
+    run = session.run
+    yield from _calibration(
+        session,
+        run.input.evidence.rows[run.selection.cross(run.input.spokes)],
+        left_out_probabilities,
+        "predictions",
+        "Cross wins, predicted and observed",
+        "Judgements across the sets are grouped by the chance given to the spoke's item. A mark on "
+        "the dashed line won as often as predicted; bars are 95% intervals. Each judgement is "
+        "predicted as if it had been left out of the fit, by an approximation. Marks flatter than "
+        "the line mean overconfidence.",
+    )
+    if session.ledger.probes is not None:
+        yield from _calibration(
+            session,
+            session.ledger.probes,
+            lambda link, pairs, _: win_probabilities(link, pairs),
+            "held_out",
+            "Held-out cross wins, predicted and observed",
+            "No fit has seen these. The dashed line should pass through nearly all the 95% bars. "
+            "Marks that lie mostly to one side of it suggest that the offset is wrong.",
+        )
+
+
+def _calibration(
+    session: LinkSession,
+    rows: pd.DataFrame,
+    predict: Predictor,
+    name: str,
+    title: str,
+    caption: str,
+) -> Iterator[Part]:
+    rows = rows[(rows["outcome"] == "win") & (rows["A_set"] != rows["B_set"])]
+    labels, bins = session.run.estimators, {}
+    for label in labels:
+        links = [x for x in session.links if x.estimator == label and x.status == "linked"]
+        unavailable = f"{title}, are unavailable for {label}."
+        try:
+            found = np.hstack([np.empty((3, 0)), *(_spoke_wins(x, rows, predict) for x in links)])
+        except CjlinkError as error:
+            yield Paragraph(f"{unavailable} {error.cause}", "warning")
+            continue
+        if np.isnan(found).any():
+            yield Paragraph(f"{unavailable} Its items have no uncertainty.", "warning")
+        elif found.size:
+            bins[label] = link_plots.calibration_bins(*found)
+    if bins:
+        yield Plot(name, title, caption, lambda: link_plots.calibration_chart(bins, labels))
+
+
+def _spoke_wins(link: Link, rows: pd.DataFrame, predict: Predictor) -> Floats:
+    """For each of the link's rows: the chance that the spoke wins, whether it did, the count."""
+    rows = rows[(rows["A_set"] == link.spoke_id) | (rows["B_set"] == link.spoke_id)]
+    inside, pairs = pairs_in(link, rows)
+    if not inside.any():
+        return np.empty((3, 0))
+    a_won = rows["y_A"].to_numpy(float)[inside]
+    for_a = np.array([predict(link, pairs, a_won), a_won])
+    for_spoke = np.where(pairs.a >= len(link.hub_items), for_a, 1 - for_a)
+    return np.vstack([for_spoke, rows["count"][inside]])
+
+
+def diagnostic_parts(session: LinkSession) -> Iterator[Part]:
+    links = session.links
+    invalid = sum(link.status == "invalid" for link in links)
+    yield Heading("Fit diagnostics")
+    if invalid:
+        yield Paragraph(f"Invalid fits: {invalid:,} of {len(links):,}.", "warning")
+    else:
+        yield Paragraph("Every link passed its numerical checks.")
+    if any(run.audit and not run.audit["passed"] for run in session.run.phase_a.runs):
+        yield Paragraph("Phase A's sampler fell short of the contract's limits.", "warning")
+    rows = [
+        [x.spoke_id, x.estimator, x.diagnostics.failure_code or x.status, _findings(x)]
+        for x in links
+    ]
+    table = Table(["spoke", "estimator", "fit", "found"], rows, text_columns=4)
+    yield table if len(rows) <= _OPEN_ROWS else Fold("Each fit", [table])
+    audits = [("Phase A", run.audit) for run in session.run.phase_a.runs if run.audit]
+    audits += [
+        (f"{x.spoke_id}, {x.estimator}", x.diagnostics.sampler["audit_gate"])
+        for x in links
+        if x.diagnostics.sampler
+    ]
+    yield from sampler_parts(audits)
+
+
+def _findings(link: Link) -> str:
+    diagnostics = link.diagnostics
+    found = [f"{diagnostics.n_parameters:,} parameter{'s' * (diagnostics.n_parameters > 1)}"]
+    if diagnostics.mode_to_mean is not None and link.status == "linked":
+        found.append(f"mean {number(diagnostics.mode_to_mean, 2, sign=True)} SD from the mode")
+    if diagnostics.hessian_pd is False:
+        found.append("Hessian not positive definite")
+    if diagnostics.covariance_jitter:
+        found.append(f"jitter {diagnostics.covariance_jitter:.1e}")
+    if isinstance(sweeps := diagnostics.details.get("sweeps"), int):
+        found.append(f"{sweeps} sweeps")
+    return "; ".join([*found, *(warning.code for warning in diagnostics.warnings)])
+
+
+def sampler_parts(audits: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Part]:
+    if not audits:
+        yield Paragraph("No sampler ran, so there are no sampler diagnostics.", "aside")
+        return
+    rows = []
+    for limits, alike in groupby(audits, lambda named: _limits(named[1])):
+        rows += [
+            [name, *(_checked(audit, key) for key in _SAMPLER_CHECKS)] for name, audit in alike
+        ]
+        rows.append(["limit", *limits])
+    yield Table(["sampler", *(name for name, _ in _SAMPLER_CHECKS.values())], rows)
+    yield Paragraph(
+        "Each figure is the worst over the run's parameters or chains. R-hat near 1 means that "
+        "the chains agree, and ESS is how many independent draws they are worth.",
+        "aside",
+    )
+
+
+def _limits(audit: dict[str, Any]) -> list[str]:
+    return [
+        f"{'≤' if key.startswith('max') else '≥'} {audit['checks'][key]['threshold']:,g}"
+        for key in _SAMPLER_CHECKS
+    ]
+
+
+def _checked(audit: dict[str, Any], key: str) -> str:
+    check, digits = audit["checks"][key], _SAMPLER_CHECKS[key][1]
+    value = MISSING if check["value"] is None else number(float(check["value"]), digits)
+    return value if check["passed"] else f"{value} (failed)"

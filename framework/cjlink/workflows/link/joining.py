@@ -1,0 +1,149 @@
+"""The input of a link whose hub may be a frozen reference."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve
+
+from cjlink.errors import InputError, some
+from cjlink.evidence import Source, read_judgements, unknown_id
+from cjlink.evidence.lists import listed_items
+from cjlink.evidence.sets import Item, as_items, item_frame
+from cjlink.evidence.spelling import plain
+from cjlink.model.evidence import Evidence
+from cjlink.store.folder import FolderPath
+from cjlink.workflows.link import inputs
+from cjlink.workflows.link.hub_rows import apart_from, refuse_changed, regrouped
+from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.reference_record import load_reference
+
+UNNAMED_SPOKE = "new"
+_FROZEN = "A reference's items are frozen: put new work in a spoke, or fit a new reference."
+
+
+def prepare_link_input(
+    rows: Evidence | Source | Sequence[Source],
+    *,
+    hub: str | None = None,
+    reference: FrozenHub | FolderPath | None = None,
+    spoke: str | Sequence[str] | None = None,
+    points: Source | None = None,
+    draws: Mapping[str, Source] | None = None,
+    **reading: Any,
+) -> inputs.LinkInput:
+    """Check that the evidence can be linked. Without `spoke`, every other set is a spoke.
+
+    The hub is the set `hub`, or else a `reference`, whose own rows count once whether or not the
+    evidence repeats them. `points` (for E1) and `draws` (for E2, by set) bring a Phase A fitted
+    elsewhere. Other keywords go to `read_judgements`.
+    """
+    chosen: dict[str, Any] = {"spoke": spoke, "points": points, "draws": draws}
+    if reference is None:
+        if hub is None:
+            mend = "Give --hub SET, the set whose scale the others join, or --reference DIR."
+            raise InputError("No hub is named.", mend)
+        return inputs.prepare_link_input(rows, hub=hub, **chosen, **reading)
+    frozen = load_reference(reference)
+    new = _read(rows, frozen, hub, reading)
+    if new.sets == [""]:
+        alias, new = "", _in_two_sets(new, frozen, spoke)
+    else:
+        alias = _hub_name(as_items(new.items), frozen, hub)
+        new = regrouped(new, lambda item: frozen.set_id if item[0] == alias else item[0])
+    evidence = _joined(new, frozen, reading.get("distinct_files", False))
+    link_input = inputs.prepare_link_input(evidence, hub=frozen.set_id, **chosen)
+    _refuse_brought(link_input, frozen, alias)
+    return evolve(link_input, reference=frozen)
+
+
+def _read(rows: Any, frozen: FrozenHub, hub: str | None, reading: dict[str, Any]) -> Evidence:
+    """The new evidence. A list of items need not have the hub's."""
+    if reading.get("items") is None:
+        return read_judgements(rows, **reading)
+    listed, _ = listed_items(reading["items"], reading.get("encoding"))
+    alias, named = _hub_name(listed, frozen, hub), {item for _, item in listed}
+    lent = [(alias, item) for item in frozen.item_ids if item not in named]
+    new = read_judgements(rows, **dict[str, Any](reading, items=item_frame(listed + lent)))
+    return Evidence(new.rows, item_frame({*listed, *_judged(new.rows)}))
+
+
+def _judged(rows: pd.DataFrame) -> set[Item]:
+    return {key for s in "AB" for key in zip(rows[f"{s}_set"], rows[f"{s}_item"], strict=True)}
+
+
+def _hub_name(items: Iterable[Item], frozen: FrozenHub, hub: str | None) -> str:
+    """What the new input calls the hub: as told, as the reference does, or by its items."""
+    known = set(frozen.item_ids)
+    by_set: dict[str, list[bool]] = {}
+    for set_id, item in items:
+        by_set.setdefault(set_id, []).append(item in known)
+    alike = [set_id for set_id, found in by_set.items() if np.mean(found) > 0.5]
+    if hub is not None and str(hub) in by_set:
+        if str(hub) != frozen.set_id and frozen.set_id in by_set:
+            cause = f"The reference is the set {frozen.set_id!r}, but --hub is {str(hub)!r}."
+            raise InputError(cause, "Leave --hub out, or rename the other set.")
+        return str(hub)
+    if hub is not None and str(hub) != frozen.set_id:
+        cause = f"--hub is {str(hub)!r}, which is neither a set here nor the reference's name."
+        raise InputError(cause, "Leave --hub out: the reference is the hub.")
+    if frozen.set_id in by_set or not alike:
+        return frozen.set_id
+    if len(alike) > 1:
+        cause = f"The sets {some(alike)} all use the reference's IDs."
+        raise InputError(cause, "Say with --hub which of them is the reference.")
+    return alike[0]
+
+
+def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: str | Sequence[str] | None) -> Evidence:
+    """Every item that the reference does not know joins one spoke."""
+    known = set(frozen.item_ids)
+    spellings = {_spelling(item) for item in known}
+    for item in new.items["item_id"]:
+        if item not in known and _spelling(item) in spellings:
+            error = unknown_id(item, frozen.item_ids, "the reference")
+            mend = "Spell it as the reference does or, if it is new work, list it in --items."
+            raise InputError(error.cause, mend, new.rows["file"].iloc[0])
+    names = [spoke] if np.isscalar(spoke) else list(spoke or [UNNAMED_SPOKE])
+    if str(names[0]) == frozen.set_id:
+        cause = f"The spoke and the reference are both called {frozen.set_id!r}."
+        raise InputError(cause, "Give the new work another name with --spoke.")
+    return regrouped(new, lambda item: frozen.set_id if item[1] in known else str(names[0]))
+
+
+def _spelling(item: str) -> str:
+    return spelt.lstrip("0") if (spelt := plain(item)).isdecimal() else spelt
+
+
+def _joined(new: Evidence, frozen: FrozenHub, distinct_files: bool) -> Evidence:
+    hub, rows, own = frozen.set_id, new.rows, frozen.evidence.rows
+    file, known = ", ".join(rows["file"].unique()), set(frozen.item_ids)
+    for item in new.item_ids(hub):
+        if item not in known:
+            raise unknown_id(item, frozen.item_ids, "the reference", _FROZEN, file, what="hub item")
+    within = (rows["A_set"] == hub) & (rows["B_set"] == hub)
+    if within.any():
+        _refuse_moved(new, frozen, file)
+        refuse_changed(rows[within], own, by_id=not distinct_files)
+    added = apart_from(rows[~within], own["observation_id"], distinct_files)
+    items = item_frame({*as_items(frozen.evidence.items), *as_items(new.items)})
+    return Evidence(pd.concat([own, added], ignore_index=True), items)
+
+
+def _refuse_moved(new: Evidence, frozen: FrozenHub, file: str) -> None:
+    """A hub item that has moved to a spoke would bring its rows again, as cross rows."""
+    missing = {item for _, item in _judged(frozen.evidence.rows)} - {*new.item_ids(frozen.set_id)}
+    if moved := sorted(missing & set(new.items["item_id"])):
+        cause = f"The hub items {some(moved)} have moved from the reference to another set."
+        raise InputError(cause, "Put them back in the hub, or leave the hub's rows out.", file)
+
+
+def _refuse_brought(link_input: inputs.LinkInput, frozen: FrozenHub, alias: str) -> None:
+    for what in ("points", "draws"):
+        brought = getattr(link_input, what)
+        for name in {frozen.set_id, alias} & brought.keys():
+            own = getattr(frozen.scores, what)
+            if name != frozen.set_id or not np.array_equal(brought[name], own):
+                cause = f"The {what} brought for the hub are not the reference's."
+                raise InputError(cause, f"Give --{what} for the spokes alone.")

@@ -1,0 +1,173 @@
+"""A link's methods paragraph, from the stored contract and stamps. It asks no plugin."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cjlink.errors import listed
+from cjlink.model import NormalPrior
+from cjlink.report.text import counted, number
+from cjlink.workflows.link.phase_a import phase_a_terms
+from cjlink.workflows.link.phase_a_result import JudgeRecord, RankerRun
+from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.terms import Terms
+
+_NUTS = (
+    "the No-U-Turn sampler (Hoffman & Gelman, 2014) in nutpie, with {chains} chains and {warmup} "
+    "warm-up iterations each"
+)
+_RANKERS = {"bayes_btl@1": _NUTS, "ep_btl@1": "expectation propagation (Minka, 2001)"}
+_JOINT = "fitted the within-set and cross-set judgements together, each once, "
+_ESTIMATORS = {
+    "fixed_shape_offset@1": (
+        "held the within-set scores fixed and found the offset's posterior from the cross-set "
+        "judgements by quadrature, so its interval leaves out the uncertainty of those scores"
+    ),
+    "gaussian_posterior_bridge@1": (
+        "took a Gaussian approximation to each set's within-set posterior as its prior, updated "
+        "it with the cross-set judgements alone, and gives the mode with Laplace intervals"
+    ),
+    "joint_offset@1": _JOINT + "and gives the posterior mode with Laplace intervals",
+    "joint_offset_ep@1": _JOINT + "by expectation propagation (Minka, 2001)",
+    "joint_offset_mcmc@1": (
+        f"{_JOINT}by {_NUTS} and {{draws}} draws kept from each, and was held to the contract's "
+        "limits on R-hat, effective sample size (Vehtari et al., 2021) and divergences"
+    ),
+}
+
+
+def link_methods(session: LinkSession) -> Iterator[str]:
+    run, terms = session.run, session.run.contract.terms
+    yield from _design(session)
+    reference, runs, scores = run.input.reference, run.phase_a.runs, "Scores"
+    yield from judge_sentences(run.judge, reference.contract.terms if reference else terms)
+    if reference:
+        yield (
+            "The judge's parameters and the hub's within-set scores came from a frozen rubric "
+            "reference, which was fitted to the hub's judgements alone."
+        )
+    if reference and phase_a_terms(reference.contract) != phase_a_terms(run.contract):
+        its_terms, its_scores = reference.contract.terms, "The reference's scores"
+        yield from phase_a_sentences(reference.phase_a.runs, its_terms, its_scores)
+        yield shape_sentence(its_terms, its_scores)
+        runs, scores = tuple(x for x in runs if reference.set_id not in x.sets), "All other scores"
+    yield from phase_a_sentences(runs, terms, scores)
+    sources = {s for link in session.links for s in link.provenance.phase_a_sources.values()}
+    if "brought" in sources:
+        yield "Within-set scores that had been fitted elsewhere were used where they were given."
+    if sources != {"brought"}:
+        yield shape_sentence(terms, scores)
+    yield (
+        f"The offset, a spoke's mean less the hub's, had a {_normal(terms.priors.offset)} prior"
+        + ", and each spoke was linked to the hub separately" * (len(run.input.spokes) > 1)
+        + "."
+    )
+    for label in run.estimators:
+        yield from estimator_sentences(
+            label, terms, bool(run.judge.beta_sd or run.judge.epsilon_sd)
+        )
+        links = [x for x in session.links if x.estimator == label]
+        if failed := [x.spoke_id for x in links if x.status == "invalid"]:
+            yield f"Its fit was invalid for {sets_named(failed)}."
+    if apart := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
+        yield f"For want of cross-set evidence, {sets_named(list(apart))} could not be linked."
+    if parent := session.ledger.parent:
+        was = f"{parent.contract.id}@{parent.contract.version}"
+        yield f"This was a reanalysis of an earlier analysis under {was}."
+
+
+def _design(session: LinkSession) -> Iterator[str]:
+    run, fates = session.run, session.ledger.fates
+    sizes = {set_id: len(items) for set_id, items in run.selection.item_ids.items()}
+    hub, spokes = run.input.hub, run.input.spokes
+    spoke_items = counted(sum(sizes[spoke] for spoke in spokes), "item")
+    linked = {x.spoke_id for x in session.links if x.status == "linked"}
+    verb = "We linked" if linked == set(spokes) else "We sought to link"
+    yield (
+        f"{verb} {sets_named(spokes)} ({spoke_items}) to the hub set {hub} "
+        f"({counted(sizes[hub], 'item')}), following the adaptive linking design (Mercer, 2026)."
+    )
+    cross = sum(fate.judgements for fate in fates if fate.code == "cross")
+    within = sum(fate.judgements for fate in fates if fate.used) - cross
+    left_out = [f"{fate.reason}: {fate.judgements:,}" for fate in fates if not fate.used]
+    yield (
+        f"We used {counted(within, 'comparative judgement')} within sets and {cross:,} across them"
+        + f", and left out the rest ({'; '.join(left_out)})" * bool(left_out)
+        + "."
+    )
+    if run.contract.terms.evidence.ties == "half":
+        yield "A tie counted as half a win to each item."
+
+
+def judge_sentences(judge: JudgeRecord, terms: Terms) -> Iterator[str]:
+    epsilon, found = terms.priors.epsilon, []
+    for name, value, source, prior in (
+        ("a first-shown bias", judge.beta, judge.beta_source, _normal(terms.priors.beta)),
+        (
+            "a lapse rate",
+            judge.epsilon,
+            judge.epsilon_source,
+            f"Beta({epsilon.a:g}, {epsilon.b:g})",
+        ),
+    ):
+        if source == "estimated":
+            how = f"the posterior mean from within-set judgements, under a {prior} prior"
+            found.append(f"{name} of {number(value)} ({how})")
+        elif source == "given" and value:
+            found.append(f"{name} of {value:g} (set by the contract)")
+    yield (
+        "Judgements followed a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
+        + f" with {listed(found)}, common to all judges and then held fixed" * bool(found)
+        + "."
+    )
+    if judge.beta_source == "no_order":
+        yield "The order of presentation was not recorded within the sets, so no bias was fitted."
+
+
+def phase_a_sentences(
+    runs: Sequence[RankerRun], terms: Terms, scores: str = "Scores"
+) -> Iterator[str]:
+    for plugin in dict.fromkeys(run.stamp.plugin for run in runs):
+        how = f"the plugin {plugin}"
+        if plugin in _RANKERS and plugin == terms.phase_a["plugin"]:
+            how = f"{_described(_RANKERS[plugin], terms.phase_a)} ({plugin})".replace(") (", "; ")
+        yield f"{scores} were first fitted from each set's own judgements, by {how}."
+    if any(run.audit and not run.audit["passed"] for run in runs):
+        yield "That sampler fell short of the contract's convergence limits."
+
+
+def shape_sentence(terms: Terms, scores: str = "Scores") -> str:
+    shape = terms.priors.shape
+    if shape.sd != "estimate":
+        return f"{scores} were centred within each set, under a Normal prior with SD {shape.sd:g}."
+    return (
+        f"{scores} were centred within each set, under a Normal prior whose SD was estimated for "
+        f"that set (log-normal prior, median {shape.sd_prior.median:g}, log SD "
+        f"{shape.sd_prior.log_sd:g})."
+    )
+
+
+def estimator_sentences(label: str, terms: Terms, judge_estimated: bool) -> Iterator[str]:
+    settings = terms.estimators[label]
+    if (plugin := settings["plugin"]) not in _ESTIMATORS:
+        yield f"The estimator {label} was the plugin {plugin}."
+        return
+    yield f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], settings)}."
+    if terms.priors.shape.sd == "estimate" and _ESTIMATORS[plugin].startswith(_JOINT):
+        afresh = "It estimated the two sets' SDs afresh from those judgements."
+        held = "It held each set's SD at its within-set estimate."
+        yield afresh if settings.get("learn_shape_sd") else held
+    if settings.get("carry_judge_sd") and judge_estimated:
+        yield "Its intervals were widened for the uncertainty of the judge's parameters."
+
+
+def sets_named(sets: Sequence[str]) -> str:
+    return listed(sets) if len(sets) <= 3 else f"{len(sets):,} sets"
+
+
+def _described(wording: str, settings: dict[str, Any]) -> str:
+    whole = {key: f"{value:,.0f}" for key, value in settings.items() if type(value) in (int, float)}
+    return wording.format_map(settings | whole)
+
+
+def _normal(prior: NormalPrior) -> str:
+    return f"Normal({prior.mean:g}, {prior.sd:g}²)"

@@ -1,0 +1,210 @@
+"""The page of a link or a reanalysis: the summary's own blocks, with plots between them."""
+
+from collections.abc import Iterator
+
+from cjlink.errors import listed, some
+from cjlink.kernel.digests import digest_evidence
+from cjlink.model import JOINT
+from cjlink.model.stamp import Stamp
+from cjlink.report.blocks import Heading, Paragraph
+from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading
+from cjlink.report.provenance import (
+    contract_parts,
+    contract_sentence,
+    methods_parts,
+    stamp_facts,
+    standing,
+)
+from cjlink.report.text import number
+from cjlink.workflows.checks.page import check_parts
+from cjlink.workflows.checks.sets import check_session
+from cjlink.workflows.link import plots as link_plots
+from cjlink.workflows.link.exports import compared_links
+from cjlink.workflows.link.fit_page import diagnostic_parts, prediction_parts
+from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
+from cjlink.workflows.link.link import Link, Offset
+from cjlink.workflows.link.methods import link_methods, sets_named
+from cjlink.workflows.link.session import EarlierLink, LinkSession, Refit
+from cjlink.workflows.link.summary import judge_blocks, link_answer, offset_blocks, row_blocks
+
+
+def link_report(session: LinkSession, *notes: Part) -> Report:
+    run, stamp = session.run, session.links[0].provenance
+    return Report(
+        "Reanalysis" if session.ledger.parent else "Link",
+        f"Linking {sets_named(run.input.spokes)} to {run.input.hub}",
+        standing(run.contract.stamp),
+        [
+            Paragraph(link_answer(session), "answer"),
+            *lead_notes(session),
+            *notes,
+            *reanalysis_parts(session),
+            *link_parts(session),
+            *link_provenance(session),
+            *methods_parts(
+                [*link_methods(session), contract_sentence(stamp.contract, stamp.software)]
+            ),
+        ],
+    )
+
+
+def lead_notes(session: LinkSession) -> Iterator[Part]:
+    """What a reader who stops at the answer must still be told."""
+    moves = [
+        link.offset.delta_mean - before.offset.delta_mean
+        for before, link in compared_links(session)
+        if before.status == link.status == "linked"
+    ]
+    if moves:
+        moved = number(max(moves, key=abs), 2, sign=True)
+        what = "the offset moved" if len(moves) == 1 else "the offset that changed most moved"
+        yield Paragraph(f"Against the first analysis, {what} by {moved} logits.")
+    if invalid := list(dict.fromkeys(x.estimator for x in session.links if x.status == "invalid")):
+        yield Paragraph(f"A fit by {listed(invalid)} is invalid. The reason is below.", "warning")
+
+
+def link_parts(session: LinkSession) -> Iterator[Part]:
+    yield from after_heading(offset_blocks(session), *_offsets_plot(session))
+    yield from _scale_parts(session)
+    yield from prediction_parts(session)
+    yield from _refit_parts(session)
+    yield from progress_blocks(session)
+    yield from check_parts(check_session(session))
+    yield from diagnostic_parts(session)
+    yield from judge_blocks(session)
+    yield from row_blocks(session)
+
+
+def _shown(link: Link | EarlierLink) -> Offset | str:
+    return link.offset if link.status == "linked" else link.status
+
+
+def _highest_first(session: LinkSession) -> list[str]:
+    """Spokes in the order of their first linked offset, and then those that have none."""
+    place = {x.spoke_id: x.offset.delta_mean for x in session.links[::-1] if x.status == "linked"}
+    return sorted(session.run.input.spokes, key=lambda s: (s not in place, -place.get(s, 0)))
+
+
+def _offsets_plot(session: LinkSession) -> Iterator[Plot]:
+    if not any(link.status == "linked" for link in session.links):
+        return
+    run, names = session.run, session.run.estimators
+    offsets = {s: {x: _shown(session.link(s, x)) for x in names} for s in _highest_first(session)}
+    yield Plot(
+        "offsets",
+        "How far each set lies from the hub",
+        "The hub is the set whose scale is kept; a spoke is a set joined to it. Each mark is a "
+        "spoke's offset: its average less the hub's. Right of the dashed line, it was judged "
+        "higher. The bar is the 95% interval; if that crosses the line, the direction is in doubt. "
+        "One logit is odds of about 2.7 to 1.",
+        lambda: link_plots.offsets_chart(offsets, names, run.input.hub),
+    )
+
+
+def reanalysis_parts(session: LinkSession) -> Iterator[Part]:
+    yield from reanalysis_blocks(session)
+    pairs, several = compared_links(session), len(session.run.estimators) > 1
+    if any("linked" in (before.status, link.status) for before, link in pairs):
+        offsets = {
+            link.spoke_id + f", {link.estimator}" * several: {
+                "before": _shown(before),
+                "after": _shown(link),
+            }
+            for before, link in pairs
+        }
+        yield Plot(
+            "reanalysis",
+            "The offsets before and after",
+            "Each pair is the same evidence, as first analysed and as reanalysed, with 95% "
+            "intervals. Where the marks lie close for the length of their bars, the finding does "
+            "not hang on what was changed.",
+            lambda: link_plots.offsets_chart(offsets, ["before", "after"], session.run.input.hub),
+        )
+
+
+def _scale_parts(session: LinkSession) -> Iterator[Part]:
+    """By the estimator that gave the answer."""
+    linked = [x for x in session.links if x.status == "linked"]
+    if not linked:
+        return
+    label = next(x for x in session.run.estimators if any(link.estimator == x for link in linked))
+    links = {link.spoke_id: link for link in linked if link.estimator == label}
+    fullest = max(links.values(), key=lambda link: link.provenance.counts["cross"] or 0)
+    hub, n_hub = fullest.hub_id, len(fullest.hub_items)
+    sets = {s: link.locations.mean[n_hub:] for s, link in links.items()}
+    sets[hub] = fullest.locations.mean[:n_hub]
+    sets = dict(sorted(sets.items(), key=lambda entry: -entry[1].mean()))
+    yield Heading("The sets on one scale")
+    yield Plot(
+        "scale",
+        f"Where the items lie, by {label}",
+        "Each shape shows how a set's scores spread, and its upright line is the set's average. "
+        "Where shapes overlap, the sets hold items of like standing."
+        + f" Each spoke is fitted apart; the hub is drawn from its fit with {fullest.spoke_id}."
+        * (len(links) > 1),
+        lambda: link_plots.scale_chart(sets, hub),
+    )
+    if apart := [spoke for spoke in session.run.input.spokes if spoke not in links]:
+        yield Paragraph(f"Not drawn, since not linked by {label}: {some(apart, 40)}.", "warning")
+    if len(links) == 1:
+        yield _items_plot(fullest)
+    yield Paragraph(
+        "An item's score is drawn towards its own set's average, the more so the less it was "
+        "judged. So a set of low reliability looks narrower than it is. Averages over subgroups of "
+        "items would be biased, and none is given.",
+        "aside",
+    )
+
+
+def _items_plot(link: Link) -> Plot:
+    caption = f"{link.estimator} gives the items no intervals of their own."
+    if link.diagnostics.uncertainty_scope == JOINT and link.diagnostics.covariance_valid:
+        caption = "Each has its 95% interval. Where those overlap, the order is in doubt."
+    if (size := len(link.item_keys)) > link_plots.MOST_ITEMS:
+        caption += f" {link_plots.MOST_ITEMS} of the {size:,} are drawn, evenly through the ranks."
+    return Plot(
+        "items",
+        "The items in order",
+        f"The two sets' items, from highest to lowest. {caption}",
+        lambda: link_plots.items_chart(link),
+    )
+
+
+def _refit_parts(session: LinkSession) -> Iterator[Part]:
+    history: dict[str, list[Refit]] = {}
+    for fit in session.ledger.history:
+        if fit.fit_valid and fit.offset.identification == "cross_set":
+            history.setdefault(fit.spoke_id, []).append(fit)
+    refitted = {
+        s: fits for s, fits in history.items() if len({f.estimator for f in fits}) < len(fits)
+    }
+    if not refitted:
+        return
+    yield Heading("The offset across refits")
+    yield Plot(
+        "refits",
+        "The offset as judgements were added",
+        "Each mark is one fit, with its 95% interval. When the line levels off and the bars are "
+        "short enough for the purpose, more judging will change little. Each fit holds the earlier "
+        "ones' judgements, so the marks are not independent.",
+        lambda: link_plots.refits_chart(refitted, session.run.estimators),
+    )
+
+
+def link_provenance(session: LinkSession, grading: Stamp | None = None) -> Iterator[Part]:
+    run, parent = session.run, session.ledger.parent
+    plugins = [("Phase A", fitted.stamp) for fitted in run.phase_a.runs]
+    plugins += [(link.estimator, link.provenance) for link in session.links]
+    plugins += [("rubric", grading)] if grading else []
+    digests = {"evidence": digest_evidence(run.input.evidence)}
+    if run.input.reference:
+        digests["reference"] = run.input.reference.digest
+    if parent and parent.manifest_digest:
+        digests["first analysis"] = parent.manifest_digest
+    stamp = grading.contract if grading else run.contract.stamp
+    whole = run.contract if stamp.digest == run.contract.digest else None
+    yield from contract_parts(stamp, whole, stamp_facts(plugins), digests)
+    inputs = [
+        (f"{x.spoke_id}, {x.estimator}", x.provenance.digests["input"]) for x in session.links
+    ]
+    yield Fold("The digest of each link's input", [Facts(inputs)])

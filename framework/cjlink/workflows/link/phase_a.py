@@ -1,0 +1,161 @@
+"""Run Phase A once, for all estimators, and only as far as they need it."""
+
+from collections.abc import Collection
+
+import numpy as np
+from attrs import evolve
+
+from cjlink.errors import CheckError, InputError, PluginError
+from cjlink.kernel import gates
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.digests import digest, digest_texts
+from cjlink.kernel.dispatch import blaming, plugin_for, stamp
+from cjlink.model import FitFailure, Moments, Ranking, RankingProblem, Workers, limits
+from cjlink.model.estimator import Needs
+from cjlink.workflows.link.phase_a_result import (
+    JudgeRecord,
+    JudgeSource,
+    PhaseA,
+    RankerRun,
+    SetScores,
+)
+from cjlink.workflows.link.selection import Selection
+from cjlink.workflows.link.terms import Terms
+
+
+def phase_a_terms(contract: Contract) -> str:
+    """A digest of all that Phase A reads in a contract."""
+    content = contract.content
+    priors = {name: prior for name, prior in content["priors"].items() if name != "offset"}
+    rules = [content["evidence"][name] for name in ("ties", "draws_per_item")]
+    return digest(
+        [priors, rules, content["judge"], content["phase_a"], content["gates"]["phase_a"]]
+    )
+
+
+def run_phase_a(
+    selection: Selection,
+    contract: Contract,
+    needs: Collection[Needs],
+    seed: int,
+    workers: Workers,
+    settled: PhaseA | None = None,
+) -> PhaseA:
+    """What is `settled` stays as it is: its judge is held fixed while other sets are scored."""
+    terms = contract.terms
+    judge = settled.judge if settled else _stated_judge(terms, selection)
+    known = settled or PhaseA(judge)
+    unknown = (
+        () if settled else [n for n in ("beta", "epsilon") if _source(judge, n) == "estimated"]
+    )
+    if not (unknown or _lacks_scores(selection, terms, needs, known)):
+        return known
+    sets = [set_id for set_id in selection.sets if set_id not in known.sets]
+    sizes = tuple(len(selection.item_ids[set_id]) for set_id in sets)
+    min_draws = terms.evidence.draws_per_item * max(sizes) * ("draws" in needs)
+    limits.refuse_past(limits.ITEMS_IN_ONE_FIT, max(sizes), "items in one set", "Split the set.")
+    mend = "Use an estimator that needs no draws, such as E3-EP."
+    limits.refuse_past(limits.DRAW_CELLS, min_draws * sum(sizes), "Phase A draws × items", mend)
+    rows, shape = selection.within(sets), terms.priors.shape
+    problem = RankingProblem(
+        sizes=sizes,
+        rows=selection.comparisons(rows, sets),
+        beta=terms.priors.beta if "beta" in unknown else judge.beta,
+        epsilon=terms.priors.epsilon if "epsilon" in unknown else judge.epsilon,
+        shape_sd=shape.sd_prior if shape.sd == "estimate" else shape.sd,
+        min_draws=min_draws,
+        seed=seed,
+        workers=workers,
+    )
+    plugin, settings = plugin_for(contract, "phase_a")
+    try:
+        with blaming(plugin):
+            ranking = plugin.fit(problem, settings)
+            whole = _whole(ranking, problem)
+    except FitFailure as failure:
+        cause = f"Phase A failed ({plugin.key}, {failure.code}): {failure.message}"
+        raise CheckError(cause, "Name another ranker with --set phase_a.plugin=ID.") from None
+    if not whole:
+        raise PluginError(f"The plugin {plugin.key} returned malformed scores.", "Report this.")
+    for name in unknown:
+        found: Moments = getattr(ranking, name)
+        judge = evolve(judge, **{name: found.mean, f"{name}_sd": found.sd})  # type: ignore[arg-type]
+    items = digest_texts(sets, *(selection.item_ids[set_id] for set_id in sets))
+    run = RankerRun(
+        sets=tuple(sets),
+        stamp=stamp(contract, plugin, {"rows": selection.digest(rows), "items": items}, seed),
+        audit=ranking.sampler and gates.audit(ranking.sampler, terms.gates.phase_a),
+        diagnostics=ranking.diagnostics,
+    )
+    scores = _by_set(ranking, sets, selection, keep_draws="draws" in needs)
+    return PhaseA(judge, known.sets | scores, (*known.runs, run))
+
+
+def _source(judge: JudgeRecord, name: str) -> JudgeSource:
+    return judge.beta_source if name == "beta" else judge.epsilon_source
+
+
+def _stated_judge(terms: Terms, selection: Selection) -> JudgeRecord:
+    """What the contract says of the judge. What is to be estimated stands at 0 for now."""
+    rules, within = terms.judge, selection.within(selection.sets)
+
+    def source(name: str) -> JudgeSource:
+        if not rules.has(name):
+            return "absent"
+        if getattr(rules, name) != "estimate":
+            return "given"
+        if not within.any():
+            cause = f"judge.{name} is 'estimate', but no row compares two items of one set."
+            raise InputError(cause, "Give the judge: --set judge.beta=0 --set judge.epsilon=0.05.")
+        return "no_order" if name == "beta" and not selection.ordered[within].any() else "estimated"
+
+    return JudgeRecord(
+        beta=0.0 if rules.beta == "estimate" else rules.beta,
+        epsilon=0.0 if rules.epsilon == "estimate" else rules.epsilon,
+        beta_sd=None,
+        epsilon_sd=None,
+        beta_source=source("beta"),
+        epsilon_source=source("epsilon"),
+        variant=rules.variant,
+    )
+
+
+def _lacks_scores(
+    selection: Selection, terms: Terms, needs: Collection[Needs], known: PhaseA
+) -> bool:
+    given = selection.input
+    return any(
+        ("points" in needs and set_id not in given.points)
+        or ("draws" in needs and set_id not in given.draws)
+        or ("rows" in needs and terms.priors.shape.sd == "estimate")
+        for set_id in (given.hub, *given.spokes)
+        if set_id not in known.sets
+    )
+
+
+def _whole(ranking: Ranking, problem: RankingProblem) -> bool:
+    n_items = sum(problem.sizes)
+    numbers = [ranking.points, ranking.sd, ranking.draws.sum(axis=0), ranking.beta.mean]
+    return (
+        ranking.points.shape == ranking.sd.shape == ranking.draws.shape[1:] == (n_items,)
+        and len(ranking.draws) >= max(problem.min_draws, 2)
+        and all(np.isfinite(values).all() for values in numbers)
+        and 0 <= ranking.epsilon.mean <= 1
+        and [0 < sd.mean < np.inf for sd in ranking.shape_sd] == [True] * len(problem.sizes)
+    )
+
+
+def _by_set(
+    ranking: Ranking, sets: list[str], selection: Selection, keep_draws: bool
+) -> dict[str, SetScores]:
+    scores, start = {}, 0
+    for set_id, shape_sd in zip(sets, ranking.shape_sd, strict=True):
+        own = slice(start, start := start + len(selection.item_ids[set_id]))
+        scores[set_id] = SetScores(
+            points=ranking.points[own],
+            sd=ranking.sd[own],
+            draws=ranking.draws[:, own] if keep_draws else None,
+            shape_sd=shape_sd,
+            observations=selection.judgements(selection.within([set_id])),
+        )
+    return scores

@@ -1,0 +1,67 @@
+"""Held-out judgements: scored against each link, and never fitted."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from cjlink.evidence.identity import error_at
+from cjlink.model import Floats, Ints
+from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.predict import pairs_in
+from cjlink.workflows.link.result import win_probabilities
+from cjlink.workflows.link.session import ProbeScore
+
+
+def _unordered_pairs(rows: pd.DataFrame) -> list[frozenset[tuple[str, str]]]:
+    columns = (rows[name].tolist() for name in ("A_set", "A_item", "B_set", "B_item"))
+    return [frozenset({(s, a), (t, b)}) for s, a, t, b in zip(*columns, strict=True)]
+
+
+def refuse_overlap(arriving: pd.DataFrame, there: pd.DataFrame, what: str) -> None:
+    """Refuse rows that share an ID or a pair, in either order, with the rows that are `what`."""
+    arriving, there = (rows[rows["outcome"] != "skipped"] for rows in (arriving, there))
+    taken = set(_unordered_pairs(there))
+    same_pair = np.array([pair in taken for pair in _unordered_pairs(arriving)], bool)
+    overlap = same_pair | arriving["observation_id"].isin(there["observation_id"]).to_numpy()
+    if overlap.any():
+        first = arriving[overlap].iloc[0]
+        shared = f"The observation_id {first['observation_id']!r}"
+        if same_pair[overlap][0]:
+            shared = f"The pair of {first['A_item']!r} and {first['B_item']!r}"
+        raise error_at(
+            arriving[overlap],
+            0,
+            f"{shared} is among the {what} rows already ({overlap.sum():,} rows overlap).",
+            "Remove those rows: no pair can be both fitted and held out.",
+        )
+
+
+def score_probes(links: Iterable[Link], probes: pd.DataFrame) -> tuple[ProbeScore, ...]:
+    """Each linked result, on the decided rows that have both their items in it."""
+    decided, scores = probes[probes["outcome"] == "win"], []
+    for link in links:
+        inside, pairs = pairs_in(link, decided)
+        if link.status != "linked" or not inside.any():
+            continue
+        p, rows = win_probabilities(link, pairs), decided[inside]
+        right = np.where(rows["y_A"] == 1, p, 1 - p)
+        count = rows["count"].to_numpy(float)
+        pair = np.minimum(pairs.a, pairs.b) * len(link.item_keys) + np.maximum(pairs.a, pairs.b)
+        cluster = np.unique(pair, return_inverse=True)[1]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_loss = _mean_and_se(-np.log(right), count, cluster)
+        brier = _mean_and_se((1 - right) ** 2, count, cluster)
+        scores.append(
+            ProbeScore(link.spoke_id, link.estimator, int(count.sum()), *log_loss, *brier)
+        )
+    return tuple(scores)
+
+
+def _mean_and_se(losses: Floats, count: Floats, cluster: Ints) -> tuple[float, float]:
+    """Judgements of one pair share its error of prediction, so the pair is the unit."""
+    mean = float(np.average(losses, weights=count))
+    totals = np.bincount(cluster, count * (losses - mean))
+    if len(totals) < 2:
+        return mean, np.nan
+    return mean, float(np.sqrt(len(totals) * totals.var(ddof=1)) / count.sum())

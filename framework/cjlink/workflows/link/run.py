@@ -1,0 +1,201 @@
+"""All that a set of links is fitted from, and the task that each estimator gets out of it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from attrs import asdict, evolve, frozen
+
+from cjlink.errors import InputError
+from cjlink.kernel import gates
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.digests import digest, digest_arrays, digest_texts
+from cjlink.kernel.dispatch import stamp
+from cjlink.model import Estimator, Floats, Judge, LinkProblem, Workers, limits
+from cjlink.model.arrays import read_only
+from cjlink.model.estimator import Needs
+from cjlink.workflows.link.estimators import choose_estimators, estimator_of
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.link import Caution, Provenance
+from cjlink.workflows.link.phase_a import run_phase_a
+from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA
+from cjlink.workflows.link.selection import Selection
+from cjlink.workflows.link.task import LinkTask
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class LinkRun:
+    """The continuation inputs: with these, any of the links can be fitted again."""
+
+    input: LinkInput
+    contract: Contract
+    estimators: tuple[str, ...]
+    phase_a: PhaseA
+    seed: int
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection(self.input, self.contract.terms.evidence)
+
+    @cached_property
+    def judge(self) -> JudgeRecord:
+        """Phase A's judge, less a given β where no row has an order for it to act on."""
+        judge, ordered = self.phase_a.judge, self.input.evidence.rows["ordered"]
+        if judge.beta_source == "given" and judge.beta and len(ordered) and not ordered.any():
+            return evolve(judge, beta=0.0, beta_source="no_order")
+        return judge
+
+    def shape_sd(self, set_id: str) -> float:
+        fixed = self.contract.terms.priors.shape.sd
+        return self.phase_a.sets[set_id].shape_sd.mean if fixed == "estimate" else fixed
+
+    def scores(self, set_id: str, needs: Needs) -> Floats:
+        """A set's points or draws, on their own origin: as brought, or else from Phase A."""
+        brought = self.input.points if needs == "points" else self.input.draws
+        found: Floats = (
+            brought[set_id] if set_id in brought else getattr(self.phase_a.sets[set_id], needs)
+        )
+        return found
+
+    def task(self, spoke: str, label: str, workers: Workers) -> LinkTask:
+        plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
+        pair, priors = [hub, spoke], self.contract.terms.priors
+        given: dict[str, Any] = {}
+        if plugin.needs == "points":
+            points = [self.scores(set_id, "points") for set_id in pair]
+            given["points"] = read_only(np.concatenate([part - part.mean() for part in points]))
+        elif plugin.needs == "draws":
+            given["draws"] = tuple(read_only(self.scores(set_id, "draws")) for set_id in pair)
+        else:
+            given["within"] = selection.comparisons(selection.within(pair), pair)
+            given["shape_sd"] = (self.shape_sd(hub), self.shape_sd(spoke))
+            given["shape_sd_prior"] = (
+                priors.shape.sd_prior if priors.shape.sd == "estimate" else None
+            )
+        problem = LinkProblem(
+            n_hub=len(selection.item_ids[hub]),
+            n_spoke=len(selection.item_ids[spoke]),
+            cross=selection.comparisons(selection.cross([spoke]), pair),
+            judge=self.judge.fixed,
+            judge_sd=Judge(self.judge.beta_sd or 0.0, self.judge.epsilon_sd or 0.0),
+            offset_prior=priors.offset,
+            seed=self.seed,
+            workers=workers,
+            **given,
+        )
+        return LinkTask(
+            contract=self.contract,
+            estimator=label,
+            problem=problem,
+            hub_id=hub,
+            spoke_id=spoke,
+            hub_items=tuple(selection.item_ids[hub]),
+            spoke_items=tuple(selection.item_ids[spoke]),
+            provenance=self._provenance(spoke, plugin),
+            warnings=self._warnings(pair, plugin.needs),
+        )
+
+    def payload_digest(self, set_id: str, needs: Needs) -> str:
+        """Of what an estimator with these needs is given of a set, its item IDs included."""
+        if needs == "rows":
+            payload = [
+                self.selection.digest(self.selection.within([set_id])),
+                self.shape_sd(set_id),
+            ]
+        else:
+            payload = [digest_arrays(self.scores(set_id, needs))]
+        return digest([needs, digest_texts([set_id], self.selection.item_ids[set_id]), *payload])
+
+    def _source(self, set_id: str, needs: Needs) -> str:
+        if needs != "rows" and set_id in getattr(self.input, needs):
+            return "brought"
+        if self.input.reference and set_id == self.input.hub:
+            return "reference"
+        runs = [run for run in self.phase_a.runs if set_id in run.sets]
+        return "rows" if needs == "rows" else runs[-1].stamp.plugin
+
+    def _provenance(self, spoke: str, plugin: Estimator[Any]) -> Provenance:
+        selection, roles = self.selection, {"hub": self.input.hub, "spoke": spoke}
+        cross = selection.cross([spoke])
+        digests = {
+            role: self.payload_digest(set_id, plugin.needs) for role, set_id in roles.items()
+        }
+        digests |= {"cross": selection.digest(cross), "judge": digest(asdict(self.judge))}
+        if self.input.reference:
+            digests["reference"] = self.input.reference.digest
+        digests["input"] = digest([digests, self.contract.digest, self.seed])
+        sources = {role: self._source(set_id, plugin.needs) for role, set_id in roles.items()}
+        counts: dict[str, int | None] = {"cross": selection.judgements(cross)}
+        for role, set_id in roles.items():
+            within = selection.judgements(selection.within([set_id]))
+            counts[f"{role}_likelihood"] = within if plugin.needs == "rows" else 0
+            counts[f"{role}_source"] = None if sources[role] == "brought" else within
+        return Provenance(
+            **asdict(stamp(self.contract, plugin, digests, self.seed), recurse=False),
+            counts=counts,
+            phase_a_sources=sources,
+            judge_source={"beta": self.judge.beta_source, "epsilon": self.judge.epsilon_source},
+        )
+
+    def _warnings(self, pair: list[str], needs: Needs) -> tuple[Caution, ...]:
+        warnings = [
+            Caution(
+                "phase_a_diagnostics", f"Phase A's sampler fell short: {gates.failures(run.audit)}."
+            )
+            for position, run in enumerate(self.phase_a.runs)
+            if run.audit
+            and not run.audit["passed"]
+            and (position == 0 or set(pair) & set(run.sets))
+        ]
+        largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
+        wanted = self.contract.terms.evidence.draws_per_item * largest
+        for set_id in pair if needs == "draws" else ():
+            if set_id in self.input.draws and (brought := len(self.input.draws[set_id])) < wanted:
+                message = f"{set_id!r} has {brought:,} draws, and {wanted:,} are wanted."
+                warnings.append(Caution("few_draws", message))
+        return tuple(warnings)
+
+    def __repr__(self) -> str:
+        return f"<LinkRun: {self.input!r} under {self.contract.stamp}>"
+
+
+def start_run(
+    link_input: LinkInput,
+    contract: Contract,
+    estimators: Sequence[str],
+    seed: int,
+    workers: Workers,
+    settled: PhaseA | None = None,
+) -> LinkRun:
+    """Check the limits, and run as much of Phase A as is not `settled` already."""
+    contract, labels = choose_estimators(contract, estimators)
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**53:
+        raise InputError(f"{seed!r} is not a seed.", "Give a whole number from 0 up.")
+    seed = int(seed)
+    selection = Selection(link_input, contract.terms.evidence)
+    spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
+    size = len(selection.item_ids[link_input.hub]) + spoke_size
+    limits.refuse_past(
+        limits.ITEMS_IN_ONE_FIT, size, "items in a hub and spoke", "Split the spoke."
+    )
+    needs = {estimator_of(contract, label).needs for label in labels}
+    if link_input.reference:
+        _keep_reference_judge(link_input.reference.phase_a.judge, contract)
+        link_input.reference.require(needs)
+        settled = settled or link_input.reference.phase_a
+    phase_a = run_phase_a(selection, contract, needs, seed, workers, settled)
+    run = LinkRun(
+        input=link_input, contract=contract, estimators=labels, phase_a=phase_a, seed=seed
+    )
+    object.__setattr__(run, "selection", selection)  # Fills the cache, to index the rows only once.
+    return run
+
+
+def _keep_reference_judge(judge: JudgeRecord, contract: Contract) -> None:
+    rules = contract.terms.judge
+    for name in ("beta", "epsilon"):
+        stated = getattr(rules, name) if rules.has(name) else 0
+        if stated not in ("estimate", getattr(judge, name)):
+            cause = f"judge.{name} is {stated}, but the reference's is {getattr(judge, name):.4g}."
+            raise InputError(cause, "A reference brings its own judge: leave the judge unchanged.")

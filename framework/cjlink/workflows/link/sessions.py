@@ -1,0 +1,211 @@
+"""Start, continue and open sessions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias, get_args
+
+import pandas as pd
+from attrs import evolve
+
+from cjlink.errors import InputError, nearest
+from cjlink.evidence import Source, read_judgements
+from cjlink.evidence.identity import refuse_reexport
+from cjlink.kernel.contract import Contract, ContractSource
+from cjlink.kernel.digests import digest_evidence
+from cjlink.model import Workers
+from cjlink.model.evidence import Evidence
+from cjlink.store.folder import FolderPath, Writer, holds_result, load, stored_kind, writing
+from cjlink.store.manifest import read_manifest
+from cjlink.workflows.link.estimators import estimator_of
+from cjlink.workflows.link.exports import session_exports
+from cjlink.workflows.link.extension import extended_rows, extended_run
+from cjlink.workflows.link.fit import fit_links, new_run
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.probes import refuse_overlap, score_probes
+from cjlink.workflows.link.run import LinkRun
+from cjlink.workflows.link.session import (
+    KIND,
+    Ledger,
+    LinkSession,
+    Refit,
+    SpokeStatus,
+    open_session,
+    session_parts,
+    without_folders,
+)
+
+SessionSource: TypeAlias = LinkSession | FolderPath
+Jobs: TypeAlias = int | Workers
+
+
+def load_link_session(folder: FolderPath) -> LinkSession:
+    """Open a folder, checking every file against its digest. No plugin is needed."""
+    return open_session(load(folder, KIND))
+
+
+def opened(session: SessionSource) -> LinkSession:
+    return session if isinstance(session, LinkSession) else load_link_session(session)
+
+
+def stored_contract(folder: FolderPath) -> Contract | None:
+    """The contract that a folder goes on under, if it holds a session."""
+    return load(folder, KIND).get("contract", Contract) if holds_result(Path(folder)) else None
+
+
+def start_link_session(
+    link_input: LinkInput,
+    estimators: str | Sequence[str],
+    *,
+    out: FolderPath | None = None,
+    contract: ContractSource = None,
+    seed: int | None = None,
+    jobs: Jobs = 1,
+) -> LinkSession:
+    """Link every spoke by every estimator, and store the session in `out` if that is given."""
+    with new_folder(out) as writer, Workers.of(jobs) as workers:
+        run = new_run(link_input, estimators, contract, seed, workers)
+        return saved(fitted(run, Ledger(), workers), writer)
+
+
+def resume_link_session(
+    session: SessionSource,
+    link_input: LinkInput,
+    *,
+    estimators: str | Sequence[str] | None = None,
+    contract: ContractSource = None,
+    seed: int | None = None,
+    jobs: Jobs = 1,
+) -> LinkSession:
+    """Go on with all the evidence so far, old rows included. Spokes that gained rows are refitted.
+
+    Estimators, contract and seed are the session's; if given, they are checked against it.
+    """
+    with _changing(session) as (old, writer), Workers.of(jobs) as workers:
+        run = extended_run(old.run, link_input, estimators, contract, seed, workers)
+        before, now = (digest_evidence(r.input.evidence) for r in (old.run, run))
+        if before == now and run.input.spokes == old.run.input.spokes:
+            return old
+        if old.ledger.probes is not None:
+            refuse_overlap(run.input.evidence.rows, old.ledger.probes, "held-out")
+        # A reanalysis is compared with its parent only while they share their evidence.
+        parent = old.ledger.parent and evolve(old.ledger.parent, links=())
+        return saved(fitted(run, evolve(old.ledger, parent=parent), workers, old), writer)
+
+
+def probe_link_session(
+    session: SessionSource, rows: Source | Sequence[Source], **reading: Any
+) -> LinkSession:
+    """Add held-out judgements, and score every link on all that the session holds."""
+    with _changing(session) as (old, writer):
+        evidence = old.run.input.evidence
+        probes = _read_probes(rows, evidence, reading)
+        refuse_overlap(probes, evidence.rows, "fitted")
+        if old.ledger.probes is not None:
+            probes = _all_probes(old.ledger.probes, probes)
+        scores = score_probes(old.links, probes)
+        ledger = evolve(old.ledger, probes=without_folders(probes), probe_scores=scores)
+        return saved(evolve(old, ledger=ledger), writer)
+
+
+def _read_probes(
+    rows: Source | Sequence[Source], evidence: Evidence, reading: dict[str, Any]
+) -> pd.DataFrame:
+    probes = read_judgements(rows, **reading)
+    if "" in probes.sets:
+        return read_judgements(rows, items=evidence.items, **reading).rows
+    known = set(zip(evidence.items["set_id"], evidence.items["item_id"], strict=True))
+    for row in probes.rows.to_dict("records"):
+        for set_id, item in {(row[f"{side}_set"], row[f"{side}_item"]) for side in "AB"} - known:
+            mend = f"Hold out only items that it knows. {nearest(item, evidence.item_ids(set_id))}"
+            raise InputError(
+                f"The session has no item {item!r} in {set_id!r}.", mend, row["file"], row["row"]
+            )
+    return probes.rows
+
+
+def _all_probes(held: pd.DataFrame, probes: pd.DataFrame) -> pd.DataFrame:
+    """A file may repeat held-out rows only as an earlier or a later export of the same ones."""
+    mend = "Give one file of all the held-out rows, with the columns that they had."
+    repeated = held["observation_id"].isin(probes["observation_id"])
+    rows, added = extended_rows(held[repeated], probes)
+    if len(added) and repeated.any() and not repeated.all():
+        cause = f"{repeated.sum():,} of its rows are held out already, and {len(added):,} are not."
+        raise InputError(cause, mend, added["file"].iloc[0])
+    for _, earlier in held[~repeated].groupby("file"):
+        refuse_reexport(added, earlier, mend)
+    return pd.concat([held[~repeated], rows]).sort_values("observation_id", ignore_index=True)
+
+
+def set_spoke_status(session: SessionSource, spoke: str, status: SpokeStatus) -> LinkSession:
+    """Label a spoke `active`, `probe` or `frozen`. No row leaves any fit."""
+    with _changing(session) as (old, writer):
+        for name, known in ((str(spoke), old.run.input.spokes), (status, get_args(SpokeStatus))):
+            if name not in known:
+                raise InputError(f"{name!r} is not a spoke or status here.", nearest(name, known))
+        ledger = evolve(old.ledger, statuses=old.ledger.statuses | {str(spoke): status})
+        return saved(evolve(old, ledger=ledger), writer)
+
+
+def fitted(
+    run: LinkRun, ledger: Ledger, workers: Workers, old: LinkSession | None = None
+) -> LinkSession:
+    """Fit the links that `old` does not have already, and bring the ledger up to date."""
+    links = fit_links(run, workers, old.links if old else ())
+    unchanged = [link.provenance for link in old.links] if old else []
+    refits = [
+        Refit(
+            x.spoke_id,
+            x.estimator,
+            x.provenance.counts["cross"] or 0,
+            x.offset,
+            x.diagnostics.fit_valid,
+        )
+        for x in links
+        if x.provenance not in unchanged
+    ]
+    read_sets = set(run.phase_a.sets)
+    if any(estimator_of(run.contract, label).needs == "rows" for label in run.estimators):
+        read_sets |= {run.input.hub, *run.input.spokes}
+    ledger = evolve(
+        ledger,
+        fates=run.selection.fates(read_sets),
+        history=(*ledger.history, *refits),
+        statuses={spoke: ledger.statuses.get(spoke, "active") for spoke in run.input.spokes},
+        probe_scores=() if ledger.probes is None else score_probes(links, ledger.probes),
+    )
+    return LinkSession(run, links, ledger)
+
+
+def saved(session: LinkSession, writer: Writer | None) -> LinkSession:
+    if writer is None:
+        return session
+    writer.save(session_parts(session), exports=session_exports(session))
+    return evolve(session, folder=writer.folder, digest=read_manifest(writer.folder).digest)
+
+
+@contextmanager
+def new_folder(out: FolderPath | None) -> Iterator[Writer | None]:
+    if out is None:
+        yield None
+        return
+    with writing(out, KIND) as writer:
+        if writer.previous is not None:
+            mend = (
+                "Give a new folder, or continue this one with `cjlink link` or resume_link_session."
+            )
+            raise InputError("It holds a session already.", mend, out)
+        yield writer
+
+
+@contextmanager
+def _changing(session: SessionSource) -> Iterator[tuple[LinkSession, Writer | None]]:
+    """A stored session is read again under the lock, so that no other writer's work is lost."""
+    if isinstance(session, LinkSession):
+        if session.folder is None:
+            yield session, None
+            return
+        session = session.folder
+    stored_kind(session)  # Refuses a folder that is not there, before `writing` would make it.
+    with writing(session, KIND) as writer:
+        yield open_session(writer.previous or load(session, KIND)), writer

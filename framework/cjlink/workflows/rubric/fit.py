@@ -1,0 +1,172 @@
+"""Calibrate a rubric on the scores of a wholly or partly labelled hub."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from attrs import asdict, frozen
+from numpy.typing import ArrayLike
+
+from cjlink.errors import CheckError, InputError, some
+from cjlink.evidence import ITEM_HEADINGS, Source, read_labels, read_points, read_table
+from cjlink.evidence.reader import file_of
+from cjlink.evidence.table import MISSING
+from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.digests import digest_arrays, digest_texts
+from cjlink.kernel.dispatch import stamp
+from cjlink.model import FitFailure, Floats, Ints
+from cjlink.model.rubric import POINT_METHOD, CalibratedRubric, Calibration, GradedScores
+from cjlink.workflows.interface import Displayed
+from cjlink.workflows.link.link import Caution
+from cjlink.workflows.rubric.grading import (
+    Method,
+    cross_validated,
+    grade_table,
+    method_of,
+    point_method,
+    saved_calibration,
+)
+from cjlink.workflows.rubric.levels import Levels, level_numbers, ordered_levels
+
+UPSIDE_DOWN = "The slope is not positive: better scores go with lower levels"
+_CHI_SQUARE_95 = 3.841
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class RubricFit(CalibratedRubric, Displayed):
+    contract: Contract
+
+    def predict(self, theta: ArrayLike, sd: ArrayLike | None = None) -> pd.DataFrame:
+        """Grade scores that are on the hub's original scale; add `hub_mean` to linked ones.
+
+        Without `sd` the scores are taken as exact. With it, the contract's method is used.
+        """
+        scores = _finite(theta, "scores")
+        method = point_method(self.contract) if sd is None else method_of(self.contract)
+        spread = _finite(0 if sd is None else sd, "SDs")
+        if len(spread) not in (1, len(scores)) or (spread < 0).any():
+            raise InputError("The SDs do not suit the scores.", "Give one for each, from 0 up.")
+        calibration = saved_calibration(self, method.plugin.key)
+        table = grade_table(self, method, calibration, scores, spread * np.ones_like(scores))
+        return table.set_axis(theta.index) if isinstance(theta, pd.Series) else table
+
+
+def _finite(values: ArrayLike, what: str) -> Floats:
+    try:
+        numbers = np.atleast_1d(np.asarray(values, np.float64))
+    except (TypeError, ValueError):
+        numbers = np.array([np.nan])
+    if numbers.ndim > 1 or not np.isfinite(numbers).all():
+        raise InputError(f"The {what} are not one column of finite numbers.", "Give such a column.")
+    return numbers
+
+
+def fit_rubric(hub: Source, *, levels: Levels = None, contract: ContractSource = None) -> RubricFit:
+    """`hub` has `item_id, theta, label`, with a blank label for an item that was not graded.
+
+    `levels` orders the labels, lowest first; numbers need none. With a column `sd`, a contract's
+    method that integrates over the scores is calibrated too.
+    """
+    points, file = read_points(hub), file_of(hub)
+    if points["set_id"].nunique() > 1:
+        cause = f"It holds the sets {some(points['set_id'].unique())}."
+        raise InputError(cause, "Give the hub's items alone.", file)
+    scores = points.set_index("item_id")[["theta"]].assign(sd=_sds(hub))
+    labels = read_labels(hub).set_index("item_id")["label"]
+    chosen = load_contract(contract)
+    fitted = calibrate(scores, labels, levels, chosen, file)
+    return RubricFit(**asdict(fitted, recurse=False), contract=chosen)
+
+
+def _sds(hub: Source) -> "pd.Series[float] | float":
+    table = read_table(hub, expect=ITEM_HEADINGS)
+    if (column := table.find("sd", "theta_sd")) is None:
+        return np.nan
+    sd = table.numbers(column)
+    table.refuse(sd < 0, "This SD is negative.", "Correct it.")
+    ids = table.ids(table.require("the items' IDs", *ITEM_HEADINGS))
+    return pd.Series(sd).groupby(ids).first()
+
+
+def checked_levels(
+    labels: "pd.Series[str]", stated: Levels, file: object
+) -> tuple[tuple[str, ...], Ints]:
+    """The levels in order, and each label's place among them."""
+    levels = ordered_levels(labels.tolist(), stated, file)
+    level = level_numbers(labels, levels, file)
+    if empty := [name for k, name in enumerate(levels) if k not in level]:
+        mend = "Label some items at every level, or leave the empty level out of --levels."
+        if any(name.casefold() in MISSING - {"none"} for name in empty):
+            mend = "That label is read as a blank. Rename it, in the labels and in --levels."
+        raise InputError(f"No labelled item has the level {some(empty)}.", mend, file)
+    return levels, level
+
+
+def calibrate(
+    scores: pd.DataFrame, labels: "pd.Series[str]", stated: Levels, contract: Contract, file: object
+) -> CalibratedRubric:
+    """`scores` has `theta` and `sd` (NaN if unknown) for every hub item. Both go by item ID."""
+    scores, labels = scores.sort_index(), labels.sort_index()
+    levels, level = checked_levels(labels, stated, file)
+    labelled = scores.loc[labels.index].assign(label=np.array(levels, object)[level])
+    graded = GradedScores(labelled["theta"].to_numpy(), labelled["sd"].to_numpy(), level)
+    _refuse_unbounded(graded, file)
+    methods, named = [point_method(contract)], method_of(contract)
+    lacks_sds = named.plugin.integrates and np.isnan(graded.sd).any()
+    if named.plugin.key != POINT_METHOD and not lacks_sds:
+        methods.append(named)
+    calibrations = {method.plugin.key: _calibration(method, graded, file) for method in methods}
+    agreements = {method.plugin.key: cross_validated(method, graded) for method in methods}
+    digests = {
+        "labels": digest_texts(labels.index.tolist(), labelled["label"], list(levels)),
+        "points": digest_arrays(scores["theta"]),
+    }
+    return CalibratedRubric(
+        levels=levels,
+        hub_mean=float(scores["theta"].to_numpy().mean()),
+        labelled=labelled.rename_axis("item_id").reset_index(),
+        calibrations=calibrations,
+        agreement={key: found for key, found in agreements.items() if found},
+        warnings=tuple(_warnings(levels, level, calibrations[POINT_METHOD])),
+        stamp=stamp(contract, methods[-1].plugin, digests),
+    )
+
+
+def _refuse_unbounded(graded: GradedScores, file: object) -> None:
+    if np.ptp(graded.theta) == 0:
+        cause = "Every labelled item has the same score, so scores say nothing of grades."
+        raise InputError(cause, "Label items from across the range of scores.", file)
+    by_level = [graded.theta[graded.level == k] for k in range(graded.level.max() + 1)]
+    for direction in (by_level, by_level[::-1]):
+        if all(lower.max() <= higher.min() for lower, higher in pairwise(direction)):
+            raise InputError(
+                "The scores separate the levels perfectly, so the slope has no finite estimate.",
+                "Label more items, above all near the boundaries, without sight of their scores.",
+                file,
+            )
+
+
+def _calibration(method: Method, graded: GradedScores, file: object) -> Calibration:
+    try:
+        return method.calibrate(graded)
+    except FitFailure as failure:
+        cause = f"The calibration failed ({method.plugin.key}, {failure.code}): {failure.message}"
+        raise CheckError(cause, "Label more items, or join sparse levels.", file) from None
+
+
+def _warnings(levels: tuple[str, ...], level: Ints, calibration: Calibration) -> Iterator[Caution]:
+    counts = np.bincount(level)
+    if calibration.slope <= 0:
+        message = f"{UPSIDE_DOWN}, so no cohort can be graded. Give --levels lowest first."
+        yield Caution("slope_not_positive", message)
+    # By the likelihood ratio, since Wald's test fails just where the slope is steep.
+    elif 2 * (calibration.loglik - counts @ np.log(counts / len(level))) < _CHI_SQUARE_95:
+        message = (
+            "The labels follow the scores no more than chance explains, so grades will say little "
+            "about the work. Check that each label is beside its own item, or label more."
+        )
+        yield Caution("weak_slope", message)
+    if lone := [name for name, count in zip(levels, counts, strict=True) if count == 1]:
+        message = f"Only one labelled item has the level {some(lone)}, so its cut is uncertain."
+        yield Caution("single_item_level", message)

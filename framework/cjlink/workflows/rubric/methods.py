@@ -1,0 +1,65 @@
+"""The methods of a rubric's calibration and transport, from what the results record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from cjlink.errors import listed
+from cjlink.model.rubric import CalibratedRubric
+from cjlink.report.text import counted
+from cjlink.workflows.link.methods import judge_sentences, phase_a_sentences, shape_sentence
+from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.rubric import Transport
+
+_CALIBRATIONS = {
+    "ordinal_linear@1": "by maximum likelihood, with the scores taken as exact",
+    "ordinal_marginal@1": "with each item's score integrated over its Normal posterior",
+}
+
+
+def hub_sentences(reference: FrozenHub) -> Iterator[str]:
+    terms, items = reference.contract.terms, counted(len(reference.item_ids), "item")
+    judgements = counted(reference.scores.observations, "comparative judgement")
+    yield f"We scored the set {reference.set_id} ({items}) from {judgements}."
+    yield from judge_sentences(reference.phase_a.judge, terms)
+    yield from phase_a_sentences(reference.phase_a.runs, terms)
+    yield shape_sentence(terms)
+
+
+def calibration_sentences(rubric: CalibratedRubric, methods: Iterable[str]) -> Iterator[str]:
+    ways = [
+        f"{_CALIBRATIONS[key]} ({key})" if key in _CALIBRATIONS else f"by the plugin {key}"
+        for key in dict.fromkeys(methods)
+    ]
+    yield (
+        f"The {len(rubric.levels)} levels ({', '.join(rubric.levels)}) of "
+        f"{counted(rubric.n_labelled, 'graded hub item')} were regressed on their scores in a "
+        f"cumulative-logit model (McCullagh, 1980), {', and again '.join(ways)}."
+    )
+
+
+def grading_sentences(transports: Sequence[Transport]) -> Iterator[str]:
+    yield from calibration_sentences(
+        transports[0].rubric, (x.calibration_method for x in transports)
+    )
+    users: dict[str, dict[str, None]] = {}
+    for transport in transports:
+        users.setdefault(transport.calibration_method, {})[transport.estimator] = None
+    if len(users) == 1:
+        yield "That calibration was applied unchanged to the linked scores (Mercer, 2026)."
+    else:
+        uses = "; ".join(f"{key} for {listed(list(names))}" for key, names in users.items())
+        yield f"Each was applied unchanged to the linked scores (Mercer, 2026): {uses}."
+    if integrated := list(dict.fromkeys(x.estimator for x in transports if x.item_uncertainty)):
+        yield f"For {listed(integrated)}, each item's chances allowed for its score's uncertainty."
+    yield "A level's share is the mean of the items' chances of that level."
+    if confidence := next((x.confidence for x in transports if x.confidence), None):
+        yield (
+            f"Its {100 * confidence:g}% interval comes from simulating the calibration, the linked "
+            "scores and the grades."
+        )
+    if fixed := [x.estimator for x in transports if x.confidence and not x.item_uncertainty]:
+        yield (
+            f"For {listed(list(dict.fromkeys(fixed)))}, the scores varied only through the offset, "
+            "so the interval leaves out each item's own uncertainty."
+        )
+    if any(transport.check for transport in transports):
+        yield "Grades that the linked items already had were used only to check the result."

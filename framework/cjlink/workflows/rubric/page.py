@@ -1,0 +1,184 @@
+"""The pages of a rubric: its calibration, a frozen reference, and the grades of linked cohorts."""
+
+from collections.abc import Iterator, Sequence
+
+from cjlink.errors import CjlinkError, listed, some
+from cjlink.model.rubric import CalibratedRubric
+from cjlink.report.blocks import Heading, Paragraph
+from cjlink.report.charts import label
+from cjlink.report.page import Part, Plot, Report, after_heading
+from cjlink.report.provenance import (
+    contract_parts,
+    contract_sentence,
+    methods_parts,
+    stamp_facts,
+    standing,
+)
+from cjlink.report.text import counted
+from cjlink.workflows.checks.page import check_parts
+from cjlink.workflows.checks.sets import check_hub
+from cjlink.workflows.link.fit_page import sampler_parts
+from cjlink.workflows.link.methods import link_methods, sets_named
+from cjlink.workflows.link.page import (
+    lead_notes,
+    link_parts,
+    link_provenance,
+    link_report,
+    reanalysis_parts,
+)
+from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.summary import link_answer
+from cjlink.workflows.rubric import RubricFit, Transport
+from cjlink.workflows.rubric import plots as rubric_plots
+from cjlink.workflows.rubric.cohorts import transport_session
+from cjlink.workflows.rubric.methods import calibration_sentences, grading_sentences, hub_sentences
+from cjlink.workflows.rubric.summary import reference_blocks, transport_blocks
+from cjlink.workflows.rubric.transport import refusal_of
+
+
+def calibration_report(rubric: RubricFit) -> Report:
+    stamp = rubric.stamp
+    levels, items = listed(rubric.levels), counted(rubric.n_labelled, "labelled item")
+    parts = [
+        Paragraph(f"The levels {levels} were calibrated on {items}.", "answer"),
+        *(Paragraph(caution.message, "warning") for caution in rubric.warnings),
+        Heading("From scores to levels"),
+        _curves_plot(rubric, stamp.plugin),
+        *contract_parts(
+            stamp.contract, rubric.contract, stamp_facts([("rubric", stamp)]), stamp.digests
+        ),
+        *methods_parts(
+            [
+                *calibration_sentences(rubric, [stamp.plugin]),
+                contract_sentence(stamp.contract, stamp.software),
+            ]
+        ),
+    ]
+    return Report("Rubric", "A rubric's calibration", standing(stamp.contract), parts)
+
+
+def reference_report(reference: FrozenHub) -> Report:
+    rubric, runs, stamp = reference.rubric, reference.phase_a.runs, reference.rubric.stamp
+    plugins = [*(("Phase A", run.stamp) for run in runs), ("rubric", stamp)]
+    audits = [("Phase A", run.audit) for run in runs if run.audit]
+    methods = [*hub_sentences(reference), *calibration_sentences(rubric, rubric.calibrations)]
+    parts = [
+        *after_heading(reference_blocks(reference), _curves_plot(rubric, stamp.plugin)),
+        *(sampler_parts(audits) if audits else ()),
+        *check_parts(check_hub(reference)),
+        *contract_parts(
+            stamp.contract,
+            reference.contract,
+            stamp_facts(plugins),
+            {"reference": reference.digest},
+        ),
+        *methods_parts([*methods, contract_sentence(stamp.contract, stamp.software)]),
+    ]
+    title = f"A graded hub: {reference.set_id}"
+    return Report("Rubric reference", title, standing(stamp.contract), parts)
+
+
+def transport_report(transport: Transport) -> Report:
+    stamp = transport.stamp
+    parts = [
+        *_grade_parts([transport]),
+        *contract_parts(stamp.contract, None, stamp_facts([("rubric", stamp)]), stamp.digests),
+        *methods_parts(
+            [*grading_sentences([transport]), contract_sentence(stamp.contract, stamp.software)]
+        ),
+    ]
+    return Report("Rubric transport", _title([transport]), standing(stamp.contract), parts)
+
+
+def graded_link_report(session: LinkSession, transports: Sequence[Transport] = ()) -> Report:
+    """A link to a reference: the grades, by its contract unless they are given, then the link."""
+    try:
+        transports = transports or transport_session(session)[0]
+    except CjlinkError as error:
+        return link_report(session, Paragraph(f"There are no grades. {error.cause}", "warning"))
+    answer, *grades = _grade_parts(transports)
+    stamp = transports[0].stamp
+    parts = [
+        answer,
+        *_other_answers(session, transports),
+        Paragraph(link_answer(session)),
+        *lead_notes(session),
+        *grades,
+        *reanalysis_parts(session),
+        *link_parts(session),
+        *link_provenance(session, stamp),
+        *methods_parts(
+            [
+                *link_methods(session),
+                *grading_sentences(transports),
+                contract_sentence(stamp.contract, stamp.software),
+            ]
+        ),
+    ]
+    return Report("Rubric transport", _title(transports), standing(stamp.contract), parts)
+
+
+def _other_answers(session: LinkSession, transports: Sequence[Transport]) -> Iterator[Paragraph]:
+    """What the first cohort's answer does not tell a reader who stops there."""
+    if doubted := [x.spoke_id for x in transports[1:] if x.check and x.check.consistent is False]:
+        note = (
+            f"The labels of {some(dict.fromkeys(doubted))} disagree with the reference's standard"
+        )
+        yield Paragraph(f"{note}, by at least one estimator.", "warning")
+    if refused := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
+        yield Paragraph(f"Not linked, and so not graded: {some(refused)}.", "warning")
+    for link in session.links:
+        if link.status == "linked" and (refusal := refusal_of(link)):
+            yield Paragraph(refusal.cause, "warning")
+
+
+def _title(transports: Sequence[Transport]) -> str:
+    spokes = list(dict.fromkeys(transport.spoke_id for transport in transports))
+    return f"Grading {sets_named(spokes)} by the standard of {transports[0].hub_id}"
+
+
+def _grade_parts(transports: Sequence[Transport]) -> Iterator[Part]:
+    """The first cohort's answer opens the page. With several, each stands under its heading too."""
+    first, *others = transports
+    answer, heading, *rest = transport_blocks(first)
+    alike = [x for x in transports if x.estimator == first.estimator]
+    plots = _shares_plot(transports), _curves_plot(first.rubric, first.calibration_method, alike)
+    yield answer
+    if not others:
+        yield from (heading, *plots, *rest)
+        return
+    yield from (Heading("The grades"), *plots)
+    for transport in transports:
+        answer, heading, *rest = transport_blocks(transport)
+        assert isinstance(answer, Paragraph)
+        yield from (heading, Paragraph(answer.text), *rest)
+
+
+def _shares_plot(transports: Sequence[Transport]) -> Plot:
+    shares = {f"{label(x.spoke_id, 16)}, {x.estimator}": x.shares for x in transports}
+    if len(shares) < len(transports):
+        shares = {f"{x.spoke_id}, {x.estimator}": x.shares for x in transports}
+    levels, draw = transports[0].rubric.levels, rubric_plots.shares_chart
+    caption = "The share of the cohort that is expected at each level, on the hub's standard."
+    if len(shares) > rubric_plots.MOST_WITH_INTERVALS:
+        draw = rubric_plots.stacked_shares_chart
+        caption += " Levels run from the lowest, on the left. The tables give the uncertainty."
+    elif confidence := transports[0].confidence:
+        caption += (
+            f" The line is a {100 * confidence:g}% interval for the share that grading every item "
+            "would find."
+        )
+    return Plot("grades", "The cohort's grades", caption, lambda: draw(shares, levels))
+
+
+def _curves_plot(rubric: CalibratedRubric, method: str, graded: Sequence[Transport] = ()) -> Plot:
+    cohorts = {transport.spoke_id: transport.items["theta"].to_numpy() for transport in graded}
+    return Plot(
+        "curves",
+        "The chance of each level, by score",
+        f"Each curve is the chance of a level, by {method}, for an item whose score is known "
+        "exactly. Where curves overlap, the grade is in doubt. Each tick below is an estimated "
+        "score: the hub's graded items" + ", and then those now being graded" * bool(cohorts) + ".",
+        lambda: rubric_plots.curves_chart(rubric, rubric.calibrations[method], cohorts),
+    )

@@ -1,0 +1,153 @@
+"""Score a hub from its own judgements, calibrate its rubric, and freeze the two together."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from typing import Any
+
+import pandas as pd
+from attrs import evolve
+from threadpoolctl import threadpool_limits
+
+from cjlink.errors import InputError, nearest, some
+from cjlink.evidence import Source, read_judgements, read_labels, read_points
+from cjlink.evidence.reader import file_of
+from cjlink.kernel import gates
+from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.model import Workers
+from cjlink.model.estimator import Needs
+from cjlink.model.evidence import Evidence
+from cjlink.model.rubric import CalibratedRubric
+from cjlink.model.stamp import DEFAULT_SEED
+from cjlink.store.folder import FolderPath, writing
+from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.link.hub_rows import regrouped
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.link import Caution
+from cjlink.workflows.link.phase_a import run_phase_a
+from cjlink.workflows.link.phase_a_result import PhaseA
+from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.reference_record import KIND, save_reference
+from cjlink.workflows.link.selection import Selection
+from cjlink.workflows.link.session import without_folders
+from cjlink.workflows.rubric.fit import calibrate, checked_levels
+from cjlink.workflows.rubric.grading import method_of
+from cjlink.workflows.rubric.hub_check import FROM_JUDGEMENTS, NO_EVIDENCE, sealed
+from cjlink.workflows.rubric.levels import Levels, labels_in
+
+UNNAMED_HUB = "reference"
+DRAWS_UP_TO_ITEMS = 1000
+"""The draws that E2 wants grow as the square of the hub, and take 200 MB at this size."""
+
+
+def prepare_linked_rubric_reference(
+    rows: Evidence | Source | Sequence[Source],
+    labels: Source,
+    *,
+    levels: Levels = None,
+    trait: str = "",
+    hub: str | None = None,
+    draws: bool | None = None,
+    contract: ContractSource = None,
+    seed: int | None = None,
+    jobs: int | Workers = 1,
+    out: FolderPath | None = None,
+    **reading: Any,
+) -> FrozenHub:
+    """Freeze one set, from its own judgements and the `item, label` of any that were graded.
+
+    `hub` picks the set from a file that has several, or names it in a file that has none.
+    `draws` says whether to keep the draws that E2 needs; by default, for up to 1,000 items.
+    Other keywords go to `read_judgements`.
+    """
+    chosen, file = load_contract(contract), file_of(labels)
+    method_of(chosen)
+    evidence, set_id = _with_hub(_judgements(rows, reading), hub)
+    table = read_labels(labels, encoding=reading.get("encoding"))
+    given = labels_in(table, set_id, evidence.items, "the judgements", file)
+    checked_levels(given, levels, file)  # Before Phase A, which may take minutes.
+    own = _own_part(evidence, set_id)
+    with nullcontext() if out is None else writing(out, KIND) as writer:
+        with Workers.of(jobs) as workers:
+            phase_a = score_hub(own, chosen, draws, DEFAULT_SEED if seed is None else seed, workers)
+        scores = phase_a.sets[set_id]
+        scored = pd.DataFrame({"theta": scores.points, "sd": scores.sd}, own.items["item_id"])
+        rubric = calibrate(scored, given, levels, chosen, file)
+        cautions = _cautions(evidence, own, phase_a)
+        unsealed = FrozenHub(
+            digest="",
+            digests={},
+            set_id=set_id,
+            trait=trait,
+            contract=chosen,
+            evidence=own,
+            phase_a=phase_a,
+            rubric=evolve(rubric, warnings=(*rubric.warnings, *cautions)),
+        )
+        reference = sealed(unsealed)
+        if writer:
+            save_reference(writer, reference)
+    return reference
+
+
+def _judgements(rows: Any, reading: dict[str, Any]) -> Evidence:
+    if isinstance(rows, CalibratedRubric | Bank):
+        raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
+    try:
+        return read_judgements(rows, **reading)
+    except InputError as error:
+        scores = None
+        with suppress(InputError):
+            scores = read_points(rows[0] if isinstance(rows, list) and rows else rows)
+        if scores is None:
+            raise
+        raise InputError(f"These are scores. {NO_EVIDENCE}", FROM_JUDGEMENTS, error.file) from None
+
+
+def _with_hub(evidence: Evidence, hub: str | None) -> tuple[Evidence, str]:
+    sets = evidence.sets
+    if sets == [""]:
+        name = str(hub or UNNAMED_HUB)
+        return regrouped(evidence, lambda _: name), name
+    if hub is None and len(sets) != 1:
+        cause = f"A reference is one set, and these judgements have {some(sets) or 'none'}."
+        raise InputError(cause, "Give --hub SET, the set that was graded.")
+    if (name := sets[0] if hub is None else str(hub)) not in sets:
+        raise InputError(f"The hub {name!r} is not a set in this input.", nearest(name, sets))
+    return evidence, name
+
+
+def _own_part(evidence: Evidence, set_id: str) -> Evidence:
+    rows, items = evidence.rows, evidence.items
+    rows = rows[(rows["A_set"] == set_id) & (rows["B_set"] == set_id)]
+    if not (rows["outcome"] == "win").any():
+        cause = f"No decided judgement compares two items of {set_id!r}."
+        raise InputError(cause, FROM_JUDGEMENTS)
+    own_items = items[items["set_id"] == set_id].reset_index(drop=True)
+    return Evidence(without_folders(rows).reset_index(drop=True), own_items)
+
+
+def score_hub(
+    own: Evidence, contract: Contract, draws: bool | None, seed: int, workers: Workers
+) -> PhaseA:
+    alone = LinkInput(evidence=own, hub=own.sets[0], spokes=())
+    keep_draws = len(own.items) <= DRAWS_UP_TO_ITEMS if draws is None else draws
+    needs: list[Needs] = ["points", "draws"] if keep_draws else ["points"]
+    # With one thread, the last bits, and so the digest, do not depend on the number of cores.
+    with threadpool_limits(1):
+        return run_phase_a(
+            Selection(alone, contract.terms.evidence), contract, needs, seed, workers
+        )
+
+
+def _cautions(evidence: Evidence, own: Evidence, phase_a: PhaseA) -> list[Caution]:
+    cautions, audit = [], phase_a.runs[0].audit
+    if audit and not audit["passed"]:
+        message = f"Phase A's sampler fell short: {gates.failures(audit)}."
+        cautions.append(Caution("phase_a_diagnostics", message))
+    if others := evidence.rows["count"].sum() - own.rows["count"].sum():
+        message = f"{others:,} judgements involve another set, and are no part of the reference."
+        cautions.append(Caution("other_sets", message))
+    if idle := sorted(set(own.items["item_id"]) - {*own.rows["A_item"], *own.rows["B_item"]}):
+        message = f"No judgement within the hub names {some(idle)}, so they lie at its mean."
+        cautions.append(Caution("unjudged", message))
+    return cautions

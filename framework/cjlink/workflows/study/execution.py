@@ -1,0 +1,107 @@
+"""Hand replications out in batches: to this process, a local pool, or a dask cluster."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    wait,
+)
+from contextlib import contextmanager
+from itertools import islice
+from typing import TypeAlias
+
+from attrs import frozen
+
+from cjlink.errors import CheckError, InputError
+from cjlink.model import Workers
+from cjlink.workflows.study.replication import Fit, Job, replicate
+
+# Long enough to hide the cost of handing work out; short enough to lose little in a kill.
+_BATCH_SECONDS = 0.5
+_RESUME = "What had finished is stored. Run the same command again to go on."
+
+_Batch: TypeAlias = tuple[Job, Sequence[int]]
+_Done: TypeAlias = tuple[list[Fit], float]
+
+
+@frozen
+class Pool:
+    executor: Executor
+    size: Callable[[], int]
+    """Workers may join or leave a cluster as it runs."""
+
+
+@contextmanager
+def pool_for(workers: Workers, scheduler: str | None) -> Iterator[Pool | None]:
+    if scheduler is not None:
+        with _cluster(scheduler) as pool:
+            yield pool
+        return
+    try:
+        yield Pool(workers.pool, lambda: workers.jobs) if workers.jobs > 1 else None
+    except BrokenExecutor:
+        raise CheckError("A worker process died, perhaps for lack of memory.", _RESUME) from None
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Pool]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        mend = "Install it: pip install 'cjlink[cluster]'."
+        raise InputError("A scheduler needs dask.distributed.", mend) from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        cause = f"No dask scheduler answers at {address!r}: {error}."
+        raise InputError(cause, "Give its address, as in tcp://HOST:8786.") from None
+
+    with client:
+        try:
+            yield Pool(client.get_executor(pure=False), lambda: max(len(client.nthreads()), 1))
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise CheckError(f"The cluster failed: {error!r}.", _RESUME) from None
+
+
+def finishing(waiting: Mapping[Job, Sequence[int]], pool: Pool | None) -> Iterator[list[Fit]]:
+    """The fits of whole replications, as they finish."""
+    pace: dict[int, float] = {}
+    batches = _batches(waiting, pace)
+    done = _pooled(batches, pool) if pool else (_timed(*batch) for batch in batches)
+    for fits, seconds in done:
+        pace[fits[0]["condition"]] = seconds
+        yield fits
+
+
+def _timed(job: Job, replications: Sequence[int]) -> _Done:
+    started = time.perf_counter()
+    return replicate(job, replications), (time.perf_counter() - started) / len(replications)
+
+
+def _batches(waiting: Mapping[Job, Sequence[int]], pace: dict[int, float]) -> Iterator[_Batch]:
+    """Conditions advance together, so that the rate so far foretells the time left."""
+    queue = [(0.0, job.position, job, 0) for job, numbers in waiting.items() if numbers]
+    while queue:
+        _, position, job, start = heapq.heappop(queue)
+        numbers = waiting[job]
+        end = start + max(int(_BATCH_SECONDS / pace.get(position, _BATCH_SECONDS)), 1)
+        if end < len(numbers):
+            heapq.heappush(queue, (end / len(numbers), position, job, end))
+        yield job, numbers[start:end]
+
+
+def _pooled(batches: Iterator[_Batch], pool: Pool) -> Iterator[_Done]:
+    running: set[Future[_Done]] = set()
+    while True:
+        room = max(2 * pool.size() - len(running), 0)
+        running |= {pool.executor.submit(_timed, *batch) for batch in islice(batches, room)}
+        if not running:
+            return
+        finished, running = wait(running, return_when=FIRST_COMPLETED)
+        for future in sorted(finished, key=lambda future: future.exception() is not None):
+            yield future.result()

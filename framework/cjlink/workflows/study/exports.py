@@ -1,0 +1,104 @@
+"""A run as JSON and as CSV tables. All of it can be made again from the stored fits."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cjlink.errors import InputError
+from cjlink.evidence import csv_text
+from cjlink.store.codec import plain
+from cjlink.workflows.study.result import StudyRun
+from cjlink.workflows.study.tables import arm_difference_table, described
+
+_SUMMARY_DIGITS = 4
+
+
+def study_exports(run: StudyRun) -> dict[str, str]:
+    return {
+        "figures.csv": csv_text(run.figures),
+        "differences.csv": csv_text(run.differences),
+        "fits.csv": csv_text(described(run.fits, run.plan)),
+    }
+
+
+def _overview(run: StudyRun) -> dict[str, Any]:
+    plan, study = run.plan, run.plan.study
+    shared = run.fits.drop_duplicates(["condition", "replication"])["phase_a_seconds"]
+    return {
+        "study": {
+            "id": study.protocol.id,
+            "version": study.protocol.version,
+            "digest": study.digest,
+            "status": plan.status,
+            "question": study.protocol.question,
+            "amendments": study.pins.amendments,
+        },
+        "contract": study.contract.stamp,
+        "software": plan.software,
+        "complete": run.complete,
+        "replications": {"finished": run.replications, "planned": plan.replications},
+        "cpu_seconds": {"phase_a": shared.sum(), "links": run.fits["cpu_seconds"].sum()},
+        "verdict": {"sentence": run.verdict.sentence, **plain(run.verdict)},
+        "failures": [
+            {"condition": plan.conditions[row["condition"]].name}
+            | {key: row[key] for key in ("estimator", "failure", "fits")}
+            for row in run.failures.to_dict("records")
+        ],
+    }
+
+
+def study_json(run: StudyRun) -> dict[str, Any]:
+    return _overview(run) | {"figures": run.figures, "differences": run.differences}
+
+
+def summary_files(run: StudyRun) -> dict[str, str]:
+    """Small enough to keep beside the protocol: rounded, and without the single fits."""
+    figures = run.figures.drop(columns=["condition", "lower", "upper"])
+    differences = arm_difference_table(run.scores).drop(columns=["lower", "upper"])
+    text = json.dumps(_rounded(plain(_overview(run))), indent=1, ensure_ascii=False)
+    # A table cannot say what run it came from, so only the whole frozen study has the plain name.
+    stem = f"{'pilot-' * run.plan.pilot}{'partial-' * (not run.complete)}summary"
+    return {
+        f"{stem}.json": text + "\n",
+        f"{stem}.csv": _short_csv(figures),
+        f"{stem}-differences.csv": _short_csv(differences),
+    }
+
+
+def _short_csv(table: pd.DataFrame) -> str:
+    scored = table[table["n"] > 0]
+    return csv_text(scored.assign(**{k: scored[k].map(_rounded) for k in ("value", "mcse")}))
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        measured = ("value", "mcse", "difference", "phase_a", "links")
+        return {
+            key: _rounded(entry) if key in measured or isinstance(entry, dict | list) else entry
+            for key, entry in value.items()
+        }
+    if isinstance(value, list):
+        return [_rounded(entry) for entry in value]
+    return float(f"{value:.{_SUMMARY_DIGITS}g}") if isinstance(value, float) else value
+
+
+def write_summary(run: StudyRun, folder: Path) -> list[str]:
+    """Write the summary files, and return their names. Only this run's own are replaced."""
+    files = summary_files(run)
+    first = folder / next(iter(files))
+    # An amendment's summary also names its parent's digest, under another key.
+    identity = f'"digest": "{run.plan.study.digest}"'.encode()
+    try:
+        ours = first.is_file() and identity in first.read_bytes()
+        if not ours and (there := [name for name in files if (folder / name).exists()]):
+            cause = f"It holds a {there[0]} that is not this run's."
+            raise InputError(cause, "Move that away, or name another folder.", folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_bytes(text.encode())
+    except OSError as error:
+        cause = f"It cannot be written: {error.strerror}."
+        raise InputError(cause, "Name another folder.", folder) from None
+    return list(files)

@@ -1,0 +1,107 @@
+"""Lock a protocol, and write the preregistration that is to be deposited."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+from attrs import evolve
+
+from cjlink.errors import InputError, listed
+from cjlink.kernel.locks import write_lock
+from cjlink.store.folder import FolderPath
+from cjlink.workflows.study.conditions import level_text, levels_text
+from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, locked_form
+from cjlink.workflows.study.plan import Plan
+from cjlink.workflows.study.protocol import Arm
+from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
+
+
+def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Study:
+    """Write the lock and the preregistration beside a protocol. Doing it again changes nothing."""
+    path = locate(protocol)
+    study = load_study(path, Path(data or path.parent))
+    if not (study.locked and preregistration_path(path).exists()):
+        text = preregistration(study)
+        try:
+            preregistration_path(path).write_text(text, "utf-8")
+        except OSError as error:
+            cause = f"The preregistration cannot be written: {error.strerror}."
+            raise InputError(cause, "Freeze it in a folder that you can write to.", path) from None
+    if not study.locked:
+        write_lock(path, LOCK_KIND, locked_form(path), study.content)
+    return evolve(study, locked=True)
+
+
+def preregistration_path(protocol: Path) -> Path:
+    return protocol.with_name(f"{protocol.stem}-preregistration.txt")
+
+
+def preregistration(study: Study) -> str:
+    """Plain text, so that it reads the same wherever it is deposited."""
+    sections = [
+        "\n\n".join([heading.upper(), *(_filled(text) for text in paragraphs)])
+        for heading, paragraphs in _sections(study)
+        if paragraphs
+    ]
+    contract = yaml.safe_dump(
+        study.pins.contract, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+    return "\n\n\n".join([*sections, f"THE CONTRACT, WHOLE\n\n{contract}"])
+
+
+def _filled(text: str) -> str:
+    shown = "".join(letter if letter.isprintable() else " " for letter in text)
+    return textwrap.fill(shown, 96, break_long_words=False, break_on_hyphens=False)
+
+
+def _sections(study: Study) -> Iterator[tuple[str, list[str]]]:
+    protocol, plan, terms = study.protocol, Plan.of(study), study.contract.terms
+    decision = protocol.decision
+    yield "Preregistration", [f"{protocol.name}, whose lock records the digest {study.digest}."]
+    yield "Question", [protocol.question, *protocol.notes]
+    yield (
+        "Amendments",
+        [
+            f"{each.name} amends {each.parent} (digest {each.parent_digest}). {each.reason} "
+            f"Changed: {'; '.join(map(str, each.changes)) or 'nothing'}."
+            for each in study.pins.amendments
+        ],
+    )
+    labels = dict.fromkeys(label for each in plan.conditions for label in each.estimators)
+    named = [f"{label} ({terms.estimators[label]['plugin']})" for label in labels]
+    yield (
+        "Methods",
+        [
+            f"The contract is {study.contract.stamp}, digest {study.contract.digest}. Phase A is "
+            f"{terms.phase_a['plugin']}. The estimators are {listed(named)}.",
+            f"There are {len(plan.conditions):,} conditions and {plan.replications:,} replications."
+            f" Each replication's seeds follow from the seed {protocol.seed}, its condition and its"
+            " number. All its estimators see the same data. A fit that fails is counted as failed,"
+            " and is never tried again. Pilots use other seeds.",
+        ],
+    )
+    yield "Data", [_arm_text(study, name, arm) for name, arm in protocol.arms.items()]
+    yield (
+        "Metrics",
+        [
+            f"{label} ({levels_text(protocol.metrics[label])}): {measure.summary}"
+            for label, measure in plan.measures.items()
+        ],
+    )
+    rules = [choice_text(decision.estimator)] if decision.estimator else []
+    rules += [f"{name}: {smallest_text(rule)}" for name, rule in decision.smallest.items()]
+    yield "Decision rule", [*rules, error_text(decision)] if rules else ["There is none."]
+
+
+def _arm_text(study: Study, name: str, arm: Arm) -> str:
+    grid = "; ".join(f"{k} {', '.join(map(level_text, levels))}" for k, levels in arm.grid.items())
+    parts = [f"{name}:", arm.about]
+    if files := arm.files:
+        parts.append(f"Links {files.spoke} to {files.hub} in {files.judgements}")
+        parts.append(f"(digest {study.pins.data[name]}). {files.credit}")
+    parts.append(
+        f"{arm.replications:,} replications of {listed(study.protocol.estimators_in(name))}"
+    )
+    parts.append(f"at each combination of: {grid}." if grid else "in one condition.")
+    return " ".join(filter(None, [*parts, f"Fixed: {levels_text(arm.settings)}."]))

@@ -1,0 +1,108 @@
+"""The page of a study: its verdict, then each metric across the conditions."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from attrs import asdict
+
+from cjlink.report.blocks import Heading, Paragraph
+from cjlink.report.page import Fold, Part, Plot, Report, sections_of, shortened
+from cjlink.report.provenance import contract_parts, methods_parts, run_facts, standing, yaml_fold
+from cjlink.workflows.study import StudyRun
+from cjlink.workflows.study.methods import study_methods
+from cjlink.workflows.study.plots import metric_chart, wants_log_axis
+from cjlink.workflows.study.summary import figure_blocks, note_blocks, verdict_blocks
+
+_CONDITIONS_A_PLOT, _MOST_PLOTS_A_METRIC = 28, 4
+_IDEALS = {"bias@1": (0.0, "no bias"), "coverage@1": (0.95, "the promised 95%")}
+_BETTER = {"lower": " Lower is better.", "higher": " Higher is better.", "neither": ""}
+
+
+def study_report(run: StudyRun) -> Report:
+    plan, protocol = run.plan, run.plan.study.protocol
+    parts = [
+        *verdict_blocks(run),
+        *_metric_parts(run),
+        *_table_parts(run),
+        *note_blocks(run),
+        *_provenance(run),
+        *methods_parts(study_methods(run)),
+    ]
+    said = f"Protocol {protocol.name} ({plan.status}). {standing(plan.study.contract.stamp)}"
+    return Report("Study", f"The study {protocol.name}", said, parts)
+
+
+def _metric_parts(run: StudyRun) -> Iterator[Part]:
+    """In a large study, only the metrics that the decision rests on lie open."""
+    plan, rule = run.plan, run.plan.study.protocol.decision.estimator
+    decisive = [x.metric for x in rule.require] + [x.metric for x in rule.prefer] if rule else []
+    small = len(plan.conditions) <= _CONDITIONS_A_PLOT / 2
+    yield Heading("Each metric across the conditions")
+    yield Paragraph(
+        "A row is a condition, and a mark is one estimator's figure in it. The bar is its 95% "
+        "Monte Carlo interval: how far the figure might move if the study were run on other seeds. "
+        "All the estimators saw the same data, so compare them by their paired differences.",
+        "aside",
+    )
+    for position, metric in enumerate(dict.fromkeys([*decisive, *plan.measures])):
+        if parts := list(_metric_plots(run, metric)):
+            lies_open = small or metric in decisive or position == 0
+            yield from parts if lies_open else [Fold(metric, parts)]
+
+
+def _metric_plots(run: StudyRun, metric: str) -> Iterator[Part]:
+    plan, measure = run.plan, run.plan.measures[metric]
+    figures = run.figures[(run.figures["metric"] == metric) & (run.figures["n"] > 0)]
+    conditions = figures["condition"].unique()
+    named = [plan.study.protocol.estimators, *(c.estimators for c in plan.conditions)]
+    estimators = list(dict.fromkeys(name for names in named for name in names))
+    ideal, meaning = _IDEALS.get(measure.plugin, (None, ""))
+    count = -(-len(conditions) // _CONDITIONS_A_PLOT)
+    for at, some in enumerate(np.array_split(conditions, count) if count else []):
+        if at == _MOST_PLOTS_A_METRIC:
+            yield Paragraph("Later conditions are not drawn. The CSV tables hold them.", "aside")
+            return
+        own = figures[figures["condition"].isin(some)]
+        caption = measure.summary + (_BETTER[measure.better] if ideal is None else "")
+        if wants_log_axis(own, measure.form == "share"):
+            caption += " The axis is logarithmic."
+        elif ideal is not None:
+            caption += f" The dashed line marks {meaning}."
+        yield Plot(
+            f"{metric}.{at + 1}" if at else metric,
+            metric + f", {at + 1} of {count}" * (count > 1),
+            f"{caption} Bars are 95% Monte Carlo intervals.",
+            partial(metric_chart, own, plan, estimators, ideal),
+        )
+
+
+def _table_parts(run: StudyRun) -> Iterator[Part]:
+    yield Heading("Every figure, with the paired differences")
+    arms = sections_of(figure_blocks(run))[1:]
+    for arm in arms:
+        parts = [short for part in arm.parts for short in shortened(part)]
+        yield from parts if len(run.plan.study.protocol.arms) == 1 else [Fold(arm.heading, parts)]
+
+
+def _provenance(run: StudyRun) -> Iterator[Part]:
+    plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
+    terms = study.contract.terms
+    labels = dict.fromkeys(x for arm in protocol.arms for x in protocol.estimators_in(arm))
+    plugins = [
+        ("Phase A", terms.phase_a["plugin"]),
+        *((label, terms.estimators[label]["plugin"]) for label in labels),
+        *(
+            ("simulator", arm.simulator["plugin"])
+            for arm in protocol.arms.values()
+            if arm.simulator
+        ),
+    ]
+    digests = {"protocol": study.digest} | {f"data of {k}": v for k, v in study.pins.data.items()}
+    yield from contract_parts(
+        study.contract.stamp,
+        study.contract,
+        [*plugins, *run_facts([plan.software], [protocol.seed])],
+        digests,
+    )
+    yield yaml_fold("The whole protocol", asdict(protocol))

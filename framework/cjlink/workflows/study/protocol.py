@@ -1,0 +1,190 @@
+"""What `study.yaml` holds. A plugin's own section stays untyped here."""
+
+import math
+from typing import Any, Literal
+
+from attrs import field, frozen
+from attrs.validators import ge, lt, min_len
+
+from cjlink.model.stamp import Change, Status
+from cjlink.workflows.link.terms import NAME, Section
+
+SCHEMA = 1
+MOST_CONDITIONS = 10_000
+MOST_FITS = 1_000_000
+"""Conditions × replications × estimators."""
+
+
+@frozen(kw_only=True)
+class Files:
+    """Real judgements. The paths are relative to the data folder."""
+
+    judgements: str
+    items: str = ""
+    columns: dict[str, str] = field(factory=dict)
+    ordered: bool | None = None
+    hub: str
+    spoke: str
+    credit: str = ""
+
+
+@frozen(kw_only=True)
+class Split:
+    """Link from so many cross judgements, drawn without replacement, and hold out the rest."""
+
+    rule: Literal["random_cross"] = "random_cross"
+    cross: int = field(validator=ge(0))
+
+
+@frozen(kw_only=True)
+class Arm:
+    """One source of data, at every combination of the grid's levels."""
+
+    about: str = ""
+    simulator: Section = field(factory=dict)
+    files: Files | None = None
+    split: Section = field(factory=dict)
+    grid: dict[str, list[Any]] = field(factory=dict)
+    replications: int = field(validator=ge(2))
+    estimators: list[str] = field(factory=list)
+    """In place of the study's."""
+
+    def __attrs_post_init__(self) -> None:
+        if bool(self.simulator) == bool(self.files) or (self.simulator and self.split):
+            raise ValueError("it needs either a `simulator`, or `files` and their `split`")
+        if empty := [factor for factor, levels in self.grid.items() if not levels]:
+            raise ValueError(f"its grid has no level of {empty[0]}")
+
+    @property
+    def source(self) -> str:
+        """The key of the section that the grid varies."""
+        return "simulator" if self.simulator else "split"
+
+    @property
+    def settings(self) -> Section:
+        return self.simulator or self.split
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.grid.values()))
+
+
+@frozen(kw_only=True)
+class Bounds:
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("it needs `at_least` or `at_most`")
+        if self.least > self.most:
+            raise ValueError("'at_least' must not be above at_most")
+
+    @property
+    def least(self) -> float:
+        return -math.inf if self.at_least is None else self.at_least
+
+    @property
+    def most(self) -> float:
+        return math.inf if self.at_most is None else self.at_most
+
+
+@frozen(kw_only=True)
+class Requirement(Bounds):
+    metric: str
+    over: Literal["each", "mean"] = "each"
+    """It must hold in each condition, or of the conditions' mean."""
+    doubt: Literal["fails", "passes"] = "fails"
+    """What becomes of a figure that lies within Monte Carlo error of the bound."""
+
+
+@frozen(kw_only=True)
+class Preference:
+    metric: str
+    margin: float = field(default=0.0, validator=ge(0))
+    """A difference that is not shown to be larger than this is a tie."""
+
+
+@frozen(kw_only=True)
+class Scope:
+    arms: list[str] = field(validator=min_len(1))
+    where: dict[str, Bounds] = field(factory=dict)
+    """Only the conditions whose settings lie within these bounds."""
+    require: list[Requirement] = field(factory=list)
+
+
+@frozen(kw_only=True)
+class Choice(Scope):
+    """Of the estimators that meet the requirements, the one that the preferences leave."""
+
+    prefer: list[Preference] = field(factory=list)
+
+
+@frozen(kw_only=True)
+class Smallest(Scope):
+    """The least level of a factor that meets the requirements, as all higher levels do."""
+
+    factor: str
+
+
+@frozen(kw_only=True)
+class Decision:
+    confidence: float = field(default=0.95, validator=[ge(0.5), lt(1)])
+    estimator: Choice | None = None
+    smallest: dict[str, Smallest] = field(factory=dict)
+
+    def scopes(self) -> dict[str, Scope]:
+        """Each rule, by its key."""
+        first = {"decision.estimator": self.estimator} if self.estimator else {}
+        return {**first, **{f"decision.smallest.{k}": v for k, v in self.smallest.items()}}
+
+
+@frozen(kw_only=True)
+class Protocol:
+    schema: int
+    id: str
+    version: int = field(validator=ge(1))
+    extends: str = ""
+    reason: str = ""
+    question: str
+    notes: list[str] = field(factory=list)
+    contract: str
+    seed: int = field(validator=ge(0))
+    estimators: list[str] = field(validator=min_len(1))
+    metrics: dict[str, Section] = field(validator=min_len(1))
+    arms: dict[str, Arm] = field(validator=min_len(1))
+    decision: Decision = field(factory=Decision)
+
+    def __attrs_post_init__(self) -> None:
+        if self.schema != SCHEMA:
+            raise ValueError(f"'schema' must be {SCHEMA}; a later one needs a newer cjlink")
+        for name in (self.id, *self.metrics, *self.arms, *self.decision.smallest):
+            if not NAME.fullmatch(name):
+                raise ValueError(f"the name {name!r} may hold only letters, digits, _, + and -")
+
+    @property
+    def name(self) -> str:
+        return f"{self.id}@{self.version}"
+
+    def estimators_in(self, arm: str) -> list[str]:
+        return self.arms[arm].estimators or self.estimators
+
+
+@frozen(kw_only=True)
+class Amendment:
+    name: str
+    parent: str
+    parent_digest: str
+    reason: str
+    changes: tuple[Change, ...]
+
+
+@frozen(kw_only=True)
+class Pins:
+    """What a lock holds beyond the protocol's own keys."""
+
+    contract: dict[str, Any]
+    contract_status: Status
+    data: dict[str, str]
+    """For each arm of real files, the digest of its judgements and items."""
+    amendments: list[Amendment]

@@ -1,0 +1,215 @@
+"""One replication: one sample, one Phase A, and every estimator's fit and scores."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from cjlink.errors import CheckError, InputError, PluginError
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import blaming
+from cjlink.kernel.sections import configured
+from cjlink.kernel.typed import typed
+from cjlink.model import Summary, Workers
+from cjlink.model.evidence import ROW_COLUMNS, Evidence
+from cjlink.model.metric import Trial
+from cjlink.model.simulator import Sample
+from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.result import win_probabilities
+from cjlink.workflows.link.run import LinkRun, start_run
+from cjlink.workflows.link.task import dispatch_link
+from cjlink.workflows.link.terms import Section
+from cjlink.workflows.study.conditions import Condition
+from cjlink.workflows.study.plan import Plan
+from cjlink.workflows.study.protocol import Split
+from cjlink.workflows.study.real_data import split
+
+FIT_COLUMNS = {
+    "condition": "int64",
+    "replication": "int64",
+    "estimator": "object",
+    "status": "object",
+    "failure": "object",
+    "warnings": "object",
+    "true_offset": "float64",
+    "delta_mean": "float64",
+    "delta_sd": "float64",
+    "delta_lower": "float64",
+    "delta_upper": "float64",
+    "cpu_seconds": "float64",
+    "phase_a_seconds": "float64",
+}
+Fit: TypeAlias = dict[str, Any]
+"""`FIT_COLUMNS`, and a `score_column` for each metric."""
+
+# The CPU clock and the BLAS limit belong to the process, and a dask worker may have threads.
+_ALONE = threading.Lock()
+
+
+def score_column(metric: str) -> str:
+    return f"score_{metric}"
+
+
+@frozen(eq=False, kw_only=True)
+class Job:
+    """What a worker needs for any replication of one condition."""
+
+    position: int
+    condition: Condition
+    entropy: int
+    contract: Contract
+    metrics: dict[str, Section]
+    real: Sample | None
+
+
+def job_for(plan: Plan, position: int, real: dict[str, Sample]) -> Job:
+    condition = plan.conditions[position]
+    return Job(
+        position=position,
+        condition=condition,
+        entropy=plan.entropy(condition),
+        contract=plan.study.contract,
+        metrics=plan.study.protocol.metrics,
+        real=real.get(condition.arm),
+    )
+
+
+def replicate(job: Job, replications: Sequence[int]) -> list[Fit]:
+    """On one BLAS thread wherever it runs, so that the last bit is the same everywhere."""
+    with _ALONE, one_blas_thread():
+        metrics = {k: configured(v, "metric", f"metrics.{k}") for k, v in job.metrics.items()}
+        return [fit for number in replications for fit in _replication(job, number, metrics)]
+
+
+def draw(job: Job, replication: int) -> tuple[Sample, int]:
+    """A replication's sample, and the seed of its fits."""
+    for_data, for_fits = np.random.SeedSequence(job.entropy, spawn_key=[replication]).spawn(2)
+    rng, seed = np.random.default_rng(for_data), int(for_fits.generate_state(1)[0])
+    if job.real is not None:
+        return split(job.real, typed(job.condition.settings, Split), rng), seed
+    plugin, settings = configured(job.condition.settings, "simulator", job.condition.arm)
+    with blaming(plugin):
+        return _checked(plugin.simulate(settings, rng)), seed
+
+
+def _checked(sample: Sample) -> Sample:
+    n_items = sample.n_hub + sample.n_spoke
+    for rows in (sample.rows, sample.held_out):
+        pairs = np.array([rows.a, rows.b])
+        if not ((pairs >= 0) & (pairs < n_items) & (rows.a != rows.b)).all():
+            raise ValueError("a row does not compare two items of the sample")
+        if rows.y.shape != rows.a.shape or not np.isin(rows.y, (0, 0.5, 1)).all():
+            raise ValueError("a row's y is not 0, 0.5 or 1")
+    if sample.true_items.shape != (n_items,):
+        raise ValueError("theta does not hold one score for each item")
+    return sample
+
+
+def link_input(sample: Sample) -> LinkInput:
+    """IDs of one width, so that their sorted order is the sample's own."""
+    rows = sample.rows
+    sets = np.repeat(np.array(["hub", "spoke"], object), [sample.n_hub, sample.n_spoke])
+    items = _ids(len(sets))
+    columns = {
+        "observation_id": _ids(len(rows)),
+        "A_set": sets[rows.a],
+        "A_item": items[rows.a],
+        "B_set": sets[rows.b],
+        "B_item": items[rows.b],
+        "outcome": np.array(["win", "tie"], object)[(rows.y == 0.5).astype(int)],
+        "y_A": rows.y,
+        "count": np.ones(len(rows)),
+        "judge": np.full(len(rows), "", object),
+        "ordered": rows.ordered,
+        "file": np.full(len(rows), "", object),
+        "row": np.arange(len(rows)),
+    }
+    table = pd.DataFrame({k: pd.Series(v, dtype=ROW_COLUMNS[k]) for k, v in columns.items()})
+    listed = pd.DataFrame({"set_id": sets, "item_id": items}, dtype=object)
+    return LinkInput(evidence=Evidence(table, listed), hub="hub", spokes=("spoke",))
+
+
+@lru_cache(maxsize=8)
+def _ids(count: int) -> Any:
+    return np.array([f"{number:07d}" for number in range(count)], object)
+
+
+def _phase_a(job: Job, given: LinkInput, labels: Sequence[str], seed: int) -> LinkRun | None:
+    try:
+        return start_run(given, job.contract, labels, seed, Workers())
+    except (CheckError, PluginError):
+        return None
+    except InputError as error:
+        cause = f"The condition {job.condition.name!r} cannot be fitted: {error.cause}"
+        mend = "Change that arm or the contract, in an amendment if the study is frozen."
+        raise InputError(cause, mend) from None
+
+
+def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> Iterator[Fit]:
+    sample, seed = draw(job, number)
+    given, labels = link_input(sample), job.condition.estimators
+    started = time.process_time()
+    shared = _phase_a(job, given, labels, seed)
+    phase_a_seconds = time.process_time() - started
+    for label in labels:
+        # An estimator does not fail for a part of Phase A that only the others need.
+        run = shared or _phase_a(job, given, [label], seed)
+        link = dispatch_link(run.task("spoke", label, Workers())) if run else None
+        trial = _trial(sample, link, phase_a_seconds)
+        yield {
+            "condition": job.position,
+            "replication": number,
+            "estimator": label,
+            **_outcome(link, trial),
+            **{score_column(name): _score(trial, *metric) for name, metric in metrics.items()},
+        }
+
+
+def _trial(sample: Sample, link: Link | None, phase_a_seconds: float) -> Trial:
+    """An invalid link may hold numbers, as when a sampler fails its gate. None is scored."""
+    seconds = link.diagnostics.cpu_seconds if link else 0.0
+    trial = partial(Trial, sample=sample, cpu_seconds=seconds, phase_a_seconds=phase_a_seconds)
+    if link is None or link.status == "invalid":
+        unknown = np.full(sample.n_hub + sample.n_spoke, math.nan)
+        return trial(
+            valid=False,
+            offset=Summary.normal(math.nan, math.nan),
+            items=Summary.normal(unknown, unknown),
+            predict=lambda pairs: np.full(len(pairs), math.nan),
+        )
+    found = link.offset
+    return trial(
+        valid=True,
+        offset=Summary(found.delta_mean, found.delta_sd, found.delta_lower, found.delta_upper),
+        items=link.locations,
+        predict=partial(win_probabilities, link),
+    )
+
+
+def _outcome(link: Link | None, trial: Trial) -> Fit:
+    return {
+        "status": link.status if link else "invalid",
+        "failure": (link.diagnostics.failure_code or "") if link else "phase_a_failed",
+        "warnings": " ".join(caution.code for caution in link.diagnostics.warnings) if link else "",
+        "true_offset": trial.sample.true_offset,
+        **{f"delta_{k}": float(getattr(trial.offset, k)) for k in ("mean", "sd", "lower", "upper")},
+        "cpu_seconds": trial.cpu_seconds,
+        "phase_a_seconds": trial.phase_a_seconds,
+    }
+
+
+def _score(trial: Trial, plugin: Any, settings: Any) -> float:
+    with blaming(plugin):
+        score = float(plugin.score(trial, settings))
+        possible = {"mean": True, "root": score >= 0, "share": score in (0, 1)}[plugin.form]
+        if not (math.isnan(score) or (possible and math.isfinite(score))):
+            raise ValueError(f"{score} cannot be a score of a {plugin.form}")
+    return score

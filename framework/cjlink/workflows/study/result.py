@@ -1,0 +1,114 @@
+"""A study's run, finished or not, and its stored form."""
+
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from cjlink.errors import InputError
+from cjlink.model.simulator import Sample
+from cjlink.store.folder import FolderPath, Stored, load
+from cjlink.workflows.interface import Displayed
+from cjlink.workflows.study.decision import Verdict, decide
+from cjlink.workflows.study.figures import Scores
+from cjlink.workflows.study.plan import FORMAT_VERSION, Plan
+from cjlink.workflows.study.replication import FIT_COLUMNS, Fit, score_column
+from cjlink.workflows.study.tables import difference_table, failure_table, figure_table
+
+KIND, FITS = "study", "fits"
+
+
+@frozen(eq=False, repr=False)
+class StudyRun(Displayed):
+    """`fits` has a row for each fit; its `condition` is a position in `plan.conditions`."""
+
+    plan: Plan
+    fits: pd.DataFrame
+    real: dict[str, Sample]
+    """The rows of each arm of real files, without their IDs, so that the run can be verified."""
+
+    @classmethod
+    def begun(cls, plan: Plan) -> Self:
+        return cls(plan, _table(plan, []), {})
+
+    def table_of(self, fits: list[Fit]) -> pd.DataFrame:
+        return _table(self.plan, fits)
+
+    def with_fits(self, fits: list[Fit]) -> Self:
+        return evolve(self, fits=_joined([self.fits, self.table_of(fits)]))
+
+    def with_real(self, real: dict[str, Sample]) -> Self:
+        return evolve(self, real=self.real | real)
+
+    def parts(self) -> dict[str, object]:
+        return {"plan": self.plan, "real": self.real, FITS: self.fits}
+
+    def waiting(self) -> dict[int, list[int]]:
+        """The replications still to be run, for each condition that has any."""
+        done = set(zip(self.fits["condition"], self.fits["replication"], strict=True))
+        left = {
+            position: [n for n in range(condition.replications) if (position, n) not in done]
+            for position, condition in enumerate(self.plan.conditions)
+        }
+        return {position: numbers for position, numbers in left.items() if numbers}
+
+    @property
+    def replications(self) -> int:
+        """How many have finished, of `plan.replications`."""
+        return len(self.fits.drop_duplicates(["condition", "replication"]))
+
+    @property
+    def complete(self) -> bool:
+        return self.replications == self.plan.replications
+
+    @cached_property
+    def scores(self) -> Scores:
+        return Scores(self.plan, self.fits)
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        """A row for each condition, estimator and metric, with its Monte Carlo SE."""
+        return figure_table(self.scores)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Each estimator less each earlier one, on the replications in which both have a score."""
+        return difference_table(self.scores)
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """How many fits failed, by condition, estimator and cause."""
+        return failure_table(self.plan, self.fits)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return decide(self.scores)
+
+    def __repr__(self) -> str:
+        done = f"{self.replications:,} of {self.plan.replications:,} replications"
+        return f"<StudyRun of {self.plan.study.protocol.name} ({self.plan.status}): {done}>"
+
+
+def _table(plan: Plan, fits: list[Fit]) -> pd.DataFrame:
+    types = FIT_COLUMNS | {score_column(metric): "float64" for metric in plan.measures}
+    columns = {k: pd.Series([fit[k] for fit in fits], dtype=kind) for k, kind in types.items()}
+    return pd.DataFrame(columns)
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """In one order, whatever the order of the work."""
+    return pd.concat(tables).sort_values(["condition", "replication"], ignore_index=True)
+
+
+def stored_run(stored: Stored) -> StudyRun:
+    if stored.get("plan", dict)["format_version"] > FORMAT_VERSION:
+        raise InputError("This run has a newer format.", "Upgrade cjlink.", stored.folder)
+    parts = [name for name in stored.manifest.parts if name.startswith(FITS)]
+    fits = _joined([stored.get(name, pd.DataFrame) for name in parts])
+    return StudyRun(stored.get("plan", Plan), fits, stored.get("real", dict[str, Sample]))
+
+
+def load_study_run(folder: FolderPath) -> StudyRun:
+    """Open a run's folder, even while it is being written. No plugin is needed."""
+    return stored_run(load(folder, KIND))

@@ -1,0 +1,151 @@
+"""Run a study, saving replications as they finish, or go on with one that was stopped."""
+
+import time
+from collections.abc import Collection
+from contextlib import nullcontext
+from pathlib import Path
+
+from cjlink.errors import InputError, nearest
+from cjlink.kernel.dispatch import plugin_for
+from cjlink.kernel.registry import registry
+from cjlink.model import Workers
+from cjlink.model.simulator import Sample
+from cjlink.store.folder import FolderPath, Writer, writing
+from cjlink.workflows.study.execution import finishing, pool_for
+from cjlink.workflows.study.exports import study_exports
+from cjlink.workflows.study.inputs import load_study, locate
+from cjlink.workflows.study.plan import Plan
+from cjlink.workflows.study.real_data import read_arm
+from cjlink.workflows.study.replication import Fit, job_for
+from cjlink.workflows.study.result import FITS, KIND, StudyRun, stored_run
+
+# A save costs more the more parts there are, so a long run saves less often than a short one.
+_SAVE_SECONDS, _SAVE_SHARE = (1.0, 10.0), 0.01
+
+
+def run_study(
+    protocol: FolderPath,
+    out: FolderPath | None = None,
+    *,
+    data: FolderPath | None = None,
+    arms: Collection[str] = (),
+    pilot: int | None = None,
+    jobs: int | Workers = 1,
+    scheduler: str | None = None,
+) -> StudyRun:
+    """Run a protocol's folder, or a shipped study by name. An existing `out` is resumed.
+
+    `data` is the folder of its real files. `arms` runs only those, and leaves the rest for later.
+    `pilot` runs so many replications a condition, on other seeds, as any unfrozen protocol does.
+    `scheduler` is the address of a dask scheduler, used in place of `jobs` local processes.
+    """
+    path = locate(protocol)
+    data = Path(data or path.parent)
+    if pilot is not None and pilot < 2:
+        raise InputError("A pilot needs 2 replications or more.", "Raise --pilot.")
+    plan = Plan.of(load_study(path, data), pilot)
+    known = plan.study.protocol.arms
+    for name in sorted(set(arms) - set(known)):
+        raise InputError(f"The study has no arm {name!r}.", nearest(name, known), path)
+    with writing(out, KIND) if out else nullcontext() as writer, Workers.of(jobs) as workers:
+        run = _resumed(writer, plan) if writer and writer.previous else StudyRun.begun(plan)
+        waiting = {
+            position: numbers
+            for position, numbers in run.waiting().items()
+            if not arms or run.plan.conditions[position].arm in arms
+        }
+        if waiting:
+            unread = {run.plan.conditions[at].arm for at in waiting} - run.real.keys()
+            run = run.with_real({a: _real(a, plan, data) for a in sorted(unread) if known[a].files})
+            run = _continued(run, waiting, writer, workers, scheduler)
+        if writer:
+            writer.save(run.parts(), exports=study_exports(run))
+    return run
+
+
+def _resumed(writer: Writer, plan: Plan) -> StudyRun:
+    assert writer.previous is not None
+    run, mend = stored_run(writer.previous), "Give this run another folder."
+    if run.plan.study.digest != plan.study.digest:
+        held, wanted = run.plan.study.protocol.name, plan.study.protocol.name
+        how = (
+            plan.study.changes_since(run.plan.study) if held == wanted else f"{held}, not {wanted}"
+        )
+        cause = f"It holds a run of another protocol: {how}."
+        raise InputError(cause, mend, writer.folder)
+    if (run.plan.pilot, run.plan.replications) != (plan.pilot, plan.replications):
+        cause = f"It holds a {run.plan.status} run of {run.plan.replications:,} replications."
+        raise InputError(cause, mend, writer.folder)
+    return run
+
+
+def _real(name: str, plan: Plan, data: Path) -> Sample:
+    study = plan.study
+    sample, found = read_arm(name, study.protocol.arms[name], data, study.contract)
+    if found != (locked := study.pins.data[name]):
+        cause = f"The data no longer match the lock: arms.{name}.files: {locked} → {found}."
+        raise InputError(cause, "Use the files that the study was frozen with.", data)
+    return sample
+
+
+def _plugins(plan: Plan) -> set[str]:
+    """All that the run will call. One that is not installed is refused before any work."""
+    study = plan.study
+    labels = {label for condition in plan.conditions for label in condition.estimators}
+    paths = ["phase_a", *(f"estimators.{label}" for label in sorted(labels))]
+    simulators = [arm.simulator["plugin"] for arm in study.protocol.arms.values() if arm.simulator]
+    return {
+        *(plugin_for(study.contract, path)[0].key for path in paths),
+        *(registry().find(key, "simulator").key for key in simulators),
+        *(measure.plugin for measure in plan.measures.values()),
+    }
+
+
+def _continued(
+    run: StudyRun,
+    waiting: dict[int, list[int]],
+    writer: Writer | None,
+    workers: Workers,
+    scheduler: str | None,
+) -> StudyRun:
+    if not _plugins(run.plan) <= registry().installed:
+        workers = Workers(1, workers.progress)  # Another process would not find them.
+    jobs = {job_for(run.plan, position, run.real): found for position, found in waiting.items()}
+    what, done = f"Running {run.plan.study.protocol.name}", run.replications
+    total = done + sum(map(len, waiting.values()))
+    saver = _Saver(run, writer)
+    with pool_for(workers, scheduler) as pool:
+        try:
+            workers.progress(what, done, total)
+            for fits in finishing(jobs, pool):
+                saver.add(fits)
+                done += len({fit["replication"] for fit in fits})
+                workers.progress(what, done, total)
+        finally:
+            saver.save()
+    return run.with_fits(saver.fits)
+
+
+class _Saver:
+    """Adds a part to the folder for each few seconds' fits. A finished run merges them."""
+
+    def __init__(self, run: StudyRun, writer: Writer | None) -> None:
+        self.fits: list[Fit] = []
+        self._run, self._writer, self._saved = run, writer, 0
+        self._began = self._due = time.monotonic()
+
+    def add(self, fits: list[Fit]) -> None:
+        self.fits += fits
+        if (now := time.monotonic()) >= self._due:
+            self.save()
+            soonest, latest = _SAVE_SECONDS
+            self._due = now + min(max((now - self._began) * _SAVE_SHARE, soonest), latest)
+
+    def save(self) -> None:
+        if self._writer is None or not (unsaved := self.fits[self._saved :]):
+            return
+        first = self._saved == 0
+        # Named by where it starts, so that a save which is cut short and repeated replaces itself.
+        part = {f"{FITS}-{self._saved}": self._run.table_of(unsaved)}
+        self._writer.save(self._run.parts() | part if first else part, keep=not first)
+        self._saved += len(unsaved)

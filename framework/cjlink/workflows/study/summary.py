@@ -1,0 +1,165 @@
+"""A study's run for people. The verdict comes first."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.text import MISSING, counted, number, percent
+from cjlink.workflows.study.conditions import level_text, levels_text
+from cjlink.workflows.study.decision import Budget
+from cjlink.workflows.study.exports import study_exports, study_json
+from cjlink.workflows.study.plan import Measure
+from cjlink.workflows.study.result import StudyRun
+from cjlink.workflows.study.tables import arm_difference_table
+from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
+
+__all__ = ["study_blocks", "study_exports", "study_json"]
+
+# A wider table does not fit a terminal.
+_METRICS_ACROSS = 4
+
+
+def study_blocks(run: StudyRun) -> list[Block]:
+    return [*verdict_blocks(run), *figure_blocks(run), *note_blocks(run)]
+
+
+def verdict_blocks(run: StudyRun) -> Iterator[Block]:
+    plan, study = run.plan, run.plan.study
+    yield Paragraph(run.verdict.sentence, "answer")
+    if plan.pilot:
+        said = "This pilot used other seeds than the frozen study does, and settles nothing."
+        yield Paragraph(said, "warning")
+    if timed := [c.metric for c in run.verdict.contests if plan.measures[c.metric].timed]:
+        said = f"The rule came down to {timed[0]}, a time, so another run may end otherwise."
+        yield Paragraph(said, "warning")
+    if not run.complete:
+        done = f"{run.replications:,} of {plan.replications:,} replications have finished."
+        yield Paragraph(f"{done} `cjlink study run` goes on from there.", "warning")
+    yield Paragraph(f"{study.protocol.name} ({plan.status}) asks: {study.protocol.question}")
+    for each in study.pins.amendments:
+        changes = "; ".join(map(str, each.changes)) or "nothing"
+        said = f"{each.name} amends {each.parent}. Reason: {each.reason} Changed: {changes}."
+        yield Paragraph(said, "warning")
+    yield from _choice(run)
+    yield from _budgets(run)
+
+
+def _with_error(value: float, mcse: float, measure: Measure) -> str:
+    if measure.form == "share":
+        shown, error = percent(value, 1), number(100 * mcse, 1)
+    else:
+        shown, error = number(value), number(mcse)
+    return shown if shown == MISSING else f"{shown} ({error})"
+
+
+def _choice(run: StudyRun) -> Iterator[Block]:
+    rule, verdict = run.plan.study.protocol.decision.estimator, run.verdict
+    measures = run.plan.measures
+    if rule is None:
+        return
+    yield Heading("Which estimator")
+    yield Paragraph(choice_text(rule))
+    if verdict.findings:
+        rows = [
+            [
+                each.estimator,
+                each.requirement,
+                "met" if each.met else _missed(each.missed_in, each.worst, verdict.conditions),
+                each.worst,
+                _with_error(each.value, each.mcse, measures[each.metric]),
+            ]
+            for each in verdict.findings
+        ]
+        yield Table(["estimator", "requirement", "", "worst", "figure"], rows, text_columns=4)
+    if verdict.contests:
+        rows = [
+            [
+                each.metric,
+                f"{each.estimator} less {each.other}",
+                "beaten" * each.beaten,
+                _with_error(each.difference, each.mcse, measures[each.metric]),
+            ]
+            for each in verdict.contests
+        ]
+        yield Table(["metric", "estimators", "", "difference"], rows, text_columns=3)
+
+
+def _missed(missed: tuple[str, ...], worst: str, conditions: int) -> str:
+    return "missed" if worst == "the mean" else f"missed in {len(missed)} of {conditions}"
+
+
+def _level(budget: Budget) -> str:
+    if budget.level is None:
+        return f"none up to {level_text(budget.highest)}"
+    return level_text(budget.level)
+
+
+def _budgets(run: StudyRun) -> Iterator[Block]:
+    protocol = run.plan.study.protocol
+    for name, budgets in groupby(run.verdict.budgets, lambda budget: budget.rule):
+        rule = protocol.decision.smallest[name]
+        rows: dict[tuple[str, str], list[str]] = {}
+        for budget in budgets:
+            rows.setdefault((budget.arm, levels_text(budget.given)), []).append(_level(budget))
+        yield Heading(f"The least {rule.factor}: {name}")
+        yield Paragraph(smallest_text(rule))
+        cells = [[*where, *levels] for where, levels in rows.items()]
+        yield Table(["arm", "given", *protocol.estimators], cells, text_columns=2)
+
+
+def figure_blocks(run: StudyRun) -> Iterator[Block]:
+    """For each arm that has begun: every figure, and the mean paired differences."""
+    plan, paired = run.plan, arm_difference_table(run.scores)
+    for name, arm in plan.study.protocol.arms.items():
+        figures = run.figures[run.figures["arm"] == name]
+        if not (metrics := list(figures["metric"][figures["n"] > 0].unique())):
+            continue
+        metrics.sort(key=list(plan.measures).index)
+        cells: dict[tuple[str, str], dict[str, str]] = {}
+        for row in figures.to_dict("records"):
+            key = plan.conditions[row["condition"]].label, row["estimator"]
+            cells.setdefault(key, {})[row["metric"]] = _cell(run, row)
+        for row in paired[paired["arm"] == name].to_dict("records"):
+            key = "mean difference", f"{row['estimator']} less {row['less']}"
+            cells.setdefault(key, {})[row["metric"]] = _cell(run, row)
+        yield Heading(f"Arm: {name}")
+        if about := f"{arm.about} {arm.files.credit if arm.files else ''}".strip():
+            yield Paragraph(about)
+        for start in range(0, len(metrics), _METRICS_ACROSS):
+            shown = metrics[start : start + _METRICS_ACROSS]
+            rows = [[*key, *(found[metric] for metric in shown)] for key, found in cells.items()]
+            yield Table(["condition", "estimator", *shown], rows, text_columns=2)
+
+
+def _cell(run: StudyRun, row: dict[Any, Any]) -> str:
+    return _with_error(row["value"], row["mcse"], run.plan.measures[row["metric"]])
+
+
+def note_blocks(run: StudyRun) -> Iterator[Block]:
+    plan, study = run.plan, run.plan.study
+    if len(run.failures):
+        counts = run.failures.groupby(["estimator", "failure"], as_index=False)["fits"].sum()
+        rows = [[estimator, cause, f"{fits:,}"] for estimator, cause, fits in counts.to_numpy()]
+        yield Heading("Failed fits")
+        yield Table(["estimator", "cause", "fits"], rows, text_columns=2)
+        yield Paragraph(
+            "A figure over valid fits flatters an estimator that fails on the hard samples. "
+            "Read it with the failure rate, and compare estimators by their paired differences."
+        )
+    yield Heading("Notes")
+    yield Paragraph("Monte Carlo standard errors are in brackets.")
+    if unlinked := int((run.fits["status"] == "not linked").sum()):
+        said = "had no cross rows to learn from: not linked, and scored on the offset's prior."
+        yield Paragraph(f"{counted(unlinked, 'fit')} {said}")
+    if any(arm.files for arm in study.protocol.arms.values()):
+        yield Paragraph("On real files, the errors are those of the split alone, given the data.")
+    if study.protocol.decision.scopes():
+        yield Paragraph(error_text(study.protocol.decision))
+    rows = [
+        [label, levels_text(study.protocol.metrics[label]).removeprefix("plugin="), each.summary]
+        for label, each in plan.measures.items()
+    ]
+    yield Table(["metric", "plugin", ""], rows, text_columns=3)
+    said = f"Protocol digest {study.digest}, under the contract {study.contract.stamp}."
+    yield Paragraph(said, "aside")

@@ -1,0 +1,109 @@
+"""Type a protocol's plugin sections, and refuse now whatever could not run or be decided."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import product
+from typing import Any
+
+from attrs import evolve
+
+from cjlink.errors import InputError, nearest
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import plugin_for
+from cjlink.kernel.sections import configured, spelt_out
+from cjlink.kernel.typed import typed, untyped
+from cjlink.workflows.link.terms import Section
+from cjlink.workflows.study.conditions import conditions_of, refuse_large
+from cjlink.workflows.study.protocol import Arm, Choice, Protocol, Scope, Smallest, Split
+from cjlink.workflows.study.wording import bounds_text
+
+
+def validated(protocol: Protocol, contract: Contract, source: object) -> Protocol:
+    """The protocol with its levels typed and its plugins' defaults written in."""
+    refuse_large(protocol, source)
+    _check_names(protocol.estimators, contract.terms.estimators, "estimators", source)
+    for name, arm in protocol.arms.items():
+        _check_names(arm.estimators, contract.terms.estimators, f"arms.{name}.estimators", source)
+        for label in protocol.estimators_in(name):
+            plugin_for(contract, f"estimators.{label}")
+    protocol = evolve(
+        protocol,
+        metrics={
+            label: spelt_out(section, "metric", f"metrics.{label}", source)
+            for label, section in protocol.metrics.items()
+        },
+        arms={name: _typed_arm(arm, f"arms.{name}", source) for name, arm in protocol.arms.items()},
+    )
+    for path, scope in protocol.decision.scopes().items():
+        _check_scope(scope, protocol, path, source)
+    return protocol
+
+
+def _check_names(names: Iterable[str], known: Collection[str], path: str, source: object) -> None:
+    for name, count in Counter(list(names)).items():
+        if name not in known:
+            cause = f"{path} names {name!r}, which is not known here."
+            raise InputError(cause, nearest(name, known), source)
+        if count > 1:
+            raise InputError(f"{path} names {name!r} twice.", "Keep one.", source)
+
+
+def _typed_arm(arm: Arm, path: str, source: object) -> Arm:
+    def at(levels: tuple[Any, ...]) -> Section:
+        section = arm.settings | dict(zip(arm.grid, levels, strict=True))
+        if arm.simulator:
+            return spelt_out(section, "simulator", f"{path}.simulator", source)
+        return dict(untyped(typed(section, Split, f"{path}.split", source)))
+
+    if twice := [factor for factor in arm.grid if factor in arm.settings]:
+        cause = f"{path}.grid.{twice[0]} is also set in {path}.{arm.source}."
+        raise InputError(cause, "Keep one.", source)
+    if "plugin" in arm.grid:
+        raise InputError(f"{path}.grid varies the plugin.", "Give each its own arm.", source)
+    sections = {
+        positions: at(tuple(v[i] for v, i in zip(arm.grid.values(), positions, strict=True)))
+        for positions in product(*(range(len(levels)) for levels in arm.grid.values()))
+    }
+    grid = {}
+    for axis, factor in enumerate(arm.grid):
+        levels = list({where[axis]: found[factor] for where, found in sections.items()}.values())
+        if len(set(map(repr, levels))) < len(levels):
+            raise InputError(f"{path}.grid.{factor} repeats a level.", "Keep one.", source)
+        grid[factor] = levels
+    fixed: Any = {key: value for key, value in sections.popitem()[1].items() if key not in grid}
+    return evolve(arm, grid=grid, **{arm.source: fixed})
+
+
+def _check_scope(scope: Scope, protocol: Protocol, path: str, source: object) -> None:
+    _check_names(scope.arms, protocol.arms, f"{path}.arms", source)
+    conditions = conditions_of(protocol)
+    for name in scope.arms:
+        if lacking := set(protocol.estimators) - set(protocol.estimators_in(name)):
+            cause = f"{path}.arms names {name!r}, which does not run {min(lacking)}."
+            raise InputError(cause, "A rule's arms must run all the study's estimators.", source)
+        settings = next(each.settings for each in conditions if each.arm == name)
+        numeric = [key for key, value in settings.items() if isinstance(value, int | float)]
+        _check_names(scope.where, numeric, f"{path}.where", source)
+        if isinstance(scope, Smallest):
+            factors = [key for key in numeric if key in protocol.arms[name].grid]
+            _check_names([scope.factor], factors, f"{path}.factor", source)
+    if not any(condition.is_in(scope) for condition in conditions):
+        raise InputError(f"{path}.where leaves no condition.", "Widen its bounds.", source)
+    _check_names({r.metric for r in scope.require}, protocol.metrics, f"{path}.require", source)
+    for wanted in scope.require:
+        share = configured(protocol.metrics[wanted.metric], "metric", path)[0].form == "share"
+        if share and not all(0 <= (end or 0) <= 1 for end in (wanted.at_least, wanted.at_most)):
+            cause = (
+                f"{path}.require wants {wanted.metric} {bounds_text(wanted)}, but it is a share."
+            )
+            raise InputError(cause, "Write it from 0 to 1, as in 0.9 for 90%.", source)
+        if isinstance(scope, Smallest) and wanted.over == "mean":
+            cause = f"{path}.require has `over: mean`, but each level is judged on its own."
+            raise InputError(cause, "Remove it.", source)
+    if isinstance(scope, Choice):
+        preferred = [preference.metric for preference in scope.prefer]
+        _check_names(preferred, protocol.metrics, f"{path}.prefer", source)
+        for label in preferred:
+            if configured(protocol.metrics[label], "metric", label)[0].better == "neither":
+                cause = f"{path}.prefer names {label!r}, of which neither more nor less is better."
+                raise InputError(cause, "Put bounds on it under `require`.", source)

@@ -1,0 +1,73 @@
+"""Each kind of page, opened in Chromium."""
+
+import pytest
+
+from cjlink.report.text import printable
+from tests.workflows.hostile import CONTRARY_JUDGE, GRADES, HOSTILE, HUB, SPOKE
+
+FIGURES = {"link": 8, "reanalysis": 8, "equating": 4, "reference": 3, "transport": 8, "study": 2}
+FOREIGN = "script, img, a:not([href^='#']), i, u, iframe, object, [src], [onerror], p b, td *"
+CLIPPED_TEXT = """() => [...document.querySelectorAll('svg text')].filter(text => {
+    const own = text.getBoundingClientRect(), all = text.closest('svg').getBoundingClientRect();
+    return own.left < all.left - 1 || own.right > all.right + 1;
+}).map(text => text.textContent)"""
+
+
+@pytest.fixture
+def opened(browser, folders):
+    page, events = browser.new_page(viewport={"width": 360, "height": 740}), []
+    page.on("request", lambda request: events.append(request.url))
+    # A request that the page's own policy blocks is reported on the console.
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, events.append)
+
+    def visit(kind):
+        address = (folders / kind / "report.html").as_uri()
+        page.goto(address)
+        page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+        assert events == [address]
+        return page
+
+    yield visit
+    page.close()
+
+
+@pytest.mark.parametrize("kind", FIGURES)
+def test_a_page_is_whole_alone_and_fits_a_phone_and_paper(opened, kind):
+    page = opened(kind)
+    assert page.locator(FOREIGN).count() == 0
+    assert page.locator("header .answer").count() == 1
+    assert page.locator("figure:has(svg path):has(figcaption b)").count() == FIGURES[kind]
+    assert {"Contract and provenance", "Methods"} <= set(page.locator("h2").all_inner_texts())
+    ids = page.evaluate("[...document.querySelectorAll('[id]')].map(part => part.id)")
+    assert len(ids) == len(set(ids))
+    assert not {"\x1b", "\u202e"} & set(page.content())
+
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate(CLIPPED_TEXT) == []
+    page.set_viewport_size({"width": 672, "height": 900})  # A4, less the margins.
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 672
+
+
+def test_hostile_sets_and_judges_stay_text(opened):
+    page = opened("link")
+    assert page.title() == page.inner_text("h1") == f"Linking {printable(SPOKE)} to {HUB}"
+    assert set(map(printable, HOSTILE)) <= set(page.locator("td").all_text_contents())
+    in_plots = set(page.locator("svg text").all_text_contents())
+    assert {printable(SPOKE), f"{HUB} (hub)", CONTRARY_JUDGE} <= in_plots
+
+
+def test_hostile_grades_stay_text(opened):
+    page, grades = opened("transport"), set(map(printable, GRADES.values()))
+    assert grades <= set(page.locator("td").all_text_contents())
+    assert grades <= set(page.locator("svg text").all_text_contents())
+    assert "Check against 60 graded items" in page.locator("h2").all_inner_texts()
+
+
+def test_hostile_items_stay_text(opened):
+    page = opened("equating")
+    assert set(map(printable, HOSTILE)) <= set(page.locator("td").all_text_contents())
+    in_plots = page.locator("svg text").all_text_contents()
+    assert set(map(printable, HOSTILE[1:])) <= set(in_plots)
+    assert "<script>a…/script>" in in_plots

@@ -31,10 +31,17 @@ class CheckError(CjlinkError):
     exit_status = 3
 
 
-class PluginError(CjlinkError):
-    """A plugin broke its side of the interface."""
+class PluginError(CheckError):
+    """A plugin failed, raised an exception, or returned malformed numbers.
 
-    exit_status = 3
+    Attributes
+    ----------
+    code : str
+        The code of the plugin's own `FitFailure`, or else `plugin_error` for an exception and
+        `plugin_output_invalid` for malformed numbers.
+    """
+
+    code = "plugin_error"
 
 
 def some(names: Iterable[object], most: int = 8) -> str:

@@ -15,7 +15,7 @@ from scipy.special import expit
 from cjlink.errors import InputError
 from cjlink.kernel.contract import load_contract
 from cjlink.model import Workers
-from cjlink.workflows.equate import btl
+from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import compare
 from tests.workflows.equate.cases import judged, named
 

@@ -12,7 +12,8 @@ from scipy.linalg import blas, lapack
 from threadpoolctl import threadpool_limits
 
 from cjlink.evidence import read_judgements
-from cjlink.workflows.equate import btl, btl_equate
+from cjlink.workflows.equate.calibration import btl
+from cjlink.workflows.equate.run import btl_equate
 from tests.workflows.equate.cases import judged, named
 
 OBJECTS, COMMON, ROWS, REPEATS = 1000, 500, 20_000, 7

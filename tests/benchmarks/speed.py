@@ -26,6 +26,7 @@ from cjlink import fit_link, load_contract, prepare_link_input
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.gates import audit
 from cjlink.model import limits
+from cjlink.workflows.link.terms import LinkTerms
 from tests.workloads import given_judge, simulate, standard
 
 SIZES = [50, 200, 500, 2000, 5000]
@@ -67,7 +68,11 @@ def fitter(label, n):
 
     def fit():
         sampler = plugin.fit(problem, settings).sampler
-        if sampler and n >= 50 and not audit(sampler, contract.terms.gates.mcmc_audit)["passed"]:
+        if (
+            sampler
+            and n >= 50
+            and not audit(sampler, contract.terms(LinkTerms).gates.mcmc_audit)["passed"]
+        ):
             print(f"{label} failed its gate at {n} items a set", flush=True)
 
     return fit

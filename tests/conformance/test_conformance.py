@@ -14,7 +14,6 @@ def test_every_installed_estimator_conforms(key, cjlink):
     assert cjlink("plugins", "check", key, "--json").json["passed"]
 
 
-def test_the_example_is_short_and_conforms(cjlink):
-    assert len(EXAMPLE.read_text("utf-8").splitlines()) < 60
+def test_the_example_conforms(cjlink):
     with registered(SimpleNamespace(**runpy.run_path(str(EXAMPLE)))):
         assert cjlink("plugins", "check", "example_offset@1", "--json").json["passed"]

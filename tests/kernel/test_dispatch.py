@@ -143,13 +143,13 @@ def test_an_id_registered_twice_is_an_error():
 
 
 def test_a_provider_that_fails_to_load_is_named(monkeypatch):
-    installed = list(registry_module.entry_points(group="cjlink"))
+    installed = list(registry_module.installed("cjlink"))
     misspelt = SimpleNamespace(register_plugin=hookimpl(lambda register: None))
     more = [
         EntryPoint("gone", "no_such_module", "cjlink"),
         SimpleNamespace(value="typo", load=lambda: misspelt),
     ]
-    monkeypatch.setattr(registry_module, "entry_points", lambda group: more + installed)
+    monkeypatch.setattr(registry_module, "installed", lambda group: more + installed)
 
     found = registry_module.registry.__wrapped__()
 

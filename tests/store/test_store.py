@@ -21,10 +21,10 @@ from cjlink import (
     start_link_session,
     verify_link_session,
 )
-from cjlink.store.folder import writing
 from cjlink.store.manifest import read_manifest
-from cjlink.workflows.link.exports import session_exports
-from cjlink.workflows.link.session import session_parts
+from cjlink.store.writer import writing
+from cjlink.workflows.folders import save_result
+from cjlink.workflows.link.record import session_parts
 from tests.folders import SAMPLES, contents
 from tests.workloads import brought, given_judge, simulate
 
@@ -36,7 +36,7 @@ NEW = resume_link_session(OLD, LATE)
 
 def save(folder, session):
     with writing(folder, "link") as writer:
-        writer.save(session_parts(session), exports=session_exports(session))
+        save_result(session, writer)
 
 
 def offsets(session):

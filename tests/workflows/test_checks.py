@@ -7,8 +7,9 @@ from scipy.special import expit
 
 import cjlink
 from cjlink.workflows.checks.judges import judge_table
-from cjlink.workflows.checks.sets import _components, check_session
+from cjlink.workflows.checks.sets import _components
 from cjlink.workflows.checks.summary import check_blocks
+from cjlink.workflows.link.checks import check_session
 from tests.workloads import simulate
 
 KNOWN_JUDGE = ["judge.beta=0.1", "judge.epsilon=0.05"]

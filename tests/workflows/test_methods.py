@@ -2,16 +2,12 @@
 
 import re
 
-import pytest
-
 import cjlink
-from cjlink.kernel.registry import registry
 from cjlink.report.blocks import Table
 from cjlink.report.page import Passage
-from cjlink.workflows.equate import load_equating
-from cjlink.workflows.link import methods as link_methods
-from cjlink.workflows.reports import report_of
-from cjlink.workflows.study import load_study_run
+from cjlink.workflows.equate.record import load_equating
+from cjlink.workflows.study.record import load_study_run
+from tests.folders import report_of
 from tests.workloads import simulate
 
 ROWS = simulate(12, 80, 60, 0.7).frame
@@ -86,12 +82,3 @@ def test_a_rubric_and_a_study(folders):
     study = methods(load_study_run(folders / "study"))
     assert "in a pilot" in study
     assert "2 conditions simulated by two_sets@1, with 3 replications each" in study
-
-
-@pytest.mark.parametrize(
-    ("kind", "described"),
-    [("estimator", link_methods._ESTIMATORS), ("ranker", link_methods._RANKERS)],
-)
-def test_every_built_in_plugin_is_described_at_its_present_version(kind, described):
-    built_in = [p for p in registry().plugins.values() if p.__module__.startswith("cjlink_plugins")]
-    assert {plugin.key for plugin in built_in if plugin.kind == kind} == set(described)

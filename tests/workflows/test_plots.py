@@ -12,13 +12,13 @@ from scipy.stats import binomtest
 
 import cjlink
 from cjlink.report.text import printable
-from cjlink.workflows.equate import load_equating
+from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.link.leave_one_out import left_out_probabilities
 from cjlink.workflows.link.plots import calibration_bins
 from cjlink.workflows.link.predict import pairs_in
-from cjlink.workflows.reports import report_of
 from cjlink.workflows.rubric.plots import stacked_shares_chart
-from cjlink.workflows.study import load_study_run
+from cjlink.workflows.study.record import load_study_run
+from tests.folders import report_of
 from tests.workloads import simulate
 
 ROWS = simulate(30, 60, 80, 0.7, seed=1).frame

@@ -6,9 +6,9 @@ import pytest
 import cjlink
 from cjlink.report.blocks import Paragraph
 from cjlink.report.page import sections_of
-from cjlink.workflows.reports import report_of
 from cjlink.workflows.rubric.cohorts import transport_session
 from cjlink.workflows.rubric.page import graded_link_report
+from tests.folders import report_of
 from tests.workflows.rubric.cohorts import LEVELS, simulated
 from tests.workflows.test_methods import methods
 

@@ -62,11 +62,10 @@ def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
 @contract.command
 def diff(first: str, second: str, /, *, as_json: JsonOption = False) -> None:
     """The keys in which two contracts differ."""
-    from cjlink.kernel import trees
     from cjlink.kernel.contract import load_contract
     from cjlink.report.catalogue import change_table
 
-    changes = trees.diff(load_contract(first).content, load_contract(second).content)
+    changes = load_contract(first).changes_to(load_contract(second))
     output(
         as_json,
         lambda: {"changes": changes},

@@ -1,6 +1,5 @@
 """`cjlink equate`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,10 +14,10 @@ from cjlink.cli.options import (
     OutOption,
     SeedOption,
     SetOption,
-    output,
     workers_for,
 )
 from cjlink.errors import InputError
+from cjlink.report.terminal import tell
 
 
 def equate(
@@ -101,24 +100,26 @@ def equate(
     replace
         Let --out replace a different equating.
     """
-    from cjlink.cli.results import then_page
+    from cjlink.cli.results import finish
     from cjlink.evidence import parse_columns
     from cjlink.kernel.contract import Contract, load_contract
+    from cjlink.kernel.registry import registry
     from cjlink.model.stamp import DEFAULT_SEED
-    from cjlink.report.terminal import tell
-    from cjlink.store.folder import writing
+    from cjlink.store.writer import writing_if
     from cjlink.workflows.equate.arguments import given
     from cjlink.workflows.equate.calibration import clustering
     from cjlink.workflows.equate.files import Reading, read_common, read_sides
-    from cjlink.workflows.equate.record import KIND, Inputs, run_equating, save_equating
-    from cjlink.workflows.equate.summary import equating_blocks, equating_exports, equating_json
+    from cjlink.workflows.equate.inputs import Inputs
+    from cjlink.workflows.equate.record import refuse_replacing
+    from cjlink.workflows.equate.run import run_equating
+    from cjlink.workflows.folders import save_result
 
     if linear and shift:
         raise InputError("--linear estimates its own shift.", "Leave out --shift or --linear.")
     judge_column, clustered = clustering(cluster)
     flags = given("equating.fit", ties=ties, cluster=clustered) | given(
         "equating.method",
-        plugin="linear_objects@1" if linear else None,
+        plugin=registry().in_role("linear") if linear else None,
         shift=shift,
         alpha=alpha,
         p_adjust=p_adjust,
@@ -139,7 +140,7 @@ def equate(
     pairs = read_common(sides, objects, match, only_listed, encoding)
     inputs = Inputs(sides, pairs, independent, DEFAULT_SEED if seed is None else seed)
 
-    with writing(out, KIND) if out else nullcontext() as writer:
+    with writing_if(out, "equating") as writer:
         previous = writer.previous if writer and not (contract or replace) else None
         rules = load_contract(
             previous.get("contract", Contract) if previous else contract, overrides
@@ -147,9 +148,10 @@ def equate(
         with workers_for(jobs) as workers:
             result = run_equating(inputs, rules, workers)
         if writer:
-            save_equating(writer, inputs, rules, result, equating_exports(result), replace)
-    with then_page(out):
-        output(as_json, lambda: equating_json(result), lambda: equating_blocks(result))
+            if writer.previous and not replace:
+                refuse_replacing(writer.previous, result)
+            save_result(result, writer)
+    status = finish(result, out, as_json)
     if out:
         tell("Its equated.csv is the bank, for a later equating.")
-    return 0
+    return status

@@ -53,15 +53,15 @@ def link(
     reference
         A folder from `cjlink rubric fit`, to stand as the hub.
     """
-    from cjlink.cli.results import finish_session
+    from cjlink.cli.results import finish
     from cjlink.kernel.contract import load_contract
     from cjlink.workflows.link.fit import default_contract
+    from cjlink.workflows.link.inputs import prepare_link_input
     from cjlink.workflows.link.sessions import (
         resume_link_session,
         start_link_session,
         stored_contract,
     )
-    from cjlink.workflows.rubric import prepare_link_input
 
     stored = stored_contract(out) if out else None
     if not estimator and not stored:
@@ -92,7 +92,7 @@ def link(
             session = start_link_session(
                 link_input, estimator, out=out, contract=terms, seed=seed, jobs=workers
             )
-    return finish_session(session, as_json)
+    return finish(session, out, as_json)
 
 
 def _draw_files(draws: tuple[str, ...]) -> dict[str, Path]:
@@ -107,8 +107,8 @@ def _draw_files(draws: tuple[str, ...]) -> dict[str, Path]:
 
 
 def _no_estimator(contract: "Contract") -> InputError:
-    from cjlink.report.catalogue import estimator_table
     from cjlink.report.terminal import show
+    from cjlink.workflows.link.estimators import estimator_table
 
     show([estimator_table(contract)], stderr=True)
     return InputError("No estimator is named, and there is no default.", "Add --estimator NAME.")

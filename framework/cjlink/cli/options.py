@@ -90,7 +90,7 @@ def workers_for(jobs: int | None) -> Iterator["Workers"]:
 def output(as_json: bool, data: Callable[[], Any], blocks: Callable[[], Iterable[Block]]) -> None:
     """Print the result for a program or for a person."""
     if as_json:
-        from cjlink.store.codec import plain
+        from cjlink.store.plain import plain
 
         print(json.dumps(plain(data()), allow_nan=False))
     else:

@@ -23,7 +23,7 @@ def predict(
         A table of A_item and B_item, with A_set and B_set where an ID is in two sets.
     """
     from cjlink.evidence import csv_text
-    from cjlink.workflows.link.predictions import predict_session
+    from cjlink.workflows.link.predict import predict_session
     from cjlink.workflows.link.sessions import load_link_session
 
     session = load_link_session(folder)

@@ -16,7 +16,7 @@ def reanalyse(
     as_json: options.JsonOption = False,
 ) -> int:
     """Fit a session's stored evidence under another contract. The session is left untouched."""
-    from cjlink.cli.results import finish_session
+    from cjlink.cli.results import finish
     from cjlink.workflows.link.reanalysis import reanalyse_link_session
 
     with options.workers_for(jobs) as workers:
@@ -29,4 +29,4 @@ def reanalyse(
             seed=seed,
             jobs=workers,
         )
-    return finish_session(session, as_json)
+    return finish(session, out, as_json)

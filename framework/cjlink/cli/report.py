@@ -8,5 +8,5 @@ def report(folder: Path, /, *, as_json: JsonOption = False) -> None:
     """Make a stored result's page and CSV tables again. Nothing is refitted."""
     from cjlink.workflows.folders import write_page
 
-    page = write_page(folder, exports=True)
+    page = write_page(folder, tables=True)
     output(as_json, lambda: {"page": str(page)}, lambda: [Paragraph(str(page), "verbatim")])

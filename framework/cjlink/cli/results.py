@@ -6,16 +6,9 @@ from pathlib import Path
 
 from cjlink.cli.options import output
 from cjlink.report.terminal import tell
-from cjlink.store.folder import PAGE
+from cjlink.store.writer import PAGE
 from cjlink.workflows.folders import write_page
-from cjlink.workflows.link.exports import session_json
-from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.summary import link_blocks
-
-
-def exit_status(result: object) -> int:
-    invalid = isinstance(result, LinkSession) and any(x.status == "invalid" for x in result.links)
-    return 3 if invalid else 0
+from cjlink.workflows.interface import Result
 
 
 @contextmanager
@@ -38,7 +31,9 @@ def _page(folder: Path | None) -> None:
     tell(f"Stored in {folder}. The report is {page}")
 
 
-def finish_session(session: LinkSession, as_json: bool) -> int:
-    with then_page(session.folder):
-        output(as_json, lambda: session_json(session), lambda: link_blocks(session))
-    return exit_status(session)
+def finish(result: Result, folder: Path | None, as_json: bool) -> int:
+    """Print the result, see that its folder has a page, and give the exit status."""
+    workflow = result.workflow
+    with then_page(folder):
+        output(as_json, lambda: workflow.as_json(result), lambda: workflow.summarise(result))
+    return 0 if result.all_valid else 3

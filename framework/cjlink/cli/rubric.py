@@ -9,7 +9,7 @@ from cjlink.errors import CjlinkError, InputError
 from cjlink.report.terminal import tell
 
 if TYPE_CHECKING:
-    from cjlink.workflows.rubric import Transport
+    from cjlink.workflows.rubric.result import Transport
 
 rubric = App(name="rubric", help="Grade a hub once, and carry its rubric to linked work.")
 
@@ -35,7 +35,7 @@ def fit(
     seed: options.SeedOption = None,
     jobs: options.JobsOption = None,
     as_json: options.JsonOption = False,
-) -> None:
+) -> int:
     """Score a graded set, calibrate its rubric, and freeze both as a reference.
 
     Parameters
@@ -59,10 +59,9 @@ def fit(
     distinct_files
         Rows that two files share are separate judgements, not the same ones exported twice.
     """
-    from cjlink.cli.results import then_page
+    from cjlink.cli.results import finish
     from cjlink.kernel.contract import load_contract
-    from cjlink.workflows.rubric import prepare_linked_rubric_reference
-    from cjlink.workflows.rubric.summary import reference_blocks, reference_json
+    from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 
     with options.workers_for(jobs) as workers:
         reference = prepare_linked_rubric_reference(
@@ -80,10 +79,7 @@ def fit(
             distinct_files=distinct_files,
             **options.reading(columns, ordered, encoding),
         )
-    with then_page(out):
-        options.output(
-            as_json, lambda: reference_json(reference), lambda: reference_blocks(reference)
-        )
+    return finish(reference, out, as_json)
 
 
 @rubric.command
@@ -109,22 +105,22 @@ def apply(
     spoke
         A set to grade. Without it, every spoke.
     """
-    from cjlink.store.folder import PAGE, stored_kind, writing
-    from cjlink.workflows.link.session import KIND
+    from cjlink.store.folder import stored_kind
+    from cjlink.store.writer import PAGE, writing
+    from cjlink.workflows.folders import csv_files
     from cjlink.workflows.link.sessions import load_link_session
     from cjlink.workflows.rubric.cohorts import transport_session
+    from cjlink.workflows.rubric.exports import transport_tables
     from cjlink.workflows.rubric.page import graded_link_report
-    from cjlink.workflows.rubric.summary import transport_exports
 
     _refuse_reference(stored_kind(folder), folder)
-    with writing(folder, KIND) as writer:
+    with writing(folder, "link") as writer:
         session = load_link_session(folder)
         transports, refusals = transport_session(
             session, spoke, estimator, labels, overrides, encoding
         )
-        for name, text in transport_exports(transports).items():
-            writer.export(name, text)
-        writer.export(PAGE, graded_link_report(session, transports).page())
+        page = graded_link_report(session, transports).page()
+        writer.export(csv_files(transport_tables(transports)) | {PAGE: page})
     _print(transports, refusals, as_json)
     tell(f"Each item's grade is in {folder / 'grades.csv'}, and the report is {folder / PAGE}")
     return max((refusal.exit_status for refusal in refusals), default=0)
@@ -137,7 +133,8 @@ def _refuse_reference(kind: str, folder: Path) -> None:
 
 
 def _print(transports: Sequence["Transport"], refusals: list[CjlinkError], as_json: bool) -> None:
-    from cjlink.workflows.rubric.summary import transport_blocks, transport_json
+    from cjlink.workflows.rubric.exports import transport_json
+    from cjlink.workflows.rubric.summary import transport_blocks
 
     options.output(
         as_json,

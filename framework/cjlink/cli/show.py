@@ -1,14 +1,11 @@
 from pathlib import Path
 
-from cjlink.cli.options import JsonOption, output
+from cjlink.cli.options import JsonOption
 
 
 def show(folder: Path, /, *, as_json: JsonOption = False) -> int:
     """Print a stored result."""
-    from cjlink.cli.results import exit_status
-    from cjlink.workflows.folders import view_of
+    from cjlink.cli.results import finish
+    from cjlink.workflows.folders import load_result
 
-    view = view_of(folder)
-    result = view.load(folder)
-    output(as_json, lambda: view.json(result), lambda: view.blocks(result))
-    return exit_status(result)
+    return finish(load_result(folder), None, as_json)

@@ -19,8 +19,7 @@ DataOption: TypeAlias = Annotated[
 @study.command
 def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = False) -> None:
     """Lock a protocol, its contract, plugins and data, and write its preregistration."""
-    from cjlink.workflows.study import freeze_study
-    from cjlink.workflows.study.freezing import preregistration_path
+    from cjlink.workflows.study.freezing import freeze_study, preregistration_path
     from cjlink.workflows.study.inputs import locate
 
     frozen, text = freeze_study(protocol, data=data), preregistration_path(locate(protocol))
@@ -44,7 +43,7 @@ def run(
     jobs: JobsOption = None,
     scheduler: str | None = None,
     as_json: JsonOption = False,
-) -> None:
+) -> int:
     """Run a study, or go on with a run that was stopped.
 
     Parameters
@@ -60,9 +59,8 @@ def run(
     scheduler
         The address of a dask scheduler, to be used in place of --jobs.
     """
-    from cjlink.cli.results import then_page
-    from cjlink.workflows.study import run_study
-    from cjlink.workflows.study.summary import study_blocks, study_json
+    from cjlink.cli.results import finish
+    from cjlink.workflows.study.run import run_study
 
     if jobs and scheduler:
         raise InputError("--jobs and --scheduler both say where to run.", "Give one.")
@@ -70,12 +68,11 @@ def run(
         found = run_study(
             protocol, out, data=data, arms=arms, pilot=pilot, jobs=workers, scheduler=scheduler
         )
-    with then_page(out):
-        output(as_json, lambda: study_json(found), lambda: study_blocks(found))
+    return finish(found, out, as_json)
 
 
 @study.command
-def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption = False) -> None:
+def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption = False) -> int:
     """Print a run's verdict and figures, even while it runs. Nothing is refitted.
 
     Parameters
@@ -83,14 +80,12 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
     summary
         A folder, such as the protocol's, in which to write the small summary files.
     """
-    from cjlink.cli.results import then_page
-    from cjlink.workflows.study import load_study_run
+    from cjlink.cli.results import finish
     from cjlink.workflows.study.exports import write_summary
-    from cjlink.workflows.study.summary import study_blocks, study_json
+    from cjlink.workflows.study.record import load_study_run
 
     found = load_study_run(folder)
     if summary:
         tell(f"Wrote {', '.join(write_summary(found, summary))} in {summary}.")
     # Until it is complete, the run may hold the folder.
-    with then_page(folder if found.complete else None):
-        output(as_json, lambda: study_json(found), lambda: study_blocks(found))
+    return finish(found, folder if found.complete else None, as_json)

@@ -9,14 +9,14 @@ _UNCHECKED = "The CSV tables and the page were not checked. `cjlink report` writ
 
 def verify(folder: Path, /, *, jobs: JobsOption = None, as_json: JsonOption = False) -> int:
     """Check the stored objects' digests, fit again and compare, and say what was checked."""
-    from cjlink.workflows.folders import view_of
+    from cjlink.workflows.folders import load_result, verify_result
 
     whole = []
     try:
-        view = view_of(folder)
+        result = load_result(folder)
         with workers_for(jobs) as workers:
-            differences = view.verify(folder, workers)
-        said = f"Verified: every stored object matches its digest. {view.verified}"
+            differences = verify_result(result, workers)
+        said = f"Verified: every stored object matches its digest. {result.workflow.refitted}"
         whole = [Paragraph(said), Paragraph(_UNCHECKED, "aside")]
     except CheckError as damage:
         differences = [str(damage)]

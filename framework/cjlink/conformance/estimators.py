@@ -14,11 +14,14 @@ from cjlink.evidence import read_judgements
 from cjlink.kernel.contract import ContractSource, load_contract
 from cjlink.model import Pairs, Workers
 from cjlink.model.evidence import Evidence
+from cjlink.model.workers import Jobs
+from cjlink.workflows.findings import differing
 from cjlink.workflows.link.estimators import choose_estimators
-from cjlink.workflows.link.findings import allowance, link_numbers
+from cjlink.workflows.link.findings import PARTS, link_numbers
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.result import LinkResult, win_probabilities
-from cjlink.workflows.link.sessions import Jobs, load_link_session, start_link_session
+from cjlink.workflows.link.sessions import load_link_session, start_link_session
+from cjlink.workflows.link.terms import LinkTerms
 
 _SIZES, _OFFSET, _BETA, _EPSILON = {"H": 7, "S": 6}, 0.8, 0.2, 0.02
 _SWAPPED = {"A_set": "B_set", "A_item": "B_item", "B_set": "A_set", "B_item": "A_item"}
@@ -105,9 +108,10 @@ class _Trial:
 
     def agrees(self, other: LinkResult, sign: int = 1, only: slice = slice(None)) -> None:
         for part, factor in (("mean", sign), ("sd", 1)):
-            was, now = link_numbers(self.base, part)[only], factor * link_numbers(other, part)[only]
-            close = np.isclose(was, now, 0, allowance(self.base, other, part)[only], equal_nan=True)
-            _require(close, f"A {part} moved by {np.abs(was - now).max():.3g}.")
+            was, now = link_numbers(self.base, part), link_numbers(other, part)
+            now = evolve(now, values=factor * now.values)
+            moved = (was.values - now.values).iloc[only].abs().max()
+            _require(~differing(was, now)[only], f"A {part} moved by {moved:.3g}.")
 
 
 def _shape(trial: _Trial) -> None:
@@ -134,11 +138,11 @@ def _covariance(trial: _Trial) -> None:
 
 def _determinism(trial: _Trial) -> None:
     again = trial.fit()
-    for part in ("mean", "sd", "lower", "upper"):
-        same = np.allclose(
-            link_numbers(trial.base, part), link_numbers(again, part), 0, 1e-12, True
+    for part in PARTS:
+        was, now = (link_numbers(link, part).values for link in (trial.base, again))
+        _require(
+            np.isclose(was, now, 0, 1e-12, True), "The same input and seed gave other numbers."
         )
-        _require(same, "The same input and seed gave other numbers.")
 
 
 def _row_order(trial: _Trial) -> None:
@@ -162,7 +166,7 @@ def _roles(trial: _Trial) -> None:
 
 def _zero_cross(trial: _Trial) -> None:
     offset = trial.fit(trial.rows[trial.rows["A_set"] == trial.rows["B_set"]]).offset
-    prior = 0, trial.contract.terms.priors.offset.sd
+    prior = 0, trial.contract.terms(LinkTerms).priors.offset.sd
     _require(
         np.allclose((offset.delta_mean, offset.delta_sd), prior), "The offset is not its prior."
     )

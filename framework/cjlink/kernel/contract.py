@@ -12,13 +12,21 @@ from cjlink.errors import InputError, nearest
 from cjlink.kernel.digests import digest
 from cjlink.kernel.locks import locked_content, write_lock
 from cjlink.kernel.registry import registry
-from cjlink.kernel.sections import plugin_key, spelt_out
+from cjlink.kernel.schema import (
+    Identity,
+    PluginSections,
+    Terms,
+    TermsT,
+    all_terms,
+    declared_terms,
+    terms_in,
+)
+from cjlink.kernel.sections import as_frozen, frozen_section, plugin_key, spelt_out
 from cjlink.kernel.shipped import shipped
-from cjlink.kernel.trees import diff, merged, nested
-from cjlink.kernel.typed import typed, untyped
+from cjlink.kernel.trees import diff, leaves, merged, nested, with_values
+from cjlink.kernel.typed import untyped
 from cjlink.kernel.yaml_text import parse_yaml, read_yaml
 from cjlink.model.stamp import Change, ContractStamp, Status
-from cjlink.workflows.link.terms import Terms
 
 DEFAULT_CONTRACT = "standard@1"
 _IDENTITY = ("schema", "id", "version", "extends", "reason")
@@ -29,17 +37,48 @@ Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
 
 @frozen(repr=False)
 class Contract:
-    """A resolved contract. `changes` are the run's departures from the file that it names."""
+    """A resolved contract. Make one with `load_contract`.
+
+    Attributes
+    ----------
+    content : dict
+        Every key as it was frozen or resolved, which is what the digest covers.
+    status : {"frozen", "draft", "deviation"}
+        Whether it matches a lock, has none, or was changed for the run.
+    changes : tuple of Change
+        The run's departures from the file that it names.
+    departs_from : str
+        The status that a deviation would have without its changes.
+    """
 
     content: dict[str, Any]
     status: Status
     changes: tuple[Change, ...] = ()
     departs_from: Status = "draft"
-    """The status that a deviation would have without its changes."""
 
     @cached_property
-    def terms(self) -> Terms:
-        return typed(self.content, Terms)
+    def _terms(self) -> dict[type[Terms], Any]:
+        return {cls: terms_in(as_frozen(self.content, cls), cls) for cls in declared_terms()}
+
+    def terms(self, cls: type[TermsT]) -> TermsT:
+        """The keys that one workflow declares, typed."""
+        found: TermsT = self._terms[cls]
+        return found
+
+    @property
+    def plugin_sections(self) -> PluginSections:
+        return {k: v for terms in self._terms.values() for k, v in terms.plugin_sections().items()}
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """`content`, with the keys that this cjlink knows and the contract predates."""
+        known = {k: v for terms in self._terms.values() for k, v in untyped(terms).items()}
+        sections = {
+            path: frozen_section(found) for path, (_, found) in self.plugin_sections.items()
+        }
+        return _resolved(
+            {}, merged(self.content | known, nested(sections)), self.name, freezing=False
+        )
 
     @cached_property
     def digest(self) -> str:
@@ -47,32 +86,42 @@ class Contract:
 
     @property
     def name(self) -> str:
-        return f"{self.terms.id}@{self.terms.version}"
+        return f"{self.stamp.id}@{self.stamp.version}"
 
     @property
     def stamp(self) -> ContractStamp:
-        terms = self.terms
-        return ContractStamp(terms.id, terms.version, self.digest, self.status, self.changes)
+        own = self.terms(Identity)
+        return ContractStamp(own.id, own.version, self.digest, self.status, self.changes)
+
+    def changes_to(self, other: "Contract") -> tuple[Change, ...]:
+        """The keys whose values differ. One that is absent equals the value that it stands for."""
+        return () if self.content == other.content else diff(self.values, other.values)
 
     def amended(self, overrides: Overrides) -> Self:
         """This contract with some values changed for one run. Equal values change nothing."""
-        values, source = _by_key(overrides), None if isinstance(overrides, Mapping) else "--set"
-        if fixed := [key for key in values if key in _IDENTITY]:
+        asked, source = _by_key(overrides), None if isinstance(overrides, Mapping) else "--set"
+        if fixed := [key for key in asked if key in _IDENTITY]:
             mend = "Write a new contract that extends this one."
             raise InputError(f"{fixed[0]} names the contract and cannot be set.", mend, source)
-        if not values:
+        if not asked:
             return self
-        content = _resolved(self.content, nested(values), source, freezing=False)
-        if not (steps := diff(self.content, content)):
+        before = self.values
+        if (values := _resolved(before, nested(asked), source, freezing=False)) == before:
             return self
-        net = {change.key: change for change in self.changes}
-        for step in steps:
-            net[step.key] = Change(step.key, net.get(step.key, step).old, step.new)
-        changes = tuple(change for change in net.values() if change.old != change.new)
-        original = self.departs_from if self.changes else self.status
-        if not changes:
-            return type(self)(content, original)
-        return type(self)(content, "deviation", changes, original)
+        # Only what changes is written in, so that undoing a change restores the digest.
+        original = self.original
+        written = leaves(original.content)
+        changes = tuple(
+            Change(c.key, written.get(c.key), c.new) for c in diff(original.values, values)
+        )
+        content = with_values(original.content, {change.key: change.new for change in changes})
+        return type(self)(content, "deviation", changes, original.status) if changes else original
+
+    @property
+    def original(self) -> Self:
+        """The contract without the run's changes."""
+        undone = {change.key: change.old for change in self.changes}
+        return type(self)(with_values(self.content, undone), self.departs_from) if undone else self
 
     def __repr__(self) -> str:
         return f"<Contract {self.stamp}, digest {self.digest[:12]}>"
@@ -133,7 +182,7 @@ def _resolved_file(
     parent = _load(_parent_file(str(written["extends"]), (*children, path)), (*children, path))
     if freezing and parent.status != "frozen":
         raise InputError(f"Its parent, {parent.name}, is a draft.", "Freeze that first.", path)
-    inherited = {k: v for k, v in parent.content.items() if k == "schema" or k not in _IDENTITY}
+    inherited = {k: v for k, v in parent.values.items() if k == "schema" or k not in _IDENTITY}
     return _resolved(inherited, written, path, freezing)
 
 
@@ -162,12 +211,15 @@ def _resolved(
     parent: dict[str, Any], changes: dict[str, Any], source: object, freezing: bool
 ) -> dict[str, Any]:
     """Merge, type, and write in the defaults of each plugin whose section is touched."""
-    terms = typed(merged(parent, changes), Terms, source=source)
-    for path, (kind, section) in terms.plugin_sections().items():
-        key = plugin_key(section, path, source)
-        if _has(changes, path) and (freezing or key in registry().plugins):
-            section |= spelt_out(section, kind, path, source)
-    return {key: value for key, value in untyped(terms).items() if value != ""}
+    tree, content = merged(parent, changes), dict[str, Any]()
+    for terms in all_terms(tree, source):
+        for path, (kind, section) in terms.plugin_sections().items():
+            key = plugin_key(section, path, source)
+            if _has(changes, path) and (freezing or key in registry().plugins):
+                section |= spelt_out(section, kind, path, source)
+        content |= untyped(terms)
+    in_order = dict.fromkeys([*_IDENTITY, *tree, *content])
+    return {key: content[key] for key in in_order if content[key] != ""}
 
 
 def _has(tree: dict[str, Any], path: str) -> bool:

@@ -19,6 +19,11 @@ def digest(content: Any) -> str:
     return hashlib.sha256(rfc8785.dumps(content)).hexdigest()
 
 
+def named_fields(value: object, names: str) -> dict[str, Any]:
+    """The fields that a digest covers. They are named, so that a class can gain others."""
+    return {name: getattr(value, name) for name in names.split()}
+
+
 def digest_arrays(*arrays: ArrayLike) -> str:
     """Of shapes and values, as little-endian doubles."""
     hashed = hashlib.sha256()

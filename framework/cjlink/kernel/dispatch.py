@@ -1,13 +1,12 @@
-"""What every dispatch shares: find the plugin, name it if it breaks, and stamp its result."""
+"""The one way in which any plugin is called, and the stamp on what it gives."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from cjlink.errors import CjlinkError, PluginError
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.outputs import Malformed, check_output
 from cjlink.kernel.sections import configured
 from cjlink.model import FitFailure, Plugin
 from cjlink.model.stamp import Stamp
@@ -15,28 +14,54 @@ from cjlink.model.stamp import Stamp
 
 def plugin_for(contract: Contract, path: str) -> tuple[Any, Any]:
     """The plugin and typed settings of a section, such as `phase_a` or `estimators.E1`."""
-    kind, section = contract.terms.plugin_sections()[path]
+    kind, section = contract.plugin_sections[path]
     return configured(section, kind, path, contract.name)
 
 
-@contextmanager
-def blaming(plugin: Plugin[Any]) -> Iterator[None]:
-    """Turn an exception that a plugin did not mean into an error that names the plugin."""
+def dispatch(plugin: Plugin[Any], operation: str, *arguments: Any) -> Any:
+    """Call one of a plugin's methods, and check what it returns.
+
+    Raises
+    ------
+    PluginError
+        If it fails, raises or returns malformed numbers. A `FitFailure` is the error's cause.
+    """
+    report = "Report this to its authors."
     try:
-        yield
-    except (CjlinkError, FitFailure):
+        output = getattr(plugin, operation)(*arguments)
+    except CjlinkError:
         raise
+    except FitFailure as failure:
+        what = f"failed ({failure.code}): {failure.message}"
+        raise _named(plugin, failure.code, what) from failure
     except Exception as error:
-        cause = f"The plugin {plugin.key} raised {type(error).__name__}: {error}."
-        raise PluginError(cause, "Report this to its authors.") from error
+        what = f"raised {type(error).__name__}: {error}."
+        raise _named(plugin, "plugin_error", what, report) from error
+    try:
+        check_output(plugin, operation, output, arguments)
+    except Exception as error:  # Output of the wrong type can break a check in any way.
+        what = f"returned {error if isinstance(error, Malformed) else 'malformed numbers'}."
+        raise _named(plugin, "plugin_output_invalid", what, report) from error
+    return output
+
+
+def _named(plugin: Plugin[Any], code: str, what: str, mend: str = "") -> PluginError:
+    error = PluginError(f"The plugin {plugin.key} {what}", mend)
+    error.code = code
+    return error
+
+
+def failure_in(error: PluginError) -> FitFailure | None:
+    """The plugin's own account of a failure. There is none where it broke."""
+    return error.__cause__ if isinstance(error.__cause__, FitFailure) else None
 
 
 def stamp(
     contract: Contract, plugin: Plugin[Any], digests: dict[str, str], seed: int | None = None
 ) -> Stamp:
-    return Stamp(contract.stamp, plugin.key, digests, seed, dict(_software()))
+    return Stamp(contract.stamp, plugin.key, digests, seed, dict(software()))
 
 
 @cache
-def _software() -> dict[str, str]:
+def software() -> dict[str, str]:
     return {name: version(name) for name in ("cjlink", "numpy", "scipy", "nutpie")}

@@ -3,9 +3,21 @@
 from typing import Any
 
 import numpy as np
+from attrs import field, frozen
+from attrs.validators import ge, gt, le
 
 from cjlink.model import SamplerDiagnostics
-from cjlink.workflows.link.terms import SamplerGate
+
+
+@frozen
+class SamplerGate:
+    max_divergences: int = field(validator=ge(0))
+    max_rhat: float = field(validator=ge(1))
+    min_ess_bulk: float = field(validator=ge(0))
+    min_ess_tail: float = field(validator=ge(0))
+    min_ebfmi: float = field(validator=ge(0))
+    max_treedepth_fraction: float = field(validator=[ge(0), le(1)])
+    max_mcse_over_sd: float = field(validator=gt(0))
 
 
 def audit(sampler: SamplerDiagnostics, gate: SamplerGate) -> dict[str, Any]:

@@ -6,11 +6,14 @@ from typing import Any
 
 from cjlink.errors import InputError
 from cjlink.kernel.digests import digest
+from cjlink.kernel.formats import Upgrades, refuse_newer, upgraded
 from cjlink.kernel.trees import leaves
 from cjlink.kernel.typed import number, truth
 from cjlink.model.stamp import Change
 
 FORMAT_VERSION = 1
+UPGRADES: Upgrades = {}
+"""A step may change any field of a lock but its `content`, which the digest covers."""
 
 
 def lock_path(path: Path) -> Path:
@@ -55,18 +58,15 @@ def locked_content(path: Path, kind: str, written: dict[str, Any]) -> dict[str, 
 def _read(path: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
     try:
         lock = json.loads(path.read_bytes())
-        newer = lock["format_version"] > FORMAT_VERSION
-        whole = lock["format"] == f"cjlink-{kind}-lock" and lock["digest"] == digest(
-            lock["content"]
-        )
-        content, written_keys = dict(lock["content"]), [str(key) for key in lock["written_keys"]]
+        refuse_newer(lock["format_version"], FORMAT_VERSION, "lock", path)
+        lock = upgraded(lock, lock["format_version"], UPGRADES)
+        if (lock["format"], lock["digest"]) == (f"cjlink-{kind}-lock", digest(lock["content"])):
+            return dict(lock["content"]), [str(key) for key in lock["written_keys"]]
+    except InputError:
+        raise
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        newer = whole = False
-    if newer:
-        raise InputError("This lock has a newer format.", "Upgrade cjlink to read it.", path)
-    if not whole:
-        raise InputError(f"This is not an intact {kind} lock.", "Restore it from a copy.", path)
-    return content, written_keys
+        pass
+    raise InputError(f"This is not an intact {kind} lock.", "Restore it from a copy.", path)
 
 
 def _same(text: Any, locked: Any) -> bool:

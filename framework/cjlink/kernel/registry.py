@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 import attrs
 import pluggy
 
-from cjlink.errors import InputError, PluginError, nearest
+from cjlink.errors import InputError, PluginError, nearest, some
 from cjlink.model import Estimator, Plugin, Register
 
 PLUGIN_KEY = re.compile(r"[a-z][a-z0-9_]*@[1-9][0-9]*")
@@ -29,6 +29,7 @@ class Registry:
     def __init__(self) -> None:
         self.plugins: dict[str, Plugin[Any]] = {}
         self.providers: dict[str, list[str]] = {}
+        self.roles: dict[str, list[str]] = {}
         self.failures: dict[str, str] = {}
         self.installed: frozenset[str] = frozenset()
         """The plugins that a worker process finds too."""
@@ -40,9 +41,13 @@ class Registry:
         manager.add_hookspecs(_Hooks)
         manager.register(provider, name)
         manager.check_pending()
-        offered: list[Plugin[Any]] = []
-        manager.hook.register_plugins(register=offered.append)
-        for plugin in [_well_formed(plugin) for plugin in offered]:
+        offered: list[tuple[Plugin[Any], str | None]] = []
+        manager.hook.register_plugins(
+            register=lambda plugin, role=None: offered.append((_well_formed(plugin), role))
+        )
+        for plugin, role in offered:
+            if role:
+                self.roles[role] = [*self.roles.get(role, []), plugin.key]
             self.plugins[plugin.key] = plugin
             self.providers[plugin.key] = [*self.providers.get(plugin.key, []), name]
 
@@ -58,6 +63,13 @@ class Registry:
             raise PluginError(cause, "Uninstall one, or give it another ID.")
         return self.plugins[key]
 
+    def in_role(self, role: str) -> str:
+        """The one plugin that was registered for a job for which no contract names one."""
+        if len(keys := self.roles.get(role, [])) != 1:
+            cause = f"One plugin must have the role {role!r}, and {some(keys) or 'none'} claim it."
+            raise PluginError(cause, f"Mend the installation.{self.broken_note()}")
+        return keys[0]
+
     def broken_note(self) -> str:
         return "".join(f" {name} failed to load: {why}." for name, why in self.failures.items())
 
@@ -69,16 +81,25 @@ def _well_formed(plugin: Plugin[Any]) -> Plugin[Any]:
         raise ValueError(f"{plugin.key!r} is not a lower-case ID with a whole version from 1")
     if not (plugin.kind and plugin.summary and attrs.has(plugin.Settings)):
         raise TypeError(f"{plugin.key} needs a kind, a summary, and Settings made with attrs")
+    if not isinstance(plugin.credit, tuple | list):
+        raise TypeError(f"the credit of {plugin.key} must be a tuple of references")
     if isinstance(plugin, Estimator) and plugin.needs not in ("points", "draws", "rows"):
         raise ValueError(f"{plugin.key} must need 'points', 'draws' or 'rows'")
     return plugin
+
+
+_entry_points = cache(entry_points)  # Finding them reads every installed package.
+
+
+def installed(group: str) -> EntryPoints:
+    return _entry_points().select(group=group)
 
 
 @cache
 def registry() -> Registry:
     """The plugins of every package that has an entry point in the group `cjlink`."""
     found = Registry()
-    for entry in entry_points(group="cjlink"):
+    for entry in installed("cjlink"):
         try:
             found.add(entry.load(), entry.value)
         except (Exception, SystemExit) as error:
@@ -91,9 +112,9 @@ def registry() -> Registry:
 def registered(provider: object) -> Iterator[None]:
     """Offer a provider's plugins within a block, without installing a package."""
     current = registry()
-    plugins, providers = dict(current.plugins), dict(current.providers)
+    before = dict(current.plugins), dict(current.providers), dict(current.roles)
     try:
         current.add(provider, getattr(provider, "__name__", type(provider).__name__))
         yield
     finally:
-        current.plugins, current.providers = plugins, providers
+        current.plugins, current.providers, current.roles = before

@@ -1,11 +1,16 @@
 """A plugin's own section of a contract or protocol: `plugin: id@version` and its settings."""
 
-from typing import Any
+from typing import Any, TypeAlias
+
+import attrs
 
 from cjlink.errors import InputError
 from cjlink.kernel.registry import PLUGIN_KEY, registry
 from cjlink.kernel.typed import typed, untyped
-from cjlink.workflows.link.terms import Section
+from cjlink.model import WHEN_ABSENT
+
+Section: TypeAlias = dict[str, Any]
+"""`plugin: id@version`, beside that plugin's settings."""
 
 
 def plugin_key(section: Section, path: str, source: object = None) -> str:
@@ -18,13 +23,39 @@ def plugin_key(section: Section, path: str, source: object = None) -> str:
 
 
 def configured(section: Section, kind: str, path: str, source: object = None) -> tuple[Any, Any]:
-    """The plugin that the section names, and its typed settings."""
+    """The plugin that a resolved section names, and its typed settings."""
+    return _typed_section(frozen_section(section), kind, path, source)
+
+
+def spelt_out(section: Section, kind: str, path: str, source: object = None) -> Section:
+    """A newly written section, with its values typed and the plugin's defaults written in."""
+    plugin, settings = _typed_section(section, kind, path, source)
+    return {"plugin": plugin.key, **untyped(settings)}
+
+
+def _typed_section(section: Section, kind: str, path: str, source: object) -> tuple[Any, Any]:
     plugin = registry().find(plugin_key(section, path, source), kind)
     settings = {name: value for name, value in section.items() if name != "plugin"}
     return plugin, typed(settings, plugin.Settings, path, source)
 
 
-def spelt_out(section: Section, kind: str, path: str, source: object = None) -> Section:
-    """The section with its values typed and the plugin's defaults written in."""
-    plugin, settings = configured(section, kind, path, source)
-    return {"plugin": plugin.key, **untyped(settings)}
+def frozen_section(section: Section) -> Section:
+    """A resolved section, with the settings that it predates, if its plugin is installed."""
+    plugin = registry().plugins.get(str(section.get("plugin")))
+    return dict(as_frozen(section, plugin.Settings)) if plugin else section
+
+
+def as_frozen(tree: Any, cls: Any) -> Any:
+    """A resolved tree, with each key that it predates at the value that its absence stands for.
+
+    That is the `WHEN_ABSENT` metadata of the field. One without any takes its default when typed.
+    """
+    if not (isinstance(tree, dict) and attrs.has(cls)):
+        return tree
+    whole = dict(tree)
+    for declared in attrs.fields(cls):
+        if declared.name in tree:
+            whole[declared.name] = as_frozen(tree[declared.name], declared.type)
+        elif WHEN_ABSENT in declared.metadata:
+            whole[declared.name] = declared.metadata[WHEN_ABSENT]
+    return whole

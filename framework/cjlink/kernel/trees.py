@@ -51,3 +51,16 @@ def nested(values: Mapping[str, Any]) -> dict[str, Any]:
             branch = branch[section]
         branch[last] = value
     return tree
+
+
+def with_values(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy with these values at these dotted keys. `None` removes a key."""
+
+    def laid(base: Any, over: Any) -> Any:
+        if not isinstance(over, dict):
+            return over
+        base = base if isinstance(base, dict) else {}
+        whole = base | {key: laid(base.get(key), value) for key, value in over.items()}
+        return {key: value for key, value in whole.items() if value is not None} or None
+
+    return dict(laid(tree, nested(values)))

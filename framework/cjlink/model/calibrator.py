@@ -1,20 +1,17 @@
 """The interface of a plugin that places one side's objects from its judgements."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
-import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from cjlink.model.arrays import Floats, Ints
+from cjlink.model.arrays import Floats, Ints, Mask
 from cjlink.model.plugin import Plugin, SettingsT
-
-Flags: TypeAlias = NDArray[np.bool_]
 
 
 @frozen
-class Remark:
+class Note:
     """A note on a result. A `warning` says what is withheld or doubtful, and what to do."""
 
     code: str
@@ -74,9 +71,9 @@ class Calibration:
 
     location: Floats
     se: Floats
-    estimated: Flags
+    estimated: Mask
     """Anchors included."""
-    extreme: Flags
+    extreme: Mask
     covariance: Floats | None
     df: float
     """NaN when the covariance is withheld."""
@@ -87,7 +84,7 @@ class Calibration:
     left_out: dict[str, int]
     """The judgements that were not used, by reason."""
     panel: Panel | None = None
-    remarks: tuple[Remark, ...] = ()
+    messages: tuple[Note, ...] = ()
 
 
 class Calibrator(Plugin[SettingsT], ABC):

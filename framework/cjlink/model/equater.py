@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 import pandas as pd
 from attrs import field, frozen
 
-from cjlink.model.arrays import Floats, Ints
-from cjlink.model.calibrator import Flags, Panel, Remark
+from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model.calibrator import Note, Panel
 from cjlink.model.plugin import Plugin, SettingsT
 from cjlink.model.workers import Workers
 
@@ -22,7 +22,7 @@ class Side:
     covariance: Floats | None
     df: float
     """Infinite for a normal reference, and NaN where inference is withheld."""
-    fixed: Flags
+    fixed: Mask
     """A fit's anchors, or a bank's objects whose SE is 0."""
     arbitrary_origin: bool = False
     conditional: bool = False
@@ -99,7 +99,7 @@ class Comparison:
     unit: UnitCheck | None = None
     resampling: Resampling | None = None
     purification: tuple[PurificationStep, ...] = ()
-    remarks: tuple[Remark, ...] = ()
+    messages: tuple[Note, ...] = ()
 
 
 class Equater(Plugin[SettingsT], ABC):

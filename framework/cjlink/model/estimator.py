@@ -18,6 +18,16 @@ OFFSET_ONLY = "offset_only_conditional_on_fixed_shapes"
 JOINT = "joint_shapes_and_offset"
 Z_95 = 1.959963984540054
 
+REPORTED = {
+    "convergence_code": int,
+    "finite_objective": bool,
+    "finite_gradient": bool,
+    "hessian_pd": bool,
+    "covariance_jitter": float,
+    "mode_to_mean": float,
+}
+"""The diagnostics that a link has fields for. Any others go into its `details`."""
+
 _Given = TypeVar("_Given")
 
 
@@ -109,7 +119,6 @@ class Estimator(Plugin[SettingsT], ABC):
     needs: ClassVar[Needs]
     uncertainty_scope: ClassVar[str] = JOINT
     tolerance: ClassVar[float] = 1e-5
-    """How far, in logits, two fits of one problem may differ. A sampler is held to its MCSE."""
     covers: ClassVar[bool] = False
     """Whether its 95% intervals are known to cover on sparse designs."""
 

@@ -37,6 +37,8 @@ class Metric(Plugin[SettingsT], ABC):
     better: ClassVar[Better] = "lower"
     timed: ClassVar[bool] = False
     """Whether it reads a clock, and so differs from run to run."""
+    ideal: ClassVar[tuple[float, str] | None] = None
+    """The figure that a perfect estimator would have, and words for it, for the plots."""
 
     @abstractmethod
     def score(self, trial: Trial, settings: SettingsT) -> float:

@@ -1,8 +1,8 @@
 """What every plugin has, whatever its kind, and the hook that registers it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import pluggy
 from attrs import frozen
@@ -10,32 +10,97 @@ from attrs import frozen
 SettingsT = TypeVar("SettingsT")
 
 hookimpl = pluggy.HookimplMarker("cjlink")
+"""Marks the function `register_plugins(register)` of a package that provides plugins."""
+
+WHEN_ABSENT = "when_absent"
+"""In a setting's `metadata`: its value under a lock that was frozen before it existed."""
 
 
 @frozen
 class NoSettings:
-    pass
+    """The `Settings` of a plugin that has none."""
 
 
 class Plugin(Generic[SettingsT]):
-    """A versioned method. It holds no state; `Settings` types its section of a contract."""
+    """A versioned method. It holds no state, and subclasses the base class of one kind.
+
+    Attributes
+    ----------
+    id : str
+        A lower-case name. A contract names the plugin as `id@version`.
+    version : int
+        From 1. Raise it whenever the plugin's numbers move by more than `tolerance`.
+    summary : str
+        One line, for lists of plugins.
+    description : str
+        Full sentences for the methods paragraph of a report, such as "It sampled the posterior."
+    credit : tuple of str
+        The references that a report lists under that paragraph.
+    tolerance : float
+        How far two fits of one problem may differ. A sampler is also allowed Monte Carlo error.
+    Settings : type
+        An attrs class that types the plugin's section of a contract.
+    """
 
     kind: ClassVar[str]
     id: ClassVar[str]
     version: ClassVar[int]
     summary: ClassVar[str]
+    description: ClassVar[str] = ""
+    credit: ClassVar[tuple[str, ...]] = ()
+    tolerance: ClassVar[float] = 1e-6
     Settings: ClassVar[type[Any]] = NoSettings
 
     @property
     def key(self) -> str:
+        """`id@version`."""
         return f"{self.id}@{self.version}"
 
+    def describe(self, settings: SettingsT, facts: Mapping[str, Any]) -> str:
+        """Say what the plugin did. Override this if the words depend on the run.
 
-Register: TypeAlias = Callable[[Plugin[Any]], None]
+        Parameters
+        ----------
+        settings : Settings
+            Those that the run used.
+        facts : mapping
+            What else is known of the run. The base class of each kind lists its keys.
+
+        Returns
+        -------
+        str
+            Full sentences: by default `description` or, without one, `summary`.
+        """
+        return self.description or self.summary
+
+
+class Register(Protocol):
+    """The argument of `register_plugins`: call it once for each plugin.
+
+    Parameters
+    ----------
+    plugin : Plugin
+        An instance.
+    role : str, optional
+        A job for which cjlink needs one plugin that no contract names: `points`, the rubric for
+        scores that have no SDs, or `linear`, the equater behind `equate --linear`.
+    """
+
+    def __call__(self, plugin: Plugin[Any], role: str | None = None) -> None: ...
 
 
 class FitFailure(Exception):
-    """Raised by a plugin whose numerics failed. The kernel records it as an invalid result."""
+    """Raised by a plugin whose numerics failed. A link records it as an invalid result.
+
+    Parameters
+    ----------
+    code : str
+        A short name for programs, such as `not_converged`.
+    message : str
+        What went wrong and what to try, in the plugin's own words.
+    diagnostics : dict, optional
+        JSON values and numeric arrays to keep with an invalid link.
+    """
 
     def __init__(self, code: str, message: str, diagnostics: dict[str, Any] | None = None) -> None:
         super().__init__(code, message, diagnostics)

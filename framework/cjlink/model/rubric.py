@@ -4,18 +4,12 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
-import pandas as pd
 from attrs import field, frozen
 from attrs.validators import ge, le
 
 from cjlink.model.arrays import Floats, Ints
 from cjlink.model.estimator import Summary
 from cjlink.model.plugin import Plugin
-from cjlink.model.stamp import Stamp
-from cjlink.workflows.link.link import Caution
-
-POINT_METHOD = "ordinal_linear@1"
-"""Every rubric has this calibration, which is the one for scores that come without SDs."""
 
 
 @frozen
@@ -39,7 +33,7 @@ class GradedScores:
 
 
 @frozen(eq=False, kw_only=True)
-class Calibration:
+class RubricCalibration:
     """P(Y ≤ k | θ) = logit⁻¹(thresholds[k] − slope·z), where z = (θ − centre) / scale."""
 
     centre: float
@@ -87,99 +81,15 @@ class Rubric(Plugin[RubricSettingsT], ABC):
     """Whether it uses the scores' uncertainty. If not, it is given SDs of zero."""
 
     @abstractmethod
-    def calibrate(self, graded: GradedScores, settings: RubricSettingsT) -> Calibration:
+    def calibrate(self, graded: GradedScores, settings: RubricSettingsT) -> RubricCalibration:
         """Fit the calibration, or raise `FitFailure`."""
 
     @abstractmethod
-    def probabilities(self, calibration: Calibration, theta: Floats, sd: Floats) -> Floats:
+    def probabilities(self, calibration: RubricCalibration, theta: Floats, sd: Floats) -> Floats:
         """Items × levels."""
 
     def simulate(
-        self, calibration: Calibration, cohort: Cohort, settings: RubricSettingsT
+        self, calibration: RubricCalibration, cohort: Cohort, settings: RubricSettingsT
     ) -> SimulatedGrades | None:
         """The grades that the cohort might get, if the method gives intervals."""
         return None
-
-
-@frozen
-class Agreement:
-    """Of hard scores with labels. `adjacent` is the share that is at most one level out."""
-
-    items: int
-    exact: float
-    adjacent: float
-    quadratic_kappa: float
-
-
-@frozen(eq=False, repr=False, kw_only=True)
-class CalibratedRubric:
-    """A rubric on a hub's original scale. Its own fields are those of the point calibration."""
-
-    levels: tuple[str, ...]
-    """Lowest first."""
-    hub_mean: float
-    """Over all the hub's items, labelled or not: the origin that a link removes."""
-    labelled: pd.DataFrame
-    """`item_id, theta, sd, label`, by ID."""
-    calibrations: dict[str, Calibration]
-    """By plugin."""
-    agreement: dict[str, Agreement]
-    """Cross-validated, by plugin. It is absent if some fold could not be fitted."""
-    warnings: tuple[Caution, ...]
-    stamp: Stamp
-
-    @property
-    def n_labelled(self) -> int:
-        return len(self.labelled)
-
-    @property
-    def category_counts(self) -> list[int]:
-        return [int((self.labelled["label"] == level).sum()) for level in self.levels]
-
-    @property
-    def on_points(self) -> Calibration:
-        return self.calibrations[POINT_METHOD]
-
-    @property
-    def centre(self) -> float:
-        return self.on_points.centre
-
-    @property
-    def scale(self) -> float:
-        return self.on_points.scale
-
-    @property
-    def thresholds(self) -> Floats:
-        return self.on_points.thresholds
-
-    @property
-    def slope(self) -> float:
-        return self.on_points.slope
-
-    @property
-    def cov(self) -> Floats:
-        return self.on_points.cov
-
-    @property
-    def loglik(self) -> float:
-        return self.on_points.loglik
-
-    @property
-    def cutpoints_theta(self) -> Floats:
-        return self.on_points.cutpoints.mean
-
-    @property
-    def cutpoints(self) -> pd.DataFrame:
-        """Where each level but the lowest begins, by each method, with a 95% interval."""
-        return pd.DataFrame(
-            {"method": method, "level": level, "theta": mean, "sd": sd, "lower": low, "upper": high}
-            for method, calibration in self.calibrations.items()
-            for cuts in [calibration.cutpoints]
-            for level, mean, sd, low, high in zip(
-                self.levels[1:], cuts.mean, cuts.sd, cuts.lower, cuts.upper, strict=True
-            )
-        )
-
-    def __repr__(self) -> str:
-        fitted = f"{self.n_labelled:,} labelled items, slope {self.slope:.2f}"
-        return f"<{type(self).__name__}: {' < '.join(self.levels)}; {fitted}>"

@@ -125,3 +125,7 @@ class Workers:
                 process.terminate()
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
+
+
+Jobs: TypeAlias = int | Workers
+"""A number of processes, or workers that are running already."""

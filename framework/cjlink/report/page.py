@@ -66,7 +66,7 @@ Part: TypeAlias = Block | Plot | Facts | Listing | Passage | Fold
 
 
 @frozen
-class Section:
+class PageSection:
     heading: str
     parts: list[Part] = field(factory=list)
 
@@ -99,9 +99,9 @@ class Report:
         lead, first, *_ = sections_of(self.parts)
         spare = [part for part in first.parts if isinstance(part, Plot | Fold)][2:]
         kept = [part for part in first.parts if part not in spare]
-        return self._render("opening.html", [lead, Section(first.heading, kept)])
+        return self._render("opening.html", [lead, PageSection(first.heading, kept)])
 
-    def _render(self, template: str, sections: list[Section]) -> str:
+    def _render(self, template: str, sections: list[PageSection]) -> str:
         lead, *rest = sections
         page = _templates().get_template(template)
         return page.render(report=self, lead=lead, sections=rest, figures=count(1))
@@ -122,12 +122,12 @@ def shortened(part: Part) -> list[Part]:
     return [evolve(part, rows=part.rows[:_MOST_ROWS]), Paragraph(note, "aside")]
 
 
-def sections_of(parts: Iterable[Part]) -> list[Section]:
+def sections_of(parts: Iterable[Part]) -> list[PageSection]:
     """The first has no heading. Any other that is empty is left out."""
-    sections = [Section("")]
+    sections = [PageSection("")]
     for part in parts:
         if isinstance(part, Heading):
-            sections.append(Section(part.text))
+            sections.append(PageSection(part.text))
         else:
             sections[-1].parts.append(part)
     return [sections[0], *(section for section in sections[1:] if section.parts)]

@@ -1,15 +1,19 @@
 """What closes every page: the contract, the plugins, the digests and the methods."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import yaml
+from attrs import frozen
 
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import dispatch
+from cjlink.kernel.registry import registry
+from cjlink.kernel.schema import Identity
+from cjlink.kernel.sections import Section, configured
 from cjlink.model.stamp import Change, ContractStamp, Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.catalogue import change_table
-from cjlink.report.credits import cited
 from cjlink.report.page import Facts, Fold, Listing, Part, Passage
 from cjlink.report.text import counted
 
@@ -38,12 +42,12 @@ def contract_parts(
         yield change_table(chosen)
     if following:
         yield Fold(_with_plugins(following).capitalize(), [change_table(following)])
-    if contract and contract.terms.extends:
-        yield Paragraph(f"It amends {contract.terms.extends}. Reason: {contract.terms.reason}")
+    if contract and (own := contract.terms(Identity)).extends:
+        yield Paragraph(f"It amends {own.extends}. Reason: {own.reason}")
     hashes = [(f"SHA-256, {what}", x) for what, x in {"contract": stamp.digest, **digests}.items()]
     yield Facts([*dict.fromkeys(facts), *hashes])
     if contract:
-        yield yaml_fold("The whole contract", contract.content)
+        yield yaml_fold("The whole contract", contract.values)
 
 
 def stamp_facts(steps: Sequence[tuple[str, Stamp]]) -> list[tuple[str, str]]:
@@ -68,14 +72,39 @@ def yaml_fold(summary: str, content: Mapping[str, Any]) -> Fold:
     return Fold(summary, [Listing(text)])
 
 
-def methods_parts(sentences: Iterable[str]) -> Iterator[Part]:
-    text = " ".join(sentences)
+@frozen
+class Credit:
+    """A reference, among the sentences of a methods paragraph."""
+
+    text: str
+
+
+Methods: TypeAlias = Iterator[str | Credit]
+
+
+def described(section: Section, kind: str, **facts: Any) -> Methods:
+    """A plugin's own account of what it did, with its credit."""
+    if section["plugin"] not in registry().plugins:
+        yield f"({section['plugin']} is not installed here, so it cannot describe its method.)"
+        return
+    plugin, settings = configured(section, kind, kind)
+    yield dispatch(plugin, "describe", settings, facts)
+    yield from map(Credit, plugin.credit)
+
+
+def methods_parts(
+    methods: Iterable[str | Credit], stamp: ContractStamp, software: Mapping[str, str]
+) -> Iterator[Part]:
+    given = [*methods, _contract_sentence(stamp, software)]
     yield Heading("Methods")
     yield Paragraph("Written from what this run did, to paste into a paper.", "aside")
-    yield Passage(text, cited(text))
+    yield Passage(
+        " ".join(each for each in given if isinstance(each, str)),
+        sorted({each.text for each in given if isinstance(each, Credit)}),
+    )
 
 
-def contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:
+def _contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:
     state = {"frozen": "frozen contract", "draft": "draft contract", "deviation": "contract"}
     chosen, following = _sorted_changes(contract)
     changes = "; ".join([*map(str, chosen), *[_with_plugins(following)] * bool(following)])

@@ -1,1 +1,1 @@
-"""The stored form, and what can be done with a link over time."""
+"""Result folders and their format. It knows no workflow."""

@@ -1,17 +1,59 @@
-"""Frozen objects as plain data, and back. Nothing here can run code from a file."""
+"""Records: the fields that are stored of each object. Reading one runs no code from a file."""
 
 import math
-from typing import Any, TypeVar, get_origin
+from functools import cache, reduce
+from operator import getitem
+from typing import Any, TypeVar, cast, get_origin
 
 import attrs
 import cattrs
 import numpy as np
 import pandas as pd
-from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
+from attrs import frozen
 from numpy.typing import NDArray
 
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.formats import Upgrades, upgraded
+from cjlink.model.evidence import Evidence
+from cjlink.model.stamp import Change, ContractStamp, Stamp
+from cjlink.store.plain import json_scalar
+
 _T = TypeVar("_T")
-_INFINITIES: dict[object, str] = {math.inf: "Inf", -math.inf: "-Inf"}
+
+
+@frozen
+class _Record:
+    fields: dict[str, str]
+    """The attribute behind each stored name."""
+    upgrades: Upgrades
+
+
+_RECORDS: dict[type, _Record] = {}
+
+
+def record(cls: type, names: str, upgrades: Upgrades | None = None, **renamed: str) -> None:
+    """Declare what is stored of a class. Nothing else is, whatever fields the class gains.
+
+    Parameters
+    ----------
+    cls : type
+        An attrs class, whose annotations type the fields when they are read.
+    names : str
+        The stored fields, with spaces between. To change them, raise the format's version.
+    upgrades : mapping, optional
+        For each version that changed the record, a function from the old fields to the new.
+    **renamed : str
+        The attribute behind a stored field, where their names differ.
+    """
+    _RECORDS[cls] = _Record(
+        {name: renamed.get(name, name) for name in names.split()}, upgrades or {}
+    )
+
+
+def _fields_of(value: object) -> dict[str, Any]:
+    if not (records := [_RECORDS[cls] for cls in type(value).__mro__ if cls in _RECORDS]):
+        raise TypeError(f"no record says what is stored of a {type(value).__name__}")
+    return {name: getattr(value, attribute) for name, attribute in records[0].fields.items()}
 
 
 def _column(values: Any) -> dict[str, Any]:
@@ -39,37 +81,31 @@ def _to_frame(stored: dict[str, Any], _: object) -> pd.DataFrame:
     return frame
 
 
-def _make_converter() -> cattrs.Converter:
+@cache
+def _reader(version: int) -> cattrs.Converter:
+    def is_array(cls: Any) -> bool:
+        return (get_origin(cls) or cls) in (np.ndarray, NDArray)
+
     made = cattrs.Converter()
-    made.register_unstructure_hook(pd.DataFrame, _from_frame)
     made.register_structure_hook(pd.DataFrame, _to_frame)
     made.register_structure_hook(
         float, lambda value, _: math.nan if value is None else float(value)
     )
-
-    def is_array(cls: Any) -> bool:
-        return (get_origin(cls) or cls) in (np.ndarray, NDArray)
-
-    made.register_unstructure_hook_func(is_array, lambda array: array)
     made.register_structure_hook_func(is_array, lambda array, _: np.asarray(array))
-    made.register_unstructure_hook_factory(
-        attrs.has, lambda cls: make_dict_unstructure_fn(cls, made, _cattrs_use_alias=True)
-    )
-    made.register_structure_hook_factory(
-        attrs.has, lambda cls: make_dict_structure_fn(cls, made, _cattrs_use_alias=True)
-    )
+    made.register_structure_hook_func(attrs.has, lambda v, cls: cls(**_attributes(v, cls, version)))
     return made
 
 
-_converter = _make_converter()
-
-
-def encode(value: object) -> tuple[Any, list[list[str | int]], list[NDArray[Any]]]:
+def encode(value: object) -> tuple[dict[str, Any], list[NDArray[Any]]]:
     """JSON values, and the arrays that were taken out of them, with the path to each."""
     paths: list[list[str | int]] = []
     arrays: list[NDArray[Any]] = []
 
     def split(node: Any, path: list[str | int]) -> Any:
+        if attrs.has(type(node)):
+            node = _fields_of(node)
+        elif isinstance(node, pd.DataFrame):
+            node = _from_frame(node)
         if isinstance(node, np.ndarray):
             paths.append(path)
             arrays.append(node)
@@ -78,40 +114,39 @@ def encode(value: object) -> tuple[Any, list[list[str | int]], list[NDArray[Any]
             return {key: split(entry, [*path, key]) for key, entry in node.items()}
         if isinstance(node, list | tuple):
             return [e if type(e) is str else split(e, [*path, i]) for i, e in enumerate(node)]
-        return _scalar(node)
+        return json_scalar(node)
 
-    return split({"value": _converter.unstructure(value)}, []), paths, arrays
-
-
-def decode(
-    tree: Any, paths: list[list[str | int]], arrays: list[NDArray[Any]], cls: type[_T]
-) -> _T:
-    for (*branches, last), array in zip(paths, arrays, strict=True):
-        node = tree
-        for branch in branches:
-            node = node[branch]
-        node[last] = array
-    return _converter.structure(tree["value"], cls)
+    return {"value": split(value, ["value"]), "arrays": paths}, arrays
 
 
-def plain(value: Any) -> Any:
-    """JSON for `--json`: a table is a list of rows, and a missing value is null."""
-    if attrs.has(type(value)):
-        return {f.alias: plain(getattr(value, f.name)) for f in attrs.fields(type(value))}
-    if isinstance(value, pd.DataFrame):
-        return plain(value.to_dict("records"))
-    if isinstance(value, dict):
-        return {key: plain(entry) for key, entry in value.items()}
-    if isinstance(value, np.ndarray):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [plain(entry) for entry in value]
-    return _scalar(value)
+def with_arrays(tree: dict[str, Any], arrays: list[NDArray[Any]]) -> Any:
+    """The value of an encoded tree, with its arrays put back."""
+    for (*branches, last), array in zip(tree["arrays"], arrays, strict=True):
+        reduce(getitem, branches, tree)[last] = array
+    return tree["value"]
 
 
-def _scalar(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
-        return _INFINITIES.get(value)
-    return value
+def decode(value: Any, cls: type[_T], version: int, others: dict[str, Any]) -> _T:
+    """A value that was written in that version of the format, as a `cls` of this one."""
+    if cls in _RECORDS:
+        return cls(**_attributes(value, cls, version), **others)
+    return _reader(version).structure(value, cls)
+
+
+def _attributes(stored: dict[str, Any], cls: Any, version: int) -> dict[str, Any]:
+    """A field that was not stored takes the class's default, and is damage if there is none."""
+    declared, reader = _RECORDS[cls], _reader(version)
+    stored, fields = upgraded(stored, version, declared.upgrades), attrs.fields_dict(cls)
+    present = {name: to for name, to in declared.fields.items() if name in stored}
+    return {
+        to: reader.structure(stored[name], cast(type, fields[to].type))
+        for name, to in present.items()
+    }
+
+
+# The records that folders of every kind share.
+record(Change, "key old new")
+record(ContractStamp, "id version digest status changes")
+record(Stamp, "contract plugin digests seed software")
+record(Contract, "content status changes departs_from")
+record(Evidence, "rows items")

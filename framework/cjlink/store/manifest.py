@@ -4,10 +4,11 @@ import json
 import re
 from pathlib import Path
 
-from attrs import asdict, frozen
+from attrs import field, frozen
 
 from cjlink.errors import CheckError, InputError
 from cjlink.kernel.digests import digest
+from cjlink.kernel.formats import refuse_newer
 
 MANIFEST = "manifest.json"
 FORMAT, FORMAT_VERSION = "cjlink-store", 1
@@ -20,18 +21,22 @@ class Manifest:
     kind: str
     parts: dict[str, list[str]]
     """For each part, its JSON file and, if it has arrays, its .npz file."""
+    version: int = field(factory=lambda: FORMAT_VERSION)
+    """That of the format in which the parts were written."""
 
     @property
     def digest(self) -> str:
-        return digest(asdict(self))
+        return digest({"kind": self.kind, "parts": self.parts})
 
     @property
     def files(self) -> set[str]:
         return {name for names in self.parts.values() for name in names}
 
     def to_bytes(self) -> bytes:
-        head = {"format": FORMAT, "format_version": FORMAT_VERSION, "digest": self.digest}
-        return json.dumps(head | asdict(self), indent=2).encode() + b"\n"
+        head = {"format": FORMAT, "format_version": self.version, "digest": self.digest}
+        return (
+            json.dumps(head | {"kind": self.kind, "parts": self.parts}, indent=2).encode() + b"\n"
+        )
 
 
 def claims_a_state(written: bytes) -> bool:
@@ -61,10 +66,9 @@ def read_manifest(folder: Path) -> Manifest:
         raise removed_method(path)
     try:
         fields = json.loads(written)
-        if fields["format"] == FORMAT and fields["format_version"] > FORMAT_VERSION:
-            cause = f"It has format {fields['format_version']}; this cjlink reads {FORMAT_VERSION}."
-            raise InputError(cause, "Upgrade cjlink to open this newer format.", path)
-        manifest = Manifest(fields["kind"], fields["parts"])
+        if fields["format"] == FORMAT:
+            refuse_newer(fields["format_version"], FORMAT_VERSION, "folder", path)
+        manifest = Manifest(fields["kind"], fields["parts"], max(fields["format_version"], 1))
         whole = manifest.to_bytes() == written and all(map(OBJECT_NAME.fullmatch, manifest.files))
     except InputError:
         raise

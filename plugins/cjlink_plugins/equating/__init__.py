@@ -10,4 +10,4 @@ from cjlink_plugins.equating.ml_btl import MlBtl
 def register_plugins(register: Register) -> None:
     register(MlBtl())
     register(CommonObjects())
-    register(LinearObjects())
+    register(LinearObjects(), role="linear")

@@ -1,15 +1,15 @@
 """`common_objects@1`: a shift of origin from the common objects, and a drift test for each."""
 
+from collections.abc import Mapping
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge
 
 from cjlink.errors import InputError, some
-from cjlink.model.calibrator import Flags
-from cjlink.model.equater import Comparison, Equater, EquatingProblem, Side
+from cjlink.model import Comparison, Equater, EquatingProblem, Mask, Side
 from cjlink_plugins.equating.drift import equate_by
 from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.settings import DriftSettings
@@ -28,6 +28,14 @@ class CommonObjects(Equater[ShiftSettings]):
     summary = "Shift the second scale's origin by the common objects, and test them for drift."
     Settings = ShiftSettings
 
+    def describe(self, settings: ShiftSettings, facts: Mapping[str, Any]) -> str:
+        found: Comparison = facts["comparison"]
+        if found.shift_method == "none":
+            return "Both sides were taken to share one origin, so no shift was estimated."
+        if found.shift_se == 0:
+            return "The shift was set exactly by the objects that both sides fix."
+        return f"The shift of origin was their {found.shift_method} mean difference."
+
     def equate(self, problem: EquatingProblem, settings: ShiftSettings) -> tuple[Comparison, Side]:
         if settings.shift == "none":
             for name, side in zip(("first", "second"), problem.sides, strict=True):
@@ -45,7 +53,7 @@ class CommonObjects(Equater[ShiftSettings]):
         return equate_by(partial(_shift, settings), problem, settings, settings.shift, fewest)
 
 
-def _shift(settings: ShiftSettings, pairing: Pairing, kept: Flags) -> Transform:
+def _shift(settings: ShiftSettings, pairing: Pairing, kept: Mask) -> Transform:
     """ŝ = uᵀd, with u ∝ 1/v."""
     d, exact = pairing.location[0] - pairing.location[1], pairing.exact
     method, weights = "precision-weighted", np.zeros(len(d))

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from cjlink.model.calibrator import Flags
-from cjlink.model.equater import Comparison, EquatingProblem, PurificationStep, Side
-from cjlink_plugins.equating.notes import obstacles, remarks
+from cjlink.model import Comparison, EquatingProblem, Mask, Side
+from cjlink.model.equater import PurificationStep
+from cjlink_plugins.equating.notes import notes, obstacles
 from cjlink_plugins.equating.p_adjust import p_adjust
 from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.resampling import paired
@@ -22,7 +22,7 @@ from cjlink_plugins.equating.transform import (
 )
 from cjlink_plugins.equating.unit import unit_check
 
-Estimate = Callable[[Pairing, Flags], Transform]
+Estimate = Callable[[Pairing, Mask], Transform]
 """Finds the transform from those common objects that are kept in the link."""
 
 
@@ -57,7 +57,7 @@ def equate_by(
     reach = se * float(stdtrit(df, (1 + settings.confidence) / 2))
     unit = unit_check(pairing, kept, settings.confidence)
     equated = equated_side(pairing, transform, inferential=not in_the_way)
-    noted = remarks(
+    noted = notes(
         pairing, transform, table, kept, resampling, unit, bool(steps), settings.confidence
     )
     return Comparison(
@@ -77,7 +77,7 @@ def equate_by(
         unit=unit,
         resampling=resampling,
         purification=tuple(steps),
-        remarks=(*in_the_way, *noted),
+        messages=(*in_the_way, *noted),
     ), equated
 
 
@@ -114,7 +114,7 @@ def drift_table(
     )
 
 
-def _worst_drifter(table: pd.DataFrame, kept: Flags) -> int | None:
+def _worst_drifter(table: pd.DataFrame, kept: Mask) -> int | None:
     drifters = table[table["drifting"].fillna(False).to_numpy(bool) & kept]
     # Far out, p rounds to 0, and t decides.
     ranked = drifters.assign(size=-drifters["t"].abs()).sort_values(["p", "size"])

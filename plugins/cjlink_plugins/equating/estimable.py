@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cjlink.model import Floats, Ints
+from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import sum_by
-from cjlink.model.calibrator import Flags, ScoredRows
+from cjlink.model.calibrator import ScoredRows
 from cjlink_plugins.equating.graded import score_probabilities
 
 
-def among(rows: ScoredRows, objects: Flags) -> ScoredRows:
+def among(rows: ScoredRows, objects: Mask) -> ScoredRows:
     return rows[objects[rows.a] & objects[rows.b]]
 
 
@@ -19,7 +19,7 @@ def totals(rows: ScoredRows, m: int, n: int) -> tuple[Floats, Floats]:
     return won, sum_by(rows.a, for_b, n) + sum_by(rows.b, for_a, n)
 
 
-def not_extreme(rows: ScoredRows, m: int, n: int) -> Flags:
+def not_extreme(rows: ScoredRows, m: int, n: int) -> Mask:
     """What is left once objects with all points or none are removed, again and again."""
     while True:
         won, lost = totals(rows, m, n)
@@ -34,7 +34,7 @@ def compared_groups(rows: ScoredRows, n: int) -> Ints:
     return _components(rows.a, rows.b, n, "weak")
 
 
-def finite_groups(rows: ScoredRows, m: int, anchored: Flags) -> Ints:
+def finite_groups(rows: ScoredRows, m: int, anchored: Mask) -> Ints:
     """Labels shared by objects that chains of wins join both ways (Ford, 1957).
 
     The gaps between anchors are known, so the anchors count as joined.
@@ -45,7 +45,7 @@ def finite_groups(rows: ScoredRows, m: int, anchored: Flags) -> Ints:
     return _components(start, end, len(anchored), "strong")
 
 
-def main_group(labels: Ints, anchored: Flags) -> Flags:
+def main_group(labels: Ints, anchored: Mask) -> Mask:
     """The objects in a group with an anchor or, without anchors, in the largest group."""
     return np.isin(labels, labels[anchored] if anchored.any() else np.bincount(labels).argmax())
 
@@ -59,7 +59,7 @@ def _components(start: Ints, end: Ints, n: int, connection: str) -> Ints:
 
 
 def extreme_locations(
-    rows: ScoredRows, location: Floats, extreme: Flags, tau: Floats, margin: float
+    rows: ScoredRows, location: Floats, extreme: Mask, tau: Floats, margin: float
 ) -> Floats:
     """Where each expected total, against the estimated objects, is `margin` inside its bound.
 

@@ -6,9 +6,9 @@ Parameters are the locations and then the free thresholds. With m = 1 it is Brad
 import numpy as np
 from attrs import frozen
 
-from cjlink.model import Floats
+from cjlink.model import Floats, Mask
 from cjlink.model.arrays import sum_by
-from cjlink.model.calibrator import Flags, ScoredRows
+from cjlink.model.calibrator import ScoredRows
 
 # These three choose the road to the maximum, and not where it lies.
 _DENSE_UP_TO = 200
@@ -19,7 +19,7 @@ _HALVINGS = 40
 class NoMaximum(Exception):
     """The likelihood goes on rising as the parameters in `moving` grow."""
 
-    def __init__(self, moving: Flags) -> None:
+    def __init__(self, moving: Mask) -> None:
         self.moving = moving
 
 
@@ -45,7 +45,7 @@ class RowSum:
         a, b = (sum_by(side, self.weight, self.n) for side in (self.rows.a, self.rows.b))
         return np.concatenate([a + b, self.corner.diagonal()])
 
-    def dense(self, free: Flags) -> Floats:
+    def dense(self, free: Mask) -> Floats:
         size, place = int(free.sum()), np.cumsum(free) - 1
         both = free[self.rows.a] & free[self.rows.b]
         a, b = place[self.rows.a[both]], place[self.rows.b[both]]
@@ -56,7 +56,7 @@ class RowSum:
         np.fill_diagonal(matrix, self.diagonal()[free])
         return matrix
 
-    def solve(self, target: Floats, free: Flags, tolerance: float) -> Floats:
+    def solve(self, target: Floats, free: Mask, tolerance: float) -> Floats:
         """The solution over the free parameters, and 0 elsewhere. NaN if there is none."""
         from scipy.linalg import lapack
 
@@ -71,7 +71,7 @@ class RowSum:
             solution[free] = np.nan if failed else found
         return solution
 
-    def _iterated(self, target: Floats, free: Flags, tolerance: float) -> Floats | None:
+    def _iterated(self, target: Floats, free: Mask, tolerance: float) -> Floats | None:
         """By conjugate gradients; None if they do not converge."""
         from scipy.sparse import csr_array
         from scipy.sparse.linalg import LinearOperator, cg
@@ -153,7 +153,7 @@ class Point:
         taus = [sum_by(rows.judge, rows.count * each, n_judges) for each in self.tau_residual]
         return np.column_stack([(a - b).reshape(n_judges, self.n), *taus])
 
-    def newton_step(self, count: Floats, free: Flags, tolerance: float) -> Floats:
+    def newton_step(self, count: Floats, free: Mask, tolerance: float) -> Floats:
         return self.information(count).solve(self.gradient(count), free, tolerance)
 
     def _sum(self, weight: Floats, cross: Floats, corner: Floats) -> RowSum:
@@ -161,7 +161,7 @@ class Point:
         return RowSum(self.rows, self.n, weight, summed.reshape(len(cross), self.n), corner)
 
 
-def maximise(point: Point, free: Flags, tolerance: float, max_iterations: int) -> Point:
+def maximise(point: Point, free: Mask, tolerance: float, max_iterations: int) -> Point:
     """Newton steps, halved where they overshoot, until none moves a parameter by `tolerance`."""
     moving = free
     for _ in range(max_iterations):

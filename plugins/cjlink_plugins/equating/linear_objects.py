@@ -3,8 +3,7 @@
 import numpy as np
 
 from cjlink.errors import InputError
-from cjlink.model.calibrator import Flags
-from cjlink.model.equater import Comparison, Equater, EquatingProblem, Side
+from cjlink.model import Comparison, Equater, EquatingProblem, Mask, Side
 from cjlink_plugins.equating.drift import equate_by
 from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.settings import DriftSettings
@@ -16,13 +15,17 @@ class LinearObjects(Equater[DriftSettings]):
     id = "linear_objects"
     version = 1
     summary = "Match the second scale's origin and unit to the first, and test for drift."
+    description = (
+        "The unit was matched by the ratio of their spreads, less measurement error, and the "
+        "origin by their precision-weighted means."
+    )
     Settings = DriftSettings
 
     def equate(self, problem: EquatingProblem, settings: DriftSettings) -> tuple[Comparison, Side]:
         return equate_by(_line, problem, settings, "linear", FEWEST + 1)
 
 
-def _line(pairing: Pairing, kept: Flags) -> Transform:
+def _line(pairing: Pairing, kept: Mask) -> Transform:
     """scale = sd_1 / sd_2, and shift = uᵀ(b1 − scale · b2), with u ∝ 1/(v1 + scale² v2)."""
     if pairing.exact.any():
         cause = "A change of unit would move objects that both sides fix exactly."

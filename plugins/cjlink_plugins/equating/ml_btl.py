@@ -1,25 +1,19 @@
 """`ml_btl@1`: plain maximum likelihood for binary and graded comparisons."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import compress
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from attrs import evolve, field, frozen
 from attrs.validators import ge, gt, le
 
 from cjlink.errors import InputError, some
-from cjlink.model import FitFailure, Floats
+from cjlink.model import Calibration, CalibrationProblem, Calibrator, FitFailure, Floats, Mask, Note
 from cjlink.model.arrays import sum_by
-from cjlink.model.calibrator import (
-    Calibration,
-    CalibrationProblem,
-    Calibrator,
-    Flags,
-    Remark,
-    ScoredRows,
-)
+from cjlink.model.calibrator import ScoredRows
+from cjlink.model.literature import BRADLEY_TERRY_LUCE
 from cjlink_plugins.equating import estimable
 from cjlink_plugins.equating.graded import NoMaximum, Point, maximise, threshold_basis
 from cjlink_plugins.equating.panel import FittedPanel, free_parameters
@@ -46,7 +40,14 @@ class MlBtl(Calibrator[MlBtlSettings]):
     id = "ml_btl"
     version = 1
     summary = "Maximum-likelihood locations, with a sandwich covariance clustered by judge."
+    credit = BRADLEY_TERRY_LUCE
     Settings = MlBtlSettings
+
+    def describe(self, settings: MlBtlSettings, facts: Mapping[str, Any]) -> str:
+        model = "a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
+        graded = f", extended to {facts['m'] + 1} ordered responses" * (facts["m"] > 1)
+        ties = " A tie counted as half a win to each object." * (settings.ties == "half")
+        return f"Locations were fitted by maximum likelihood under {model}{graded}.{ties}"
 
     def fit(self, problem: CalibrationProblem, settings: MlBtlSettings) -> Calibration:
         scored = problem.rows[(problem.rows.score % 1 == 0) | (settings.ties == "half")]
@@ -92,14 +93,14 @@ class MlBtl(Calibrator[MlBtlSettings]):
                 "with a separated object": inside - rows.total,
             },
             panel=FittedPanel(judges, variance, point, anchored, *limits) if judges else None,
-            remarks=tuple(
-                _remarks(problem, estimated, extreme, separated, withheld, factor is None)
+            messages=tuple(
+                _notes(problem, estimated, extreme, separated, withheld, factor is None)
             ),
         )
 
 
 def _renumbered(
-    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: MlBtlSettings
+    problem: CalibrationProblem, rows: ScoredRows, estimated: Mask, settings: MlBtlSettings
 ) -> tuple[ScoredRows, tuple[str, ...]]:
     """The rows among the estimated objects, and their judges if those are the sampling units."""
     rows, place = estimable.among(rows, estimated), np.cumsum(estimated) - 1
@@ -119,8 +120,8 @@ def _renumbered(
 
 
 def _maximum(
-    problem: CalibrationProblem, rows: ScoredRows, estimated: Flags, settings: MlBtlSettings
-) -> tuple[Point, Flags, Floats]:
+    problem: CalibrationProblem, rows: ScoredRows, estimated: Mask, settings: MlBtlSettings
+) -> tuple[Point, Mask, Floats]:
     """The maximum, which parameters are free, and H⁻¹ over those."""
     anchors, basis = problem.anchors[estimated], threshold_basis(problem.m, settings.thresholds)
     anchored = np.isfinite(anchors)
@@ -162,7 +163,7 @@ def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: Ml
 
 
 def _covariances(
-    factor: Floats | None, point: Point, anchored: Flags
+    factor: Floats | None, point: Point, anchored: Mask
 ) -> tuple[Floats | None, Floats]:
     """The covariance of the locations, and the SEs of the thresholds."""
     if factor is None:
@@ -173,34 +174,34 @@ def _covariances(
     return locations @ locations.T, np.linalg.norm(point.basis @ factor[point.n :], axis=1)
 
 
-def _remarks(
+def _notes(
     problem: CalibrationProblem,
-    estimated: Flags,
-    extreme: Flags,
-    separated: Flags,
+    estimated: Mask,
+    extreme: Mask,
+    separated: Mask,
     few_judges: str,
     withheld: bool,
-) -> Iterator[Remark]:
+) -> Iterator[Note]:
     if extreme.any():
         text = (
             "Extreme objects (all points or none) have no finite estimate, and take no part in "
             f"equating: {some(compress(problem.objects, extreme))}."
         )
-        yield Remark("extreme_objects", text)
+        yield Note("extreme_objects", text)
     if separated.any():
         names = some(compress(problem.objects, separated))
         text = f"No finite estimate joins {names} to the rest, so they are left out."
-        yield Remark("separated_objects", text, warning=True)
+        yield Note("separated_objects", text, warning=True)
     if (only_tied := ~(estimated | extreme | separated)).any():
         names = some(compress(problem.objects, only_tied))
         text = f"Objects that only ever tied are left out: {names}. --ties half places them."
-        yield Remark("only_tied", text)
+        yield Note("only_tied", text)
     if problem.m > 1 and problem.rows.score.min() > 0:
         text = f"No response is 0. They are read as 0 to {problem.m}; recode any that start at 1."
-        yield Remark("no_zero_response", text, warning=True)
+        yield Note("no_zero_response", text, warning=True)
     if few_judges:
         text = f"The covariance clustered by judge is withheld: {few_judges}."
-        yield Remark("too_few_judges", text)
+        yield Note("too_few_judges", text)
     elif withheld:
         text = "The covariance is withheld: the judgements vary too little to estimate it."
-        yield Remark("score_rank", text)
+        yield Note("score_rank", text)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import some
-from cjlink.model.calibrator import Flags, Remark
+from cjlink.model import Mask, Note
 from cjlink.model.equater import Resampling, UnitCheck
 from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.transform import Transform
@@ -33,7 +33,7 @@ _OBSTACLES = {
 }
 
 
-def obstacles(pairing: Pairing, setting: str, fewest: int, failure: Remark | None) -> list[Remark]:
+def obstacles(pairing: Pairing, setting: str, fewest: int, failure: Note | None) -> list[Note]:
     """Everything that stands in the way of inference."""
     found: list[tuple[str, tuple[object, ...]]] = []
     if not pairing.dependence_known and not (failure and pairing.independent is False):
@@ -53,22 +53,22 @@ def obstacles(pairing: Pairing, setting: str, fewest: int, failure: Remark | Non
     if too_few and not blamed:
         found.append(("too_few_usable", (fewest, pairing.usable.sum())))
     worded = [
-        Remark(code, f"Drift tests are withheld: {_OBSTACLES[code].format(*parts)}", warning=True)
+        Note(code, f"Drift tests are withheld: {_OBSTACLES[code].format(*parts)}", warning=True)
         for code, parts in found
     ]
     return [failure, *worded] if failure else worded
 
 
-def remarks(
+def notes(
     pairing: Pairing,
     transform: Transform,
     table: pd.DataFrame,
-    kept: Flags,
+    kept: Mask,
     resampling: Resampling | None,
     unit: UnitCheck | None,
     purified: bool,
     confidence: float,
-) -> Iterator[Remark]:
+) -> Iterator[Note]:
     tested = table["p"].notna().any()
     if resampling and not resampling.withheld:
         yield _resampled(resampling)
@@ -78,36 +78,36 @@ def remarks(
             text += " With few judges they run small, and --resampling jackknife is safer."
         else:
             text += " With few comparisons an object they run small, so drift is found too often."
-        yield Remark("weights_taken_as_known", text)
+        yield Note("weights_taken_as_known", text)
     if transform.method == "unweighted":
         text = "The shift is a plain mean, as fewer than two common objects have known errors."
-        yield Remark("unweighted_shift", text)
+        yield Note("unweighted_shift", text)
     elif transform.fixed and transform.method != "none":
         text = f"The shift is exact: both sides fix {some(table['object'][pairing.exact])}."
-        yield Remark("exact_anchor_link", text)
+        yield Note("exact_anchor_link", text)
     if pairing.usable.any() and not pairing.usable.all():
         names = some(table["object"][~pairing.usable])
         text = f"With no known error, these common objects are not weighted or tested: {names}."
-        yield Remark("objects_without_variance", text)
+        yield Note("objects_without_variance", text)
     if (certain := table["se_diff"] == 0).any():
         text = f"With no uncertainty to test against, {some(table['object'][certain])} got no p."
-        yield Remark("zero_contrast_variance", text)
+        yield Note("zero_contrast_variance", text)
     if unit is None:
         text = (
             "The unit was not checked: that needs both covariances, and three common objects "
             "that spread further than their errors."
         )
-        yield Remark("unit_unchecked", text)
+        yield Note("unit_unchecked", text)
     if purified:
         text = "The errors after purification do not allow for the choice of objects."
-        yield Remark("purified", text)
+        yield Note("purified", text)
     drifting = table["drifting"].fillna(False).to_numpy(bool)
     if stretched := bool(unit and unit.differs and transform.method != "linear"):
         yield _on_unit(unit_check(pairing, kept & ~drifting, confidence))
     yield from _on_drift(drifting, kept, transform, purified, stretched)
 
 
-def _resampled(resampling: Resampling) -> Remark:
+def _resampled(resampling: Resampling) -> Note:
     counts = " and ".join(
         f"the {name} side's {judges:,} judges"
         for name, judges in zip(_SIDES, resampling.judges, strict=True)
@@ -121,10 +121,10 @@ def _resampled(resampling: Resampling) -> Remark:
         )
     if resampling.shared_judges:
         text += f", with the {resampling.shared_judges:,} of the same name taken together"
-    return Remark(f"judge_{resampling.method}", f"{text}.")
+    return Note(f"judge_{resampling.method}", f"{text}.")
 
 
-def _on_unit(without_drifters: UnitCheck | None) -> Remark:
+def _on_unit(without_drifters: UnitCheck | None) -> Note:
     """One object that drifts far stretches a spread too, and rescaling for it would be wrong."""
     if without_drifters and not without_drifters.differs:
         text = (
@@ -132,17 +132,17 @@ def _on_unit(without_drifters: UnitCheck | None) -> Remark:
             f"({without_drifters.lower:.2f} to {without_drifters.upper:.2f}), so they may be the "
             "cause. Compare --purify (purify=True) with --linear before changing the unit."
         )
-        return Remark("unit_or_drift", text, warning=True)
+        return Note("unit_or_drift", text, warning=True)
     text = (
         "A shift cannot mend a difference of unit, and objects may seem to drift for it. "
         'Use --linear (method="linear_objects@1").'
     )
-    return Remark("unit_differs", text, warning=True)
+    return Note("unit_differs", text, warning=True)
 
 
 def _on_drift(
-    drifting: Flags, kept: Flags, transform: Transform, purified: bool, stretched: bool
-) -> Iterator[Remark]:
+    drifting: Mask, kept: Mask, transform: Transform, purified: bool, stretched: bool
+) -> Iterator[Note]:
     if transform.fixed or not (drifting & kept).any():
         return
     if purified or 2 * drifting.sum() >= len(drifting):
@@ -150,7 +150,7 @@ def _on_drift(
             "The common objects may have no stable majority, and then stable ones can seem to "
             "drift. Choose the link on substantive grounds, with --objects and --only-listed."
         )
-        yield Remark("no_stable_majority", text, warning=True)
+        yield Note("no_stable_majority", text, warning=True)
     elif not stretched:
         text = "Drifting objects still pull on the shift. --purify (purify=True) drops them."
-        yield Remark("drift_found", text)
+        yield Note("drift_found", text)

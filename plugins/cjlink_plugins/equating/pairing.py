@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 from attrs import frozen
 
-from cjlink.model import Floats, Ints
-from cjlink.model.calibrator import Flags
-from cjlink.model.equater import Side
+from cjlink.model import Floats, Ints, Mask, Side
 
 
 @frozen(eq=False)
@@ -36,11 +34,11 @@ class Pairing:
         return self._at_common(*self.weighting)
 
     @cached_property
-    def exact(self) -> Flags:
+    def exact(self) -> Mask:
         return self.sides[0].fixed[self.common[0]] & self.sides[1].fixed[self.common[1]]
 
     @cached_property
-    def usable(self) -> Flags:
+    def usable(self) -> Mask:
         return np.asarray(((self.se**2).sum(axis=0) > 0) | self.exact)
 
     @cached_property

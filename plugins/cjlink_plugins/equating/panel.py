@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 from attrs import evolve, frozen
 
-from cjlink.model import Floats, Ints
-from cjlink.model.calibrator import Flags, Panel, ScoredRows
+from cjlink.model import Floats, Ints, Mask, Panel
+from cjlink.model.calibrator import ScoredRows
 from cjlink_plugins.equating.estimable import compared_groups, finite_groups, main_group
 from cjlink_plugins.equating.graded import NoMaximum, Point, maximise
 
 
-def free_parameters(rows: ScoredRows, placed: Flags, anchored: Flags, n_thresholds: int) -> Flags:
+def free_parameters(rows: ScoredRows, placed: Mask, anchored: Mask, n_thresholds: int) -> Mask:
     """All but the anchors or, without them, but the most compared object, until centring."""
     free = placed & ~anchored
     if not anchored.any():
@@ -24,7 +24,7 @@ class FittedPanel(Panel):
     judges: tuple[str, ...]
     information_variance: Floats
     point: Point
-    anchored: Flags
+    anchored: Mask
     tolerance: float
     max_iterations: int
 
@@ -57,8 +57,8 @@ class FittedPanel(Panel):
         """If each half of the judges places every object, no one judge is needed to."""
         return all(self._placed_by(self.point.rows.judge % 2 == half).all() for half in (0, 1))
 
-    def _placed_by(self, kept: Flags) -> Flags:
+    def _placed_by(self, kept: Mask) -> Mask:
         return main_group(compared_groups(self.point.rows[kept], self.point.n), self.anchored)
 
-    def _on_origin(self, move: Floats, placed: Flags) -> Floats:
+    def _on_origin(self, move: Floats, placed: Mask) -> Floats:
         return move if self.anchored.any() else move - move[placed].mean()

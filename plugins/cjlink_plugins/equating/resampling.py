@@ -4,9 +4,8 @@ import numpy as np
 from attrs import evolve
 
 from cjlink.errors import InputError
-from cjlink.model import Floats
-from cjlink.model.calibrator import Panel, Remark
-from cjlink.model.equater import EquatingProblem, Resampling, Side
+from cjlink.model import EquatingProblem, Floats, Note, Panel, Side
+from cjlink.model.equater import Resampling
 from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.settings import DriftSettings
 
@@ -18,7 +17,7 @@ Roots = dict[int, Floats]
 
 def paired(
     problem: EquatingProblem, settings: DriftSettings
-) -> tuple[Pairing, Resampling | None, Remark | None]:
+) -> tuple[Pairing, Resampling | None, Note | None]:
     """The sides with the errors that the settings ask for, and an account of any resampling."""
     first, second = problem.sides
     plain = Pairing(problem.sides, problem.common, problem.independent, (first.se**2, second.se**2))
@@ -64,9 +63,9 @@ def _method(problem: EquatingProblem, panels: Panels, shared: int, settings: Dri
     return settings.resampling
 
 
-def _withheld(method: str, why: str, mend: str) -> Remark:
+def _withheld(method: str, why: str, mend: str) -> Note:
     text = f"The judge {method} is withheld, and the tests with it: {why}. {mend}"
-    return Remark("resampling_withheld", text, warning=True)
+    return Note("resampling_withheld", text, warning=True)
 
 
 def _everyone(panels: Panels) -> tuple[int, dict[int, list[int]]]:

@@ -3,13 +3,12 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from cjlink.model import Floats
-from cjlink.model.calibrator import Flags
+from cjlink.model import Floats, Mask
 from cjlink_plugins.equating.graded import Point
 
 
 def sandwich(
-    point: Point, free: Flags, inverse: Floats, n_judges: int, rank_tolerance: float
+    point: Point, free: Mask, inverse: Floats, n_judges: int, rank_tolerance: float
 ) -> Floats | None:
     """A factor F, parameters × P, with V = F Fᵀ; None if the units' scores have rank under P.
 
@@ -34,7 +33,7 @@ def sandwich(
     return factor
 
 
-def information_variance(inverse: Floats, free: Flags, n: int, centred: bool) -> Floats:
+def information_variance(inverse: Floats, free: Mask, n: int, centred: bool) -> Floats:
     """The locations' variances under the model itself, from H⁻¹."""
     block = inverse[: free[:n].sum(), : free[:n].sum()]
     variance, mean = np.zeros(n), np.zeros(n)

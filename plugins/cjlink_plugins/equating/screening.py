@@ -5,7 +5,8 @@ from itertools import compress
 import numpy as np
 
 from cjlink.errors import InputError, some
-from cjlink.model.calibrator import CalibrationProblem, Flags, ScoredRows
+from cjlink.model import CalibrationProblem, Mask
+from cjlink.model.calibrator import ScoredRows
 from cjlink_plugins.equating import estimable
 
 _DROP = "--set equating.fit.separated=drop"
@@ -13,11 +14,11 @@ _DROP = "--set equating.fit.separated=drop"
 
 def screened(
     problem: CalibrationProblem, rows: ScoredRows, drop_separated: bool
-) -> tuple[Flags, Flags, Flags]:
+) -> tuple[Mask, Mask, Mask]:
     """Which objects are estimated, which are extreme, and which are dropped as separated."""
     m, n, anchored = problem.m, len(problem.objects), np.isfinite(problem.anchors)
 
-    def names(which: Flags) -> str:
+    def names(which: Mask) -> str:
         return some(compress(problem.objects, which), 20)
 
     if not len(rows.a):

@@ -7,8 +7,7 @@ scale · e2_i + L_i (G1 e1 + G2 e2). For a mean shift, L_i = 1, G1 = u and G2 = 
 import numpy as np
 from attrs import evolve, frozen
 
-from cjlink.model import Floats
-from cjlink.model.equater import Side
+from cjlink.model import Floats, Side
 from cjlink_plugins.equating.pairing import Pairing
 
 _ROUNDING = 1e-12

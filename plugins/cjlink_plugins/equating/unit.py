@@ -5,8 +5,7 @@ import math
 import numpy as np
 from attrs import frozen
 
-from cjlink.model import Floats
-from cjlink.model.calibrator import Flags
+from cjlink.model import Floats, Mask
 from cjlink.model.equater import UnitCheck
 from cjlink_plugins.equating.pairing import Pairing
 
@@ -20,7 +19,7 @@ class Spread:
     """Of log sd, by the usable objects' locations."""
 
 
-def true_spreads(pairing: Pairing, kept: Flags) -> tuple[Spread, Spread] | None:
+def true_spreads(pairing: Pairing, kept: Mask) -> tuple[Spread, Spread] | None:
     """sd² = (bᵀPb − tr PS) / (k − 1), where P centres the k usable objects that are `kept`.
 
     None if a covariance is unknown, or if errors account for all of a side's spread.
@@ -38,7 +37,7 @@ def true_spreads(pairing: Pairing, kept: Flags) -> tuple[Spread, Spread] | None:
     return spreads[0], spreads[1]
 
 
-def unit_check(pairing: Pairing, kept: Flags, confidence: float) -> UnitCheck | None:
+def unit_check(pairing: Pairing, kept: Mask, confidence: float) -> UnitCheck | None:
     """A delta-method interval for the ratio, symmetric in its logarithm."""
     from scipy.special import stdtrit
 

@@ -28,6 +28,10 @@ class FixedShapeOffset(Estimator[QuadratureSettings]):
     id = "fixed_shape_offset"
     version = 1
     summary = "Moves the spoke's Phase A scores as one. Cheap, but it takes them as exact."
+    description = (
+        "It held the within-set scores fixed and found the offset's posterior from the cross-set "
+        "judgements by quadrature, so its interval leaves out the uncertainty of those scores."
+    )
     needs = "points"
     uncertainty_scope = OFFSET_ONLY
     tolerance = 1e-6

@@ -105,6 +105,11 @@ class GaussianPosteriorBridge(GaussianEstimator[BridgeSettings]):
     id = "gaussian_posterior_bridge"
     version = 1
     summary = "Phase A's joint draws as Gaussians, updated by the cross rows, at the mode."
+    description = (
+        "It took a Gaussian approximation to each set's within-set posterior as its prior, "
+        "updated it with the cross-set judgements alone, and gave the mode with Laplace "
+        "intervals."
+    )
     needs = "draws"
     Settings = BridgeSettings
 

@@ -1,5 +1,8 @@
 """E3-MCMC: the joint model, sampled. The kernel holds its run to the contract's audit gate."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from attrs import asdict
 
@@ -17,6 +20,7 @@ from cjlink.model import (
     helmert,
 )
 from cjlink.model.logistic import logistic
+from cjlink_plugins.descriptions import HOFFMAN_GELMAN, VEHTARI, joint_text, nuts_text
 from cjlink_plugins.numerics import nuts
 from cjlink_plugins.numerics.posterior import JointPosterior
 
@@ -28,9 +32,18 @@ class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
     id = "joint_offset_mcmc"
     version = 1
     summary = "All rows at once, sampled and audited. Exact, given Phase A's judge; slow."
+    credit = (HOFFMAN_GELMAN, VEHTARI)
     needs = "rows"
     covers = True
     Settings = nuts.NutsSettings
+
+    def describe(self, settings: nuts.NutsSettings, facts: Mapping[str, Any]) -> str:
+        how = (
+            f"by {nuts_text(settings)} and {settings.draws:,} draws kept from each, and was held "
+            "to the contract's limits on R-hat, effective sample size (Vehtari et al., 2021) and "
+            "divergences"
+        )
+        return joint_text(how, facts)
 
     def fit(self, problem: LinkProblem, settings: nuts.NutsSettings) -> Estimate:
         posterior, prior = JointPosterior(problem), problem.offset_prior

@@ -2,8 +2,7 @@
 
 from attrs import frozen
 
-from cjlink.model import NoSettings
-from cjlink.model.metric import Metric, Trial
+from cjlink.model import Metric, NoSettings, Trial
 
 
 class FailureRate(Metric[NoSettings]):

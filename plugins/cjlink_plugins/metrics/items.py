@@ -6,8 +6,7 @@ import numpy as np
 from attrs import field, frozen
 from attrs.validators import gt, lt
 
-from cjlink.model import Floats, NoSettings, Pairs
-from cjlink.model.metric import Metric, Trial
+from cjlink.model import Floats, Metric, NoSettings, Pairs, Trial
 
 
 class ItemRmse(Metric[NoSettings]):

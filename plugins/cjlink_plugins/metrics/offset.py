@@ -5,8 +5,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from cjlink.model import NoSettings
-from cjlink.model.metric import Metric, Trial
+from cjlink.model import Metric, NoSettings, Trial
 
 
 def _error(trial: Trial) -> float:
@@ -28,6 +27,7 @@ class Bias(Metric[NoSettings]):
     version = 1
     summary = "The estimated offset less the true one, over valid fits."
     better = "neither"
+    ideal = (0.0, "no bias")
 
     def score(self, trial: Trial, settings: NoSettings) -> float:
         return _error(trial)
@@ -55,6 +55,7 @@ class Coverage(Metric[CoverageSettings]):
     summary = "How often the offset's 95% interval holds the true one."
     form = "share"
     better = "higher"
+    ideal = (0.95, "the promised 95%")
     Settings = CoverageSettings
 
     def score(self, trial: Trial, settings: CoverageSettings) -> float:

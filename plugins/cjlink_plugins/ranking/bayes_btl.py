@@ -1,5 +1,8 @@
 """Phase A by NUTS: Bradley–Terry–Luce scores for every set, under one shared judge."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from attrs import asdict, evolve
 
@@ -16,6 +19,7 @@ from cjlink.model import (
 )
 from cjlink.model.arrays import sum_by
 from cjlink.model.logistic import logistic
+from cjlink_plugins.descriptions import HOFFMAN_GELMAN, nuts_text
 from cjlink_plugins.numerics import nuts
 from cjlink_plugins.numerics.likelihood import RowTerms
 
@@ -93,7 +97,11 @@ class BayesBtl(Ranker[nuts.NutsSettings]):
     id = "bayes_btl"
     version = 1
     summary = "Each set's scores and the shared judge, sampled by NUTS."
+    credit = (HOFFMAN_GELMAN,)
     Settings = nuts.NutsSettings
+
+    def describe(self, settings: nuts.NutsSettings, facts: Mapping[str, Any]) -> str:
+        return f"It sampled their posterior by {nuts_text(settings)}."
 
     def fit(self, problem: RankingProblem, settings: nuts.NutsSettings) -> Ranking:
         posterior = RankingPosterior(problem)

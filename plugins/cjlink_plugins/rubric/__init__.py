@@ -7,5 +7,5 @@ from cjlink_plugins.rubric.ordinal_marginal import OrdinalMarginal
 
 @hookimpl
 def register_plugins(register: Register) -> None:
-    register(OrdinalLinear())
+    register(OrdinalLinear(), role="points")
     register(OrdinalMarginal())

@@ -7,10 +7,10 @@ import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, gt
 
-from cjlink.model import FitFailure, Floats
-from cjlink.model.rubric import RubricSettings
+from cjlink.model import FitFailure, Floats, RubricSettings
 
 _ROUNDING = 1e-13
+_MEND = "Label more items, or join sparse levels."
 
 
 @frozen
@@ -37,7 +37,7 @@ def maximise(objective: Objective, x: Floats, settings: OrdinalSettings) -> tupl
         if np.abs(gradient).max() < settings.tolerance:
             return x, inverse
         x = _ascend(objective.value, x, inverse @ gradient)
-    raise FitFailure("not_converged", "It found no maximum within rubric.max_iterations.")
+    raise FitFailure("not_converged", f"It found no maximum within rubric.max_iterations. {_MEND}")
 
 
 def _ascend(value: Callable[[Floats], float], x: Floats, step: Floats) -> Floats:
@@ -46,4 +46,4 @@ def _ascend(value: Callable[[Floats], float], x: Floats, step: Floats) -> Floats
         if (np.diff(trial[:-1]) > 0).all() and value(trial) >= here - _ROUNDING * (1 + abs(here)):
             return trial
         step = step / 2
-    raise FitFailure("not_converged", "No step raised the likelihood.")
+    raise FitFailure("not_converged", f"No step raised the likelihood. {_MEND}")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cjlink.model import Floats, Ints
+from cjlink.model import Floats, GradedScores, Ints, Rubric, RubricCalibration
 from cjlink.model.logistic import logistic
-from cjlink.model.rubric import Calibration, GradedScores, Rubric
+from cjlink_plugins.descriptions import MCCULLAGH
 from cjlink_plugins.rubric.newton import OrdinalSettings, maximise
 
 TINY = np.finfo(float).tiny
@@ -62,13 +62,18 @@ class OrdinalLinear(Rubric[OrdinalSettings]):
     id = "ordinal_linear"
     version = 1
     summary = "Grades by a cumulative logit in the score, which is taken as exact."
+    description = (
+        "It fitted a cumulative-logit model (McCullagh, 1980) by maximum likelihood, with the "
+        "scores taken as exact."
+    )
+    credit = (MCCULLAGH,)
     Settings = OrdinalSettings
 
-    def calibrate(self, graded: GradedScores, settings: OrdinalSettings) -> Calibration:
+    def calibrate(self, graded: GradedScores, settings: OrdinalSettings) -> RubricCalibration:
         centre, scale = float(graded.theta.mean()), float(graded.theta.std(ddof=1))
         likelihood = PointLikelihood((graded.theta - centre) / scale, graded.level)
         x, cov = maximise(likelihood, without_slope(graded.level), settings)
-        return Calibration(
+        return RubricCalibration(
             centre=centre,
             scale=scale,
             thresholds=x[:-1],
@@ -77,6 +82,6 @@ class OrdinalLinear(Rubric[OrdinalSettings]):
             loglik=likelihood.value(x),
         )
 
-    def probabilities(self, calibration: Calibration, theta: Floats, sd: Floats) -> Floats:
+    def probabilities(self, calibration: RubricCalibration, theta: Floats, sd: Floats) -> Floats:
         z = calibration.standardised(theta)[:, None]
         return level_probabilities(logistic(calibration.thresholds - calibration.slope * z))

@@ -5,8 +5,16 @@ from attrs import field, frozen
 from attrs.validators import ge, gt, le, lt
 from scipy.linalg import lapack
 
-from cjlink.model import Floats, Ints
-from cjlink.model.rubric import Calibration, Cohort, GradedScores, Rubric, SimulatedGrades
+from cjlink.model import (
+    Cohort,
+    Floats,
+    GradedScores,
+    Ints,
+    Rubric,
+    RubricCalibration,
+    SimulatedGrades,
+)
+from cjlink_plugins.descriptions import MCCULLAGH
 from cjlink_plugins.rubric.logistic_normal import derivatives, expectation
 from cjlink_plugins.rubric.newton import OrdinalSettings, maximise
 from cjlink_plugins.rubric.ordinal_linear import TINY, level_probabilities, without_slope
@@ -37,7 +45,7 @@ class Coordinates:
         u = self.r * x[..., -1:]
         return np.concatenate([x[..., :-1] * np.cosh(u), np.sinh(u) / self.r], axis=-1)
 
-    def of(self, calibration: Calibration) -> Floats:
+    def of(self, calibration: RubricCalibration) -> Floats:
         u = np.arcsinh(self.r * calibration.slope)
         return np.append(calibration.thresholds / np.cosh(u), u / self.r)
 
@@ -97,16 +105,21 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
     id = "ordinal_marginal"
     version = 1
     summary = "Grades that allow for each score's uncertainty, and shares with intervals."
+    description = (
+        "It fitted a cumulative-logit model (McCullagh, 1980) with each item's score integrated "
+        "over its Normal posterior."
+    )
+    credit = (MCCULLAGH,)
     integrates = True
     Settings = MarginalSettings
 
-    def calibrate(self, graded: GradedScores, settings: MarginalSettings) -> Calibration:
+    def calibrate(self, graded: GradedScores, settings: MarginalSettings) -> RubricCalibration:
         centre, scale = float(graded.theta.mean()), float(graded.theta.std(ddof=1))
         z, variance = (graded.theta - centre) / scale, (graded.sd / scale) ** 2
         posterior = MarginalPosterior(z, variance, graded.level)
         x, cov = maximise(posterior, without_slope(graded.level), settings)
         natural, jacobian = posterior.coordinates.natural(x), posterior.coordinates.jacobian(x)
-        return Calibration(
+        return RubricCalibration(
             centre=centre,
             scale=scale,
             thresholds=natural[:-1],
@@ -116,13 +129,13 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
             score_variance=float(variance.mean()),
         )
 
-    def probabilities(self, calibration: Calibration, theta: Floats, sd: Floats) -> Floats:
+    def probabilities(self, calibration: RubricCalibration, theta: Floats, sd: Floats) -> Floats:
         mean = calibration.thresholds - calibration.slope * calibration.standardised(theta)[:, None]
         variance = (calibration.slope * sd[:, None] / calibration.scale) ** 2
         return level_probabilities(expectation(mean, variance))
 
     def simulate(
-        self, calibration: Calibration, cohort: Cohort, settings: MarginalSettings
+        self, calibration: RubricCalibration, cohort: Cohort, settings: MarginalSettings
     ) -> SimulatedGrades:
         """Each draw takes a calibration, then all the scores jointly, then a grade for each."""
         rng, n_items = np.random.default_rng(cohort.seed), len(cohort.theta)
@@ -137,7 +150,9 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
         return SimulatedGrades(counts, settings.confidence)
 
 
-def _calibration_draws(calibration: Calibration, draws: int, rng: np.random.Generator) -> Floats:
+def _calibration_draws(
+    calibration: RubricCalibration, draws: int, rng: np.random.Generator
+) -> Floats:
     coordinates = Coordinates(calibration.score_variance)
     x = coordinates.of(calibration)
     root = _root(calibration.cov) @ np.linalg.inv(coordinates.jacobian(x)).T

@@ -5,8 +5,7 @@ from attrs import field, frozen
 from attrs.validators import ge, gt, le
 from scipy.special import expit
 
-from cjlink.model import Floats, Ints, limits
-from cjlink.model.simulator import Rows, Sample, Simulator
+from cjlink.model import Floats, Ints, Rows, Sample, Simulator, limits
 
 _SHARE = [ge(0.0), le(1.0)]
 
@@ -58,6 +57,7 @@ class TwoSets(Simulator[TwoSetsSettings]):
     id = "two_sets"
     version = 1
     summary = "Two sets of normal scores in random pairs, before a panel whose judges may differ."
+    description = "The simulator drew two sets of Normal scores, and judged them in random pairs."
     Settings = TwoSetsSettings
 
     def simulate(self, settings: TwoSetsSettings, rng: np.random.Generator) -> Sample:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from cjlink.workflows.equate import btl
 from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.calibration import btl
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "equate"
 CASES = sorted(path.name for path in GOLDEN.iterdir() if path.is_dir())

@@ -3,15 +3,17 @@ import pandas as pd
 import pytest
 
 from cjlink.errors import InputError
-from cjlink.workflows.equate import btl, btl_equate, read_bank, write_bank
 from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.bank_file import read_bank, write_bank
+from cjlink.workflows.equate.calibration import btl
+from cjlink.workflows.equate.run import btl_equate
 from tests.workflows.equate.cases import GOLDEN, rows_of, sides_of, wins
 
 TABLE = pd.DataFrame({"object": ["a", "b"], "location": [0.5, -0.5]})
 
 
 def codes(result):
-    return {remark.code for remark in result.remarks}
+    return {note.code for note in result.messages}
 
 
 def test_numbers_may_be_text_or_categories():

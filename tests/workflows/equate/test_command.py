@@ -5,9 +5,13 @@ import pandas as pd
 import pytest
 from attrs import evolve
 
-from cjlink.store.folder import writing
-from cjlink.workflows.equate import load_equating, read_bank, verify_equating
-from cjlink.workflows.equate.summary import equating_exports, equating_json
+from cjlink.store.plain import plain
+from cjlink.store.writer import writing
+from cjlink.workflows.equate.bank_file import read_bank
+from cjlink.workflows.equate.exports import equating_json, equating_tables
+from cjlink.workflows.equate.record import load_equating
+from cjlink.workflows.folders import csv_files
+from tests.folders import verify
 from tests.workflows.equate.cases import GOLDEN, expected_of, judged, named
 
 TRUTH = named(np.linspace(-1.5, 1.5, 16))
@@ -110,9 +114,9 @@ def test_bad_options_leave_nothing(cjlink, options, message):
 def test_a_folder_holds_the_result_and_verifies(cjlink, options):
     arguments = "equate", "one.csv", "two.csv", "--independent", "--out=out", "--json", *options
     printed = cjlink(*arguments).json
-    assert equating_json(load_equating("out")) == printed == cjlink(*arguments).json
-    assert verify_equating("out") == []
-    for name, text in equating_exports(load_equating("out")).items():
+    assert plain(equating_json(load_equating("out"))) == printed == cjlink(*arguments).json
+    assert verify("out") == []
+    for name, text in csv_files(equating_tables(load_equating("out"))).items():
         assert Path("out", name).read_text() == text
 
 
@@ -121,7 +125,7 @@ def test_verify_finds_a_changed_result(cjlink):
     changed = evolve(load_equating("out"), shift=9.0)
     with writing("out", "equating") as writer:
         writer.save({"result": changed}, keep=True)
-    assert [line.split()[0] for line in verify_equating("out")] == ["result.shift"]
+    assert [line.split()[0] for line in verify("out")] == ["result.shift"]
 
 
 def test_a_different_equating_does_not_replace_a_stored_one(cjlink):
@@ -139,7 +143,7 @@ def test_the_equated_bank_is_a_side_of_the_next_equating(cjlink):
     from_file = cjlink("equate", "out/equated.csv", "three.csv", "--json", "--out=next").json
     assert from_file["inferential"]
     assert from_file["table"] == cjlink("equate", "out", "three.csv", "--json").json["table"]
-    assert verify_equating("next") == []
+    assert verify("next") == []
     assert not cjlink("equate", "one.csv", "next/equated.csv", "--json").json["inferential"]
 
 
@@ -147,7 +151,7 @@ def test_the_saved_sample_opens():
     result = load_equating(SAMPLE)
     assert result.shift == pytest.approx(expected_of("bank_with_df")["shift"])
     assert result.equated.df == read_bank(SAMPLE / "equated.csv").df == 11
-    assert verify_equating(SAMPLE) == []
+    assert verify(SAMPLE) == []
 
 
 def test_proofs_rigour_across_the_studies(cjlink, real_data):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from cjlink.errors import InputError
-from cjlink.store.codec import plain
-from cjlink.workflows.equate import btl_equate
+from cjlink.store.plain import plain
 from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.run import btl_equate
 from cjlink_plugins.equating.p_adjust import p_adjust
 from tests.workflows.equate.cases import CASES, GOLDEN, expected_of, options_of, sides_of
 

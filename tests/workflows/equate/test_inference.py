@@ -8,8 +8,9 @@ from scipy.special import expit
 
 from cjlink.errors import InputError
 from cjlink.kernel.contract import load_contract
-from cjlink.workflows.equate import btl, btl_equate
 from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.calibration import btl
+from cjlink.workflows.equate.run import btl_equate
 from cjlink.workflows.equate.summary import equating_blocks
 from tests.benchmarks.equating_simulation import simulate
 from tests.workflows.equate.cases import judged, named, sides_of
@@ -123,7 +124,7 @@ def test_purification_drops_the_worst_first():
 def test_purification_keeps_a_majority():
     result = btl_equate(*banks(TRUTH[:10] + np.arange(10) ** 2), purify=True)
     assert result.purification[-1].remaining == 6
-    assert "no_stable_majority" in [remark.code for remark in result.remarks]
+    assert "no_stable_majority" in [note.code for note in result.messages]
 
 
 def test_the_unit_check_allows_for_measurement_error():

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cjlink.workflows.equate import btl, btl_equate
+from cjlink.workflows.equate.calibration import btl
+from cjlink.workflows.equate.run import btl_equate
 from tests.workflows.equate.cases import judged, named
 
 TRUTH = named(np.linspace(-1.5, 1.5, 40))

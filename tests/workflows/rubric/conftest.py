@@ -1,7 +1,8 @@
 import pytest
 
 from cjlink import start_link_session
-from cjlink.workflows.rubric import prepare_link_input, prepare_linked_rubric_reference
+from cjlink.workflows.link.inputs import prepare_link_input
+from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 from tests.workflows.rubric.cohorts import LEVELS, simulated
 
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
-from cjlink.model.rubric import Calibration, Cohort, GradedScores
+from cjlink.model import Cohort, GradedScores, RubricCalibration
 from cjlink_plugins.numerics.gaussian import expected_logistic
 from cjlink_plugins.rubric import OrdinalLinear, OrdinalMarginal
 from cjlink_plugins.rubric.logistic_normal import expectation
@@ -56,7 +56,7 @@ def test_simulated_grades_carry_each_source_of_uncertainty():
     plugin, theta = OrdinalMarginal(), np.linspace(-1, 2, 200)
 
     def simulate(cov, covariance):
-        calibration = Calibration(
+        calibration = RubricCalibration(
             centre=0, scale=1, thresholds=np.array([-2.0, 0, 2]), slope=2, cov=cov, loglik=0
         )
         counts = plugin.simulate(calibration, Cohort(theta, covariance, 1), SETTINGS).counts

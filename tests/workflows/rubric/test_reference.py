@@ -6,13 +6,11 @@ from numpy.testing import assert_allclose
 
 from cjlink import InputError, fit_link, fit_rubric, load_contract
 from cjlink.kernel.digests import digest_evidence
-from cjlink.workflows.rubric import (
-    load_reference,
-    prepare_link_input,
-    prepare_linked_rubric_reference,
-    transport_rubric,
-    verify_reference,
-)
+from cjlink.workflows.link.inputs import prepare_link_input
+from cjlink.workflows.link.reference_record import load_reference
+from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
+from cjlink.workflows.rubric.transport import transport_rubric
+from tests.folders import verify
 from tests.workflows.rubric.cohorts import LEVELS
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "reference"
@@ -91,13 +89,13 @@ def test_the_folder_is_never_overwritten(data, reference, tmp_path):
     with pytest.raises(InputError, match="differs in its trait"):
         frozen(data, out=tmp_path, trait="style")
     assert load_reference(tmp_path).digest == reference.digest
-    assert verify_reference(tmp_path) == []
+    assert verify(tmp_path) == []
 
 
 def test_the_saved_sample_opens_and_grades(data):
     sample = load_reference(SAMPLE)
     assert (sample.trait, list(sample.rubric.levels)) == ("writing", LEVELS)
-    assert verify_reference(SAMPLE) == []
+    assert verify(SAMPLE) == []
     link = fit_link(prepare_link_input(data.new_rows, reference=sample), "E3-MAP")
     assert transport_rubric(link, labels=data.spoke_labels).check.consistent
 

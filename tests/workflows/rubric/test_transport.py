@@ -9,15 +9,12 @@ from scipy.special import expit
 
 from cjlink import CheckError, InputError, fit_link, load_contract, start_link_session
 from cjlink.model import Judge
-from cjlink.workflows.link.reference_record import hub_scores
-from cjlink.workflows.rubric import (
-    prepare_link_input,
-    prepare_linked_rubric_reference,
-    transport_rubric,
-)
+from cjlink.workflows.link.inputs import prepare_link_input
+from cjlink.workflows.link.reference_record import sealed
 from cjlink.workflows.rubric.cohorts import transport_session
 from cjlink.workflows.rubric.fit import calibrate
-from cjlink.workflows.rubric.hub_check import sealed
+from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
+from cjlink.workflows.rubric.transport import transport_rubric
 from tests.workflows.rubric.cohorts import LEVELS
 from tests.workflows.rubric.test_reference import with_sets
 
@@ -99,7 +96,7 @@ def test_e1_says_that_it_has_no_item_uncertainty(links):
 def test_shifting_the_hub_changes_no_probability(data, reference, links, estimator):
     scores = reference.scores
     moved = with_scores(reference, points=scores.points + 5, draws=scores.draws + 5)
-    table = hub_scores(moved)
+    table = moved.items
     rubric = calibrate(table[["theta", "sd"]], table["label"], LEVELS, moved.contract, None)
     link_input = prepare_link_input(data.new_rows, reference=sealed(evolve(moved, rubric=rubric)))
     pair = fit_link(link_input, estimator), links[estimator]

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from cjlink.workflows.study import StudyRun
 from cjlink.workflows.study.inputs import load_study
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.replication import FIT_COLUMNS
+from cjlink.workflows.study.result import StudyRun
 from tests.workflows.study.protocols import write
 
 N, LEVELS = 200, [10, 20, 40]

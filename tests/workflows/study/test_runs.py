@@ -9,13 +9,14 @@ from attrs import evolve
 from cjlink import InputError, hookimpl, run_study
 from cjlink.kernel.registry import registered
 from cjlink.model import FitFailure, Ranker
-from cjlink.store.folder import writing
-from cjlink.workflows.study import freeze_study, load_study_run, verify_study_run
+from cjlink.store.writer import writing
 from cjlink.workflows.study.exports import write_summary
+from cjlink.workflows.study.freezing import freeze_study
+from cjlink.workflows.study.record import load_study_run
 from cjlink.workflows.study.replication import draw, job_for
 from cjlink.workflows.study.summary import study_blocks
 from cjlink_plugins.estimators.fixed_shape_offset import FixedShapeOffset
-from tests.folders import SAMPLES
+from tests.folders import SAMPLES, verify
 from tests.workflows.study.protocols import write
 from tests.workloads import simulate
 
@@ -123,7 +124,7 @@ def test_real_files_are_pinned_by_their_content(with_files, tmp_path):
     counts = run.figures.query("arm == 'real' and estimator == 'E1'").set_index("metric")["n"]
     assert counts[["rmse", "coverage", "log_loss"]].tolist() == [0, 0, 2]
     shutil.rmtree(data)
-    assert verify_study_run(tmp_path / "run") == []
+    assert verify(tmp_path / "run") == []
 
 
 def test_a_split_uses_each_judgement_once(with_files):
@@ -163,7 +164,7 @@ def test_the_saved_sample_opens_and_verifies():
     run = load_study_run(SAMPLES / "study")
     assert repr(run) == "<StudyRun of small@1 (frozen): 6 of 6 replications>"
     assert study_blocks(run)[0].text == run.verdict.sentence
-    assert verify_study_run(SAMPLES / "study") == []
+    assert verify(SAMPLES / "study") == []
 
 
 def test_verify_finds_a_changed_or_repeated_fit(tmp_path):
@@ -175,7 +176,7 @@ def test_verify_finds_a_changed_or_repeated_fit(tmp_path):
     ):
         with writing(tmp_path, "study") as writer:
             writer.save(evolve(run, fits=fits).parts())
-        assert said in verify_study_run(tmp_path)[0]
+        assert said in verify(tmp_path)[0]
 
 
 def test_the_summary_is_the_figures_rounded(tmp_path, cjlink):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from cjlink.model import Floats, Ints
-from cjlink.model.arrays import Mask, sum_by
+from cjlink.model import Floats, Ints, Mask
+from cjlink.model.arrays import sum_by
 
 FALSE_ALARM = 0.05
 """The most often that each check should flag anyone, in a panel whose judges are all alike."""

@@ -1,4 +1,4 @@
-"""The small tables that go with an equating: anchors, and IDs that differ between the sides."""
+"""Tables of objects and their locations, and the anchors that they give."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,10 +11,6 @@ from cjlink.evidence import ITEM_HEADINGS, Source, Table, read_table, unknown_id
 OBJECT_HEADINGS = ("object", *ITEM_HEADINGS)
 LOCATION_HEADINGS = ("location", "theta", "ability", "estimate", "anchor", "value")
 SIDES = ("first", "second")
-_PAIR_HEADINGS = (
-    ("first", "object_1", "id_1", "item_1", "first_id"),
-    ("second", "object_2", "id_2", "item_2", "second_id"),
-)
 _FARTHEST_ANCHOR = 1e4
 
 IDs = tuple[Sequence[str], Sequence[str]]
@@ -70,37 +66,3 @@ def _anchors(table: Table, sides: Any) -> tuple[list[str], list[float]]:
     far = np.abs(locations) > _FARTHEST_ANCHOR
     table.refuse_cells(far, column, "is too far out for an anchor.", "Give it in logits.")
     return names, locations.tolist()
-
-
-def read_object_pairs(
-    source: Mapping[Any, Any] | Source, known: IDs, encoding: str | None = None
-) -> dict[str, str]:
-    """The second side's ID for each of the first side's, from a table of first and second."""
-    if isinstance(source, Mapping):
-        source = pd.DataFrame(list(source.items()), columns=list(SIDES))
-    table = read_table(source, expect=sum(_PAIR_HEADINGS, ()), encoding=encoding)
-    columns = []
-    for side, headings, ids in zip(SIDES, _PAIR_HEADINGS, map(set, known), strict=True):
-        columns.append(distinct_ids(table, table.require(f"the {side} side's IDs", *headings)))
-        for name, row in zip(columns[-1], table.rows.tolist(), strict=True):
-            if name not in ids:
-                where, mend = f"the {side} side", "Correct the ID, or delete the row."
-                raise unknown_id(name, sorted(ids), where, mend, table.file, row, what="object")
-    return dict(zip(*columns, strict=True))
-
-
-def pairs_matched_by(
-    source: Source, heading: str, known: IDs, encoding: str | None
-) -> dict[str, str]:
-    """The same, from a list of IDs in which one object's IDs agree in the column `heading`."""
-    table = read_table(source, expect=(*ITEM_HEADINGS, heading), encoding=encoding)
-    column = table.require("what --match names", heading)
-    others = [name for name in ITEM_HEADINGS if table.find(name) != column]
-    ids = distinct_ids(table, table.require("the IDs", *others))
-    by_key: tuple[dict[str, str], dict[str, str]] = ({}, {})
-    for side, found, present in zip(SIDES, by_key, map(set, known), strict=True):
-        for at, (name, key) in enumerate(zip(ids, table.ids(column, blank=True), strict=True)):
-            if key and name in present and found.setdefault(key, name) != name:
-                cause = f"On the {side} side, {found[key]!r} and {name!r} are both {key!r}."
-                raise table.error(cause, "Match on a column that tells its objects apart.", at)
-    return {name: by_key[1][key] for key, name in by_key[0].items() if key in by_key[1]}

@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.errors import InputError, some
-from cjlink.model.arrays import Floats
+from cjlink.model import Floats
 
 AGREEMENT = 1e-6
 """The relative error within which a covariance is symmetric, semidefinite and fits the SEs."""

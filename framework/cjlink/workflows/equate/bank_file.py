@@ -11,6 +11,7 @@ from attrs import evolve
 from cjlink.errors import InputError
 from cjlink.evidence import Source, Table, csv_text, read_table
 from cjlink.evidence.table import tidy
+from cjlink.kernel.formats import Upgrades, refuse_newer, upgraded
 from cjlink.model import limits
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, OBJECT_HEADINGS, distinct_ids
 from cjlink.workflows.equate.bank import Bank
@@ -21,6 +22,7 @@ MOST_WITH_COVARIANCE = 2_500
 """The covariance of more objects would make a file too large to read again."""
 _COVARIANCE = "cov:"
 _FORMAT, _FORMAT_VERSION = "bank_format", 1
+_UPGRADES: Upgrades = {}
 
 
 def read_bank(
@@ -36,8 +38,9 @@ def read_bank(
     `covariance` is a square table whose first column and headings name the objects.
     """
     table = read_table(source, expect=BANK_HEADINGS, encoding=encoding)
-    if (_one_number(table, _FORMAT, None) or 0) > _FORMAT_VERSION:
-        raise table.error("This bank has a newer format.", "Upgrade cjlink to open it.")
+    version = _one_number(table, _FORMAT, None) or 1
+    refuse_newer(version, _FORMAT_VERSION, "bank", table.file)
+    table = upgraded(table, version, _UPGRADES)
     limits.refuse_past(limits.ITEMS, len(table), "objects", "Split the bank.", table.file)
     if (extreme := table.find("extreme")) is not None:
         estimated = table.words(extreme) != "true"
@@ -101,7 +104,7 @@ def _one_number(table: Table, heading: str, given: Any) -> Any:
     return stated.pop() if stated else None
 
 
-def bank_text(bank: Bank, *, covariance: bool = True) -> str:
+def bank_table(bank: Bank, *, covariance: bool = True) -> pd.DataFrame:
     """What holds for the whole bank is repeated on each row, so rows can be sorted or deleted."""
     whole = {
         "df": bank.df,
@@ -114,7 +117,7 @@ def bank_text(bank: Bank, *, covariance: bool = True) -> str:
     if covariance and bank.covariance is not None:
         matrix = bank.covariance.add_prefix(_COVARIANCE).reset_index(drop=True)
         frame = pd.concat([frame, matrix], axis=1)
-    return csv_text(frame)
+    return frame
 
 
 def write_bank(bank: Bank, path: str | PathLike[str]) -> None:
@@ -122,4 +125,4 @@ def write_bank(bank: Bank, path: str | PathLike[str]) -> None:
     if bank.covariance is not None:
         mend = "Keep the bank in a folder, with `cjlink equate --out`."
         limits.refuse_past(MOST_WITH_COVARIANCE, len(bank.table), "objects", mend, path)
-    Path(path).write_text(bank_text(bank), "utf-8", newline="")
+    Path(path).write_text(csv_text(bank_table(bank)), "utf-8", newline="")

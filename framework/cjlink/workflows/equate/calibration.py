@@ -12,9 +12,9 @@ from cjlink.errors import InputError, some
 from cjlink.evidence import Source, read_judgements, unknown_id
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest_texts
-from cjlink.kernel.dispatch import blaming, plugin_for, stamp
-from cjlink.model import limits
-from cjlink.model.calibrator import CalibrationProblem, Panel, Remark, ScoredRows
+from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
+from cjlink.model import Calibration, CalibrationProblem, Note, Panel, limits
+from cjlink.model.calibrator import ScoredRows
 from cjlink.model.evidence import Evidence
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.anchors import read_anchors
@@ -39,7 +39,7 @@ class BtlFit:
     n_comparisons: int
     left_out: dict[str, int]
     anchors: dict[str, float]
-    remarks: tuple[Remark, ...]
+    messages: tuple[Note, ...]
     panel: Panel | None
     rows: pd.DataFrame
     """The judgements as they were read."""
@@ -59,7 +59,7 @@ class BtlFit:
 
     @property
     def notes(self) -> list[str]:
-        return [remark.text for remark in self.remarks]
+        return [note.text for note in self.messages]
 
     def __repr__(self) -> str:
         judges = f" by {self.n_judges:,} judges" if self.clustered else ""
@@ -103,8 +103,7 @@ def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract)
     """Dispatch to the contract's calibrator."""
     plugin, settings = plugin_for(contract, "equating.fit")
     problem = _problem(evidence, anchors)
-    with blaming(plugin):
-        found = plugin.fit(problem, settings)
+    found: Calibration = dispatch(plugin, "fit", problem, settings)
     names = pd.Index(problem.objects, dtype=object, name="object")
     objects = pd.DataFrame(
         {"object": names, "location": found.location, "se": found.se, "extreme": found.extreme}
@@ -126,7 +125,7 @@ def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract)
         n_comparisons=problem.rows.total - sum(found.left_out.values()),
         left_out={why: n for why, n in ({"skipped": skipped} | found.left_out).items() if n},
         anchors=anchors,
-        remarks=found.remarks,
+        messages=found.messages,
         panel=found.panel,
         rows=evidence.rows,
         problem=problem,

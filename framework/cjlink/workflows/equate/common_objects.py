@@ -1,10 +1,19 @@
 """Which objects the two sides have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
 
 from cjlink.errors import InputError
+from cjlink.evidence import ITEM_HEADINGS, Source, read_table, unknown_id
 from cjlink.evidence.spelling import both, plain
-from cjlink.workflows.equate.anchors import IDs
+from cjlink.workflows.equate.anchors import SIDES, IDs, distinct_ids
+
+_PAIR_HEADINGS = (
+    ("first", "object_1", "id_1", "item_1", "first_id"),
+    ("second", "object_2", "id_2", "item_2", "second_id"),
+)
 
 
 def matched(known: IDs, listed: dict[str, str], only_listed: bool) -> dict[str, str]:
@@ -40,3 +49,37 @@ def _refuse_twins(first: Sequence[str], second: Sequence[str]) -> None:
 
 def _spelling(name: str) -> str:
     return bare.lstrip("0") if (bare := plain(name)).isdecimal() else bare
+
+
+def read_object_pairs(
+    source: Mapping[Any, Any] | Source, known: IDs, encoding: str | None = None
+) -> dict[str, str]:
+    """The second side's ID for each of the first side's, from a table of first and second."""
+    if isinstance(source, Mapping):
+        source = pd.DataFrame(list(source.items()), columns=list(SIDES))
+    table = read_table(source, expect=sum(_PAIR_HEADINGS, ()), encoding=encoding)
+    columns = []
+    for side, headings, ids in zip(SIDES, _PAIR_HEADINGS, map(set, known), strict=True):
+        columns.append(distinct_ids(table, table.require(f"the {side} side's IDs", *headings)))
+        for name, row in zip(columns[-1], table.rows.tolist(), strict=True):
+            if name not in ids:
+                where, mend = f"the {side} side", "Correct the ID, or delete the row."
+                raise unknown_id(name, sorted(ids), where, mend, table.file, row, what="object")
+    return dict(zip(*columns, strict=True))
+
+
+def pairs_matched_by(
+    source: Source, heading: str, known: IDs, encoding: str | None
+) -> dict[str, str]:
+    """The same, from a list of IDs in which one object's IDs agree in the column `heading`."""
+    table = read_table(source, expect=(*ITEM_HEADINGS, heading), encoding=encoding)
+    column = table.require("what --match names", heading)
+    others = [name for name in ITEM_HEADINGS if table.find(name) != column]
+    ids = distinct_ids(table, table.require("the IDs", *others))
+    by_key: tuple[dict[str, str], dict[str, str]] = ({}, {})
+    for side, found, present in zip(SIDES, by_key, map(set, known), strict=True):
+        for at, (name, key) in enumerate(zip(ids, table.ids(column, blank=True), strict=True)):
+            if key and name in present and found.setdefault(key, name) != name:
+                cause = f"On the {side} side, {found[key]!r} and {name!r} are both {key!r}."
+                raise table.error(cause, "Match on a column that tells its objects apart.", at)
+    return {name: by_key[1][key] for key, name in by_key[0].items() if key in by_key[1]}

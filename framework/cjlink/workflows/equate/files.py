@@ -15,15 +15,11 @@ from cjlink.evidence import (
 )
 from cjlink.evidence.layouts import by_position
 from cjlink.model.evidence import Evidence
-from cjlink.workflows.equate.anchors import (
-    LOCATION_HEADINGS,
-    anchors_by_side,
-    pairs_matched_by,
-    read_object_pairs,
-)
+from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
-from cjlink.workflows.equate.common_objects import matched
-from cjlink.workflows.equate.record import SideInput, load_equating
+from cjlink.workflows.equate.common_objects import matched, pairs_matched_by, read_object_pairs
+from cjlink.workflows.equate.inputs import SideInput
+from cjlink.workflows.equate.record import load_equating
 
 
 @frozen(kw_only=True)

@@ -6,8 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
-from cjlink.model.calibrator import Remark
-from cjlink.model.equater import Side
+from cjlink.model import Note, Side
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import BtlFit
 from cjlink.workflows.equate.result import SideSummary
@@ -20,7 +19,7 @@ class Prepared:
     digest: str
     sources: frozenset[str]
     """Digests of everything that its errors come from."""
-    remarks: tuple[Remark, ...] = ()
+    messages: tuple[Note, ...] = ()
 
 
 def prepared(given: BtlFit | Bank, name: str) -> Prepared:
@@ -50,7 +49,7 @@ def _of_fit(fit: BtlFit, name: str) -> Prepared:
         stamp=fit.stamp,
     )
     identity = digest([fit.stamp.digests, fit.contract.content["equating"]["fit"]])
-    return Prepared(side, summary, identity, frozenset({fit.source}), fit.remarks)
+    return Prepared(side, summary, identity, frozenset({fit.source}), fit.messages)
 
 
 def _of_bank(bank: Bank, name: str) -> Prepared:

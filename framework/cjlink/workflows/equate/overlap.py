@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cjlink.evidence.identity import DERIVED
-from cjlink.model.calibrator import CalibrationProblem
+from cjlink.model import CalibrationProblem
 from cjlink.workflows.equate.calibration import BtlFit
 
 FEWEST_UPSETS, REPEATED_SHARE = 30, 0.9

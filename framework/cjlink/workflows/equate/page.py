@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import some
-from cjlink.kernel.contract import Contract
 from cjlink.model.arrays import sum_by
 from cjlink.model.logistic import logistic
 from cjlink.report import charts
@@ -19,12 +18,12 @@ from cjlink.report.text import number
 from cjlink.workflows.checks.judges import judge_table
 from cjlink.workflows.checks.page import judge_parts
 from cjlink.workflows.checks.summary import judge_notes
+from cjlink.workflows.equate.anchors import SIDES
+from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.methods import equating_methods
-from cjlink.workflows.equate.record import Inputs, SideInput
 from cjlink.workflows.equate.result import Equating, SideSummary
 from cjlink.workflows.equate.summary import equating_blocks
 
-_SIDES = ("first", "second")
 _MOST_DOTS, _MOST_BARS, _MOST_ROWS = 1000, 40, 30
 _LOOKS: dict[str, dict[str, Any]] = {
     "no drift found": {"color": BLUE, "marker": "o"},
@@ -33,13 +32,12 @@ _LOOKS: dict[str, dict[str, Any]] = {
 }
 
 
-def equating_report(
-    result: Equating, contract: Contract | None = None, inputs: Inputs | None = None
-) -> Report:
-    """A stored equating has its contract and its judgements too, and so its judges are checked."""
-    stamp = result.stamp
+def equating_report(result: Equating) -> Report:
+    """The command's equating has its judgements too, and so its judges are checked."""
+    stamp, inputs = result.stamp, result.inputs
     plugins = [("calibration", side.stamp) for side in result.sides if side.stamp]
-    sides = zip(_SIDES, inputs.sides, result.sides, strict=True) if inputs else ()
+    plugins.append(("equating", stamp))
+    sides = zip(SIDES, inputs.sides, result.sides, strict=True) if inputs else ()
     return Report(
         "Equating",
         f"Equating {result.sides[1].name} to {result.sides[0].name}",
@@ -47,13 +45,8 @@ def equating_report(
         [
             *after_heading(equating_blocks(result), *_plots(result)),
             *(part for side in sides for part in _check_parts(*side)),
-            *contract_parts(
-                stamp.contract,
-                contract,
-                stamp_facts([*plugins, ("equating", stamp)]),
-                stamp.digests,
-            ),
-            *methods_parts(equating_methods(result, contract, inputs)),
+            *contract_parts(stamp.contract, result.contract, stamp_facts(plugins), stamp.digests),
+            *methods_parts(equating_methods(result), stamp.contract, stamp.software),
         ],
     )
 

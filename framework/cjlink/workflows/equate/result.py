@@ -5,10 +5,12 @@ import math
 import pandas as pd
 from attrs import frozen
 
-from cjlink.model.equater import Comparison
+from cjlink.kernel.contract import Contract
+from cjlink.model import Comparison
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.bank import Bank
-from cjlink.workflows.interface import Displayed
+from cjlink.workflows.equate.inputs import Inputs
+from cjlink.workflows.interface import Result
 
 
 @frozen(eq=False, kw_only=True)
@@ -28,13 +30,17 @@ class SideSummary:
 
 
 @frozen(eq=False, kw_only=True, repr=False)
-class Equating(Comparison, Displayed):
+class Equating(Comparison, Result):
     """`table` compares the common objects; `equated` is the second side on the first's scale."""
 
+    kind = "equating"
     equated: Bank
     independent: bool | None
     sides: tuple[SideSummary, SideSummary]
     stamp: Stamp
+    contract: Contract
+    inputs: Inputs | None = None
+    """What the command read. `btl_equate` is given fits, and keeps none."""
 
     @property
     def n_common(self) -> int:
@@ -54,7 +60,7 @@ class Equating(Comparison, Displayed):
 
     @property
     def notes(self) -> list[str]:
-        return [remark.text for remark in self.remarks]
+        return [note.text for note in self.messages]
 
     def __repr__(self) -> str:
         unit = ""

@@ -1,4 +1,4 @@
-"""`btl_equate`: two fits or banks → a stamped equating."""
+"""Two fits or banks → a stamped equating."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -13,17 +13,16 @@ from cjlink.errors import InputError, some
 from cjlink.evidence import Source
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.kernel.digests import digest
-from cjlink.kernel.dispatch import blaming, plugin_for, stamp
-from cjlink.model import Workers
-from cjlink.model.calibrator import Remark
-from cjlink.model.equater import EquatingProblem, Side
+from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
+from cjlink.model import EquatingProblem, Note, Side, Workers
 from cjlink.model.stamp import DEFAULT_SEED
-from cjlink.workflows.equate.anchors import SIDES, read_object_pairs
+from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.arguments import UsualNumber, UsualText, given
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.bank_file import read_bank
-from cjlink.workflows.equate.calibration import BtlFit
-from cjlink.workflows.equate.common_objects import matched
+from cjlink.workflows.equate.calibration import BtlFit, calibrate
+from cjlink.workflows.equate.common_objects import matched, read_object_pairs
+from cjlink.workflows.equate.inputs import Inputs, SideInput
 from cjlink.workflows.equate.locations import Prepared, prepared
 from cjlink.workflows.equate.overlap import overlap
 from cjlink.workflows.equate.result import Equating
@@ -50,7 +49,7 @@ def btl_equate(
     """Put `fit2` on the scale of `fit1`, and test their common objects for drift.
 
     Each is a fit from `btl`, or a bank. Two fits are tested only once `independent` is stated.
-    `resampling` is "jackknife" or "bootstrap"; `method` is a plugin, such as "linear_objects@1".
+    `resampling` is "jackknife" or "bootstrap"; `method` is a plugin.
     `objects` maps the first side's IDs to the second's, where they differ. An argument that is
     given amends the contract, which is the fits' own unless one is named.
     """
@@ -82,8 +81,8 @@ def _contract_of(first: BtlFit | Bank, second: BtlFit | Bank, named: ContractSou
     if named is None and used:
         named = min(used, key=lambda contract: contract.status == "frozen")
     contract = load_contract(named)
-    sections = [other.content["equating"]["fit"] for other in used]
-    departures = [fit for fit in sections if fit != contract.content["equating"]["fit"]]
+    sections = [other.values["equating"]["fit"] for other in used]
+    departures = [fit for fit in sections if fit != contract.values["equating"]["fit"]]
     if departures and contract.status != "deviation":
         return contract.amended({"equating.fit": departures[0]})
     return contract
@@ -113,11 +112,10 @@ def compare(
         seed=seed,
         workers=workers or Workers(),
     )
-    with blaming(plugin):
-        found, moved = plugin.equate(problem, settings)
+    found, moved = dispatch(plugin, "equate", problem, settings)
     if any(one != other for one, other in pairs.items()):
         found.table.insert(1, "object_2", found.table["object"].map(pairs).astype(object))
-    found = evolve(found, remarks=(*dependence, *_side_remarks(first, second), *found.remarks))
+    found = evolve(found, messages=(*dependence, *_side_notes(first, second), *found.messages))
     design = digest({"objects": pairs, "independent": independent})
     digests = {"first": first.digest, "second": second.digest, "design": design}
     return Equating(
@@ -126,6 +124,7 @@ def compare(
         independent=settled,
         sides=(first.summary, second.summary),
         stamp=stamp(contract, plugin, digests, seed),
+        contract=contract,
     )
 
 
@@ -161,7 +160,7 @@ def _independence(
     first: Prepared,
     second: Prepared,
     stated: bool | None,
-) -> tuple[bool | None, tuple[Remark, ...]]:
+) -> tuple[bool | None, tuple[Note, ...]]:
     if stated is False:
         return False, ()
     if first.sources & second.sources:
@@ -169,21 +168,21 @@ def _independence(
             "The two sides rest on the same data, so they are treated as dependent: an equated "
             "bank is not independent of either calibration that made it, nor a fit of itself."
         )
-        return False, (Remark("shared_source", text, warning=True),)
+        return False, (Note("shared_source", text, warning=True),)
     if isinstance(sides[0], BtlFit) and isinstance(sides[1], BtlFit):
         if sign := overlap(sides[0], sides[1]):
             text = f"The two sides share judgements, so they are treated as dependent: {sign}."
-            return False, (Remark("shared_judgements", text, warning=True),)
+            return False, (Note("shared_judgements", text, warning=True),)
     elif stated is None:
         text = "A bank is taken to be independent. If it is not, pass --no-independent."
-        return True, (Remark("bank_taken_as_independent", text),)
+        return True, (Note("bank_taken_as_independent", text),)
     return stated, ()
 
 
-def _side_remarks(*sides: Prepared) -> Iterator[Remark]:
+def _side_notes(*sides: Prepared) -> Iterator[Note]:
     for name, side in zip(SIDES, sides, strict=True):
-        for remark in side.remarks:
-            yield evolve(remark, text=f"{name.capitalize()} side: {remark.text}")
+        for note in side.messages:
+            yield evolve(note, text=f"{name.capitalize()} side: {note.text}")
 
 
 def _bank(side: Side, m: int, sources: frozenset[str]) -> Bank:
@@ -194,3 +193,25 @@ def _bank(side: Side, m: int, sources: frozenset[str]) -> Bank:
         m=m if m > 1 else None,
         sources=sources,
     )
+
+
+def run_equating(inputs: Inputs, contract: Contract, workers: Workers) -> Equating:
+    first, second = (_calibrated(side, contract) for side in inputs.sides)
+    names = tuple(side.name for side in inputs.sides)
+    design = inputs.pairs, inputs.independent, contract, inputs.seed
+    result = compare((first, second), *design, names=names, workers=workers)
+    one, other = (
+        evolve(summary, unselected_rows=side.unselected_rows)
+        for summary, side in zip(result.sides, inputs.sides, strict=True)
+    )
+    return evolve(result, sides=(one, other), inputs=inputs)
+
+
+def _calibrated(side: SideInput, contract: Contract) -> BtlFit | Bank:
+    if side.bank is not None:
+        return side.bank
+    assert side.evidence is not None
+    try:
+        return calibrate(side.evidence, side.anchors, contract)
+    except InputError as error:
+        raise InputError(error.cause, error.mend, error.file or side.name, error.row) from None

@@ -1,19 +1,14 @@
-"""An equating for people, for programs, and as tables."""
+"""An equating in words and tables."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
-import attrs
 import pandas as pd
 
 from cjlink.errors import some
-from cjlink.evidence import csv_text
-from cjlink.model.equater import Comparison
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number
-from cjlink.store.codec import plain
-from cjlink.workflows.equate.bank_file import MOST_WITH_COVARIANCE, bank_text
 from cjlink.workflows.equate.result import Equating, SideSummary
 
 MOST_ROWS = 30
@@ -24,18 +19,18 @@ def equating_blocks(result: Equating) -> list[Block]:
     """The answer comes first, unless the units differ: then the warning does."""
     unit = list(_unit(result))
     early = [block for block in unit if block.tone == "warning"]
-    warnings = [each for each in result.remarks if each.warning and each.code not in _ON_UNIT]
+    warnings = [each for each in result.messages if each.warning and each.code not in _ON_UNIT]
     return [
         *early,
         Paragraph(f"{_shift(result)} {_drift(result)}", "answer"),
-        *(Paragraph(remark.text, "warning") for remark in warnings),
+        *(Paragraph(note.text, "warning") for note in warnings),
         *(block for block in unit if block not in early),
         *_common_objects(result),
         *_purification(result),
         Heading("The two sides"),
         *(Paragraph(_side(*each)) for each in zip(("First", "Second"), result.sides, strict=True)),
         Heading("Notes"),
-        *(Paragraph(remark.text) for remark in result.remarks if not remark.warning),
+        *(Paragraph(note.text) for note in result.messages if not note.warning),
         Paragraph(f"{result.stamp.plugin}, under the contract {result.stamp.contract}.", "aside"),
     ]
 
@@ -81,7 +76,7 @@ def _unit(result: Equating) -> Iterator[Paragraph]:
     if result.shift_method == "linear":
         yield Paragraph(f"Unit check: before equating, {found}")
     elif unit.differs:
-        advice = {each.code: each.text for each in result.remarks if each.code in _ON_UNIT}
+        advice = {each.code: each.text for each in result.messages if each.code in _ON_UNIT}
         verb = "may have" if "unit_or_drift" in advice else "have"
         opening = f"The two scales {verb} different units: {found}"
         yield Paragraph(" ".join([opening, *advice.values()]), "warning")
@@ -155,35 +150,3 @@ def _side(title: str, side: SideSummary) -> str:
     if side.unselected_rows:
         text += f" Not chosen: {counted(side.unselected_rows, 'other row')} of the file."
     return text
-
-
-def equating_json(result: Equating) -> dict[str, Any]:
-    """Plain values: missing is None, and infinity is "Inf"."""
-    fields = {field.name: getattr(result, field.name) for field in attrs.fields(Comparison)}
-    found: dict[str, Any] = plain(
-        {
-            "contract": result.stamp.contract,
-            **fields,
-            "equated": result.equated.table,
-            "equated_df": result.equated.df,
-            "n_common": result.n_common,
-            "n_inference": result.n_inference,
-            "inferential": result.inferential,
-            "independent": result.independent,
-            "notes": result.notes,
-            "sides": result.sides,
-            "provenance": result.stamp,
-        }
-    )
-    return found
-
-
-def equating_exports(result: Equating) -> dict[str, str]:
-    """The text of each file for people, by its name."""
-    fits_in_a_file = len(result.equated.table) <= MOST_WITH_COVARIANCE
-    return {
-        "drift.csv": csv_text(result.table),
-        "equated.csv": bank_text(result.equated, covariance=fits_in_a_file),
-        "first.csv": csv_text(result.sides[0].objects),
-        "second.csv": csv_text(result.sides[1].objects),
-    }

@@ -1,1 +1,1 @@
-"""From evidence to links: apply the contract's rules, run Phase A, and dispatch each spoke."""
+"""Link spokes to a hub: apply the contract's rules, run Phase A, and fit each spoke."""

@@ -8,6 +8,8 @@ from cjlink.kernel.contract import Contract, load_contract
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.registry import registry
 from cjlink.model import Estimator
+from cjlink.report.blocks import Table
+from cjlink.workflows.link.terms import LinkTerms
 
 
 def estimator_of(contract: Contract, label: str) -> Estimator[Any]:
@@ -19,7 +21,7 @@ def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contrac
     """Labels for labels or plugin IDs. A plugin that the contract lacks joins it as a deviation."""
     labels = []
     for name in [names] if isinstance(names, str) else names:
-        sections = contract.terms.estimators
+        sections = contract.terms(LinkTerms).estimators
         found = (
             [name]
             if name in sections
@@ -38,7 +40,7 @@ def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contrac
     if not labels:
         raise InputError(
             "No estimator is named, and there is no default.",
-            nearest("", contract.terms.estimators),
+            nearest("", contract.terms(LinkTerms).estimators),
         )
     return contract, tuple(dict.fromkeys(labels))
 
@@ -53,9 +55,29 @@ def _unknown_estimator(name: str, known: list[str]) -> InputError:
             "The anchored-joint method was removed: it counted Phase A twice.", nearest("", known)
         )
     mend = nearest(name, known) + registry().broken_note()
-    if name in (default := load_contract()).terms.estimators:
-        plugin = default.terms.estimators[name]["plugin"]
+    if name in (default := load_contract()).terms(LinkTerms).estimators:
+        plugin = default.terms(LinkTerms).estimators[name]["plugin"]
         mend = f"Use --contract {default.name}, or add it to this one with --estimator {plugin}."
     return InputError(
         f"{name!r} is neither a label of this contract nor an installed estimator.", mend
     )
+
+
+def centred_advice(contract: Contract) -> str:
+    """Names the estimators whose intervals cover: by label, or by ID if the contract has none."""
+    labels = {
+        section["plugin"]: label for label, section in contract.terms(LinkTerms).estimators.items()
+    }
+    plugins = registry().plugins
+    names = [labels.get(key, key) for key in sorted(plugins) if getattr(plugins[key], "covers", 0)]
+    return f"Use {' or '.join(names)}."
+
+
+def estimator_table(contract: Contract) -> Table:
+    """The contract's estimators, led by those whose intervals cover."""
+    ranked = []
+    for label, section in contract.terms(LinkTerms).estimators.items():
+        plugin = registry().plugins.get(section["plugin"])
+        row = [label, section["plugin"], plugin.summary if plugin else "Not installed."]
+        ranked.append((not getattr(plugin, "covers", False), row))
+    return Table(["estimator", "plugin", ""], [row for _, row in sorted(ranked)], text_columns=3)

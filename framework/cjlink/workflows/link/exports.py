@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from attrs import asdict
 
-from cjlink.evidence import csv_text
 from cjlink.kernel.digests import digest_evidence
-from cjlink.workflows.checks.sets import check_session
+from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.link import Link, descending_ranks
 from cjlink.workflows.link.session import EarlierLink, LinkSession
 from cjlink.workflows.link.stopping import assess_stopping
@@ -16,7 +15,7 @@ from cjlink.workflows.link.stopping import assess_stopping
 _OFFSET_NUMBERS = ["delta_mean", "delta_sd", "delta_lower", "delta_upper"]
 
 
-def session_exports(session: LinkSession) -> dict[str, str]:
+def session_tables(session: LinkSession) -> dict[str, pd.DataFrame]:
     contract = session.run.contract
     offsets = session.offsets.assign(contract=contract.name, contract_status=contract.status)
     offsets.loc[offsets["status"] != "linked", _OFFSET_NUMBERS] = np.nan
@@ -24,7 +23,7 @@ def session_exports(session: LinkSession) -> dict[str, str]:
     tables["judges.csv"] = check_session(session).judges
     if pairs := compared_links(session):
         tables["changes.csv"] = pd.concat([item_changes(*pair) for pair in pairs])
-    return {name: csv_text(table) for name, table in tables.items()}
+    return tables
 
 
 def _items(session: LinkSession) -> pd.DataFrame:

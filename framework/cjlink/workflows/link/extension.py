@@ -9,7 +9,6 @@ from attrs import evolve
 from cjlink.errors import InputError, some
 from cjlink.evidence.identity import error_at, refuse_reexport
 from cjlink.kernel.contract import ContractSource, load_contract
-from cjlink.kernel.trees import diff
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.link.estimators import choose_estimators
@@ -68,7 +67,7 @@ def _same_method(
         raise refuse(f"The estimators were {some(old.estimators)}", options)
     if asked.name != old.contract.name:
         raise refuse(f"The contract was {old.contract.name}", "--contract …")
-    if changes := diff(old.contract.content, asked.content):
+    if changes := old.contract.changes_to(asked):
         raise refuse(f"The contract differs ({'; '.join(map(str, changes))})", "--set …")
     if seed not in (None, old.seed):
         raise refuse(f"The seed was {old.seed}", f"--seed {seed}")
@@ -131,9 +130,7 @@ def _grew(old: LinkRun, new: LinkInput, added: pd.DataFrame, set_id: str) -> boo
 
 
 def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set[str]) -> None:
-    fresh = Selection(
-        evolve(new, evidence=Evidence(added, new.evidence.items)), old.contract.terms.evidence
-    )
+    fresh = Selection(evolve(new, evidence=Evidence(added, new.evidence.items)), old.terms.evidence)
     if len(within := added[fresh.within(closed)]):
         cause = f"New rows within a set would change Phase A ({len(within):,}, such as this one)."
         raise error_at(within, 0, cause, f"Only cross rows and new sets can be added. {_AFRESH}")

@@ -17,7 +17,7 @@ from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun, start_run
-from cjlink.workflows.link.task import LinkTask, dispatch_link
+from cjlink.workflows.link.task import LinkTask, fit_task
 
 # Below this many items, BLAS threads cost more than they save. Above it they use every core.
 _THREADED_ITEMS = 1500
@@ -99,7 +99,7 @@ def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:
         if done == 1 and _worth_a_pool(links[0], tasks[1:]):
             alone = [(evolve(t, problem=evolve(t.problem, workers=Workers())),) for t in tasks[1:]]
             try:
-                return links + workers.map(dispatch_link, alone, what)
+                return links + workers.map(fit_task, alone, what)
             except BrokenExecutor:
                 cause = "A worker process died, perhaps for lack of memory."
                 raise CheckError(cause, "Run it again with --jobs 1.") from None
@@ -120,7 +120,7 @@ def _worth_a_pool(first: Link, rest: list[LinkTask]) -> bool:
 
 def _fit_here(task: LinkTask) -> Link:
     with _threads_for(task.problem.n_items):
-        return dispatch_link(task)
+        return fit_task(task)
 
 
 def _threads_for(n_items: int) -> AbstractContextManager[object]:

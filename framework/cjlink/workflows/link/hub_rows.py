@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -79,3 +80,9 @@ def apart_from(rows: pd.DataFrame, taken: Iterable[str], distinct_files: bool) -
         mend = "Put the row back as it was, or give --distinct-files if the files share no row."
         raise error_at(rows, at, cause, mend)
     return rows.assign(observation_id=ids.mask(clash, ids + "#new"))
+
+
+def without_folders(rows: pd.DataFrame) -> pd.DataFrame:
+    """A folder that is handed on should not tell where its input files lay."""
+    names = {file: Path(file).name for file in rows["file"].unique()}
+    return rows.assign(file=rows["file"].map(names).astype(object))

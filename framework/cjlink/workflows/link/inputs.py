@@ -12,7 +12,10 @@ from cjlink.evidence import Source, read_draws, read_judgements, read_points
 from cjlink.evidence.reader import file_of
 from cjlink.model import Floats
 from cjlink.model.evidence import ITEM_COLUMNS, Evidence
+from cjlink.store.folder import FolderPath
+from cjlink.workflows.link.joining import Spokes, joined_evidence
 from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.reference_record import load_reference
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -33,8 +36,9 @@ class LinkInput:
 def prepare_link_input(
     rows: Evidence | Source | Sequence[Source],
     *,
-    hub: str,
-    spoke: str | Sequence[str] | None = None,
+    hub: str | None = None,
+    reference: FrozenHub | FolderPath | None = None,
+    spoke: Spokes = None,
     points: Source | None = None,
     draws: Mapping[str, Source] | None = None,
     **reading: Any,
@@ -44,8 +48,17 @@ def prepare_link_input(
     `points` (for E1) and `draws` (for E2, by set) bring a Phase A fitted elsewhere; an item that
     they alone name joins its set. Other keywords go to `read_judgements`.
     """
-    encoding = reading.get("encoding")
-    evidence = read_judgements(rows, **reading)
+    encoding, frozen = (
+        reading.get("encoding"),
+        None if reference is None else load_reference(reference),
+    )
+    if frozen:
+        (evidence, alias), hub = joined_evidence(rows, frozen, hub, spoke, reading), frozen.set_id
+    elif hub is None:
+        mend = "Give --hub SET, the set whose scale the others join, or --reference DIR."
+        raise InputError("No hub is named.", mend)
+    else:
+        evidence = read_judgements(rows, **reading)
     where = ", ".join(evidence.rows["file"].unique()) or None
     if "" in evidence.sets:
         mend = "Add the columns A_set and B_set, or give --items, a table of item and set."
@@ -59,13 +72,17 @@ def prepare_link_input(
     brought = [(s, item) for named in (by_set, tables) for s in named for item in named[s].keys()]  # noqa: SIM118
     evidence = with_items(evidence, brought)
     sources = {str(set_id): source for set_id, source in (draws or {}).items()}
-    return LinkInput(
+    link_input = LinkInput(
         evidence=evidence,
         hub=_known_set(str(hub), "hub", evidence, where),
         spokes=_spokes(spoke, str(hub), evidence, where),
         points={s: _aligned(found, evidence, s, "point", points) for s, found in by_set.items()},
         draws={s: _draws(table, evidence, s, sources[s]) for s, table in tables.items()},
+        reference=frozen,
     )
+    if frozen:
+        _refuse_brought(link_input, frozen, alias)
+    return link_input
 
 
 def with_items(evidence: Evidence, more: Sequence[tuple[str, str]]) -> Evidence:
@@ -83,9 +100,7 @@ def _known_set(name: str, role: str, evidence: Evidence, where: object) -> str:
     return name
 
 
-def _spokes(
-    chosen: str | Sequence[str] | None, hub: str, evidence: Evidence, where: object
-) -> tuple[str, ...]:
+def _spokes(chosen: Spokes, hub: str, evidence: Evidence, where: object) -> tuple[str, ...]:
     if chosen is None:
         chosen = [set_id for set_id in evidence.sets if set_id != hub]
     names = [str(name) for name in ([chosen] if np.isscalar(chosen) else chosen)]
@@ -121,3 +136,13 @@ def _draws(table: pd.DataFrame, evidence: Evidence, set_id: str, source: object)
     if len(table) < 2:
         raise InputError("There are fewer than 2 draws.", "Give one row a draw.", file_of(source))
     return _aligned(table, evidence, set_id, "column of draws", source)
+
+
+def _refuse_brought(link_input: LinkInput, frozen: FrozenHub, alias: str) -> None:
+    for what in ("points", "draws"):
+        brought = getattr(link_input, what)
+        for name in {frozen.set_id, alias} & brought.keys():
+            own = getattr(frozen.scores, what)
+            if name != frozen.set_id or not np.array_equal(brought[name], own):
+                cause = f"The {what} brought for the hub are not the reference's."
+                raise InputError(cause, f"Give --{what} for the spokes alone.")

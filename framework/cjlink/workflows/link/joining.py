@@ -1,61 +1,36 @@
-"""The input of a link whose hub may be a frozen reference."""
+"""Join new judgements to those of a frozen reference."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from attrs import evolve
 
 from cjlink.errors import InputError, some
-from cjlink.evidence import Source, read_judgements, unknown_id
+from cjlink.evidence import read_judgements, unknown_id
 from cjlink.evidence.lists import listed_items
 from cjlink.evidence.sets import Item, as_items, item_frame
 from cjlink.evidence.spelling import plain
 from cjlink.model.evidence import Evidence
-from cjlink.store.folder import FolderPath
-from cjlink.workflows.link import inputs
 from cjlink.workflows.link.hub_rows import apart_from, refuse_changed, regrouped
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_record import load_reference
 
+Spokes: TypeAlias = str | Sequence[str] | None
 UNNAMED_SPOKE = "new"
 _FROZEN = "A reference's items are frozen: put new work in a spoke, or fit a new reference."
 
 
-def prepare_link_input(
-    rows: Evidence | Source | Sequence[Source],
-    *,
-    hub: str | None = None,
-    reference: FrozenHub | FolderPath | None = None,
-    spoke: str | Sequence[str] | None = None,
-    points: Source | None = None,
-    draws: Mapping[str, Source] | None = None,
-    **reading: Any,
-) -> inputs.LinkInput:
-    """Check that the evidence can be linked. Without `spoke`, every other set is a spoke.
-
-    The hub is the set `hub`, or else a `reference`, whose own rows count once whether or not the
-    evidence repeats them. `points` (for E1) and `draws` (for E2, by set) bring a Phase A fitted
-    elsewhere. Other keywords go to `read_judgements`.
-    """
-    chosen: dict[str, Any] = {"spoke": spoke, "points": points, "draws": draws}
-    if reference is None:
-        if hub is None:
-            mend = "Give --hub SET, the set whose scale the others join, or --reference DIR."
-            raise InputError("No hub is named.", mend)
-        return inputs.prepare_link_input(rows, hub=hub, **chosen, **reading)
-    frozen = load_reference(reference)
+def joined_evidence(
+    rows: Any, frozen: FrozenHub, hub: str | None, spoke: Spokes, reading: dict[str, Any]
+) -> tuple[Evidence, str]:
+    """The reference's rows with the new ones, each once; and the new input's name for the hub."""
     new = _read(rows, frozen, hub, reading)
     if new.sets == [""]:
         alias, new = "", _in_two_sets(new, frozen, spoke)
     else:
         alias = _hub_name(as_items(new.items), frozen, hub)
         new = regrouped(new, lambda item: frozen.set_id if item[0] == alias else item[0])
-    evidence = _joined(new, frozen, reading.get("distinct_files", False))
-    link_input = inputs.prepare_link_input(evidence, hub=frozen.set_id, **chosen)
-    _refuse_brought(link_input, frozen, alias)
-    return evolve(link_input, reference=frozen)
+    return _joined(new, frozen, reading.get("distinct_files", False)), alias
 
 
 def _read(rows: Any, frozen: FrozenHub, hub: str | None, reading: dict[str, Any]) -> Evidence:
@@ -96,7 +71,7 @@ def _hub_name(items: Iterable[Item], frozen: FrozenHub, hub: str | None) -> str:
     return alike[0]
 
 
-def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: str | Sequence[str] | None) -> Evidence:
+def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: Spokes) -> Evidence:
     """Every item that the reference does not know joins one spoke."""
     known = set(frozen.item_ids)
     spellings = {_spelling(item) for item in known}
@@ -137,13 +112,3 @@ def _refuse_moved(new: Evidence, frozen: FrozenHub, file: str) -> None:
     if moved := sorted(missing & set(new.items["item_id"])):
         cause = f"The hub items {some(moved)} have moved from the reference to another set."
         raise InputError(cause, "Put them back in the hub, or leave the hub's rows out.", file)
-
-
-def _refuse_brought(link_input: inputs.LinkInput, frozen: FrozenHub, alias: str) -> None:
-    for what in ("points", "draws"):
-        brought = getattr(link_input, what)
-        for name in {frozen.set_id, alias} & brought.keys():
-            own = getattr(frozen.scores, what)
-            if name != frozen.set_id or not np.array_equal(brought[name], own):
-                cause = f"The {what} brought for the hub are not the reference's."
-                raise InputError(cause, f"Give --{what} for the spokes alone.")

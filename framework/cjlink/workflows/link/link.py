@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
-from cjlink.model.arrays import Floats
-from cjlink.model.comparisons import Judge
-from cjlink.model.estimator import JOINT, Summary
+from cjlink.model import JOINT, Floats, Judge, Summary
 from cjlink.model.stamp import Stamp
 
 Identification = Literal["prior_only", "cross_set", "unidentified", "failed"]

@@ -1,52 +1,32 @@
-"""A link's methods paragraph, from the stored contract and stamps. It asks no plugin."""
+"""A link's methods paragraph, from the stored contract and each plugin's own account."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from cjlink.errors import listed
 from cjlink.model import NormalPrior
+from cjlink.model.literature import BRADLEY_TERRY_LUCE, MERCER
+from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted, number
 from cjlink.workflows.link.phase_a import phase_a_terms
 from cjlink.workflows.link.phase_a_result import JudgeRecord, RankerRun
 from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.terms import Terms
-
-_NUTS = (
-    "the No-U-Turn sampler (Hoffman & Gelman, 2014) in nutpie, with {chains} chains and {warmup} "
-    "warm-up iterations each"
-)
-_RANKERS = {"bayes_btl@1": _NUTS, "ep_btl@1": "expectation propagation (Minka, 2001)"}
-_JOINT = "fitted the within-set and cross-set judgements together, each once, "
-_ESTIMATORS = {
-    "fixed_shape_offset@1": (
-        "held the within-set scores fixed and found the offset's posterior from the cross-set "
-        "judgements by quadrature, so its interval leaves out the uncertainty of those scores"
-    ),
-    "gaussian_posterior_bridge@1": (
-        "took a Gaussian approximation to each set's within-set posterior as its prior, updated "
-        "it with the cross-set judgements alone, and gives the mode with Laplace intervals"
-    ),
-    "joint_offset@1": _JOINT + "and gives the posterior mode with Laplace intervals",
-    "joint_offset_ep@1": _JOINT + "by expectation propagation (Minka, 2001)",
-    "joint_offset_mcmc@1": (
-        f"{_JOINT}by {_NUTS} and {{draws}} draws kept from each, and was held to the contract's "
-        "limits on R-hat, effective sample size (Vehtari et al., 2021) and divergences"
-    ),
-}
+from cjlink.workflows.link.terms import LinkTerms
 
 
-def link_methods(session: LinkSession) -> Iterator[str]:
-    run, terms = session.run, session.run.contract.terms
+def link_methods(session: LinkSession) -> Methods:
+    run, terms = session.run, session.run.terms
     yield from _design(session)
     reference, runs, scores = run.input.reference, run.phase_a.runs, "Scores"
-    yield from judge_sentences(run.judge, reference.contract.terms if reference else terms)
+    yield from judge_sentences(
+        run.judge, reference.contract.terms(LinkTerms) if reference else terms
+    )
     if reference:
         yield (
             "The judge's parameters and the hub's within-set scores came from a frozen rubric "
             "reference, which was fitted to the hub's judgements alone."
         )
     if reference and phase_a_terms(reference.contract) != phase_a_terms(run.contract):
-        its_terms, its_scores = reference.contract.terms, "The reference's scores"
+        its_terms, its_scores = reference.contract.terms(LinkTerms), "The reference's scores"
         yield from phase_a_sentences(reference.phase_a.runs, its_terms, its_scores)
         yield shape_sentence(its_terms, its_scores)
         runs, scores = tuple(x for x in runs if reference.set_id not in x.sets), "All other scores"
@@ -75,7 +55,7 @@ def link_methods(session: LinkSession) -> Iterator[str]:
         yield f"This was a reanalysis of an earlier analysis under {was}."
 
 
-def _design(session: LinkSession) -> Iterator[str]:
+def _design(session: LinkSession) -> Methods:
     run, fates = session.run, session.ledger.fates
     sizes = {set_id: len(items) for set_id, items in run.selection.item_ids.items()}
     hub, spokes = run.input.hub, run.input.spokes
@@ -86,6 +66,7 @@ def _design(session: LinkSession) -> Iterator[str]:
         f"{verb} {sets_named(spokes)} ({spoke_items}) to the hub set {hub} "
         f"({counted(sizes[hub], 'item')}), following the adaptive linking design (Mercer, 2026)."
     )
+    yield Credit(MERCER)
     cross = sum(fate.judgements for fate in fates if fate.code == "cross")
     within = sum(fate.judgements for fate in fates if fate.used) - cross
     left_out = [f"{fate.reason}: {fate.judgements:,}" for fate in fates if not fate.used]
@@ -94,11 +75,11 @@ def _design(session: LinkSession) -> Iterator[str]:
         + f", and left out the rest ({'; '.join(left_out)})" * bool(left_out)
         + "."
     )
-    if run.contract.terms.evidence.ties == "half":
+    if run.terms.evidence.ties == "half":
         yield "A tie counted as half a win to each item."
 
 
-def judge_sentences(judge: JudgeRecord, terms: Terms) -> Iterator[str]:
+def judge_sentences(judge: JudgeRecord, terms: LinkTerms) -> Methods:
     epsilon, found = terms.priors.epsilon, []
     for name, value, source, prior in (
         ("a first-shown bias", judge.beta, judge.beta_source, _normal(terms.priors.beta)),
@@ -119,23 +100,23 @@ def judge_sentences(judge: JudgeRecord, terms: Terms) -> Iterator[str]:
         + f" with {listed(found)}, common to all judges and then held fixed" * bool(found)
         + "."
     )
+    yield from map(Credit, BRADLEY_TERRY_LUCE)
     if judge.beta_source == "no_order":
         yield "The order of presentation was not recorded within the sets, so no bias was fitted."
 
 
 def phase_a_sentences(
-    runs: Sequence[RankerRun], terms: Terms, scores: str = "Scores"
-) -> Iterator[str]:
+    runs: Sequence[RankerRun], terms: LinkTerms, scores: str = "Scores"
+) -> Methods:
     for plugin in dict.fromkeys(run.stamp.plugin for run in runs):
-        how = f"the plugin {plugin}"
-        if plugin in _RANKERS and plugin == terms.phase_a["plugin"]:
-            how = f"{_described(_RANKERS[plugin], terms.phase_a)} ({plugin})".replace(") (", "; ")
-        yield f"{scores} were first fitted from each set's own judgements, by {how}."
+        yield f"{scores} were first fitted from each set's own judgements, by {plugin}."
+        if plugin == terms.phase_a["plugin"]:
+            yield from described(terms.phase_a, "ranker")
     if any(run.audit and not run.audit["passed"] for run in runs):
         yield "That sampler fell short of the contract's convergence limits."
 
 
-def shape_sentence(terms: Terms, scores: str = "Scores") -> str:
+def shape_sentence(terms: LinkTerms, scores: str = "Scores") -> str:
     shape = terms.priors.shape
     if shape.sd != "estimate":
         return f"{scores} were centred within each set, under a Normal prior with SD {shape.sd:g}."
@@ -146,27 +127,16 @@ def shape_sentence(terms: Terms, scores: str = "Scores") -> str:
     )
 
 
-def estimator_sentences(label: str, terms: Terms, judge_estimated: bool) -> Iterator[str]:
-    settings = terms.estimators[label]
-    if (plugin := settings["plugin"]) not in _ESTIMATORS:
-        yield f"The estimator {label} was the plugin {plugin}."
-        return
-    yield f"{label} ({plugin}) {_described(_ESTIMATORS[plugin], settings)}."
-    if terms.priors.shape.sd == "estimate" and _ESTIMATORS[plugin].startswith(_JOINT):
-        afresh = "It estimated the two sets' SDs afresh from those judgements."
-        held = "It held each set's SD at its within-set estimate."
-        yield afresh if settings.get("learn_shape_sd") else held
-    if settings.get("carry_judge_sd") and judge_estimated:
-        yield "Its intervals were widened for the uncertainty of the judge's parameters."
+def estimator_sentences(label: str, terms: LinkTerms, judge_estimated: bool) -> Methods:
+    section, shape_sd = terms.estimators[label], terms.priors.shape.sd == "estimate"
+    yield f"The estimator {label} was {section['plugin']}."
+    yield from described(
+        section, "estimator", judge_estimated=judge_estimated, shape_sd_estimated=shape_sd
+    )
 
 
 def sets_named(sets: Sequence[str]) -> str:
     return listed(sets) if len(sets) <= 3 else f"{len(sets):,} sets"
-
-
-def _described(wording: str, settings: dict[str, Any]) -> str:
-    whole = {key: f"{value:,.0f}" for key, value in settings.items() if type(value) in (int, float)}
-    return wording.format_map(settings | whole)
 
 
 def _normal(prior: NormalPrior) -> str:

@@ -8,9 +8,9 @@ from cjlink.errors import some
 from cjlink.model import JOINT, Floats
 from cjlink.report.blocks import Paragraph
 from cjlink.report.text import number
+from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.task import centred_advice
 
 NOT_LINKED = {
     "prior_only": "no judgement crosses to the hub",
@@ -93,7 +93,7 @@ def _off_centre_notes(links: Sequence[Link], session: LinkSession) -> Iterator[s
 
 def _spread_notes(session: LinkSession) -> Iterator[str]:
     """Say where the data disagree with a fixed shape SD, which then distorts the offsets."""
-    terms, run = session.run.contract.terms, session.run
+    terms, run = session.run.terms, session.run
     if (fixed := terms.priors.shape.sd) == "estimate":
         return
     scores = {s: _spread_z(fit.points, fit.sd**2, fixed) for s, fit in run.phase_a.sets.items()}

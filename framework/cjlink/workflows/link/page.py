@@ -8,17 +8,11 @@ from cjlink.model import JOINT
 from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading
-from cjlink.report.provenance import (
-    contract_parts,
-    contract_sentence,
-    methods_parts,
-    stamp_facts,
-    standing,
-)
+from cjlink.report.provenance import contract_parts, methods_parts, stamp_facts, standing
 from cjlink.report.text import number
 from cjlink.workflows.checks.page import check_parts
-from cjlink.workflows.checks.sets import check_session
 from cjlink.workflows.link import plots as link_plots
+from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.exports import compared_links
 from cjlink.workflows.link.fit_page import diagnostic_parts, prediction_parts
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
@@ -41,9 +35,7 @@ def link_report(session: LinkSession, *notes: Part) -> Report:
             *reanalysis_parts(session),
             *link_parts(session),
             *link_provenance(session),
-            *methods_parts(
-                [*link_methods(session), contract_sentence(stamp.contract, stamp.software)]
-            ),
+            *methods_parts(link_methods(session), stamp.contract, stamp.software),
         ],
     )
 

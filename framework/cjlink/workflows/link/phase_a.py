@@ -1,16 +1,16 @@
 """Run Phase A once, for all estimators, and only as far as they need it."""
 
 from collections.abc import Collection
+from typing import Any
 
-import numpy as np
 from attrs import evolve
 
-from cjlink.errors import CheckError, InputError, PluginError
+from cjlink.errors import InputError
 from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.digests import digest, digest_texts
-from cjlink.kernel.dispatch import blaming, plugin_for, stamp
-from cjlink.model import FitFailure, Moments, Ranking, RankingProblem, Workers, limits
+from cjlink.kernel.digests import digest_texts
+from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
+from cjlink.model import Moments, Ranking, RankingProblem, Workers, limits
 from cjlink.model.estimator import Needs
 from cjlink.workflows.link.phase_a_result import (
     JudgeRecord,
@@ -20,17 +20,23 @@ from cjlink.workflows.link.phase_a_result import (
     SetScores,
 )
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.terms import Terms
+from cjlink.workflows.link.terms import LinkTerms
 
 
-def phase_a_terms(contract: Contract) -> str:
-    """A digest of all that Phase A reads in a contract."""
-    content = contract.content
-    priors = {name: prior for name, prior in content["priors"].items() if name != "offset"}
-    rules = [content["evidence"][name] for name in ("ties", "draws_per_item")]
-    return digest(
-        [priors, rules, content["judge"], content["phase_a"], content["gates"]["phase_a"]]
-    )
+def phase_a_terms(contract: Contract) -> list[Any]:
+    """All that Phase A reads in a contract."""
+    terms = contract.terms(LinkTerms)
+    priors, rules = terms.priors, terms.evidence
+    ranker, evidence = contract.values["phase_a"], (rules.ties, rules.draws_per_item)
+    return [
+        priors.shape,
+        priors.beta,
+        priors.epsilon,
+        terms.judge,
+        terms.gates.phase_a,
+        ranker,
+        evidence,
+    ]
 
 
 def run_phase_a(
@@ -42,7 +48,7 @@ def run_phase_a(
     settled: PhaseA | None = None,
 ) -> PhaseA:
     """What is `settled` stays as it is: its judge is held fixed while other sets are scored."""
-    terms = contract.terms
+    terms = contract.terms(LinkTerms)
     judge = settled.judge if settled else _stated_judge(terms, selection)
     known = settled or PhaseA(judge)
     unknown = (
@@ -54,7 +60,7 @@ def run_phase_a(
     sizes = tuple(len(selection.item_ids[set_id]) for set_id in sets)
     min_draws = terms.evidence.draws_per_item * max(sizes) * ("draws" in needs)
     limits.refuse_past(limits.ITEMS_IN_ONE_FIT, max(sizes), "items in one set", "Split the set.")
-    mend = "Use an estimator that needs no draws, such as E3-EP."
+    mend = "Use an estimator that needs no draws."
     limits.refuse_past(limits.DRAW_CELLS, min_draws * sum(sizes), "Phase A draws × items", mend)
     rows, shape = selection.within(sets), terms.priors.shape
     problem = RankingProblem(
@@ -68,15 +74,7 @@ def run_phase_a(
         workers=workers,
     )
     plugin, settings = plugin_for(contract, "phase_a")
-    try:
-        with blaming(plugin):
-            ranking = plugin.fit(problem, settings)
-            whole = _whole(ranking, problem)
-    except FitFailure as failure:
-        cause = f"Phase A failed ({plugin.key}, {failure.code}): {failure.message}"
-        raise CheckError(cause, "Name another ranker with --set phase_a.plugin=ID.") from None
-    if not whole:
-        raise PluginError(f"The plugin {plugin.key} returned malformed scores.", "Report this.")
+    ranking: Ranking = dispatch(plugin, "fit", problem, settings)
     for name in unknown:
         found: Moments = getattr(ranking, name)
         judge = evolve(judge, **{name: found.mean, f"{name}_sd": found.sd})  # type: ignore[arg-type]
@@ -84,7 +82,7 @@ def run_phase_a(
     run = RankerRun(
         sets=tuple(sets),
         stamp=stamp(contract, plugin, {"rows": selection.digest(rows), "items": items}, seed),
-        audit=ranking.sampler and gates.audit(ranking.sampler, terms.gates.phase_a),
+        audit=gates.audit(ranking.sampler, terms.gates.phase_a) if ranking.sampler else None,
         diagnostics=ranking.diagnostics,
     )
     scores = _by_set(ranking, sets, selection, keep_draws="draws" in needs)
@@ -95,7 +93,7 @@ def _source(judge: JudgeRecord, name: str) -> JudgeSource:
     return judge.beta_source if name == "beta" else judge.epsilon_source
 
 
-def _stated_judge(terms: Terms, selection: Selection) -> JudgeRecord:
+def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
     """What the contract says of the judge. What is to be estimated stands at 0 for now."""
     rules, within = terms.judge, selection.within(selection.sets)
 
@@ -121,7 +119,7 @@ def _stated_judge(terms: Terms, selection: Selection) -> JudgeRecord:
 
 
 def _lacks_scores(
-    selection: Selection, terms: Terms, needs: Collection[Needs], known: PhaseA
+    selection: Selection, terms: LinkTerms, needs: Collection[Needs], known: PhaseA
 ) -> bool:
     given = selection.input
     return any(
@@ -130,18 +128,6 @@ def _lacks_scores(
         or ("rows" in needs and terms.priors.shape.sd == "estimate")
         for set_id in (given.hub, *given.spokes)
         if set_id not in known.sets
-    )
-
-
-def _whole(ranking: Ranking, problem: RankingProblem) -> bool:
-    n_items = sum(problem.sizes)
-    numbers = [ranking.points, ranking.sd, ranking.draws.sum(axis=0), ranking.beta.mean]
-    return (
-        ranking.points.shape == ranking.sd.shape == ranking.draws.shape[1:] == (n_items,)
-        and len(ranking.draws) >= max(problem.min_draws, 2)
-        and all(np.isfinite(values).all() for values in numbers)
-        and 0 <= ranking.epsilon.mean <= 1
-        and [0 < sd.mean < np.inf for sd in ranking.shape_sd] == [True] * len(problem.sizes)
     )
 
 

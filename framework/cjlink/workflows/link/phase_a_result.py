@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from attrs import field, frozen
 
-from cjlink.model.arrays import Floats
-from cjlink.model.comparisons import Judge
-from cjlink.model.ranker import Moments
+from cjlink.kernel.digests import digest, named_fields
+from cjlink.model import Floats, Judge, Moments
+from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 
 JudgeSource = Literal["estimated", "given", "absent", "no_order"]
@@ -28,6 +28,11 @@ class JudgeRecord:
     def fixed(self) -> Judge:
         return Judge(self.beta, self.epsilon)
 
+    @property
+    def digest(self) -> str:
+        covered = "beta epsilon beta_sd epsilon_sd beta_source epsilon_source variant"
+        return digest(named_fields(self, covered))
+
 
 @frozen(eq=False, kw_only=True)
 class SetScores:
@@ -38,6 +43,10 @@ class SetScores:
     draws: Floats | None
     shape_sd: Moments
     observations: int
+
+    @property
+    def reliability(self) -> float:
+        return reliability(self.points, float((self.sd**2).mean()))
 
 
 @frozen(eq=False, kw_only=True)

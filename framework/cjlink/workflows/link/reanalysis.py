@@ -5,15 +5,16 @@ from pathlib import Path
 
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract, ContractSource, Overrides, load_contract
-from cjlink.kernel.trees import diff
 from cjlink.model import Workers
 from cjlink.model.stamp import Change
+from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.estimators import choose_estimators, estimator_of
 from cjlink.workflows.link.phase_a import phase_a_terms
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.session import EarlierLink, Ledger, LinkSession, Parent
-from cjlink.workflows.link.sessions import Jobs, SessionSource, fitted, new_folder, opened, saved
+from cjlink.workflows.link.sessions import SessionSource, fitted, new_folder, opened, saved
+from cjlink.workflows.link.terms import LinkTerms
 
 
 def reanalyse_link_session(
@@ -43,7 +44,7 @@ def reanalyse_link_session(
 
 
 def _parent(old: LinkSession, run: LinkRun) -> Parent:
-    changes = diff(old.run.contract.content, run.contract.content)
+    changes = old.run.contract.changes_to(run.contract)
     if run.seed != old.run.seed:
         changes += (Change("seed", old.run.seed, run.seed),)
     kept, needed = run.phase_a is old.run.phase_a, bool(run.phase_a.runs)
@@ -64,8 +65,10 @@ def _parent(old: LinkSession, run: LinkRun) -> Parent:
 
 def _counterparts(run: LinkRun, contract: Contract) -> list[str]:
     """Each old estimator by its label, or by its plugin ID where the new contract lacks that."""
-    old = run.contract.terms.estimators
-    return [x if x in contract.terms.estimators else old[x]["plugin"] for x in run.estimators]
+    old = run.terms.estimators
+    return [
+        x if x in contract.terms(LinkTerms).estimators else old[x]["plugin"] for x in run.estimators
+    ]
 
 
 def _phase_a_stands(run: LinkRun, contract: Contract, labels: Sequence[str], seed: int) -> bool:

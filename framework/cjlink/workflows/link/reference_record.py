@@ -1,66 +1,85 @@
-"""A reference's folder."""
+"""The stored form of a reference, and what its digest binds."""
 
-from collections.abc import Iterator
+from attrs import evolve
 
-import numpy as np
-import pandas as pd
-
-from cjlink.errors import InputError
-from cjlink.evidence import csv_text
-from cjlink.store.folder import FolderPath, Writer, load
+from cjlink.errors import CheckError, InputError
+from cjlink.kernel.digests import digest, digest_arrays, digest_rows, digest_texts, named_fields
+from cjlink.model import Moments, RubricCalibration
+from cjlink.store.codec import record
+from cjlink.store.folder import FolderPath, load
+from cjlink.store.plain import plain
+from cjlink.workflows.link.hub_rows import one_way_round
+from cjlink.workflows.link.link import Caution, global_item_id
+from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.rubric.fit import calibrate
-from cjlink.workflows.rubric.hub_check import changed_parts, check_reference
+from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 
-KIND = "reference"
-REFIT_TOLERANCE = 1e-6
+NO_EVIDENCE = "This fit recorded no evidence, so it cannot be a reference."
 
 
-def hub_scores(reference: FrozenHub) -> pd.DataFrame:
-    """`theta, sd, label` by item ID."""
-    scores, labels = reference.scores, reference.rubric.labelled.set_index("item_id")["label"]
-    index = pd.Index(reference.item_ids, dtype=object, name="item_id")
-    return pd.DataFrame({"theta": scores.points, "sd": scores.sd}, index).assign(label=labels)
+FROM_JUDGEMENTS = "Give the hub's judgements, from which cjlink fits the scores itself."
 
 
-def reference_exports(reference: FrozenHub) -> dict[str, str]:
+def part_digests(hub: FrozenHub) -> dict[str, str]:
+    """Of the parts as they are now."""
+    scores, ids = hub.scores, hub.item_ids
     return {
-        "items.csv": csv_text(hub_scores(reference).reset_index()),
-        "cutpoints.csv": csv_text(reference.rubric.cutpoints),
+        "items": digest_texts(ids, [global_item_id(hub.set_id, item) for item in ids]),
+        "points": digest_arrays(scores.points),
+        "SDs": digest_arrays(scores.sd),
+        "draws": digest_arrays([] if scores.draws is None else scores.draws),
+        "rows": digest([digest_rows(one_way_round(hub.evidence.rows)), scores.observations]),
+        "judge": hub.phase_a.judge.digest,
+        "trait": digest(hub.trait),
+        "orientation": digest(hub.orientation),
+        "priors and settings": digest(
+            [hub.contract.digest, named_fields(scores.shape_sd, "mean sd")]
+        ),
+        "calibration": _calibration_digest(hub),
     }
 
 
-def save_reference(writer: Writer, reference: FrozenHub) -> None:
-    if writer.previous:
-        old = writer.previous.get("reference", FrozenHub).digests
-        if changed := [name for name, now in reference.digests.items() if old.get(name) != now]:
-            cause = f"It holds a frozen reference that differs in its {', '.join(changed)}."
-            raise InputError(cause, "Name another folder.", writer.folder)
-    writer.save({"reference": reference}, exports=reference_exports(reference))
+def _calibration_digest(hub: FrozenHub) -> str:
+    rubric = hub.rubric
+    covered = "centre scale thresholds slope cov loglik score_variance"
+    calibrations = {key: named_fields(each, covered) for key, each in rubric.calibrations.items()}
+    labelled = rubric.labelled[["item_id", "theta", "sd", "label"]]
+    return digest(plain([rubric.levels, rubric.hub_mean, labelled, calibrations]))
+
+
+def sealed(hub: FrozenHub) -> FrozenHub:
+    digests = part_digests(hub)
+    return evolve(hub, digests=digests, digest=digest(digests))
+
+
+def changed_parts(hub: FrozenHub) -> list[str]:
+    changed = [name for name, now in part_digests(hub).items() if hub.digests.get(name) != now]
+    return changed or ["digest"] * (digest(hub.digests) != hub.digest)
+
+
+def check_reference(hub: FrozenHub) -> None:
+    if not hub.phase_a.runs or hub.evidence.rows.empty:
+        raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
+    if changed := changed_parts(hub):
+        cause = f"The reference has changed since it was frozen, in its {', '.join(changed)}."
+        raise CheckError(cause, "Use it as `cjlink rubric fit` made it.")
 
 
 def load_reference(source: FolderPath | FrozenHub) -> FrozenHub:
     """Open what `cjlink rubric fit` stored, and check each part against its digest."""
     if not isinstance(source, FrozenHub):
-        source = load(source, KIND).get("reference", FrozenHub)
+        source = load(source, FrozenHub.kind).get("reference", FrozenHub)
     check_reference(source)
     return source
 
 
-def verify_reference(folder: FolderPath) -> list[str]:
-    """Check the digests, calibrate the stored scores again, and list what differs."""
-    reference = load(folder, KIND).get("reference", FrozenHub)
-    if changed := changed_parts(reference):
-        return [f"The digest of the reference's {name} does not match." for name in changed]
-    return list(_refit_differences(reference))
-
-
-def _refit_differences(reference: FrozenHub) -> Iterator[str]:
-    scores, stored = hub_scores(reference), reference.rubric
-    labels = scores.pop("label").dropna()
-    again = calibrate(scores, labels, stored.levels, reference.contract, None)
-    for key, calibration in stored.calibrations.items():
-        for name in ("centre", "scale", "thresholds", "slope", "cov"):
-            was, now = getattr(calibration, name), getattr(again.calibrations[key], name)
-            if not np.allclose(was, now, REFIT_TOLERANCE, REFIT_TOLERANCE):
-                yield f"{key}: a refit gives another value of {name}."
+record(JudgeRecord, "beta epsilon beta_sd epsilon_sd beta_source epsilon_source variant")
+record(Moments, "mean sd")
+record(SetScores, "points sd draws shape_sd observations")
+record(RankerRun, "sets stamp audit diagnostics")
+record(PhaseA, "judge sets runs")
+record(Caution, "code message")
+record(RubricCalibration, "centre scale thresholds slope cov loglik score_variance")
+record(Agreement, "items exact adjacent quadratic_kappa")
+record(CalibratedRubric, "levels hub_mean labelled calibrations agreement warnings stamp")
+record(FrozenHub, "digest digests set_id trait orientation contract evidence phase_a rubric")

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from attrs import asdict, fields, frozen
+from attrs import fields, frozen
 
-from cjlink.errors import CheckError, PluginError
-from cjlink.kernel.dispatch import blaming
+from cjlink.errors import CheckError
+from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.registry import registry
 from cjlink.model import OFFSET_ONLY, Estimator, Floats, Pairs, helmert
-from cjlink.workflows.interface import Displayed
+from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Link, global_item_id
 from cjlink.workflows.link.run import LinkRun
 
@@ -29,13 +29,8 @@ def win_probabilities(link: Link, pairs: Pairs) -> Floats:
             f"{cause} ({link.diagnostics.failure_code}), so it cannot predict.",
             "Choose another with --estimator.",
         )
-    with blaming(plugin := plugin_of(link)):
-        found = np.asarray(plugin.predict(link.prediction, pairs, link.judge), np.float64)
-    if found.shape != (len(pairs),) or not ((found >= 0) & (found <= 1 + 1e-12)).all():
-        raise PluginError(
-            f"The plugin {plugin.key} gave no probability for each pair.", "Report this."
-        )
-    return np.minimum(found, 1)
+    found = dispatch(plugin_of(link), "predict", link.prediction, pairs, link.judge)
+    return np.minimum(np.asarray(found, np.float64), 1)
 
 
 @frozen(eq=False)
@@ -46,8 +41,8 @@ class Uncertainty:
 
     def contrast_covariance(self, pairs: Pairs) -> Floats:
         """The covariance of θ[a] − θ[b], by position in the link's `items`."""
-        with blaming(plugin := plugin_of(self._link)):
-            return np.asarray(plugin.contrast_covariance(self._link.prediction, pairs), np.float64)
+        found = dispatch(plugin_of(self._link), "contrast_covariance", self._link.prediction, pairs)
+        return np.asarray(found, np.float64)
 
     @cached_property
     def item_covariance(self) -> pd.DataFrame | None:
@@ -91,16 +86,13 @@ class Uncertainty:
 
 
 @frozen(eq=False, repr=False, kw_only=True)
-class LinkResult(Link, Displayed):
+class LinkResult(Link, Result):
+    kind = "link"
     continuation: LinkRun
 
     @classmethod
     def of(cls, link: Link, run: LinkRun) -> Self:
-        return cls(**_link_fields(link), continuation=run)
-
-    @property
-    def stored(self) -> Link:
-        return Link(**_link_fields(self))
+        return cls(**{f.name: getattr(link, f.name) for f in fields(Link)}, continuation=run)
 
     @property
     def uncertainty(self) -> Uncertainty:
@@ -110,7 +102,3 @@ class LinkResult(Link, Displayed):
     def theta_link_eap(self) -> "pd.Series[float]":
         """Another name for `theta_link_mean`, which is a mode for E2 and E3-MAP."""
         return self.items["theta_link_eap"]
-
-
-def _link_fields(link: Link) -> dict[str, Any]:
-    return asdict(link, recurse=False, filter=lambda field, _: hasattr(fields(Link), field.name))

@@ -22,6 +22,7 @@ from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.task import LinkTask
+from cjlink.workflows.link.terms import LinkTerms
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -34,9 +35,13 @@ class LinkRun:
     phase_a: PhaseA
     seed: int
 
+    @property
+    def terms(self) -> LinkTerms:
+        return self.contract.terms(LinkTerms)
+
     @cached_property
     def selection(self) -> Selection:
-        return Selection(self.input, self.contract.terms.evidence)
+        return Selection(self.input, self.terms.evidence)
 
     @cached_property
     def judge(self) -> JudgeRecord:
@@ -47,7 +52,7 @@ class LinkRun:
         return judge
 
     def shape_sd(self, set_id: str) -> float:
-        fixed = self.contract.terms.priors.shape.sd
+        fixed = self.terms.priors.shape.sd
         return self.phase_a.sets[set_id].shape_sd.mean if fixed == "estimate" else fixed
 
     def scores(self, set_id: str, needs: Needs) -> Floats:
@@ -60,7 +65,7 @@ class LinkRun:
 
     def task(self, spoke: str, label: str, workers: Workers) -> LinkTask:
         plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
-        pair, priors = [hub, spoke], self.contract.terms.priors
+        pair, priors = [hub, spoke], self.terms.priors
         given: dict[str, Any] = {}
         if plugin.needs == "points":
             points = [self.scores(set_id, "points") for set_id in pair]
@@ -121,7 +126,7 @@ class LinkRun:
         digests = {
             role: self.payload_digest(set_id, plugin.needs) for role, set_id in roles.items()
         }
-        digests |= {"cross": selection.digest(cross), "judge": digest(asdict(self.judge))}
+        digests |= {"cross": selection.digest(cross), "judge": self.judge.digest}
         if self.input.reference:
             digests["reference"] = self.input.reference.digest
         digests["input"] = digest([digests, self.contract.digest, self.seed])
@@ -149,7 +154,7 @@ class LinkRun:
             and (position == 0 or set(pair) & set(run.sets))
         ]
         largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
-        wanted = self.contract.terms.evidence.draws_per_item * largest
+        wanted = self.terms.evidence.draws_per_item * largest
         for set_id in pair if needs == "draws" else ():
             if set_id in self.input.draws and (brought := len(self.input.draws[set_id])) < wanted:
                 message = f"{set_id!r} has {brought:,} draws, and {wanted:,} are wanted."
@@ -173,7 +178,7 @@ def start_run(
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**53:
         raise InputError(f"{seed!r} is not a seed.", "Give a whole number from 0 up.")
     seed = int(seed)
-    selection = Selection(link_input, contract.terms.evidence)
+    selection = Selection(link_input, contract.terms(LinkTerms).evidence)
     spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
     size = len(selection.item_ids[link_input.hub]) + spoke_size
     limits.refuse_past(
@@ -193,7 +198,7 @@ def start_run(
 
 
 def _keep_reference_judge(judge: JudgeRecord, contract: Contract) -> None:
-    rules = contract.terms.judge
+    rules = contract.terms(LinkTerms).judge
     for name in ("beta", "epsilon"):
         stated = getattr(rules, name) if rules.has(name) else 0
         if stated not in ("estimate", getattr(judge, name)):

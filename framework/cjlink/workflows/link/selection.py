@@ -11,8 +11,7 @@ from attrs import frozen
 
 from cjlink.evidence.identity import error_at
 from cjlink.kernel.digests import RowDigests
-from cjlink.model import Comparisons, Ints
-from cjlink.model.arrays import Mask
+from cjlink.model import Comparisons, Ints, Mask
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.terms import EvidenceRules
 

@@ -1,26 +1,21 @@
-"""What a session folder holds, and how it is saved and opened."""
+"""A session: every spoke's link, with its history, probes and parent."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from cjlink.errors import InputError, nearest, some
-from cjlink.kernel.contract import Contract
 from cjlink.model import Floats, Judge
 from cjlink.model.stamp import Change, ContractStamp
-from cjlink.store.folder import Stored
-from cjlink.store.manifest import removed_method
-from cjlink.workflows.interface import Displayed
-from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.interface import Result, Workflow, workflow_named
 from cjlink.workflows.link.link import Link, Offset
-from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun
 from cjlink.workflows.link.selection import Fate
 
-KIND = "link"
 SpokeStatus = Literal["active", "probe", "frozen"]
 
 
@@ -84,15 +79,25 @@ class Ledger:
 
 
 @frozen(eq=False, repr=False)
-class LinkSession(Displayed):
+class LinkSession(Result):
     """Every spoke's link by every estimator, under one contract and one Phase A."""
 
+    kind = "link"
     run: LinkRun
     links: tuple[LinkResult, ...]
     ledger: Ledger
     folder: Path | None = None
     digest: str | None = None
     """That of the folder's manifest, when this session was saved or read."""
+
+    @property
+    def workflow(self) -> Workflow[Any]:
+        """A session that was linked to a reference is a cohort, whose report has its grades."""
+        return workflow_named("cohort" if self.run.input.reference else self.kind)
+
+    @property
+    def all_valid(self) -> bool:
+        return all(link.status != "invalid" for link in self.links)
 
     def link(self, spoke: str, estimator: str) -> LinkResult:
         """By the estimator's label or its plugin ID."""
@@ -130,51 +135,9 @@ class LinkSession(Displayed):
         return "\n  ".join([head, *map(repr, self.links)]) + ">"
 
 
-@frozen
-class _Choices:
-    estimators: tuple[str, ...]
-    seed: int
-    links: int
-
-
-def session_parts(session: LinkSession) -> dict[str, object]:
-    """Each link is a part of its own, so that refitting one spoke rewrites no other."""
-    run = session.run
-    evidence = evolve(run.input.evidence, rows=without_folders(run.input.evidence.rows))
-    # A reference holds its own scores, and their draws are large.
-    frozen_sets = run.input.reference.phase_a.sets if run.input.reference else {}
-    own_sets = {s: scores for s, scores in run.phase_a.sets.items() if s not in frozen_sets}
-    return {
-        "choices": _Choices(run.estimators, run.seed, len(session.links)),
-        "contract": run.contract,
-        "input": evolve(run.input, evidence=evidence),
-        "phase_a": evolve(run.phase_a, sets=own_sets),
-        "ledger": session.ledger,
-    } | {f"link_{i}": link.stored for i, link in enumerate(session.links)}
-
-
-def without_folders(rows: pd.DataFrame) -> pd.DataFrame:
-    """A folder that is handed on should not tell where its input files lay."""
-    names = {file: Path(file).name for file in rows["file"].unique()}
-    return rows.assign(file=rows["file"].map(names).astype(object))
-
-
-def open_session(stored: Stored) -> LinkSession:
-    choices = stored.get("choices", _Choices)
-    link_input, phase_a = stored.get("input", LinkInput), stored.get("phase_a", PhaseA)
-    if link_input.reference:
-        phase_a = evolve(phase_a, sets=link_input.reference.phase_a.sets | phase_a.sets)
-    run = LinkRun(
-        input=link_input,
-        contract=stored.get("contract", Contract),
-        estimators=choices.estimators,
-        phase_a=phase_a,
-        seed=choices.seed,
-    )
-    links = [stored.get(f"link_{i}", Link) for i in range(choices.links)]
-    if any(link.estimator_id == "anchored_joint" for link in links):
-        raise removed_method(stored.folder)
-    results = tuple(LinkResult.of(link, run) for link in links)
-    return LinkSession(
-        run, results, stored.get("ledger", Ledger), stored.folder, stored.manifest.digest
-    )
+def fates_of(run: LinkRun, links: Iterable[Link]) -> tuple[Fate, ...]:
+    """Where each judgement went, in the fits of these links."""
+    read_sets = set(run.phase_a.sets)
+    if any("rows" in link.provenance.phase_a_sources.values() for link in links):
+        read_sets |= {run.input.hub, *run.input.spokes}
+    return run.selection.fates(read_sets)

@@ -15,33 +15,26 @@ from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
-from cjlink.store.folder import FolderPath, Writer, holds_result, load, stored_kind, writing
+from cjlink.model.workers import Jobs
+from cjlink.store.folder import FolderPath, holds_result, load, stored_kind
 from cjlink.store.manifest import read_manifest
-from cjlink.workflows.link.estimators import estimator_of
-from cjlink.workflows.link.exports import session_exports
+from cjlink.store.writer import Writer, writing, writing_if
+from cjlink.workflows.folders import save_result, verify_result
 from cjlink.workflows.link.extension import extended_rows, extended_run
 from cjlink.workflows.link.fit import fit_links, new_run
+from cjlink.workflows.link.hub_rows import without_folders
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.probes import refuse_overlap, score_probes
+from cjlink.workflows.link.record import open_session
 from cjlink.workflows.link.run import LinkRun
-from cjlink.workflows.link.session import (
-    KIND,
-    Ledger,
-    LinkSession,
-    Refit,
-    SpokeStatus,
-    open_session,
-    session_parts,
-    without_folders,
-)
+from cjlink.workflows.link.session import Ledger, LinkSession, Refit, SpokeStatus, fates_of
 
 SessionSource: TypeAlias = LinkSession | FolderPath
-Jobs: TypeAlias = int | Workers
 
 
 def load_link_session(folder: FolderPath) -> LinkSession:
     """Open a folder, checking every file against its digest. No plugin is needed."""
-    return open_session(load(folder, KIND))
+    return open_session(load(folder, LinkSession.kind))
 
 
 def opened(session: SessionSource) -> LinkSession:
@@ -50,7 +43,11 @@ def opened(session: SessionSource) -> LinkSession:
 
 def stored_contract(folder: FolderPath) -> Contract | None:
     """The contract that a folder goes on under, if it holds a session."""
-    return load(folder, KIND).get("contract", Contract) if holds_result(Path(folder)) else None
+    return (
+        load(folder, LinkSession.kind).get("contract", Contract)
+        if holds_result(Path(folder))
+        else None
+    )
 
 
 def start_link_session(
@@ -164,12 +161,9 @@ def fitted(
         for x in links
         if x.provenance not in unchanged
     ]
-    read_sets = set(run.phase_a.sets)
-    if any(estimator_of(run.contract, label).needs == "rows" for label in run.estimators):
-        read_sets |= {run.input.hub, *run.input.spokes}
     ledger = evolve(
         ledger,
-        fates=run.selection.fates(read_sets),
+        fates=fates_of(run, links),
         history=(*ledger.history, *refits),
         statuses={spoke: ledger.statuses.get(spoke, "active") for spoke in run.input.spokes},
         probe_scores=() if ledger.probes is None else score_probes(links, ledger.probes),
@@ -180,17 +174,14 @@ def fitted(
 def saved(session: LinkSession, writer: Writer | None) -> LinkSession:
     if writer is None:
         return session
-    writer.save(session_parts(session), exports=session_exports(session))
+    save_result(session, writer)
     return evolve(session, folder=writer.folder, digest=read_manifest(writer.folder).digest)
 
 
 @contextmanager
 def new_folder(out: FolderPath | None) -> Iterator[Writer | None]:
-    if out is None:
-        yield None
-        return
-    with writing(out, KIND) as writer:
-        if writer.previous is not None:
+    with writing_if(out, LinkSession.kind) as writer:
+        if writer and writer.previous:
             mend = (
                 "Give a new folder, or continue this one with `cjlink link` or resume_link_session."
             )
@@ -207,5 +198,10 @@ def _changing(session: SessionSource) -> Iterator[tuple[LinkSession, Writer | No
             return
         session = session.folder
     stored_kind(session)  # Refuses a folder that is not there, before `writing` would make it.
-    with writing(session, KIND) as writer:
-        yield open_session(writer.previous or load(session, KIND)), writer
+    with writing(session, LinkSession.kind) as writer:
+        yield open_session(writer.previous or load(session, LinkSession.kind)), writer
+
+
+def verify_link_session(source: SessionSource, *, jobs: Jobs = 1) -> list[str]:
+    stored = (source.folder or source) if isinstance(source, LinkSession) else source
+    return verify_result(opened(stored), jobs)

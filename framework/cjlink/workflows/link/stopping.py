@@ -22,7 +22,7 @@ class Stopping:
 def assess_stopping(session: LinkSession, link: Link) -> Stopping:
     if link.status != "linked":
         return Stopping("blocked", (link.status,), math.nan, math.nan, math.nan)
-    gate = session.run.contract.terms.gates.stopping
+    gate = session.run.terms.gates.stopping
     sd, change = link.offset.delta_sd, _change(session, link)
     points, variances = link.shape(link.spoke_id)
     reliable = reliability(points, float(variances.mean()))

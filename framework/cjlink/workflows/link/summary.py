@@ -9,8 +9,8 @@ from cjlink.errors import some
 from cjlink.model.logistic import logistic
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import counted, interval, number, percent
-from cjlink.workflows.checks.sets import check_session
 from cjlink.workflows.checks.summary import check_blocks
+from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.notes import NOT_LINKED, link_notes
@@ -133,7 +133,7 @@ def judge_blocks(session: LinkSession) -> Iterator[Block]:
         yield Paragraph(
             "Sets that arrived later were scored under this judge, and did not change it.", "aside"
         )
-    if run.contract.terms.priors.shape.sd == "estimate" and run.phase_a.sets:
+    if run.terms.priors.shape.sd == "estimate" and run.phase_a.sets:
         linked = [s for s in (run.input.hub, *run.input.spokes) if s in run.phase_a.sets]
         sds = ", ".join(f"{s} {number(run.shape_sd(s), 2)}" for s in linked)
         if len(linked) > 6:

@@ -1,25 +1,15 @@
-"""The sections of a contract that all plugins share. A plugin's own section stays untyped here."""
+"""The keys of a contract that linking reads."""
 
-import re
-from typing import Any, Literal, TypeAlias
+from typing import Literal
 
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
+from cjlink.kernel.gates import SamplerGate
+from cjlink.kernel.schema import PluginSections, Terms, check_names
+from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import Estimable
 from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
-
-SCHEMA = 1
-NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_+-]*")
-Section: TypeAlias = dict[str, Any]
-"""`plugin: id@version`, beside that plugin's settings."""
-
-
-@frozen
-class Decision:
-    role: str
-    sections: list[str]
-    amended_by: list[str] = field(factory=list)
 
 
 @frozen
@@ -69,23 +59,6 @@ class EvidenceRules:
 
 
 @frozen
-class Equating:
-    fit: Section
-    method: Section
-
-
-@frozen
-class SamplerGate:
-    max_divergences: int = field(validator=ge(0))
-    max_rhat: float = field(validator=ge(1))
-    min_ess_bulk: float = field(validator=ge(0))
-    min_ess_tail: float = field(validator=ge(0))
-    min_ebfmi: float = field(validator=ge(0))
-    max_treedepth_fraction: float = field(validator=[ge(0), le(1)])
-    max_mcse_over_sd: float = field(validator=gt(0))
-
-
-@frozen
 class StoppingGate:
     max_offset_sd: float = field(validator=gt(0))
     max_offset_change: float = field(validator=ge(0))
@@ -107,35 +80,17 @@ class Gates:
 
 
 @frozen(kw_only=True)
-class Terms:
-    schema: int
-    id: str
-    version: int = field(validator=ge(1))
-    extends: str = ""
-    reason: str = ""
-    decisions: dict[str, Decision]
+class LinkTerms(Terms):
     priors: Priors
     judge: JudgeRules
     evidence: EvidenceRules
     phase_a: Section
     estimators: dict[str, Section]
-    equating: Equating
-    rubric: Section
     gates: Gates
 
     def __attrs_post_init__(self) -> None:
-        if self.schema != SCHEMA:
-            raise ValueError(f"'schema' must be {SCHEMA}; a later one needs a newer cjlink")
-        for name in (self.id, *self.estimators):
-            if not NAME.fullmatch(name):
-                raise ValueError(f"the name {name!r} may hold only letters, digits, _, + and -")
+        check_names(*self.estimators)
 
-    def plugin_sections(self) -> dict[str, tuple[str, Section]]:
-        """Each section that names a plugin, by its key, with the kind of plugin that belongs."""
-        return {
-            "phase_a": ("ranker", self.phase_a),
-            **{f"estimators.{k}": ("estimator", v) for k, v in self.estimators.items()},
-            "equating.fit": ("calibrator", self.equating.fit),
-            "equating.method": ("equater", self.equating.method),
-            "rubric": ("rubric", self.rubric),
-        }
+    def plugin_sections(self) -> PluginSections:
+        estimators = {f"estimators.{k}": ("estimator", v) for k, v in self.estimators.items()}
+        return {"phase_a": ("ranker", self.phase_a), **estimators}

@@ -8,19 +8,18 @@ import pandas as pd
 from attrs import asdict, frozen
 from numpy.typing import ArrayLike
 
-from cjlink.errors import CheckError, InputError, some
+from cjlink.errors import InputError, some
 from cjlink.evidence import ITEM_HEADINGS, Source, read_labels, read_points, read_table
 from cjlink.evidence.reader import file_of
 from cjlink.evidence.table import MISSING
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.kernel.digests import digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
-from cjlink.model import FitFailure, Floats, Ints
-from cjlink.model.rubric import POINT_METHOD, CalibratedRubric, Calibration, GradedScores
-from cjlink.workflows.interface import Displayed
+from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
+from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Caution
+from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.rubric.grading import (
-    Method,
     cross_validated,
     grade_table,
     method_of,
@@ -34,7 +33,8 @@ _CHI_SQUARE_95 = 3.841
 
 
 @frozen(eq=False, repr=False, kw_only=True)
-class RubricFit(CalibratedRubric, Displayed):
+class RubricFit(CalibratedRubric, Result):
+    kind = "reference"
     contract: Contract
 
     def predict(self, theta: ArrayLike, sd: ArrayLike | None = None) -> pd.DataFrame:
@@ -114,9 +114,9 @@ def calibrate(
     _refuse_unbounded(graded, file)
     methods, named = [point_method(contract)], method_of(contract)
     lacks_sds = named.plugin.integrates and np.isnan(graded.sd).any()
-    if named.plugin.key != POINT_METHOD and not lacks_sds:
+    if named.plugin is not methods[0].plugin and not lacks_sds:
         methods.append(named)
-    calibrations = {method.plugin.key: _calibration(method, graded, file) for method in methods}
+    calibrations = {method.plugin.key: method.calibrate(graded) for method in methods}
     agreements = {method.plugin.key: cross_validated(method, graded) for method in methods}
     digests = {
         "labels": digest_texts(labels.index.tolist(), labelled["label"], list(levels)),
@@ -128,7 +128,7 @@ def calibrate(
         labelled=labelled.rename_axis("item_id").reset_index(),
         calibrations=calibrations,
         agreement={key: found for key, found in agreements.items() if found},
-        warnings=tuple(_warnings(levels, level, calibrations[POINT_METHOD])),
+        warnings=tuple(_warnings(levels, level, calibrations[methods[0].plugin.key])),
         stamp=stamp(contract, methods[-1].plugin, digests),
     )
 
@@ -147,15 +147,9 @@ def _refuse_unbounded(graded: GradedScores, file: object) -> None:
             )
 
 
-def _calibration(method: Method, graded: GradedScores, file: object) -> Calibration:
-    try:
-        return method.calibrate(graded)
-    except FitFailure as failure:
-        cause = f"The calibration failed ({method.plugin.key}, {failure.code}): {failure.message}"
-        raise CheckError(cause, "Label more items, or join sparse levels.", file) from None
-
-
-def _warnings(levels: tuple[str, ...], level: Ints, calibration: Calibration) -> Iterator[Caution]:
+def _warnings(
+    levels: tuple[str, ...], level: Ints, calibration: RubricCalibration
+) -> Iterator[Caution]:
     counts = np.bincount(level)
     if calibration.slope <= 0:
         message = f"{UPSIDE_DOWN}, so no cohort can be graded. Give --levels lowest first."

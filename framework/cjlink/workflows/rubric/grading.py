@@ -9,16 +9,10 @@ from attrs import frozen
 
 from cjlink.errors import InputError, PluginError
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.dispatch import blaming, plugin_for
-from cjlink.model import FitFailure, Floats, Ints
-from cjlink.model.rubric import (
-    POINT_METHOD,
-    Agreement,
-    CalibratedRubric,
-    Calibration,
-    GradedScores,
-    Rubric,
-)
+from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
+from cjlink.kernel.registry import registry
+from cjlink.model import Floats, GradedScores, Ints, Rubric, RubricCalibration
+from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 
 
 @frozen
@@ -28,22 +22,17 @@ class Method:
     plugin: Rubric[Any]
     settings: Any
 
-    def calibrate(self, graded: GradedScores) -> Calibration:
-        sd = graded.sd if self.plugin.integrates else np.zeros_like(graded.sd)
-        with blaming(self.plugin):
-            return self.plugin.calibrate(
-                GradedScores(graded.theta, sd, graded.level), self.settings
-            )
+    def calibrate(self, graded: GradedScores) -> RubricCalibration:
+        given = GradedScores(graded.theta, self._seen(graded.sd), graded.level)
+        calibration: RubricCalibration = dispatch(self.plugin, "calibrate", given, self.settings)
+        return calibration
 
-    def probabilities(self, calibration: Calibration, theta: Floats, sd: Floats) -> Floats:
-        sd = sd if self.plugin.integrates else np.zeros_like(sd)
-        with blaming(self.plugin):
-            found = np.asarray(self.plugin.probabilities(calibration, theta, sd), np.float64)
-        shaped = found.shape == (len(theta), len(calibration.thresholds) + 1)
-        if not (shaped and (found >= 0).all() and np.allclose(found.sum(axis=1), 1)):
-            cause = f"The plugin {self.plugin.key} gave no probability for each level."
-            raise PluginError(cause, "Report this to its authors.")
-        return found
+    def probabilities(self, calibration: RubricCalibration, theta: Floats, sd: Floats) -> Floats:
+        found = dispatch(self.plugin, "probabilities", calibration, theta, self._seen(sd))
+        return np.asarray(found, np.float64)
+
+    def _seen(self, sd: Floats) -> Floats:
+        return sd if self.plugin.integrates else np.zeros_like(sd)
 
     def hard_scores(self, probabilities: Floats) -> Ints:
         return (medians if self.settings.hard_score == "median" else modes)(probabilities)
@@ -54,14 +43,15 @@ def method_of(contract: Contract) -> Method:
 
 
 def point_method(contract: Contract) -> Method:
-    return method_of(contract.amended({"rubric.plugin": POINT_METHOD}))
+    return method_of(contract.amended({"rubric.plugin": registry().in_role("points")}))
 
 
-def saved_calibration(rubric: CalibratedRubric, key: str) -> Calibration:
+def saved_calibration(rubric: CalibratedRubric, key: str) -> RubricCalibration:
     if key not in rubric.calibrations:
         raise InputError(
             f"The rubric was not calibrated by {key}, and a calibration is never refitted.",
-            f"Use --set rubric.plugin={POINT_METHOD}, or fit the hub again by {key}, with its SDs.",
+            f"Use --set rubric.plugin={rubric.point_method}, or fit the hub again by {key}, "
+            "with its SDs.",
         )
     return rubric.calibrations[key]
 
@@ -81,7 +71,11 @@ def probability_columns(levels: Sequence[str]) -> list[str]:
 
 
 def grade_table(
-    rubric: CalibratedRubric, method: Method, calibration: Calibration, theta: Floats, sd: Floats
+    rubric: CalibratedRubric,
+    method: Method,
+    calibration: RubricCalibration,
+    theta: Floats,
+    sd: Floats,
 ) -> pd.DataFrame:
     """One row a score. Categories are positions from 1, whatever the labels are."""
     p, levels = method.probabilities(calibration, theta, sd), np.array(rubric.levels, object)
@@ -122,8 +116,10 @@ def cross_validated(method: Method, graded: GradedScores) -> Agreement | None:
             return None
         try:
             calibration = method.calibrate(training)
-        except FitFailure:
-            return None
+        except PluginError as error:
+            if failure_in(error):
+                return None
+            raise
         p = method.probabilities(calibration, graded.theta[held_out], graded.sd[held_out])
         predicted[held_out] = present[method.hard_scores(p)]
     return agreement(predicted, graded.level)

@@ -1,61 +1,15 @@
-"""What a reference's digest binds, and the checks that name any part that has changed."""
+"""Whether the hub that a link really used is its reference."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import asdict, evolve
+from attrs import evolve
 
-from cjlink.errors import CheckError, InputError
-from cjlink.kernel.digests import digest, digest_arrays, digest_rows, digest_texts
-from cjlink.store.codec import plain
-from cjlink.workflows.link.hub_rows import one_way_round
-from cjlink.workflows.link.link import global_item_id
+from cjlink.errors import CheckError
+from cjlink.kernel.digests import digest_rows
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult, plugin_of
-
-NO_EVIDENCE = "This fit recorded no evidence, so it cannot be a reference."
-FROM_JUDGEMENTS = "Give the hub's judgements, from which cjlink fits the scores itself."
-
-
-def part_digests(hub: FrozenHub) -> dict[str, str]:
-    """Of the parts as they are now."""
-    scores, ids = hub.scores, hub.item_ids
-    return {
-        "items": digest_texts(ids, [global_item_id(hub.set_id, item) for item in ids]),
-        "points": digest_arrays(scores.points),
-        "SDs": digest_arrays(scores.sd),
-        "draws": digest_arrays([] if scores.draws is None else scores.draws),
-        "rows": digest([digest_rows(one_way_round(hub.evidence.rows)), scores.observations]),
-        "judge": digest(asdict(hub.phase_a.judge)),
-        "trait": digest(hub.trait),
-        "orientation": digest(hub.orientation),
-        "priors and settings": digest([hub.contract.digest, asdict(scores.shape_sd)]),
-        "calibration": _calibration_digest(hub),
-    }
-
-
-def _calibration_digest(hub: FrozenHub) -> str:
-    rubric = hub.rubric
-    return digest(plain([rubric.levels, rubric.hub_mean, rubric.labelled, rubric.calibrations]))
-
-
-def sealed(hub: FrozenHub) -> FrozenHub:
-    digests = part_digests(hub)
-    return evolve(hub, digests=digests, digest=digest(digests))
-
-
-def changed_parts(hub: FrozenHub) -> list[str]:
-    changed = [name for name, now in part_digests(hub).items() if hub.digests.get(name) != now]
-    return changed or ["digest"] * (digest(hub.digests) != hub.digest)
-
-
-def check_reference(hub: FrozenHub) -> None:
-    if not hub.phase_a.runs or hub.evidence.rows.empty:
-        raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
-    if changed := changed_parts(hub):
-        cause = f"The reference has changed since it was frozen, in its {', '.join(changed)}."
-        raise CheckError(cause, "Use it as `cjlink rubric fit` made it.")
 
 
 def check_link(link: LinkResult, hub: FrozenHub) -> None:
@@ -79,7 +33,7 @@ def _departures(link: LinkResult, hub: FrozenHub) -> list[str]:
         "rows": digest_rows(_within(rows, hub.set_id)) == digest_rows(hub.evidence.rows),
         "judge": run.phase_a.judge == hub.phase_a.judge
         and link.judge == run.judge.fixed
-        and digests.get("judge") == digest(asdict(run.judge)),
+        and digests.get("judge") == run.judge.digest,
     }
     same[needs] &= digests.get("hub") == run.payload_digest(hub.set_id, needs)
     changed = [name for name, holds in same.items() if not holds]

@@ -1,22 +1,21 @@
 """The methods of a rubric's calibration and transport, from what the results record."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from cjlink.errors import listed
-from cjlink.model.rubric import CalibratedRubric
+from cjlink.kernel.contract import Contract
+from cjlink.model.literature import MERCER
+from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.link.methods import judge_sentences, phase_a_sentences, shape_sentence
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.rubric import Transport
-
-_CALIBRATIONS = {
-    "ordinal_linear@1": "by maximum likelihood, with the scores taken as exact",
-    "ordinal_marginal@1": "with each item's score integrated over its Normal posterior",
-}
+from cjlink.workflows.link.reference_rubric import CalibratedRubric
+from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.rubric.result import Transport
 
 
-def hub_sentences(reference: FrozenHub) -> Iterator[str]:
-    terms, items = reference.contract.terms, counted(len(reference.item_ids), "item")
+def hub_sentences(reference: FrozenHub) -> Methods:
+    terms, items = reference.contract.terms(LinkTerms), counted(len(reference.item_ids), "item")
     judgements = counted(reference.scores.observations, "comparative judgement")
     yield f"We scored the set {reference.set_id} ({items}) from {judgements}."
     yield from judge_sentences(reference.phase_a.judge, terms)
@@ -24,21 +23,21 @@ def hub_sentences(reference: FrozenHub) -> Iterator[str]:
     yield shape_sentence(terms)
 
 
-def calibration_sentences(rubric: CalibratedRubric, methods: Iterable[str]) -> Iterator[str]:
-    ways = [
-        f"{_CALIBRATIONS[key]} ({key})" if key in _CALIBRATIONS else f"by the plugin {key}"
-        for key in dict.fromkeys(methods)
-    ]
+def calibration_sentences(
+    rubric: CalibratedRubric, methods: Iterable[str], contract: Contract
+) -> Methods:
     yield (
         f"The {len(rubric.levels)} levels ({', '.join(rubric.levels)}) of "
-        f"{counted(rubric.n_labelled, 'graded hub item')} were regressed on their scores in a "
-        f"cumulative-logit model (McCullagh, 1980), {', and again '.join(ways)}."
+        f"{counted(rubric.n_labelled, 'graded hub item')} were regressed on their scores."
     )
+    for key in dict.fromkeys(methods):
+        yield f"A calibration was made by {key}."
+        yield from described(contract.amended({"rubric.plugin": key}).content["rubric"], "rubric")
 
 
-def grading_sentences(transports: Sequence[Transport]) -> Iterator[str]:
+def grading_sentences(transports: Sequence[Transport]) -> Methods:
     yield from calibration_sentences(
-        transports[0].rubric, (x.calibration_method for x in transports)
+        transports[0].rubric, (x.calibration_method for x in transports), transports[0].contract
     )
     users: dict[str, dict[str, None]] = {}
     for transport in transports:
@@ -48,6 +47,7 @@ def grading_sentences(transports: Sequence[Transport]) -> Iterator[str]:
     else:
         uses = "; ".join(f"{key} for {listed(list(names))}" for key, names in users.items())
         yield f"Each was applied unchanged to the linked scores (Mercer, 2026): {uses}."
+    yield Credit(MERCER)
     if integrated := list(dict.fromkeys(x.estimator for x in transports if x.item_uncertainty)):
         yield f"For {listed(integrated)}, each item's chances allowed for its score's uncertainty."
     yield "A level's share is the mean of the items' chances of that level."

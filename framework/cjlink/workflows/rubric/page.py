@@ -3,20 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from cjlink.errors import CjlinkError, listed, some
-from cjlink.model.rubric import CalibratedRubric
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import label
 from cjlink.report.page import Part, Plot, Report, after_heading
-from cjlink.report.provenance import (
-    contract_parts,
-    contract_sentence,
-    methods_parts,
-    stamp_facts,
-    standing,
-)
+from cjlink.report.provenance import contract_parts, methods_parts, stamp_facts, standing
 from cjlink.report.text import counted
 from cjlink.workflows.checks.page import check_parts
-from cjlink.workflows.checks.sets import check_hub
+from cjlink.workflows.link.checks import check_hub
 from cjlink.workflows.link.fit_page import sampler_parts
 from cjlink.workflows.link.methods import link_methods, sets_named
 from cjlink.workflows.link.page import (
@@ -27,19 +20,33 @@ from cjlink.workflows.link.page import (
     reanalysis_parts,
 )
 from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.summary import link_answer
-from cjlink.workflows.rubric import RubricFit, Transport
 from cjlink.workflows.rubric import plots as rubric_plots
 from cjlink.workflows.rubric.cohorts import transport_session
+from cjlink.workflows.rubric.fit import RubricFit
 from cjlink.workflows.rubric.methods import calibration_sentences, grading_sentences, hub_sentences
+from cjlink.workflows.rubric.result import Transport
 from cjlink.workflows.rubric.summary import reference_blocks, transport_blocks
 from cjlink.workflows.rubric.transport import refusal_of
 
 
-def calibration_report(rubric: RubricFit) -> Report:
+def rubric_report(result: FrozenHub | RubricFit | Transport | LinkSession) -> Report:
+    match result:
+        case FrozenHub():
+            return _reference_report(result)
+        case RubricFit():
+            return _calibration_report(result)
+        case Transport():
+            return _transport_report(result)
+    return graded_link_report(result)
+
+
+def _calibration_report(rubric: RubricFit) -> Report:
     stamp = rubric.stamp
     levels, items = listed(rubric.levels), counted(rubric.n_labelled, "labelled item")
+    methods = calibration_sentences(rubric, [stamp.plugin], rubric.contract)
     parts = [
         Paragraph(f"The levels {levels} were calibrated on {items}.", "answer"),
         *(Paragraph(caution.message, "warning") for caution in rubric.warnings),
@@ -48,21 +55,19 @@ def calibration_report(rubric: RubricFit) -> Report:
         *contract_parts(
             stamp.contract, rubric.contract, stamp_facts([("rubric", stamp)]), stamp.digests
         ),
-        *methods_parts(
-            [
-                *calibration_sentences(rubric, [stamp.plugin]),
-                contract_sentence(stamp.contract, stamp.software),
-            ]
-        ),
+        *methods_parts(methods, stamp.contract, stamp.software),
     ]
     return Report("Rubric", "A rubric's calibration", standing(stamp.contract), parts)
 
 
-def reference_report(reference: FrozenHub) -> Report:
+def _reference_report(reference: FrozenHub) -> Report:
     rubric, runs, stamp = reference.rubric, reference.phase_a.runs, reference.rubric.stamp
     plugins = [*(("Phase A", run.stamp) for run in runs), ("rubric", stamp)]
     audits = [("Phase A", run.audit) for run in runs if run.audit]
-    methods = [*hub_sentences(reference), *calibration_sentences(rubric, rubric.calibrations)]
+    methods = [
+        *hub_sentences(reference),
+        *calibration_sentences(rubric, rubric.calibrations, reference.contract),
+    ]
     parts = [
         *after_heading(reference_blocks(reference), _curves_plot(rubric, stamp.plugin)),
         *(sampler_parts(audits) if audits else ()),
@@ -73,20 +78,18 @@ def reference_report(reference: FrozenHub) -> Report:
             stamp_facts(plugins),
             {"reference": reference.digest},
         ),
-        *methods_parts([*methods, contract_sentence(stamp.contract, stamp.software)]),
+        *methods_parts(methods, stamp.contract, stamp.software),
     ]
     title = f"A graded hub: {reference.set_id}"
     return Report("Rubric reference", title, standing(stamp.contract), parts)
 
 
-def transport_report(transport: Transport) -> Report:
+def _transport_report(transport: Transport) -> Report:
     stamp = transport.stamp
     parts = [
         *_grade_parts([transport]),
         *contract_parts(stamp.contract, None, stamp_facts([("rubric", stamp)]), stamp.digests),
-        *methods_parts(
-            [*grading_sentences([transport]), contract_sentence(stamp.contract, stamp.software)]
-        ),
+        *methods_parts(grading_sentences([transport]), stamp.contract, stamp.software),
     ]
     return Report("Rubric transport", _title([transport]), standing(stamp.contract), parts)
 
@@ -98,7 +101,7 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
     except CjlinkError as error:
         return link_report(session, Paragraph(f"There are no grades. {error.cause}", "warning"))
     answer, *grades = _grade_parts(transports)
-    stamp = transports[0].stamp
+    stamp, methods = transports[0].stamp, [*link_methods(session), *grading_sentences(transports)]
     parts = [
         answer,
         *_other_answers(session, transports),
@@ -108,13 +111,7 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
         *reanalysis_parts(session),
         *link_parts(session),
         *link_provenance(session, stamp),
-        *methods_parts(
-            [
-                *link_methods(session),
-                *grading_sentences(transports),
-                contract_sentence(stamp.contract, stamp.software),
-            ]
-        ),
+        *methods_parts(methods, stamp.contract, stamp.software),
     ]
     return Report("Rubric transport", _title(transports), standing(stamp.contract), parts)
 

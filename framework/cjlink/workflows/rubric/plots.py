@@ -7,16 +7,16 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.ticker import PercentFormatter
 
-from cjlink.model import Floats
+from cjlink.model import Floats, RubricCalibration
 from cjlink.model.logistic import logistic
-from cjlink.model.rubric import CalibratedRubric, Calibration
 from cjlink.report import charts
 from cjlink.report.charts import BLUE, Chart, label
+from cjlink.workflows.link.reference_rubric import CalibratedRubric
 
 MOST_WITH_INTERVALS, _MOST_TICKS = 4, 150
 
 
-def category_curves(calibration: Calibration, theta: Floats) -> Floats:
+def category_curves(calibration: RubricCalibration, theta: Floats) -> Floats:
     """Levels × scores, for scores that are exact."""
     edges = calibration.thresholds[:, None] - calibration.slope * calibration.standardised(theta)
     return np.diff(logistic(edges), axis=0, prepend=0, append=1)
@@ -28,7 +28,7 @@ def _shades(levels: int) -> Floats:
 
 
 def curves_chart(
-    rubric: CalibratedRubric, calibration: Calibration, cohorts: Mapping[str, Floats]
+    rubric: CalibratedRubric, calibration: RubricCalibration, cohorts: Mapping[str, Floats]
 ) -> Chart:
     """The curves, over a row of ticks for each level's labelled items and for each cohort."""
     labelled, shades = rubric.labelled, _shades(len(rubric.levels))

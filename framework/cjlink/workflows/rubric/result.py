@@ -3,10 +3,12 @@
 import pandas as pd
 from attrs import frozen
 
-from cjlink.model.rubric import Agreement, CalibratedRubric, Calibration
+from cjlink.kernel.contract import Contract
+from cjlink.model import RubricCalibration
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.interface import Displayed
+from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Caution
+from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 
 
 @frozen(eq=False, kw_only=True)
@@ -30,7 +32,8 @@ class LabelCheck:
 
 
 @frozen(eq=False, repr=False, kw_only=True)
-class Transport(Displayed):
+class Transport(Result):
+    kind = "reference"
     hub_id: str
     spoke_id: str
     estimator: str
@@ -50,9 +53,10 @@ class Transport(Displayed):
     calibration_method: str
     """Which of the rubric's saved calibrations was applied."""
     stamp: Stamp
+    contract: Contract
 
     @property
-    def calibration(self) -> Calibration:
+    def calibration(self) -> RubricCalibration:
         return self.rubric.calibrations[self.calibration_method]
 
     def __repr__(self) -> str:

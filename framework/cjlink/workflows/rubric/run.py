@@ -1,7 +1,7 @@
 """Score a hub from its own judgements, calibrate its rubric, and freeze the two together."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -16,22 +16,24 @@ from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.model import Workers
 from cjlink.model.estimator import Needs
 from cjlink.model.evidence import Evidence
-from cjlink.model.rubric import CalibratedRubric
 from cjlink.model.stamp import DEFAULT_SEED
-from cjlink.store.folder import FolderPath, writing
+from cjlink.model.workers import Jobs
+from cjlink.store.folder import FolderPath
+from cjlink.store.writer import Writer, writing_if
 from cjlink.workflows.equate.bank import Bank
-from cjlink.workflows.link.hub_rows import regrouped
+from cjlink.workflows.folders import save_result
+from cjlink.workflows.link.hub_rows import regrouped, without_folders
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_record import KIND, save_reference
+from cjlink.workflows.link.reference_record import FROM_JUDGEMENTS, NO_EVIDENCE, sealed
+from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.session import without_folders
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.rubric.fit import calibrate, checked_levels
 from cjlink.workflows.rubric.grading import method_of
-from cjlink.workflows.rubric.hub_check import FROM_JUDGEMENTS, NO_EVIDENCE, sealed
 from cjlink.workflows.rubric.levels import Levels, labels_in
 
 UNNAMED_HUB = "reference"
@@ -49,7 +51,7 @@ def prepare_linked_rubric_reference(
     draws: bool | None = None,
     contract: ContractSource = None,
     seed: int | None = None,
-    jobs: int | Workers = 1,
+    jobs: Jobs = 1,
     out: FolderPath | None = None,
     **reading: Any,
 ) -> FrozenHub:
@@ -66,7 +68,7 @@ def prepare_linked_rubric_reference(
     given = labels_in(table, set_id, evidence.items, "the judgements", file)
     checked_levels(given, levels, file)  # Before Phase A, which may take minutes.
     own = _own_part(evidence, set_id)
-    with nullcontext() if out is None else writing(out, KIND) as writer:
+    with writing_if(out, FrozenHub.kind) as writer:
         with Workers.of(jobs) as workers:
             phase_a = score_hub(own, chosen, draws, DEFAULT_SEED if seed is None else seed, workers)
         scores = phase_a.sets[set_id]
@@ -85,8 +87,17 @@ def prepare_linked_rubric_reference(
         )
         reference = sealed(unsealed)
         if writer:
-            save_reference(writer, reference)
+            _save(reference, writer)
     return reference
+
+
+def _save(reference: FrozenHub, writer: Writer) -> None:
+    if writer.previous:
+        old = writer.previous.get("reference", FrozenHub).digests
+        if changed := [name for name, now in reference.digests.items() if old.get(name) != now]:
+            cause = f"It holds a frozen reference that differs in its {', '.join(changed)}."
+            raise InputError(cause, "Name another folder.", writer.folder)
+    save_result(reference, writer)
 
 
 def _judgements(rows: Any, reading: dict[str, Any]) -> Evidence:
@@ -135,7 +146,7 @@ def score_hub(
     # With one thread, the last bits, and so the digest, do not depend on the number of cores.
     with threadpool_limits(1):
         return run_phase_a(
-            Selection(alone, contract.terms.evidence), contract, needs, seed, workers
+            Selection(alone, contract.terms(LinkTerms).evidence), contract, needs, seed, workers
         )
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cjlink.model import Floats, Ints
-from cjlink.model.rubric import SimulatedGrades
+from cjlink.model import Floats, Ints, SimulatedGrades
 from cjlink.workflows.rubric.grading import agreement
 from cjlink.workflows.rubric.result import LabelCheck
 

@@ -1,19 +1,14 @@
 """A rubric reference, and the grades that it gives a cohort, in words and tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from attrs import asdict
 
-from cjlink.evidence import csv_text
-from cjlink.model.reliability import reliability
-from cjlink.model.rubric import POINT_METHOD, Agreement
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_record import hub_scores
-from cjlink.workflows.link.reference_record import reference_exports as reference_exports
+from cjlink.workflows.link.reference_rubric import Agreement
 from cjlink.workflows.rubric.result import LabelCheck, Transport
 
 _AGREEMENT = ["items", "exact", "within one level", "quadratic kappa"]
@@ -67,8 +62,8 @@ def _cut_blocks(reference: FrozenHub) -> Iterator[Block]:
     yield Table(["level", "labelled", *rubric.calibrations], rows[::-1])
     yield Paragraph(
         f"{way} that score, the level or a higher one is more likely than not. Brackets hold 95% "
-        f"intervals. The slope is {' and '.join(slopes)} a logit. {POINT_METHOD} takes the hub's "
-        "scores as known.",
+        f"intervals. The slope is {' and '.join(slopes)} a logit. {rubric.point_method} takes the "
+        "hub's scores as known.",
         "aside",
     )
 
@@ -80,45 +75,19 @@ def _hub_blocks(reference: FrozenHub) -> Iterator[Block]:
     yield Heading("The hub")
     yield Paragraph(
         f"It was scored from {counted(scores.observations, 'judgement')}{left_out}, with "
-        f"reliability {number(_reliability(reference), 2)}. Its judge, which every link to it "
+        f"reliability {number(reference.scores.reliability, 2)}. Its judge, which every link to it "
         f"keeps, has β = {number(judge.beta)} and ε = {number(judge.epsilon)}."
     )
     if scores.draws is None:
-        yield Paragraph("It holds no draws, so E2 cannot use it. --draws keeps them.", "aside")
-
-
-def _reliability(reference: FrozenHub) -> float:
-    return reliability(reference.scores.points, float((reference.scores.sd**2).mean()))
+        yield Paragraph(
+            "It holds no draws, so an estimator that needs them cannot use it. --draws keeps them.",
+            "aside",
+        )
 
 
 def _agreement_cells(found: Agreement) -> list[str]:
     shares = [percent(found.exact), percent(found.adjacent)]
     return [f"{found.items:,}", *shares, number(found.quadratic_kappa, 2)]
-
-
-def reference_json(reference: FrozenHub) -> dict[str, Any]:
-    rubric = reference.rubric
-    return {
-        "contract": reference.contract.stamp,
-        "reference_digest": reference.digest,
-        "digests": reference.digests,
-        "hub_id": reference.set_id,
-        "trait": reference.trait,
-        "orientation": reference.orientation,
-        "judge": reference.phase_a.judge,
-        "judgements": reference.scores.observations,
-        "reliability": _reliability(reference),
-        "phase_a_audit": reference.phase_a.runs[0].audit,
-        "levels": rubric.levels,
-        "n_labelled": rubric.n_labelled,
-        "category_counts": rubric.category_counts,
-        "hub_mean": rubric.hub_mean,
-        "calibrations": rubric.calibrations,
-        "cutpoints": rubric.cutpoints,
-        "agreement": rubric.agreement,
-        "warnings": rubric.warnings,
-        "items": hub_scores(reference).reset_index(),
-    }
 
 
 def transport_blocks(transport: Transport) -> list[Block]:
@@ -200,31 +169,3 @@ def _check_blocks(check: LabelCheck) -> Iterator[Block]:
     else:
         doubt = "a score may not mean the same grade in both cohorts"
         yield Paragraph(f"{gap} (interval {ends}): {doubt}.", "warning")
-
-
-def transport_json(transport: Transport) -> dict[str, Any]:
-    fields = asdict(transport, recurse=False, filter=lambda field, _: field.name != "rubric")
-    stamp, check = fields.pop("stamp"), transport.check
-    return fields | {
-        "method": stamp.plugin,
-        "levels": transport.rubric.levels,
-        "check": check and asdict(check, recurse=False) | {"consistent": check.consistent},
-        "provenance": stamp,
-    }
-
-
-def transport_exports(transports: Sequence[Transport]) -> dict[str, str]:
-    return {
-        "grades.csv": csv_text(pd.concat(_labelled(x.items, x) for x in transports)),
-        "shares.csv": csv_text(pd.concat(_labelled(x.shares, x) for x in transports)),
-    }
-
-
-def _labelled(table: pd.DataFrame, transport: Transport) -> pd.DataFrame:
-    front = {"spoke_id": transport.spoke_id, "estimator": transport.estimator}
-    return table.assign(**front)[[*front, *table.columns]].assign(
-        method=transport.stamp.plugin,
-        calibration=transport.calibration_method,
-        contract_status=transport.stamp.contract.status,
-        takes_as_known="; ".join(transport.takes_as_known),
-    )

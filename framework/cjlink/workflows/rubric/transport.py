@@ -12,10 +12,8 @@ from cjlink.errors import CheckError, CjlinkError, InputError, some
 from cjlink.evidence import Source, read_labels
 from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
-from cjlink.kernel.dispatch import blaming, stamp
-from cjlink.kernel.trees import diff
-from cjlink.model import JOINT, Floats, Ints
-from cjlink.model.rubric import POINT_METHOD, Calibration, Cohort, SimulatedGrades
+from cjlink.kernel.dispatch import dispatch, stamp
+from cjlink.model import JOINT, Cohort, Floats, Ints, RubricCalibration, SimulatedGrades
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.link import Caution, global_item_id
 from cjlink.workflows.link.reference import FrozenHub
@@ -74,6 +72,7 @@ def transport_rubric(
         rubric=hub.rubric,
         calibration_method=grader.calibration_method,
         stamp=stamp(contract, grader.method.plugin, digests, link.continuation.seed),
+        contract=contract,
     )
 
 
@@ -91,7 +90,7 @@ def refusal_of(link: LinkResult) -> CjlinkError | None:
             f"{who} gives no grades: it scores items only by judgements within their own set, "
             f"and {unjudged.sum():,} of the {len(unjudged):,} have none."
         )
-        return InputError(cause, "Use E3-EP, which scores them against the hub's items too.")
+        return InputError(cause, "Use an estimator that fits all the rows, which scores them too.")
     return None
 
 
@@ -135,7 +134,7 @@ def _checked_reference(link: LinkResult, given: FrozenHub | FolderPath | None) -
 
 def _with_rubric_changes(contract: Contract, overrides: Overrides) -> Contract:
     amended = contract.amended(overrides)
-    for change in diff(contract.content, amended.content):
+    for change in contract.changes_to(amended):
         if not change.key.startswith("rubric."):
             cause = f"{change.key} belongs to the link, which grading does not refit."
             raise InputError(cause, "Change it with `cjlink reanalyse`.", "--set")
@@ -158,10 +157,10 @@ class _Grader:
     def calibration_method(self) -> str:
         """Points are graded as the hub's points were: their error is part of that calibration."""
         on_points = self.method.plugin.integrates and not self.item_uncertainty
-        return POINT_METHOD if on_points else self.method.plugin.key
+        return self.hub.rubric.point_method if on_points else self.method.plugin.key
 
     @property
-    def calibration(self) -> Calibration:
+    def calibration(self) -> RubricCalibration:
         return saved_calibration(self.hub.rubric, self.calibration_method)
 
     @property
@@ -198,8 +197,11 @@ class _Grader:
             return None
         theta, seed = self.items["theta"].to_numpy()[at], self.link.continuation.seed
         cohort = Cohort(theta, self._covariance[np.ix_(at, at)], seed)
-        with blaming(self.method.plugin):
-            return self.method.plugin.simulate(self.calibration, cohort, self.method.settings)
+        plugin, settings = self.method.plugin, self.method.settings
+        grades: SimulatedGrades | None = dispatch(
+            plugin, "simulate", self.calibration, cohort, settings
+        )
+        return grades
 
     def check(self, labels: Source, encoding: str | None) -> LabelCheck:
         link, levels, file = self.link, self.hub.rubric.levels, file_of(labels)
@@ -224,8 +226,9 @@ class _Grader:
         if self.method.plugin.integrates and not self.item_uncertainty:
             message = (
                 f"{link.estimator} has no item uncertainty to give {self.method.plugin.key}, so "
-                f"its scores are graded by the calibration for points, {POINT_METHOD}. If the sets "
-                "were judged unequally, the shares can be biased and their intervals too narrow."
+                f"its scores are graded by the calibration for points, {self.calibration_method}. "
+                "If the sets were judged unequally, the shares can be biased and their intervals "
+                "too narrow."
             )
             yield Caution("no_item_uncertainty", message)
         if idle := self.items["item_id"][self.items["unjudged"]].tolist():
@@ -237,7 +240,7 @@ class _Grader:
         for caution in self.hub.rubric.warnings:
             if caution.code != "other_sets":
                 yield evolve(caution, message=f"Of the reference: {caution.message}")
-        changes = diff(self.hub.contract.content, link.continuation.contract.content)
+        changes = self.hub.contract.changes_to(link.continuation.contract)
         if moved := [str(change) for change in changes if change.key.startswith(_SCALE_KEYS)]:
             message = f"The link's contract can stretch the reference's scale: {'; '.join(moved)}."
             yield Caution("contract_differs", message)

@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import frozen
 
+from cjlink.kernel.sections import Section
 from cjlink.model.limits import refuse_past
-from cjlink.workflows.link.terms import Section
 from cjlink.workflows.study.protocol import MOST_CONDITIONS, MOST_FITS, Protocol, Scope
 
 

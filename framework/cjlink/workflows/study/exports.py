@@ -8,19 +8,16 @@ import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence import csv_text
-from cjlink.store.codec import plain
+from cjlink.store.plain import plain
 from cjlink.workflows.study.result import StudyRun
-from cjlink.workflows.study.tables import arm_difference_table, described
+from cjlink.workflows.study.tables import arm_difference_table, with_levels
 
 _SUMMARY_DIGITS = 4
 
 
-def study_exports(run: StudyRun) -> dict[str, str]:
-    return {
-        "figures.csv": csv_text(run.figures),
-        "differences.csv": csv_text(run.differences),
-        "fits.csv": csv_text(described(run.fits, run.plan)),
-    }
+def study_tables(run: StudyRun) -> dict[str, pd.DataFrame]:
+    fits = with_levels(run.fits, run.plan)
+    return {"figures.csv": run.figures, "differences.csv": run.differences, "fits.csv": fits}
 
 
 def _overview(run: StudyRun) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from attrs import evolve
 from cjlink.errors import InputError, listed
 from cjlink.kernel.locks import write_lock
 from cjlink.store.folder import FolderPath
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import level_text, levels_text
 from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, locked_form
 from cjlink.workflows.study.plan import Plan
@@ -56,7 +57,7 @@ def _filled(text: str) -> str:
 
 
 def _sections(study: Study) -> Iterator[tuple[str, list[str]]]:
-    protocol, plan, terms = study.protocol, Plan.of(study), study.contract.terms
+    protocol, plan, terms = study.protocol, Plan.of(study), study.contract.terms(LinkTerms)
     decision = protocol.decision
     yield "Preregistration", [f"{protocol.name}, whose lock records the digest {study.digest}."]
     yield "Question", [protocol.question, *protocol.notes]

@@ -11,11 +11,13 @@ from cjlink.kernel.contract import Contract, load_contract, shipped_contracts
 from cjlink.kernel.digests import digest
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.locks import lock_path, locked_content
+from cjlink.kernel.sections import as_frozen, frozen_section
 from cjlink.kernel.shipped import shipped
 from cjlink.kernel.trees import diff, leaves, merged
 from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import read_yaml
 from cjlink.store.folder import FolderPath
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.protocol import Amendment, Pins, Protocol
 from cjlink.workflows.study.real_data import read_arm
 from cjlink.workflows.study.validation import validated
@@ -33,7 +35,7 @@ class Study:
 
     @cached_property
     def protocol(self) -> Protocol:
-        return typed(_without(self.content, _PINS), Protocol)
+        return typed(as_frozen(_without(self.content, _PINS), Protocol), Protocol)
 
     @cached_property
     def pins(self) -> Pins:
@@ -81,8 +83,8 @@ def load_study(path: Path, data: Path) -> Study:
     study = _resolved(path, written, data) if content is None else Study(content, locked=True)
     for key in _blank_but_set(written, study.content):
         raise InputError(f"{key} has no value.", "Give it one, or remove the line.", path)
-    if changes := diff(study.pins.contract, _contract(study.protocol, path).content):
-        for label in study.contract.terms.estimators:
+    if changes := study.contract.changes_to(_contract(study.protocol, path)):
+        for label in study.contract.terms(LinkTerms).estimators:
             # Without its plugin, a section lacks its defaults and only seems to have changed.
             plugin_for(study.contract, f"estimators.{label}")
         cause = f"Its contract no longer matches its lock: {'; '.join(map(str, changes))}."
@@ -150,10 +152,11 @@ def _inherited(parent: Study, written: dict[str, Any]) -> dict[str, Any]:
         folder = PurePosixPath(written["extends"])
         folder = folder.parent if folder.suffix in (".yaml", ".yml") else folder
         tree["contract"] = str(folder / tree["contract"])
+    tree["metrics"] = {label: frozen_section(each) for label, each in tree["metrics"].items()}
     for name, arm in parent.protocol.arms.items():
         # A setting that becomes a factor gives up the value that it had.
         factors = _branch(written, "arms", name, "grid")
-        tree["arms"][name][arm.source] = _without(arm.settings, *factors)
+        tree["arms"][name][arm.source] = _without(frozen_section(arm.settings), *factors)
     return tree
 
 

@@ -1,16 +1,22 @@
 """A study's methods paragraph, from its stored plan."""
 
-from collections.abc import Iterator
-
 from cjlink.errors import listed
-from cjlink.report.provenance import contract_sentence
+from cjlink.kernel.registry import registry
+from cjlink.model.literature import MERCER
+from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.link.methods import estimator_sentences
-from cjlink.workflows.study import StudyRun
+from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.wording import choice_text
 
+_MORRIS = Credit(
+    "Morris, T. P., White, I. R., & Crowther, M. J. (2019). Using simulation studies to "
+    "evaluate statistical methods. Statistics in Medicine, 38, 2074–2102."
+)
 
-def study_methods(run: StudyRun) -> Iterator[str]:
+
+def study_methods(run: StudyRun) -> Methods:
     plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
     labels = list(dict.fromkeys(x for arm in protocol.arms for x in protocol.estimators_in(arm)))
     how = "in a pilot, on other seeds, of the" if plan.pilot else "under the frozen"
@@ -20,7 +26,7 @@ def study_methods(run: StudyRun) -> Iterator[str]:
     )
     for each in study.pins.amendments:
         yield f"{each.name} amended {each.parent}, for this reason: {each.reason.rstrip('.')}."
-    terms = study.contract.terms
+    terms = study.contract.terms(LinkTerms)
     estimated = any(
         terms.judge.has(x) and getattr(terms.judge, x) == "estimate" for x in ("beta", "epsilon")
     )
@@ -35,6 +41,9 @@ def study_methods(run: StudyRun) -> Iterator[str]:
     fewest, most = (pick(c.replications for c in plan.conditions) for pick in (min, max))
     each_has = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     yield f"The design had {listed(designs)}, with {each_has} replications each."
+    simulated = [c.settings for c in plan.conditions if protocol.arms[c.arm].simulator]
+    for section in {each["plugin"]: each for each in simulated[::-1]}.values():
+        yield from described(section, "simulator")
     yield from dict.fromkeys(
         a.files.credit for a in protocol.arms.values() if a.files and a.files.credit
     )
@@ -49,6 +58,8 @@ def study_methods(run: StudyRun) -> Iterator[str]:
         f"We report {listed(plan.measures)}, each with its Monte Carlo standard error "
         "(Morris, White & Crowther, 2019)."
     )
+    for measure in plan.measures.values():
+        yield from map(Credit, getattr(registry().plugins.get(measure.plugin), "credit", ()))
     if rule := protocol.decision.estimator:
         yield f"The protocol's decision rule was this. {choice_text(rule)}"
-    yield contract_sentence(study.contract.stamp, plan.software)
+    yield from (Credit(MERCER), _MORRIS)

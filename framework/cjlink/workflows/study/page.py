@@ -6,16 +6,17 @@ from functools import partial
 import numpy as np
 from attrs import asdict
 
+from cjlink.kernel.registry import registry
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.page import Fold, Part, Plot, Report, sections_of, shortened
 from cjlink.report.provenance import contract_parts, methods_parts, run_facts, standing, yaml_fold
-from cjlink.workflows.study import StudyRun
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.methods import study_methods
 from cjlink.workflows.study.plots import metric_chart, wants_log_axis
+from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.summary import figure_blocks, note_blocks, verdict_blocks
 
 _CONDITIONS_A_PLOT, _MOST_PLOTS_A_METRIC = 28, 4
-_IDEALS = {"bias@1": (0.0, "no bias"), "coverage@1": (0.95, "the promised 95%")}
 _BETTER = {"lower": " Lower is better.", "higher": " Higher is better.", "neither": ""}
 
 
@@ -27,7 +28,7 @@ def study_report(run: StudyRun) -> Report:
         *_table_parts(run),
         *note_blocks(run),
         *_provenance(run),
-        *methods_parts(study_methods(run)),
+        *methods_parts(study_methods(run), plan.study.contract.stamp, plan.software),
     ]
     said = f"Protocol {protocol.name} ({plan.status}). {standing(plan.study.contract.stamp)}"
     return Report("Study", f"The study {protocol.name}", said, parts)
@@ -57,7 +58,7 @@ def _metric_plots(run: StudyRun, metric: str) -> Iterator[Part]:
     conditions = figures["condition"].unique()
     named = [plan.study.protocol.estimators, *(c.estimators for c in plan.conditions)]
     estimators = list(dict.fromkeys(name for names in named for name in names))
-    ideal, meaning = _IDEALS.get(measure.plugin, (None, ""))
+    ideal, meaning = getattr(registry().plugins.get(measure.plugin), "ideal", None) or (None, "")
     count = -(-len(conditions) // _CONDITIONS_A_PLOT)
     for at, some in enumerate(np.array_split(conditions, count) if count else []):
         if at == _MOST_PLOTS_A_METRIC:
@@ -87,7 +88,7 @@ def _table_parts(run: StudyRun) -> Iterator[Part]:
 
 def _provenance(run: StudyRun) -> Iterator[Part]:
     plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
-    terms = study.contract.terms
+    terms = study.contract.terms(LinkTerms)
     labels = dict.fromkeys(x for arm in protocol.arms for x in protocol.estimators_in(arm))
     plugins = [
         ("Phase A", terms.phase_a["plugin"]),

@@ -5,13 +5,11 @@ from typing import Self
 from attrs import frozen
 
 from cjlink.kernel.digests import digest
-from cjlink.kernel.dispatch import stamp
+from cjlink.kernel.dispatch import software
 from cjlink.kernel.sections import configured
 from cjlink.model.metric import Better, Form
 from cjlink.workflows.study.conditions import Condition, conditions_of
 from cjlink.workflows.study.inputs import Study
-
-FORMAT_VERSION = 1
 
 
 @frozen(kw_only=True)
@@ -27,7 +25,8 @@ class Measure:
 
 @frozen(kw_only=True, repr=False)
 class Plan:
-    format_version: int
+    format_version: int = 1
+    """Version 1 of the format has this field. It is the manifest's version that counts."""
     study: Study
     pilot: bool
     conditions: tuple[Condition, ...]
@@ -41,7 +40,6 @@ class Plan:
             for label, section in study.protocol.metrics.items()
         }
         return cls(
-            format_version=FORMAT_VERSION,
             study=study,
             pilot=pilot_replications is not None or not study.locked,
             conditions=conditions_of(study.protocol, pilot_replications),
@@ -51,7 +49,7 @@ class Plan:
                 )
                 for label, m in metrics.items()
             },
-            software=stamp(study.contract, next(iter(metrics.values())), {}).software,
+            software=dict(software()),
         )
 
     @property

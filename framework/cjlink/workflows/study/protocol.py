@@ -6,10 +6,10 @@ from typing import Any, Literal
 from attrs import field, frozen
 from attrs.validators import ge, lt, min_len
 
+from cjlink.kernel.schema import check_heading
+from cjlink.kernel.sections import Section
 from cjlink.model.stamp import Change, Status
-from cjlink.workflows.link.terms import NAME, Section
 
-SCHEMA = 1
 MOST_CONDITIONS = 10_000
 MOST_FITS = 1_000_000
 """Conditions × replications × estimators."""
@@ -156,11 +156,7 @@ class Protocol:
     decision: Decision = field(factory=Decision)
 
     def __attrs_post_init__(self) -> None:
-        if self.schema != SCHEMA:
-            raise ValueError(f"'schema' must be {SCHEMA}; a later one needs a newer cjlink")
-        for name in (self.id, *self.metrics, *self.arms, *self.decision.smallest):
-            if not NAME.fullmatch(name):
-                raise ValueError(f"the name {name!r} may hold only letters, digits, _, + and -")
+        check_heading(self.schema, self.id, *self.metrics, *self.arms, *self.decision.smallest)
 
     @property
     def name(self) -> str:

@@ -8,10 +8,10 @@ from attrs import evolve
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
-from cjlink.model import Ints
-from cjlink.model.simulator import Rows, Sample
+from cjlink.model import Ints, Rows, Sample
 from cjlink.workflows.link.inputs import prepare_link_input
 from cjlink.workflows.link.selection import Selection
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.protocol import Arm, Split
 
 
@@ -31,7 +31,7 @@ def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sam
         columns=files.columns or None,
         ordered=files.ordered,
     )
-    selection = Selection(found, contract.terms.evidence)
+    selection = Selection(found, contract.terms(LinkTerms).evidence)
     used = selection.within(pair) | selection.cross([files.spoke])
     rows = selection.comparisons(used, pair)
     if (used & (selection.rows["outcome"] == "tie")).any():

@@ -11,22 +11,19 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from cjlink.errors import CheckError, InputError, PluginError
+from cjlink.errors import InputError, PluginError
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.dispatch import blaming
-from cjlink.kernel.sections import configured
+from cjlink.kernel.dispatch import dispatch
+from cjlink.kernel.sections import Section, configured
 from cjlink.kernel.typed import typed
-from cjlink.model import Summary, Workers
+from cjlink.model import Metric, Sample, Summary, Trial, Workers
 from cjlink.model.evidence import ROW_COLUMNS, Evidence
-from cjlink.model.metric import Trial
-from cjlink.model.simulator import Sample
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import win_probabilities
 from cjlink.workflows.link.run import LinkRun, start_run
-from cjlink.workflows.link.task import dispatch_link
-from cjlink.workflows.link.terms import Section
+from cjlink.workflows.link.task import fit_task
 from cjlink.workflows.study.conditions import Condition
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.protocol import Split
@@ -96,21 +93,7 @@ def draw(job: Job, replication: int) -> tuple[Sample, int]:
     if job.real is not None:
         return split(job.real, typed(job.condition.settings, Split), rng), seed
     plugin, settings = configured(job.condition.settings, "simulator", job.condition.arm)
-    with blaming(plugin):
-        return _checked(plugin.simulate(settings, rng)), seed
-
-
-def _checked(sample: Sample) -> Sample:
-    n_items = sample.n_hub + sample.n_spoke
-    for rows in (sample.rows, sample.held_out):
-        pairs = np.array([rows.a, rows.b])
-        if not ((pairs >= 0) & (pairs < n_items) & (rows.a != rows.b)).all():
-            raise ValueError("a row does not compare two items of the sample")
-        if rows.y.shape != rows.a.shape or not np.isin(rows.y, (0, 0.5, 1)).all():
-            raise ValueError("a row's y is not 0, 0.5 or 1")
-    if sample.true_items.shape != (n_items,):
-        raise ValueError("theta does not hold one score for each item")
-    return sample
+    return dispatch(plugin, "simulate", settings, rng), seed
 
 
 def link_input(sample: Sample) -> LinkInput:
@@ -145,7 +128,7 @@ def _ids(count: int) -> Any:
 def _phase_a(job: Job, given: LinkInput, labels: Sequence[str], seed: int) -> LinkRun | None:
     try:
         return start_run(given, job.contract, labels, seed, Workers())
-    except (CheckError, PluginError):
+    except PluginError:
         return None
     except InputError as error:
         cause = f"The condition {job.condition.name!r} cannot be fitted: {error.cause}"
@@ -162,7 +145,7 @@ def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> 
     for label in labels:
         # An estimator does not fail for a part of Phase A that only the others need.
         run = shared or _phase_a(job, given, [label], seed)
-        link = dispatch_link(run.task("spoke", label, Workers())) if run else None
+        link = fit_task(run.task("spoke", label, Workers())) if run else None
         trial = _trial(sample, link, phase_a_seconds)
         yield {
             "condition": job.position,
@@ -206,10 +189,5 @@ def _outcome(link: Link | None, trial: Trial) -> Fit:
     }
 
 
-def _score(trial: Trial, plugin: Any, settings: Any) -> float:
-    with blaming(plugin):
-        score = float(plugin.score(trial, settings))
-        possible = {"mean": True, "root": score >= 0, "share": score in (0, 1)}[plugin.form]
-        if not (math.isnan(score) or (possible and math.isfinite(score))):
-            raise ValueError(f"{score} cannot be a score of a {plugin.form}")
-    return score
+def _score(trial: Trial, plugin: Metric[Any], settings: Any) -> float:
+    return float(dispatch(plugin, "score", trial, settings))

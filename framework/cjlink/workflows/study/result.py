@@ -1,4 +1,4 @@
-"""A study's run, finished or not, and its stored form."""
+"""A study's run, finished or not."""
 
 from functools import cached_property
 from typing import Self
@@ -6,23 +6,20 @@ from typing import Self
 import pandas as pd
 from attrs import evolve, frozen
 
-from cjlink.errors import InputError
-from cjlink.model.simulator import Sample
-from cjlink.store.folder import FolderPath, Stored, load
-from cjlink.workflows.interface import Displayed
+from cjlink.model import Sample
+from cjlink.workflows.interface import Result
 from cjlink.workflows.study.decision import Verdict, decide
 from cjlink.workflows.study.figures import Scores
-from cjlink.workflows.study.plan import FORMAT_VERSION, Plan
+from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.replication import FIT_COLUMNS, Fit, score_column
 from cjlink.workflows.study.tables import difference_table, failure_table, figure_table
 
-KIND, FITS = "study", "fits"
-
 
 @frozen(eq=False, repr=False)
-class StudyRun(Displayed):
+class StudyRun(Result):
     """`fits` has a row for each fit; its `condition` is a position in `plan.conditions`."""
 
+    kind = "study"
     plan: Plan
     fits: pd.DataFrame
     real: dict[str, Sample]
@@ -36,13 +33,10 @@ class StudyRun(Displayed):
         return _table(self.plan, fits)
 
     def with_fits(self, fits: list[Fit]) -> Self:
-        return evolve(self, fits=_joined([self.fits, self.table_of(fits)]))
+        return evolve(self, fits=in_order([self.fits, self.table_of(fits)]))
 
     def with_real(self, real: dict[str, Sample]) -> Self:
         return evolve(self, real=self.real | real)
-
-    def parts(self) -> dict[str, object]:
-        return {"plan": self.plan, "real": self.real, FITS: self.fits}
 
     def waiting(self) -> dict[int, list[int]]:
         """The replications still to be run, for each condition that has any."""
@@ -96,19 +90,6 @@ def _table(plan: Plan, fits: list[Fit]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def in_order(tables: list[pd.DataFrame]) -> pd.DataFrame:
     """In one order, whatever the order of the work."""
     return pd.concat(tables).sort_values(["condition", "replication"], ignore_index=True)
-
-
-def stored_run(stored: Stored) -> StudyRun:
-    if stored.get("plan", dict)["format_version"] > FORMAT_VERSION:
-        raise InputError("This run has a newer format.", "Upgrade cjlink.", stored.folder)
-    parts = [name for name in stored.manifest.parts if name.startswith(FITS)]
-    fits = _joined([stored.get(name, pd.DataFrame) for name in parts])
-    return StudyRun(stored.get("plan", Plan), fits, stored.get("real", dict[str, Sample]))
-
-
-def load_study_run(folder: FolderPath) -> StudyRun:
-    """Open a run's folder, even while it is being written. No plugin is needed."""
-    return stored_run(load(folder, KIND))

@@ -2,22 +2,23 @@
 
 import time
 from collections.abc import Collection
-from contextlib import nullcontext
 from pathlib import Path
 
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.registry import registry
-from cjlink.model import Workers
-from cjlink.model.simulator import Sample
-from cjlink.store.folder import FolderPath, Writer, writing
+from cjlink.model import Sample, Workers
+from cjlink.model.workers import Jobs
+from cjlink.store.folder import FolderPath
+from cjlink.store.writer import Writer, writing_if
+from cjlink.workflows.folders import save_result
 from cjlink.workflows.study.execution import finishing, pool_for
-from cjlink.workflows.study.exports import study_exports
 from cjlink.workflows.study.inputs import load_study, locate
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.real_data import read_arm
+from cjlink.workflows.study.record import FITS, open_run, run_parts
 from cjlink.workflows.study.replication import Fit, job_for
-from cjlink.workflows.study.result import FITS, KIND, StudyRun, stored_run
+from cjlink.workflows.study.result import StudyRun
 
 # A save costs more the more parts there are, so a long run saves less often than a short one.
 _SAVE_SECONDS, _SAVE_SHARE = (1.0, 10.0), 0.01
@@ -30,7 +31,7 @@ def run_study(
     data: FolderPath | None = None,
     arms: Collection[str] = (),
     pilot: int | None = None,
-    jobs: int | Workers = 1,
+    jobs: Jobs = 1,
     scheduler: str | None = None,
 ) -> StudyRun:
     """Run a protocol's folder, or a shipped study by name. An existing `out` is resumed.
@@ -47,7 +48,7 @@ def run_study(
     known = plan.study.protocol.arms
     for name in sorted(set(arms) - set(known)):
         raise InputError(f"The study has no arm {name!r}.", nearest(name, known), path)
-    with writing(out, KIND) if out else nullcontext() as writer, Workers.of(jobs) as workers:
+    with writing_if(out, StudyRun.kind) as writer, Workers.of(jobs) as workers:
         run = _resumed(writer, plan) if writer and writer.previous else StudyRun.begun(plan)
         waiting = {
             position: numbers
@@ -59,13 +60,13 @@ def run_study(
             run = run.with_real({a: _real(a, plan, data) for a in sorted(unread) if known[a].files})
             run = _continued(run, waiting, writer, workers, scheduler)
         if writer:
-            writer.save(run.parts(), exports=study_exports(run))
+            save_result(run, writer)
     return run
 
 
 def _resumed(writer: Writer, plan: Plan) -> StudyRun:
     assert writer.previous is not None
-    run, mend = stored_run(writer.previous), "Give this run another folder."
+    run, mend = open_run(writer.previous), "Give this run another folder."
     if run.plan.study.digest != plan.study.digest:
         held, wanted = run.plan.study.protocol.name, plan.study.protocol.name
         how = (
@@ -147,5 +148,5 @@ class _Saver:
         first = self._saved == 0
         # Named by where it starts, so that a save which is cut short and repeated replaces itself.
         part = {f"{FITS}-{self._saved}": self._run.table_of(unsaved)}
-        self._writer.save(self._run.parts() | part if first else part, keep=not first)
+        self._writer.save(run_parts(self._run) | part if first else part, keep=not first)
         self._saved += len(unsaved)

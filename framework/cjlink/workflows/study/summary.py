@@ -8,13 +8,10 @@ from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, number, percent
 from cjlink.workflows.study.conditions import level_text, levels_text
 from cjlink.workflows.study.decision import Budget
-from cjlink.workflows.study.exports import study_exports, study_json
 from cjlink.workflows.study.plan import Measure
 from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.tables import arm_difference_table
 from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
-
-__all__ = ["study_blocks", "study_exports", "study_json"]
 
 # A wider table does not fit a terminal.
 _METRICS_ACROSS = 4

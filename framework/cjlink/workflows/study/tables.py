@@ -25,7 +25,7 @@ def figure_table(scores: Scores) -> pd.DataFrame:
         for figure in [scores.figure([at], estimator, metric)]
     ]
     columns = ["condition", "estimator", "metric", *_NUMBERS, "replications"]
-    return described(pd.DataFrame(rows, columns=columns), plan)
+    return with_levels(pd.DataFrame(rows, columns=columns), plan)
 
 
 def difference_table(scores: Scores) -> pd.DataFrame:
@@ -37,7 +37,7 @@ def difference_table(scores: Scores) -> pd.DataFrame:
         for metric in plan.measures
     ]
     columns = ["condition", "estimator", "less", "metric", *_NUMBERS]
-    return described(pd.DataFrame(rows, columns=columns), plan)
+    return with_levels(pd.DataFrame(rows, columns=columns), plan)
 
 
 def arm_difference_table(scores: Scores) -> pd.DataFrame:
@@ -56,10 +56,10 @@ def arm_difference_table(scores: Scores) -> pd.DataFrame:
 def failure_table(plan: Plan, fits: pd.DataFrame) -> pd.DataFrame:
     failed = fits[fits["status"] == "invalid"]
     counts = failed.groupby(["condition", "estimator", "failure"]).size()
-    return described(counts.rename("fits").reset_index(), plan)
+    return with_levels(counts.rename("fits").reset_index(), plan)
 
 
-def described(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+def with_levels(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     """Put each row's arm, and its level of every factor in the study, beside its `condition`."""
     factors = dict.fromkeys(factor for each in plan.conditions for factor in each.levels)
     about: dict[str, list[Any]] = {"arm": [each.arm for each in plan.conditions]}

@@ -10,9 +10,9 @@ from attrs import evolve
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import plugin_for
-from cjlink.kernel.sections import configured, spelt_out
+from cjlink.kernel.sections import Section, configured, spelt_out
 from cjlink.kernel.typed import typed, untyped
-from cjlink.workflows.link.terms import Section
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import conditions_of, refuse_large
 from cjlink.workflows.study.protocol import Arm, Choice, Protocol, Scope, Smallest, Split
 from cjlink.workflows.study.wording import bounds_text
@@ -21,9 +21,11 @@ from cjlink.workflows.study.wording import bounds_text
 def validated(protocol: Protocol, contract: Contract, source: object) -> Protocol:
     """The protocol with its levels typed and its plugins' defaults written in."""
     refuse_large(protocol, source)
-    _check_names(protocol.estimators, contract.terms.estimators, "estimators", source)
+    _check_names(protocol.estimators, contract.terms(LinkTerms).estimators, "estimators", source)
     for name, arm in protocol.arms.items():
-        _check_names(arm.estimators, contract.terms.estimators, f"arms.{name}.estimators", source)
+        _check_names(
+            arm.estimators, contract.terms(LinkTerms).estimators, f"arms.{name}.estimators", source
+        )
         for label in protocol.estimators_in(name):
             plugin_for(contract, f"estimators.{label}")
     protocol = evolve(

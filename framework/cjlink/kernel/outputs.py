@@ -1,0 +1,196 @@
+"""What each method of each kind of plugin must return."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cjlink.model import (
+    Calibration,
+    CalibrationProblem,
+    Cohort,
+    Comparison,
+    EquatingProblem,
+    Estimate,
+    Floats,
+    GradedScores,
+    LinkProblem,
+    Metric,
+    Pairs,
+    Plugin,
+    Ranking,
+    RankingProblem,
+    RubricCalibration,
+    Sample,
+    Side,
+    SimulatedGrades,
+    Summary,
+)
+from cjlink.model.estimator import REPORTED
+from cjlink.model.metric import Form
+
+_COMPARED = {"object", "location_1", "se_1", "location_2", "se_2", "shifted_difference"}
+_TESTED = {"se_diff", "df", "p", "p_adj", "drifting"}
+
+
+class Malformed(Exception):
+    """Its text ends the sentence "The plugin returned …"."""
+
+
+def _require(holds: Any, otherwise: str) -> None:
+    if not np.all(holds):
+        raise Malformed(otherwise)
+
+
+def _is(output: object, cls: type) -> None:
+    _require(isinstance(output, cls), f"{type(output).__name__} in place of {cls.__name__}")
+
+
+def _finite(values: Any, shape: tuple[int, ...], name: str) -> None:
+    _require(np.shape(values) == shape, f"{name} of another shape than {shape}")
+    _require(np.isfinite(values), f"{name} with numbers that are not finite")
+
+
+def _sds(values: Any, shape: tuple[int, ...], name: str) -> None:
+    """NaN is allowed, since it marks uncertainty that is not known."""
+    _finite(np.where(np.isnan(values), 0, values), shape, name)
+    _require(~(np.asarray(values) < 0), f"{name} with a negative SD")
+
+
+def _numeric(value: object) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf"
+
+
+def storable(diagnostics: dict[str, Any]) -> bool:
+    """Whether they are JSON values and numeric arrays, with one number for each standard one."""
+    try:
+        json.dumps(diagnostics, default=lambda value: None if _numeric(value) else value)
+    except (TypeError, ValueError):
+        return False
+    return all(isinstance(diagnostics.get(name), Real | np.bool_ | None) for name in REPORTED)
+
+
+def _estimate(estimate: Estimate, problem: LinkProblem, _: object) -> None:
+    _is(estimate, Estimate)
+    for name, shape in (("offset", ()), ("items", (problem.n_items,))):
+        found: Summary = getattr(estimate, name)
+        _finite(found.mean, shape, name)
+        _sds(found.sd, shape, name)
+        for end in (found.lower, found.upper):
+            _sds(np.abs(end), shape, name)
+        _require(~(found.lower > found.upper), f"{name} with a reversed interval")
+    _require(estimate.offset.sd != 0, "an offset SD of zero; give NaN where it is not known")
+    _require([*map(_numeric, estimate.state.values())], "a state that is not all numeric arrays")
+    _require(storable(estimate.diagnostics), "diagnostics that cannot be stored")
+
+
+def _predictions(p: Floats, _: object, pairs: Pairs, __: object) -> None:
+    _finite(p, (len(pairs),), "probabilities")
+    _require(np.abs(np.asarray(p) - 0.5) <= 0.5 + 1e-12, "probabilities outside 0 to 1")
+
+
+def _contrast_covariance(covariance: Floats, _: object, pairs: Pairs) -> None:
+    _finite(covariance, (len(pairs), len(pairs)), "a covariance")
+
+
+def _ranking(ranking: Ranking, problem: RankingProblem, _: object) -> None:
+    _is(ranking, Ranking)
+    shape, shape_sds = (sum(problem.sizes),), [sd.mean for sd in ranking.shape_sd]
+    _finite(ranking.points, shape, "scores")
+    _finite(ranking.sd, shape, "SDs")
+    _finite(ranking.draws.sum(axis=0), shape, "draws")
+    _finite(shape_sds, (len(problem.sizes),), "sets' SDs")
+    _require(min(shape_sds) > 0 and ranking.sd.min() >= 0, "an SD that is not positive")
+    _require(len(ranking.draws) >= max(problem.min_draws, 2), "too few draws")
+    _require(np.isfinite(ranking.beta.mean) and 0 <= ranking.epsilon.mean <= 1, "no usable judge")
+    _require(storable(ranking.diagnostics), "diagnostics that cannot be stored")
+
+
+def _calibration(found: Calibration, problem: CalibrationProblem, _: object) -> None:
+    _is(found, Calibration)
+    shape, estimated = (len(problem.objects),), int(found.estimated.sum())
+    _finite(np.where(found.estimated, found.location, 0), shape, "locations")
+    _finite(found.extreme, shape, "flags")
+    _sds(found.se, shape, "SEs")
+    if found.covariance is not None:
+        _finite(found.covariance, (estimated, estimated), "a covariance")
+
+
+def _equating(found: tuple[Comparison, Side], problem: EquatingProblem, _: object) -> None:
+    comparison, moved = found
+    _is(comparison, Comparison)
+    _finite([comparison.shift, comparison.scale], (2,), "a shift and scale")
+    _sds([comparison.shift_se, comparison.scale_se], (2,), "a shift and scale")
+    _require(set(comparison.table) >= _COMPARED | _TESTED, "a table that lacks a column")
+    _finite(moved.location, problem.sides[1].location.shape, "equated locations")
+    _sds(moved.se, moved.location.shape, "equated locations")
+
+
+def _rubric_calibration(found: RubricCalibration, graded: GradedScores, _: object) -> None:
+    _is(found, RubricCalibration)
+    cuts = int(graded.level.max())
+    _finite(found.thresholds, (cuts,), "thresholds")
+    _finite([found.centre, found.scale, found.slope], (3,), "a centre, scale and slope")
+    _require(found.cov.shape == (cuts + 1, cuts + 1), "a covariance of the wrong shape")
+
+
+def _level_chances(p: Floats, calibration: RubricCalibration, theta: Floats, _: object) -> None:
+    _finite(p, (len(theta), len(calibration.thresholds) + 1), "probabilities")
+    _require(np.min(p, initial=0) >= 0, "negative probabilities")
+    _require(np.isclose(np.sum(p, axis=1), 1), "probabilities that do not sum to 1")
+
+
+def _grades(
+    found: SimulatedGrades | None, fit: RubricCalibration, cohort: Cohort, _: object
+) -> None:
+    if found is not None:
+        _finite(found.counts, (len(found.counts), len(fit.thresholds) + 1), "counts of grades")
+        _require(found.counts.sum(axis=1) == len(cohort.theta), "other than one grade an item")
+
+
+def _sample(sample: Sample, *_: object) -> None:
+    _is(sample, Sample)
+    n_items = sample.n_hub + sample.n_spoke
+    for rows in (sample.rows, sample.held_out):
+        pairs = np.array([rows.a, rows.b])
+        known = (pairs >= 0) & (pairs < n_items) & (rows.a != rows.b)
+        _require(known, "a row that does not compare two items of the sample")
+        _finite(rows.y, rows.a.shape, "outcomes")
+        _require(np.isin(rows.y, (0, 0.5, 1)), "a row whose y is not 0, 0.5 or 1")
+    if sample.theta is not None:
+        _finite(sample.theta, (n_items,), "true scores")
+
+
+def _score(score: float, form: Form) -> None:
+    possible = {"mean": True, "root": score >= 0, "share": score in (0, 1)}[form]
+    sound = math.isnan(score) or (possible and math.isfinite(score))
+    _require(sound, f"{score}, which cannot be a score of a {form}")
+
+
+_CHECKS: dict[tuple[str, str], Callable[..., None]] = {
+    ("estimator", "fit"): _estimate,
+    ("estimator", "predict"): _predictions,
+    ("estimator", "contrast_covariance"): _contrast_covariance,
+    ("ranker", "fit"): _ranking,
+    ("calibrator", "fit"): _calibration,
+    ("equater", "equate"): _equating,
+    ("rubric", "calibrate"): _rubric_calibration,
+    ("rubric", "probabilities"): _level_chances,
+    ("rubric", "simulate"): _grades,
+    ("simulator", "simulate"): _sample,
+}
+
+
+def check_output(
+    plugin: Plugin[Any], operation: str, output: Any, arguments: Sequence[Any]
+) -> None:
+    """Raise `Malformed` unless `output` is what that method owes for those arguments."""
+    if operation == "describe":
+        _is(output, str)
+    elif isinstance(plugin, Metric):
+        _score(output, plugin.form)
+    else:
+        _CHECKS[plugin.kind, operation](output, *arguments)

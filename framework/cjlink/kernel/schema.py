@@ -1,0 +1,86 @@
+"""What a contract is made of: its identity, and the terms that each workflow declares."""
+
+import re
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+import attrs
+from attrs import field, frozen
+from attrs.validators import ge
+
+from cjlink.errors import InputError, nearest
+from cjlink.kernel.registry import installed
+from cjlink.kernel.sections import Section
+from cjlink.kernel.typed import typed
+
+SCHEMA = 1
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_+-]*")
+
+PluginSections: TypeAlias = dict[str, tuple[str, Section]]
+"""By dotted key: the kind of plugin that belongs there, and the section."""
+
+
+class Terms:
+    """The base of an attrs class whose fields are top-level keys of a contract.
+
+    A workflow declares its own as an entry point in the group `cjlink.terms`.
+    """
+
+    def plugin_sections(self) -> PluginSections:
+        """Each of its sections that names a plugin."""
+        return {}
+
+
+TermsT = TypeVar("TermsT", bound=Terms)
+
+
+def check_heading(schema: int, *names: str) -> None:
+    """What a contract and a protocol both ask of their `schema` and of the names that they give."""
+    if schema != SCHEMA:
+        raise ValueError(f"'schema' must be {SCHEMA}; a later one needs a newer cjlink")
+    check_names(*names)
+
+
+def check_names(*names: str) -> None:
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise ValueError(f"the name {name!r} may hold only letters, digits, _, + and -")
+
+
+@frozen
+class Decision:
+    role: str
+    sections: list[str]
+    amended_by: list[str] = field(factory=list)
+
+
+@frozen(kw_only=True)
+class Identity(Terms):
+    schema: int
+    id: str
+    version: int = field(validator=ge(1))
+    extends: str = ""
+    reason: str = ""
+    decisions: dict[str, Decision]
+
+    def __attrs_post_init__(self) -> None:
+        check_heading(self.schema, self.id)
+
+
+@cache
+def declared_terms() -> list[type[Terms]]:
+    return [Identity, *(entry.load() for entry in installed("cjlink.terms"))]
+
+
+def terms_in(tree: dict[str, Any], cls: type[TermsT], source: object = None) -> TermsT:
+    """The keys of a whole contract that `cls` declares, typed."""
+    own = attrs.fields_dict(cls)  # type: ignore[arg-type]
+    return typed({key: tree[key] for key in tree if key in own}, cls, source=source)
+
+
+def all_terms(tree: dict[str, Any], source: object = None) -> list[Terms]:
+    """Every key of a whole contract, typed. One that no workflow declares is refused."""
+    known = [key for cls in declared_terms() for key in attrs.fields_dict(cls)]  # type: ignore[arg-type]
+    if unknown := sorted(set(tree) - set(known)):
+        raise InputError(f"{unknown[0]} is not a known key.", nearest(unknown[0], known), source)
+    return [terms_in(tree, cls, source) for cls in declared_terms()]

@@ -1,0 +1,11 @@
+"""The works that more than one part of cjlink credits."""
+
+BRADLEY_TERRY_LUCE = (
+    "Bradley, R. A., & Terry, M. E. (1952). Rank analysis of incomplete block designs: I. The "
+    "method of paired comparisons. Biometrika, 39, 324–345.",
+    "Luce, R. D. (1959). Individual choice behavior: A theoretical analysis. Wiley.",
+)
+MERCER = (
+    "Mercer, S. H. (2026). Design: Adaptive Linking [R package vignette, pairwiseLLM]. "
+    "Comprehensive R Archive Network. doi:10.32614/CRAN.package.pairwiseLLM"
+)

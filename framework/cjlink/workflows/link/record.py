@@ -1,0 +1,93 @@
+"""The stored form of a session."""
+
+from attrs import evolve, frozen
+
+from cjlink.kernel.contract import Contract
+from cjlink.model import Judge, Summary
+from cjlink.store.codec import record
+from cjlink.store.folder import Stored
+from cjlink.store.manifest import removed_method
+from cjlink.workflows.link.hub_rows import without_folders
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.link import Diagnostics, Link, Offset, Provenance
+from cjlink.workflows.link.phase_a_result import PhaseA
+from cjlink.workflows.link.result import LinkResult
+from cjlink.workflows.link.run import LinkRun
+from cjlink.workflows.link.selection import Fate
+from cjlink.workflows.link.session import (
+    EarlierLink,
+    Ledger,
+    LinkSession,
+    Parent,
+    ProbeScore,
+    Refit,
+)
+
+
+@frozen
+class _Choices:
+    estimators: tuple[str, ...]
+    seed: int
+    links: int
+
+
+def session_parts(session: LinkSession) -> dict[str, object]:
+    """Each link is a part of its own, so that refitting one spoke rewrites no other."""
+    run = session.run
+    evidence = evolve(run.input.evidence, rows=without_folders(run.input.evidence.rows))
+    # A reference holds its own scores, and their draws are large.
+    frozen_sets = run.input.reference.phase_a.sets if run.input.reference else {}
+    own_sets = {s: scores for s, scores in run.phase_a.sets.items() if s not in frozen_sets}
+    return {
+        "choices": _Choices(run.estimators, run.seed, len(session.links)),
+        "contract": run.contract,
+        "input": evolve(run.input, evidence=evidence),
+        "phase_a": evolve(run.phase_a, sets=own_sets),
+        "ledger": session.ledger,
+    } | {f"link_{i}": link for i, link in enumerate(session.links)}
+
+
+def open_session(stored: Stored) -> LinkSession:
+    choices = stored.get("choices", _Choices)
+    link_input, phase_a = stored.get("input", LinkInput), stored.get("phase_a", PhaseA)
+    if link_input.reference:
+        phase_a = evolve(phase_a, sets=link_input.reference.phase_a.sets | phase_a.sets)
+    run = LinkRun(
+        input=link_input,
+        contract=stored.get("contract", Contract),
+        estimators=choices.estimators,
+        phase_a=phase_a,
+        seed=choices.seed,
+    )
+    links = [stored.get(f"link_{i}", Link) for i in range(choices.links)]
+    if any(link.estimator_id == "anchored_joint" for link in links):
+        raise removed_method(stored.folder)
+    results = tuple(LinkResult.of(link, run) for link in links)
+    return LinkSession(
+        run, results, stored.get("ledger", Ledger), stored.folder, stored.manifest.digest
+    )
+
+
+record(_Choices, "estimators seed links")
+record(LinkInput, "evidence hub spokes points draws reference")
+record(Judge, "beta epsilon")
+record(Summary, "mean sd lower upper")
+record(Offset, "delta_mean delta_sd delta_lower delta_upper identification")
+record(
+    Diagnostics,
+    """fit_attempted fit_valid convergence_code finite_objective finite_gradient hessian_pd
+    covariance_valid covariance_jitter mode_to_mean warnings failure_code failure_message
+    uncertainty_scope sampler elapsed_seconds cpu_seconds peak_memory_bytes n_parameters details""",
+)
+record(Provenance, "contract plugin digests seed software counts phase_a_sources judge_source")
+record(
+    Link,
+    """hub_id spoke_id estimator hub_items spoke_items judge offset locations prediction
+    diagnostics provenance""",
+)
+record(Fate, "code used reason judgements")
+record(Refit, "spoke_id estimator cross_judgements offset fit_valid")
+record(ProbeScore, "spoke_id estimator judgements log_loss log_loss_se brier brier_se")
+record(EarlierLink, "spoke_id estimator plugin status offset means")
+record(Parent, "manifest_digest contract changes phase_a judge links")
+record(Ledger, "fates history statuses probes probe_scores parent")

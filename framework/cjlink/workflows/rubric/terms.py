@@ -1,0 +1,14 @@
+"""The keys of a contract that grading reads."""
+
+from attrs import frozen
+
+from cjlink.kernel.schema import PluginSections, Terms
+from cjlink.kernel.sections import Section
+
+
+@frozen
+class RubricTerms(Terms):
+    rubric: Section
+
+    def plugin_sections(self) -> PluginSections:
+        return {"rubric": ("rubric", self.rubric)}

@@ -1,0 +1,41 @@
+"""The words and references that several plugins share, for the methods paragraph of a report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cjlink_plugins.numerics.nuts import NutsSettings
+
+MINKA = (
+    "Minka, T. P. (2001). Expectation propagation for approximate Bayesian inference. In "
+    "Proceedings of the 17th Conference on Uncertainty in Artificial Intelligence (pp. 362–369)."
+)
+HOFFMAN_GELMAN = (
+    "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: Adaptively setting path "
+    "lengths in Hamiltonian Monte Carlo. Journal of Machine Learning Research, 15, 1593–1623."
+)
+VEHTARI = (
+    "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). "
+    "Rank-normalization, folding, and localization: An improved R̂ for assessing convergence "
+    "of MCMC. Bayesian Analysis, 16, 667–718."
+)
+MCCULLAGH = (
+    "McCullagh, P. (1980). Regression models for ordinal data. Journal of the Royal "
+    "Statistical Society, Series B, 42, 109–142."
+)
+
+
+def nuts_text(settings: NutsSettings) -> str:
+    return (
+        f"the No-U-Turn sampler (Hoffman & Gelman, 2014) in nutpie, with {settings.chains} "
+        f"chains and {settings.warmup:,} warm-up iterations each"
+    )
+
+
+def joint_text(how: str, facts: Mapping[str, Any], learns_shape_sd: bool = False) -> str:
+    """What an estimator of the joint model did."""
+    text = f"It fitted the within-set and cross-set judgements together, each once, {how}."
+    if not facts["shape_sd_estimated"]:
+        return text
+    if learns_shape_sd:
+        return f"{text} It estimated the two sets' SDs afresh from those judgements."
+    return f"{text} It held each set's SD at its within-set estimate."

@@ -1,6 +1,7 @@
 """The errors that cjlink raises on purpose, and the command's exit status for each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -62,3 +63,12 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
     return f"Choose from {some(by_folded.values(), 20)}." if by_folded else "There are none."
+
+
+@contextmanager
+def refusing_os_errors(file: object, verb: str, mend: str) -> Iterator[None]:
+    """Turn an `OSError` in the block into "It cannot be read", or whatever the verb is."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"It cannot be {verb}: {error.strerror}.", mend, file) from None

@@ -2,8 +2,10 @@ from pathlib import Path
 
 from cyclopts import App
 
+import cjlink
 from cjlink.cli.options import JsonOption, SetOption, output
 from cjlink.report.blocks import Paragraph, Table
+from cjlink.report.text import yaml_text
 
 contract = App(name="contract", help="List, show, freeze and compare study contracts.")
 
@@ -11,9 +13,9 @@ contract = App(name="contract", help="List, show, freeze and compare study contr
 @contract.command(name="list")
 def list_shipped(*, as_json: JsonOption = False) -> None:
     """The contracts that come with cjlink."""
-    from cjlink.kernel.contract import DEFAULT_CONTRACT, load_contract, shipped_contracts
+    from cjlink.kernel.contract import DEFAULT_CONTRACT, shipped_contracts
 
-    found = [load_contract(name) for name in shipped_contracts()]
+    found = [cjlink.load_contract(name) for name in shipped_contracts()]
     rows = [
         [c.name, c.status, c.digest[:12], "used when none is named" * (c.name == DEFAULT_CONTRACT)]
         for c in found
@@ -30,15 +32,9 @@ def show(
     name: str | None = None, /, *, overrides: SetOption = (), as_json: JsonOption = False
 ) -> None:
     """Print a contract whole, as YAML: a shipped ID@VERSION, or a file."""
-    import yaml
 
-    from cjlink.kernel.contract import load_contract
-
-    found = load_contract(name, overrides)
-    text = yaml.safe_dump(
-        found.content, sort_keys=False, allow_unicode=True, default_flow_style=None
-    )
-    lines = [f"# {found.stamp}", f"# digest {found.digest}", *text.splitlines()]
+    found = cjlink.load_contract(name, overrides)
+    lines = [f"# {found.stamp}", f"# digest {found.digest}", *yaml_text(found.values).splitlines()]
     output(
         as_json,
         lambda: {"contract": found.stamp, "content": found.content},
@@ -62,10 +58,9 @@ def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
 @contract.command
 def diff(first: str, second: str, /, *, as_json: JsonOption = False) -> None:
     """The keys in which two contracts differ."""
-    from cjlink.kernel.contract import load_contract
     from cjlink.report.catalogue import change_table
 
-    changes = load_contract(first).changes_to(load_contract(second))
+    changes = cjlink.load_contract(first).changes_to(cjlink.load_contract(second))
     output(
         as_json,
         lambda: {"changes": changes},

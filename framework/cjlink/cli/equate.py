@@ -5,17 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from cjlink.cli.options import (
-    ColumnsOption,
-    ContractOption,
-    EncodingOption,
-    JobsOption,
-    JsonOption,
-    OutOption,
-    SeedOption,
-    SetOption,
-    workers_for,
-)
+import cjlink
+from cjlink.cli import options
 from cjlink.errors import InputError
 from cjlink.report.terminal import tell
 
@@ -43,15 +34,15 @@ def equate(
     covariance: Path | None = None,
     df: float | None = None,
     m: int | None = None,
-    columns: ColumnsOption = None,
-    encoding: EncodingOption = None,
-    out: OutOption = None,
+    columns: options.ColumnsOption = None,
+    encoding: options.EncodingOption = None,
+    out: options.OutOption = None,
     replace: bool = False,
-    contract: ContractOption = None,
-    changes: SetOption = (),
-    seed: SeedOption = None,
-    jobs: JobsOption = None,
-    as_json: JsonOption = False,
+    contract: options.ContractOption = None,
+    changes: options.SetOption = (),
+    seed: options.SeedOption = None,
+    jobs: options.JobsOption = None,
+    as_json: options.JsonOption = False,
 ) -> int:
     """Equate two calibrations through their common objects, and test those for drift.
 
@@ -102,7 +93,7 @@ def equate(
     """
     from cjlink.cli.results import finish
     from cjlink.evidence import parse_columns
-    from cjlink.kernel.contract import Contract, load_contract
+    from cjlink.kernel.contract import Contract
     from cjlink.kernel.registry import registry
     from cjlink.model.stamp import DEFAULT_SEED
     from cjlink.store.writer import writing_if
@@ -142,10 +133,10 @@ def equate(
 
     with writing_if(out, "equating") as writer:
         previous = writer.previous if writer and not (contract or replace) else None
-        rules = load_contract(
+        rules = cjlink.load_contract(
             previous.get("contract", Contract) if previous else contract, overrides
         )
-        with workers_for(jobs) as workers:
+        with options.workers_for(jobs) as workers:
             result = run_equating(inputs, rules, workers)
         if writer:
             if writer.previous and not replace:

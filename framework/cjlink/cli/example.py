@@ -2,7 +2,7 @@ import shlex
 from pathlib import Path
 
 from cjlink.cli.options import SeedOption
-from cjlink.errors import InputError
+from cjlink.errors import InputError, refusing_os_errors
 from cjlink.report.blocks import Paragraph
 from cjlink.report.terminal import show, tell
 
@@ -12,17 +12,13 @@ def example(folder: Path, /, *, seed: SeedOption = None) -> None:
     from cjlink.workflows.example import HUB, OFFSET, SPOKE, example_files
 
     files = {folder / name: text.encode() for name, text in example_files(seed).items()}
-    try:
+    with refusing_os_errors(folder, "written", "Give another folder."):
         for path, content in files.items():
             if path.exists() and path.read_bytes() != content:
                 raise InputError("It exists, and would be overwritten.", "Give a new folder.", path)
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
             path.write_bytes(content)
-    except OSError as error:
-        raise InputError(
-            f"It cannot be written: {error.strerror}.", "Give another folder.", folder
-        ) from None
     truth = f"In truth {SPOKE} lies {OFFSET} logits above {HUB}."
     tell(f"Wrote simulated judgements to {folder}. {truth} Link them with:")
     command = ["cjlink", "link", folder / "judgements.csv", "--items", folder / "items.csv"]

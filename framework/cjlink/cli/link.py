@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+import cjlink
 from cjlink.cli import options
 from cjlink.errors import InputError
 
@@ -54,19 +55,13 @@ def link(
         A folder from `cjlink rubric fit`, to stand as the hub.
     """
     from cjlink.cli.results import finish
-    from cjlink.kernel.contract import load_contract
     from cjlink.workflows.link.fit import default_contract
-    from cjlink.workflows.link.inputs import prepare_link_input
-    from cjlink.workflows.link.sessions import (
-        resume_link_session,
-        start_link_session,
-        stored_contract,
-    )
+    from cjlink.workflows.link.sessions import stored_contract
 
     stored = stored_contract(out) if out else None
     if not estimator and not stored:
-        raise _no_estimator(load_contract(contract, overrides))
-    link_input = prepare_link_input(
+        raise _no_estimator(cjlink.load_contract(contract, overrides))
+    link_input = cjlink.prepare_link_input(
         files,
         hub=hub,
         reference=reference,
@@ -77,10 +72,10 @@ def link(
         distinct_files=distinct_files,
         **options.reading(columns, ordered, encoding),
     )
-    terms = load_contract(contract or stored or default_contract(link_input), overrides)
+    terms = cjlink.load_contract(contract or stored or default_contract(link_input), overrides)
     with options.workers_for(jobs) as workers:
         if out and stored:
-            session = resume_link_session(
+            session = cjlink.resume_link_session(
                 out,
                 link_input,
                 estimators=estimator or None,
@@ -89,7 +84,7 @@ def link(
                 jobs=workers,
             )
         else:
-            session = start_link_session(
+            session = cjlink.start_link_session(
                 link_input, estimator, out=out, contract=terms, seed=seed, jobs=workers
             )
     return finish(session, out, as_json)

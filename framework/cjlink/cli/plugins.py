@@ -1,5 +1,6 @@
 from cyclopts import App
 
+import cjlink
 from cjlink.cli.options import ContractOption, JsonOption, SetOption, output
 from cjlink.report.blocks import Paragraph, Table
 
@@ -42,11 +43,10 @@ def check(
     """Run the conformance suite on an estimator: a plugin ID, or a contract's label."""
     from cjlink.cli.options import workers_for
     from cjlink.conformance.estimators import check_estimator
-    from cjlink.kernel.contract import load_contract
 
     with workers_for(None) as workers:
         outcomes = check_estimator(
-            estimator, contract=load_contract(contract, overrides), jobs=workers
+            estimator, contract=cjlink.load_contract(contract, overrides), jobs=workers
         )
     rows = [
         [found.check, "FAILED" if found.fault else "passed", found.fault or ""]

@@ -1,6 +1,7 @@
 import sys
 from pathlib import Path
 
+import cjlink
 from cjlink.cli import options
 
 
@@ -24,9 +25,8 @@ def predict(
     """
     from cjlink.evidence import csv_text
     from cjlink.workflows.link.predict import predict_session
-    from cjlink.workflows.link.sessions import load_link_session
 
-    session = load_link_session(folder)
+    session = cjlink.load_link_session(folder)
     table = predict_session(session, pairs, estimators=estimator, encoding=encoding)
     if as_json:
         stamp = session.run.contract.stamp

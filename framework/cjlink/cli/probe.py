@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cjlink
 from cjlink.cli import options
 
 
@@ -16,9 +17,8 @@ def probe(
     """Score a session on held-out judgements. They are kept, and never fitted."""
     from cjlink.cli.results import then_page
     from cjlink.workflows.link.history_summary import probe_blocks
-    from cjlink.workflows.link.sessions import probe_link_session
 
-    session = probe_link_session(folder, file, **options.reading(columns, ordered, encoding))
+    session = cjlink.probe_link_session(folder, file, **options.reading(columns, ordered, encoding))
     scores = session.ledger.probe_scores
     with then_page(folder):
         options.output(as_json, lambda: {"probes": scores}, lambda: probe_blocks(session))

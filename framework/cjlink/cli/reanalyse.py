@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cjlink
 from cjlink.cli import options
 
 
@@ -17,10 +18,9 @@ def reanalyse(
 ) -> int:
     """Fit a session's stored evidence under another contract. The session is left untouched."""
     from cjlink.cli.results import finish
-    from cjlink.workflows.link.reanalysis import reanalyse_link_session
 
     with options.workers_for(jobs) as workers:
-        session = reanalyse_link_session(
+        session = cjlink.reanalyse_link_session(
             folder,
             out=out,
             contract=contract,

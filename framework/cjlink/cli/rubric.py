@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
+import cjlink
 from cjlink.cli import options
 from cjlink.errors import CjlinkError, InputError
 from cjlink.report.terminal import tell
@@ -60,18 +61,16 @@ def fit(
         Rows that two files share are separate judgements, not the same ones exported twice.
     """
     from cjlink.cli.results import finish
-    from cjlink.kernel.contract import load_contract
-    from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 
     with options.workers_for(jobs) as workers:
-        reference = prepare_linked_rubric_reference(
+        reference = cjlink.prepare_linked_rubric_reference(
             files,
             labels,
             levels=levels,
             trait=trait,
             hub=hub,
             draws=draws,
-            contract=load_contract(contract, overrides),
+            contract=cjlink.load_contract(contract, overrides),
             seed=seed,
             jobs=workers,
             out=out,
@@ -108,14 +107,13 @@ def apply(
     from cjlink.store.folder import stored_kind
     from cjlink.store.writer import PAGE, writing
     from cjlink.workflows.folders import csv_files
-    from cjlink.workflows.link.sessions import load_link_session
     from cjlink.workflows.rubric.cohorts import transport_session
     from cjlink.workflows.rubric.exports import transport_tables
     from cjlink.workflows.rubric.page import graded_link_report
 
     _refuse_reference(stored_kind(folder), folder)
     with writing(folder, "link") as writer:
-        session = load_link_session(folder)
+        session = cjlink.load_link_session(folder)
         transports, refusals = transport_session(
             session, spoke, estimator, labels, overrides, encoding
         )

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Literal
 
+import cjlink
 from cjlink.cli.options import JsonOption, output
 
 
@@ -15,9 +16,8 @@ def status(
     """Label a spoke. This changes no fit."""
     from cjlink.cli.results import then_page
     from cjlink.workflows.link.history_summary import stopping_blocks
-    from cjlink.workflows.link.sessions import set_spoke_status
 
-    session = set_spoke_status(folder, spoke, status)
+    session = cjlink.set_spoke_status(folder, spoke, status)
     statuses = session.ledger.statuses
     with then_page(folder):
         output(as_json, lambda: {"statuses": statuses}, lambda: stopping_blocks(session))

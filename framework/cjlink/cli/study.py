@@ -3,6 +3,7 @@ from typing import Annotated, TypeAlias
 
 from cyclopts import App, Parameter
 
+import cjlink
 from cjlink.cli.options import JobsOption, JsonOption, output, workers_for
 from cjlink.errors import InputError
 from cjlink.report.blocks import Paragraph
@@ -19,10 +20,10 @@ DataOption: TypeAlias = Annotated[
 @study.command
 def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = False) -> None:
     """Lock a protocol, its contract, plugins and data, and write its preregistration."""
-    from cjlink.workflows.study.freezing import freeze_study, preregistration_path
+    from cjlink.workflows.study.freezing import preregistration_path
     from cjlink.workflows.study.inputs import locate
 
-    frozen, text = freeze_study(protocol, data=data), preregistration_path(locate(protocol))
+    frozen, text = cjlink.freeze_study(protocol, data=data), preregistration_path(locate(protocol))
     name, digest = frozen.protocol.name, frozen.digest
     output(
         as_json,
@@ -60,12 +61,11 @@ def run(
         The address of a dask scheduler, to be used in place of --jobs.
     """
     from cjlink.cli.results import finish
-    from cjlink.workflows.study.run import run_study
 
     if jobs and scheduler:
         raise InputError("--jobs and --scheduler both say where to run.", "Give one.")
     with workers_for(jobs) as workers:
-        found = run_study(
+        found = cjlink.run_study(
             protocol, out, data=data, arms=arms, pilot=pilot, jobs=workers, scheduler=scheduler
         )
     return finish(found, out, as_json)
@@ -82,9 +82,8 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
     """
     from cjlink.cli.results import finish
     from cjlink.workflows.study.exports import write_summary
-    from cjlink.workflows.study.record import load_study_run
 
-    found = load_study_run(folder)
+    found = cjlink.load_study_run(folder)
     if summary:
         tell(f"Wrote {', '.join(write_summary(found, summary))} in {summary}.")
     # Until it is complete, the run may hold the folder.

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cjlink.errors import InputError
+from cjlink.errors import InputError, refusing_os_errors
 from cjlink.kernel.digests import digest
 from cjlink.kernel.formats import Upgrades, refuse_newer, upgraded
 from cjlink.kernel.trees import leaves
@@ -30,12 +30,9 @@ def write_lock(path: Path, kind: str, written: dict[str, Any], content: dict[str
         "content": content,
     }
     unfinished = path.with_suffix(".lock-unfinished")
-    try:
+    with refusing_os_errors(lock_path(path), "written", "Freeze it in a folder of your own."):
         unfinished.write_text(json.dumps(lock, indent=2, ensure_ascii=False) + "\n", "utf-8")
         unfinished.replace(lock_path(path))
-    except OSError as error:
-        cause = f"The lock cannot be written: {error.strerror}."
-        raise InputError(cause, "Freeze it in a folder that you can write to.", path) from None
 
 
 def locked_content(path: Path, kind: str, written: dict[str, Any]) -> dict[str, Any] | None:

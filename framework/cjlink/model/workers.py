@@ -5,13 +5,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_completed
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from multiprocessing import get_context, parent_process
 from typing import Any, Self, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from cjlink.errors import CheckError
 
 _Result = TypeVar("_Result")
 
@@ -118,13 +120,16 @@ class Workers:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if self._pool is not None:
             # shutdown() alone would wait for running chains; Python 3.14 adds terminate_workers().
             for process in list(self._pool._processes.values()):
                 process.terminate()
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
+        if isinstance(error, BrokenExecutor):
+            cause = "A worker process died, perhaps for lack of memory."
+            raise CheckError(cause, "Run it again with fewer --jobs. A study resumes.") from None
 
 
 Jobs: TypeAlias = int | Workers

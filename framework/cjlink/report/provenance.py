@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-import yaml
 from attrs import frozen
 
 from cjlink.kernel.contract import Contract
@@ -14,62 +13,14 @@ from cjlink.kernel.sections import Section, configured
 from cjlink.model.stamp import Change, ContractStamp, Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.catalogue import change_table
-from cjlink.report.page import Facts, Fold, Listing, Part, Passage
-from cjlink.report.text import counted
+from cjlink.report.page import Facts, Fold, Listing, Part, Passage, Report
+from cjlink.report.text import counted, yaml_text
 
 _STATUSES = {
     "frozen": "it matches its lock, and this run changed nothing in it",
     "draft": "it has not been frozen",
     "deviation": "this run changed some of its values",
 }
-
-
-def standing(contract: ContractStamp) -> str:
-    status = contract.status
-    return f"Contract {contract.id}@{contract.version} ({status}): {_STATUSES[status]}."
-
-
-def contract_parts(
-    stamp: ContractStamp,
-    contract: Contract | None,
-    facts: Iterable[tuple[str, str]],
-    digests: Mapping[str, str],
-) -> Iterator[Part]:
-    yield Heading("Contract and provenance")
-    yield Paragraph(standing(stamp), "warning" if stamp.status == "deviation" else "plain")
-    chosen, following = _sorted_changes(stamp)
-    if chosen:
-        yield change_table(chosen)
-    if following:
-        yield Fold(_with_plugins(following).capitalize(), [change_table(following)])
-    if contract and (own := contract.terms(Identity)).extends:
-        yield Paragraph(f"It amends {own.extends}. Reason: {own.reason}")
-    hashes = [(f"SHA-256, {what}", x) for what, x in {"contract": stamp.digest, **digests}.items()]
-    yield Facts([*dict.fromkeys(facts), *hashes])
-    if contract:
-        yield yaml_fold("The whole contract", contract.values)
-
-
-def stamp_facts(steps: Sequence[tuple[str, Stamp]]) -> list[tuple[str, str]]:
-    """The plugin of each named step, and what they ran on."""
-    stamps = [stamp for _, stamp in steps]
-    ran_on = run_facts([stamp.software for stamp in stamps], [stamp.seed for stamp in stamps])
-    return [*((step, stamp.plugin) for step, stamp in steps), *ran_on]
-
-
-def run_facts(
-    software: Iterable[Mapping[str, str]], seeds: Iterable[int | None]
-) -> list[tuple[str, str]]:
-    facts = {
-        "software": [f"{name} {version}" for each in software for name, version in each.items()],
-        "seed": [str(seed) for seed in seeds if seed is not None],
-    }
-    return [(name, ", ".join(dict.fromkeys(values))) for name, values in facts.items() if values]
-
-
-def yaml_fold(summary: str, content: Mapping[str, Any]) -> Fold:
-    text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    return Fold(summary, [Listing(text)])
 
 
 @frozen
@@ -82,6 +33,58 @@ class Credit:
 Methods: TypeAlias = Iterator[str | Credit]
 
 
+def _standing(contract: ContractStamp) -> str:
+    status = contract.status
+    return f"Contract {contract.id}@{contract.version} ({status}): {_STATUSES[status]}."
+
+
+def stamped_report(
+    kind: str,
+    title: str,
+    parts: Iterable[Part],
+    contract: Contract,
+    steps: Sequence[tuple[str, Stamp]],
+    digests: Mapping[str, str],
+    methods: Iterable[str | Credit],
+    *folds: Fold,
+) -> Report:
+    """A report that closes with its provenance and methods. `steps` names each plugin's job."""
+    said = [*methods, _contract_sentence(contract.stamp, steps[-1][1].software)]
+    text = " ".join(each for each in said if isinstance(each, str))
+    closing: list[Part] = [
+        Heading("Methods"),
+        Paragraph("Written from what this run did, to paste into a paper.", "aside"),
+        Passage(text, sorted({each.text for each in said if isinstance(each, Credit)})),
+    ]
+    provenance = *_contract_parts(contract), _facts(steps, {"contract": contract.digest, **digests})
+    whole = Fold("The whole contract", [Listing(yaml_text(contract.values))])
+    return Report(
+        kind, title, _standing(contract.stamp), [*parts, *provenance, whole, *folds, *closing]
+    )
+
+
+def _contract_parts(contract: Contract) -> Iterator[Part]:
+    yield Heading("Contract and provenance")
+    yield Paragraph(_standing(contract.stamp), "warning" if contract.changes else "plain")
+    chosen, following = _sorted_changes(contract.stamp)
+    if chosen:
+        yield change_table(chosen)
+    if following:
+        yield Fold(_with_plugins(following).capitalize(), [change_table(following)])
+    if (own := contract.terms(Identity)).extends:
+        yield Paragraph(f"It amends {own.extends}. Reason: {own.reason}")
+
+
+def _facts(steps: Sequence[tuple[str, Stamp]], digests: Mapping[str, str]) -> Facts:
+    ran_on = {
+        "software": [f"{name} {version}" for _, x in steps for name, version in x.software.items()],
+        "seed": [str(x.seed) for _, x in steps if x.seed is not None],
+    }
+    facts = [(step, stamp.plugin) for step, stamp in steps]
+    facts += [(name, ", ".join(dict.fromkeys(found))) for name, found in ran_on.items() if found]
+    return Facts([*dict.fromkeys(facts), *((f"SHA-256, {what}", x) for what, x in digests.items())])
+
+
 def described(section: Section, kind: str, **facts: Any) -> Methods:
     """A plugin's own account of what it did, with its credit."""
     if section["plugin"] not in registry().plugins:
@@ -90,18 +93,6 @@ def described(section: Section, kind: str, **facts: Any) -> Methods:
     plugin, settings = configured(section, kind, kind)
     yield dispatch(plugin, "describe", settings, facts)
     yield from map(Credit, plugin.credit)
-
-
-def methods_parts(
-    methods: Iterable[str | Credit], stamp: ContractStamp, software: Mapping[str, str]
-) -> Iterator[Part]:
-    given = [*methods, _contract_sentence(stamp, software)]
-    yield Heading("Methods")
-    yield Paragraph("Written from what this run did, to paste into a paper.", "aside")
-    yield Passage(
-        " ".join(each for each in given if isinstance(each, str)),
-        sorted({each.text for each in given if isinstance(each, Credit)}),
-    )
 
 
 def _contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:

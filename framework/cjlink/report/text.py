@@ -2,6 +2,10 @@
 
 import math
 import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 MISSING = "–"
@@ -26,6 +30,10 @@ def interval(lower: float, upper: float, digits: int = 2) -> str:
     if math.isnan(lower) or math.isnan(upper):
         return MISSING
     return f"{number(lower, digits)} to {number(upper, digits)}"
+
+
+def yaml_text(content: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from attrs import frozen
 
-from cjlink.errors import CheckError, InputError
+from cjlink.errors import CheckError, InputError, refusing_os_errors
 from cjlink.model.evidence import Evidence
 from cjlink.store.codec import decode, with_arrays
 from cjlink.store.manifest import (
@@ -105,7 +105,7 @@ def manifest_of(folder: Path, kind: str | None = None) -> Manifest:
 
 def load(folder: FolderPath, kind: str | None = None) -> Stored:
     folder = Path(folder)
-    try:
+    with refusing_os_errors(folder, "read", "Check its rights."):
         while True:
             manifest = manifest_of(folder, kind)
             try:
@@ -114,10 +114,6 @@ def load(folder: FolderPath, kind: str | None = None) -> Stored:
                 # A writer may have replaced the manifest, and cleared old files, meanwhile.
                 if read_manifest(folder) == manifest:
                     raise
-    except OSError as error:
-        raise InputError(
-            f"It cannot be read: {error.strerror}.", "Check its rights.", folder
-        ) from None
 
 
 def _read(folder: Path, name: str) -> bytes:

@@ -13,7 +13,7 @@ import numpy as np
 from attrs import define
 from filelock import FileLock, Timeout
 
-from cjlink.errors import InputError
+from cjlink.errors import InputError, refusing_os_errors
 from cjlink.store.codec import encode
 from cjlink.store.folder import (
     FIRST_SAVE,
@@ -156,13 +156,9 @@ def _leave_nothing(folder: Path, existed: bool) -> None:
         folder.rmdir()
 
 
-@contextmanager
-def _disk_errors(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        mend = "What it held is intact. Free some space, or choose another folder."
-        raise InputError(f"It cannot be written: {error.strerror}.", mend, folder) from None
+def _disk_errors(folder: Path) -> AbstractContextManager[None]:
+    mend = "What it held is intact. Free some space, or choose another folder."
+    return refusing_os_errors(folder, "written", mend)
 
 
 def _replace(folder: Path, path: Path, content: bytes | memoryview) -> None:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence import ITEM_HEADINGS, Source, read_table, unknown_id
-from cjlink.evidence.spelling import both, plain
+from cjlink.evidence.spelling import both
 from cjlink.workflows.equate.anchors import SIDES, IDs, distinct_ids
+from cjlink.workflows.link.hub_rows import loosely_spelt
 
 _PAIR_HEADINGS = (
     ("first", "object_1", "id_1", "item_1", "first_id"),
@@ -36,19 +37,15 @@ def matched(known: IDs, listed: dict[str, str], only_listed: bool) -> dict[str, 
 
 def _refuse_twins(first: Sequence[str], second: Sequence[str]) -> None:
     """Another spelling would silently take an object out of the link."""
-    spelt = {_spelling(name): name for name in first}
+    spelt = {loosely_spelt(name): name for name in first}
     for name in second:
-        if (other := spelt.get(_spelling(name))) is not None:
+        if (other := spelt.get(loosely_spelt(name))) is not None:
             cause = f"The two sides' {both(other, name)} look like one ID spelt in two ways."
             mend = (
                 "Spell them alike, or pair them in --objects. If they are two objects, list the "
                 "common ones there and add --only-listed."
             )
             raise InputError(cause, mend)
-
-
-def _spelling(name: str) -> str:
-    return bare.lstrip("0") if (bare := plain(name)).isdecimal() else bare
 
 
 def read_object_pairs(

@@ -13,7 +13,7 @@ from cjlink.report import charts
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import BLUE, GREY, ORANGE, Chart, label
 from cjlink.report.page import Part, Plot, Report, after_heading
-from cjlink.report.provenance import contract_parts, methods_parts, stamp_facts, standing
+from cjlink.report.provenance import stamped_report
 from cjlink.report.text import number
 from cjlink.workflows.checks.judges import judge_table
 from cjlink.workflows.checks.page import judge_parts
@@ -34,21 +34,14 @@ _LOOKS: dict[str, dict[str, Any]] = {
 
 def equating_report(result: Equating) -> Report:
     """The command's equating has its judgements too, and so its judges are checked."""
-    stamp, inputs = result.stamp, result.inputs
-    plugins = [("calibration", side.stamp) for side in result.sides if side.stamp]
-    plugins.append(("equating", stamp))
-    sides = zip(SIDES, inputs.sides, result.sides, strict=True) if inputs else ()
-    return Report(
-        "Equating",
-        f"Equating {result.sides[1].name} to {result.sides[0].name}",
-        standing(stamp.contract),
-        [
-            *after_heading(equating_blocks(result), *_plots(result)),
-            *(part for side in sides for part in _check_parts(*side)),
-            *contract_parts(stamp.contract, result.contract, stamp_facts(plugins), stamp.digests),
-            *methods_parts(equating_methods(result), stamp.contract, stamp.software),
-        ],
-    )
+    parts = after_heading(equating_blocks(result), *_plots(result))
+    for side in zip(SIDES, result.inputs.sides, result.sides, strict=True) if result.inputs else ():
+        parts += _check_parts(*side)
+    steps = [("calibration", side.stamp) for side in result.sides if side.stamp]
+    steps.append(("equating", result.stamp))
+    title = f"Equating {result.sides[1].name} to {result.sides[0].name}"
+    closing = result.contract, steps, result.stamp.digests, equating_methods(result)
+    return stamped_report("Equating", title, parts, *closing)
 
 
 def _plots(result: Equating) -> Iterator[Plot]:

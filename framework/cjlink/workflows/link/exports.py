@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from attrs import asdict
 
-from cjlink.kernel.digests import digest_evidence
+from cjlink.kernel.digests import digest_evidence, named_fields
 from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.link import Link, descending_ranks
 from cjlink.workflows.link.session import EarlierLink, LinkSession
@@ -95,12 +95,7 @@ def _link_json(link: Link) -> dict[str, Any]:
     diagnostics = asdict(link.diagnostics, recurse=False)
     details = _without_arrays(diagnostics.pop("details"))
     return {
-        "spoke_id": link.spoke_id,
-        "estimator": link.estimator,
-        "estimator_id": link.estimator_id,
-        "estimator_version": link.estimator_version,
-        "status": link.status,
-        "offset": link.offset,
+        **named_fields(link, "spoke_id estimator estimator_id estimator_version status offset"),
         "items": link.items.drop(columns="theta_link_eap"),
         "diagnostics": details | diagnostics | {"warning_code": link.diagnostics.warning_code},
         "provenance": link.provenance,

@@ -12,6 +12,7 @@ from cjlink.kernel.contract import ContractSource, load_contract
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.link.estimators import choose_estimators
+from cjlink.workflows.link.hub_rows import within
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.selection import Selection
@@ -125,15 +126,15 @@ def _closed_sets(old: LinkRun) -> set[str]:
 
 
 def _grew(old: LinkRun, new: LinkInput, added: pd.DataFrame, set_id: str) -> bool:
-    own_rows = (added["A_set"] == set_id) & (added["B_set"] == set_id)
-    return bool(own_rows.any()) or old.selection.item_ids[set_id] != new.evidence.item_ids(set_id)
+    more_items = old.selection.item_ids[set_id] != new.evidence.item_ids(set_id)
+    return more_items or bool(within(added, set_id).any())
 
 
 def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set[str]) -> None:
     fresh = Selection(evolve(new, evidence=Evidence(added, new.evidence.items)), old.terms.evidence)
-    if len(within := added[fresh.within(closed)]):
-        cause = f"New rows within a set would change Phase A ({len(within):,}, such as this one)."
-        raise error_at(within, 0, cause, f"Only cross rows and new sets can be added. {_AFRESH}")
+    if len(inside := added[fresh.within(closed)]):
+        cause = f"New rows within a set would change Phase A ({len(inside):,}, such as this one)."
+        raise error_at(inside, 0, cause, f"Only cross rows and new sets can be added. {_AFRESH}")
     for set_id in sorted(closed):
         if odd := set(old.selection.item_ids[set_id]) ^ set(fresh.item_ids.get(set_id, ())):
             cause = f"The items of {set_id!r} changed ({some(sorted(odd))}), and so would Phase A."

@@ -1,12 +1,11 @@
 """Fit links: each spoke on its own, by each estimator."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, nullcontext
 
 from attrs import evolve
 
-from cjlink.errors import CheckError, InputError, some
+from cjlink.errors import InputError, some
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.kernel.registry import registry
 from cjlink.model import Workers
@@ -98,11 +97,7 @@ def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:
         what = f"Linking by {task.estimator}"
         if done == 1 and _worth_a_pool(links[0], tasks[1:]):
             alone = [(evolve(t, problem=evolve(t.problem, workers=Workers())),) for t in tasks[1:]]
-            try:
-                return links + workers.map(fit_task, alone, what)
-            except BrokenExecutor:
-                cause = "A worker process died, perhaps for lack of memory."
-                raise CheckError(cause, "Run it again with --jobs 1.") from None
+            return links + workers.map(fit_task, alone, what)
         workers.progress(what, done, len(tasks))
         links.append(_fit_here(task))
         workers.progress(what, done + 1, len(tasks))

@@ -7,7 +7,7 @@ from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.catalogue import change_table
 from cjlink.report.text import MISSING, counted, interval, number
 from cjlink.workflows.link.exports import compared_links, item_changes
-from cjlink.workflows.link.link import Link, Offset
+from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.session import EarlierLink, LinkSession
 from cjlink.workflows.link.stopping import assess_stopping
 
@@ -31,16 +31,8 @@ def stopping_blocks(session: LinkSession) -> Iterator[Block]:
         numbers = number(found.offset_sd), number(found.offset_change), number(found.reliability, 2)
         rows.append([link.spoke_id, link.estimator, status, found.verdict, *numbers])
         reasons.setdefault(found.verdict, {}).update(dict.fromkeys(found.reasons))
-    headers = [
-        "spoke",
-        "estimator",
-        "status",
-        "criteria",
-        "offset SD",
-        "last change",
-        "reliability",
-    ]
-    yield Table(headers, rows, text_columns=4)
+    headers = ["spoke", "estimator", "status", "criteria"]
+    yield Table([*headers, "offset SD", "last change", "reliability"], rows, text_columns=4)
     for verdict, why in reasons.items():
         if why:
             yield Paragraph(f"{verdict.capitalize()}: {'; '.join(why)}.", "aside")
@@ -86,16 +78,9 @@ def reanalysis_blocks(session: LinkSession) -> Iterator[Block]:
     changes = tuple(change for change in parent.changes if _bears_on_links(change.key, session))
     yield change_table(changes) if changes else Paragraph("No key that these links read differs.")
     if pairs := compared_links(session):
-        headers = [
-            "spoke",
-            "estimator",
-            "offset",
-            "95% interval",
-            "change",
-            "ranks moved",
-            "furthest",
-        ]
-        yield Table(headers, [row for pair in pairs for row in _compared(*pair)], text_columns=2)
+        rows = [row for pair in pairs for row in _compared(*pair)]
+        measures = ["offset", "95% interval", "change", "ranks moved", "furthest"]
+        yield Table(["spoke", "estimator", *measures], rows, text_columns=2)
 
 
 def _bears_on_links(key: str, session: LinkSession) -> bool:
@@ -106,13 +91,11 @@ def _bears_on_links(key: str, session: LinkSession) -> bool:
 
 
 def _compared(before: EarlierLink, link: Link) -> list[list[str]]:
-    def cells(status: str, offset: Offset) -> list[str]:
-        if status != "linked":
-            return [status, ""]
-        return [
-            number(offset.delta_mean, sign=True),
-            interval(offset.delta_lower, offset.delta_upper, 3),
-        ]
+    def cells(of: EarlierLink | Link) -> list[str]:
+        if of.status != "linked":
+            return [of.status, ""]
+        ends = interval(of.offset.delta_lower, of.offset.delta_upper, 3)
+        return [number(of.offset.delta_mean, sign=True), ends]
 
     change = [MISSING] * 3
     if before.status == link.status == "linked":
@@ -121,13 +104,6 @@ def _compared(before: EarlierLink, link: Link) -> list[list[str]]:
         shift = number(link.offset.delta_mean - before.offset.delta_mean, sign=True)
         change = [shift, f"{(moved > 0).sum():,} of {len(moved):,}", f"{moved.max():g}"]
     return [
-        [
-            link.spoke_id,
-            f"{before.estimator} before",
-            *cells(before.status, before.offset),
-            "",
-            "",
-            "",
-        ],
-        ["", f"{link.estimator} after", *cells(link.status, link.offset), *change],
+        [link.spoke_id, f"{before.estimator} before", *cells(before), "", "", ""],
+        ["", f"{link.estimator} after", *cells(link), *change],
     ]

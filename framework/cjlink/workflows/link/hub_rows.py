@@ -9,6 +9,7 @@ import pandas as pd
 
 from cjlink.evidence.identity import DERIVED, error_at, observation_ids
 from cjlink.evidence.sets import Item, as_items, item_frame
+from cjlink.evidence.spelling import plain
 from cjlink.model.evidence import Evidence
 
 _FROZEN = "A reference's rows are frozen: leave the hub's own rows out, or fit a new reference."
@@ -86,3 +87,12 @@ def without_folders(rows: pd.DataFrame) -> pd.DataFrame:
     """A folder that is handed on should not tell where its input files lay."""
     names = {file: Path(file).name for file in rows["file"].unique()}
     return rows.assign(file=rows["file"].map(names).astype(object))
+
+
+def loosely_spelt(item: str) -> str:
+    """Alike for IDs that differ only in case, spacing or leading zeros."""
+    return spelt.lstrip("0") if (spelt := plain(item)).isdecimal() else spelt
+
+
+def within(rows: pd.DataFrame, set_id: str) -> "pd.Series[bool]":
+    return (rows["A_set"] == set_id) & (rows["B_set"] == set_id)

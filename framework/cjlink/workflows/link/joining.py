@@ -10,9 +10,14 @@ from cjlink.errors import InputError, some
 from cjlink.evidence import read_judgements, unknown_id
 from cjlink.evidence.lists import listed_items
 from cjlink.evidence.sets import Item, as_items, item_frame
-from cjlink.evidence.spelling import plain
 from cjlink.model.evidence import Evidence
-from cjlink.workflows.link.hub_rows import apart_from, refuse_changed, regrouped
+from cjlink.workflows.link.hub_rows import (
+    apart_from,
+    loosely_spelt,
+    refuse_changed,
+    regrouped,
+    within,
+)
 from cjlink.workflows.link.reference import FrozenHub
 
 Spokes: TypeAlias = str | Sequence[str] | None
@@ -74,9 +79,9 @@ def _hub_name(items: Iterable[Item], frozen: FrozenHub, hub: str | None) -> str:
 def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: Spokes) -> Evidence:
     """Every item that the reference does not know joins one spoke."""
     known = set(frozen.item_ids)
-    spellings = {_spelling(item) for item in known}
+    spellings = {loosely_spelt(item) for item in known}
     for item in new.items["item_id"]:
-        if item not in known and _spelling(item) in spellings:
+        if item not in known and loosely_spelt(item) in spellings:
             error = unknown_id(item, frozen.item_ids, "the reference")
             mend = "Spell it as the reference does or, if it is new work, list it in --items."
             raise InputError(error.cause, mend, new.rows["file"].iloc[0])
@@ -87,21 +92,16 @@ def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: Spokes) -> Evidence:
     return regrouped(new, lambda item: frozen.set_id if item[1] in known else str(names[0]))
 
 
-def _spelling(item: str) -> str:
-    return spelt.lstrip("0") if (spelt := plain(item)).isdecimal() else spelt
-
-
 def _joined(new: Evidence, frozen: FrozenHub, distinct_files: bool) -> Evidence:
     hub, rows, own = frozen.set_id, new.rows, frozen.evidence.rows
     file, known = ", ".join(rows["file"].unique()), set(frozen.item_ids)
     for item in new.item_ids(hub):
         if item not in known:
             raise unknown_id(item, frozen.item_ids, "the reference", _FROZEN, file, what="hub item")
-    within = (rows["A_set"] == hub) & (rows["B_set"] == hub)
-    if within.any():
+    if (repeated := within(rows, hub)).any():
         _refuse_moved(new, frozen, file)
-        refuse_changed(rows[within], own, by_id=not distinct_files)
-    added = apart_from(rows[~within], own["observation_id"], distinct_files)
+        refuse_changed(rows[repeated], own, by_id=not distinct_files)
+    added = apart_from(rows[~repeated], own["observation_id"], distinct_files)
     items = item_frame({*as_items(frozen.evidence.items), *as_items(new.items)})
     return Evidence(pd.concat([own, added], ignore_index=True), items)
 

@@ -80,15 +80,11 @@ def _design(session: LinkSession) -> Methods:
 
 
 def judge_sentences(judge: JudgeRecord, terms: LinkTerms) -> Methods:
-    epsilon, found = terms.priors.epsilon, []
+    beta_prior, found = _normal(terms.priors.beta), []
+    epsilon_prior = f"Beta({terms.priors.epsilon.a:g}, {terms.priors.epsilon.b:g})"
     for name, value, source, prior in (
-        ("a first-shown bias", judge.beta, judge.beta_source, _normal(terms.priors.beta)),
-        (
-            "a lapse rate",
-            judge.epsilon,
-            judge.epsilon_source,
-            f"Beta({epsilon.a:g}, {epsilon.b:g})",
-        ),
+        ("a first-shown bias", judge.beta, judge.beta_source, beta_prior),
+        ("a lapse rate", judge.epsilon, judge.epsilon_source, epsilon_prior),
     ):
         if source == "estimated":
             how = f"the posterior mean from within-set judgements, under a {prior} prior"
@@ -112,7 +108,7 @@ def phase_a_sentences(
         yield f"{scores} were first fitted from each set's own judgements, by {plugin}."
         if plugin == terms.phase_a["plugin"]:
             yield from described(terms.phase_a, "ranker")
-    if any(run.audit and not run.audit["passed"] for run in runs):
+    if any(run.cautions for run in runs):
         yield "That sampler fell short of the contract's convergence limits."
 
 

@@ -1,14 +1,15 @@
 """The page of a link or a reanalysis: the summary's own blocks, with plots between them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cjlink.errors import listed, some
+from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import JOINT
 from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading
-from cjlink.report.provenance import contract_parts, methods_parts, stamp_facts, standing
+from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.text import number
 from cjlink.workflows.checks.page import check_parts
 from cjlink.workflows.link import plots as link_plots
@@ -22,25 +23,56 @@ from cjlink.workflows.link.session import EarlierLink, LinkSession, Refit
 from cjlink.workflows.link.summary import judge_blocks, link_answer, offset_blocks, row_blocks
 
 
-def link_report(session: LinkSession, *notes: Part) -> Report:
-    run, stamp = session.run, session.links[0].provenance
-    return Report(
-        "Reanalysis" if session.ledger.parent else "Link",
+def link_report(
+    session: LinkSession,
+    answer: Sequence[Part] = (),
+    grades: Sequence[Part] = (),
+    grading: tuple[Contract, Stamp, Methods] | None = None,
+) -> Report:
+    """A cohort's report has an `answer` of its own, and its `grades` before the link."""
+    run, parent = session.run, session.ledger.parent
+    contract, methods = run.contract, list(link_methods(session))
+    steps = [("Phase A", fitted.stamp) for fitted in run.phase_a.runs]
+    steps += [(link.estimator, link.provenance) for link in session.links]
+    if grading:
+        contract, steps, methods = (
+            grading[0],
+            [*steps, ("rubric", grading[1])],
+            [*methods, *grading[2]],
+        )
+    digests = {"evidence": digest_evidence(run.input.evidence)}
+    if run.input.reference:
+        digests["reference"] = run.input.reference.digest
+    if parent and parent.manifest_digest:
+        digests["first analysis"] = parent.manifest_digest
+    parts = [
+        *answer,
+        Paragraph(link_answer(session), "plain" if answer else "answer"),
+        *_lead_notes(session),
+        *grades,
+        *_reanalysis_parts(session),
+        *after_heading(offset_blocks(session), *_offsets_plot(session)),
+        *_scale_parts(session),
+        *prediction_parts(session),
+        *_refit_parts(session),
+        *progress_blocks(session),
+        *check_parts(check_session(session)),
+        *diagnostic_parts(session),
+        *judge_blocks(session),
+        *row_blocks(session),
+    ]
+    inputs = [
+        (f"{x.spoke_id}, {x.estimator}", x.provenance.digests["input"]) for x in session.links
+    ]
+    fold = Fold("The digest of each link's input", [Facts(inputs)])
+    kind, title = (
+        "Reanalysis" if parent else "Link",
         f"Linking {sets_named(run.input.spokes)} to {run.input.hub}",
-        standing(run.contract.stamp),
-        [
-            Paragraph(link_answer(session), "answer"),
-            *lead_notes(session),
-            *notes,
-            *reanalysis_parts(session),
-            *link_parts(session),
-            *link_provenance(session),
-            *methods_parts(link_methods(session), stamp.contract, stamp.software),
-        ],
     )
+    return stamped_report(kind, title, parts, contract, steps, digests, methods, fold)
 
 
-def lead_notes(session: LinkSession) -> Iterator[Part]:
+def _lead_notes(session: LinkSession) -> Iterator[Part]:
     """What a reader who stops at the answer must still be told."""
     moves = [
         link.offset.delta_mean - before.offset.delta_mean
@@ -53,18 +85,6 @@ def lead_notes(session: LinkSession) -> Iterator[Part]:
         yield Paragraph(f"Against the first analysis, {what} by {moved} logits.")
     if invalid := list(dict.fromkeys(x.estimator for x in session.links if x.status == "invalid")):
         yield Paragraph(f"A fit by {listed(invalid)} is invalid. The reason is below.", "warning")
-
-
-def link_parts(session: LinkSession) -> Iterator[Part]:
-    yield from after_heading(offset_blocks(session), *_offsets_plot(session))
-    yield from _scale_parts(session)
-    yield from prediction_parts(session)
-    yield from _refit_parts(session)
-    yield from progress_blocks(session)
-    yield from check_parts(check_session(session))
-    yield from diagnostic_parts(session)
-    yield from judge_blocks(session)
-    yield from row_blocks(session)
 
 
 def _shown(link: Link | EarlierLink) -> Offset | str:
@@ -93,7 +113,7 @@ def _offsets_plot(session: LinkSession) -> Iterator[Plot]:
     )
 
 
-def reanalysis_parts(session: LinkSession) -> Iterator[Part]:
+def _reanalysis_parts(session: LinkSession) -> Iterator[Part]:
     yield from reanalysis_blocks(session)
     pairs, several = compared_links(session), len(session.run.estimators) > 1
     if any("linked" in (before.status, link.status) for before, link in pairs):
@@ -181,22 +201,3 @@ def _refit_parts(session: LinkSession) -> Iterator[Part]:
         "ones' judgements, so the marks are not independent.",
         lambda: link_plots.refits_chart(refitted, session.run.estimators),
     )
-
-
-def link_provenance(session: LinkSession, grading: Stamp | None = None) -> Iterator[Part]:
-    run, parent = session.run, session.ledger.parent
-    plugins = [("Phase A", fitted.stamp) for fitted in run.phase_a.runs]
-    plugins += [(link.estimator, link.provenance) for link in session.links]
-    plugins += [("rubric", grading)] if grading else []
-    digests = {"evidence": digest_evidence(run.input.evidence)}
-    if run.input.reference:
-        digests["reference"] = run.input.reference.digest
-    if parent and parent.manifest_digest:
-        digests["first analysis"] = parent.manifest_digest
-    stamp = grading.contract if grading else run.contract.stamp
-    whole = run.contract if stamp.digest == run.contract.digest else None
-    yield from contract_parts(stamp, whole, stamp_facts(plugins), digests)
-    inputs = [
-        (f"{x.spoke_id}, {x.estimator}", x.provenance.digests["input"]) for x in session.links
-    ]
-    yield Fold("The digest of each link's input", [Facts(inputs)])

@@ -51,9 +51,7 @@ def run_phase_a(
     terms = contract.terms(LinkTerms)
     judge = settled.judge if settled else _stated_judge(terms, selection)
     known = settled or PhaseA(judge)
-    unknown = (
-        () if settled else [n for n in ("beta", "epsilon") if _source(judge, n) == "estimated"]
-    )
+    unknown = [name for name, how in judge.sources.items() if how == "estimated" and not settled]
     if not (unknown or _lacks_scores(selection, terms, needs, known)):
         return known
     sets = [set_id for set_id in selection.sets if set_id not in known.sets]
@@ -87,10 +85,6 @@ def run_phase_a(
     )
     scores = _by_set(ranking, sets, selection, keep_draws="draws" in needs)
     return PhaseA(judge, known.sets | scores, (*known.runs, run))
-
-
-def _source(judge: JudgeRecord, name: str) -> JudgeSource:
-    return judge.beta_source if name == "beta" else judge.epsilon_source
 
 
 def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:

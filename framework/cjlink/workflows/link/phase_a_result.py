@@ -5,9 +5,11 @@ from typing import Any, Literal
 from attrs import field, frozen
 
 from cjlink.kernel.digests import digest, named_fields
+from cjlink.kernel.gates import failures
 from cjlink.model import Floats, Judge, Moments
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.link.link import Caution
 
 JudgeSource = Literal["estimated", "given", "absent", "no_order"]
 
@@ -27,6 +29,10 @@ class JudgeRecord:
     @property
     def fixed(self) -> Judge:
         return Judge(self.beta, self.epsilon)
+
+    @property
+    def sources(self) -> dict[str, str]:
+        return {"beta": self.beta_source, "epsilon": self.epsilon_source}
 
     @property
     def digest(self) -> str:
@@ -56,6 +62,13 @@ class RankerRun:
     audit: dict[str, Any] | None
     """The verdict of `gates.phase_a`, if the ranker sampled."""
     diagnostics: dict[str, Any]
+
+    @property
+    def cautions(self) -> list[Caution]:
+        if not self.audit or self.audit["passed"]:
+            return []
+        message = f"Phase A's sampler fell short: {failures(self.audit)}."
+        return [Caution("phase_a_diagnostics", message)]
 
 
 @frozen(eq=False, repr=False)

@@ -8,7 +8,6 @@ import numpy as np
 from attrs import asdict, evolve, frozen
 
 from cjlink.errors import InputError
-from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
@@ -75,9 +74,8 @@ class LinkRun:
         else:
             given["within"] = selection.comparisons(selection.within(pair), pair)
             given["shape_sd"] = (self.shape_sd(hub), self.shape_sd(spoke))
-            given["shape_sd_prior"] = (
-                priors.shape.sd_prior if priors.shape.sd == "estimate" else None
-            )
+            if priors.shape.sd == "estimate":
+                given["shape_sd_prior"] = priors.shape.sd_prior
         problem = LinkProblem(
             n_hub=len(selection.item_ids[hub]),
             n_spoke=len(selection.item_ids[spoke]),
@@ -89,25 +87,15 @@ class LinkRun:
             workers=workers,
             **given,
         )
-        return LinkTask(
-            contract=self.contract,
-            estimator=label,
-            problem=problem,
-            hub_id=hub,
-            spoke_id=spoke,
-            hub_items=tuple(selection.item_ids[hub]),
-            spoke_items=tuple(selection.item_ids[spoke]),
-            provenance=self._provenance(spoke, plugin),
-            warnings=self._warnings(pair, plugin.needs),
-        )
+        items = {set_id: selection.item_ids[set_id] for set_id in pair}
+        provenance, warnings = self._provenance(spoke, plugin), self._warnings(pair, plugin.needs)
+        return LinkTask(self.contract, label, problem, items, provenance, warnings)
 
     def payload_digest(self, set_id: str, needs: Needs) -> str:
         """Of what an estimator with these needs is given of a set, its item IDs included."""
         if needs == "rows":
-            payload = [
-                self.selection.digest(self.selection.within([set_id])),
-                self.shape_sd(set_id),
-            ]
+            rows = self.selection.digest(self.selection.within([set_id]))
+            payload = [rows, self.shape_sd(set_id)]
         else:
             payload = [digest_arrays(self.scores(set_id, needs))]
         return digest([needs, digest_texts([set_id], self.selection.item_ids[set_id]), *payload])
@@ -140,19 +128,13 @@ class LinkRun:
             **asdict(stamp(self.contract, plugin, digests, self.seed), recurse=False),
             counts=counts,
             phase_a_sources=sources,
-            judge_source={"beta": self.judge.beta_source, "epsilon": self.judge.epsilon_source},
+            judge_source=self.judge.sources,
         )
 
     def _warnings(self, pair: list[str], needs: Needs) -> tuple[Caution, ...]:
-        warnings = [
-            Caution(
-                "phase_a_diagnostics", f"Phase A's sampler fell short: {gates.failures(run.audit)}."
-            )
-            for position, run in enumerate(self.phase_a.runs)
-            if run.audit
-            and not run.audit["passed"]
-            and (position == 0 or set(pair) & set(run.sets))
-        ]
+        # The first run gave the judge, and so bears on every link.
+        runs = [x for at, x in enumerate(self.phase_a.runs) if at == 0 or set(pair) & set(x.sets)]
+        warnings = [caution for run in runs for caution in run.cautions]
         largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
         wanted = self.terms.evidence.draws_per_item * largest
         for set_id in pair if needs == "draws" else ():

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pandas as pd
-from attrs import field, frozen
+from attrs import asdict, field, frozen
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.model import Floats, Judge
@@ -28,6 +28,11 @@ class Refit:
     cross_judgements: int
     offset: Offset
     fit_valid: bool
+
+    @classmethod
+    def of(cls, link: Link) -> Self:
+        cross = link.provenance.counts["cross"] or 0
+        return cls(link.spoke_id, link.estimator, cross, link.offset, link.diagnostics.fit_valid)
 
 
 @frozen
@@ -118,11 +123,7 @@ class LinkSession(Result):
                 "spoke_id": link.spoke_id,
                 "estimator": link.estimator,
                 "status": link.status,
-                "delta_mean": link.offset.delta_mean,
-                "delta_sd": link.offset.delta_sd,
-                "delta_lower": link.offset.delta_lower,
-                "delta_upper": link.offset.delta_upper,
-                "identification": link.offset.identification,
+                **asdict(link.offset),
                 "cross_judgements": link.provenance.counts["cross"],
                 "failure_code": link.diagnostics.failure_code,
                 "warning_code": link.diagnostics.warning_code,

@@ -150,17 +150,7 @@ def fitted(
     """Fit the links that `old` does not have already, and bring the ledger up to date."""
     links = fit_links(run, workers, old.links if old else ())
     unchanged = [link.provenance for link in old.links] if old else []
-    refits = [
-        Refit(
-            x.spoke_id,
-            x.estimator,
-            x.provenance.counts["cross"] or 0,
-            x.offset,
-            x.diagnostics.fit_valid,
-        )
-        for x in links
-        if x.provenance not in unchanged
-    ]
+    refits = [Refit.of(link) for link in links if link.provenance not in unchanged]
     ledger = evolve(
         ledger,
         fates=fates_of(run, links),

@@ -109,19 +109,12 @@ def _offset_row(link: Link) -> list[str]:
 def judge_blocks(session: LinkSession) -> Iterator[Block]:
     run, judge = session.run, session.run.judge
     yield Heading("The judge")
+    components = {
+        "first-shown bias β": (judge.beta_source, judge.beta, judge.beta_sd),
+        "lapse rate ε": (judge.epsilon_source, judge.epsilon, judge.epsilon_sd),
+    }
     rows = [
-        [
-            "first-shown bias β",
-            _JUDGE_SOURCES[judge.beta_source],
-            number(judge.beta),
-            number(judge.beta_sd),
-        ],
-        [
-            "lapse rate ε",
-            _JUDGE_SOURCES[judge.epsilon_source],
-            number(judge.epsilon),
-            number(judge.epsilon_sd),
-        ],
+        [x, _JUDGE_SOURCES[how], *map(number, found)] for x, (how, *found) in components.items()
     ]
     yield Table(["", "source", "value", "SD"], rows, text_columns=2)
     if run.input.reference:

@@ -25,24 +25,22 @@ from cjlink.workflows.link.link import (
 from cjlink.workflows.link.terms import LinkTerms
 
 
-@frozen(eq=False, kw_only=True)
+@frozen(eq=False)
 class LinkTask:
     """A problem, with the identities and provenance that its estimator never sees."""
 
     contract: Contract
     estimator: str
     problem: LinkProblem
-    hub_id: str
-    spoke_id: str
-    hub_items: tuple[str, ...]
-    spoke_items: tuple[str, ...]
+    items: dict[str, list[str]]
+    """The IDs of the hub's, and then of the spoke's."""
     provenance: Provenance
     warnings: tuple[Caution, ...]
 
 
 def fit_task(task: LinkTask) -> Link:
     """A numerical failure, or a broken plugin, gives an invalid result and never an exception."""
-    problem = task.problem
+    problem, (hub, spoke) = task.problem, task.items
     plugin, settings = plugin_for(task.contract, f"estimators.{task.estimator}")
     started, cpu_started = time.perf_counter(), problem.workers.cpu_seconds()
     estimate, failure = _attempt(plugin, problem, settings)
@@ -79,11 +77,11 @@ def fit_task(task: LinkTask) -> Link:
     found = estimate.offset
     mean, sd, lower, upper = map(float, (found.mean, found.sd, found.lower, found.upper))
     return Link(
-        hub_id=task.hub_id,
-        spoke_id=task.spoke_id,
+        hub_id=hub,
+        spoke_id=spoke,
         estimator=task.estimator,
-        hub_items=task.hub_items,
-        spoke_items=task.spoke_items,
+        hub_items=tuple(task.items[hub]),
+        spoke_items=tuple(task.items[spoke]),
         judge=problem.judge,
         offset=Offset(mean, sd, lower, upper, _identification(problem) if fitted else "failed"),
         locations=estimate.items,

@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import asdict
 from attrs.filters import exclude
 
+from cjlink.kernel.digests import named_fields
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.rubric.result import Transport
 
@@ -24,14 +25,8 @@ def reference_json(reference: FrozenHub) -> dict[str, Any]:
         "judgements": reference.scores.observations,
         "reliability": reference.scores.reliability,
         "phase_a_audit": reference.phase_a.runs[0].audit,
-        "levels": rubric.levels,
-        "n_labelled": rubric.n_labelled,
-        "category_counts": rubric.category_counts,
-        "hub_mean": rubric.hub_mean,
-        "calibrations": rubric.calibrations,
-        "cutpoints": rubric.cutpoints,
-        "agreement": rubric.agreement,
-        "warnings": rubric.warnings,
+        **named_fields(rubric, "levels n_labelled category_counts hub_mean"),
+        **named_fields(rubric, "calibrations cutpoints agreement warnings"),
         "items": reference.items.reset_index(),
     }
 

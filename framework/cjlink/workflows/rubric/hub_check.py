@@ -1,13 +1,11 @@
 """Whether the hub that a link really used is its reference."""
 
-from typing import Any
-
 import numpy as np
-import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import CheckError
 from cjlink.kernel.digests import digest_rows
+from cjlink.workflows.link.hub_rows import within
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult, plugin_of
 
@@ -27,10 +25,11 @@ def _departures(link: LinkResult, hub: FrozenHub) -> list[str]:
     if not own == given == (link.hub_id, list(link.hub_items)):
         return ["item mapping"]
     needs, rows = plugin_of(link).needs, run.input.evidence.rows
+    draws = run.scores(hub.set_id, "draws")
     same = {
         "points": np.array_equal(run.scores(hub.set_id, "points"), hub.scores.points),
-        "draws": _same_draws(run.scores(hub.set_id, "draws"), hub.scores.draws),
-        "rows": digest_rows(_within(rows, hub.set_id)) == digest_rows(hub.evidence.rows),
+        "draws": draws is hub.scores.draws or np.array_equal(draws, np.asarray(hub.scores.draws)),
+        "rows": digest_rows(rows[within(rows, hub.set_id)]) == digest_rows(hub.evidence.rows),
         "judge": run.phase_a.judge == hub.phase_a.judge
         and link.judge == run.judge.fixed
         and digests.get("judge") == run.judge.digest,
@@ -38,11 +37,3 @@ def _departures(link: LinkResult, hub: FrozenHub) -> list[str]:
     same[needs] &= digests.get("hub") == run.payload_digest(hub.set_id, needs)
     changed = [name for name, holds in same.items() if not holds]
     return changed or ["digest"] * (digests.get("reference") != hub.digest)
-
-
-def _same_draws(one: Any, other: Any) -> bool:
-    return one is other or np.array_equal(one, other)
-
-
-def _within(rows: pd.DataFrame, set_id: str) -> pd.DataFrame:
-    return rows[(rows["A_set"] == set_id) & (rows["B_set"] == set_id)]

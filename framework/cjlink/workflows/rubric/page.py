@@ -2,27 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
+from attrs import evolve
+
 from cjlink.errors import CjlinkError, listed, some
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import label
 from cjlink.report.page import Part, Plot, Report, after_heading
-from cjlink.report.provenance import contract_parts, methods_parts, stamp_facts, standing
+from cjlink.report.provenance import stamped_report
 from cjlink.report.text import counted
 from cjlink.workflows.checks.page import check_parts
 from cjlink.workflows.link.checks import check_hub
 from cjlink.workflows.link.fit_page import sampler_parts
-from cjlink.workflows.link.methods import link_methods, sets_named
-from cjlink.workflows.link.page import (
-    lead_notes,
-    link_parts,
-    link_provenance,
-    link_report,
-    reanalysis_parts,
-)
+from cjlink.workflows.link.methods import sets_named
+from cjlink.workflows.link.page import link_report
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.summary import link_answer
 from cjlink.workflows.rubric import plots as rubric_plots
 from cjlink.workflows.rubric.cohorts import transport_session
 from cjlink.workflows.rubric.fit import RubricFit
@@ -47,51 +42,38 @@ def _calibration_report(rubric: RubricFit) -> Report:
     stamp = rubric.stamp
     levels, items = listed(rubric.levels), counted(rubric.n_labelled, "labelled item")
     methods = calibration_sentences(rubric, [stamp.plugin], rubric.contract)
-    parts = [
+    parts: list[Part] = [
         Paragraph(f"The levels {levels} were calibrated on {items}.", "answer"),
         *(Paragraph(caution.message, "warning") for caution in rubric.warnings),
         Heading("From scores to levels"),
         _curves_plot(rubric, stamp.plugin),
-        *contract_parts(
-            stamp.contract, rubric.contract, stamp_facts([("rubric", stamp)]), stamp.digests
-        ),
-        *methods_parts(methods, stamp.contract, stamp.software),
     ]
-    return Report("Rubric", "A rubric's calibration", standing(stamp.contract), parts)
+    title, steps = "A rubric's calibration", [("rubric", stamp)]
+    return stamped_report("Rubric", title, parts, rubric.contract, steps, stamp.digests, methods)
 
 
 def _reference_report(reference: FrozenHub) -> Report:
     rubric, runs, stamp = reference.rubric, reference.phase_a.runs, reference.rubric.stamp
+    contract = reference.contract
     plugins = [*(("Phase A", run.stamp) for run in runs), ("rubric", stamp)]
     audits = [("Phase A", run.audit) for run in runs if run.audit]
-    methods = [
+    methods = (
         *hub_sentences(reference),
-        *calibration_sentences(rubric, rubric.calibrations, reference.contract),
-    ]
+        *calibration_sentences(rubric, rubric.calibrations, contract),
+    )
     parts = [
         *after_heading(reference_blocks(reference), _curves_plot(rubric, stamp.plugin)),
         *(sampler_parts(audits) if audits else ()),
         *check_parts(check_hub(reference)),
-        *contract_parts(
-            stamp.contract,
-            reference.contract,
-            stamp_facts(plugins),
-            {"reference": reference.digest},
-        ),
-        *methods_parts(methods, stamp.contract, stamp.software),
     ]
-    title = f"A graded hub: {reference.set_id}"
-    return Report("Rubric reference", title, standing(stamp.contract), parts)
+    title, digests = f"A graded hub: {reference.set_id}", {"reference": reference.digest}
+    return stamped_report("Rubric reference", title, parts, contract, plugins, digests, methods)
 
 
 def _transport_report(transport: Transport) -> Report:
-    stamp = transport.stamp
-    parts = [
-        *_grade_parts([transport]),
-        *contract_parts(stamp.contract, None, stamp_facts([("rubric", stamp)]), stamp.digests),
-        *methods_parts(grading_sentences([transport]), stamp.contract, stamp.software),
-    ]
-    return Report("Rubric transport", _title([transport]), standing(stamp.contract), parts)
+    graded, stamp = [transport], transport.stamp
+    closing = transport.contract, [("rubric", stamp)], stamp.digests, grading_sentences(graded)
+    return stamped_report("Rubric transport", _title(graded), _grade_parts(graded), *closing)
 
 
 def graded_link_report(session: LinkSession, transports: Sequence[Transport] = ()) -> Report:
@@ -99,21 +81,12 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
     try:
         transports = transports or transport_session(session)[0]
     except CjlinkError as error:
-        return link_report(session, Paragraph(f"There are no grades. {error.cause}", "warning"))
+        refusal = Paragraph(f"There are no grades. {error.cause}", "warning")
+        return link_report(session, grades=[refusal])
     answer, *grades = _grade_parts(transports)
-    stamp, methods = transports[0].stamp, [*link_methods(session), *grading_sentences(transports)]
-    parts = [
-        answer,
-        *_other_answers(session, transports),
-        Paragraph(link_answer(session)),
-        *lead_notes(session),
-        *grades,
-        *reanalysis_parts(session),
-        *link_parts(session),
-        *link_provenance(session, stamp),
-        *methods_parts(methods, stamp.contract, stamp.software),
-    ]
-    return Report("Rubric transport", _title(transports), standing(stamp.contract), parts)
+    grading = transports[0].contract, transports[0].stamp, grading_sentences(transports)
+    report = link_report(session, [answer, *_other_answers(session, transports)], grades, grading)
+    return evolve(report, kind="Rubric transport", title=_title(transports))
 
 
 def _other_answers(session: LinkSession, transports: Sequence[Transport]) -> Iterator[Paragraph]:

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_judgements, read_labels, read_points
 from cjlink.evidence.reader import file_of
-from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.model import Workers
 from cjlink.model.estimator import Needs
@@ -22,7 +21,7 @@ from cjlink.store.folder import FolderPath
 from cjlink.store.writer import Writer, writing_if
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.folders import save_result
-from cjlink.workflows.link.hub_rows import regrouped, without_folders
+from cjlink.workflows.link.hub_rows import regrouped, within, without_folders
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.phase_a import run_phase_a
@@ -128,8 +127,7 @@ def _with_hub(evidence: Evidence, hub: str | None) -> tuple[Evidence, str]:
 
 
 def _own_part(evidence: Evidence, set_id: str) -> Evidence:
-    rows, items = evidence.rows, evidence.items
-    rows = rows[(rows["A_set"] == set_id) & (rows["B_set"] == set_id)]
+    rows, items = evidence.rows[within(evidence.rows, set_id)], evidence.items
     if not (rows["outcome"] == "win").any():
         cause = f"No decided judgement compares two items of {set_id!r}."
         raise InputError(cause, FROM_JUDGEMENTS)
@@ -151,10 +149,7 @@ def score_hub(
 
 
 def _cautions(evidence: Evidence, own: Evidence, phase_a: PhaseA) -> list[Caution]:
-    cautions, audit = [], phase_a.runs[0].audit
-    if audit and not audit["passed"]:
-        message = f"Phase A's sampler fell short: {gates.failures(audit)}."
-        cautions.append(Caution("phase_a_diagnostics", message))
+    cautions = phase_a.runs[0].cautions
     if others := evidence.rows["count"].sum() - own.rows["count"].sum():
         message = f"{others:,} judgements involve another set, and are no part of the reference."
         cautions.append(Caution("other_sets", message))

@@ -3,15 +3,8 @@
 import heapq
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    CancelledError,
-    Executor,
-    Future,
-    wait,
-)
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
 from typing import TypeAlias
 
@@ -36,16 +29,10 @@ class Pool:
     """Workers may join or leave a cluster as it runs."""
 
 
-@contextmanager
-def pool_for(workers: Workers, scheduler: str | None) -> Iterator[Pool | None]:
+def pool_for(workers: Workers, scheduler: str | None) -> AbstractContextManager[Pool | None]:
     if scheduler is not None:
-        with _cluster(scheduler) as pool:
-            yield pool
-        return
-    try:
-        yield Pool(workers.pool, lambda: workers.jobs) if workers.jobs > 1 else None
-    except BrokenExecutor:
-        raise CheckError("A worker process died, perhaps for lack of memory.", _RESUME) from None
+        return _cluster(scheduler)
+    return nullcontext(Pool(workers.pool, lambda: workers.jobs) if workers.jobs > 1 else None)
 
 
 @contextmanager

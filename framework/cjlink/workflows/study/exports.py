@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cjlink.errors import InputError
+from cjlink.errors import InputError, refusing_os_errors
 from cjlink.evidence import csv_text
 from cjlink.store.plain import plain
 from cjlink.workflows.study.result import StudyRun
@@ -87,7 +87,7 @@ def write_summary(run: StudyRun, folder: Path) -> list[str]:
     first = folder / next(iter(files))
     # An amendment's summary also names its parent's digest, under another key.
     identity = f'"digest": "{run.plan.study.digest}"'.encode()
-    try:
+    with refusing_os_errors(folder, "written", "Name another folder."):
         ours = first.is_file() and identity in first.read_bytes()
         if not ours and (there := [name for name in files if (folder / name).exists()]):
             cause = f"It holds a {there[0]} that is not this run's."
@@ -95,7 +95,4 @@ def write_summary(run: StudyRun, folder: Path) -> list[str]:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (folder / name).write_bytes(text.encode())
-    except OSError as error:
-        cause = f"It cannot be written: {error.strerror}."
-        raise InputError(cause, "Name another folder.", folder) from None
     return list(files)

@@ -4,15 +4,16 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-import yaml
 from attrs import evolve
 
-from cjlink.errors import InputError, listed
+from cjlink.errors import listed, refusing_os_errors
 from cjlink.kernel.locks import write_lock
+from cjlink.kernel.yaml_text import read_yaml
+from cjlink.report.text import yaml_text
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import level_text, levels_text
-from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, locked_form
+from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, without_blanks
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.protocol import Arm
 from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
@@ -23,14 +24,10 @@ def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Stu
     path = locate(protocol)
     study = load_study(path, Path(data or path.parent))
     if not (study.locked and preregistration_path(path).exists()):
-        text = preregistration(study)
-        try:
-            preregistration_path(path).write_text(text, "utf-8")
-        except OSError as error:
-            cause = f"The preregistration cannot be written: {error.strerror}."
-            raise InputError(cause, "Freeze it in a folder that you can write to.", path) from None
+        with refusing_os_errors(path.parent, "written", "Freeze it in a folder of your own."):
+            preregistration_path(path).write_text(preregistration(study), "utf-8")
     if not study.locked:
-        write_lock(path, LOCK_KIND, locked_form(path), study.content)
+        write_lock(path, LOCK_KIND, without_blanks(read_yaml(path)), study.content)
     return evolve(study, locked=True)
 
 
@@ -45,10 +42,7 @@ def preregistration(study: Study) -> str:
         for heading, paragraphs in _sections(study)
         if paragraphs
     ]
-    contract = yaml.safe_dump(
-        study.pins.contract, sort_keys=False, allow_unicode=True, default_flow_style=None
-    )
-    return "\n\n\n".join([*sections, f"THE CONTRACT, WHOLE\n\n{contract}"])
+    return "\n\n\n".join([*sections, f"THE CONTRACT, WHOLE\n\n{yaml_text(study.pins.contract)}"])
 
 
 def _filled(text: str) -> str:
@@ -69,8 +63,7 @@ def _sections(study: Study) -> Iterator[tuple[str, list[str]]]:
             for each in study.pins.amendments
         ],
     )
-    labels = dict.fromkeys(label for each in plan.conditions for label in each.estimators)
-    named = [f"{label} ({terms.estimators[label]['plugin']})" for label in labels]
+    named = [f"{label} ({terms.estimators[label]['plugin']})" for label in plan.estimators]
     yield (
         "Methods",
         [

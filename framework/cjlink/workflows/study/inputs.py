@@ -49,9 +49,6 @@ class Study:
     def digest(self) -> str:
         return digest(self.content)
 
-    def changes_since(self, other: "Study") -> str:
-        return "; ".join(map(str, diff(other.content, self.content)[:8]))
-
     def __repr__(self) -> str:
         status = "frozen" if self.locked else "draft"
         return f"<Study {self.protocol.name} ({status}), digest {self.digest[:12]}>"
@@ -79,7 +76,7 @@ def locate(source: FolderPath, beside: Path = Path()) -> Path:
 def load_study(path: Path, data: Path) -> Study:
     """A frozen study is refused if its protocol or its contract has changed since."""
     written = read_yaml(path)
-    content = locked_content(path, LOCK_KIND, _given(written))
+    content = locked_content(path, LOCK_KIND, without_blanks(written))
     study = _resolved(path, written, data) if content is None else Study(content, locked=True)
     for key in _blank_but_set(written, study.content):
         raise InputError(f"{key} has no value.", "Give it one, or remove the line.", path)
@@ -92,14 +89,9 @@ def load_study(path: Path, data: Path) -> Study:
     return study
 
 
-def locked_form(path: Path) -> dict[str, Any]:
-    """The keys as written that a lock must account for."""
-    return _given(read_yaml(path))
-
-
-def _given(tree: dict[str, Any]) -> dict[str, Any]:
+def without_blanks(tree: dict[str, Any]) -> dict[str, Any]:
     """A key with no value is no key. In an amendment, it removes the parent's."""
-    return {k: _given(v) if isinstance(v, dict) else v for k, v in tree.items() if v != ""}
+    return {k: without_blanks(v) if isinstance(v, dict) else v for k, v in tree.items() if v != ""}
 
 
 def _blank_but_set(written: dict[str, Any], content: dict[str, Any]) -> list[str]:
@@ -116,7 +108,7 @@ def _contract(protocol: Protocol, path: Path) -> Contract:
 
 def _resolved(path: Path, written: dict[str, Any], data: Path) -> Study:
     parent = _parent(path, written)
-    tree = _given(merged(_inherited(parent, written), written) if parent else written)
+    tree = without_blanks(merged(_inherited(parent, written), written) if parent else written)
     protocol = typed(tree, Protocol, source=path)
     contract = _contract(protocol, path)
     protocol = validated(protocol, contract, path)

@@ -18,11 +18,10 @@ _MORRIS = Credit(
 
 def study_methods(run: StudyRun) -> Methods:
     plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
-    labels = list(dict.fromkeys(x for arm in protocol.arms for x in protocol.estimators_in(arm)))
     how = "in a pilot, on other seeds, of the" if plan.pilot else "under the frozen"
     yield (
-        f"We studied {listed(labels)}, for linking two sets (Mercer, 2026), {how} protocol "
-        f"{protocol.name} (SHA-256 {study.digest[:12]})."
+        f"We studied {listed(plan.estimators)}, for linking two sets (Mercer, 2026), {how} "
+        f"protocol {protocol.name} (SHA-256 {study.digest[:12]})."
     )
     for each in study.pins.amendments:
         yield f"{each.name} amended {each.parent}, for this reason: {each.reason.rstrip('.')}."
@@ -30,7 +29,7 @@ def study_methods(run: StudyRun) -> Methods:
     estimated = any(
         terms.judge.has(x) and getattr(terms.judge, x) == "estimate" for x in ("beta", "epsilon")
     )
-    for label in labels:
+    for label in plan.estimators:
         yield from estimator_sentences(label, terms, estimated)
     sources: dict[str, int] = {}
     for arm in protocol.arms.values():

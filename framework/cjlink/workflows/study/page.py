@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from attrs import asdict
+from attrs import asdict, evolve
 
 from cjlink.kernel.registry import registry
+from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Heading, Paragraph
-from cjlink.report.page import Fold, Part, Plot, Report, sections_of, shortened
-from cjlink.report.provenance import contract_parts, methods_parts, run_facts, standing, yaml_fold
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.report.page import Fold, Listing, Part, Plot, Report, sections_of, shortened
+from cjlink.report.provenance import stamped_report
+from cjlink.report.text import yaml_text
 from cjlink.workflows.study.methods import study_methods
 from cjlink.workflows.study.plots import metric_chart, wants_log_axis
 from cjlink.workflows.study.result import StudyRun
@@ -21,17 +22,17 @@ _BETTER = {"lower": " Lower is better.", "higher": " Higher is better.", "neithe
 
 
 def study_report(run: StudyRun) -> Report:
-    plan, protocol = run.plan, run.plan.study.protocol
-    parts = [
-        *verdict_blocks(run),
-        *_metric_parts(run),
-        *_table_parts(run),
-        *note_blocks(run),
-        *_provenance(run),
-        *methods_parts(study_methods(run), plan.study.contract.stamp, plan.software),
+    plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
+    parts = [*verdict_blocks(run), *_metric_parts(run), *_table_parts(run), *note_blocks(run)]
+    steps = [
+        (job, Stamp(study.contract.stamp, plugin, {}, protocol.seed, plan.software))
+        for job, plugin, _ in plan.steps
     ]
-    said = f"Protocol {protocol.name} ({plan.status}). {standing(plan.study.contract.stamp)}"
-    return Report("Study", f"The study {protocol.name}", said, parts)
+    digests = {"protocol": study.digest} | {f"data of {k}": v for k, v in study.pins.data.items()}
+    whole = Fold("The whole protocol", [Listing(yaml_text(asdict(protocol)))])
+    closing = study.contract, steps, digests, study_methods(run), whole
+    report = stamped_report("Study", f"The study {protocol.name}", parts, *closing)
+    return evolve(report, standing=f"Protocol {protocol.name} ({plan.status}). {report.standing}")
 
 
 def _metric_parts(run: StudyRun) -> Iterator[Part]:
@@ -56,8 +57,7 @@ def _metric_plots(run: StudyRun, metric: str) -> Iterator[Part]:
     plan, measure = run.plan, run.plan.measures[metric]
     figures = run.figures[(run.figures["metric"] == metric) & (run.figures["n"] > 0)]
     conditions = figures["condition"].unique()
-    named = [plan.study.protocol.estimators, *(c.estimators for c in plan.conditions)]
-    estimators = list(dict.fromkeys(name for names in named for name in names))
+    estimators = list(dict.fromkeys([*plan.study.protocol.estimators, *plan.estimators]))
     ideal, meaning = getattr(registry().plugins.get(measure.plugin), "ideal", None) or (None, "")
     count = -(-len(conditions) // _CONDITIONS_A_PLOT)
     for at, some in enumerate(np.array_split(conditions, count) if count else []):
@@ -84,26 +84,3 @@ def _table_parts(run: StudyRun) -> Iterator[Part]:
     for arm in arms:
         parts = [short for part in arm.parts for short in shortened(part)]
         yield from parts if len(run.plan.study.protocol.arms) == 1 else [Fold(arm.heading, parts)]
-
-
-def _provenance(run: StudyRun) -> Iterator[Part]:
-    plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
-    terms = study.contract.terms(LinkTerms)
-    labels = dict.fromkeys(x for arm in protocol.arms for x in protocol.estimators_in(arm))
-    plugins = [
-        ("Phase A", terms.phase_a["plugin"]),
-        *((label, terms.estimators[label]["plugin"]) for label in labels),
-        *(
-            ("simulator", arm.simulator["plugin"])
-            for arm in protocol.arms.values()
-            if arm.simulator
-        ),
-    ]
-    digests = {"protocol": study.digest} | {f"data of {k}": v for k, v in study.pins.data.items()}
-    yield from contract_parts(
-        study.contract.stamp,
-        study.contract,
-        [*plugins, *run_facts([plan.software], [protocol.seed])],
-        digests,
-    )
-    yield yaml_fold("The whole protocol", asdict(protocol))

@@ -1,18 +1,23 @@
 """All that a run needs to know, and to be summarised without its plugins."""
 
-from typing import Self
+from typing import Any, Self
 
 from attrs import frozen
 
 from cjlink.kernel.digests import digest
 from cjlink.kernel.dispatch import software
-from cjlink.kernel.sections import configured
+from cjlink.kernel.sections import Section, configured
 from cjlink.model.metric import Better, Form
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import Condition, conditions_of
 from cjlink.workflows.study.inputs import Study
 
 
-@frozen(kw_only=True)
+def metrics_of(sections: dict[str, Section]) -> dict[str, tuple[Any, Any]]:
+    return {k: configured(section, "metric", f"metrics.{k}") for k, section in sections.items()}
+
+
+@frozen
 class Measure:
     """What a metric's plugin says of itself."""
 
@@ -35,20 +40,15 @@ class Plan:
 
     @classmethod
     def of(cls, study: Study, pilot_replications: int | None = None) -> Self:
-        metrics = {
-            label: configured(section, "metric", f"metrics.{label}")[0]
-            for label, section in study.protocol.metrics.items()
+        measures = {
+            label: Measure(metric.key, metric.summary, metric.form, metric.better, metric.timed)
+            for label, (metric, _) in metrics_of(study.protocol.metrics).items()
         }
         return cls(
             study=study,
             pilot=pilot_replications is not None or not study.locked,
             conditions=conditions_of(study.protocol, pilot_replications),
-            measures={
-                label: Measure(
-                    plugin=m.key, summary=m.summary, form=m.form, better=m.better, timed=m.timed
-                )
-                for label, m in metrics.items()
-            },
+            measures=measures,
             software=dict(software()),
         )
 
@@ -59,6 +59,20 @@ class Plan:
     @property
     def replications(self) -> int:
         return sum(condition.replications for condition in self.conditions)
+
+    @property
+    def estimators(self) -> list[str]:
+        return list(dict.fromkeys(label for each in self.conditions for label in each.estimators))
+
+    @property
+    def steps(self) -> list[tuple[str, str, str]]:
+        """The job, plugin and kind of everything that makes or fits the data."""
+        terms, arms = self.study.contract.terms(LinkTerms), self.study.protocol.arms.values()
+        return [
+            ("Phase A", terms.phase_a["plugin"], "ranker"),
+            *((x, terms.estimators[x]["plugin"], "estimator") for x in self.estimators),
+            *(("simulator", arm.simulator["plugin"], "simulator") for arm in arms if arm.simulator),
+        ]
 
     def entropy(self, condition: Condition) -> int:
         """The root of a condition's seeds. Neither other conditions nor their order reach it."""

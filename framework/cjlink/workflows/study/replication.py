@@ -16,7 +16,7 @@ from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.sections import Section, configured
 from cjlink.kernel.typed import typed
-from cjlink.model import Metric, Sample, Summary, Trial, Workers
+from cjlink.model import Sample, Summary, Trial, Workers
 from cjlink.model.evidence import ROW_COLUMNS, Evidence
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.link.inputs import LinkInput
@@ -25,7 +25,7 @@ from cjlink.workflows.link.result import win_probabilities
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.task import fit_task
 from cjlink.workflows.study.conditions import Condition
-from cjlink.workflows.study.plan import Plan
+from cjlink.workflows.study.plan import Plan, metrics_of
 from cjlink.workflows.study.protocol import Split
 from cjlink.workflows.study.real_data import split
 
@@ -55,7 +55,7 @@ def score_column(metric: str) -> str:
     return f"score_{metric}"
 
 
-@frozen(eq=False, kw_only=True)
+@frozen(eq=False)
 class Job:
     """What a worker needs for any replication of one condition."""
 
@@ -68,21 +68,15 @@ class Job:
 
 
 def job_for(plan: Plan, position: int, real: dict[str, Sample]) -> Job:
-    condition = plan.conditions[position]
-    return Job(
-        position=position,
-        condition=condition,
-        entropy=plan.entropy(condition),
-        contract=plan.study.contract,
-        metrics=plan.study.protocol.metrics,
-        real=real.get(condition.arm),
-    )
+    condition, study = plan.conditions[position], plan.study
+    entropy, rows = plan.entropy(condition), real.get(condition.arm)
+    return Job(position, condition, entropy, study.contract, study.protocol.metrics, rows)
 
 
 def replicate(job: Job, replications: Sequence[int]) -> list[Fit]:
     """On one BLAS thread wherever it runs, so that the last bit is the same everywhere."""
     with _ALONE, one_blas_thread():
-        metrics = {k: configured(v, "metric", f"metrics.{k}") for k, v in job.metrics.items()}
+        metrics = metrics_of(job.metrics)
         return [fit for number in replications for fit in _replication(job, number, metrics)]
 
 
@@ -147,12 +141,16 @@ def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> 
         run = shared or _phase_a(job, given, [label], seed)
         link = fit_task(run.task("spoke", label, Workers())) if run else None
         trial = _trial(sample, link, phase_a_seconds)
+        scores = {
+            score_column(name): float(dispatch(plugin, "score", trial, settings))
+            for name, (plugin, settings) in metrics.items()
+        }
         yield {
             "condition": job.position,
             "replication": number,
             "estimator": label,
             **_outcome(link, trial),
-            **{score_column(name): _score(trial, *metric) for name, metric in metrics.items()},
+            **scores,
         }
 
 
@@ -187,7 +185,3 @@ def _outcome(link: Link | None, trial: Trial) -> Fit:
         "cpu_seconds": trial.cpu_seconds,
         "phase_a_seconds": trial.phase_a_seconds,
     }
-
-
-def _score(trial: Trial, plugin: Metric[Any], settings: Any) -> float:
-    return float(dispatch(plugin, "score", trial, settings))

@@ -27,16 +27,10 @@ class StudyRun(Result):
 
     @classmethod
     def begun(cls, plan: Plan) -> Self:
-        return cls(plan, _table(plan, []), {})
-
-    def table_of(self, fits: list[Fit]) -> pd.DataFrame:
-        return _table(self.plan, fits)
+        return cls(plan, fit_table(plan, []), {})
 
     def with_fits(self, fits: list[Fit]) -> Self:
-        return evolve(self, fits=in_order([self.fits, self.table_of(fits)]))
-
-    def with_real(self, real: dict[str, Sample]) -> Self:
-        return evolve(self, real=self.real | real)
+        return evolve(self, fits=in_order([self.fits, fit_table(self.plan, fits)]))
 
     def waiting(self) -> dict[int, list[int]]:
         """The replications still to be run, for each condition that has any."""
@@ -84,10 +78,9 @@ class StudyRun(Result):
         return f"<StudyRun of {self.plan.study.protocol.name} ({self.plan.status}): {done}>"
 
 
-def _table(plan: Plan, fits: list[Fit]) -> pd.DataFrame:
+def fit_table(plan: Plan, fits: list[Fit]) -> pd.DataFrame:
     types = FIT_COLUMNS | {score_column(metric): "float64" for metric in plan.measures}
-    columns = {k: pd.Series([fit[k] for fit in fits], dtype=kind) for k, kind in types.items()}
-    return pd.DataFrame(columns)
+    return pd.DataFrame({k: pd.Series([fit[k] for fit in fits], dtype=t) for k, t in types.items()})
 
 
 def in_order(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -4,9 +4,11 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from attrs import evolve
+
 from cjlink.errors import InputError, nearest
-from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.registry import registry
+from cjlink.kernel.trees import diff
 from cjlink.model import Sample, Workers
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath
@@ -18,7 +20,7 @@ from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.real_data import read_arm
 from cjlink.workflows.study.record import FITS, open_run, run_parts
 from cjlink.workflows.study.replication import Fit, job_for
-from cjlink.workflows.study.result import StudyRun
+from cjlink.workflows.study.result import StudyRun, fit_table
 
 # A save costs more the more parts there are, so a long run saves less often than a short one.
 _SAVE_SECONDS, _SAVE_SHARE = (1.0, 10.0), 0.01
@@ -57,8 +59,8 @@ def run_study(
         }
         if waiting:
             unread = {run.plan.conditions[at].arm for at in waiting} - run.real.keys()
-            run = run.with_real({a: _real(a, plan, data) for a in sorted(unread) if known[a].files})
-            run = _continued(run, waiting, writer, workers, scheduler)
+            real = {arm: _real(arm, plan, data) for arm in sorted(unread) if known[arm].files}
+            run = _continued(evolve(run, real=run.real | real), waiting, writer, workers, scheduler)
         if writer:
             save_result(run, writer)
     return run
@@ -69,9 +71,8 @@ def _resumed(writer: Writer, plan: Plan) -> StudyRun:
     run, mend = open_run(writer.previous), "Give this run another folder."
     if run.plan.study.digest != plan.study.digest:
         held, wanted = run.plan.study.protocol.name, plan.study.protocol.name
-        how = (
-            plan.study.changes_since(run.plan.study) if held == wanted else f"{held}, not {wanted}"
-        )
+        changes = "; ".join(map(str, diff(run.plan.study.content, plan.study.content)[:8]))
+        how = changes if held == wanted else f"{held}, not {wanted}"
         cause = f"It holds a run of another protocol: {how}."
         raise InputError(cause, mend, writer.folder)
     if (run.plan.pilot, run.plan.replications) != (plan.pilot, plan.replications):
@@ -91,15 +92,8 @@ def _real(name: str, plan: Plan, data: Path) -> Sample:
 
 def _plugins(plan: Plan) -> set[str]:
     """All that the run will call. One that is not installed is refused before any work."""
-    study = plan.study
-    labels = {label for condition in plan.conditions for label in condition.estimators}
-    paths = ["phase_a", *(f"estimators.{label}" for label in sorted(labels))]
-    simulators = [arm.simulator["plugin"] for arm in study.protocol.arms.values() if arm.simulator]
-    return {
-        *(plugin_for(study.contract, path)[0].key for path in paths),
-        *(registry().find(key, "simulator").key for key in simulators),
-        *(measure.plugin for measure in plan.measures.values()),
-    }
+    fitting = {registry().find(key, kind).key for _, key, kind in plan.steps}
+    return fitting | {measure.plugin for measure in plan.measures.values()}
 
 
 def _continued(
@@ -147,6 +141,6 @@ class _Saver:
             return
         first = self._saved == 0
         # Named by where it starts, so that a save which is cut short and repeated replaces itself.
-        part = {f"{FITS}-{self._saved}": self._run.table_of(unsaved)}
+        part = {f"{FITS}-{self._saved}": fit_table(self._run.plan, unsaved)}
         self._writer.save(run_parts(self._run) | part if first else part, keep=not first)
         self._saved += len(unsaved)

@@ -29,28 +29,26 @@ def figure_table(scores: Scores) -> pd.DataFrame:
 
 
 def difference_table(scores: Scores) -> pd.DataFrame:
-    plan = scores.plan
-    rows = [
-        [at, later, earlier, metric, *_numbers(scores.difference([at], later, earlier, metric))]
-        for at, condition in enumerate(plan.conditions)
-        for earlier, later in combinations(condition.estimators, 2)
-        for metric in plan.measures
-    ]
-    columns = ["condition", "estimator", "less", "metric", *_NUMBERS]
-    return with_levels(pd.DataFrame(rows, columns=columns), plan)
+    each = {at: [at] for at in range(len(scores.plan.conditions))}
+    return with_levels(_differences(scores, "condition", each), scores.plan)
 
 
 def arm_difference_table(scores: Scores) -> pd.DataFrame:
     """The paired differences, as means over each arm's conditions."""
-    plan, protocol = scores.plan, scores.plan.study.protocol
+    arms: dict[str, list[int]] = {}
+    for at, condition in enumerate(scores.plan.conditions):
+        arms.setdefault(condition.arm, []).append(at)
+    return _differences(scores, "arm", arms)
+
+
+def _differences(scores: Scores, heading: str, groups: dict[Any, list[int]]) -> pd.DataFrame:
     rows = [
-        [arm, later, earlier, metric, *_numbers(scores.difference(own, later, earlier, metric))]
-        for arm in protocol.arms
-        for own in [[at for at, each in enumerate(plan.conditions) if each.arm == arm]]
-        for earlier, later in combinations(protocol.estimators_in(arm), 2)
-        for metric in plan.measures
+        [group, later, earlier, metric, *_numbers(scores.difference(own, later, earlier, metric))]
+        for group, own in groups.items()
+        for earlier, later in combinations(scores.plan.conditions[own[0]].estimators, 2)
+        for metric in scores.plan.measures
     ]
-    return pd.DataFrame(rows, columns=["arm", "estimator", "less", "metric", *_NUMBERS])
+    return pd.DataFrame(rows, columns=[heading, "estimator", "less", "metric", *_NUMBERS])
 
 
 def failure_table(plan: Plan, fits: pd.DataFrame) -> pd.DataFrame:

@@ -172,9 +172,7 @@ def test_verify_names_a_number_that_does_not_follow(folder):
     assert difference.startswith("S by E3-MAP: the mean of the offset differs")
 
     save(folder, evolve(OLD, run=NEW.run))
-    assert "S by E1: the cross digest is not that of the stored input." in verify_link_session(
-        folder
-    )
+    assert verify_link_session(folder)[0].startswith("S by E1: the cross digest differs")
 
 
 def test_a_sampler_is_verified_within_its_monte_carlo_error(tmp_path):

@@ -77,7 +77,7 @@ def test_an_equating(folders):
 def test_a_rubric_and_a_study(folders):
     graded = methods(cjlink.load_link_session(folders / "transport"))
     assert "frozen rubric reference" in graded
-    assert "integrated over its Normal posterior (ordinal_marginal@1)" in graded
+    assert re.search(r"ordinal_marginal@1\. It .* integrated over its Normal posterior", graded)
     assert "ordinal_linear@1" not in graded
     study = methods(load_study_run(folders / "study"))
     assert "in a pilot" in study

@@ -125,7 +125,8 @@ def test_verify_finds_a_changed_result(cjlink):
     changed = evolve(load_equating("out"), shift=9.0)
     with writing("out", "equating") as writer:
         writer.save({"result": changed}, keep=True)
-    assert [line.split()[0] for line in verify("out")] == ["result.shift"]
+    (difference,) = verify("out")
+    assert difference.startswith("The number shift differs: it is stored as 9,")
 
 
 def test_a_different_equating_does_not_replace_a_stored_one(cjlink):

@@ -159,7 +159,7 @@ def test_links_that_give_no_grades(data, reference):
 
 def test_e1_does_not_grade_work_that_met_only_the_hub(data, reference):
     link_input = prepare_link_input(data.cross_rows, reference=reference)
-    with pytest.raises(InputError, match=r"30 of the 30 have none.*E3-EP"):
+    with pytest.raises(InputError, match=r"30 of the 30 have none.*fits all the rows"):
         transport_rubric(fit_link(link_input, "E1"))
     assert not transport_rubric(fit_link(link_input, "E3-EP")).items["unjudged"].any()
     points = data.items[30:].assign(theta=np.linspace(-2, 2, 30))

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -10,6 +11,7 @@ from cjlink import InputError, hookimpl, run_study
 from cjlink.kernel.registry import registered
 from cjlink.model import FitFailure, Ranker
 from cjlink.store.writer import writing
+from cjlink.workflows.folders import save_result
 from cjlink.workflows.study.exports import write_summary
 from cjlink.workflows.study.freezing import freeze_study
 from cjlink.workflows.study.record import load_study_run
@@ -171,12 +173,12 @@ def test_verify_finds_a_changed_or_repeated_fit(tmp_path):
     run = load_study_run(SAMPLES / "study")
     changed = run.fits.assign(score_rmse=run.fits["score_rmse"] + 0.01)
     for fits, said in (
-        (changed, "score_rmse is stored as"),
+        (changed, "score_rmse of .* differs"),
         (pd.concat([run.fits] * 2), "planned"),
     ):
         with writing(tmp_path, "study") as writer:
-            writer.save(evolve(run, fits=fits).parts())
-        assert said in verify(tmp_path)[0]
+            save_result(evolve(run, fits=fits), writer)
+        assert re.search(said, verify(tmp_path)[0])
 
 
 def test_the_summary_is_the_figures_rounded(tmp_path, cjlink):

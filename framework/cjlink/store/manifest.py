@@ -11,7 +11,8 @@ from cjlink.kernel.digests import digest
 from cjlink.kernel.formats import refuse_newer
 
 MANIFEST = "manifest.json"
-FORMAT, FORMAT_VERSION = "cjlink-store", 1
+FORMAT = "cjlink-store"
+FORMAT_VERSION = 1
 OBJECT_NAME = re.compile(r"[0-9a-f]{64}\.(json|npz)")
 _REMOVED_METHOD = re.compile(rb"anchored[-_ ]joint", re.IGNORECASE)
 

@@ -1,0 +1,166 @@
+"""Every kind of plugin goes through one dispatch, and describes itself."""
+
+import numpy as np
+import pytest
+from attrs import evolve, field, frozen
+
+import cjlink
+from cjlink.errors import PluginError
+from cjlink.kernel.contract import freeze_contract
+from cjlink.kernel.registry import registry
+from cjlink.model import WHEN_ABSENT, FitFailure, Summary
+from cjlink_plugins.estimators.joint_offset import JointOffset
+from cjlink_plugins.numerics.mode import ModeSettings
+from tests.plugin_doubles import offering, variant_of
+from tests.workflows.study import protocols
+from tests.workloads import brought, given_judge, simulate
+
+WORKLOAD = simulate(8, 120, 40, 0.5)
+ROWS = WORKLOAD.frame
+GRADED = WORKLOAD.items.assign(theta=WORKLOAD.theta, label=[1, 2, 3, 2] * 4).drop(columns="set_id")
+
+
+def under(key):
+    return cjlink.load_contract(None, {f"{key}.plugin": "broken@1"})
+
+
+def estimate(_):
+    """A link keeps the error, as an invalid result."""
+    found = cjlink.fit_link(brought(WORKLOAD), "broken@1", contract=given_judge()).diagnostics
+    error = PluginError(f"The plugin broken@1 {found.failure_message}")
+    error.code = found.failure_code
+    raise error
+
+
+def rank(_):
+    cjlink.fit_link(cjlink.prepare_link_input(ROWS, hub="H"), "E1", contract=under("phase_a"))
+
+
+def calibrate(_):
+    cjlink.btl(ROWS, contract=under("equating.fit"))
+
+
+def equate(_):
+    cjlink.btl_equate(cjlink.btl(ROWS), cjlink.btl(ROWS[::2]), method="broken@1")
+
+
+def grade(_):
+    cjlink.fit_rubric(GRADED, contract=under("rubric"))
+
+
+def simulate_study(folder):
+    cjlink.run_study(protocols.write(folder, arms__main__simulator__plugin="broken@1"))
+
+
+def score(folder):
+    cjlink.run_study(protocols.write(folder, metrics__rmse__plugin="broken@1"))
+
+
+KINDS = {
+    "joint_offset@1": ("fit", estimate, lambda x: evolve(x, offset=Summary.normal(np.nan, 1))),
+    "ep_btl@1": ("fit", rank, lambda x: evolve(x, points=x.points * np.nan)),
+    "ml_btl@1": ("fit", calibrate, lambda x: evolve(x, location=x.location[1:])),
+    "common_objects@1": ("equate", equate, lambda x: (evolve(x[0], shift=np.inf), x[1])),
+    "ordinal_linear@1": ("calibrate", grade, lambda x: evolve(x, slope=np.nan)),
+    "two_sets@1": ("simulate", simulate_study, lambda x: evolve(x, theta=x.theta[1:])),
+    "rmse@1": ("score", score, lambda x: -1.0),
+}
+
+
+def fails(_):
+    raise FitFailure("stalled", "The search stalled.")
+
+
+def test_every_kind_is_tried():
+    plugins = registry().plugins
+    assert {plugins[key].kind for key in KINDS} == {plugin.kind for plugin in plugins.values()}
+
+
+@pytest.mark.parametrize("key", KINDS)
+@pytest.mark.parametrize(
+    "alter, code, said",
+    [
+        (fails, "stalled", "The search stalled."),
+        (lambda _: 1 / 0, "plugin_error", "raised ZeroDivisionError"),
+        (lambda _: "seven", "plugin_output_invalid", "returned"),
+        (None, "plugin_output_invalid", "returned"),
+    ],
+    ids=["fails", "raises", "wrong type", "wrong numbers"],
+)
+def test_a_plugin_of_any_kind_is_named_when_it_goes_wrong(key, alter, code, said, tmp_path):
+    operation, use, spoil = KINDS[key]
+    with (
+        offering(variant_of(key, "broken", operation, alter or spoil)),
+        pytest.raises(PluginError, match="The plugin broken@1 ") as caught,
+    ):
+        use(tmp_path)
+    assert (caught.value.code, caught.value.exit_status) == (code, 3)
+    assert said in str(caught.value)
+
+
+def test_the_command_gives_no_traceback_for_a_calibrator_that_fails(cjlink, tmp_path):
+    ROWS.to_csv(file := tmp_path / "rows.csv", index=False)
+    with offering(variant_of("ml_btl@1", "broken", "fit", fails)):
+        ran = cjlink("equate", file, file, "--set", "equating.fit.plugin=broken@1", status=3)
+    assert ran.err == "cjlink: The plugin broken@1 failed (stalled): The search stalled.\n"
+
+
+def test_an_estimators_own_paragraph_and_credit_are_on_the_page():
+    class Mine(JointOffset):
+        id, credit = "mine", ("Author, A. (2026). On <modes>.",)
+
+        def describe(self, settings, facts):
+            return f"It climbed for {settings.max_iterations} steps (Author, 2026)."
+
+    with offering(Mine()):
+        link = cjlink.fit_link(brought(WORKLOAD), "mine@1", contract=given_judge())
+        page = link.to_html()
+    assert "was mine@1. It climbed for 2000 steps (Author, 2026)." in page
+    assert "<li>Author, A. (2026). On &lt;modes&gt;.</li>" in page
+    assert "mine@1 is not installed here" in link.to_html()
+
+
+def test_every_built_in_method_has_a_description_of_its_own(tmp_path):
+    plain = [
+        plugin.key
+        for plugin in registry().plugins.values()
+        if plugin.__module__.startswith("cjlink_plugins") and plugin.kind != "metric"
+        if not plugin.description and type(plugin).describe is cjlink.model.Plugin.describe
+    ]
+    assert plain == []
+
+
+def test_a_setting_that_a_lock_predates_keeps_its_former_value(tmp_path):
+    @frozen
+    class Later(ModeSettings):
+        stretch: float = field(default=2.0, metadata={WHEN_ABSENT: 1.0})
+
+    class Before(JointOffset):
+        id = "mine"
+
+    class After(Before):
+        Settings = Later
+
+        def fit(self, problem, settings):
+            found = super().fit(problem, settings)
+            offset = Summary.normal(found.offset.mean * settings.stretch, found.offset.sd)
+            return evolve(found, offset=offset)
+
+    def contract(name, text):
+        (path := tmp_path / f"{name}.yaml").write_text(f"id: {name}\nversion: 1\nreason: x\n{text}")
+        return freeze_contract(path)
+
+    def offset(rules):
+        return cjlink.fit_link(given, "Mine", contract=rules).offset.delta_mean
+
+    given = cjlink.prepare_link_input(ROWS, hub="H")
+    names_it = "extends: standard@1\nestimators: {Mine: {plugin: mine@1}}"
+    with offering(Before()):
+        old = contract("old", names_it)
+        first = offset(old)
+    with offering(After()):
+        assert offset(old) == offset(contract("child", "extends: old@1")) == first
+        assert offset(old.amended("estimators.Mine.max_iterations=999")) == first
+        assert old.amended("estimators.Mine.stretch=1") == old
+        assert old.amended("estimators.Mine.stretch=3").amended("estimators.Mine.stretch=1") == old
+        assert offset(contract("new", names_it)) == 2 * first

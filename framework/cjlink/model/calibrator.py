@@ -12,7 +12,17 @@ from cjlink.model.plugin import Plugin, SettingsT
 
 @frozen
 class Note:
-    """A note on a result. A `warning` says what is withheld or doubtful, and what to do."""
+    """A message that goes with a result.
+
+    Attributes
+    ----------
+    code : str
+        A short name for programs, such as `extreme_objects`.
+    text : str
+        The message, in full sentences.
+    warning : bool
+        Whether it is a warning, which says what is withheld or doubtful, and what to do.
+    """
 
     code: str
     text: str
@@ -21,7 +31,21 @@ class Note:
 
 @frozen(eq=False)
 class ScoredRows:
-    """Object `a` took `score` of m points from `b`, `count` times. A binary tie scores 0.5."""
+    """Judgements in which object `a` took `score` of m points from object `b`.
+
+    Indexing by a mask or by positions gives those rows.
+
+    Attributes
+    ----------
+    a, b : ndarray of int
+        The positions of the two objects.
+    score : ndarray of float
+        From 0 to m. A tie in a binary judgement scores 0.5.
+    count : ndarray of float
+        How many judgements the row stands for.
+    judge : ndarray of int
+        The position of the row's judge.
+    """
 
     a: Ints
     b: Ints
@@ -35,61 +59,159 @@ class ScoredRows:
 
     @property
     def total(self) -> int:
+        """The number of judgements."""
         return round(float(self.count.sum()))
 
 
 @frozen(eq=False, kw_only=True)
 class CalibrationProblem:
+    """The judgements of one side of an equating, as a calibrator receives them.
+
+    Attributes
+    ----------
+    objects : tuple of str
+        The IDs of the things that were compared.
+    judges : tuple of str
+        The judges' names. It is `("",)` if the rows name none.
+    rows : ScoredRows
+        The judgements, as positions in `objects` and `judges`.
+    m : int
+        The number of score steps, which is 1 for wins and losses.
+    anchors : ndarray of float
+        Each object's fixed location, or NaN if it is free.
+    """
+
     objects: tuple[str, ...]
     judges: tuple[str, ...]
-    """Just "" if the rows name none."""
     rows: ScoredRows
     m: int
-    """The number of score steps: 1 for wins and losses."""
     anchors: Floats
-    """Each object's fixed location, or NaN."""
 
 
 class Panel(ABC):
-    """A calibration's judges, for resampling. Arrays run over its estimated objects."""
+    """A calibration's judges, which an equater can delete or resample.
+
+    Arrays of locations run over the calibration's estimated objects.
+
+    Attributes
+    ----------
+    judges : tuple of str
+        The judges' names.
+    information_variance : ndarray of float
+        Each location's variance under the model itself, from the inverse of the information.
+    """
 
     judges: tuple[str, ...]
     information_variance: Floats
 
     @abstractmethod
     def without(self, judge: int) -> Floats:
-        """How far each location moves without this judge; NaN where it is lost."""
+        """Delete one judge, as a jackknife does.
+
+        Parameters
+        ----------
+        judge : int
+            A position in `judges`.
+
+        Returns
+        -------
+        ndarray of float
+            How far each location moves. It is NaN for an object that the others cannot place.
+        """
 
     @abstractmethod
     def repeated(self, times: Ints) -> Floats | None:
-        """How far each moves when the judges count so many times; None if the refit fails."""
+        """Refit with the judges resampled, as a bootstrap does.
+
+        Parameters
+        ----------
+        times : ndarray of int
+            How many times each of `judges` counts.
+
+        Returns
+        -------
+        ndarray of float or None
+            How far each location moves, or None if the refit fails.
+        """
 
 
 @frozen(eq=False, kw_only=True)
 class Calibration:
-    """Arrays run over the problem's objects, and `covariance` over those that are `estimated`."""
+    """What a calibrator found. Unless said otherwise, arrays run over the problem's objects.
+
+    Attributes
+    ----------
+    location : ndarray of float
+        In logits. It may be NaN only for an object that is not `estimated`.
+    se : ndarray of float
+        The standard errors, with NaN for those that are not known.
+    estimated : ndarray of bool
+        The objects that the fit placed, anchors included. Only these take part in equating.
+    extreme : ndarray of bool
+        The objects that took all of their points or none.
+    covariance : ndarray of float or None
+        The covariance matrix of the `estimated` locations alone, or None if it is withheld.
+    df : float
+        The degrees of freedom of the covariance. They are infinite for a Normal reference, and NaN
+        when the covariance is withheld.
+    thresholds, threshold_se : ndarray of float
+        The m thresholds between successive scores, and their standard errors.
+    threshold_structure : str
+        A name for the constraint on the thresholds, such as `free`.
+    loglik : float
+        The log likelihood at the estimate.
+    left_out : dict of str to int
+        The number of judgements that were not used, by reason.
+    panel : Panel or None
+        The judges, if they can be resampled.
+    messages : tuple of Note
+        What the user should know of this fit.
+    """
 
     location: Floats
     se: Floats
     estimated: Mask
-    """Anchors included."""
     extreme: Mask
     covariance: Floats | None
     df: float
-    """NaN when the covariance is withheld."""
     thresholds: Floats
     threshold_se: Floats
     threshold_structure: str
     loglik: float
     left_out: dict[str, int]
-    """The judgements that were not used, by reason."""
     panel: Panel | None = None
     messages: tuple[Note, ...] = ()
 
 
 class Calibrator(Plugin[SettingsT], ABC):
+    """The base class of a plugin that places one side's objects from its judgements.
+
+    `describe` receives one fact: `m`, the number of score steps.
+    """
+
     kind = "calibrator"
 
     @abstractmethod
     def fit(self, problem: CalibrationProblem, settings: SettingsT) -> Calibration:
-        """Place the objects, or raise `InputError` naming those with no finite estimate."""
+        """Estimate the objects' locations.
+
+        Parameters
+        ----------
+        problem : CalibrationProblem
+            The judgements and the anchors.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        Calibration
+            It has a location, an SE and both flags for every object. The estimated locations and
+            any covariance must be finite, and each SE must be NaN, or finite and not negative.
+
+        Raises
+        ------
+        cjlink.errors.InputError
+            If the judgements allow no finite estimate. The message names the objects at fault.
+        FitFailure
+            If the numerics fail.
+        """

@@ -11,23 +11,50 @@ from cjlink.model.arrays import Floats, Ints, read_only, sum_by
 
 @frozen
 class Judge:
-    """Presentation bias β, which favours the item shown first, and lapse probability ε."""
+    """The judge's model: an item wins with probability ε/2 + (1 − ε) logit⁻¹(η).
+
+    Attributes
+    ----------
+    beta : float
+        The presentation bias β, in logits. A positive one favours the item shown first.
+    epsilon : float
+        The lapse probability ε, with which the judge answers at random.
+    """
 
     beta: float = 0.0
     epsilon: float = 0.0
 
     def win_probability(self, logistic: Floats) -> Floats:
-        """Mix the lapse into logit⁻¹(η), or into its expectation."""
+        """Allow for the judge's lapses.
+
+        Parameters
+        ----------
+        logistic : ndarray of float
+            logit⁻¹(η), or its expectation.
+
+        Returns
+        -------
+        ndarray of float
+            The probability of a win.
+        """
         return self.epsilon / 2 + (1 - self.epsilon) * logistic
 
 
 @frozen(eq=False)
 class Comparisons:
-    """Decided judgements, winner first: η = θ[winner] − θ[loser] + side·β.
+    """Decided judgements, winner first, with η = θ[winner] − θ[loser] + side·β.
 
-    `side` is +1 where the winner was shown first, −1 where second, and 0 where no order is known.
-    Equal judgements share an entry and its `count`. Entries are sorted, so that the order of a
-    file cannot reach even a sampler's last bit. A tie that is kept counts a half to each side.
+    Equal judgements share an entry. Entries are sorted, so that the order of a file cannot reach
+    even a sampler's last bit. `len` counts the entries, and `+` pools two sets of judgements.
+
+    Attributes
+    ----------
+    winner, loser : ndarray of int
+        The positions of the two items.
+    side : ndarray of float
+        It is +1 where the winner was shown first, −1 where second, and 0 where no order is known.
+    count : ndarray of float
+        How many judgements the entry stands for. A tie that is kept counts a half to each item.
     """
 
     winner: Ints = field(converter=read_only)
@@ -44,7 +71,24 @@ class Comparisons:
         ordered: ArrayLike = True,
         count: ArrayLike = 1.0,
     ) -> Self:
-        """Gather rows in which item `a` was shown before item `b`, if they are `ordered`."""
+        """Gather rows of judgements. The last three arguments may each be one value for all rows.
+
+        Parameters
+        ----------
+        a, b : array_like of int
+            The positions of each row's items.
+        a_won : array_like of bool
+            Whether `a` won.
+        ordered : array_like of bool
+            Whether `a` is known to have been shown first.
+        count : array_like of float
+            How many judgements the row stands for.
+
+        Returns
+        -------
+        Comparisons
+            The rows, merged and sorted.
+        """
         a, b = np.asarray(a, np.intp), np.asarray(b, np.intp)
         won = np.broadcast_to(np.asarray(a_won, bool), a.shape)
         side = np.where(won, 1, -1) * np.asarray(ordered, bool)
@@ -75,17 +119,49 @@ class Comparisons:
         return round(float(self.count.sum()))
 
     def contrast(self, theta: Floats) -> Floats:
-        """θ[winner] − θ[loser]."""
+        """Take the difference in score for each entry.
+
+        Parameters
+        ----------
+        theta : ndarray of float
+            One score for each item.
+
+        Returns
+        -------
+        ndarray of float
+            θ[winner] − θ[loser].
+        """
         return theta.take(self.winner) - theta.take(self.loser)
 
     def spread(self, per_row: Floats, n_items: int) -> Floats:
-        """The transpose of `contrast`: add each value to its winner, take it from its loser."""
+        """Apply the transpose of `contrast`, which turns a gradient by η into one by θ.
+
+        Parameters
+        ----------
+        per_row : ndarray of float
+            One value for each entry.
+        n_items : int
+            The number of items.
+
+        Returns
+        -------
+        ndarray of float
+            For each item, the sum of the values where it won, less the sum where it lost.
+        """
         return sum_by(self.winner, per_row, n_items) - sum_by(self.loser, per_row, n_items)
 
 
 @frozen(eq=False)
 class Pairs:
-    """Positions of items to compare, and whether `a` is known to be shown first."""
+    """Pairs of items to compare, with η = θ[a] − θ[b] + ordered·β.
+
+    Attributes
+    ----------
+    a, b : ndarray of int
+        The positions of the two items.
+    ordered : ndarray of float or float
+        It is 1 where `a` is known to be shown first, and 0 where no order is known.
+    """
 
     a: Ints
     b: Ints

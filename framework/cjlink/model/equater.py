@@ -14,16 +14,37 @@ from cjlink.model.workers import Workers
 
 @frozen(eq=False, kw_only=True)
 class Side:
-    """The estimated objects of a fit or a bank. An unknown SE is NaN, as is its covariance row."""
+    """One of the two scales in an equating: the estimated objects of a fit or of a bank.
+
+    Attributes
+    ----------
+    objects : tuple of str
+        The objects' IDs. The arrays follow their order.
+    location : ndarray of float
+        In logits.
+    se : ndarray of float
+        The standard errors. One that is unknown is NaN, as is its row of the covariance.
+    covariance : ndarray of float or None
+        The covariance matrix of the locations, if it is known.
+    df : float
+        The degrees of freedom of the errors. They are infinite for a Normal reference, and NaN
+        where inference is withheld.
+    fixed : ndarray of bool
+        A fit's anchors, or a bank's objects whose SE is 0.
+    arbitrary_origin : bool
+        Whether the side is a fit with no anchors.
+    conditional : bool
+        Whether the errors are conditional on a frame model, and so cannot support tests.
+    panel : Panel or None
+        The side's judges, if they can be resampled.
+    """
 
     objects: tuple[str, ...]
     location: Floats
     se: Floats
     covariance: Floats | None
     df: float
-    """Infinite for a normal reference, and NaN where inference is withheld."""
     fixed: Mask
-    """A fit's anchors, or a bank's objects whose SE is 0."""
     arbitrary_origin: bool = False
     conditional: bool = False
     panel: Panel | None = None
@@ -31,9 +52,26 @@ class Side:
 
 @frozen(eq=False, kw_only=True)
 class EquatingProblem:
+    """Two scales and the objects that they share, as an equater receives them.
+
+    Attributes
+    ----------
+    sides : tuple of Side
+        The first side, whose scale is kept, and the second, which is moved.
+    common : tuple of ndarray of int
+        The positions of the common objects on each side, in matching order.
+    independent : bool or None
+        Whether the two sides' errors are independent, or None if that is not known.
+    from_command : bool
+        Whether `cjlink equate` is the caller, in which case `resampling: auto` may resample.
+    seed : int
+        The seed for anything random.
+    workers : Workers
+        Runs tasks in parallel, and shows progress.
+    """
+
     sides: tuple[Side, Side]
     common: tuple[Ints, Ints]
-    """The positions of the common objects on each side."""
     independent: bool | None
     from_command: bool = False
     seed: int = 0
@@ -42,26 +80,52 @@ class EquatingProblem:
 
 @frozen
 class UnitCheck:
-    """The spread of the common objects on each side, less measurement error, and their ratio."""
+    """A check of whether the two scales have the same unit.
+
+    Attributes
+    ----------
+    spread_1, spread_2 : float
+        The SD of the common objects on each side, less measurement error.
+    ratio : float
+        The second spread over the first.
+    lower, upper : float
+        The ends of the ratio's confidence interval.
+    differs : bool
+        Whether the interval leaves out 1.
+    any_dependence : bool
+        Whether the interval was widened to hold however the two sides depend on each other.
+    """
 
     spread_1: float
     spread_2: float
     ratio: float
-    """Second over first."""
     lower: float
     upper: float
     differs: bool
     any_dependence: bool
-    """Whether the interval was widened to hold however the two sides depend on each other."""
 
 
 @frozen
 class Resampling:
+    """An account of how the judges were resampled.
+
+    Attributes
+    ----------
+    method : str
+        Either `jackknife` or `bootstrap`.
+    judges : tuple of int
+        The number of judges on each side. It is 0 where a side kept its own covariance.
+    shared_judges : int
+        The number that were resampled on both sides together.
+    resamples, failed : int
+        How many resamples were tried, and how many of them had no estimate.
+    withheld : bool
+        Whether the resampled errors could not be used.
+    """
+
     method: str
     judges: tuple[int, ...]
-    """For each side; 0 where it kept its own covariance."""
     shared_judges: int
-    """Those resampled on both sides together."""
     resamples: int
     failed: int
     withheld: bool
@@ -81,7 +145,42 @@ class PurificationStep:
 
 @frozen(eq=False, kw_only=True, repr=False)
 class Comparison:
-    """An equated location is `scale` × location + `shift`. NaN marks what is withheld."""
+    """What an equater found: an equated location is `scale` × location + `shift`.
+
+    NaN marks a number that is withheld.
+
+    Attributes
+    ----------
+    table : DataFrame
+        One row for each common object. It must have the columns `object`, `location_1`, `se_1`,
+        `location_2`, `se_2` and `shifted_difference` (the first location less the equated second),
+        and those of the drift test: `se_diff`, `df`, `p`, `p_adj` and `drifting` (a nullable
+        boolean). The built-in equaters add `difference` and `t`.
+    shift, shift_se, shift_df : float
+        The shift of origin, its standard error, and that error's degrees of freedom.
+    shift_lower, shift_upper : float
+        The ends of the shift's confidence interval.
+    shift_method : str
+        How the shift was found, such as `precision-weighted`.
+    shift_setting : str
+        What was asked for, such as `mean`, `none` or `linear`.
+    scale, scale_se : float
+        The change of unit, and its standard error.
+    alpha : float
+        The level of the drift tests.
+    p_adjust : str
+        The adjustment for multiple tests, such as `holm`.
+    confidence : float
+        The level of the intervals.
+    unit : UnitCheck or None
+        The check of the unit, if one could be made.
+    resampling : Resampling or None
+        How the judges were resampled, if they were.
+    purification : tuple of PurificationStep
+        The drifting objects that were dropped from the link, in order.
+    messages : tuple of Note
+        What the user should know of this equating.
+    """
 
     table: pd.DataFrame
     shift: float
@@ -103,8 +202,36 @@ class Comparison:
 
 
 class Equater(Plugin[SettingsT], ABC):
+    """The base class of a plugin that puts a second calibration on the first one's scale.
+
+    `describe` receives one fact: `comparison`, the result, which has the fields of a `Comparison`.
+    """
+
     kind = "equater"
 
     @abstractmethod
     def equate(self, problem: EquatingProblem, settings: SettingsT) -> tuple[Comparison, Side]:
-        """The comparison of the common objects, and the second side on the first one's scale."""
+        """Estimate the transformation between the scales, and test the common objects for drift.
+
+        Parameters
+        ----------
+        problem : EquatingProblem
+            The two sides and their common objects.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        comparison : Comparison
+            Its shift and scale must be finite, and its table must have every required column.
+        equated : Side
+            The second side on the first one's scale, with a finite location for each of its
+            objects. Here and in `comparison`, an SE must be NaN, or finite and not negative.
+
+        Raises
+        ------
+        cjlink.errors.InputError
+            If these sides cannot be equated by this method.
+        FitFailure
+            If the numerics fail.
+        """

@@ -15,7 +15,9 @@ from cjlink.model.workers import Workers
 
 Needs: TypeAlias = Literal["points", "draws", "rows"]
 OFFSET_ONLY = "offset_only_conditional_on_fixed_shapes"
+"""The `uncertainty_scope` of an estimator that takes the scores within each set as exact."""
 JOINT = "joint_shapes_and_offset"
+"""The `uncertainty_scope` of an estimator that allows for the uncertainty of every score."""
 Z_95 = 1.959963984540054
 
 REPORTED = {
@@ -33,27 +35,52 @@ _Given = TypeVar("_Given")
 
 @frozen(eq=False, kw_only=True)
 class LinkProblem:
-    """One hub and one spoke, with only the part of Phase A that the estimator `needs`."""
+    """One hub and one spoke to link, as an estimator receives them.
+
+    The hub is the set whose origin is kept, and the offset δ is the spoke's mean score less the
+    hub's. Items are numbered from 0, hub first. Phase A is the earlier fit of the rows within each
+    set. Of `points`, `draws` and `within`, only the one that the estimator `needs` is given, so
+    that no judgement counts twice. Reading another raises `LookupError`.
+
+    Attributes
+    ----------
+    n_hub, n_spoke : int
+        The number of items in each set.
+    cross : Comparisons
+        The judgements between the sets.
+    judge : Judge
+        The bias β and the lapse probability ε.
+    judge_sd : Judge
+        Phase A's posterior SDs of β and ε, with 0 for one that the contract takes as known.
+    offset_prior : NormalPrior
+        The prior of δ.
+    shape_sd : tuple of float
+        The prior SD of the hub's scores and of the spoke's, for estimators that need rows.
+    shape_sd_prior : LogNormalPrior or None
+        The prior under which Phase A estimated those SDs, if it did.
+    seed : int
+        The seed for anything random.
+    workers : Workers
+        Runs tasks in parallel, and shows progress.
+    """
 
     n_hub: int
     n_spoke: int
     cross: Comparisons
     judge: Judge
     judge_sd: Judge = field(factory=Judge)
-    """Phase A's posterior SDs of β and ε; 0 for one that the contract takes as known."""
     offset_prior: NormalPrior
     _points: Floats | None = None
     _draws: tuple[Floats, Floats] | None = None
     _within: Comparisons | None = None
     shape_sd: tuple[float, float] = (1.0, 1.0)
-    """The prior SD of the hub's scores and of the spoke's, for estimators that need rows."""
     shape_sd_prior: LogNormalPrior | None = None
-    """The prior under which Phase A estimated those SDs, if it did."""
     seed: int = 0
     workers: Workers = field(factory=Workers)
 
     @property
     def n_items(self) -> int:
+        """The number of items in both sets."""
         return self.n_hub + self.n_spoke
 
     @property
@@ -89,7 +116,19 @@ def _floats(values: Floats | float) -> Floats:
 
 @frozen(eq=False)
 class Summary:
-    """Centres, SDs and 95% interval ends. NaN marks uncertainty that is not available."""
+    """Estimates with their uncertainty. NaN marks uncertainty that is not available.
+
+    The four arrays have one shape, and a single number is held as an array of no dimensions.
+
+    Attributes
+    ----------
+    mean : ndarray of float
+        The point estimates, which may be posterior means or modes.
+    sd : ndarray of float
+        Their SDs.
+    lower, upper : ndarray of float
+        The ends of their 95% intervals.
+    """
 
     mean: Floats = field(converter=_floats)
     sd: Floats = field(converter=_floats)
@@ -98,38 +137,125 @@ class Summary:
 
     @classmethod
     def normal(cls, mean: Floats | float, sd: Floats | float) -> Self:
+        """Summarise Normal distributions.
+
+        Parameters
+        ----------
+        mean, sd : ndarray of float or float
+            Their means and SDs.
+
+        Returns
+        -------
+        Summary
+            Its intervals reach 1.96 SDs to each side of the mean.
+        """
         return cls(mean, sd, mean - Z_95 * sd, mean + Z_95 * sd)
 
 
 @frozen(eq=False, kw_only=True)
 class Estimate:
-    """The numbers of one link. The kernel adds identities, ranks, gates and provenance."""
+    """The numbers of one link. The kernel adds identities, ranks, gates and provenance.
+
+    Attributes
+    ----------
+    offset : Summary
+        The offset δ, as single numbers.
+    items : Summary
+        Every item's linked score, hub first, with the hub centred on zero.
+    state : mapping of str to ndarray
+        All that `predict` and `contrast_covariance` need, as numeric arrays. It is stored.
+    diagnostics : dict
+        Plain JSON values, and numeric arrays, which are stored but not printed. Where given,
+        `convergence_code`, `finite_objective`, `finite_gradient`, `hessian_pd`, `covariance_jitter`
+        and `mode_to_mean` must each be one number or boolean.
+    sampler : SamplerDiagnostics or None
+        A sampler's report on its run, which the kernel holds to the contract's gates.
+    """
 
     offset: Summary
     items: Summary
     state: Arrays
-    """All that `predict` and `contrast_covariance` need."""
     diagnostics: dict[str, Any] = field(factory=dict)
-    """Plain JSON values, and numeric arrays, which are stored but not printed."""
     sampler: SamplerDiagnostics | None = None
 
 
 class Estimator(Plugin[SettingsT], ABC):
+    """The base class of a plugin that links a spoke to a hub.
+
+    `describe` receives two facts, both booleans: `judge_estimated`, whether Phase A estimated the
+    judge, and `shape_sd_estimated`, whether it estimated each set's SD.
+
+    Attributes
+    ----------
+    needs : {"points", "draws", "rows"}
+        The part of Phase A that the problem is to hold.
+    uncertainty_scope : str
+        `JOINT`, or `OFFSET_ONLY` if the items' scores within their sets are held fixed.
+    covers : bool
+        Whether its 95% intervals are known to cover on sparse designs.
+    """
+
     kind = "estimator"
     needs: ClassVar[Needs]
     uncertainty_scope: ClassVar[str] = JOINT
     tolerance: ClassVar[float] = 1e-5
     covers: ClassVar[bool] = False
-    """Whether its 95% intervals are known to cover on sparse designs."""
 
     @abstractmethod
     def fit(self, problem: LinkProblem, settings: SettingsT) -> Estimate:
-        """Estimate the link, or raise `FitFailure`."""
+        """Estimate the link.
+
+        Parameters
+        ----------
+        problem : LinkProblem
+            The judgements, the judge and the priors.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        Estimate
+            It must have a finite mean for the offset and for each item. SDs and interval ends must
+            be finite or NaN, with no SD negative, no interval reversed, and no offset SD of zero.
+
+        Raises
+        ------
+        FitFailure
+            If the numerics fail. The link is then recorded as invalid.
+        """
 
     @abstractmethod
     def predict(self, state: Arrays, pairs: Pairs, judge: Judge) -> Floats:
-        """The posterior probability that `a` beats `b`, for each pair."""
+        """Predict new judgements.
+
+        Parameters
+        ----------
+        state : mapping of str to ndarray
+            The `state` of an estimate that `fit` returned.
+        pairs : Pairs
+            The items to compare.
+        judge : Judge
+            The bias and the lapse probability to predict under.
+
+        Returns
+        -------
+        ndarray of float
+            For each pair, the posterior probability that `a` beats `b`, from 0 to 1.
+        """
 
     @abstractmethod
     def contrast_covariance(self, state: Arrays, pairs: Pairs) -> Floats:
-        """The posterior covariance matrix of θ[a] − θ[b] over the pairs."""
+        """Give the joint uncertainty of differences in score.
+
+        Parameters
+        ----------
+        state : mapping of str to ndarray
+            The `state` of an estimate that `fit` returned.
+        pairs : Pairs
+            The items to compare.
+
+        Returns
+        -------
+        ndarray of float
+            The posterior covariance of θ[a] − θ[b], as a finite matrix of pairs × pairs.
+        """

@@ -18,7 +18,23 @@ Better: TypeAlias = Literal["lower", "higher", "neither"]
 
 @frozen(eq=False, kw_only=True)
 class Trial:
-    """One estimator's fit of one sample. If it is not `valid`, all that it estimates is NaN."""
+    """One estimator's fit of one sample in a study.
+
+    Attributes
+    ----------
+    sample : Sample
+        The data, with the truth where it is known.
+    valid : bool
+        Whether the fit is valid. If it is not, all that it estimates is NaN.
+    offset, items : Summary
+        The estimated offset and linked scores.
+    predict : callable
+        Takes `Pairs`, and gives the probability that `a` beats `b` in each.
+    cpu_seconds : float
+        The estimator's own CPU time.
+    phase_a_seconds : float
+        The CPU time in Phase A, which the replication's estimators share.
+    """
 
     sample: Sample
     valid: bool
@@ -27,19 +43,46 @@ class Trial:
     predict: Callable[[Pairs], Floats]
     cpu_seconds: float
     phase_a_seconds: float
-    """CPU time in Phase A, which the replication's estimators share."""
 
 
 class Metric(Plugin[SettingsT], ABC):
+    """The base class of a plugin that scores each fit in a study.
+
+    The study combines the scores into one figure. A report describes a metric by its `summary`, and
+    does not call `describe`.
+
+    Attributes
+    ----------
+    form : {"mean", "root", "share"}
+        The figure is the scores' mean, the root of their mean, or the share of them that are 1.
+    better : {"lower", "higher", "neither"}
+        Which way the figure improves. With `neither`, it cannot decide between estimators.
+    timed : bool
+        Whether it reads a clock, and so differs from run to run.
+    ideal : tuple of (float, str) or None
+        The figure that a perfect estimator would have, and words for it, for the plots.
+    """
+
     kind = "metric"
     form: ClassVar[Form] = "mean"
-    """The figure is the scores' mean, the root of their mean, or the share of them that are 1."""
     better: ClassVar[Better] = "lower"
     timed: ClassVar[bool] = False
-    """Whether it reads a clock, and so differs from run to run."""
     ideal: ClassVar[tuple[float, str] | None] = None
-    """The figure that a perfect estimator would have, and words for it, for the plots."""
 
     @abstractmethod
     def score(self, trial: Trial, settings: SettingsT) -> float:
-        """NaN if this fit has no score. It is then left out of the figure and of its count."""
+        """Score one fit, which may be an invalid one.
+
+        Parameters
+        ----------
+        trial : Trial
+            The fit and its sample.
+        settings : Settings
+            The metric's section of the study's protocol.
+
+        Returns
+        -------
+        float
+            A finite number, which for a `root` is not negative and for a `share` is 0 or 1. Give
+            NaN if this fit has no score. It is then left out of the figure and of its count.
+        """

@@ -15,7 +15,30 @@ from cjlink.model.workers import Workers
 
 @frozen(eq=False, kw_only=True)
 class RankingProblem:
-    """Sets laid end to end. A number is held fixed; a prior asks for an estimate."""
+    """Sets to score from their own judgements, under one shared judge.
+
+    Items are numbered from 0, one set after another. For `beta`, `epsilon` and `shape_sd`, a number
+    is to be held fixed, and a prior asks for an estimate.
+
+    Attributes
+    ----------
+    sizes : tuple of int
+        The number of items in each set.
+    rows : Comparisons
+        The judgements within the sets.
+    beta : float or NormalPrior
+        The judge's presentation bias.
+    epsilon : float or BetaPrior
+        The judge's lapse probability.
+    shape_sd : float or LogNormalPrior
+        The SD of the Normal prior on a set's scores. If it is estimated, each set has its own.
+    min_draws : int
+        The fewest posterior draws to return.
+    seed : int
+        The seed for anything random.
+    workers : Workers
+        Runs tasks in parallel, and shows progress.
+    """
 
     sizes: tuple[int, ...]
     rows: Comparisons
@@ -29,7 +52,15 @@ class RankingProblem:
 
 @frozen
 class Moments:
-    """A posterior mean and SD. A value that was held fixed has no SD."""
+    """The posterior mean and SD of one parameter.
+
+    Attributes
+    ----------
+    mean : float
+        The mean, or the value at which the parameter was held.
+    sd : float or None
+        The SD, or None for a parameter that was held fixed.
+    """
 
     mean: float
     sd: float | None = None
@@ -37,12 +68,27 @@ class Moments:
 
 @frozen(eq=False, kw_only=True)
 class Ranking:
-    """Scores centred within each set. Asking for more draws must not move the summaries."""
+    """What a ranker found. Asking for more draws must not move the summaries.
+
+    Attributes
+    ----------
+    points, sd : ndarray of float
+        The posterior mean and SD of each item's score, centred within its set.
+    draws : ndarray of float
+        Joint draws of those scores, as draws × items. There are at least `min_draws` of them.
+    beta, epsilon : Moments
+        The judge's presentation bias and lapse probability.
+    shape_sd : tuple of Moments
+        The SD of each set's scores.
+    sampler : SamplerDiagnostics or None
+        A sampler's report on its run.
+    diagnostics : dict
+        Plain JSON values and numeric arrays.
+    """
 
     points: Floats
     sd: Floats
     draws: Floats
-    """One row a joint draw, at least `min_draws` of them."""
     beta: Moments
     epsilon: Moments
     shape_sd: tuple[Moments, ...]
@@ -51,8 +97,32 @@ class Ranking:
 
 
 class Ranker(Plugin[SettingsT], ABC):
+    """The base class of a Phase A plugin, which scores each set from its own rows.
+
+    `describe` receives no facts.
+    """
+
     kind = "ranker"
 
     @abstractmethod
     def fit(self, problem: RankingProblem, settings: SettingsT) -> Ranking:
-        """Score the sets and the shared judge, or raise `FitFailure`."""
+        """Estimate the scores, and whatever the problem gives a prior for.
+
+        Parameters
+        ----------
+        problem : RankingProblem
+            The sets, their judgements and the priors.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        Ranking
+            Its scores, SDs, draws and β must be finite, and it must have at least two draws. No
+            item's SD may be negative, each set's SD must be positive, and ε must be from 0 to 1.
+
+        Raises
+        ------
+        FitFailure
+            If the numerics fail.
+        """

@@ -14,7 +14,15 @@ from cjlink.model.plugin import Plugin
 
 @frozen
 class RubricSettings:
-    """What the `Settings` of every rubric plugin extend."""
+    """The settings that the `Settings` of every rubric plugin extend.
+
+    Attributes
+    ----------
+    hard_score : {"median", "mode"}
+        Which summary of an item's probabilities is reported as its grade.
+    folds : int
+        The number of folds in cross-validation, from 2 to 1,000.
+    """
 
     hard_score: Literal["median", "mode"] = "median"
     folds: int = field(default=10, validator=[ge(2), le(1000)])
@@ -25,7 +33,15 @@ RubricSettingsT = TypeVar("RubricSettingsT", bound=RubricSettings)
 
 @frozen(eq=False)
 class GradedScores:
-    """The labelled items of a hub. Each level from 0 to the highest has at least one."""
+    """The labelled items of a hub, from which a rubric is calibrated.
+
+    Attributes
+    ----------
+    theta, sd : ndarray of float
+        Each item's score, and its posterior SD.
+    level : ndarray of int
+        Each item's grade. Every level from 0 to the highest has at least one item.
+    """
 
     theta: Floats
     sd: Floats
@@ -34,19 +50,45 @@ class GradedScores:
 
 @frozen(eq=False, kw_only=True)
 class RubricCalibration:
-    """P(Y ≤ k | θ) = logit⁻¹(thresholds[k] − slope·z), where z = (θ − centre) / scale."""
+    """A fitted rubric: P(Y ≤ k | θ) = logit⁻¹(thresholds[k] − slope·z) for the level Y.
+
+    Attributes
+    ----------
+    centre, scale : float
+        They standardise a score, as z = (θ − centre) / scale.
+    thresholds : ndarray of float
+        One fewer than the levels, in rising order.
+    slope : float
+        The change in log odds for one unit of z.
+    cov : ndarray of float
+        The covariance matrix of the thresholds and then the slope.
+    loglik : float
+        The log likelihood at the estimate.
+    score_variance : float
+        The mean posterior variance of z that the fit integrated over.
+    """
 
     centre: float
     scale: float
     thresholds: Floats
     slope: float
     cov: Floats = field(repr=False)
-    """Of the thresholds, then the slope."""
     loglik: float
     score_variance: float = 0.0
-    """The mean posterior variance of z that the fit integrated over."""
 
     def standardised(self, theta: Floats) -> Floats:
+        """Put scores on the scale of the slope.
+
+        Parameters
+        ----------
+        theta : ndarray of float
+            The scores.
+
+        Returns
+        -------
+        ndarray of float
+            z = (θ − centre) / scale.
+        """
         return (theta - self.centre) / self.scale
 
     @property
@@ -61,7 +103,17 @@ class RubricCalibration:
 
 @frozen(eq=False)
 class Cohort:
-    """Linked scores on the hub's own origin, with their joint uncertainty and a seed."""
+    """Linked items that are to be graded together.
+
+    Attributes
+    ----------
+    theta : ndarray of float
+        Their scores, on the hub's own origin.
+    covariance : ndarray of float
+        The posterior covariance matrix of those scores.
+    seed : int
+        The seed for simulating their grades.
+    """
 
     theta: Floats
     covariance: Floats
@@ -70,26 +122,91 @@ class Cohort:
 
 @frozen(eq=False)
 class SimulatedGrades:
+    """Simulated gradings of a cohort, from which the intervals of its shares are read.
+
+    Attributes
+    ----------
+    counts : ndarray of int
+        How many of the cohort's items got each level, as draws × levels.
+    confidence : float
+        The level of the intervals, such as 0.95.
+    """
+
     counts: Ints
-    """Draws × levels: how many of a cohort's items got each level."""
     confidence: float
 
 
 class Rubric(Plugin[RubricSettingsT], ABC):
+    """The base class of a plugin that turns scores into grades.
+
+    Its `Settings` extend `RubricSettings`, and `describe` receives no facts.
+
+    Attributes
+    ----------
+    integrates : bool
+        Whether it uses the scores' uncertainty. If not, it is given SDs of zero.
+    """
+
     kind = "rubric"
     integrates: ClassVar[bool] = False
-    """Whether it uses the scores' uncertainty. If not, it is given SDs of zero."""
 
     @abstractmethod
     def calibrate(self, graded: GradedScores, settings: RubricSettingsT) -> RubricCalibration:
-        """Fit the calibration, or raise `FitFailure`."""
+        """Fit the relation between score and grade.
+
+        Parameters
+        ----------
+        graded : GradedScores
+            The labelled items.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        RubricCalibration
+            Its centre, scale, slope and thresholds must be finite. With K levels, it must have K −
+            1 thresholds and a K × K covariance.
+
+        Raises
+        ------
+        FitFailure
+            If the numerics fail.
+        """
 
     @abstractmethod
     def probabilities(self, calibration: RubricCalibration, theta: Floats, sd: Floats) -> Floats:
-        """Items × levels."""
+        """Give each item's probability of each grade.
+
+        Parameters
+        ----------
+        calibration : RubricCalibration
+            What `calibrate` returned.
+        theta, sd : ndarray of float
+            Each item's score, and its posterior SD.
+
+        Returns
+        -------
+        ndarray of float
+            A matrix of items × levels, with no negative entry, in which each row sums to 1.
+        """
 
     def simulate(
         self, calibration: RubricCalibration, cohort: Cohort, settings: RubricSettingsT
     ) -> SimulatedGrades | None:
-        """The grades that the cohort might get, if the method gives intervals."""
+        """Draw the grades that a cohort might get. Override this if the method gives intervals.
+
+        Parameters
+        ----------
+        calibration : RubricCalibration
+            What `calibrate` returned.
+        cohort : Cohort
+            The scores, their covariance and a seed.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        SimulatedGrades or None
+            Each draw must give every item exactly one grade. The default is None, for no intervals.
+        """
         return None

@@ -7,14 +7,30 @@ from cjlink.model.arrays import Floats
 
 @frozen(eq=False)
 class SamplerDiagnostics:
-    """NaN stands for a diagnostic that could not be computed."""
+    """A sampler's report on its run. NaN stands for a diagnostic that could not be computed.
 
-    # One entry a free coordinate.
+    Attributes
+    ----------
+    rhat : ndarray of float
+        The rank-normalised R-hat of each free coordinate.
+    ess_bulk, ess_tail : ndarray of float
+        The bulk and tail effective sample sizes of each free coordinate.
+    mcse_over_sd : ndarray of float
+        For each free coordinate, the Monte Carlo error of its mean over its posterior SD.
+    divergences : ndarray of float
+        The number of divergent transitions in each chain.
+    ebfmi : ndarray of float
+        Each chain's energy Bayesian fraction of missing information.
+    treedepth_hits : ndarray of float
+        The number of draws in each chain that reached the greatest tree depth allowed.
+    draws_per_chain : int
+        The number of draws kept from each chain.
+    """
+
     rhat: Floats
     ess_bulk: Floats
     ess_tail: Floats
     mcse_over_sd: Floats
-    # One entry a chain.
     divergences: Floats
     ebfmi: Floats
     treedepth_hits: Floats

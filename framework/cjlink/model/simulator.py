@@ -14,13 +14,24 @@ from cjlink.model.plugin import Plugin, SettingsT
 
 @frozen(eq=False)
 class Rows:
-    """Single judgements of item `a` against item `b`. `y` is 1 where `a` won, and ½ for a tie."""
+    """Single judgements of item `a` against item `b`.
+
+    `len` counts them, and indexing by a mask, a slice or positions gives those rows.
+
+    Attributes
+    ----------
+    a, b : ndarray of int
+        The positions of the two items.
+    y : ndarray of float
+        It is 1 where `a` won, 0 where `b` won, and 0.5 for a tie.
+    ordered : ndarray of bool
+        Whether `a` is known to have been shown first.
+    """
 
     a: Ints
     b: Ints
     y: Floats
     ordered: NDArray[np.bool_]
-    """Whether `a` is known to have been shown first."""
 
     def __len__(self) -> int:
         return len(self.a)
@@ -31,18 +42,29 @@ class Rows:
 
 @frozen(eq=False, kw_only=True)
 class Sample:
-    """The data of one replication. Estimators get `rows`, and nothing else."""
+    """The data of one replication of a study. Items are numbered from 0, hub first.
+
+    Attributes
+    ----------
+    n_hub, n_spoke : int
+        The number of items in each set.
+    rows : Rows
+        The judgements within and between the sets. Estimators get these, and nothing else.
+    held_out : Rows
+        Further judgements, on which metrics can test predictions.
+    theta : ndarray of float or None
+        The items' true scores, on any origin. Real data has none.
+    """
 
     n_hub: int
     n_spoke: int
     rows: Rows
     held_out: Rows
     theta: Floats | None = None
-    """The items' true scores, on any origin. Real data has none."""
 
     @property
     def true_items(self) -> Floats:
-        """On a link's origin, the hub's mean. NaN where they are not known."""
+        """The true scores, with the hub centred as in a link. They are NaN if not known."""
         if self.theta is None:
             return np.full(self.n_hub + self.n_spoke, math.nan)
         return self.theta - float(self.theta[: self.n_hub].mean())
@@ -54,10 +76,27 @@ class Sample:
 
 
 class Simulator(Plugin[SettingsT], ABC):
-    """Any field of its `Settings` can be a factor of a study's grid."""
+    """The base class of a plugin that makes the data of a study.
+
+    Any field of its `Settings` can be a factor of a study's grid. `describe` receives no facts.
+    """
 
     kind = "simulator"
 
     @abstractmethod
     def simulate(self, settings: SettingsT, rng: np.random.Generator) -> Sample:
-        """Draw one replication, taking all chance from `rng`."""
+        """Draw one replication.
+
+        Parameters
+        ----------
+        settings : Settings
+            Those of one cell of the study's grid.
+        rng : numpy.random.Generator
+            The only source of randomness that the simulator may use.
+
+        Returns
+        -------
+        Sample
+            Every row, held out or not, must compare two different items of the sample and have a
+            `y` of 0, 0.5 or 1. If `theta` is given, it must have a finite score for each item.
+        """

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -9,9 +10,9 @@ from attrs import field, frozen
 from attrs.validators import ge
 
 from cjlink.errors import InputError, some
-from cjlink.model import Comparison, Equater, EquatingProblem, Mask, Side
+from cjlink.model import Comparison, Equater, EquatingProblem, Floats, Mask, Side
+from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.drift import equate_by
-from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.settings import DriftSettings
 from cjlink_plugins.equating.transform import Transform
 
@@ -53,9 +54,11 @@ class CommonObjects(Equater[ShiftSettings]):
         return equate_by(partial(_shift, settings), problem, settings, settings.shift, fewest)
 
 
-def _shift(settings: ShiftSettings, pairing: Pairing, kept: Mask) -> Transform:
+def _shift(settings: ShiftSettings, common: CommonSet, kept: Mask) -> Transform:
     """ŝ = uᵀd, with u ∝ 1/v."""
-    d, exact = pairing.location[0] - pairing.location[1], pairing.exact
+    d, exact = common.location[0] - common.location[1], common.exact
+    if exact.any():
+        _refuse_conflict(d[exact], some(compress(common.objects, exact)), settings)
     method, weights = "precision-weighted", np.zeros(len(d))
     if settings.shift == "none":
         method = "none"
@@ -64,22 +67,19 @@ def _shift(settings: ShiftSettings, pairing: Pairing, kept: Mask) -> Transform:
     elif kept.sum() < 2:
         method, weights = "unweighted", np.ones(len(d))
     else:
-        weights[kept] = 1 / pairing.weighting_variance.sum(axis=0)[kept]
+        weights[kept] = 1 / common.weighting_variance.sum(axis=0)[kept]
     u = weights / (weights.sum() or 1)
-    if exact.any():
-        _refuse_conflict(pairing, settings)
-    gradient = u[None, pairing.usable]
+    gradient = u[None, common.usable]
     fixed = method == "none" or bool(exact.any())
     return Transform(
         method=method, shift=float(u @ d), gradients=(gradient, -gradient), fixed=fixed
     )
 
 
-def _refuse_conflict(pairing: Pairing, settings: ShiftSettings) -> None:
-    d = (pairing.location[0] - pairing.location[1])[pairing.exact]
+def _refuse_conflict(d: Floats, names: str, settings: ShiftSettings) -> None:
+    """`d` holds the differences at the objects that both sides fix."""
     gap = np.abs(d).max() if settings.shift == "none" else np.ptp(d)
     if gap > settings.anchor_tolerance * max(1, np.abs(d).max()):
-        names = some(pairing.sides[0].objects[at] for at in pairing.common[0][pairing.exact])
         fault = "differ" if settings.shift == "none" else "point to different shifts"
         cause = f"Both sides fix {names} exactly, at locations that {fault}."
         raise InputError(cause, "Correct the anchors, or free them on one side.")

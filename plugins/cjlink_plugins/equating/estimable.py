@@ -5,31 +5,26 @@ import numpy as np
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import sum_by
 from cjlink.model.calibrator import ScoredRows
-from cjlink_plugins.equating.graded import score_probabilities
+from cjlink_plugins.equating.adjacent_category import score_probabilities
 
 
 def among(rows: ScoredRows, objects: Mask) -> ScoredRows:
     return rows[objects[rows.a] & objects[rows.b]]
 
 
-def totals(rows: ScoredRows, m: int, n: int) -> tuple[Floats, Floats]:
-    """The points that each object won, and those that it lost."""
-    for_a, for_b = rows.count * rows.score, rows.count * (m - rows.score)
-    won = sum_by(rows.a, for_a, n) + sum_by(rows.b, for_b, n)
-    return won, sum_by(rows.a, for_b, n) + sum_by(rows.b, for_a, n)
-
-
 def not_extreme(rows: ScoredRows, m: int, n: int) -> Mask:
     """What is left once objects with all points or none are removed, again and again."""
     while True:
-        won, lost = totals(rows, m, n)
+        for_a, for_b = rows.count * rows.score, rows.count * (m - rows.score)
+        won = sum_by(rows.a, for_a, n) + sum_by(rows.b, for_b, n)
+        lost = sum_by(rows.a, for_b, n) + sum_by(rows.b, for_a, n)
         kept = (won > 0) & (lost > 0)
         if len((remaining := among(rows, kept)).a) == len(rows.a):
             return kept
         rows = remaining
 
 
-def compared_groups(rows: ScoredRows, n: int) -> Ints:
+def connected_groups(rows: ScoredRows, n: int) -> Ints:
     """A label for each object, shared by those that a chain of comparisons joins."""
     return _components(rows.a, rows.b, n, "weak")
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from cjlink.errors import InputError
 from cjlink.model import Comparison, Equater, EquatingProblem, Mask, Side
+from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.drift import equate_by
-from cjlink_plugins.equating.pairing import Pairing
 from cjlink_plugins.equating.settings import DriftSettings
 from cjlink_plugins.equating.transform import Transform
 from cjlink_plugins.equating.unit import FEWEST, true_spreads
@@ -25,26 +25,26 @@ class LinearObjects(Equater[DriftSettings]):
         return equate_by(_line, problem, settings, "linear", FEWEST + 1)
 
 
-def _line(pairing: Pairing, kept: Mask) -> Transform:
+def _line(common: CommonSet, kept: Mask) -> Transform:
     """scale = sd_1 / sd_2, and shift = uᵀ(b1 − scale · b2), with u ∝ 1/(v1 + scale² v2)."""
-    if pairing.exact.any():
+    if common.exact.any():
         cause = "A change of unit would move objects that both sides fix exactly."
         raise InputError(cause, "Free them on one side, or equate by a shift alone.")
-    if (spreads := true_spreads(pairing, kept)) is None:
+    if (spreads := true_spreads(common, kept)) is None:
         cause = (
             f"The unit cannot be estimated: that needs both covariances, and {FEWEST} common "
             "objects that spread further than their errors."
         )
         mend = 'Give a bank\'s --covariance, use resampling="jackknife", or equate by a shift.'
         raise InputError(cause, mend)
-    if np.cov(pairing.location[:, kept])[0, 1] <= 0:
+    if np.cov(common.location[:, kept])[0, 1] <= 0:
         cause = "The common objects do not rise together on the two sides, so no unit joins them."
         raise InputError(cause, "Check the IDs, and that winners and losers are not swapped.")
     scale = spreads[0].sd / spreads[1].sd
-    v1, v2 = pairing.weighting_variance[:, pairing.usable]
-    weights = kept[pairing.usable] / (v1 + scale**2 * v2)
+    v1, v2 = common.weighting_variance[:, common.usable]
+    weights = kept[common.usable] / (v1 + scale**2 * v2)
     u = weights / weights.sum()
-    mean_1, mean_2 = pairing.location[:, pairing.usable] @ u
+    mean_1, mean_2 = common.location[:, common.usable] @ u
     return Transform(
         method="linear",
         shift=float(mean_1 - scale * mean_2),

@@ -15,10 +15,10 @@ from cjlink.model.arrays import sum_by
 from cjlink.model.calibrator import ScoredRows
 from cjlink.model.literature import BRADLEY_TERRY_LUCE
 from cjlink_plugins.equating import estimable
-from cjlink_plugins.equating.graded import NoMaximum, Point, maximise, threshold_basis
+from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, maximise, threshold_basis
 from cjlink_plugins.equating.panel import FittedPanel, free_parameters
 from cjlink_plugins.equating.sandwich import information_variance, sandwich
-from cjlink_plugins.equating.screening import screened
+from cjlink_plugins.equating.separation import classify
 from cjlink_plugins.numerics.dense import invert_in_place
 
 
@@ -51,24 +51,26 @@ class MlBtl(Calibrator[MlBtlSettings]):
 
     def fit(self, problem: CalibrationProblem, settings: MlBtlSettings) -> Calibration:
         scored = problem.rows[(problem.rows.score % 1 == 0) | (settings.ties == "half")]
-        estimated, extreme, separated = screened(problem, scored, settings.separated == "drop")
-        rows, judges = _renumbered(problem, scored, estimated, settings)
+        estimated, extreme, separated = classify(problem, scored, settings.separated == "drop")
+        rows, judges = _estimable_rows(problem, scored, estimated, settings)
         anchors = problem.anchors[estimated]
         anchored, n = np.isfinite(anchors), len(anchors)
         point, free, inverse = _maximum(problem, rows, estimated, settings)
 
-        withheld = _too_few_judges(rows, len(judges), len(inverse), settings)
-        factor = None
-        if not withheld:
-            factor = sandwich(point, free, inverse, len(judges), settings.rank_tolerance)
-        covariance, tau_se = _covariances(factor, point, anchored)
-
         location, se = np.full((2, len(estimated)), np.nan)
+        se[np.isfinite(problem.anchors)] = 0
+        covariance, df, tau_se = None, math.nan, np.full(len(point.tau), np.nan)
+        factor, withheld = _covariance_factor(point, free, inverse, len(judges), settings)
+        if factor is not None:
+            if not anchored.any():
+                factor[:n] -= factor[:n].mean(axis=0)
+            covariance = factor[:n] @ factor[:n].T
+            df = len(judges) - 1 if judges else math.inf
+            se[estimated] = np.sqrt(covariance.diagonal())
+            tau_se = np.linalg.norm(point.basis @ factor[n:], axis=1)
+
         origin = 0 if anchored.any() else point.parameters[:n].mean()
         location[estimated] = point.parameters[:n] - origin
-        se[np.isfinite(problem.anchors)] = 0
-        if covariance is not None:
-            se[estimated] = np.sqrt(covariance.diagonal())
         if extreme.any():
             location[extreme] = estimable.extreme_locations(
                 scored, location, extreme, point.tau, settings.extreme_margin
@@ -82,7 +84,7 @@ class MlBtl(Calibrator[MlBtlSettings]):
             estimated=estimated,
             extreme=extreme,
             covariance=covariance,
-            df=math.nan if factor is None else len(judges) - 1 if judges else math.inf,
+            df=df,
             thresholds=point.tau,
             threshold_se=tau_se,
             threshold_structure=settings.thresholds,
@@ -93,13 +95,11 @@ class MlBtl(Calibrator[MlBtlSettings]):
                 "with a separated object": inside - rows.total,
             },
             panel=FittedPanel(judges, variance, point, anchored, *limits) if judges else None,
-            messages=tuple(
-                _notes(problem, estimated, extreme, separated, withheld, factor is None)
-            ),
+            messages=(*_notes(problem, estimated, extreme, separated), *withheld),
         )
 
 
-def _renumbered(
+def _estimable_rows(
     problem: CalibrationProblem, rows: ScoredRows, estimated: Mask, settings: MlBtlSettings
 ) -> tuple[ScoredRows, tuple[str, ...]]:
     """The rows among the estimated objects, and their judges if those are the sampling units."""
@@ -146,41 +146,30 @@ def _maximum(
     return point, free, inverse
 
 
-def _too_few_judges(rows: ScoredRows, judges: int, parameters: int, settings: MlBtlSettings) -> str:
-    """Why the clustered covariance is withheld, if it is."""
-    if not judges:
-        return ""
-    workload = sum_by(rows.judge, rows.count, judges)
-    effective = workload.sum() ** 2 / (workload**2).sum()
-    enough = judges >= settings.min_judges and effective >= settings.min_effective_judges
-    if enough and effective > parameters:
-        return ""
-    return (
-        f"its {judges:,} judges count as {effective:.1f}, given their workloads, and it needs "
-        f"at least {settings.min_judges} judges, who count as {settings.min_effective_judges:g} or "
-        f"more and as more than its {parameters:,} parameters"
-    )
-
-
-def _covariances(
-    factor: Floats | None, point: Point, anchored: Mask
-) -> tuple[Floats | None, Floats]:
-    """The covariance of the locations, and the SEs of the thresholds."""
-    if factor is None:
-        return None, np.full(len(point.tau), np.nan)
-    locations = factor[: point.n]
-    if not anchored.any():
-        locations -= locations.mean(axis=0)
-    return locations @ locations.T, np.linalg.norm(point.basis @ factor[point.n :], axis=1)
+def _covariance_factor(
+    point: Point, free: Mask, inverse: Floats, judges: int, settings: MlBtlSettings
+) -> tuple[Floats | None, list[Note]]:
+    """The sandwich's factor or, where the covariance is withheld, None and the reason."""
+    if judges:
+        workload = sum_by(point.rows.judge, point.rows.count, judges)
+        effective = workload.sum() ** 2 / (workload**2).sum()
+        enough = judges >= settings.min_judges and effective >= settings.min_effective_judges
+        if not (enough and effective > len(inverse)):
+            text = (
+                f"The covariance clustered by judge is withheld: its {judges:,} judges count as "
+                f"{effective:.1f}, given their workloads, and it needs at least "
+                f"{settings.min_judges} judges, who count as {settings.min_effective_judges:g} or "
+                f"more and as more than its {len(inverse):,} parameters."
+            )
+            return None, [Note("too_few_judges", text)]
+    if (factor := sandwich(point, free, inverse, judges, settings.rank_tolerance)) is None:
+        text = "The covariance is withheld: the judgements vary too little to estimate it."
+        return None, [Note("score_rank", text)]
+    return factor, []
 
 
 def _notes(
-    problem: CalibrationProblem,
-    estimated: Mask,
-    extreme: Mask,
-    separated: Mask,
-    few_judges: str,
-    withheld: bool,
+    problem: CalibrationProblem, estimated: Mask, extreme: Mask, separated: Mask
 ) -> Iterator[Note]:
     if extreme.any():
         text = (
@@ -199,9 +188,3 @@ def _notes(
     if problem.m > 1 and problem.rows.score.min() > 0:
         text = f"No response is 0. They are read as 0 to {problem.m}; recode any that start at 1."
         yield Note("no_zero_response", text, warning=True)
-    if few_judges:
-        text = f"The covariance clustered by judge is withheld: {few_judges}."
-        yield Note("too_few_judges", text)
-    elif withheld:
-        text = "The covariance is withheld: the judgements vary too little to estimate it."
-        yield Note("score_rank", text)

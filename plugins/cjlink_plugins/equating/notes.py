@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from cjlink.errors import some
-from cjlink.model import Mask, Note
+from cjlink.model import Comparison, Mask, Note
 from cjlink.model.equater import Resampling, UnitCheck
-from cjlink_plugins.equating.pairing import Pairing
-from cjlink_plugins.equating.transform import Transform
+from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.unit import unit_check
 
 _SIDES = ("first", "second")
-_OBSTACLES = {
+_REASONS = {
     "independence_unstated": "you have not said whether the two sides are independent. If they "
     "share no judges and no comparisons, pass --independent (independent=True); if they share "
     "judges, pass --no-independent (independent=False).",
@@ -33,60 +31,58 @@ _OBSTACLES = {
 }
 
 
-def obstacles(pairing: Pairing, setting: str, fewest: int, failure: Note | None) -> list[Note]:
-    """Everything that stands in the way of inference."""
-    found: list[tuple[str, tuple[object, ...]]] = []
-    if not pairing.dependence_known and not (failure and pairing.independent is False):
-        found.append(("independence_unstated" if pairing.independent is None else "dependent", ()))
-    too_few, blamed = pairing.usable.sum() < fewest, False
-    for at, (name, side) in enumerate(zip(_SIDES, pairing.sides, strict=True)):
-        if side.conditional:
-            found.append(("conditional", (name,)))
-        elif np.isnan(pairing.df[at]) or (too_few and np.isnan(side.df)):
-            blamed = True
-            found += [] if failure else [("no_covariance", (name,))]
-        elif np.isnan(side.se).all():
-            blamed = True
-            found.append(("no_errors", (name,)))
-        elif setting != "none" and not pairing.joint[at]:
-            found.append(("no_joint_covariance", (name,)))
-    if too_few and not blamed:
-        found.append(("too_few_usable", (fewest, pairing.usable.sum())))
-    worded = [
-        Note(code, f"Drift tests are withheld: {_OBSTACLES[code].format(*parts)}", warning=True)
-        for code, parts in found
-    ]
-    return [failure, *worded] if failure else worded
-
-
-def notes(
-    pairing: Pairing,
-    transform: Transform,
-    table: pd.DataFrame,
-    kept: Mask,
-    resampling: Resampling | None,
-    unit: UnitCheck | None,
-    purified: bool,
-    confidence: float,
+def reasons_to_withhold(
+    common: CommonSet, setting: str, fewest: int, failure: Note | None
 ) -> Iterator[Note]:
+    """Every reason why drift cannot be tested. `failure` is that of resampling, if it failed."""
+    if failure:
+        yield failure
+    if common.independent is None:
+        yield _withheld("independence_unstated")
+    elif not common.dependence_known and not failure:
+        yield _withheld("dependent")
+    too_few, errors_missing = common.usable.sum() < fewest, False
+    for name, side, df, joint in zip(_SIDES, common.sides, common.df, common.joint, strict=True):
+        if side.conditional:
+            yield _withheld("conditional", name)
+        elif np.isnan(df) or (too_few and np.isnan(side.df)):
+            errors_missing = True
+            if not failure:
+                yield _withheld("no_covariance", name)
+        elif np.isnan(side.se).all():
+            errors_missing = True
+            yield _withheld("no_errors", name)
+        elif setting != "none" and not joint:
+            yield _withheld("no_joint_covariance", name)
+    if too_few and not errors_missing:
+        yield _withheld("too_few_usable", fewest, common.usable.sum())
+
+
+def _withheld(code: str, *parts: object) -> Note:
+    return Note(code, f"Drift tests are withheld: {_REASONS[code].format(*parts)}", warning=True)
+
+
+def notes(found: Comparison, common: CommonSet, kept: Mask, fixed: bool) -> Iterator[Note]:
+    """What the result rests on. `fixed` says whether the shift is known without error."""
+    table, resampling, unit, method = found.table, found.resampling, found.unit, found.shift_method
     tested = table["p"].notna().any()
     if resampling and not resampling.withheld:
-        yield _resampled(resampling)
-    elif tested and not transform.fixed:
+        yield _resampling_note(resampling)
+    elif tested and not fixed:
         text = "The errors take the shift's weights as known."
-        if any(side.panel for side in pairing.sides):
+        if any(side.panel for side in common.sides):
             text += " With few judges they run small, and --resampling jackknife is safer."
         else:
             text += " With few comparisons an object they run small, so drift is found too often."
         yield Note("weights_taken_as_known", text)
-    if transform.method == "unweighted":
+    if method == "unweighted":
         text = "The shift is a plain mean, as fewer than two common objects have known errors."
         yield Note("unweighted_shift", text)
-    elif transform.fixed and transform.method != "none":
-        text = f"The shift is exact: both sides fix {some(table['object'][pairing.exact])}."
+    elif fixed and method != "none":
+        text = f"The shift is exact: both sides fix {some(table['object'][common.exact])}."
         yield Note("exact_anchor_link", text)
-    if pairing.usable.any() and not pairing.usable.all():
-        names = some(table["object"][~pairing.usable])
+    if common.usable.any() and not common.usable.all():
+        names = some(table["object"][~common.usable])
         text = f"With no known error, these common objects are not weighted or tested: {names}."
         yield Note("objects_without_variance", text)
     if (certain := table["se_diff"] == 0).any():
@@ -98,16 +94,26 @@ def notes(
             "that spread further than their errors."
         )
         yield Note("unit_unchecked", text)
-    if purified:
+    if found.purification:
         text = "The errors after purification do not allow for the choice of objects."
         yield Note("purified", text)
     drifting = table["drifting"].fillna(False).to_numpy(bool)
-    if stretched := bool(unit and unit.differs and transform.method != "linear"):
-        yield _on_unit(unit_check(pairing, kept & ~drifting, confidence))
-    yield from _on_drift(drifting, kept, transform, purified, stretched)
+    if stretched := bool(unit and unit.differs and method != "linear"):
+        yield _unit_note(unit_check(common, kept & ~drifting, found.confidence))
+    if fixed or not (drifting & kept).any():
+        return
+    if found.purification or 2 * drifting.sum() >= len(drifting):
+        text = (
+            "The common objects may have no stable majority, and then stable ones can seem to "
+            "drift. Choose the link on substantive grounds, with --objects and --only-listed."
+        )
+        yield Note("no_stable_majority", text, warning=True)
+    elif not stretched:
+        text = "Drifting objects still pull on the shift. --purify (purify=True) drops them."
+        yield Note("drift_found", text)
 
 
-def _resampled(resampling: Resampling) -> Note:
+def _resampling_note(resampling: Resampling) -> Note:
     counts = " and ".join(
         f"the {name} side's {judges:,} judges"
         for name, judges in zip(_SIDES, resampling.judges, strict=True)
@@ -124,7 +130,7 @@ def _resampled(resampling: Resampling) -> Note:
     return Note(f"judge_{resampling.method}", f"{text}.")
 
 
-def _on_unit(without_drifters: UnitCheck | None) -> Note:
+def _unit_note(without_drifters: UnitCheck | None) -> Note:
     """One object that drifts far stretches a spread too, and rescaling for it would be wrong."""
     if without_drifters and not without_drifters.differs:
         text = (
@@ -138,19 +144,3 @@ def _on_unit(without_drifters: UnitCheck | None) -> Note:
         'Use --linear (method="linear_objects@1").'
     )
     return Note("unit_differs", text, warning=True)
-
-
-def _on_drift(
-    drifting: Mask, kept: Mask, transform: Transform, purified: bool, stretched: bool
-) -> Iterator[Note]:
-    if transform.fixed or not (drifting & kept).any():
-        return
-    if purified or 2 * drifting.sum() >= len(drifting):
-        text = (
-            "The common objects may have no stable majority, and then stable ones can seem to "
-            "drift. Choose the link on substantive grounds, with --objects and --only-listed."
-        )
-        yield Note("no_stable_majority", text, warning=True)
-    elif not stretched:
-        text = "Drifting objects still pull on the shift. --purify (purify=True) drops them."
-        yield Note("drift_found", text)

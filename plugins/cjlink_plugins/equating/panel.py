@@ -7,8 +7,8 @@ from attrs import evolve, frozen
 
 from cjlink.model import Floats, Ints, Mask, Panel
 from cjlink.model.calibrator import ScoredRows
-from cjlink_plugins.equating.estimable import compared_groups, finite_groups, main_group
-from cjlink_plugins.equating.graded import NoMaximum, Point, maximise
+from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, maximise
+from cjlink_plugins.equating.estimable import connected_groups, finite_groups, main_group
 
 
 def free_parameters(rows: ScoredRows, placed: Mask, anchored: Mask, n_thresholds: int) -> Mask:
@@ -31,11 +31,11 @@ class FittedPanel(Panel):
     def without(self, judge: int) -> Floats:
         """One Newton step from the full fit, on the score and information of the other judges."""
         point, others = self.point, self.point.rows.judge != judge
-        placed = np.ones(point.n, bool) if self._joined_twice else self._placed_by(others)
+        placed = np.ones(point.n, bool) if self._each_half_connects else self._placed_by(others)
         free = free_parameters(point.rows, placed, self.anchored, point.basis.shape[1])
         count = point.rows.count * (others & placed[point.rows.a])
         step = point.newton_step(count, free, self.tolerance)[: point.n]
-        return np.where(placed, self._on_origin(step, placed), np.nan)
+        return np.where(placed, self._centred(step, placed), np.nan)
 
     def repeated(self, times: Ints) -> Floats | None:
         point = self.point
@@ -50,15 +50,15 @@ class FittedPanel(Panel):
             refit = maximise(start, free, self.tolerance, self.max_iterations)
         except NoMaximum:
             return None
-        return self._on_origin((refit.parameters - point.parameters)[: point.n], everything)
+        return self._centred((refit.parameters - point.parameters)[: point.n], everything)
 
     @cached_property
-    def _joined_twice(self) -> bool:
+    def _each_half_connects(self) -> bool:
         """If each half of the judges places every object, no one judge is needed to."""
         return all(self._placed_by(self.point.rows.judge % 2 == half).all() for half in (0, 1))
 
     def _placed_by(self, kept: Mask) -> Mask:
-        return main_group(compared_groups(self.point.rows[kept], self.point.n), self.anchored)
+        return main_group(connected_groups(self.point.rows[kept], self.point.n), self.anchored)
 
-    def _on_origin(self, move: Floats, placed: Mask) -> Floats:
+    def _centred(self, move: Floats, placed: Mask) -> Floats:
         return move if self.anchored.any() else move - move[placed].mean()

@@ -4,9 +4,9 @@ import numpy as np
 from attrs import evolve
 
 from cjlink.errors import InputError
-from cjlink.model import EquatingProblem, Floats, Note, Panel, Side
+from cjlink.model import EquatingProblem, Floats, Note, Panel
 from cjlink.model.equater import Resampling
-from cjlink_plugins.equating.pairing import Pairing
+from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.settings import DriftSettings
 
 Panels = dict[int, Panel]
@@ -15,12 +15,12 @@ Roots = dict[int, Floats]
 """For each side, a replicates × objects matrix A with covariance AᵀA. Rows match across sides."""
 
 
-def paired(
+def resampled(
     problem: EquatingProblem, settings: DriftSettings
-) -> tuple[Pairing, Resampling | None, Note | None]:
+) -> tuple[CommonSet, Resampling | None, Note | None]:
     """The sides with the errors that the settings ask for, and an account of any resampling."""
-    first, second = problem.sides
-    plain = Pairing(problem.sides, problem.common, problem.independent, (first.se**2, second.se**2))
+    se = np.array([side.se[at] for side, at in zip(problem.sides, problem.common, strict=True)])
+    plain = CommonSet(problem.sides, problem.common, problem.independent, se**2)
     panels = {at: side.panel for at, side in enumerate(problem.sides) if side.panel}
     shared = 0
     if problem.independent is False and len(panels) == 2:
@@ -48,19 +48,17 @@ def paired(
         mend = "Use --resampling jackknife."
     if lost > settings.max_failed:
         return plain, record, _withheld(method, why, mend)
-    return _resampled(plain, panels, roots, bool(shared)), evolve(record, withheld=False), None
+    return _with_roots(plain, panels, roots, bool(shared)), evolve(record, withheld=False), None
 
 
 def _method(problem: EquatingProblem, panels: Panels, shared: int, settings: DriftSettings) -> str:
-    if settings.resampling == "auto":
+    if (method := settings.resampling) == "auto":
         needed = shared or any(problem.sides[at].covariance is None for at in panels)
         return "jackknife" if problem.from_command and needed else "none"
-    if settings.resampling != "none" and not panels:
-        cause = (
-            f"The {settings.resampling} resamples judges, and neither side is clustered by them."
-        )
+    if method != "none" and not panels:
+        cause = f"The {method} resamples judges, and neither side is clustered by them."
         raise InputError(cause, "Name the judge column with --cluster, or leave resampling out.")
-    return settings.resampling
+    return method
 
 
 def _withheld(method: str, why: str, mend: str) -> Note:
@@ -68,7 +66,7 @@ def _withheld(method: str, why: str, mend: str) -> Note:
     return Note("resampling_withheld", text, warning=True)
 
 
-def _everyone(panels: Panels) -> tuple[int, dict[int, list[int]]]:
+def _pooled_judges(panels: Panels) -> tuple[int, dict[int, list[int]]]:
     """The number of distinct names, and the place of each side's judges among them."""
     names = sorted({name for panel in panels.values() for name in panel.judges})
     place = {name: at for at, name in enumerate(names)}
@@ -76,7 +74,7 @@ def _everyone(panels: Panels) -> tuple[int, dict[int, list[int]]]:
 
 
 def _jackknife(panels: Panels, problem: EquatingProblem) -> Roots:
-    size, places = _everyone(panels)
+    size, places = _pooled_judges(panels)
     roots = {}
     for at, panel in panels.items():
         judges, moves = len(panel.judges), []
@@ -92,8 +90,8 @@ def _bootstrap(
     panels: Panels, together: bool, problem: EquatingProblem, settings: DriftSettings
 ) -> tuple[Roots, int, int]:
     """The roots, the resamples tried, and those that failed. Stops once too many have."""
-    random, (size, places) = np.random.default_rng(problem.seed), _everyone(panels)
-    wanted, kept, failed = settings.bootstrap_resamples, [], 0
+    random, (size, places) = np.random.default_rng(problem.seed), _pooled_judges(panels)
+    wanted, kept = settings.bootstrap_resamples, []
 
     def draw(judges: int) -> np.ndarray:
         return np.bincount(random.integers(judges, size=judges), minlength=judges)
@@ -104,13 +102,12 @@ def _bootstrap(
             at: panel.repeated(jointly[places[at]] if together else draw(len(panel.judges)))
             for at, panel in panels.items()
         }
-        if any(move is None for move in moves.values()):
-            failed += 1
-        else:
+        if all(move is not None for move in moves.values()):
             kept.append(moves)
-        hopeless = failed / wanted > settings.max_failed
-        problem.workers.progress("Resampling judges", wanted if hopeless else tried, wanted)
-        if hopeless:
+        failed = tried - len(kept)
+        too_many = failed / wanted > settings.max_failed
+        problem.workers.progress("Resampling judges", wanted if too_many else tried, wanted)
+        if too_many:
             return {}, tried, failed
     roots = {}
     for at, panel in panels.items():
@@ -119,18 +116,13 @@ def _bootstrap(
     return roots, wanted, failed
 
 
-def _resampled(plain: Pairing, panels: Panels, roots: Roots, together: bool) -> Pairing:
+def _with_roots(plain: CommonSet, panels: Panels, roots: Roots, together: bool) -> CommonSet:
     """Weights come from the information: a resampled variance is too noisy to weight by."""
-    sides: list[Side] = list(plain.sides)
-    weighting = list(plain.weighting)
+    sides, variance = list(plain.sides), plain.weighting_variance.copy()
     for at, root in roots.items():
         covariance = root.T @ root
         se, df = np.sqrt(covariance.diagonal()), len(panels[at].judges) - 1.0
         sides[at] = evolve(sides[at], se=se, covariance=covariance, df=df)
-        weighting[at] = panels[at].information_variance
-    return evolve(
-        plain,
-        sides=(sides[0], sides[1]),
-        weighting=(weighting[0], weighting[1]),
-        cross=roots[0].T @ roots[1] if together else None,
-    )
+        variance[at] = panels[at].information_variance[plain.index[at]]
+    cross = roots[0].T @ roots[1] if together else None
+    return evolve(plain, sides=(sides[0], sides[1]), weighting_variance=variance, cross=cross)

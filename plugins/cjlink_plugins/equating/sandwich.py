@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from cjlink.model import Floats, Mask
-from cjlink_plugins.equating.graded import Point
+from cjlink_plugins.equating.adjacent_category import Point
 
 
 def sandwich(

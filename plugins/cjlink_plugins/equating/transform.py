@@ -4,11 +4,13 @@ With e1 and e2 the sides' errors at the usable objects, the error of y_i is
 scale · e2_i + L_i (G1 e1 + G2 e2). For a mean shift, L_i = 1, G1 = u and G2 = −u.
 """
 
+import math
+
 import numpy as np
 from attrs import evolve, frozen
 
 from cjlink.model import Floats, Side
-from cjlink_plugins.equating.pairing import Pairing
+from cjlink_plugins.equating.common_set import CommonSet
 
 _ROUNDING = 1e-12
 """A variance this small, beside the terms that it is the difference of, is zero."""
@@ -35,26 +37,28 @@ class Transform:
         return both[:, : len(self.gradients[0])]
 
 
-def parameter_covariance(pairing: Pairing, transform: Transform) -> tuple[Floats, Floats, Floats]:
+def _parameter_covariance(common: CommonSet, transform: Transform) -> tuple[Floats, Floats, Floats]:
     """Var(G1 e1), Var(G2 e2), and Var(G1 e1 + G2 e2)."""
-    (g1, g2), (s1, s2) = transform.gradients, pairing.blocks
+    (g1, g2), (s1, s2) = transform.gradients, common.blocks
     first, second = g1 @ s1 @ g1.T, g2 @ s2 @ g2.T
-    if pairing.cross_block is None:
+    if common.cross_block is None:
         return first, second, first + second
-    cross = g1 @ pairing.cross_block @ g2.T
+    cross = g1 @ common.cross_block @ g2.T
     return first, second, first + second + cross + cross.T
 
 
-def shift_error(pairing: Pairing, transform: Transform) -> tuple[float, float]:
-    """The SE of the shift, and its degrees of freedom."""
-    origin = transform.loadings(np.zeros(1))[0]
-    v1, v2, total = (origin @ part @ origin for part in parameter_covariance(pairing, transform))
-    return float(np.sqrt(max(total, 0))), float(pairing.combined_df(v1, v2))
+def shift_errors(common: CommonSet, transform: Transform) -> tuple[float, float, float]:
+    """The SE of the shift, its degrees of freedom, and the SE of the scale if that is estimated."""
+    origin, parts = transform.loadings(np.zeros(1))[0], _parameter_covariance(common, transform)
+    v1, v2, total = (origin @ part @ origin for part in parts)
+    log_scale_se = math.sqrt(max(parts[2][1, 1], 0)) if len(origin) > 1 else math.nan
+    df = float(common.combined_df(v1, v2))
+    return math.sqrt(max(total, 0)), df, transform.scale * log_scale_se
 
 
-def contrast_errors(pairing: Pairing, transform: Transform) -> tuple[Floats, Floats]:
+def drift_errors(common: CommonSet, transform: Transform) -> tuple[Floats, Floats]:
     """`se_diff` and `df` of each usable object's shifted difference."""
-    loadings = transform.loadings(pairing.location[1, pairing.usable])
+    loadings = transform.loadings(common.location[1, common.usable])
     first, second = zip((-1.0, transform.scale), transform.gradients, strict=True)
 
     def diagonal(left: tuple[float, Floats], block: Floats, right: tuple[float, Floats]) -> Floats:
@@ -65,29 +69,29 @@ def contrast_errors(pairing: Pairing, transform: Transform) -> tuple[Floats, Flo
         mixed += other_c * pulled.T + loadings @ (pulled @ other_g.T)
         return np.asarray(c * other_c * block.diagonal() + (mixed * loadings).sum(axis=1))
 
-    v1 = np.maximum(diagonal(first, pairing.blocks[0], first), 0)
-    v2 = np.maximum(diagonal(second, pairing.blocks[1], second), 0)
+    v1 = np.maximum(diagonal(first, common.blocks[0], first), 0)
+    v2 = np.maximum(diagonal(second, common.blocks[1], second), 0)
     variance = v1 + v2
-    if pairing.cross_block is not None:
-        variance += 2 * diagonal(first, pairing.cross_block, second)
-    zero = variance <= _ROUNDING * (pairing.se[:, pairing.usable] ** 2).sum(axis=0)
-    return np.sqrt(np.where(zero, 0, variance)), np.where(zero, np.inf, pairing.combined_df(v1, v2))
+    if common.cross_block is not None:
+        variance += 2 * diagonal(first, common.cross_block, second)
+    zero = variance <= _ROUNDING * (common.se[:, common.usable] ** 2).sum(axis=0)
+    return np.sqrt(np.where(zero, 0, variance)), np.where(zero, np.inf, common.combined_df(v1, v2))
 
 
-def equated_side(pairing: Pairing, transform: Transform, inferential: bool) -> Side:
+def equated_side(common: CommonSet, transform: Transform, inferential: bool) -> Side:
     """The second side on the first one's scale, with the uncertainty of the transform."""
-    side = pairing.sides[1]
+    side = common.sides[1]
     moved = evolve(side, location=transform(side.location), panel=None)
     if transform.fixed and not side.conditional:
         return moved
     if not inferential or side.covariance is None:
         return evolve(moved, se=np.full(len(side.se), np.nan), covariance=None, df=np.nan)
     (g1, g2), loadings = transform.gradients, transform.loadings(side.location)
-    k = side.covariance[:, pairing.positions[1]] @ g2.T
-    if pairing.cross is not None:
-        k += (g1 @ pairing.cross[pairing.positions[0]]).T
-    half = transform.scale * k + loadings @ parameter_covariance(pairing, transform)[2] / 2
+    k = side.covariance[:, common.positions[1]] @ g2.T
+    if common.cross is not None:
+        k += (g1 @ common.cross[common.positions[0]]).T
+    half = transform.scale * k + loadings @ _parameter_covariance(common, transform)[2] / 2
     covariance = np.hstack([half, loadings]) @ np.hstack([loadings, half]).T
     covariance += transform.scale**2 * side.covariance
     se = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    return evolve(moved, se=se, covariance=covariance, df=min(pairing.df[0], side.df))
+    return evolve(moved, se=se, covariance=covariance, df=min(common.df[0], side.df))

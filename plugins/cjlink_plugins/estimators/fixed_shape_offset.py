@@ -44,8 +44,8 @@ class FixedShapeOffset(Estimator[QuadratureSettings]):
             posterior = Posterior(_integrand(problem), settings)
             ends = posterior.quantile(0.025), posterior.quantile(0.975)
             offset = Summary(posterior.mean, posterior.sd, *ends)
-            weighty = posterior.weights > 1e-18
-            state |= {"offsets": posterior.offsets[weighty], "weights": posterior.weights[weighty]}
+            kept = posterior.weights > 1e-18
+            state |= {"offsets": posterior.offsets[kept], "weights": posterior.weights[kept]}
             quadrature = posterior.diagnostics | {"summary_method": "quadrature"}
         else:
             offset = Summary.normal(problem.offset_prior.mean, problem.offset_prior.sd)
@@ -83,15 +83,15 @@ def _integrand(problem: LinkProblem) -> Integrand:
     fixed = rows.contrast(problem.points) + judge.beta * rows.side
     spoke_won = rows.winner >= problem.n_hub
 
-    def side_total(which: Any, pull: Floats) -> Floats:
-        eta, count, flat = fixed[which], rows.count[which], pull.ravel()
+    def log_likelihood(which: Any, shift: Floats) -> Floats:
+        eta, count, flat = fixed[which], rows.count[which], shift.ravel()
         chunks = np.array_split(flat, 1 + min(flat.size * len(eta) // _CELLS_AT_ONCE, flat.size))
         totals = [RowTerms(eta + chunk[:, None], judge.epsilon).log_p @ count for chunk in chunks]
-        return np.concatenate(totals).reshape(pull.shape)
+        return np.concatenate(totals).reshape(shift.shape)
 
     def log_ceiling(low: Floats, high: Floats) -> Floats:
         """The spoke's wins grow likelier with δ and its losses less so: take each at its best."""
-        return side_total(spoke_won, high) + side_total(~spoke_won, -low)
+        return log_likelihood(spoke_won, high) + log_likelihood(~spoke_won, -low)
 
     # No row curves by more than ¼, which bounds how narrow a peak can be. Prediction needs
     # panels of at most 4 logits too. Far from every item, no row or prediction changes at all.

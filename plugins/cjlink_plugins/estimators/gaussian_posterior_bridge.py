@@ -36,18 +36,18 @@ class Bridge:
 def bridge(draws: Floats, ladder: tuple[float, ...]) -> Bridge:
     mean, covariance = _reduced_moments(draws)
     scale = float(covariance.diagonal().max(initial=0)) or 1.0
-    for rung in sorted(ladder):
-        stabilised = covariance + rung * scale * np.eye(len(mean))
+    for jitter in sorted(ladder):
+        stabilised = covariance + jitter * scale * np.eye(len(mean))
         try:
             lower = np.asarray(np.linalg.cholesky(stabilised), np.float64)
         except np.linalg.LinAlgError:
             continue
         # A singular matrix can factor by luck of rounding, and then the result would be noise.
-        if rung or (lower.diagonal() ** 2 > len(mean) * np.finfo(float).eps * scale).all():
-            diagnostics = {"draws": len(draws), "scale": scale, "jitter": rung * scale}
-            diagnostics_arrays = {"mean": mean, "covariance": stabilised}
+        if jitter or (lower.diagonal() ** 2 > len(mean) * np.finfo(float).eps * scale).all():
+            diagnostics = {"draws": len(draws), "scale": scale, "jitter": jitter * scale}
+            arrays = {"mean": mean, "covariance": stabilised}
             factor = np.ascontiguousarray(helmert.to_shape(lower.T).T)
-            return Bridge(helmert.to_shape(mean), factor, diagnostics | diagnostics_arrays)
+            return Bridge(helmert.to_shape(mean), factor, diagnostics | arrays)
     message = "The draws' covariance has no Cholesky factor at any jitter on the ladder."
     raise FitFailure("bridge_jitter_exhausted", message)
 

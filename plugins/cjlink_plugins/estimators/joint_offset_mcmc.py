@@ -73,10 +73,8 @@ class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
 
     def predict(self, state: Arrays, pairs: Pairs, judge: Judge) -> Floats:
         theta = np.ascontiguousarray(_item_draws(state).T)
-        bias, expected = (
-            np.broadcast_to(judge.beta * pairs.ordered, len(pairs)),
-            np.empty(len(pairs)),
-        )
+        bias = np.broadcast_to(judge.beta * pairs.ordered, len(pairs))
+        expected = np.empty(len(pairs))
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
             some = slice(start, start + _PAIRS_AT_ONCE)
             eta = theta[pairs.a[some]] - theta[pairs.b[some]] + bias[some, None]
@@ -122,7 +120,7 @@ def _factorised_items(free_draws: Floats, n_hub: int, prior: NormalPrior) -> Sum
     """Sampled shapes, with the offset's exact prior added to the spoke's."""
     free = np.concatenate(free_draws)
     hub, shapes = _empirical(helmert.to_shape(free[:, 1:n_hub])), helmert.to_shape(free[:, n_hub:])
-    lower, upper = ([_convolved(shape, prior, tail) for shape in shapes.T] for tail in _TAILS)
+    lower, upper = ([_sum_quantile(item, prior, tail) for item in shapes.T] for tail in _TAILS)
     return Summary(
         np.r_[hub.mean, prior.mean + shapes.mean(axis=0)],
         np.r_[hub.sd, np.hypot(prior.sd, shapes.std(axis=0, ddof=1))],
@@ -131,7 +129,7 @@ def _factorised_items(free_draws: Floats, n_hub: int, prior: NormalPrior) -> Sum
     )
 
 
-def _convolved(shape: Floats, prior: NormalPrior, tail: float) -> float:
+def _sum_quantile(shape: Floats, prior: NormalPrior, tail: float) -> float:
     """A quantile of one item's shape draws plus an independent Normal offset."""
     from scipy.optimize import brentq
     from scipy.special import ndtr

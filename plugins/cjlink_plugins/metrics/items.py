@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+import pandas as pd
 from attrs import field, frozen
 from attrs.validators import gt, lt
 
-from cjlink.model import Floats, Metric, NoSettings, Pairs, Trial
+from cjlink.model import Metric, NoSettings, Pairs, Trial
 
 
 class ItemRmse(Metric[NoSettings]):
@@ -26,16 +27,9 @@ class RankCorrelation(Metric[NoSettings]):
     better = "higher"
 
     def score(self, trial: Trial, settings: NoSettings) -> float:
-        found, true = map(_centred_ranks, (trial.items.mean, trial.sample.true_items))
-        spread = math.sqrt((found @ found) * (true @ true))
-        return float(found @ true) / spread if spread else math.nan
-
-
-def _centred_ranks(values: Floats) -> Floats:
-    """Values equal to rounding share a rank, as in a link's table. So NaN throughout gives 0s."""
-    _, group, sizes = np.unique(values.round(10), return_inverse=True, return_counts=True)
-    ranks: Floats = (sizes.cumsum() - sizes / 2 - len(values) / 2)[group]
-    return ranks
+        scores = pd.DataFrame({"found": trial.items.mean, "true": trial.sample.true_items})
+        # Values equal to rounding share a rank, as in a link's table.
+        return float(scores.round(10).corr("spearman").to_numpy()[0, 1])
 
 
 @frozen

@@ -44,12 +44,9 @@ class RankingPosterior:
         self._mean_precision = 0.3 * rows_in_set / self.sizes**2
 
     def betas(self, x: Floats) -> Floats | float:
-        prior = self.beta
-        return (
-            prior.mean + prior.sd * x[..., self.n_items]
-            if isinstance(prior, NormalPrior)
-            else prior
-        )
+        if isinstance(self.beta, NormalPrior):
+            return self.beta.mean + self.beta.sd * x[..., self.n_items]
+        return self.beta
 
     def epsilons(self, x: Floats) -> Floats | float:
         prior = self.epsilon
@@ -118,6 +115,7 @@ class BayesBtl(Ranker[nuts.NutsSettings]):
         x = summarised.draws
         moving = np.repeat(posterior.sizes > 1, posterior.sizes)
         monitored = np.concatenate([kept[..., moving], x[..., posterior.n_items :]], axis=-1)
+        sampler = nuts.diagnose(summarised, monitored, problem.workers) if monitored.size else None
         return Ranking(
             points=kept.mean(axis=(0, 1)),
             sd=kept.std(axis=(0, 1), ddof=1),
@@ -125,9 +123,7 @@ class BayesBtl(Ranker[nuts.NutsSettings]):
             beta=_moments(posterior.betas(x)),
             epsilon=_moments(posterior.epsilons(x)),
             shape_sd=tuple(_moments(sd) for sd in np.moveaxis(posterior.sds(x), -1, 0)),
-            sampler=nuts.diagnose(summarised, monitored, problem.workers)
-            if monitored.size
-            else None,
+            sampler=sampler,
             diagnostics={"controls": asdict(run)},
         )
 

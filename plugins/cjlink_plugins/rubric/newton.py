@@ -1,6 +1,5 @@
 """Newton's method for a few ordered thresholds, followed by a slope."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -36,14 +35,15 @@ def maximise(objective: Objective, x: Floats, settings: OrdinalSettings) -> tupl
         inverse = (vectors / curvatures) @ vectors.T
         if np.abs(gradient).max() < settings.tolerance:
             return x, inverse
-        x = _ascend(objective.value, x, inverse @ gradient)
+        x = _line_search(objective, x, inverse @ gradient)
     raise FitFailure("not_converged", f"It found no maximum within rubric.max_iterations. {_MEND}")
 
 
-def _ascend(value: Callable[[Floats], float], x: Floats, step: Floats) -> Floats:
-    here = value(x)
+def _line_search(objective: Objective, x: Floats, step: Floats) -> Floats:
+    here = objective.value(x)
+    floor = here - _ROUNDING * (1 + abs(here))
     while np.isfinite(step).all() and not np.array_equal(trial := x + step, x):
-        if (np.diff(trial[:-1]) > 0).all() and value(trial) >= here - _ROUNDING * (1 + abs(here)):
+        if (np.diff(trial[:-1]) > 0).all() and objective.value(trial) >= floor:
             return trial
         step = step / 2
     raise FitFailure("not_converged", f"No step raised the likelihood. {_MEND}")

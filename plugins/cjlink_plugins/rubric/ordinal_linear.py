@@ -52,7 +52,7 @@ def _density(x: Floats) -> Floats:
     return logistic(x) * logistic(-x)
 
 
-def without_slope(level: Ints) -> Floats:
+def intercept_only(level: Ints) -> Floats:
     """The maximum at a slope of zero, as a start."""
     below = np.bincount(level).cumsum()[:-1]
     return np.append(np.log(below / (len(level) - below)), 0.0)
@@ -72,7 +72,7 @@ class OrdinalLinear(Rubric[OrdinalSettings]):
     def calibrate(self, graded: GradedScores, settings: OrdinalSettings) -> RubricCalibration:
         centre, scale = float(graded.theta.mean()), float(graded.theta.std(ddof=1))
         likelihood = PointLikelihood((graded.theta - centre) / scale, graded.level)
-        x, cov = maximise(likelihood, without_slope(graded.level), settings)
+        x, cov = maximise(likelihood, intercept_only(graded.level), settings)
         return RubricCalibration(
             centre=centre,
             scale=scale,

@@ -17,7 +17,7 @@ from cjlink.model import (
 from cjlink_plugins.descriptions import MCCULLAGH
 from cjlink_plugins.rubric.logistic_normal import derivatives, expectation
 from cjlink_plugins.rubric.newton import OrdinalSettings, maximise
-from cjlink_plugins.rubric.ordinal_linear import TINY, level_probabilities, without_slope
+from cjlink_plugins.rubric.ordinal_linear import TINY, intercept_only, level_probabilities
 
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 _DIFFERENCE_STEP = 1e-5
@@ -45,9 +45,12 @@ class Coordinates:
         u = self.r * x[..., -1:]
         return np.concatenate([x[..., :-1] * np.cosh(u), np.sinh(u) / self.r], axis=-1)
 
-    def of(self, calibration: RubricCalibration) -> Floats:
+    def draws(self, calibration: RubricCalibration, n: int, rng: np.random.Generator) -> Floats:
+        """Thresholds and slopes from the posterior, which is taken as Normal in x."""
         u = np.arcsinh(self.r * calibration.slope)
-        return np.append(calibration.thresholds / np.cosh(u), u / self.r)
+        x = np.append(calibration.thresholds / np.cosh(u), u / self.r)
+        root = _root(calibration.cov) @ np.linalg.inv(self.jacobian(x)).T
+        return self.natural(x + rng.standard_normal((n, len(root))) @ root)
 
     def jacobian(self, x: Floats) -> Floats:
         u = self.r * x[-1]
@@ -117,7 +120,7 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
         centre, scale = float(graded.theta.mean()), float(graded.theta.std(ddof=1))
         z, variance = (graded.theta - centre) / scale, (graded.sd / scale) ** 2
         posterior = MarginalPosterior(z, variance, graded.level)
-        x, cov = maximise(posterior, without_slope(graded.level), settings)
+        x, cov = maximise(posterior, intercept_only(graded.level), settings)
         natural, jacobian = posterior.coordinates.natural(x), posterior.coordinates.jacobian(x)
         return RubricCalibration(
             centre=centre,
@@ -139,7 +142,8 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
     ) -> SimulatedGrades:
         """Each draw takes a calibration, then all the scores jointly, then a grade for each."""
         rng, n_items = np.random.default_rng(cohort.seed), len(cohort.theta)
-        drawn, root = _calibration_draws(calibration, settings.draws, rng), _root(cohort.covariance)
+        drawn = Coordinates(calibration.score_variance).draws(calibration, settings.draws, rng)
+        root = _root(cohort.covariance)
         at_or_below = []
         for part in np.split(drawn, range(_DRAWS_AT_ONCE, len(drawn), _DRAWS_AT_ONCE)):
             theta = cohort.theta + rng.standard_normal((len(part), len(root))) @ root
@@ -148,15 +152,6 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
             at_or_below.append((latent[:, None, :] <= thresholds[:, :, None]).sum(axis=2))
         counts = np.diff(np.concatenate(at_or_below), axis=1, prepend=0, append=n_items)
         return SimulatedGrades(counts, settings.confidence)
-
-
-def _calibration_draws(
-    calibration: RubricCalibration, draws: int, rng: np.random.Generator
-) -> Floats:
-    coordinates = Coordinates(calibration.score_variance)
-    x = coordinates.of(calibration)
-    root = _root(calibration.cov) @ np.linalg.inv(coordinates.jacobian(x)).T
-    return coordinates.natural(x + rng.standard_normal((draws, len(root))) @ root)
 
 
 def _root(covariance: Floats) -> Floats:

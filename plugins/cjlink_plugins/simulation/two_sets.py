@@ -3,9 +3,9 @@
 import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
-from scipy.special import expit
 
 from cjlink.model import Floats, Ints, Rows, Sample, Simulator, limits
+from cjlink.model.logistic import logistic
 
 _SHARE = [ge(0.0), le(1.0)]
 
@@ -72,7 +72,7 @@ class TwoSets(Simulator[TwoSetsSettings]):
                 _cross_pairs(settings, rng),
             ]
         )
-        p = _win_chances(theta[a] - theta[b], (a < n_hub) != (b < n_hub), settings, rng)
+        p = _win_probabilities(theta[a] - theta[b], (a < n_hub) != (b < n_hub), settings, rng)
         rows = Rows(a, b, (rng.random(len(a)) < p).astype(float), np.full(len(a), settings.ordered))
         seen = len(rows) - settings.held_out
         return Sample(
@@ -91,7 +91,7 @@ def _cross_pairs(settings: TwoSetsSettings, rng: np.random.Generator) -> Ints:
     return np.where(rng.random(count) < settings.spoke_first, [spoke, hub], [hub, spoke])
 
 
-def _win_chances(
+def _win_probabilities(
     difference: Floats, crossing: Ints, settings: TwoSetsSettings, rng: np.random.Generator
 ) -> Floats:
     slopes = rng.lognormal(0, settings.judge_slope_log_sd, settings.judges)
@@ -100,5 +100,5 @@ def _win_chances(
     beta = biases[judge] + settings.extra_cross_beta * crossing
     epsilon = settings.epsilon + settings.extra_cross_epsilon * crossing
     eta = slopes[judge] / slopes.mean() * difference + beta
-    chances: Floats = epsilon / 2 + (1 - epsilon) * expit(eta)
-    return chances
+    p: Floats = epsilon / 2 + (1 - epsilon) * logistic(eta)
+    return p

@@ -11,7 +11,7 @@ from cjlink.kernel.contract import load_contract
 from cjlink.model.calibrator import ScoredRows
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import btl_equate
-from cjlink_plugins.equating.graded import Point, threshold_basis
+from cjlink_plugins.equating.adjacent_category import Point, threshold_basis
 from tests.workflows.equate.cases import judged, named, rows_of, wins
 
 RING = [("a", "b", 3), ("b", "a", 2), ("b", "c", 3), ("c", "b", 1), ("c", "a", 1)]

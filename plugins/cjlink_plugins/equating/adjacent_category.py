@@ -1,5 +1,6 @@
-"""The likelihood P(r) ∝ exp(r (b_a − b_b) − τ_1 − … − τ_r), and Newton's method on it.
+"""The adjacent-category likelihood of a score r, and Newton's method on it.
 
+P(r) ∝ exp(r (b_a − b_b) − τ_1 − … − τ_r).
 Parameters are the locations and then the free thresholds. With m = 1 it is Bradley–Terry–Luce.
 """
 
@@ -60,10 +61,8 @@ class RowSum:
         """The solution over the free parameters, and 0 elsewhere. NaN if there is none."""
         from scipy.linalg import lapack
 
-        if (
-            free.sum() > _DENSE_UP_TO
-            and (found := self._iterated(target, free, tolerance)) is not None
-        ):
+        found = self._iterated(target, free, tolerance) if free.sum() > _DENSE_UP_TO else None
+        if found is not None:
             return found
         solution = np.zeros(len(free))
         if free.any():
@@ -171,11 +170,11 @@ def maximise(point: Point, free: Mask, tolerance: float, max_iterations: int) ->
         if longest < tolerance:
             return Point(point.rows, point.basis, point.parameters + step)
         moving = np.abs(step) > longest / 10
-        point = _uphill(point, step * min(1, _LONGEST_STEP / longest))
+        point = _line_search(point, step * min(1, _LONGEST_STEP / longest))
     raise NoMaximum(moving)
 
 
-def _uphill(point: Point, step: Floats) -> Point:
+def _line_search(point: Point, step: Floats) -> Point:
     rounding = 1e-12 * abs(point.loglik)
     for halvings in range(_HALVINGS):
         trial = Point(point.rows, point.basis, point.parameters + step / 2**halvings)

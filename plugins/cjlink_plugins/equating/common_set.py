@@ -10,32 +10,40 @@ from cjlink.model import Floats, Ints, Mask, Side
 
 
 @frozen(eq=False)
-class Pairing:
-    """Arrays of two rows hold the first side and then the second, over the common objects."""
+class CommonSet:
+    """The common objects. An array of two rows holds the first side and then the second.
+
+    Attributes
+    ----------
+    index : tuple of ndarray
+        The positions of the common objects on each side.
+    weighting_variance : ndarray
+        The variances that weight the shift, in two rows.
+    cross : ndarray or None
+        Cov(first, second) over all their objects, where judges were resampled together.
+    """
 
     sides: tuple[Side, Side]
-    common: tuple[Ints, Ints]
+    index: tuple[Ints, Ints]
     independent: bool | None
-    weighting: tuple[Floats, Floats]
-    """For all of a side's objects, the variances that weight the shift."""
+    weighting_variance: Floats
     cross: Floats | None = None
-    """Cov(first, second) over all their objects, where judges were resampled together."""
+
+    @cached_property
+    def objects(self) -> list[str]:
+        return [self.sides[0].objects[at] for at in self.index[0]]
 
     @cached_property
     def location(self) -> Floats:
-        return self._at_common(self.sides[0].location, self.sides[1].location)
+        return np.array([s.location[at] for s, at in zip(self.sides, self.index, strict=True)])
 
     @cached_property
     def se(self) -> Floats:
-        return self._at_common(self.sides[0].se, self.sides[1].se)
-
-    @cached_property
-    def weighting_variance(self) -> Floats:
-        return self._at_common(*self.weighting)
+        return np.array([s.se[at] for s, at in zip(self.sides, self.index, strict=True)])
 
     @cached_property
     def exact(self) -> Mask:
-        return self.sides[0].fixed[self.common[0]] & self.sides[1].fixed[self.common[1]]
+        return self.sides[0].fixed[self.index[0]] & self.sides[1].fixed[self.index[1]]
 
     @cached_property
     def usable(self) -> Mask:
@@ -44,33 +52,27 @@ class Pairing:
     @cached_property
     def positions(self) -> tuple[Ints, Ints]:
         """Of the usable objects, on each side."""
-        return self.common[0][self.usable], self.common[1][self.usable]
+        return self.index[0][self.usable], self.index[1][self.usable]
 
     @cached_property
-    def df(self) -> tuple[float, float]:
+    def df(self) -> list[float]:
         """Infinite for a side whose usable objects are all fixed."""
-        first, second = (
-            math.inf if side.fixed[at].all() else side.df
-            for side, at in zip(self.sides, self.positions, strict=True)
-        )
-        return first, second
+        sides = zip(self.sides, self.positions, strict=True)
+        return [math.inf if side.fixed[at].all() else side.df for side, at in sides]
 
     @cached_property
-    def joint(self) -> tuple[bool, ...]:
+    def joint(self) -> list[bool]:
         """Whether each side's covariance over the usable objects is known."""
-        return tuple(
-            side.covariance is not None or bool(side.fixed[at].all())
-            for side, at in zip(self.sides, self.positions, strict=True)
-        )
+        sides = zip(self.sides, self.positions, strict=True)
+        return [side.covariance is not None or bool(side.fixed[at].all()) for side, at in sides]
 
     @cached_property
-    def blocks(self) -> tuple[Floats, Floats]:
+    def blocks(self) -> list[Floats]:
         """S1 and S2 over the usable objects. Only their diagonals, unless they are `joint`."""
-        first, second = (
+        return [
             np.diag(side.se[at] ** 2) if side.covariance is None else side.covariance[at][:, at]
             for side, at in zip(self.sides, self.positions, strict=True)
-        )
-        return first, second
+        ]
 
     @cached_property
     def cross_block(self) -> Floats | None:
@@ -88,6 +90,3 @@ class Pairing:
         df = np.full(np.shape(v1), np.inf)
         np.divide((v1 + v2) ** 2, denominator, out=df, where=denominator > 0)
         return df
-
-    def _at_common(self, first: Floats, second: Floats) -> Floats:
-        return np.array([first[self.common[0]], second[self.common[1]]])

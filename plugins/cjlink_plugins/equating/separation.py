@@ -6,13 +6,14 @@ import numpy as np
 
 from cjlink.errors import InputError, some
 from cjlink.model import CalibrationProblem, Mask
+from cjlink.model.arrays import sum_by
 from cjlink.model.calibrator import ScoredRows
 from cjlink_plugins.equating import estimable
 
 _DROP = "--set equating.fit.separated=drop"
 
 
-def screened(
+def classify(
     problem: CalibrationProblem, rows: ScoredRows, drop_separated: bool
 ) -> tuple[Mask, Mask, Mask]:
     """Which objects are estimated, which are extreme, and which are dropped as separated."""
@@ -25,8 +26,8 @@ def screened(
         cause = "No judgement is left once ties and skipped rows are dropped."
         raise InputError(cause, "Add judgements, or count ties with --ties half.")
     kept = estimable.not_extreme(rows, m, n)
-    extreme = np.add(*estimable.totals(rows, m, n)) > 0
-    extreme &= ~kept
+    compared = sum_by(rows.a, rows.count, n) + sum_by(rows.b, rows.count, n) > 0
+    extreme = compared & ~kept
     if (anchored & ~kept).any():
         cause = f"An anchor took all of its points or none: {names(anchored & ~kept)}."
         raise InputError(cause, "Anchor objects that both won and lost.")
@@ -37,7 +38,7 @@ def screened(
         )
         raise InputError(cause, "Add judgements, or use `cjlink link`, whose prior copes.")
     rows = estimable.among(rows, kept)
-    groups = estimable.compared_groups(rows, n)
+    groups = estimable.connected_groups(rows, n)
     apart = kept & ~estimable.main_group(groups, np.zeros(n, bool))
     if apart.any() and not drop_separated:
         cause = (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from cjlink_plugins.numerics.ep_tilted import tilt
+from cjlink_plugins.numerics.ep.tilted import tilt
 
 
 @pytest.mark.parametrize("epsilon", [0, 0.05, 1])

@@ -9,9 +9,15 @@ from scipy.linalg import blas
 
 from cjlink.model import Estimate, FitFailure, Floats, LinkProblem
 from cjlink_plugins.numerics.dense import contrast_variance, joint_covariance
-from cjlink_plugins.numerics.ep import EpModel, EpSettings, Marginals, Propagation, Sites
-from cjlink_plugins.numerics.ep_check import OffsetCheck
-from cjlink_plugins.numerics.ep_doubts import beta_loading, epsilon_loading, learnt_sds
+from cjlink_plugins.numerics.ep.cseke_heskes import OffsetCheck
+from cjlink_plugins.numerics.ep.linear_response import beta_loading, epsilon_loading, learnt_sds
+from cjlink_plugins.numerics.ep.propagation import (
+    EpModel,
+    EpSettings,
+    Marginals,
+    Propagation,
+    Sites,
+)
 from cjlink_plugins.numerics.gaussian import GaussianEstimator, gaussian_estimate
 
 _USE_MCMC = "Use E3-MCMC, which is exact for any design."

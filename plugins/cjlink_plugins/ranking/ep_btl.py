@@ -16,9 +16,9 @@ from cjlink.model import (
     RankingProblem,
     limits,
 )
-from cjlink_plugins.numerics.ep import EpSettings, Propagation, Sites, Sweep
-from cjlink_plugins.ranking.ep_btl_lapse import LapsePosterior, interpolation, lapse_posterior
-from cjlink_plugins.ranking.ep_btl_sets import SetsModel
+from cjlink_plugins.numerics.ep.cholesky import SetsModel
+from cjlink_plugins.numerics.ep.lapse import LapsePosterior, interpolation, lapse_posterior
+from cjlink_plugins.numerics.ep.propagation import EpSettings, Propagation, Sites, Sweep
 
 
 @frozen

@@ -8,7 +8,7 @@ from scipy.linalg import blas, lapack
 
 from cjlink.model import Comparisons, FitFailure, Floats, Ints, NormalPrior, RankingProblem
 from cjlink_plugins.numerics.dense import add_information, cholesky_in_place
-from cjlink_plugins.numerics.ep import EpModel, Marginals, Sites
+from cjlink_plugins.numerics.ep.propagation import EpModel, Marginals, Sites
 
 
 @frozen(eq=False)

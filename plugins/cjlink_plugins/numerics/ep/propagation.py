@@ -13,8 +13,8 @@ from attrs.validators import ge, gt, le
 
 from cjlink.model import Comparisons, FitFailure, Floats, LogNormalPrior
 from cjlink.model.arrays import sum_by
-from cjlink_plugins.numerics.ep_mixing import Mixer
-from cjlink_plugins.numerics.ep_tilted import tilt
+from cjlink_plugins.numerics.ep.anderson import Mixer
+from cjlink_plugins.numerics.ep.tilted import tilt
 
 _LONGEST_LOG_SD_STEP = 0.5
 

@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cjlink.model import Comparisons, Floats, Ints, LinkProblem
-from cjlink_plugins.numerics.ep import Sweep
-from cjlink_plugins.numerics.ep_tilted import tilt
+from cjlink_plugins.numerics.ep.propagation import Sweep
+from cjlink_plugins.numerics.ep.tilted import tilt
 from cjlink_plugins.numerics.likelihood import RowTerms
 
 _CELLS_AT_ONCE = 2**16

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from cjlink.model import Comparisons, FitFailure, Floats
-from cjlink_plugins.numerics.ep import Propagation, Sweep
+from cjlink_plugins.numerics.ep.propagation import Propagation, Sweep
 
 
 @frozen(eq=False)

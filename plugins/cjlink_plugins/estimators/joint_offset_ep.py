@@ -3,20 +3,17 @@
 from typing import Any
 
 import numpy as np
-from attrs import asdict, evolve, field, frozen
+from attrs import asdict, field, frozen
 from attrs.validators import gt
 from scipy.linalg import blas
 
 from cjlink.model import Estimate, FitFailure, Floats, LinkProblem
-from cjlink_plugins.numerics.dense import contrast_variance, joint_covariance
-from cjlink_plugins.numerics.ep.cseke_heskes import OffsetCheck
-from cjlink_plugins.numerics.ep.linear_response import beta_loading, epsilon_loading, learnt_sds
-from cjlink_plugins.numerics.ep.propagation import (
-    EpModel,
-    EpSettings,
-    Marginals,
-    Propagation,
-    Sites,
+from cjlink_plugins.numerics import ep
+from cjlink_plugins.numerics.ep.cseke_heskes import ContrastCheck
+from cjlink_plugins.numerics.ep.linear_response import (
+    epsilon_loading,
+    integrate_sds,
+    offset_loading,
 )
 from cjlink_plugins.numerics.gaussian import GaussianEstimator, gaussian_estimate
 
@@ -24,7 +21,7 @@ _USE_MCMC = "Use E3-MCMC, which is exact for any design."
 
 
 @frozen
-class LinkEpSettings(EpSettings):
+class LinkEpSettings(ep.EpSettings):
     learn_shape_sd: bool = True
     """Where the contract estimates the sets' SDs, learn them from all the link's rows."""
     carry_judge_sd: bool = True
@@ -35,40 +32,6 @@ class LinkEpSettings(EpSettings):
     """By what factor, either way, the check may change the offset's SD."""
     tail_from: float = field(default=3.0, validator=gt(0))
     """How many SDs out the check stops trusting a rise in its own correction."""
-
-
-class JointModel(EpModel):
-    """E3's priors and rows. `covariance` belongs to the last sites that it was given."""
-
-    covariance: Floats
-
-    def __init__(self, problem: LinkProblem) -> None:
-        self._problem, prior = problem, problem.offset_prior
-        self.rows, self.sizes = problem.within + problem.cross, (problem.n_hub, problem.n_spoke)
-        self._bias = problem.judge.beta * self.rows.side
-        offset = np.repeat([-1 / problem.n_hub, 1 / problem.n_spoke], self.sizes)
-        self._prior_shift = offset * prior.mean / prior.sd**2
-
-    def marginals(self, sites: Sites) -> Marginals:
-        rows, spoke = self.rows, slice(self.sizes[0], None)
-        self.covariance = np.empty(0)  # Frees the last one before the next is built.
-        problem = evolve(self._problem, shape_sd=tuple(np.exp(sites.log_sd)))
-        self.covariance = joint_covariance(problem, rows, rows.count * sites.precision)
-        shift = rows.count * (sites.shift - sites.precision * self._bias)
-        mean = self.covariance @ (rows.spread(shift, problem.n_items) + self._prior_shift)
-        variance = self.covariance.diagonal().copy()
-        shape_mean, shape_variance = mean.copy(), variance.copy()
-        with_offset = self.covariance[spoke, spoke].mean(axis=0)
-        shape_mean[spoke] -= mean[spoke].mean()
-        shape_variance[spoke] += with_offset.mean() - 2 * with_offset
-        return Marginals(
-            mean=mean,
-            variance=variance,
-            eta_mean=rows.contrast(mean) + self._bias,
-            eta_variance=contrast_variance(self.covariance, rows.winner, rows.loser),
-            shape_mean=shape_mean,
-            shape_variance=shape_variance,
-        )
 
 
 class JointOffsetEp(GaussianEstimator[LinkEpSettings]):
@@ -94,32 +57,45 @@ def _posterior(
     problem: LinkProblem, settings: LinkEpSettings, diagnostics: dict[str, Any]
 ) -> tuple[Floats, Floats]:
     """The mean and covariance. `diagnostics` is filled on the way, so that a failure keeps it."""
-    model, epsilon = JointModel(problem), problem.judge.epsilon
+    rows, prior, judge_sd = problem.within + problem.cross, problem.offset_prior, problem.judge_sd
     sd_prior = problem.shape_sd_prior if settings.learn_shape_sd else None
-    propagation = Propagation(model, epsilon, sd_prior, settings)
-    start = Sites.first(model.rows, epsilon, np.array(problem.shape_sd, float))
-    fit, sweeps = propagation.settle(start, settings.tolerance)
-    mean, covariance = fit.marginals.mean, model.covariance
-    diagnostics |= {"convergence_code": 0, "sweeps": sweeps, "shape_sd": list(problem.shape_sd)}
+    hub = ep.Group(problem.n_hub, problem.shape_sd[0], sd_prior, mean="zero")
+    spoke = ep.Group(problem.n_spoke, problem.shape_sd[1], sd_prior, mean="flat")
+    offset = np.repeat([-1 / hub.size, 1 / spoke.size], [hub.size, spoke.size])
+    signs = np.broadcast_to([[1.0], [-1.0]], (2, len(rows)))
+    design = ep.Design(
+        rows=ep.SparseRows(np.array([rows.winner, rows.loser]), signs),
+        count=rows.count,
+        offset=problem.judge.beta * rows.side,
+        groups=[hub, spoke],
+        terms=[ep.RankOne(offset, prior.sd**-2.0, prior.mean)],
+    )
+    propagation = ep.Propagation(design, settings)
+    fit = propagation.fit(problem.judge.epsilon)
+    diagnostics |= {"convergence_code": 0, "sweeps": fit.sweeps, "shape_sd": [hub.sd, spoke.sd]}
     if problem.informative:
-        _check(OffsetCheck(problem, model.rows, fit, covariance), settings, diagnostics)
+        _check(ContrastCheck(fit, offset, np.heaviside(offset, 0), prior), settings, diagnostics)
 
-    doubts: dict[str, Floats] = {}
+    loadings: dict[str, Floats] = {}
+    if settings.carry_judge_sd and judge_sd.beta:
+        loadings["beta"] = offset_loading(fit, judge_sd.beta * rows.side)
+    # Taken before any refit, while the last sweep's matrix is still at hand.
+    mean, covariance = fit.mean, fit.covariance()
     if sd_prior:
-        learnt = learnt_sds(propagation, fit)
-        mean, doubts["shape_sd"] = learnt.scores, learnt.loadings
-        diagnostics["shape_sd"] = learnt.sds.tolist()
-    if settings.carry_judge_sd and problem.judge_sd.beta:
-        doubts["beta"] = beta_loading(model.rows, fit, covariance, problem.judge_sd.beta)
-    if settings.carry_judge_sd and problem.judge_sd.epsilon and epsilon < 1:
-        doubts["epsilon"] = epsilon_loading(propagation, fit, problem.judge_sd.epsilon)
-    diagnostics["offset_sd_parts"] = _offset_sd_parts(problem.n_hub, covariance, doubts)
-    for loadings in doubts.values():
-        covariance = blas.dgemm(1, loadings, loadings.T, 1, covariance.T, overwrite_c=True).T
+        sds, mean, on_sds = integrate_sds(propagation, fit)
+        loadings = {"shape_sd": on_sds} | loadings
+        diagnostics["shape_sd"] = sds.tolist()
+    if settings.carry_judge_sd and judge_sd.epsilon and fit.epsilon < 1:
+        loadings["epsilon"] = epsilon_loading(propagation, fit, judge_sd.epsilon)
+    parts = {"conditional": float(np.sqrt(offset @ covariance @ offset))}
+    for name, loading in loadings.items():
+        parts[name] = float(np.linalg.norm(offset @ loading))
+        covariance = blas.dgemm(1, loading, loading.T, 1, covariance.T, overwrite_c=True).T
+    diagnostics["offset_sd_parts"] = parts
     return mean, covariance
 
 
-def _check(check: OffsetCheck, settings: LinkEpSettings, diagnostics: dict[str, Any]) -> None:
+def _check(check: ContrastCheck, settings: LinkEpSettings, diagnostics: dict[str, Any]) -> None:
     (shift, ratio), most = check.departure(settings.tail_from), settings.max_offset_sd_ratio
     diagnostics["offset_check"] = {"shift": shift, "sd_ratio": ratio}
     if not (abs(shift) <= settings.max_offset_shift and 1 / most <= ratio <= most):
@@ -128,11 +104,3 @@ def _check(check: OffsetCheck, settings: LinkEpSettings, diagnostics: dict[str, 
             "few or one set wins nearly all of them."
         )
         raise FitFailure("ep_not_gaussian", message)
-
-
-def _offset_sd_parts(n_hub: int, covariance: Floats, doubts: dict[str, Floats]) -> dict[str, float]:
-    """Their squares sum to the offset's variance."""
-    parts = {"conditional": float(np.sqrt(covariance[n_hub:, n_hub:].mean()))}
-    for name, loadings in doubts.items():
-        parts[name] = float(np.linalg.norm(loadings[n_hub:].mean(axis=0)))
-    return parts

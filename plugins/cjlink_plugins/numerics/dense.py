@@ -30,12 +30,16 @@ def cholesky_in_place(matrix: Floats) -> Floats:
 
 def invert_in_place(matrix: Floats) -> Floats:
     """The inverse of a positive definite matrix, over its memory."""
-    inverse: Floats = lapack.dpotri(cholesky_in_place(matrix), overwrite_c=True)[0].T
-    for start in range(0, len(inverse), _BLOCK):
+    return mirror_in_place(lapack.dpotri(cholesky_in_place(matrix), overwrite_c=True)[0].T)
+
+
+def mirror_in_place(lower: Floats) -> Floats:
+    """Make a lower triangular matrix symmetric."""
+    for start in range(0, len(lower), _BLOCK):
         block = slice(start, start + _BLOCK)
-        inverse[block, block] += np.tril(inverse[block, block], -1).T
-        inverse[block, block.stop :] = inverse[block.stop :, block].T
-    return inverse
+        lower[block, block] += np.tril(lower[block, block], -1).T
+        lower[block, block.stop :] = lower[block.stop :, block].T
+    return lower
 
 
 def joint_covariance(problem: LinkProblem, rows: Comparisons, weights: Floats) -> Floats:

@@ -16,13 +16,13 @@ from cjlink.model import (
     RankingProblem,
     limits,
 )
-from cjlink_plugins.numerics.ep.cholesky import SetsModel
+from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.lapse import LapsePosterior, interpolation, lapse_posterior
-from cjlink_plugins.numerics.ep.propagation import EpSettings, Propagation, Sites, Sweep
+from cjlink_plugins.numerics.ep.linear_response import refit
 
 
 @frozen
-class RankingEpSettings(EpSettings):
+class RankingEpSettings(ep.EpSettings):
     tolerance: float = field(default=1e-3, validator=gt(0))
     draws: int = field(default=1000, validator=ge(2))
     epsilon_quantiles: tuple[float, ...] = field(
@@ -34,80 +34,60 @@ class RankingEpSettings(EpSettings):
     max_epsilon_fits: int = field(default=30, validator=ge(2))
 
 
-@frozen(eq=False)
 class _Fit:
-    """The posterior given one ε, in which each set's log SD is Normal."""
+    """The posterior given one ε, in which each set's log SD is Normal. It starts from `others`."""
 
-    epsilon: float
-    sweep: Sweep
-    side_change: Floats
-    """What lowering the SDs did to the packed sites: a start for the next side fit."""
-    log_sd_variance: Floats
-    sd_loading: Floats
-    """How far each score moves with one posterior SD of its set's log SD."""
-
-    @property
-    def log_sd_mean(self) -> Floats:
-        return self.sweep.sites.log_sd - self.log_sd_variance
-
-    @property
-    def log_factor(self) -> float:
-        """What integrating over the SDs adds to the log evidence, beyond what its slope sees."""
-        variance = self.log_sd_variance
-        if not variance.any():
-            return 0.0
-        return float(((variance + np.log(variance)) / 2 - self.sweep.sites.log_sd).sum())
-
-
-class _Fitter:
-    def __init__(self, problem: RankingProblem, settings: RankingEpSettings) -> None:
-        self.model, self._settings, sd = SetsModel(problem), settings, problem.shape_sd
-        self._sd_prior = sd if isinstance(sd, LogNormalPrior) else None
-        self._sd = np.full(len(problem.sizes), sd.median if isinstance(sd, LogNormalPrior) else sd)
-        self.fits: list[_Fit] = []
-
-    def at(self, epsilon: float, tolerance: float) -> _Fit:
-        settings, sizes = self._settings, self.model.sizes
-        propagation = Propagation(self.model, epsilon, self._sd_prior, settings)
-        start = Sites.first(self.model.rows, epsilon, self._sd)
-        side_change = np.zeros_like(start.packed())
-        if self.fits:
-            fitted = np.array([fit.epsilon for fit in self.fits])
+    def __init__(
+        self, propagation: ep.Propagation, epsilon: float, others: list["_Fit"], rough: bool
+    ) -> None:
+        design, start, guess = propagation.design, None, 0.0
+        if others:
+            fitted = np.array([other.posterior.epsilon for other in others])
             shares = interpolation(fitted, np.clip([epsilon], fitted[0], fitted[-1]))[0]
-            start = start.unpack(shares @ [fit.sweep.sites.packed() for fit in self.fits])
-            side_change = shares @ [fit.side_change for fit in self.fits]
-        sweep, _ = propagation.settle(start, tolerance)
-        if self._sd_prior is None:
-            return _Fit(epsilon, sweep, side_change, np.zeros(len(sizes)), np.zeros(sum(sizes)))
-        # The sets are independent but for β, so one side fit serves them all.
-        start = start.unpack(sweep.sites.packed() + side_change)
-        side = propagation.with_lower_sds(sweep, np.ones(len(sizes)), start)
-        step = side.sites.log_sd - sweep.sites.log_sd
-        slope_change = side.log_sd_slope - sweep.log_sd_slope
-        mean_change = side.marginals.shape_mean - sweep.marginals.shape_mean
-        variance = 1 / np.maximum(-slope_change / step, self._sd_prior.log_sd**-2)
-        loading = mean_change * np.repeat(np.sqrt(variance) / step, sizes)
-        return _Fit(epsilon, sweep, side.sites.packed() - sweep.sites.packed(), variance, loading)
+            sites = [other.posterior.sites for other in others]
+            start = sites[0].unpack(shares @ [np.concatenate(each) for each in sites])
+            guess = shares @ [other.site_response for other in others]
+        self.posterior: ep.Posterior = propagation.fit(epsilon, start, rough)
+        log_sd, n_items = self.posterior.sites.log_sd, len(design.group_of)
+        self.site_response: Floats | float = 0.0
+        self.log_sd_variance, self.sd_loading = np.zeros_like(log_sd), np.zeros(n_items)
+        self.log_factor = 0.0
+        if design.learnt.any():
+            # The sets are independent but for β, so one refit serves them all.
+            response = refit(propagation, self.posterior, lower_sds=1, guess=guess)
+            variance = 1 / np.maximum(
+                -response.slope / response.log_sd, design.log_sd_prior_precision
+            )
+            self.site_response, self.log_sd_variance = response.sites, variance
+            steps_in_an_sd = np.sqrt(variance) / response.log_sd
+            self.sd_loading = response.mean[:n_items] * steps_in_an_sd[design.group_of]
+            # What integrating over the SDs adds to the log evidence, beyond what its slope sees.
+            self.log_factor = ((variance + np.log(variance)) / 2 - log_sd).sum()
+        # The sweeps put each log SD one variance above its mean, which suits the variances.
+        self.log_sd_mean = log_sd - self.log_sd_variance
 
-    def explore(self, prior: BetaPrior) -> LapsePosterior:
-        """Add `fits`, in order of ε, until they span its posterior."""
-        settings, count = self._settings, self.model.rows.count
-        epsilon = prior.a / (prior.a + prior.b)
-        for _ in range(settings.max_epsilon_fits):
-            self.fits.append(self.at(epsilon, settings.side_tolerance))
-            self.fits.sort(key=lambda fit: fit.epsilon)
-            fitted = np.array([fit.epsilon for fit in self.fits])
-            slopes = np.array([count @ fit.sweep.epsilon_slope for fit in self.fits])
-            log_factors = np.array([fit.log_factor for fit in self.fits])
-            curvature = float(count @ self.fits[0].sweep.epsilon_slope ** 2)
-            lapse = lapse_posterior(prior, fitted, slopes, log_factors, curvature)
-            wanted = lapse.quantiles(settings.epsilon_quantiles)
-            lacking = np.abs(wanted[:, None] - fitted).min(axis=1) > settings.epsilon_gap * lapse.sd
-            if not lacking.any():
-                return lapse
-            epsilon = float(wanted[lacking][0])
-        message = "The posterior of ε was not spanned within max_epsilon_fits."
-        raise FitFailure("ep_not_converged", message)
+
+def _span_epsilon(
+    propagation: ep.Propagation, prior: BetaPrior, settings: RankingEpSettings
+) -> tuple[LapsePosterior, list[_Fit]]:
+    """The posterior of ε, and the fits that span it, in order of ε."""
+    count, epsilon = propagation.design.count, prior.a / (prior.a + prior.b)
+    fits: list[_Fit] = []
+    for _ in range(settings.max_epsilon_fits):
+        fits.append(_Fit(propagation, epsilon, fits, rough=True))
+        fits.sort(key=lambda fit: fit.posterior.epsilon)
+        fitted = np.array([fit.posterior.epsilon for fit in fits])
+        slopes = np.array([count @ fit.posterior.epsilon_slope for fit in fits])
+        log_factors = np.array([fit.log_factor for fit in fits])
+        curvature = float(count @ fits[0].posterior.epsilon_slope ** 2)
+        lapse = lapse_posterior(prior, fitted, slopes, log_factors, curvature)
+        wanted = lapse.quantiles(settings.epsilon_quantiles)
+        lacking = np.abs(wanted[:, None] - fitted).min(axis=1) > settings.epsilon_gap * lapse.sd
+        if not lacking.any():
+            return lapse, fits
+        epsilon = float(wanted[lacking][0])
+    message = "The posterior of ε was not spanned within max_epsilon_fits."
+    raise FitFailure("ep_not_converged", message)
 
 
 class EpBtl(Ranker[RankingEpSettings]):
@@ -130,45 +110,73 @@ class EpBtl(Ranker[RankingEpSettings]):
             raise FitFailure(failure.code, message, failure.diagnostics) from None
 
 
+def _design(problem: RankingProblem, beta_mean: float) -> ep.Design:
+    """The unknowns are each set's centred scores and then, if it is estimated, β less its mean."""
+    rows, sd, ones = problem.rows, problem.shape_sd, np.ones(len(problem.rows))
+    sd, sd_prior = (sd.median, sd) if isinstance(sd, LogNormalPrior) else (sd, None)
+    columns, values, border_sd = [rows.winner, rows.loser], [ones, -ones], []
+    if isinstance(problem.beta, NormalPrior):
+        columns.append(np.full(len(rows), sum(problem.sizes)))
+        values.append(rows.side)
+        border_sd.append(problem.beta.sd)
+    groups = [ep.Group(size, sd, sd_prior, mean="zero") for size in problem.sizes]
+    matrix = ep.SparseRows(np.array(columns), np.array(values))
+    return ep.Design(matrix, rows.count, beta_mean * rows.side, groups, border_sd=border_sd)
+
+
 def _ranking(problem: RankingProblem, settings: RankingEpSettings, n_draws: int) -> Ranking:
-    fitter = _Fitter(problem, settings)
+    beta = Moments(problem.beta.mean if isinstance(problem.beta, NormalPrior) else problem.beta)
+    design, items = _design(problem, beta.mean), slice(sum(problem.sizes))
+    propagation = ep.Propagation(design, settings)
     if isinstance(problem.epsilon, BetaPrior):
-        lapse = fitter.explore(problem.epsilon)
-        epsilon, fits = Moments(lapse.mean, lapse.sd), fitter.fits
-        centre = fitter.at(lapse.mean, settings.tolerance)
-        with_epsilon = lapse.loading(np.array([fit.sweep.marginals.mean for fit in fits]))
+        lapse, fits = _span_epsilon(propagation, problem.epsilon, settings)
+        epsilon = Moments(lapse.mean, lapse.sd)
+        with_epsilon = lapse.loading(np.array([fit.posterior.mean for fit in fits]))
         log_sd_with_epsilon = lapse.loading(np.array([fit.log_sd_mean for fit in fits]))
     else:
-        epsilon, centre = Moments(problem.epsilon), fitter.at(problem.epsilon, settings.tolerance)
-        with_epsilon, log_sd_with_epsilon = np.zeros(sum(problem.sizes) + 1), np.zeros(1)
+        epsilon, fits = Moments(problem.epsilon), []
+        with_epsilon, log_sd_with_epsilon = np.zeros(design.size), np.zeros(1)
 
-    marginals, rng = centre.sweep.marginals, np.random.default_rng(problem.seed)
-    variance = marginals.variance + with_epsilon**2
-    beta_sd = float(np.sqrt(variance[-1])) if isinstance(problem.beta, NormalPrior) else None
+    centre = _Fit(propagation, epsilon.mean, fits, rough=False)
+    mean, variance = centre.posterior.mean, centre.posterior.marginal_variance + with_epsilon**2
+    if isinstance(problem.beta, NormalPrior):
+        beta = Moments(beta.mean + float(mean[-1]), float(np.sqrt(variance[-1])))
     if isinstance(problem.shape_sd, LogNormalPrior):
         log_sd_variance = centre.log_sd_variance + log_sd_with_epsilon**2
         shape_sd = tuple(map(_log_normal, centre.log_sd_mean, log_sd_variance))
     else:
         shape_sd = (Moments(problem.shape_sd),) * len(problem.sizes)
-    # The sweeps put each log SD one variance above its mean, which suits the variances.
-    excess = np.repeat(np.sqrt(centre.log_sd_variance), problem.sizes)
-    points = marginals.shape_mean - excess * centre.sd_loading
-    draws = fitter.model.deviations(
-        centre.sweep.sites, with_epsilon, centre.sd_loading, n_draws, rng
-    )
-    draws += points
+    to_mean_sd = -np.sqrt(centre.log_sd_variance)[design.group_of] * centre.sd_loading
+    loadings = np.array([to_mean_sd, with_epsilon[items], centre.sd_loading])
     return Ranking(
-        points=points,
-        sd=np.sqrt(variance[:-1] + centre.sd_loading**2),
-        draws=draws,
-        beta=Moments(float(marginals.mean[-1]), beta_sd),
+        points=mean[items] + to_mean_sd,
+        sd=np.sqrt(variance[items] + centre.sd_loading**2),
+        draws=_draws(centre.posterior, loadings, n_draws, problem.seed)[:, items],
+        beta=beta,
         epsilon=epsilon,
         shape_sd=shape_sd,
         diagnostics={
             "controls": asdict(settings),
-            "epsilon_fits": [fit.epsilon for fit in fitter.fits],
+            "epsilon_fits": [fit.posterior.epsilon for fit in fits],
         },
     )
+
+
+def _draws(posterior: ep.Posterior, loadings: Floats, n: int, seed: int) -> Floats:
+    """Draws moved by the three rows of `loadings`: always, with ε, and with their own set's SD.
+
+    Stored results are refitted from these draws, so the order of the random numbers is fixed.
+    """
+    design, rng = posterior.design, np.random.default_rng(seed)
+    for_beta, for_epsilon = rng.standard_normal((n, 2)).T
+    noise, for_sds = np.repeat(for_beta[:, None], design.size, axis=1), []
+    for span, size in zip(design.spans, design.sizes, strict=True):
+        noise[:, span] = rng.standard_normal((n, size))
+        for_sds.append(rng.standard_normal(n))
+    draws = posterior.draws_from(noise)
+    for span, for_sd in zip(design.spans, for_sds, strict=True):
+        draws[:, span] += np.c_[np.ones(n), for_epsilon, for_sd] @ loadings[:, span]
+    return draws
 
 
 def _log_normal(log_mean: float, log_variance: float) -> Moments:

@@ -7,11 +7,11 @@ import numpy as np
 
 from cjlink.model import Floats
 
-_LONGEST_LEAP = 3  # In lengths of the plain update.
+_TRUST_RADIUS = 3  # In lengths of the plain update.
 _SLOWER, _FASTER, _SLOWEST = 0.7, 1.05, 0.05
 
 
-class Mixer:
+class Anderson:
     """Steps from the blend of recent points whose update would be the smallest."""
 
     def __init__(self, weights: Floats, damping: float, memory: int) -> None:
@@ -19,7 +19,7 @@ class Mixer:
         self._points: list[Floats] = []
         self._updates: list[Floats] = []
 
-    def retreat(self) -> None:
+    def restart(self) -> None:
         """Forget the past, and take shorter steps for a while."""
         self._points, self._updates = [], []
         self._pace = max(_SLOWER * self._pace, _SLOWEST)
@@ -27,22 +27,22 @@ class Mixer:
     def step(self, point: Floats, target: Floats) -> Floats:
         point, update = point * self._weights, (target - point) * self._weights
         if self._updates and update @ update > 2 * (self._updates[-1] @ self._updates[-1]):
-            self.retreat()
+            self.restart()
         else:
             self._pace = min(_FASTER * self._pace, 1)
         damping = self._pace * self._damping
         moved = point + damping * update
         if self._points:
-            moved += self._leap(point, update, damping)
+            moved += self._extrapolation(point, update, damping)
         self._points = [*self._points, point][-self._memory :]
         self._updates = [*self._updates, update][-self._memory :]
         return moved / self._weights
 
-    def _leap(self, point: Floats, update: Floats, damping: float) -> Floats:
+    def _extrapolation(self, point: Floats, update: Floats, damping: float) -> Floats:
         differences = np.array(self._updates) - update
         gram = differences @ differences.T
         gram.flat[:: len(gram) + 1] += 1e-6 * gram.diagonal() + 1e-300
         blend = np.linalg.solve(gram, -differences @ update)
         leap: Floats = blend @ (np.array(self._points) - point) + damping * (blend @ differences)
-        longest, length = _LONGEST_LEAP * np.linalg.norm(update), np.linalg.norm(leap)
+        longest, length = _TRUST_RADIUS * np.linalg.norm(update), np.linalg.norm(leap)
         return leap if length <= longest else leap * float(longest / length)

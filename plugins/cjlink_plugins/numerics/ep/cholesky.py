@@ -1,98 +1,153 @@
-"""Phase A's Gaussian: one dense block for each set, joined only through β, which comes last."""
+"""The dense engine: the Gaussian that is the prior times the sites, by Cholesky factorisation.
+
+The precision is block diagonal but for its border. Each block is inverted given the border, which
+then enters through its Schur complement, so one block is held at a time. A group's mean is held at
+zero by conditioning on it. Matrices are Fortran-ordered, and only their upper triangles are used.
+"""
 
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from attrs import frozen
 from scipy.linalg import blas, lapack
 
-from cjlink.model import Comparisons, FitFailure, Floats, Ints, NormalPrior, RankingProblem
-from cjlink_plugins.numerics.dense import add_information, cholesky_in_place
-from cjlink_plugins.numerics.ep.propagation import EpModel, Marginals, Sites
+from cjlink.model import Floats, Ints
+from cjlink_plugins.numerics.dense import cholesky_in_place, mirror_in_place
+from cjlink_plugins.numerics.ep.design import Design, Sites, SparseRows
 
 
-@frozen(eq=False)
-class _Set:
-    items: slice
-    entries: slice
-    rows: Comparisons
-    """Numbered from the set's first item."""
-    upper: tuple[Ints, Ints]
-    """Each row's cell in the upper triangle."""
+class Solution(NamedTuple):
+    """Of the covariance Σ: vectors·Σ, diag Σ and diag A·Σ·Aᵀ. The border adds LᵀL to Σ."""
+
+    products: Floats
+    variance: Floats
+    row_variance: Floats
+    border_loadings: Floats
 
 
-class SetsModel(EpModel):
-    """No row sees a set's mean, so it is left in the prior and taken out afterwards."""
+class CholeskyEngine:
+    """Solves for one design. Sites that leave no proper Gaussian raise `FitFailure`."""
 
-    def __init__(self, problem: RankingProblem) -> None:
-        self.rows, self.sizes = problem.rows, problem.sizes
-        beta, rows = problem.beta, problem.rows
-        self._beta_mean = beta.mean if isinstance(beta, NormalPrior) else beta
-        self._beta_variance = beta.sd**2 if isinstance(beta, NormalPrior) else 0.0
-        self._n_items, self._sets = sum(self.sizes), []
-        ends = np.cumsum([0, *self.sizes])
-        cuts = np.searchsorted(rows.winner, ends)
-        for first, last, start, stop in zip(ends, ends[1:], cuts, cuts[1:], strict=False):
-            entries = slice(start, stop)
-            winner, loser = rows.winner[entries] - first, rows.loser[entries] - first
-            own = Comparisons(winner, loser, rows.side[entries], rows.count[entries])
-            upper = np.minimum(winner, loser), np.maximum(winner, loser)
-            self._sets.append(_Set(slice(first, last), entries, own, upper))
+    def __init__(self, design: Design) -> None:
+        self.design, self._inner = design, len(design.group_of)
+        # A block ends where no group, row or term reaches from one side to the other.
+        reach = np.repeat(design.sizes.cumsum() - 1, design.sizes)
+        np.maximum.at(reach, *self._pairs(design.rows)[:2])
+        for term in design.terms:
+            touched = np.flatnonzero(term.vector[: self._inner])
+            np.maximum.at(reach, touched[:1], touched[-1:])
+        stops = 1 + np.flatnonzero(np.maximum.accumulate(reach) == np.arange(self._inner))
+        self.blocks = [slice(*ends) for ends in pairwise([0, *stops.tolist()])]
+        self._own_cells = list(self._cells(design.rows))
+        self._zero = [self._indicators(block, "zero") for block in self.blocks]
+        self._flat = [self._indicators(block, "flat") for block in self.blocks]
+        self._border = np.eye(len(design.border_sd), design.size, self._inner)
+        self._border_columns = [design.rows.times(unit) for unit in self._border]
+        self._held: tuple[Sites, Floats] | None = None
 
-    def _factors(self, sites: Sites) -> Iterator[tuple[_Set, Floats]]:
-        """The Cholesky factor of each set's precision, given β."""
-        weights = self.rows.count * sites.precision
-        for one, size, log_sd in zip(self._sets, self.sizes, sites.log_sd, strict=True):
-            precision = np.zeros((size, size))
-            precision.reshape(-1)[:: size + 1] = np.exp(-2 * log_sd)
-            yield one, cholesky_in_place(add_information(precision, one.rows, weights[one.entries]))
+    def solve(self, sites: Sites, vectors: Floats, rows: SparseRows | None = None) -> Solution:
+        """One pass over the blocks. A is `rows`, or else the design's own."""
+        cells = self._cells(rows) if rows else self._own_cells
+        rows, coupling = rows or self.design.rows, self._coupling(sites)
+        given = np.concatenate([vectors, coupling])
+        solved, variance = np.zeros_like(given), np.zeros(self.design.size)
+        between = np.zeros(rows.values.shape[1])
+        for (block, inverse), (row, cell, product) in zip(
+            self._inverses(sites), cells, strict=True
+        ):
+            solved[:, block] = blas.dsymm(1, inverse, given[:, block].T).T
+            variance[block] = inverse.diagonal()
+            np.add.at(between, row, product * inverse.T.take(cell))
+        row_variance = SparseRows(rows.columns, rows.values**2).times(variance) + 2 * between
+        products, loadings = solved[: len(vectors)], self._border - solved[len(vectors) :]
+        if len(loadings):
+            schur_factor = cholesky_in_place(coupling @ loadings.T)
+            loadings = blas.dtrsm(1, schur_factor, loadings, trans_a=True)
+            products += vectors @ loadings.T @ loadings
+            variance += (loadings**2).sum(axis=0)
+            row_variance += sum(rows.times(loading) ** 2 for loading in loadings)
+        return Solution(products, np.maximum(variance, 0), row_variance, loadings)
 
-    def marginals(self, sites: Sites) -> Marginals:
-        return self._solve(sites)[0]
+    def covariance(self, sites: Sites) -> Floats:
+        """Σ, which the caller may overwrite."""
+        if not (self._held and self._held[0] is sites):
+            return self.solve(sites, np.eye(self.design.size)).products
+        inverse, self._held = self._held[1], None
+        return mirror_in_place(inverse.T)
 
-    def _solve(self, sites: Sites) -> tuple[Marginals, Floats]:
-        """Also how far each score, and β, moves with one posterior SD of β."""
-        rows, n = self.rows, self._n_items
-        coupling = rows.count * sites.precision * rows.side
-        shift = rows.count * sites.shift - self._beta_mean * coupling
-        mean, with_beta = rows.spread(shift, n), -rows.spread(coupling, n)
-        variance, between = np.empty(n), np.empty(len(rows))
-        for one, factor in self._factors(sites):
-            covariance = lapack.dpotri(factor, overwrite_c=True)[0]
-            mean[one.items] = blas.dsymv(1, covariance, mean[one.items])
-            with_beta[one.items] = blas.dsymv(1, covariance, with_beta[one.items])
-            variance[one.items], between[one.entries] = covariance.diagonal(), covariance[one.upper]
-        eta_with_beta = rows.side + rows.contrast(with_beta)
-        narrowing = 1 + self._beta_variance * (coupling @ eta_with_beta)
-        if not narrowing > 0:
-            raise FitFailure("hessian_not_pd", "The sites leave β no positive precision.")
-        beta_variance = self._beta_variance / narrowing
-        beta = beta_variance * (shift @ eta_with_beta)
-        mean += beta * with_beta
-        eta_variance = variance[rows.winner] + variance[rows.loser] - 2 * between
-        variance -= np.repeat(np.exp(2 * sites.log_sd) / self.sizes, self.sizes)
-        variance = np.maximum(variance, 0) + beta_variance * with_beta**2
-        marginals = Marginals(
-            mean=np.append(mean, self._beta_mean + beta),
-            variance=np.append(variance, beta_variance),
-            eta_mean=rows.contrast(mean) + (self._beta_mean + beta) * rows.side,
-            eta_variance=eta_variance + beta_variance * eta_with_beta**2,
-            shape_mean=mean,
-            shape_variance=variance,
-        )
-        return marginals, with_beta * np.sqrt(beta_variance)
+    def correlate(self, sites: Sites, noise: Floats) -> Floats:
+        """Turn rows of standard Normal noise into draws from N(0, Σ), in place."""
+        loadings = self.solve(sites, np.zeros((1, self.design.size))).border_loadings
+        border = noise[:, self._inner :].copy()
+        for (block, factor), zero in zip(self._factors(sites), self._zero, strict=True):
+            constrained = np.linalg.qr(blas.dtrsm(1, factor, zero.T, trans_a=True))[0]
+            noise[:, block] -= noise[:, block] @ constrained @ constrained.T
+            noise[:, block] = blas.dtrsm(1, factor, noise[:, block].T).T
+            noise[:, block] += border @ loadings[:, block]
+        noise[:, self._inner :] = border @ loadings[:, self._inner :]
+        return noise
 
-    def deviations(
-        self, sites: Sites, shared: Floats, own: Floats, size: int, rng: np.random.Generator
-    ) -> Floats:
-        """Draws about zero. All sets move together along `shared`, and each alone along `own`."""
-        _, with_beta = self._solve(sites)
-        common = rng.standard_normal((size, 2))
-        draws = np.empty((size, self._n_items))
-        for one, factor in self._factors(sites):
-            noise = rng.standard_normal((size, len(factor))).T
-            scores = blas.dtrsm(1, factor, noise, overwrite_b=True).T
-            loadings = np.array([with_beta[one.items], shared[one.items], own[one.items]])
-            scores += np.c_[common, rng.standard_normal(size)] @ loadings
-            np.subtract(scores, scores.mean(axis=1, keepdims=True), out=draws[:, one.items])
-        return draws
+    def _factors(self, sites: Sites) -> Iterator[tuple[slice, Floats]]:
+        self._held = None  # Frees the last matrix before the next is built.
+        design, rows = self.design, self.design.rows
+        weights, prior = design.count * sites.precision, np.exp(-2 * sites.log_sd)[design.group_of]
+        squares = SparseRows(rows.columns, rows.values**2)
+        diagonal = prior + squares.transposed_times(weights, design.size)[: self._inner]
+        for block, cells, flat in zip(self.blocks, self._own_cells, self._flat, strict=True):
+            (row, cell, product), size = cells, block.stop - block.start
+            entries = np.zeros(size * size)
+            np.add.at(entries, cell, product * weights[row])
+            entries[:: size + 1] = 2 * entries[:: size + 1] + diagonal[block]
+            precision = entries.reshape(size, size).T
+            for ones in flat:
+                removed = ones @ prior[block] / ones.sum() ** 2
+                blas.dsyr(-removed, ones, a=precision, overwrite_a=True)
+            for term in design.terms:
+                blas.dsyr(term.precision, term.vector[block], a=precision, overwrite_a=True)
+            yield block, cholesky_in_place(precision.T)
+
+    def _inverses(self, sites: Sites) -> Iterator[tuple[slice, Floats]]:
+        """Each block's covariance given the border. The last is held, if it is the whole of Σ."""
+        if self._held and self._held[0] is sites:
+            yield self.blocks[0], self._held[1]
+            return
+        for (block, factor), zero in zip(self._factors(sites), self._zero, strict=True):
+            inverse = lapack.dpotri(factor, overwrite_c=True)[0]
+            for ones in zero:
+                with_sum = blas.dsymv(1, inverse, ones)
+                blas.dsyr(-1 / (ones @ with_sum), with_sum, a=inverse, overwrite_a=True)
+            self._held = (sites, inverse) if len(inverse) == self.design.size else None
+            yield block, inverse
+
+    def _coupling(self, sites: Sites) -> Floats:
+        """The border's rows of the precision."""
+        design, coupling = self.design, self._border / self.design.border_sd[:, None] ** 2
+        for row, column in zip(coupling, self._border_columns, strict=True):
+            row += design.rows.transposed_times(design.count * sites.precision * column, len(row))
+        for term in design.terms:
+            coupling += term.precision * term.vector[self._inner :, None] * term.vector
+        return coupling
+
+    def _pairs(self, rows: SparseRows) -> tuple[Ints, Ints, Ints, Floats]:
+        """Each two entries of a row, outside the border: their columns, row and product."""
+        first, second = np.triu_indices(len(rows.columns), 1)
+        low, high = np.sort([rows.columns[first], rows.columns[second]], axis=0)
+        product = rows.values[first] * rows.values[second]
+        kept = (product != 0) & (high < self._inner)
+        return low[kept], high[kept], kept.nonzero()[1], product[kept]
+
+    def _cells(self, rows: SparseRows) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """The pairs within each block: their row, place in its matrix and product."""
+        low, high, row, product = self._pairs(rows)
+        order = np.argsort(low, kind="stable")
+        cuts = np.searchsorted(low[order], [block.stop for block in self.blocks[:-1]])
+        for block, own in zip(self.blocks, np.split(order, cuts), strict=True):
+            own, size = own[high[own] < block.stop], block.stop - block.start
+            yield row[own], (high[own] - block.start) * size + low[own] - block.start, product[own]
+
+    def _indicators(self, block: slice, mean: str) -> Floats:
+        """A row of ones and zeros for each of a block's groups that has this kind of mean."""
+        group_of, groups = self.design.group_of[block], self.design.groups
+        chosen = [at for at in range(group_of[0], group_of[-1] + 1) if groups[at].mean == mean]
+        return np.equal.outer(chosen, group_of).astype(float)

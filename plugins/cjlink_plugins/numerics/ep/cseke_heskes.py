@@ -1,16 +1,16 @@
-"""How far the offset's posterior departs from the Gaussian that stands for it.
+"""How far a contrast's posterior departs from the Gaussian that stands for it.
 
-Along the offset, each cross row's site is swapped back for its likelihood, one row at a time: the
+Along the contrast, each row's site is swapped back for its likelihood, one row at a time: the
 factorised correction of Cseke and Heskes (2011). It shows a long tail well but measures one
-roughly, so it judges a fit and never amends it. z is the offset in the fit's SDs from its mean.
+roughly, so it judges a fit and never amends it. z is the contrast in the fit's SDs from its mean.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from cjlink.model import Comparisons, Floats, Ints, LinkProblem
-from cjlink_plugins.numerics.ep.propagation import Sweep
+from cjlink.model import Floats, Ints, NormalPrior
+from cjlink_plugins.numerics.ep.posterior import Posterior
 from cjlink_plugins.numerics.ep.tilted import tilt
 from cjlink_plugins.numerics.likelihood import RowTerms
 
@@ -19,21 +19,30 @@ _STEP, _FINE_STEP = 0.2, 0.04  # Of asinh(z/2): close at the centre, and wide in
 _REACH = 6  # In SDs of the prior and of the fit.
 
 
-class OffsetCheck:
-    def __init__(
-        self, problem: LinkProblem, rows: Comparisons, fit: Sweep, covariance: Floats
-    ) -> None:
-        spoke = slice(problem.n_hub, None)
-        with_offset = covariance[spoke].mean(axis=0)
-        self._prior, self._epsilon = problem.offset_prior, problem.judge.epsilon
-        self._mean, self._sd = fit.marginals.mean[spoke].mean(), np.sqrt(with_offset[spoke].mean())
-        direction = (rows.winner >= problem.n_hub) * 1.0 - (rows.loser >= problem.n_hub)
-        cross = direction != 0
-        self._direction, self._count = direction[cross], rows.count[cross]
-        self._precision, self._shift = fit.sites.precision[cross], fit.sites.shift[cross]
-        self._eta, self._loading = fit.marginals.eta_mean[cross], rows.contrast(with_offset)[cross]
-        self._loading /= self._sd
-        self._variance = np.maximum(fit.marginals.eta_variance[cross] - self._loading**2, 0)
+class ContrastCheck:
+    """Retraces the posterior of one contrast across its prior.
+
+    Parameters
+    ----------
+    fit : Posterior
+    weights : ndarray of shape (unknowns,)
+        The contrast is weights·x.
+    along : ndarray of shape (unknowns,)
+        The change in x that raises the contrast by one, and leaves all else as it is. Only the
+        rows that see this change are examined.
+    prior : NormalPrior
+        Of the contrast.
+    """
+
+    def __init__(self, fit: Posterior, weights: Floats, along: Floats, prior: NormalPrior) -> None:
+        rows, with_contrast = fit.design.rows, fit.covariance_with(weights[None])[0]
+        self._prior, self._epsilon = prior, fit.epsilon
+        self._mean, self._sd = weights @ fit.mean, np.sqrt(weights @ with_contrast)
+        seen = rows.times(along) != 0
+        self._direction, self._count = rows.times(along)[seen], fit.design.count[seen]
+        self._precision, self._shift = fit.sites.precision[seen], fit.sites.shift[seen]
+        self._eta, self._loading = fit.eta_mean[seen], rows.times(with_contrast)[seen] / self._sd
+        self._variance = np.maximum(fit.eta_variance[seen] - self._loading**2, 0)
 
     def departure(self, tail_from: float) -> tuple[float, float]:
         """The mean and SD of z, which are 0 and 1 if the fit is right."""
@@ -51,7 +60,7 @@ class OffsetCheck:
         return z, log_likelihood + log_prior + log_width
 
     def _other_modes(self) -> tuple[Floats, Floats]:
-        """Where the likelihood falls and then rises again, with the shapes held still."""
+        """Where the likelihood falls and then rises again, with all else held still."""
         z, log_prior, log_width = self._grid(_FINE_STEP)
         log_likelihood = self._relative(self._log_likelihood, z)
         risen = np.zeros(len(z), bool)
@@ -61,7 +70,7 @@ class OffsetCheck:
         return z[risen], (log_likelihood + log_prior + log_width)[risen]
 
     def _log_correction(self, z: Floats) -> Floats:
-        """Σ log E[likelihood / site], given the offset."""
+        """Σ log E[likelihood / site], given the contrast."""
         power = np.minimum(self._count, 1)
         precision, shift = power * self._precision, power * self._shift
         eta, kept = self._eta + z[:, None] * self._loading, 1 - precision * self._variance

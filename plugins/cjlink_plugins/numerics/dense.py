@@ -10,7 +10,21 @@ _BLOCK = 128
 
 
 def add_information(matrix: Floats, rows: Comparisons, weights: Floats) -> Floats:
-    """Add Σ w (e_winner − e_loser)(e_winner − e_loser)ᵀ to a C-ordered matrix."""
+    """Add Σ w (e_winner − e_loser)(e_winner − e_loser)ᵀ to a C-ordered matrix.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (items, items)
+        It is changed in place.
+    rows : Comparisons
+    weights : ndarray of shape (entries,)
+        w, which includes each entry's count.
+
+    Returns
+    -------
+    ndarray
+        `matrix` itself.
+    """
     size, flat = len(matrix), matrix.reshape(-1)
     np.subtract.at(flat, rows.winner * size + rows.loser, weights)
     np.subtract.at(flat, rows.loser * size + rows.winner, weights)
@@ -19,7 +33,23 @@ def add_information(matrix: Floats, rows: Comparisons, weights: Floats) -> Float
 
 
 def cholesky_in_place(matrix: Floats) -> Floats:
-    """The upper factor, Fortran-ordered, over a symmetric matrix's memory. Never repaired."""
+    """The upper factor, Fortran-ordered, over a symmetric matrix's memory. Never repaired.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (n, n)
+        C-ordered. Only its lower triangle is read, and it is overwritten.
+
+    Returns
+    -------
+    ndarray of shape (n, n)
+        U, for which UᵀU is the matrix.
+
+    Raises
+    ------
+    FitFailure
+        `hessian_not_pd`, if the matrix is not positive definite.
+    """
     factor: Floats
     factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
     if failed or not np.isfinite(factor.diagonal()).all():
@@ -29,12 +59,38 @@ def cholesky_in_place(matrix: Floats) -> Floats:
 
 
 def invert_in_place(matrix: Floats) -> Floats:
-    """The inverse of a positive definite matrix, over its memory."""
+    """The inverse of a positive definite matrix, over its memory.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (n, n)
+        Symmetric and C-ordered. It is overwritten.
+
+    Returns
+    -------
+    ndarray of shape (n, n)
+
+    Raises
+    ------
+    FitFailure
+        `hessian_not_pd`, if the matrix is not positive definite.
+    """
     return mirror_in_place(lapack.dpotri(cholesky_in_place(matrix), overwrite_c=True)[0].T)
 
 
 def mirror_in_place(lower: Floats) -> Floats:
-    """Make a lower triangular matrix symmetric."""
+    """Make a lower triangular matrix symmetric.
+
+    Parameters
+    ----------
+    lower : ndarray of shape (n, n)
+        Zero above the diagonal. It is overwritten.
+
+    Returns
+    -------
+    ndarray
+        `lower` itself.
+    """
     for start in range(0, len(lower), _BLOCK):
         block = slice(start, start + _BLOCK)
         lower[block, block] += np.tril(lower[block, block], -1).T
@@ -47,6 +103,24 @@ def joint_covariance(problem: LinkProblem, rows: Comparisons, weights: Floats) -
 
     The hub's mean is let loose, with the prior that iid scores would give it. No row sees it, so
     it stays independent of q, and its variance comes off every cell at the end.
+
+    Parameters
+    ----------
+    problem : LinkProblem
+        It gives the sizes and the priors.
+    rows : Comparisons
+    weights : ndarray of shape (entries,)
+        As `Likelihood.weights` gives them.
+
+    Returns
+    -------
+    ndarray of shape (items, items)
+        Over the hub's items and then the spoke's, with the hub centred.
+
+    Raises
+    ------
+    FitFailure
+        `hessian_not_pd`, if the precision is not positive definite.
     """
     hub, spoke = slice(0, problem.n_hub), slice(problem.n_hub, None)
     n_hub, n_spoke = problem.n_hub, problem.n_spoke
@@ -63,6 +137,17 @@ def joint_covariance(problem: LinkProblem, rows: Comparisons, weights: Floats) -
 
 
 def contrast_variance(covariance: Floats, a: Ints, b: Ints) -> Floats:
-    """Var(θ[a] − θ[b])."""
+    """Var(θ[a] − θ[b]).
+
+    Parameters
+    ----------
+    covariance : ndarray of shape (items, items)
+    a, b : ndarray of int, of shape (pairs,)
+        Positions of items.
+
+    Returns
+    -------
+    ndarray of shape (pairs,)
+    """
     variance = covariance.diagonal()
     return np.maximum(variance[a] + variance[b] - 2 * covariance[a, b], 0)

@@ -16,6 +16,15 @@ def expected_logistic(mean: Floats, sd: Floats) -> Floats:
 
     This is P(L < X) for a standard logistic L. The trapezoid rule runs over whichever of X and L
     is narrower, so that the other's CDF is smooth on the grid and the error falls geometrically.
+
+    Parameters
+    ----------
+    mean, sd : ndarray of shape (n,)
+        Of each X.
+
+    Returns
+    -------
+    ndarray of shape (n,)
     """
     from scipy.special import ndtr
 
@@ -37,7 +46,23 @@ def expected_logistic(mean: Floats, sd: Floats) -> Floats:
 def gaussian_estimate(
     problem: LinkProblem, mean: Floats, covariance: Floats, diagnostics: dict[str, Any]
 ) -> Estimate:
-    """The estimate for θ ~ N(mean, covariance), with the hub centred."""
+    """The estimate for θ ~ N(mean, covariance), with the hub centred.
+
+    Parameters
+    ----------
+    problem : LinkProblem
+    mean : ndarray of shape (items,)
+        The hub's items and then the spoke's.
+    covariance : ndarray of shape (items, items)
+    diagnostics : dict
+        It is stored with the result.
+
+    Returns
+    -------
+    Estimate
+        Its state holds `mean` and `covariance`. Where no cross row informs the offset, the offset
+        is its prior.
+    """
     spoke, prior = slice(problem.n_hub, None), problem.offset_prior
     offset = Summary.normal(prior.mean, prior.sd)
     if problem.informative:
@@ -57,6 +82,21 @@ def laplace_estimate(
     """Adds `mode_to_mean`: how far the offset's mean lies from its mode, in SDs, to first order.
 
     That distance is −½ H⁻¹ ∇ log det H.
+
+    Parameters
+    ----------
+    problem : LinkProblem
+    likelihood : Likelihood
+        Of the rows that were fitted.
+    mode : ndarray of shape (items,)
+    covariance : ndarray of shape (items, items)
+        H⁻¹, over items.
+    diagnostics : dict
+
+    Returns
+    -------
+    Estimate
+        As from `gaussian_estimate`.
     """
     rows, spoke = likelihood.rows, slice(problem.n_hub, None)
     per_row = rows.count * likelihood.terms(mode).curvature_slope
@@ -69,7 +109,11 @@ def laplace_estimate(
 
 
 class GaussianEstimator(Estimator[SettingsT]):
-    """Supply `fit`, and end it with `gaussian_estimate`."""
+    """Supply `fit`, and end it with `gaussian_estimate`.
+
+    This class then supplies `predict` and `contrast_covariance`, from the stored mean and
+    covariance.
+    """
 
     def predict(self, state: Arrays, pairs: Pairs, judge: Judge) -> Floats:
         mean = state["mean"][pairs.a] - state["mean"][pairs.b] + judge.beta * pairs.ordered

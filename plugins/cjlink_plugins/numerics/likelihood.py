@@ -8,7 +8,20 @@ from cjlink.model.logistic import LOWEST_ETA, logistic
 
 
 class RowTerms:
-    """log p and its derivatives, for one judgement at each η. Any shape of array will do."""
+    """log p and its derivatives, for one judgement at each η. Any shape of array will do.
+
+    Parameters
+    ----------
+    eta : ndarray
+        The winner's advantage, in logits.
+    epsilon : float
+        The lapse rate.
+
+    Attributes
+    ----------
+    logistic, p : ndarray
+        The winner's chance without the lapse, and with it.
+    """
 
     def __init__(self, eta: Floats, epsilon: float) -> None:
         self._eta, self._epsilon = eta, epsilon
@@ -17,6 +30,7 @@ class RowTerms:
 
     @property
     def log_p(self) -> Floats:
+        """log p, which stays exact for a great upset."""
         log_p = np.log(self.p)
         return log_p if self._epsilon else log_p + np.minimum(self._eta - LOWEST_ETA, 0)
 
@@ -45,21 +59,57 @@ class RowTerms:
 
 @frozen(eq=False)
 class Likelihood:
-    """L(D | θ, β, ε) under a fixed judge."""
+    """L(D | θ, β, ε) under a fixed judge.
+
+    Parameters
+    ----------
+    rows : Comparisons
+    judge : Judge
+    """
 
     rows: Comparisons
     judge: Judge
 
     def terms(self, theta: Floats) -> RowTerms:
+        """log p and its derivatives, for one judgement of each entry.
+
+        Parameters
+        ----------
+        theta : ndarray of shape (items,)
+
+        Returns
+        -------
+        RowTerms
+        """
         eta = self.rows.contrast(theta)
         if self.judge.beta:
             eta += self.judge.beta * self.rows.side
         return RowTerms(eta, self.judge.epsilon)
 
     def log_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
+        """The log likelihood of all the rows, and its gradient in θ.
+
+        Parameters
+        ----------
+        theta : ndarray of shape (items,)
+
+        Returns
+        -------
+        log_likelihood : float
+        gradient : ndarray of shape (items,)
+        """
         terms, count = self.terms(theta), self.rows.count
         return float((count * terms.log_p).sum()), self.rows.spread(count * terms.slope, len(theta))
 
     def weights(self, theta: Floats) -> Floats:
-        """Each entry's share of the observed information about its contrast."""
+        """Each entry's share of the observed information about its contrast.
+
+        Parameters
+        ----------
+        theta : ndarray of shape (items,)
+
+        Returns
+        -------
+        ndarray of shape (entries,)
+        """
         return self.rows.count * self.terms(theta).curvature

@@ -16,6 +16,18 @@ _ROUNDING = 1e-12
 
 @frozen
 class ModeSettings:
+    """How the mode is searched for.
+
+    Parameters
+    ----------
+    starts : tuple of float
+        Where each search puts the offset, in prior SDs from its prior mean.
+    max_iterations : int
+        The most Newton steps from one start.
+    gradient_tolerance : float
+        A search ends when every element of the whitened gradient is smaller than this.
+    """
+
     starts: tuple[float, ...] = field(default=(0.0, -1.0, 1.0, -2.0, 2.0), validator=min_len(1))
     max_iterations: int = field(default=2000, validator=ge(1))
     gradient_tolerance: float = field(default=1e-6, validator=gt(0))
@@ -23,7 +35,19 @@ class ModeSettings:
 
 @frozen(eq=False)
 class Attempt:
-    """Where one start led. `convergence_code` is 0 (done), 1 (out of steps) or 2 (stalled)."""
+    """Where one start led. `convergence_code` is 0 (done), 1 (out of steps) or 2 (stalled).
+
+    Attributes
+    ----------
+    start : float
+    x : ndarray
+        The last point, in whitened coordinates.
+    objective : float
+        The negative log posterior there.
+    gradient : ndarray
+        Of the objective.
+    iterations, convergence_code : int
+    """
 
     start: float
     x: Floats
@@ -33,23 +57,52 @@ class Attempt:
     convergence_code: int
 
     def summary(self) -> dict[str, Any]:
+        """The fields that are stored: all but `x`, and `max_gradient`."""
         fields = asdict(self, filter=lambda attribute, _: attribute.name != "x")
         return fields | {"max_gradient": float(np.abs(self.gradient).max())}
 
 
 @frozen(eq=False)
 class Mode:
+    """What `find_mode` found.
+
+    Attributes
+    ----------
+    attempts : list of Attempt
+        One for each start.
+    selected : int
+        The position of the best.
+    diagnostics : dict
+        The record of the search, for an estimate's diagnostics.
+    """
+
     attempts: list[Attempt]
     selected: int
     diagnostics: dict[str, Any]
 
     @property
     def x(self) -> Floats:
+        """The mode, in whitened coordinates."""
         return self.attempts[self.selected].x
 
 
 def find_mode(posterior: WhitenedPosterior, settings: ModeSettings) -> Mode:
-    """The lowest stationary point that a start reaches; the earlier start wins a tie."""
+    """The lowest stationary point that a start reaches; the earlier start wins a tie.
+
+    Parameters
+    ----------
+    posterior : WhitenedPosterior
+    settings : ModeSettings
+
+    Returns
+    -------
+    Mode
+
+    Raises
+    ------
+    FitFailure
+        If no start converges: `gradient_tolerance` where one stalled, or else `optimizer_failure`.
+    """
     attempts = [_descend(posterior, start, settings) for start in settings.starts]
     converged = [attempt for attempt in attempts if attempt.convergence_code == 0]
     search: dict[str, Any] = {

@@ -15,6 +15,19 @@ LogDensity: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
 @frozen
 class NutsSettings:
+    """How the sampler runs.
+
+    Parameters
+    ----------
+    chains : int
+    warmup, draws : int
+        For each chain: the iterations that tune it, and those that are kept.
+    target_accept : float
+        The mean acceptance probability that the step size is tuned to.
+    max_treedepth : int
+        The most times that a trajectory is doubled.
+    """
+
     chains: int = field(default=4, validator=[ge(2), le(64)])
     warmup: int = field(default=1000, validator=[ge(10), le(1_000_000)])
     draws: int = field(default=2000, validator=ge(10))
@@ -24,7 +37,15 @@ class NutsSettings:
 
 @frozen(eq=False)
 class Chains:
-    """Arrays indexed by chain and then by draw."""
+    """Arrays indexed by chain and then by draw.
+
+    Attributes
+    ----------
+    draws : ndarray of shape (chains, draws, size)
+    diverging, at_max_depth : ndarray of shape (chains, draws)
+        1 where a trajectory diverged, or reached `max_treedepth`.
+    energy : ndarray of shape (chains, draws)
+    """
 
     draws: Floats
     diverging: Floats
@@ -32,6 +53,7 @@ class Chains:
     energy: Floats
 
     def first(self, kept: int) -> "Chains":
+        """The first `kept` draws of each chain."""
         parts = (self.draws, self.diverging, self.at_max_depth, self.energy)
         return Chains(*(part[:, :kept] for part in parts))
 
@@ -39,7 +61,27 @@ class Chains:
 def sample(
     log_density: LogDensity, size: int, settings: NutsSettings, seed: int, workers: Workers
 ) -> Chains:
-    """The same draws for a seed, however many workers there are. `log_density` must pickle."""
+    """The same draws for a seed, however many workers there are. `log_density` must pickle.
+
+    Parameters
+    ----------
+    log_density : callable
+        From a point to its log density, up to a constant, and the gradient.
+    size : int
+        The length of a point.
+    settings : NutsSettings
+    seed : int
+    workers : Workers
+
+    Returns
+    -------
+    Chains
+
+    Raises
+    ------
+    InputError
+        If the draws would be past the limit on memory.
+    """
     cells = settings.chains * settings.draws * size
     mend = "Ask for fewer draws, or use a method that does not sample."
     limits.refuse_past(limits.DRAW_CELLS, cells, "draws × parameters", mend)
@@ -92,7 +134,20 @@ def _run_chain(
 
 
 def diagnose(chains: Chains, draws: Floats, workers: Workers) -> SamplerDiagnostics:
-    """Rank-normalised R-hat and ESS (Vehtari and others, 2021) for each coordinate of `draws`."""
+    """Rank-normalised R-hat and ESS (Vehtari and others, 2021) for each coordinate of `draws`.
+
+    Parameters
+    ----------
+    chains : Chains
+        They give the divergences, tree depths and energies.
+    draws : ndarray of shape (chains, draws, coordinates)
+        The quantities to judge, which may be any function of the chains' draws.
+    workers : Workers
+
+    Returns
+    -------
+    SamplerDiagnostics
+    """
     parts = np.array_split(draws, min(workers.jobs, draws.shape[2]), axis=2)
     by_part = workers.map(_by_coordinate, [(part,) for part in parts], "Checking chains")
     rhat, ess_bulk, ess_tail, mcse_over_sd = np.concatenate(by_part, axis=1)

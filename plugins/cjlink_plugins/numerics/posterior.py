@@ -10,7 +10,16 @@ from cjlink_plugins.numerics.likelihood import Likelihood
 
 
 class WhitenedPosterior(ABC):
-    """θ = origin + B x, for some linear map B."""
+    """θ = origin + B x, for some linear map B.
+
+    A subclass sets the attributes, and supplies `forward` and `backward`.
+
+    Attributes
+    ----------
+    likelihood : Likelihood
+    origin : ndarray of shape (items,)
+        θ at the prior's mean.
+    """
 
     likelihood: Likelihood
     origin: Floats
@@ -25,18 +34,49 @@ class WhitenedPosterior(ABC):
 
     @property
     def size(self) -> int:
+        """The length of x: one less than the items, since the hub is centred."""
         return len(self.origin) - 1
 
     def theta(self, x: Floats) -> Floats:
+        """The items' locations at x.
+
+        Parameters
+        ----------
+        x : ndarray of shape (size,)
+
+        Returns
+        -------
+        ndarray of shape (items,)
+        """
         return self.origin + self.forward(x)
 
     def log_density(self, x: Floats) -> tuple[float, Floats]:
-        """The log posterior, up to a constant, and its gradient."""
+        """The log posterior, up to a constant, and its gradient.
+
+        Parameters
+        ----------
+        x : ndarray of shape (size,)
+
+        Returns
+        -------
+        log_density : float
+        gradient : ndarray of shape (size,)
+        """
         log_likelihood, gradient = self.likelihood.log_and_gradient(self.theta(x))
         return log_likelihood - 0.5 * float((x * x).sum()), self.backward(gradient) - x
 
     def hessian_at(self, x: Floats) -> Callable[[Floats], Floats]:
-        """The product of a vector with the Hessian of the negative log posterior."""
+        """The product of a vector with the Hessian of the negative log posterior.
+
+        Parameters
+        ----------
+        x : ndarray of shape (size,)
+
+        Returns
+        -------
+        callable
+            From a vector to that product. The Hessian is never formed.
+        """
         rows, weights = self.likelihood.rows, self.likelihood.weights(self.theta(x))
 
         def times(vector: Floats) -> Floats:
@@ -47,7 +87,17 @@ class WhitenedPosterior(ABC):
 
 
 class JointPosterior(WhitenedPosterior):
-    """E3: every row once, under independent Normal priors on δ, u_H and u_S."""
+    """E3: every row once, under independent Normal priors on δ, u_H and u_S.
+
+    Parameters
+    ----------
+    problem : LinkProblem
+
+    Attributes
+    ----------
+    prior_sd : ndarray of shape (size,)
+        The prior SDs of δ, u_H and u_S, which x is in units of.
+    """
 
     def __init__(self, problem: LinkProblem) -> None:
         prior, self.n_hub = problem.offset_prior, problem.n_hub

@@ -168,8 +168,9 @@ def _draws(posterior: ep.Posterior, loadings: Floats, n: int, seed: int) -> Floa
     Stored results are refitted from these draws, so the order of the random numbers is fixed.
     """
     design, rng = posterior.design, np.random.default_rng(seed)
-    for_beta, for_epsilon = rng.standard_normal((n, 2)).T
-    noise, for_sds = np.repeat(for_beta[:, None], design.size, axis=1), []
+    noise, for_sds = np.empty((n, design.size)), []
+    # The last column is β's, if β is estimated. If not, the last set overwrites it.
+    noise[:, -1], for_epsilon = rng.standard_normal((n, 2)).T
     for span, size in zip(design.spans, design.sizes, strict=True):
         noise[:, span] = rng.standard_normal((n, size))
         for_sds.append(rng.standard_normal(n))

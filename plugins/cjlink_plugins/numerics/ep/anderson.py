@@ -12,25 +12,41 @@ _SLOWER, _FASTER, _SLOWEST = 0.7, 1.05, 0.05
 
 
 class Anderson:
-    """Steps from the blend of recent points whose update would be the smallest."""
+    """Steps from the blend of recent points whose update would be the smallest.
+
+    Parameters
+    ----------
+    weights : ndarray
+        The scale of each coordinate in the length of an update.
+    damping : float
+        The share of each update that is taken.
+    memory : int
+        How many earlier points are blended.
+    """
 
     def __init__(self, weights: Floats, damping: float, memory: int) -> None:
-        self._weights, self._damping, self._memory, self._pace = weights, damping, memory, 1.0
+        self._weights, self._damping, self._memory, self._step_length = (
+            weights,
+            damping,
+            memory,
+            1.0,
+        )
         self._points: list[Floats] = []
         self._updates: list[Floats] = []
 
     def restart(self) -> None:
         """Forget the past, and take shorter steps for a while."""
         self._points, self._updates = [], []
-        self._pace = max(_SLOWER * self._pace, _SLOWEST)
+        self._step_length = max(_SLOWER * self._step_length, _SLOWEST)
 
     def step(self, point: Floats, target: Floats) -> Floats:
+        """The next point, given that the plain iteration would go from `point` to `target`."""
         point, update = point * self._weights, (target - point) * self._weights
         if self._updates and update @ update > 2 * (self._updates[-1] @ self._updates[-1]):
             self.restart()
         else:
-            self._pace = min(_FASTER * self._pace, 1)
-        damping = self._pace * self._damping
+            self._step_length = min(_FASTER * self._step_length, 1)
+        damping = self._step_length * self._damping
         moved = point + damping * update
         if self._points:
             moved += self._extrapolation(point, update, damping)
@@ -43,6 +59,9 @@ class Anderson:
         gram = differences @ differences.T
         gram.flat[:: len(gram) + 1] += 1e-6 * gram.diagonal() + 1e-300
         blend = np.linalg.solve(gram, -differences @ update)
-        leap: Floats = blend @ (np.array(self._points) - point) + damping * (blend @ differences)
-        longest, length = _TRUST_RADIUS * np.linalg.norm(update), np.linalg.norm(leap)
-        return leap if length <= longest else leap * float(longest / length)
+        change: Floats = damping * (blend @ differences)
+        change += sum(
+            share * (past - point) for share, past in zip(blend, self._points, strict=True)
+        )
+        longest, length = _TRUST_RADIUS * np.linalg.norm(update), np.linalg.norm(change)
+        return change if length <= longest else change * float(longest / length)

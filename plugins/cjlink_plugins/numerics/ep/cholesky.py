@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from cjlink.model import Floats, Ints
+from cjlink.model.arrays import sum_by
 from cjlink_plugins.numerics.dense import cholesky_in_place, mirror_in_place
 from cjlink_plugins.numerics.ep.design import Design, Sites, SparseRows
 
@@ -24,6 +25,14 @@ class Solution(NamedTuple):
     variance: Floats
     row_variance: Floats
     border_loadings: Floats
+
+
+class _Cells(NamedTuple):
+    """The pairs of a row's entries that lie in one block, and their places in its flat matrix."""
+
+    row: Ints
+    place: Ints
+    product: Floats
 
 
 class CholeskyEngine:
@@ -39,7 +48,7 @@ class CholeskyEngine:
             np.maximum.at(reach, touched[:1], touched[-1:])
         stops = 1 + np.flatnonzero(np.maximum.accumulate(reach) == np.arange(self._inner))
         self.blocks = [slice(*ends) for ends in pairwise([0, *stops.tolist()])]
-        self._own_cells = list(self._cells(design.rows))
+        self._own = self._products(design.rows)
         self._zero = [self._indicators(block, "zero") for block in self.blocks]
         self._flat = [self._indicators(block, "flat") for block in self.blocks]
         self._border = np.eye(len(design.border_sd), design.size, self._inner)
@@ -48,18 +57,16 @@ class CholeskyEngine:
 
     def solve(self, sites: Sites, vectors: Floats, rows: SparseRows | None = None) -> Solution:
         """One pass over the blocks. A is `rows`, or else the design's own."""
-        cells = self._cells(rows) if rows else self._own_cells
+        squares, cells = self._products(rows) if rows else self._own
         rows, coupling = rows or self.design.rows, self._coupling(sites)
         given = np.concatenate([vectors, coupling])
         solved, variance = np.zeros_like(given), np.zeros(self.design.size)
         between = np.zeros(rows.values.shape[1])
-        for (block, inverse), (row, cell, product) in zip(
-            self._inverses(sites), cells, strict=True
-        ):
+        for (block, inverse), own in zip(self._inverses(sites), cells, strict=True):
             solved[:, block] = blas.dsymm(1, inverse, given[:, block].T).T
             variance[block] = inverse.diagonal()
-            np.add.at(between, row, product * inverse.T.take(cell))
-        row_variance = SparseRows(rows.columns, rows.values**2).times(variance) + 2 * between
+            np.add.at(between, own.row, own.product * inverse.T.take(own.place))
+        row_variance = squares.times(variance) + 2 * between
         products, loadings = solved[: len(vectors)], self._border - solved[len(vectors) :]
         if len(loadings):
             schur_factor = cholesky_in_place(coupling @ loadings.T)
@@ -81,23 +88,24 @@ class CholeskyEngine:
         loadings = self.solve(sites, np.zeros((1, self.design.size))).border_loadings
         border = noise[:, self._inner :].copy()
         for (block, factor), zero in zip(self._factors(sites), self._zero, strict=True):
-            constrained = np.linalg.qr(blas.dtrsm(1, factor, zero.T, trans_a=True))[0]
-            noise[:, block] -= noise[:, block] @ constrained @ constrained.T
-            noise[:, block] = blas.dtrsm(1, factor, noise[:, block].T).T
-            noise[:, block] += border @ loadings[:, block]
+            # The constraints forbid these directions of the noise.
+            forbidden = np.linalg.qr(blas.dtrsm(1, factor, zero.T, trans_a=True))[0]
+            amounts = np.hstack([border, -(noise[:, block] @ forbidden)])
+            directions = np.vstack([loadings[:, block], blas.dtrsm(1, factor, forbidden).T])
+            draws = blas.dtrsm(1, factor, noise[:, block].T)
+            noise[:, block] = blas.dgemm(1, directions.T, amounts.T, 1, draws, overwrite_c=True).T
         noise[:, self._inner :] = border @ loadings[:, self._inner :]
         return noise
 
     def _factors(self, sites: Sites) -> Iterator[tuple[slice, Floats]]:
         self._held = None  # Frees the last matrix before the next is built.
-        design, rows = self.design, self.design.rows
+        design, (squares, cells) = self.design, self._own
         weights, prior = design.count * sites.precision, np.exp(-2 * sites.log_sd)[design.group_of]
-        squares = SparseRows(rows.columns, rows.values**2)
         diagonal = prior + squares.transposed_times(weights, design.size)[: self._inner]
-        for block, cells, flat in zip(self.blocks, self._own_cells, self._flat, strict=True):
-            (row, cell, product), size = cells, block.stop - block.start
-            entries = np.zeros(size * size)
-            np.add.at(entries, cell, product * weights[row])
+        for block, own, flat in zip(self.blocks, cells, self._flat, strict=True):
+            size = block.stop - block.start
+            entries = sum_by(own.place, own.product * weights[own.row], size * size)
+            # Two entries of a row in one column meet on the diagonal, in both orders.
             entries[:: size + 1] = 2 * entries[:: size + 1] + diagonal[block]
             precision = entries.reshape(size, size).T
             for ones in flat:
@@ -122,7 +130,8 @@ class CholeskyEngine:
 
     def _coupling(self, sites: Sites) -> Floats:
         """The border's rows of the precision."""
-        design, coupling = self.design, self._border / self.design.border_sd[:, None] ** 2
+        design = self.design
+        coupling: Floats = self._border / design.border_sd[:, None] ** 2
         for row, column in zip(coupling, self._border_columns, strict=True):
             row += design.rows.transposed_times(design.count * sites.precision * column, len(row))
         for term in design.terms:
@@ -132,19 +141,22 @@ class CholeskyEngine:
     def _pairs(self, rows: SparseRows) -> tuple[Ints, Ints, Ints, Floats]:
         """Each two entries of a row, outside the border: their columns, row and product."""
         first, second = np.triu_indices(len(rows.columns), 1)
-        low, high = np.sort([rows.columns[first], rows.columns[second]], axis=0)
+        ends = rows.columns[first], rows.columns[second]
+        low, high = np.minimum(*ends), np.maximum(*ends)
         product = rows.values[first] * rows.values[second]
         kept = (product != 0) & (high < self._inner)
         return low[kept], high[kept], kept.nonzero()[1], product[kept]
 
-    def _cells(self, rows: SparseRows) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """The pairs within each block: their row, place in its matrix and product."""
-        low, high, row, product = self._pairs(rows)
+    def _products(self, rows: SparseRows) -> tuple[SparseRows, list[_Cells]]:
+        """What Aᵀ·W·A and diag A·Σ·Aᵀ both need: the squares of the entries, and their pairs."""
+        (low, high, row, product), cells = self._pairs(rows), []
         order = np.argsort(low, kind="stable")
         cuts = np.searchsorted(low[order], [block.stop for block in self.blocks[:-1]])
         for block, own in zip(self.blocks, np.split(order, cuts), strict=True):
             own, size = own[high[own] < block.stop], block.stop - block.start
-            yield row[own], (high[own] - block.start) * size + low[own] - block.start, product[own]
+            place = (high[own] - block.start) * size + low[own] - block.start
+            cells.append(_Cells(row[own], place, product[own]))
+        return SparseRows(rows.columns, rows.values**2), cells
 
     def _indicators(self, block: slice, mean: str) -> Floats:
         """A row of ones and zeros for each of a block's groups that has this kind of mean."""

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cjlink.model import FitFailure, Floats
-from cjlink_plugins.numerics.ep.design import Sites
 from cjlink_plugins.numerics.ep.posterior import Posterior
 from cjlink_plugins.numerics.ep.propagation import Propagation
 
@@ -52,7 +51,7 @@ def refit(
     slope, information = fit.log_sd_derivatives
     step = -propagation.settings.side_step * lower_sds / np.sqrt(information)
     packed = np.concatenate(fit.sites)
-    start = Sites(*fit.sites.unpack(packed + guess)[:2], fit.sites.log_sd + step)
+    start = fit.sites.unpack(packed + guess)._replace(log_sd=fit.sites.log_sd + step)
     moved = propagation.fit(fit.epsilon + raise_epsilon, start, rough=True, learn=not step.any())
     slope_change = moved.log_sd_derivatives[0] - slope
     return Response(step, slope_change, moved.mean - fit.mean, np.concatenate(moved.sites) - packed)

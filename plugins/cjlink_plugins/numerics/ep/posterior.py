@@ -46,7 +46,18 @@ class Posterior:
         self.eta_mean = design.rows.times(self.mean) + design.offset
 
     def contrast(self, weights: Floats) -> tuple[Floats, Floats]:
-        """The mean and covariance of L·x, for an L of shape (contrasts, unknowns)."""
+        """The mean and covariance of L·x, for any matrix L.
+
+        Parameters
+        ----------
+        weights : ndarray of shape (contrasts, unknowns)
+            L.
+
+        Returns
+        -------
+        mean : ndarray of shape (contrasts,)
+        covariance : ndarray of shape (contrasts, contrasts)
+        """
         return weights @ self.mean, self.covariance_with(weights) @ weights.T
 
     def covariance_with(self, weights: Floats) -> Floats:
@@ -54,7 +65,17 @@ class Posterior:
         return self._engine.solve(self.sites, weights).products
 
     def variance(self, rows: SparseRows) -> Floats:
-        """The variance of each row's product with x. The rows need not be the design's."""
+        """The variance of each row's product with x.
+
+        Parameters
+        ----------
+        rows : SparseRows
+            They need not be the design's.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return self._engine.solve(self.sites, self.mean[None], rows).row_variance
 
     def covariance(self) -> Floats:
@@ -62,7 +83,17 @@ class Posterior:
         return self._engine.covariance(self.sites)
 
     def draws(self, n: int, rng: np.random.Generator) -> Floats:
-        """Independent draws of x, in an array of shape (n, unknowns)."""
+        """Independent draws of x.
+
+        Parameters
+        ----------
+        n : int
+        rng : numpy.random.Generator
+
+        Returns
+        -------
+        ndarray of shape (n, unknowns)
+        """
         return self.draws_from(rng.standard_normal((n, self.design.size)))
 
     def draws_from(self, noise: Floats) -> Floats:

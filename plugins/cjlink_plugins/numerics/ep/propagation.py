@@ -95,8 +95,8 @@ class Propagation:
             elif posterior is None:  # A borrowed start. Without its negative sites it is proper.
                 sites = sites._replace(precision=np.maximum(sites.precision, 0))
             else:
-                matched, mismatch = _match_moments(posterior, learn and design.learnt.any())
-                if last and max(mismatch, _change(last, posterior)) < tolerance:
+                matched, mismatch = _match_moments(posterior, learn)
+                if last and mismatch < tolerance and _change(last, posterior) < tolerance:
                     posterior.sweeps = sweeps
                     return posterior
                 last = posterior
@@ -140,7 +140,7 @@ def _match_moments(posterior: Posterior, learn: bool) -> tuple[Sites, float]:
     stiffer = design.count * (precision - sites.precision)
     pull = design.count * (shift - sites.shift) - stiffer * posterior.eta_mean
     gaps, log_sd = [stiffer * variance, pull * np.sqrt(variance)], sites.log_sd
-    if learn:
+    if learn and design.learnt.any():
         # Aim for the root mean square of the SD, which lies where the slope is −1, not the mode.
         slope, information = posterior.log_sd_derivatives
         step = design.learnt * (slope + 1) / information

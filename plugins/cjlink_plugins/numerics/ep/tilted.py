@@ -6,9 +6,9 @@ logistic, so the step shrinks as the cavity widens. A fixed Gauss–Hermite rule
 
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from attrs import frozen
 
 from cjlink.model import Floats, Ints
 
@@ -18,8 +18,7 @@ _WIDEST_OCTAVE = 12  # Past any prior that a contract can state.
 _CELLS_AT_ONCE = 2**15
 
 
-@frozen(eq=False)
-class Tilted:
+class Tilted(NamedTuple):
     """Cavity × p(η)^power. The mean and variance are those of (η − cavity mean) / cavity SD."""
 
     mass: Floats
@@ -30,17 +29,19 @@ class Tilted:
 
 
 def tilt(mean: Floats, sd: Floats, epsilon: float, power: Floats) -> Tilted:
+    """For each row, the moments of N(η; mean, sd²) × p(η)^power under the lapse rate ε."""
     sums = np.empty((4, len(mean)))
     for rows, nodes, weights in _batches(sd):
-        p = np.multiply.outer(-nodes, sd[rows])
-        p -= mean[rows]
-        np.exp(np.minimum(p, 600, out=p), out=p)
+        p = nodes @ np.array([-mean[rows], -sd[rows]])
+        if p[0].max() > 600:  # The first node has the lowest η.
+            np.minimum(p, 600, out=p)
+        np.exp(p, out=p)
         p += 1
         logistic = np.reciprocal(p, out=p)
         if (power[rows] == 1).all():
             # The lapse is linear, so it can be mixed in after the sums.
             plain = weights @ logistic
-            sums[:3, rows] = (1 - epsilon) * plain + epsilon / 2 * np.array([[1], [0], [1]])
+            sums[:3, rows] = (1 - epsilon) * plain + [[epsilon / 2], [0], [epsilon / 2]]
             sums[3, rows] = 0.5 - plain[0]
         else:
             p = epsilon / 2 + (1 - epsilon) * logistic
@@ -52,7 +53,7 @@ def tilt(mean: Floats, sd: Floats, epsilon: float, power: Floats) -> Tilted:
 
 
 def _batches(sd: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
-    octaves = np.clip(np.frexp(sd)[1], 0, _WIDEST_OCTAVE)
+    octaves = np.minimum(np.frexp(np.maximum(sd, 0.5))[1], _WIDEST_OCTAVE)
     for octave in np.flatnonzero(np.bincount(octaves)):
         nodes, weights = _rule(int(octave))
         rows, size = np.flatnonzero(octaves == octave), 1 + _CELLS_AT_ONCE // len(nodes)
@@ -62,7 +63,7 @@ def _batches(sd: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
 
 @cache
 def _rule(octave: int) -> tuple[Floats, Floats]:
-    """Nodes z for cavities of SD under 2^octave, and the Normal's weights times 1, z and z²."""
+    """Nodes (1, z) for cavities of SD under 2^octave, and the Normal's weights × 1, z and z²."""
     widest = 2.0**octave
     # An upset drags the mass up by as many SDs as the cavity is logits wide.
     nodes = np.arange(-_REACH, _REACH + min(widest, _REACH), _STEP / widest)
@@ -71,4 +72,4 @@ def _rule(octave: int) -> tuple[Floats, Floats]:
     # Exact first and second moments, since a narrow cavity's site is their small departure.
     nodes -= weights @ nodes
     nodes /= np.sqrt(weights @ nodes**2)
-    return nodes, weights * nodes ** np.arange(3)[:, None]
+    return np.vander(nodes, 2, increasing=True), weights * nodes ** np.arange(3)[:, None]

@@ -102,6 +102,16 @@ def test_swapping_the_sets_and_renumbering_the_items_only_turns_the_offset(estim
     assert other.items.mean[::-1] + one.offset.mean == pytest.approx(one.items.mean, abs=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_rounding_in_a_hub_of_one_item_does_not_keep_the_sweeps_going(seed):
+    wins, spoke = np.random.default_rng(seed).integers(20, 180, 6), np.arange(1, 7)
+    cross = Comparisons.of(
+        np.r_[spoke, spoke], [0] * 12, [1] * 6 + [0] * 6, count=[*wins, *200 - wins]
+    )
+    problem = evolve(two_items(1, 1, Judge(0.1, 0.03)), n_spoke=6, cross=cross, **ESTIMATED)
+    assert ep_link(problem).diagnostics["sweeps"] < 10
+
+
 def test_the_sds_are_learnt_from_cross_rows_too():
     problem = simulate(80, 0, 1500, -1, sd=2).problem(shape_sd_prior=SD_PRIOR)
     assert ep_link(problem).diagnostics["shape_sd"] == pytest.approx([2, 2], abs=0.4)

@@ -4,13 +4,7 @@ from attrs import evolve
 from scipy.special import expit
 
 from cjlink.model import Comparisons, FitFailure, Judge, LinkProblem, NormalPrior, helmert
-from tests.benchmarks.ep_problems import (
-    SD_PRIOR,
-    RealData,
-    after_phase_a,
-    ep_link,
-    ep_ranking,
-)
+from tests.benchmarks.ep_problems import SD_PRIOR, RealData, after_phase_a, ep_link, ep_ranking
 from tests.workloads import simulate, sparse
 
 NO_ROWS = Comparisons.of([], [])

@@ -1,5 +1,6 @@
 """E3-EP: the joint model's posterior by expectation propagation, checked along the offset."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from attrs.validators import gt
 from scipy.linalg import blas
 
 from cjlink.model import Estimate, FitFailure, Floats, LinkProblem
+from cjlink_plugins.descriptions import MINKA, joint_text
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.cseke_heskes import ContrastCheck
 from cjlink_plugins.numerics.ep.linear_response import (
@@ -38,10 +40,19 @@ class JointOffsetEp(GaussianEstimator[LinkEpSettings]):
     id = "joint_offset_ep"
     version = 1
     summary = "All rows at once, by expectation propagation. Fast, centred and self-checking."
+    credit = (MINKA,)
     needs = "rows"
     covers = True
     tolerance = 1e-3
     Settings = LinkEpSettings
+
+    def describe(self, settings: LinkEpSettings, facts: Mapping[str, Any]) -> str:
+        text = joint_text(
+            "by expectation propagation (Minka, 2001)", facts, settings.learn_shape_sd
+        )
+        if settings.carry_judge_sd and facts["judge_estimated"]:
+            text += " Its intervals were widened for the uncertainty of the judge's parameters."
+        return text
 
     def fit(self, problem: LinkProblem, settings: LinkEpSettings) -> Estimate:
         diagnostics: dict[str, Any] = {"controls": asdict(settings)}

@@ -16,6 +16,7 @@ from cjlink.model import (
     RankingProblem,
     limits,
 )
+from cjlink_plugins.descriptions import MINKA
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.lapse import LapsePosterior, interpolation, lapse_posterior
 from cjlink_plugins.numerics.ep.linear_response import refit
@@ -94,6 +95,8 @@ class EpBtl(Ranker[RankingEpSettings]):
     id = "ep_btl"
     version = 1
     summary = "Each set's scores and the shared judge, by expectation propagation."
+    description = "It approximated their posterior by expectation propagation (Minka, 2001)."
+    credit = (MINKA,)
     Settings = RankingEpSettings
 
     def fit(self, problem: RankingProblem, settings: RankingEpSettings) -> Ranking:

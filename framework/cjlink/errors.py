@@ -23,11 +23,39 @@ class CjlinkError(Exception):
 
 
 class InputError(CjlinkError, ValueError):
-    """The input is refused. Nothing was changed."""
+    """The input is refused. Nothing was changed.
+
+    Attributes
+    ----------
+    cause : str
+        What is wrong.
+    mend : str
+        What to do about it.
+    file : object or None
+        The file at fault, if there is one.
+    row : int or None
+        The row of that file.
+    exit_status : int
+        The status with which the command ends: 2.
+    """
 
 
 class CheckError(CjlinkError):
-    """Something stored does not match its digest, or a result that is needed is invalid."""
+    """Something stored does not match its digest, or a result that is needed is invalid.
+
+    Attributes
+    ----------
+    cause : str
+        What is wrong.
+    mend : str
+        What to do about it.
+    file : object or None
+        The file at fault, if there is one.
+    row : int or None
+        The row of that file.
+    exit_status : int
+        The status with which the command ends: 3.
+    """
 
     exit_status = 3
 

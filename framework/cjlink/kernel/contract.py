@@ -12,16 +12,8 @@ from cjlink.errors import InputError, nearest
 from cjlink.kernel.digests import digest
 from cjlink.kernel.locks import locked_content, write_lock
 from cjlink.kernel.registry import registry
-from cjlink.kernel.schema import (
-    Identity,
-    PluginSections,
-    Terms,
-    TermsT,
-    all_terms,
-    declared_terms,
-    terms_in,
-)
-from cjlink.kernel.sections import as_frozen, frozen_section, plugin_key, spelt_out
+from cjlink.kernel.schema import Identity, PluginSections, Terms, TermsT, all_terms, frozen_terms
+from cjlink.kernel.sections import frozen_section, plugin_key, spelt_out
 from cjlink.kernel.shipped import shipped
 from cjlink.kernel.trees import diff, leaves, merged, nested, with_values
 from cjlink.kernel.typed import untyped
@@ -58,7 +50,7 @@ class Contract:
 
     @cached_property
     def _terms(self) -> dict[type[Terms], Any]:
-        return {cls: terms_in(as_frozen(self.content, cls), cls) for cls in declared_terms()}
+        return frozen_terms(self.content)
 
     def terms(self, cls: type[TermsT]) -> TermsT:
         """The keys that one workflow declares, typed."""
@@ -73,12 +65,9 @@ class Contract:
     def values(self) -> dict[str, Any]:
         """`content`, with the keys that this cjlink knows and the contract predates."""
         known = {k: v for terms in self._terms.values() for k, v in untyped(terms).items()}
-        sections = {
-            path: frozen_section(found) for path, (_, found) in self.plugin_sections.items()
-        }
-        return _resolved(
-            {}, merged(self.content | known, nested(sections)), self.name, freezing=False
-        )
+        sections = {k: frozen_section(found) for k, (_, found) in self.plugin_sections.items()}
+        whole = merged(self.content | known, nested(sections))
+        return _resolved({}, whole, self.name, freezing=False)
 
     @cached_property
     def digest(self) -> str:
@@ -98,7 +87,23 @@ class Contract:
         return () if self.content == other.content else diff(self.values, other.values)
 
     def amended(self, overrides: Overrides) -> Self:
-        """This contract with some values changed for one run. Equal values change nothing."""
+        """Change some values for one run. Equal values change nothing.
+
+        Parameters
+        ----------
+        overrides : mapping or iterable of str
+            Values by dotted key, or texts of the form `key=value`.
+
+        Returns
+        -------
+        Contract
+            The amended contract. This one is left as it is.
+
+        Raises
+        ------
+        InputError
+            If a key is unknown or names the contract, or a value is refused.
+        """
         asked, source = _by_key(overrides), None if isinstance(overrides, Mapping) else "--set"
         if fixed := [key for key in asked if key in _IDENTITY]:
             mend = "Write a new contract that extends this one."
@@ -111,9 +116,8 @@ class Contract:
         # Only what changes is written in, so that undoing a change restores the digest.
         original = self.original
         written = leaves(original.content)
-        changes = tuple(
-            Change(c.key, written.get(c.key), c.new) for c in diff(original.values, values)
-        )
+        found = diff(original.values, values)
+        changes = tuple(Change(c.key, written.get(c.key), c.new) for c in found)
         content = with_values(original.content, {change.key: change.new for change in changes})
         return type(self)(content, "deviation", changes, original.status) if changes else original
 
@@ -135,7 +139,33 @@ def shipped_contracts() -> dict[str, Path]:
 
 
 def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> Contract:
-    """Load a shipped contract by `id@version`, or a YAML file; the default if none is named."""
+    """Load a contract, and change some of its values for one run.
+
+    Parameters
+    ----------
+    source : str, path or Contract, optional
+        The `id@version` of a shipped contract, a YAML file, or a contract that is loaded already.
+        The default is `standard@1`.
+    overrides : mapping or iterable of str, optional
+        Values by dotted key, or texts of the form `key=value`. Any that changes a value gives the
+        contract the status `deviation`.
+
+    Returns
+    -------
+    Contract
+        With every key resolved.
+
+    Raises
+    ------
+    InputError
+        If there is no such contract, a key or value is refused, or a frozen file no longer matches
+        its lock.
+
+    Examples
+    --------
+    >>> load_contract("standard@1", {"priors.offset.sd": 1}).status
+    'deviation'
+    """
     if not isinstance(source, Contract):
         source = _load(_locate(DEFAULT_CONTRACT if source is None else source), ())
     return source.amended(overrides)
@@ -156,11 +186,9 @@ def freeze_contract(path: str | PathLike[str]) -> Contract:
 
 
 def _locate(source: str | PathLike[str]) -> Path:
-    path = shipped_contracts().get(str(source), Path(source))
-    if not path.is_file():
-        mend = (
-            f"Give a YAML file or a shipped contract. {nearest(str(source), shipped_contracts())}"
-        )
+    known = shipped_contracts()
+    if not (path := known.get(str(source), Path(source))).is_file():
+        mend = f"Give a YAML file or a shipped contract. {nearest(str(source), known)}"
         raise InputError(f"There is no contract {str(source)!r}.", mend)
     return path
 
@@ -188,13 +216,12 @@ def _resolved_file(
 
 def _parent_file(name: str, children: tuple[Path, ...]) -> Path:
     """A parent is shipped, or lies in the same folder as its child."""
-    if name in shipped_contracts():
-        return shipped_contracts()[name]
-    folder = children[-1].parent
-    found = [path for path in sorted(folder.glob("*.y*ml")) if _name_in(path) == name]
+    if name in (known := shipped_contracts()):
+        return known[name]
+    found = [path for path in sorted(children[-1].parent.glob("*.y*ml")) if _name_in(path) == name]
     if len(found) != 1 or found[0] in children:
         cause = f"It extends {name}, which is not shipped and is not one other file in its folder."
-        mend = f"Keep the parent and its lock beside it. {nearest(name, shipped_contracts())}"
+        mend = f"Keep the parent and its lock beside it. {nearest(name, known)}"
         raise InputError(cause, mend, children[-1])
     return found[0]
 

@@ -8,27 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cjlink.model import (
-    Calibration,
-    CalibrationProblem,
-    Cohort,
-    Comparison,
-    EquatingProblem,
-    Estimate,
-    Floats,
-    GradedScores,
-    LinkProblem,
-    Metric,
-    Pairs,
-    Plugin,
-    Ranking,
-    RankingProblem,
-    RubricCalibration,
-    Sample,
-    Side,
-    SimulatedGrades,
-    Summary,
-)
+from cjlink import model
+from cjlink.model import Floats, Plugin
 from cjlink.model.estimator import REPORTED
 from cjlink.model.metric import Form
 
@@ -73,10 +54,10 @@ def storable(diagnostics: dict[str, Any]) -> bool:
     return all(isinstance(diagnostics.get(name), Real | np.bool_ | None) for name in REPORTED)
 
 
-def _estimate(estimate: Estimate, problem: LinkProblem, _: object) -> None:
-    _is(estimate, Estimate)
+def _estimate(estimate: model.Estimate, problem: model.LinkProblem, _: object) -> None:
+    _is(estimate, model.Estimate)
     for name, shape in (("offset", ()), ("items", (problem.n_items,))):
-        found: Summary = getattr(estimate, name)
+        found: model.Summary = getattr(estimate, name)
         _finite(found.mean, shape, name)
         _sds(found.sd, shape, name)
         for end in (found.lower, found.upper):
@@ -87,17 +68,17 @@ def _estimate(estimate: Estimate, problem: LinkProblem, _: object) -> None:
     _require(storable(estimate.diagnostics), "diagnostics that cannot be stored")
 
 
-def _predictions(p: Floats, _: object, pairs: Pairs, __: object) -> None:
+def _predictions(p: Floats, _: object, pairs: model.Pairs, __: object) -> None:
     _finite(p, (len(pairs),), "probabilities")
     _require(np.abs(np.asarray(p) - 0.5) <= 0.5 + 1e-12, "probabilities outside 0 to 1")
 
 
-def _contrast_covariance(covariance: Floats, _: object, pairs: Pairs) -> None:
+def _contrast_covariance(covariance: Floats, _: object, pairs: model.Pairs) -> None:
     _finite(covariance, (len(pairs), len(pairs)), "a covariance")
 
 
-def _ranking(ranking: Ranking, problem: RankingProblem, _: object) -> None:
-    _is(ranking, Ranking)
+def _ranking(ranking: model.Ranking, problem: model.RankingProblem, _: object) -> None:
+    _is(ranking, model.Ranking)
     shape, shape_sds = (sum(problem.sizes),), [sd.mean for sd in ranking.shape_sd]
     _finite(ranking.points, shape, "scores")
     _finite(ranking.sd, shape, "SDs")
@@ -109,8 +90,8 @@ def _ranking(ranking: Ranking, problem: RankingProblem, _: object) -> None:
     _require(storable(ranking.diagnostics), "diagnostics that cannot be stored")
 
 
-def _calibration(found: Calibration, problem: CalibrationProblem, _: object) -> None:
-    _is(found, Calibration)
+def _calibration(found: model.Calibration, problem: model.CalibrationProblem, _: object) -> None:
+    _is(found, model.Calibration)
     shape, estimated = (len(problem.objects),), int(found.estimated.sum())
     _finite(np.where(found.estimated, found.location, 0), shape, "locations")
     _finite(found.extreme, shape, "flags")
@@ -119,9 +100,11 @@ def _calibration(found: Calibration, problem: CalibrationProblem, _: object) -> 
         _finite(found.covariance, (estimated, estimated), "a covariance")
 
 
-def _equating(found: tuple[Comparison, Side], problem: EquatingProblem, _: object) -> None:
+def _equating(
+    found: tuple[model.Comparison, model.Side], problem: model.EquatingProblem, _: object
+) -> None:
     comparison, moved = found
-    _is(comparison, Comparison)
+    _is(comparison, model.Comparison)
     _finite([comparison.shift, comparison.scale], (2,), "a shift and scale")
     _sds([comparison.shift_se, comparison.scale_se], (2,), "a shift and scale")
     _require(set(comparison.table) >= _COMPARED | _TESTED, "a table that lacks a column")
@@ -129,30 +112,35 @@ def _equating(found: tuple[Comparison, Side], problem: EquatingProblem, _: objec
     _sds(moved.se, moved.location.shape, "equated locations")
 
 
-def _rubric_calibration(found: RubricCalibration, graded: GradedScores, _: object) -> None:
-    _is(found, RubricCalibration)
+def _rubric_calibration(
+    found: model.RubricCalibration, graded: model.GradedScores, _: object
+) -> None:
+    _is(found, model.RubricCalibration)
     cuts = int(graded.level.max())
     _finite(found.thresholds, (cuts,), "thresholds")
     _finite([found.centre, found.scale, found.slope], (3,), "a centre, scale and slope")
     _require(found.cov.shape == (cuts + 1, cuts + 1), "a covariance of the wrong shape")
 
 
-def _level_chances(p: Floats, calibration: RubricCalibration, theta: Floats, _: object) -> None:
-    _finite(p, (len(theta), len(calibration.thresholds) + 1), "probabilities")
+def _level_chances(p: Floats, fit: model.RubricCalibration, theta: Floats, _: object) -> None:
+    _finite(p, (len(theta), len(fit.thresholds) + 1), "probabilities")
     _require(np.min(p, initial=0) >= 0, "negative probabilities")
     _require(np.isclose(np.sum(p, axis=1), 1), "probabilities that do not sum to 1")
 
 
 def _grades(
-    found: SimulatedGrades | None, fit: RubricCalibration, cohort: Cohort, _: object
+    found: model.SimulatedGrades | None,
+    fit: model.RubricCalibration,
+    cohort: model.Cohort,
+    _: object,
 ) -> None:
     if found is not None:
         _finite(found.counts, (len(found.counts), len(fit.thresholds) + 1), "counts of grades")
         _require(found.counts.sum(axis=1) == len(cohort.theta), "other than one grade an item")
 
 
-def _sample(sample: Sample, *_: object) -> None:
-    _is(sample, Sample)
+def _sample(sample: model.Sample, *_: object) -> None:
+    _is(sample, model.Sample)
     n_items = sample.n_hub + sample.n_spoke
     for rows in (sample.rows, sample.held_out):
         pairs = np.array([rows.a, rows.b])
@@ -190,7 +178,7 @@ def check_output(
     """Raise `Malformed` unless `output` is what that method owes for those arguments."""
     if operation == "describe":
         _is(output, str)
-    elif isinstance(plugin, Metric):
+    elif isinstance(plugin, model.Metric):
         _score(output, plugin.form)
     else:
         _CHECKS[plugin.kind, operation](output, *arguments)

@@ -110,7 +110,18 @@ def registry() -> Registry:
 
 @contextmanager
 def registered(provider: object) -> Iterator[None]:
-    """Offer a provider's plugins within a block, without installing a package."""
+    """Offer a provider's plugins within a `with` block, without installing a package.
+
+    Parameters
+    ----------
+    provider : module or object
+        It has a function `register_plugins(register)`, marked with `cjlink.hookimpl`.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If a plugin lacks something that every plugin must have.
+    """
     current = registry()
     before = dict(current.plugins), dict(current.providers), dict(current.roles)
     try:

@@ -10,7 +10,7 @@ from attrs.validators import ge
 
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.registry import installed
-from cjlink.kernel.sections import Section
+from cjlink.kernel.sections import Section, as_frozen
 from cjlink.kernel.typed import typed
 
 SCHEMA = 1
@@ -72,7 +72,7 @@ def declared_terms() -> list[type[Terms]]:
     return [Identity, *(entry.load() for entry in installed("cjlink.terms"))]
 
 
-def terms_in(tree: dict[str, Any], cls: type[TermsT], source: object = None) -> TermsT:
+def _terms_in(tree: dict[str, Any], cls: type[TermsT], source: object = None) -> TermsT:
     """The keys of a whole contract that `cls` declares, typed."""
     own = attrs.fields_dict(cls)  # type: ignore[arg-type]
     return typed({key: tree[key] for key in tree if key in own}, cls, source=source)
@@ -83,4 +83,9 @@ def all_terms(tree: dict[str, Any], source: object = None) -> list[Terms]:
     known = [key for cls in declared_terms() for key in attrs.fields_dict(cls)]  # type: ignore[arg-type]
     if unknown := sorted(set(tree) - set(known)):
         raise InputError(f"{unknown[0]} is not a known key.", nearest(unknown[0], known), source)
-    return [terms_in(tree, cls, source) for cls in declared_terms()]
+    return [_terms_in(tree, cls, source) for cls in declared_terms()]
+
+
+def frozen_terms(content: dict[str, Any]) -> dict[type[Terms], Any]:
+    """Each workflow's terms in a resolved contract, which may predate some of their keys."""
+    return {cls: _terms_in(as_frozen(content, cls), cls) for cls in declared_terms()}

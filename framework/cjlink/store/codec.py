@@ -9,7 +9,6 @@ import attrs
 import cattrs
 import numpy as np
 import pandas as pd
-from attrs import frozen
 from numpy.typing import NDArray
 
 from cjlink.kernel.contract import Contract
@@ -21,14 +20,8 @@ from cjlink.store.plain import json_scalar
 _T = TypeVar("_T")
 
 
-@frozen
-class _Record:
-    fields: dict[str, str]
-    """The attribute behind each stored name."""
-    upgrades: Upgrades
-
-
-_RECORDS: dict[type, _Record] = {}
+_RECORDS: dict[type, tuple[dict[str, str], Upgrades]] = {}
+"""For each class: the attribute behind each stored name, and the record's upgrades."""
 
 
 def record(cls: type, names: str, upgrades: Upgrades | None = None, **renamed: str) -> None:
@@ -45,15 +38,14 @@ def record(cls: type, names: str, upgrades: Upgrades | None = None, **renamed: s
     **renamed : str
         The attribute behind a stored field, where their names differ.
     """
-    _RECORDS[cls] = _Record(
-        {name: renamed.get(name, name) for name in names.split()}, upgrades or {}
-    )
+    _RECORDS[cls] = {name: renamed.get(name, name) for name in names.split()}, upgrades or {}
 
 
 def _fields_of(value: object) -> dict[str, Any]:
-    if not (records := [_RECORDS[cls] for cls in type(value).__mro__ if cls in _RECORDS]):
-        raise TypeError(f"no record says what is stored of a {type(value).__name__}")
-    return {name: getattr(value, attribute) for name, attribute in records[0].fields.items()}
+    for cls in type(value).__mro__:
+        if cls in _RECORDS:
+            return {name: getattr(value, attribute) for name, attribute in _RECORDS[cls][0].items()}
+    raise TypeError(f"no record says what is stored of a {type(value).__name__}")
 
 
 def _column(values: Any) -> dict[str, Any]:
@@ -88,9 +80,7 @@ def _reader(version: int) -> cattrs.Converter:
 
     made = cattrs.Converter()
     made.register_structure_hook(pd.DataFrame, _to_frame)
-    made.register_structure_hook(
-        float, lambda value, _: math.nan if value is None else float(value)
-    )
+    made.register_structure_hook(float, lambda v, _: math.nan if v is None else float(v))
     made.register_structure_hook_func(is_array, lambda array, _: np.asarray(array))
     made.register_structure_hook_func(attrs.has, lambda v, cls: cls(**_attributes(v, cls, version)))
     return made
@@ -135,13 +125,11 @@ def decode(value: Any, cls: type[_T], version: int, others: dict[str, Any]) -> _
 
 def _attributes(stored: dict[str, Any], cls: Any, version: int) -> dict[str, Any]:
     """A field that was not stored takes the class's default, and is damage if there is none."""
-    declared, reader = _RECORDS[cls], _reader(version)
-    stored, fields = upgraded(stored, version, declared.upgrades), attrs.fields_dict(cls)
-    present = {name: to for name, to in declared.fields.items() if name in stored}
-    return {
-        to: reader.structure(stored[name], cast(type, fields[to].type))
-        for name, to in present.items()
-    }
+    attributes, upgrades = _RECORDS[cls]
+    stored, fields = upgraded(stored, version, upgrades), attrs.fields_dict(cls)
+    present = {to: stored[name] for name, to in attributes.items() if name in stored}
+    structure = _reader(version).structure
+    return {k: structure(value, cast(type, fields[k].type)) for k, value in present.items()}
 
 
 # The records that folders of every kind share.

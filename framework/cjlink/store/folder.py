@@ -15,14 +15,7 @@ from attrs import frozen
 from cjlink.errors import CheckError, InputError, refusing_os_errors
 from cjlink.model.evidence import Evidence
 from cjlink.store.codec import decode, with_arrays
-from cjlink.store.manifest import (
-    MANIFEST,
-    OBJECT_NAME,
-    Manifest,
-    claims_a_state,
-    damaged,
-    read_manifest,
-)
+from cjlink.store.manifest import MANIFEST, OBJECT_NAME, Manifest, damaged, is_ours, read_manifest
 
 _T = TypeVar("_T")
 FolderPath: TypeAlias = str | os.PathLike[str]
@@ -81,7 +74,7 @@ def stored_kind(folder: FolderPath) -> str:
 def holds_result(folder: Path) -> bool:
     """Whether a save was ever completed here, whatever harm has come to the folder since."""
     manifest = folder / MANIFEST
-    if manifest.is_file() and not manifest.is_symlink() and claims_a_state(manifest.read_bytes()):
+    if manifest.is_file() and not manifest.is_symlink() and is_ours(manifest.read_bytes()):
         return True
     return bool(object_files(folder)) and not (folder / FIRST_SAVE).exists()
 

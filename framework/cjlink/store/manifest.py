@@ -34,12 +34,11 @@ class Manifest:
 
     def to_bytes(self) -> bytes:
         head = {"format": FORMAT, "format_version": self.version, "digest": self.digest}
-        return (
-            json.dumps(head | {"kind": self.kind, "parts": self.parts}, indent=2).encode() + b"\n"
-        )
+        text = json.dumps(head | {"kind": self.kind, "parts": self.parts}, indent=2)
+        return f"{text}\n".encode()
 
 
-def claims_a_state(written: bytes) -> bool:
+def is_ours(written: bytes) -> bool:
     """Other programs write a manifest.json too."""
     return FORMAT.encode() in written or bool(_REMOVED_METHOD.search(written))
 

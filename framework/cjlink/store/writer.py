@@ -60,7 +60,7 @@ class Writer:
                     if path.name in self._exported():
                         path.unlink()
                 _sync_folder(self.folder / OBJECTS)
-                _replace(self.folder, self.folder / MANIFEST, manifest.to_bytes())
+                self._replace(self.folder / MANIFEST, manifest.to_bytes())
                 _sync_folder(self.folder)
             (self.folder / FIRST_SAVE).unlink(missing_ok=True)
             for path in object_files(self.folder):
@@ -74,18 +74,16 @@ class Writer:
             path, content = self.folder / name, text.encode()
             with _disk_errors(self.folder):
                 if name not in (exported := self._exported()):
-                    _replace(
-                        self.folder, self.folder / _EXPORTS, "\n".join([*exported, name]).encode()
-                    )
+                    self._replace(self.folder / _EXPORTS, "\n".join([*exported, name]).encode())
                 if path.is_symlink() or not path.is_file() or path.read_bytes() != content:
-                    _replace(self.folder, path, content)
+                    self._replace(path, content)
 
     def _exported(self) -> list[str]:
         """Listed, so that a file which the user put here is never taken for one of ours."""
         path = self.folder / _EXPORTS
-        listed = (
-            path.read_text("utf-8", "replace") if path.is_file() and not path.is_symlink() else ""
-        )
+        if path.is_symlink() or not path.is_file():
+            return []
+        listed = path.read_text("utf-8", "replace")
         return [name for name in listed.splitlines() if name.endswith((".csv", ".html"))]
 
     def _put(self, value: object) -> list[str]:
@@ -101,8 +99,17 @@ class Writer:
     def _put_file(self, content: bytes | memoryview, suffix: str) -> str:
         path = self.folder / OBJECTS / f"{hashlib.sha256(content).hexdigest()}.{suffix}"
         if not path.exists():
-            _replace(self.folder, path, content)
+            self._replace(path, content)
         return path.name
+
+    def _replace(self, path: Path, content: bytes | memoryview) -> None:
+        unfinished = self.folder / _UNFINISHED
+        unfinished.unlink(missing_ok=True)
+        with unfinished.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
 
 
 @contextmanager
@@ -159,16 +166,6 @@ def _leave_nothing(folder: Path, existed: bool) -> None:
 def _disk_errors(folder: Path) -> AbstractContextManager[None]:
     mend = "What it held is intact. Free some space, or choose another folder."
     return refusing_os_errors(folder, "written", mend)
-
-
-def _replace(folder: Path, path: Path, content: bytes | memoryview) -> None:
-    unfinished = folder / _UNFINISHED
-    unfinished.unlink(missing_ok=True)
-    with unfinished.open("xb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    unfinished.replace(path)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -11,7 +11,6 @@ from cjlink.model import Floats, Ints, Judge, Mask
 from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import Evidence
 from cjlink.model.logistic import logistic
-from cjlink.model.reliability import reliability
 from cjlink.workflows.checks.judges import judge_table
 
 PHASE_A = "Phase A"
@@ -45,11 +44,11 @@ class Checks:
 
 @frozen(eq=False)
 class Scores:
-    """A set's scores, their mean variance about the set's centre, and the rows behind them."""
+    """A set's scores, their reliability, and the rows behind them."""
 
     source: str
     points: Floats
-    error_variance: float
+    reliability: float
     rows: Mask
 
 
@@ -74,7 +73,8 @@ class Checker:
         self._margin[rows] = theta[self._a[rows]] - theta[self._b[rows]]
         self._group[rows] = self._group.max(initial=0) + 1
 
-    def add_set(self, set_id: str, within: Mask, scores: Scores | None, own: Scores | None) -> None:
+    def add_set(self, set_id: str, within: Mask, scores: Scores | None, alone: float) -> None:
+        """`alone` is the reliability that Phase A found from the set's own rows."""
         members = np.flatnonzero(self._set_of == set_id)
         if scores:
             self.add_rows(within, [set_id], scores.points)
@@ -87,8 +87,8 @@ class Checker:
             items=len(members),
             judgements_per_item=float(self._judged[members].mean()),
             scores_from=scores.source if scores else None,
-            reliability=_reliability(scores),
-            phase_a_reliability=_reliability(own),
+            reliability=scores.reliability if scores else math.nan,
+            phase_a_reliability=alone,
             parts=tuple(sorted(sizes.tolist(), reverse=True)) if joining.any() else (),
             cut_off=tuple(self._item_ids[apart]),
         )
@@ -107,10 +107,6 @@ class Checker:
         }
         judges = judge_table(self._rows, p, self._group)
         return Checks(sets=tuple(self._sets), judges=judges, extremes=pd.DataFrame(extremes))
-
-
-def _reliability(scores: Scores | None) -> float:
-    return reliability(scores.points, scores.error_variance) if scores else math.nan
 
 
 def _components(a: Ints, b: Ints, size: int) -> Ints:

@@ -26,13 +26,12 @@ def check_blocks(checks: Checks) -> Iterator[Block]:
 
 
 def attention_blocks(checks: Checks) -> list[Block]:
-    found: list[Block] = [Paragraph(note, "warning") for note in judge_notes(checks.judges)]
+    notes = list(judge_notes(checks.judges))
     if split := [s for s in checks.sets if len(s.parts) > 1]:
         where = ", ".join(f"{s.set_id} ({len(s.parts):,} parts)" for s in split)
-        note = f"No judgement behind their scores joins the parts of: {where}."
-        found.append(
-            Paragraph(f"{note} Only the prior places one part against another.", "warning")
-        )
+        why = "Only the prior places one part against another."
+        notes.append(f"No judgement behind their scores joins the parts of: {where}. {why}")
+    found: list[Block] = [Paragraph(note, "warning") for note in notes]
     if len(checks.extremes):
         won = int((checks.extremes["always"] == "won").sum())
         counts = f"{counted(won, 'item')} always won and {len(checks.extremes) - won:,} always lost"
@@ -44,16 +43,13 @@ def attention_blocks(checks: Checks) -> list[Block]:
 
 
 def judge_notes(judges: pd.DataFrame) -> Iterator[str]:
-    if len(misfits := judges[judges["misfit"]].sort_values("infit_p", kind="stable")):
-        yield (
-            f"{len(misfits):,} of {counted(len(judges), 'judge')} disagreed with the rest more "
-            f"than chance explains (infit): {some(misfits['judge'], _NAMED)}."
-        )
-    if len(biased := judges[judges["side_biased"]].sort_values("side_p", kind="stable")):
-        yield (
-            f"{len(biased):,} of {counted(len(judges), 'judge')} chose one side more often than "
-            f"the model and chance explain: {some(biased['judge'], _NAMED)}."
-        )
+    for flag, p, what in (
+        ("misfit", "infit_p", "disagreed with the rest more than chance explains (infit)"),
+        ("side_biased", "side_p", "chose one side more often than the model and chance explain"),
+    ):
+        if names := list(judges[judges[flag]].sort_values(p, kind="stable")["judge"]):
+            share = f"{len(names):,} of {counted(len(judges), 'judge')}"
+            yield f"{share} {what}: {some(names, _NAMED)}."
 
 
 def set_table(checks: Checks) -> Iterator[Block]:

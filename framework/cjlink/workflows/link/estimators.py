@@ -21,28 +21,25 @@ def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contrac
     """Labels for labels or plugin IDs. A plugin that the contract lacks joins it as a deviation."""
     labels = []
     for name in [names] if isinstance(names, str) else names:
-        sections = contract.terms(LinkTerms).estimators
-        found = (
-            [name]
-            if name in sections
-            else _named(name, {k: v["plugin"] for k, v in sections.items()})
-        )
+        plugins = _plugins_by_label(contract)
+        found = [name] if name in plugins else _named(name, plugins)
         if not found:
             installed = [key for key, p in registry().plugins.items() if p.kind == "estimator"]
-            if keys := _named(name, {key: key for key in installed}):
-                found = [key.replace("@", "-v") for key in keys]
-                contract = contract.amended({f"estimators.{found[0]}.plugin": keys[0]})
-            else:
-                raise _unknown_estimator(name, [*sections, *installed])
+            if not (keys := _named(name, {key: key for key in installed})):
+                raise _unknown_estimator(name, [*plugins, *installed])
+            found = [key.replace("@", "-v") for key in keys]
+            contract = contract.amended({f"estimators.{found[0]}.plugin": keys[0]})
         if len(found) > 1:
             raise InputError(f"{name!r} could mean {' or '.join(found)}.", "Name one of them.")
         labels += found
     if not labels:
-        raise InputError(
-            "No estimator is named, and there is no default.",
-            nearest("", contract.terms(LinkTerms).estimators),
-        )
+        mend = nearest("", _plugins_by_label(contract))
+        raise InputError("No estimator is named, and there is no default.", mend)
     return contract, tuple(dict.fromkeys(labels))
+
+
+def _plugins_by_label(contract: Contract) -> dict[str, str]:
+    return {label: each["plugin"] for label, each in contract.terms(LinkTerms).estimators.items()}
 
 
 def _named(name: str, plugins: dict[str, str]) -> list[str]:
@@ -51,23 +48,18 @@ def _named(name: str, plugins: dict[str, str]) -> list[str]:
 
 def _unknown_estimator(name: str, known: list[str]) -> InputError:
     if name.lower().replace("-", "_").startswith("anchored_joint"):
-        return InputError(
-            "The anchored-joint method was removed: it counted Phase A twice.", nearest("", known)
-        )
+        cause = "The anchored-joint method was removed: it counted Phase A twice."
+        return InputError(cause, nearest("", known))
     mend = nearest(name, known) + registry().broken_note()
-    if name in (default := load_contract()).terms(LinkTerms).estimators:
-        plugin = default.terms(LinkTerms).estimators[name]["plugin"]
+    if plugin := _plugins_by_label(default := load_contract()).get(name):
         mend = f"Use --contract {default.name}, or add it to this one with --estimator {plugin}."
-    return InputError(
-        f"{name!r} is neither a label of this contract nor an installed estimator.", mend
-    )
+    cause = f"{name!r} is neither a label of this contract nor an installed estimator."
+    return InputError(cause, mend)
 
 
 def centred_advice(contract: Contract) -> str:
     """Names the estimators whose intervals cover: by label, or by ID if the contract has none."""
-    labels = {
-        section["plugin"]: label for label, section in contract.terms(LinkTerms).estimators.items()
-    }
+    labels = {key: label for label, key in _plugins_by_label(contract).items()}
     plugins = registry().plugins
     names = [labels.get(key, key) for key in sorted(plugins) if getattr(plugins[key], "covers", 0)]
     return f"Use {' or '.join(names)}."
@@ -76,8 +68,8 @@ def centred_advice(contract: Contract) -> str:
 def estimator_table(contract: Contract) -> Table:
     """The contract's estimators, led by those whose intervals cover."""
     ranked = []
-    for label, section in contract.terms(LinkTerms).estimators.items():
-        plugin = registry().plugins.get(section["plugin"])
-        row = [label, section["plugin"], plugin.summary if plugin else "Not installed."]
+    for label, key in _plugins_by_label(contract).items():
+        plugin = registry().plugins.get(key)
+        row = [label, key, plugin.summary if plugin else "Not installed."]
         ranked.append((not getattr(plugin, "covers", False), row))
     return Table(["estimator", "plugin", ""], [row for _, row in sorted(ranked)], text_columns=3)

@@ -19,21 +19,21 @@ def session_tables(session: LinkSession) -> dict[str, pd.DataFrame]:
     contract = session.run.contract
     offsets = session.offsets.assign(contract=contract.name, contract_status=contract.status)
     offsets.loc[offsets["status"] != "linked", _OFFSET_NUMBERS] = np.nan
-    tables = {"offsets.csv": offsets, "items.csv": _items(session)}
-    tables["judges.csv"] = check_session(session).judges
+    unjudged = set(session.run.selection.unjudged())
+    tables = {
+        "offsets.csv": offsets,
+        "items.csv": pd.concat([_items(x, unjudged) for x in session.links], ignore_index=True),
+        "judges.csv": check_session(session).judges,
+    }
     if pairs := compared_links(session):
         tables["changes.csv"] = pd.concat([item_changes(*pair) for pair in pairs])
     return tables
 
 
-def _items(session: LinkSession) -> pd.DataFrame:
-    unjudged, tables = set(session.run.selection.unjudged()), []
-    for link in session.links:
-        table = link.items.drop(columns="theta_link_eap")
-        table["rank_link"] = table["rank_link"] if link.status == "linked" else np.nan
-        table["unjudged"] = [key in unjudged for key in link.item_keys]
-        tables.append(_labelled(table, link))
-    return pd.concat(tables, ignore_index=True)
+def _items(link: Link, unjudged: set[tuple[str, str]]) -> pd.DataFrame:
+    table = link.items.drop(columns="theta_link_eap")
+    table["rank_link"] = table["rank_link"] if link.status == "linked" else np.nan
+    return _labelled(table.assign(unjudged=[key in unjudged for key in link.item_keys]), link)
 
 
 def _labelled(table: pd.DataFrame, link: Link) -> pd.DataFrame:
@@ -79,10 +79,7 @@ def session_json(session: LinkSession) -> dict[str, Any]:
             "shape_sd": {set_id: scores.shape_sd for set_id, scores in run.phase_a.sets.items()},
             "runs": [_without_arrays(asdict(fitted)) for fitted in run.phase_a.runs],
         },
-        "links": [
-            _link_json(link) | {"stopping": assess_stopping(session, link)}
-            for link in session.links
-        ],
+        "links": [_link_json(session, link) for link in session.links],
         "checks": check_session(session),
         "statuses": ledger.statuses,
         "history": ledger.history,
@@ -91,7 +88,7 @@ def session_json(session: LinkSession) -> dict[str, Any]:
     }
 
 
-def _link_json(link: Link) -> dict[str, Any]:
+def _link_json(session: LinkSession, link: Link) -> dict[str, Any]:
     diagnostics = asdict(link.diagnostics, recurse=False)
     details = _without_arrays(diagnostics.pop("details"))
     return {
@@ -99,6 +96,7 @@ def _link_json(link: Link) -> dict[str, Any]:
         "items": link.items.drop(columns="theta_link_eap"),
         "diagnostics": details | diagnostics | {"warning_code": link.diagnostics.warning_code},
         "provenance": link.provenance,
+        "stopping": assess_stopping(session, link),
     }
 
 

@@ -12,13 +12,13 @@ from cjlink.kernel.contract import ContractSource, load_contract
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.link.estimators import choose_estimators
-from cjlink.workflows.link.hub_rows import within
+from cjlink.workflows.link.hub_rows import one_way_round, within
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.selection import Selection
 
 _AFRESH = "To start afresh, run `cjlink link` with a new --out folder."
-_CONTENT = ["A_set", "A_item", "B_set", "B_item", "outcome", "y_A", "count", "judge", "ordered"]
+_CONTENT = ["outcome", "y_A", "count", "judge", "ordered", "A_set", "A_item", "B_set", "B_item"]
 
 
 def extended_run(
@@ -35,23 +35,21 @@ def extended_run(
         raise InputError(f"The hub was {old.input.hub!r}, and is now {new.hub!r}.", _AFRESH)
     before, now = (given.reference and given.reference.digest for given in (old.input, new))
     if before != now:
-        raise InputError(
-            "The reference is not the one that was used.", f"Give the same --reference. {_AFRESH}"
-        )
+        cause = "The reference is not the one that was used."
+        raise InputError(cause, f"Give the same --reference. {_AFRESH}")
     rows, added = extended_rows(old.input.evidence.rows, new.evidence.rows)
     closed = _closed_sets(old)
     _same_phase_a(old, new, added, closed)
     spokes = tuple(sorted({*old.input.spokes, *new.spokes} & set(new.evidence.sets)))
     merged = evolve(new, evidence=Evidence(rows, new.evidence.items), spokes=spokes)
     # A set of which nothing was known is scored again, now that it may have rows or more items.
-    kept = {
-        s: scores
-        for s, scores in old.phase_a.sets.items()
-        if s in closed or not _grew(old, merged, added, s)
-    }
-    return start_run(
-        merged, old.contract, old.estimators, old.seed, workers, evolve(old.phase_a, sets=kept)
-    )
+    kept = dict(old.phase_a.sets)
+    for set_id in kept.keys() - closed:
+        more_items = old.selection.item_ids[set_id] != merged.evidence.item_ids(set_id)
+        if more_items or within(added, set_id).any():
+            del kept[set_id]
+    settled = evolve(old.phase_a, sets=kept)
+    return start_run(merged, old.contract, old.estimators, old.seed, workers, settled)
 
 
 def _same_method(
@@ -75,15 +73,7 @@ def _same_method(
 
 
 def _comparable(rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows by ID. Where no order is known, it does not matter which side an item stands on."""
-    table = rows.set_index("observation_id")[_CONTENT]
-    a, b = (table[f"{side}_set"] + "\0" + table[f"{side}_item"] for side in "AB")
-    turned = ~table["ordered"] & (table["outcome"] != "graded") & (a > b)
-    return table.drop(columns=_CONTENT[:4]).assign(
-        first=a.mask(turned, b),
-        second=b.mask(turned, a),
-        y_A=table["y_A"].mask(turned, 1 - table["y_A"]).fillna(-1),
-    )
+    return one_way_round(rows).set_index("observation_id")[_CONTENT].fillna({"y_A": -1})
 
 
 def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -106,7 +96,7 @@ def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, p
     differs = (now != before).assign(count=now["count"] < before["count"])
     if len(changed := new[known][differs.any(axis=1).to_numpy()]):
         columns = differs.columns[differs.loc[changed["observation_id"].iloc[0]]]
-        what = some(dict.fromkeys("items" if c in ("first", "second") else c for c in columns))
+        what = some(dict.fromkeys("items" if c.startswith(("A_", "B_")) else c for c in columns))
         cause = f"This row differs from the stored one in {what} ({len(changed):,} rows changed)."
         raise error_at(changed, 0, cause, f"Put it back as it was. {_AFRESH}")
     recounted = old.assign(count=now["count"].loc[old["observation_id"]].to_numpy())
@@ -116,18 +106,9 @@ def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, p
 
 def _closed_sets(old: LinkRun) -> set[str]:
     """The sets whose Phase A is part of some result: those with rows of their own, or linked."""
-    selection = old.selection
-    return {old.input.hub} | {
-        set_id
-        for set_id in selection.sets
-        if selection.within([set_id]).any()
-        or (set_id in old.input.spokes and selection.cross([set_id]).any())
-    }
-
-
-def _grew(old: LinkRun, new: LinkInput, added: pd.DataFrame, set_id: str) -> bool:
-    more_items = old.selection.item_ids[set_id] != new.evidence.item_ids(set_id)
-    return more_items or bool(within(added, set_id).any())
+    with_rows = {s for s in old.selection.sets if old.selection.within([s]).any()}
+    linked = {s for s in old.input.spokes if old.selection.cross([s]).any()}
+    return {old.input.hub} | with_rows | linked
 
 
 def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set[str]) -> None:
@@ -142,7 +123,5 @@ def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set
         for what in ("points", "draws"):
             before, now = (getattr(given, what).get(set_id, ()) for given in (old.input, new))
             if not np.array_equal(before, now):
-                raise InputError(
-                    f"The {what} of {set_id!r} changed.",
-                    f"Give the same --{what} as before. {_AFRESH}",
-                )
+                mend = f"Give the same --{what} as before. {_AFRESH}"
+                raise InputError(f"The {what} of {set_id!r} changed.", mend)

@@ -33,10 +33,42 @@ def fit_link(
     seed: int | None = None,
     jobs: int = 1,
 ) -> LinkResult:
-    """Link one spoke to the hub. A numerical failure is a result whose `fit_valid` is false.
+    """Link one spoke to the hub by one estimator.
 
-    With `previous`, the input must extend that result's. Its Phase A is kept, and the link is
-    fitted again from the original priors.
+    Parameters
+    ----------
+    link_input : LinkInput
+        From `prepare_link_input`, with exactly one spoke.
+    estimator : str
+        A label of the contract, such as "E3-EP", or a plugin's ID. There is no default.
+    contract : Contract, str or path, optional
+        A contract, the `id@version` of a shipped one, or a YAML file. The default is the
+        reference's contract if there is a reference, and otherwise `standard@1`.
+    previous : LinkResult, optional
+        An earlier result whose evidence this input extends. Its Phase A, contract and seed are
+        kept, and the link is fitted again from the original priors.
+    seed : int, optional
+        The seed of any sampling. The default is fixed.
+    jobs : int, default 1
+        The number of processes. It changes no result.
+
+    Returns
+    -------
+    LinkResult
+        A numerical failure of the link is a result whose `diagnostics.fit_valid` is false.
+
+    Raises
+    ------
+    InputError
+        If there are several spokes, the estimator is unknown, a size limit is passed, or the call
+        differs from that of `previous` by more than new evidence.
+    PluginError
+        If Phase A fails.
+
+    Examples
+    --------
+    >>> given = prepare_link_input("judgements.csv", items="items.csv", hub="2024")
+    >>> offset = fit_link(given, "E3-EP").offset
     """
     if len(link_input.spokes) != 1:
         cause = f"fit_link takes one spoke, and this input has {some(link_input.spokes)}."
@@ -60,10 +92,9 @@ def new_run(
 ) -> LinkRun:
     """Phase A for a first fit, under the named contract or else the one that applies."""
     chosen = default_contract(link_input) if contract is None else load_contract(contract)
+    seed = DEFAULT_SEED if seed is None else seed
     with _threads_for(len(link_input.evidence.items)):
-        return start_run(
-            link_input, chosen, estimators, DEFAULT_SEED if seed is None else seed, workers
-        )
+        return start_run(link_input, chosen, estimators, seed, workers)
 
 
 def default_contract(link_input: LinkInput) -> Contract:
@@ -76,18 +107,14 @@ def fit_links(
 ) -> tuple[LinkResult, ...]:
     """Every link of the run, by spoke. An `earlier` link stands if its input is unchanged."""
     known = {(link.estimator, link.provenance.digests["input"]): link for link in earlier}
-    links: dict[tuple[str, str], Link] = {}
+    links: list[Link] = []
     for label in run.estimators:
-        waiting = []
-        for spoke in run.input.spokes:
-            task = run.task(spoke, label, workers)
-            if kept := known.get((label, task.provenance.digests["input"])):
-                links[spoke, label] = kept
-            else:
-                waiting.append(task)
-        links |= {(link.spoke_id, label): link for link in _fit_all(waiting, workers)}
-    order = [(spoke, label) for spoke in run.input.spokes for label in run.estimators]
-    return tuple(LinkResult.of(links[key], run) for key in order)
+        tasks = [run.task(spoke, label, workers) for spoke in run.input.spokes]
+        kept = [known.get((label, task.provenance.digests["input"])) for task in tasks]
+        waiting = [task for task, link in zip(tasks, kept, strict=True) if link is None]
+        links += [*filter(None, kept), *_fit_all(waiting, workers)]
+    links.sort(key=lambda link: run.input.spokes.index(link.spoke_id))
+    return tuple(LinkResult.of(link, run) for link in links)
 
 
 def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:

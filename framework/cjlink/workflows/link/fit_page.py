@@ -1,20 +1,20 @@
 """Whether a link's fit can be trusted: its predictions, and its numerical diagnostics."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cjlink.errors import CjlinkError
-from cjlink.model import Floats, Pairs
+from cjlink.model import Floats
 from cjlink.report.blocks import Heading, Paragraph, Table
 from cjlink.report.page import Fold, Part, Plot
 from cjlink.report.text import MISSING, number
-from cjlink.workflows.link import plots as link_plots
 from cjlink.workflows.link.leave_one_out import left_out_probabilities
 from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.plots import calibration_bins, calibration_chart
 from cjlink.workflows.link.predict import pairs_in
 from cjlink.workflows.link.result import win_probabilities
 from cjlink.workflows.link.session import LinkSession
@@ -29,71 +29,58 @@ _SAMPLER_CHECKS = {
     "max_treedepth_fraction": ("at full depth", 3),
     "max_mcse_over_sd": ("MCSE/SD", 3),
 }
-
-
-Predictor: TypeAlias = Callable[[Link, Pairs, Floats], Floats]
+_FITTED_CAPTION = (
+    "Judgements across the sets are grouped by the chance given to the spoke's item. A mark on "
+    "the dashed line won as often as predicted; bars are 95% intervals. Each judgement is "
+    "predicted as if it had been left out of the fit, by an approximation. Marks flatter than "
+    "the line mean overconfidence."
+)
+_HELD_OUT_CAPTION = (
+    "No fit has seen these. The dashed line should pass through nearly all the 95% bars. "
+    "Marks that lie mostly to one side of it suggest that the offset is wrong."
+)
 
 
 def prediction_parts(session: LinkSession) -> Iterator[Part]:
     yield Heading("Predicted against observed")
     run = session.run
-    yield from _calibration(
-        session,
-        run.input.evidence.rows[run.selection.cross(run.input.spokes)],
-        left_out_probabilities,
-        "predictions",
-        "Cross wins, predicted and observed",
-        "Judgements across the sets are grouped by the chance given to the spoke's item. A mark on "
-        "the dashed line won as often as predicted; bars are 95% intervals. Each judgement is "
-        "predicted as if it had been left out of the fit, by an approximation. Marks flatter than "
-        "the line mean overconfidence.",
-    )
+    fitted = run.input.evidence.rows[run.selection.cross(run.input.spokes)]
+    yield from _calibration(session, fitted, held_out=False)
     if session.ledger.probes is not None:
-        yield from _calibration(
-            session,
-            session.ledger.probes,
-            lambda link, pairs, _: win_probabilities(link, pairs),
-            "held_out",
-            "Held-out cross wins, predicted and observed",
-            "No fit has seen these. The dashed line should pass through nearly all the 95% bars. "
-            "Marks that lie mostly to one side of it suggest that the offset is wrong.",
-        )
+        yield from _calibration(session, session.ledger.probes, held_out=True)
 
 
-def _calibration(
-    session: LinkSession,
-    rows: pd.DataFrame,
-    predict: Predictor,
-    name: str,
-    title: str,
-    caption: str,
-) -> Iterator[Part]:
+def _calibration(session: LinkSession, rows: pd.DataFrame, held_out: bool) -> Iterator[Part]:
+    title = f"{'Held-out cross' if held_out else 'Cross'} wins, predicted and observed"
+    name = "held_out" if held_out else "predictions"
+    caption = _HELD_OUT_CAPTION if held_out else _FITTED_CAPTION
     rows = rows[(rows["outcome"] == "win") & (rows["A_set"] != rows["B_set"])]
     labels, bins = session.run.estimators, {}
     for label in labels:
-        links = [x for x in session.links if x.estimator == label and x.status == "linked"]
+        links = session.linked(label)
         unavailable = f"{title}, are unavailable for {label}."
         try:
-            found = np.hstack([np.empty((3, 0)), *(_spoke_wins(x, rows, predict) for x in links)])
+            found = np.hstack([np.empty((3, 0)), *(_spoke_wins(x, rows, held_out) for x in links)])
         except CjlinkError as error:
             yield Paragraph(f"{unavailable} {error.cause}", "warning")
             continue
         if np.isnan(found).any():
             yield Paragraph(f"{unavailable} Its items have no uncertainty.", "warning")
         elif found.size:
-            bins[label] = link_plots.calibration_bins(*found)
+            bins[label] = calibration_bins(*found)
     if bins:
-        yield Plot(name, title, caption, lambda: link_plots.calibration_chart(bins, labels))
+        yield Plot(name, title, caption, lambda: calibration_chart(bins, labels))
 
 
-def _spoke_wins(link: Link, rows: pd.DataFrame, predict: Predictor) -> Floats:
+def _spoke_wins(link: Link, rows: pd.DataFrame, held_out: bool) -> Floats:
     """For each of the link's rows: the chance that the spoke wins, whether it did, the count."""
     rows = rows[(rows["A_set"] == link.spoke_id) | (rows["B_set"] == link.spoke_id)]
     inside, pairs = pairs_in(link, rows)
     if not inside.any():
         return np.empty((3, 0))
     a_won = rows["y_A"].to_numpy(float)[inside]
-    for_a = np.array([predict(link, pairs, a_won), a_won])
+    p = win_probabilities(link, pairs) if held_out else left_out_probabilities(link, pairs, a_won)
+    for_a = np.array([p, a_won])
     for_spoke = np.where(pairs.a >= len(link.hub_items), for_a, 1 - for_a)
     return np.vstack([for_spoke, rows["count"][inside]])
 
@@ -115,11 +102,9 @@ def diagnostic_parts(session: LinkSession) -> Iterator[Part]:
     table = Table(["spoke", "estimator", "fit", "found"], rows, text_columns=4)
     yield table if len(rows) <= _OPEN_ROWS else Fold("Each fit", [table])
     audits = [("Phase A", run.audit) for run in session.run.phase_a.runs if run.audit]
-    audits += [
-        (f"{x.spoke_id}, {x.estimator}", x.diagnostics.sampler["audit_gate"])
-        for x in links
-        if x.diagnostics.sampler
-    ]
+    for link in links:
+        if sampler := link.diagnostics.sampler:
+            audits.append((f"{link.spoke_id}, {link.estimator}", sampler["audit_gate"]))
     yield from sampler_parts(audits)
 
 
@@ -143,9 +128,8 @@ def sampler_parts(audits: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Part
         return
     rows = []
     for limits, alike in groupby(audits, lambda named: _limits(named[1])):
-        rows += [
-            [name, *(_checked(audit, key) for key in _SAMPLER_CHECKS)] for name, audit in alike
-        ]
+        for name, audit in alike:
+            rows.append([name, *(_checked(audit, key) for key in _SAMPLER_CHECKS)])
         rows.append(["limit", *limits])
     yield Table(["sampler", *(name for name, _ in _SAMPLER_CHECKS.values())], rows)
     yield Paragraph(

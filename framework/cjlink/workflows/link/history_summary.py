@@ -46,10 +46,8 @@ def probe_blocks(session: LinkSession) -> Iterator[Block]:
     rows = []
     for link in session.links:
         if s := scores.get((link.spoke_id, link.estimator)):
-            cells = [
-                f"{s.judgements:,}",
-                *map(number, (s.log_loss, s.log_loss_se, s.brier, s.brier_se)),
-            ]
+            means_and_ses = s.log_loss, s.log_loss_se, s.brier, s.brier_se
+            cells = [f"{s.judgements:,}", *map(number, means_and_ses)]
         else:
             cells = ["0" if link.status == "linked" else link.status, *[MISSING] * 4]
         rows.append([link.spoke_id, link.estimator, *cells])
@@ -67,14 +65,11 @@ def reanalysis_blocks(session: LinkSession) -> Iterator[Block]:
     yield Heading(f"Reanalysis of the session {(parent.manifest_digest or 'in memory')[:12]}")
     yield Paragraph(f"It was under {parent.contract}. Phase A was {parent.phase_a}.")
     if (before := parent.judge) != (now := session.run.judge.fixed):
-        beta, epsilon = (
-            f"{number(getattr(before, name))} to {number(getattr(now, name))}"
-            for name in ("beta", "epsilon")
-        )
+        beta = f"{number(before.beta)} to {number(now.beta)}"
+        epsilon = f"{number(before.epsilon)} to {number(now.epsilon)}"
+        went = f"β went from {beta}, and ε from {epsilon}."
         why = " A refitted judge rests on every set, later arrivals included."
-        yield Paragraph(
-            f"β went from {beta}, and ε from {epsilon}.{why * (parent.phase_a == 'refitted')}"
-        )
+        yield Paragraph(went + why if parent.phase_a == "refitted" else went)
     changes = tuple(change for change in parent.changes if _bears_on_links(change.key, session))
     yield change_table(changes) if changes else Paragraph("No key that these links read differs.")
     if pairs := compared_links(session):

@@ -10,8 +10,9 @@ from attrs import field, frozen
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_draws, read_judgements, read_points
 from cjlink.evidence.reader import file_of
+from cjlink.evidence.sets import as_items, item_frame
 from cjlink.model import Floats
-from cjlink.model.evidence import ITEM_COLUMNS, Evidence
+from cjlink.model.evidence import Evidence
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.joining import Spokes, joined_evidence
 from cjlink.workflows.link.reference import FrozenHub
@@ -20,7 +21,21 @@ from cjlink.workflows.link.reference_record import load_reference
 
 @frozen(eq=False, repr=False, kw_only=True)
 class LinkInput:
-    """`points` and `draws` are by set, as they were brought, in the order of the item IDs."""
+    """Evidence that can be linked. Make one with `prepare_link_input`.
+
+    Attributes
+    ----------
+    evidence : Evidence
+        The judgements and their items, those of a reference included.
+    hub : str
+        The set whose scale is kept.
+    spokes : tuple of str
+        The sets to be linked to the hub, sorted.
+    points, draws : dict of ndarray
+        The scores and draws that were brought, by set, in the order of its item IDs.
+    reference : FrozenHub or None
+        The reference that is the hub, if one was given.
+    """
 
     evidence: Evidence
     hub: str
@@ -43,15 +58,45 @@ def prepare_link_input(
     draws: Mapping[str, Source] | None = None,
     **reading: Any,
 ) -> LinkInput:
-    """Check that the evidence can be linked. Without `spoke`, every other set is a spoke.
+    """Read judgements, and check that their sets can be linked.
 
-    `points` (for E1) and `draws` (for E2, by set) bring a Phase A fitted elsewhere; an item that
-    they alone name joins its set. Other keywords go to `read_judgements`.
+    Parameters
+    ----------
+    rows : path, DataFrame, sequence of these, or Evidence
+        The judgements within the sets and across them.
+    hub : str, optional
+        The set whose scale the others join. It is required unless there is a `reference`, and then
+        says only what `rows` call the reference's set.
+    reference : FrozenHub or path, optional
+        A frozen rubric reference, or its folder. It becomes the hub, and brings its own judgements,
+        scores and judge.
+    spoke : str or sequence of str, optional
+        The sets to link; by default, all but the hub. If there is a `reference` and `rows` name no
+        sets, this names the one set of new items, which is otherwise "new".
+    points : path or DataFrame, optional
+        Scores fitted elsewhere, for an estimator that needs points, such as E1. An item that only
+        they name joins its set.
+    draws : mapping of str to path or DataFrame, optional
+        Posterior draws fitted elsewhere, by set, for an estimator that needs draws, such as E2.
+        Each row is a draw and each column an item. An item that only they name joins its set.
+    **reading
+        Keywords for `read_judgements`, such as `items` and `columns`.
+
+    Returns
+    -------
+    LinkInput
+        One input, which serves every estimator.
+
+    Raises
+    ------
+    InputError
+        If a table cannot be read, the hub or a spoke is not among the sets, the points or draws
+        lack an item, or the rows contradict the reference.
+    CheckError
+        If the reference has changed since it was frozen.
     """
-    encoding, frozen = (
-        reading.get("encoding"),
-        None if reference is None else load_reference(reference),
-    )
+    frozen = None if reference is None else load_reference(reference)
+    encoding = reading.get("encoding")
     if frozen:
         (evidence, alias), hub = joined_evidence(rows, frozen, hub, spoke, reading), frozen.set_id
     elif hub is None:
@@ -64,33 +109,25 @@ def prepare_link_input(
         mend = "Add the columns A_set and B_set, or give --items, a table of item and set."
         raise InputError("The judgements do not say which set each item is in.", mend, where)
     by_set = {} if points is None else _points_by_set(points, evidence, encoding)
-    tables = {str(s): read_draws(file, encoding=encoding) for s, file in (draws or {}).items()}
-    for set_id in tables.keys() - {*evidence.sets, *by_set}:
-        raise InputError(
-            f"Draws are given for {set_id!r}, which is no set.", nearest(set_id, evidence.sets)
-        )
-    brought = [(s, item) for named in (by_set, tables) for s in named for item in named[s].keys()]  # noqa: SIM118
-    evidence = with_items(evidence, brought)
     sources = {str(set_id): source for set_id, source in (draws or {}).items()}
+    tables = {s: read_draws(source, encoding=encoding) for s, source in sources.items()}
+    for set_id in tables.keys() - {*evidence.sets, *by_set}:
+        cause = f"Draws are given for {set_id!r}, which is no set."
+        raise InputError(cause, nearest(set_id, evidence.sets))
+    brought = [(s, item) for named in (by_set, tables) for s in named for item in named[s].keys()]  # noqa: SIM118
+    if brought:
+        evidence = Evidence(evidence.rows, item_frame({*as_items(evidence.items), *brought}))
     link_input = LinkInput(
         evidence=evidence,
         hub=_known_set(str(hub), "hub", evidence, where),
         spokes=_spokes(spoke, str(hub), evidence, where),
         points={s: _aligned(found, evidence, s, "point", points) for s, found in by_set.items()},
-        draws={s: _draws(table, evidence, s, sources[s]) for s, table in tables.items()},
+        draws={s: _aligned(tables[s], evidence, s, "column of draws", sources[s]) for s in tables},
         reference=frozen,
     )
     if frozen:
         _refuse_brought(link_input, frozen, alias)
     return link_input
-
-
-def with_items(evidence: Evidence, more: Sequence[tuple[str, str]]) -> Evidence:
-    """The evidence with further (set, item) pairs listed."""
-    if not more:
-        return evidence
-    keys = sorted({*zip(evidence.items["set_id"], evidence.items["item_id"], strict=True), *more})
-    return Evidence(evidence.rows, pd.DataFrame(keys, columns=ITEM_COLUMNS, dtype=object))
 
 
 def _known_set(name: str, role: str, evidence: Evidence, where: object) -> str:
@@ -125,17 +162,13 @@ def _points_by_set(
 
 
 def _aligned(values: Any, evidence: Evidence, set_id: str, what: str, source: object) -> Floats:
+    if isinstance(values, pd.DataFrame) and len(values) < 2:
+        raise InputError("There are fewer than 2 draws.", "Give one row a draw.", file_of(source))
     wanted = evidence.item_ids(set_id)
     if lacking := [item for item in wanted if item not in values]:
         cause = f"In the set {set_id!r}, there is no {what} for {some(lacking)}."
         raise InputError(cause, "Give one for every item, spelt as it was judged.", file_of(source))
     return np.array(values[wanted], np.float64, order="C")
-
-
-def _draws(table: pd.DataFrame, evidence: Evidence, set_id: str, source: object) -> Floats:
-    if len(table) < 2:
-        raise InputError("There are fewer than 2 draws.", "Give one row a draw.", file_of(source))
-    return _aligned(table, evidence, set_id, "column of draws", source)
 
 
 def _refuse_brought(link_input: LinkInput, frozen: FrozenHub, alias: str) -> None:

@@ -24,9 +24,8 @@ def left_out_probabilities(link: Link, pairs: Pairs, a_won: Floats) -> Floats:
     fitted = without = own.sum(axis=0)
     for _ in range(3):
         win = _logistic_at_nodes(winner_margin, fitted)
-        slopes = (
-            (1 - judge.epsilon) * win * (1 - win) / np.maximum(judge.win_probability(win), 1e-300)
-        )
+        chance = np.maximum(judge.win_probability(win), 1e-300)
+        slopes = (1 - judge.epsilon) * win * (1 - win) / chance
         slope = _expected(slopes)
         weight = np.maximum(_expected(slopes * (slopes + 2 * win - 1)), 0)
         # A row informs one item only as far as the other is known.

@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.model import JOINT, Floats, Judge, Summary
+from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 
 Identification = Literal["prior_only", "cross_set", "unidentified", "failed"]
@@ -14,6 +15,19 @@ Identification = Literal["prior_only", "cross_set", "unidentified", "failed"]
 
 @frozen
 class Offset:
+    """The spoke's mean less the hub's, in logits.
+
+    Attributes
+    ----------
+    delta_mean, delta_sd : float
+        The estimate and its SD. The estimate is a mode if the estimator reports one.
+    delta_lower, delta_upper : float
+        The ends of the 95% interval.
+    identification : {"cross_set", "prior_only", "unidentified", "failed"}
+        Whether judgements across the sets inform the offset, there are none, they carry no
+        information, or the estimator gave no numbers.
+    """
+
     delta_mean: float
     delta_sd: float
     delta_lower: float
@@ -29,7 +43,37 @@ class Caution:
 
 @frozen(eq=False, kw_only=True)
 class Diagnostics:
-    """None stands for a field that the estimator does not define."""
+    """How a fit went. None stands for a field that the estimator does not define.
+
+    Attributes
+    ----------
+    fit_attempted, fit_valid : bool
+        Whether the estimator was run, and whether its result may be used.
+    convergence_code : int or None
+        The optimiser's own code.
+    finite_objective, finite_gradient, hessian_pd, covariance_valid : bool or None
+        The numerical checks at the solution; `hessian_pd` means positive definite.
+    covariance_jitter : float or None
+        What was added to a diagonal so that it could be factorised.
+    mode_to_mean : float or None
+        How far the offset's posterior mean lies above its reported mode, in SDs.
+    warnings : tuple of Caution
+        Each has a `code` and a `message`.
+    failure_code, failure_message : str or None
+        Why the fit is invalid.
+    uncertainty_scope : str or None
+        Whether the uncertainty covers the offset alone, or the sets' shapes too.
+    sampler : dict or None
+        A sampler's diagnostics, with the contract's verdict on them as `audit_gate`.
+    elapsed_seconds, cpu_seconds : float
+        The time that the fit took.
+    peak_memory_bytes : None
+        It is never measured.
+    n_parameters : int
+        The number of free coordinates.
+    details : dict
+        The estimator's own: `quadrature`, `bridge`, `optimization` and the like.
+    """
 
     fit_attempted: bool = True
     fit_valid: bool
@@ -40,7 +84,6 @@ class Diagnostics:
     covariance_valid: bool | None
     covariance_jitter: float | None = None
     mode_to_mean: float | None = None
-    """How far the offset's posterior mean lies above its reported mode, in SDs."""
     warnings: tuple[Caution, ...]
     failure_code: str | None
     failure_message: str | None
@@ -51,7 +94,6 @@ class Diagnostics:
     peak_memory_bytes: int | None = None
     n_parameters: int
     details: dict[str, Any] = field(repr=False)
-    """The estimator's own: `quadrature`, `bridge`, `optimization` and the like."""
 
     @property
     def warning_code(self) -> str | None:
@@ -108,6 +150,11 @@ class Link:
         return "linked" if self.offset.identification == "cross_set" else "not linked"
 
     @property
+    def is_joint(self) -> bool:
+        """Whether the items' uncertainty was estimated along with the offset's."""
+        return self.diagnostics.uncertainty_scope == JOINT
+
+    @property
     def item_keys(self) -> list[tuple[str, str]]:
         hub = [(self.hub_id, item) for item in self.hub_items]
         return hub + [(self.spoke_id, item) for item in self.spoke_items]
@@ -120,10 +167,13 @@ class Link:
         n_hub, in_hub = len(self.hub_items), set_id == self.hub_id
         own = slice(n_hub) if in_hub else slice(n_hub, None)
         centre, sd = (0, 0) if in_hub else (self.offset.delta_mean, self.offset.delta_sd)
-        sds = self.locations.sd[own] * (
-            1 if self.diagnostics.uncertainty_scope == JOINT else np.nan
-        )
+        sds = self.locations.sd[own] * (1 if self.is_joint else np.nan)
         return self.locations.mean[own] - centre, sds**2 - sd**2
+
+    def reliability(self, set_id: str) -> float:
+        """The reliability of a set's scores: NaN if the estimator held them fixed."""
+        points, variances = self.shape(set_id)
+        return reliability(points, float(variances.mean()))
 
     @property
     def items(self) -> pd.DataFrame:
@@ -148,8 +198,7 @@ class Link:
     def __repr__(self) -> str:
         found: str = self.status
         if found == "linked":
-            offset = self.offset
-            found = f"offset {offset.delta_mean:+.3f} (SD {offset.delta_sd:.3f})"
+            found = f"offset {self.offset.delta_mean:+.3f} (SD {self.offset.delta_sd:.3f})"
         elif found == "invalid":
             found = f"invalid ({self.diagnostics.failure_code})"
         who = f"{self.spoke_id!r} to {self.hub_id!r} by {self.estimator}"

@@ -9,7 +9,7 @@ from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted, number
 from cjlink.workflows.link.phase_a import phase_a_terms
 from cjlink.workflows.link.phase_a_result import JudgeRecord, RankerRun
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.session import LinkSession, score_sources
 from cjlink.workflows.link.terms import LinkTerms
 
 
@@ -17,21 +17,20 @@ def link_methods(session: LinkSession) -> Methods:
     run, terms = session.run, session.run.terms
     yield from _design(session)
     reference, runs, scores = run.input.reference, run.phase_a.runs, "Scores"
-    yield from judge_sentences(
-        run.judge, reference.contract.terms(LinkTerms) if reference else terms
-    )
+    its_terms = reference.contract.terms(LinkTerms) if reference else terms
+    yield from judge_sentences(run.judge, its_terms)
     if reference:
         yield (
             "The judge's parameters and the hub's within-set scores came from a frozen rubric "
             "reference, which was fitted to the hub's judgements alone."
         )
     if reference and phase_a_terms(reference.contract) != phase_a_terms(run.contract):
-        its_terms, its_scores = reference.contract.terms(LinkTerms), "The reference's scores"
+        its_scores = "The reference's scores"
         yield from phase_a_sentences(reference.phase_a.runs, its_terms, its_scores)
         yield shape_sentence(its_terms, its_scores)
         runs, scores = tuple(x for x in runs if reference.set_id not in x.sets), "All other scores"
     yield from phase_a_sentences(runs, terms, scores)
-    sources = {s for link in session.links for s in link.provenance.phase_a_sources.values()}
+    sources = score_sources(session.links)
     if "brought" in sources:
         yield "Within-set scores that had been fitted elsewhere were used where they were given."
     if sources != {"brought"}:
@@ -41,10 +40,9 @@ def link_methods(session: LinkSession) -> Methods:
         + ", and each spoke was linked to the hub separately" * (len(run.input.spokes) > 1)
         + "."
     )
+    judge_estimated = bool(run.judge.beta_sd or run.judge.epsilon_sd)
     for label in run.estimators:
-        yield from estimator_sentences(
-            label, terms, bool(run.judge.beta_sd or run.judge.epsilon_sd)
-        )
+        yield from estimator_sentences(label, terms, judge_estimated)
         links = [x for x in session.links if x.estimator == label]
         if failed := [x.spoke_id for x in links if x.status == "invalid"]:
             yield f"Its fit was invalid for {sets_named(failed)}."
@@ -60,7 +58,7 @@ def _design(session: LinkSession) -> Methods:
     sizes = {set_id: len(items) for set_id, items in run.selection.item_ids.items()}
     hub, spokes = run.input.hub, run.input.spokes
     spoke_items = counted(sum(sizes[spoke] for spoke in spokes), "item")
-    linked = {x.spoke_id for x in session.links if x.status == "linked"}
+    linked = {x.spoke_id for x in session.linked()}
     verb = "We linked" if linked == set(spokes) else "We sought to link"
     yield (
         f"{verb} {sets_named(spokes)} ({spoke_items}) to the hub set {hub} "

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from cjlink.errors import listed, some
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
-from cjlink.model import JOINT
 from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading
 from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.text import number
 from cjlink.workflows.checks.page import check_parts
-from cjlink.workflows.link import plots as link_plots
+from cjlink.workflows.link import plots
 from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.exports import compared_links
 from cjlink.workflows.link.fit_page import diagnostic_parts, prediction_parts
@@ -35,11 +34,9 @@ def link_report(
     steps = [("Phase A", fitted.stamp) for fitted in run.phase_a.runs]
     steps += [(link.estimator, link.provenance) for link in session.links]
     if grading:
-        contract, steps, methods = (
-            grading[0],
-            [*steps, ("rubric", grading[1])],
-            [*methods, *grading[2]],
-        )
+        contract, rubric_stamp, rubric_methods = grading
+        steps.append(("rubric", rubric_stamp))
+        methods += rubric_methods
     digests = {"evidence": digest_evidence(run.input.evidence)}
     if run.input.reference:
         digests["reference"] = run.input.reference.digest
@@ -65,10 +62,8 @@ def link_report(
         (f"{x.spoke_id}, {x.estimator}", x.provenance.digests["input"]) for x in session.links
     ]
     fold = Fold("The digest of each link's input", [Facts(inputs)])
-    kind, title = (
-        "Reanalysis" if parent else "Link",
-        f"Linking {sets_named(run.input.spokes)} to {run.input.hub}",
-    )
+    kind = "Reanalysis" if parent else "Link"
+    title = f"Linking {sets_named(run.input.spokes)} to {run.input.hub}"
     return stamped_report(kind, title, parts, contract, steps, digests, methods, fold)
 
 
@@ -91,17 +86,13 @@ def _shown(link: Link | EarlierLink) -> Offset | str:
     return link.offset if link.status == "linked" else link.status
 
 
-def _highest_first(session: LinkSession) -> list[str]:
-    """Spokes in the order of their first linked offset, and then those that have none."""
-    place = {x.spoke_id: x.offset.delta_mean for x in session.links[::-1] if x.status == "linked"}
-    return sorted(session.run.input.spokes, key=lambda s: (s not in place, -place.get(s, 0)))
-
-
 def _offsets_plot(session: LinkSession) -> Iterator[Plot]:
-    if not any(link.status == "linked" for link in session.links):
+    """Spokes stand in the order of their first linked offset, and then those that have none."""
+    if not (place := {x.spoke_id: x.offset.delta_mean for x in reversed(session.linked())}):
         return
     run, names = session.run, session.run.estimators
-    offsets = {s: {x: _shown(session.link(s, x)) for x in names} for s in _highest_first(session)}
+    spokes = sorted(run.input.spokes, key=lambda s: (s not in place, -place.get(s, 0)))
+    offsets = {s: {x: _shown(session.link(s, x)) for x in names} for s in spokes}
     yield Plot(
         "offsets",
         "How far each set lies from the hub",
@@ -109,7 +100,7 @@ def _offsets_plot(session: LinkSession) -> Iterator[Plot]:
         "spoke's offset: its average less the hub's. Right of the dashed line, it was judged "
         "higher. The bar is the 95% interval; if that crosses the line, the direction is in doubt. "
         "One logit is odds of about 2.7 to 1.",
-        lambda: link_plots.offsets_chart(offsets, names, run.input.hub),
+        lambda: plots.offsets_chart(offsets, names, run.input.hub),
     )
 
 
@@ -117,32 +108,26 @@ def _reanalysis_parts(session: LinkSession) -> Iterator[Part]:
     yield from reanalysis_blocks(session)
     pairs, several = compared_links(session), len(session.run.estimators) > 1
     if any("linked" in (before.status, link.status) for before, link in pairs):
-        offsets = {
-            link.spoke_id + f", {link.estimator}" * several: {
-                "before": _shown(before),
-                "after": _shown(link),
-            }
-            for before, link in pairs
-        }
+        offsets = {}
+        for before, link in pairs:
+            name = f"{link.spoke_id}, {link.estimator}" if several else link.spoke_id
+            offsets[name] = {"before": _shown(before), "after": _shown(link)}
         yield Plot(
             "reanalysis",
             "The offsets before and after",
             "Each pair is the same evidence, as first analysed and as reanalysed, with 95% "
             "intervals. Where the marks lie close for the length of their bars, the finding does "
             "not hang on what was changed.",
-            lambda: link_plots.offsets_chart(offsets, ["before", "after"], session.run.input.hub),
+            lambda: plots.offsets_chart(offsets, ["before", "after"], session.run.input.hub),
         )
 
 
 def _scale_parts(session: LinkSession) -> Iterator[Part]:
     """By the estimator that gave the answer."""
-    linked = [x for x in session.links if x.status == "linked"]
-    if not linked:
+    if not (links := {link.spoke_id: link for link in session.leading_links}):
         return
-    label = next(x for x in session.run.estimators if any(link.estimator == x for link in linked))
-    links = {link.spoke_id: link for link in linked if link.estimator == label}
     fullest = max(links.values(), key=lambda link: link.provenance.counts["cross"] or 0)
-    hub, n_hub = fullest.hub_id, len(fullest.hub_items)
+    label, hub, n_hub = fullest.estimator, fullest.hub_id, len(fullest.hub_items)
     sets = {s: link.locations.mean[n_hub:] for s, link in links.items()}
     sets[hub] = fullest.locations.mean[:n_hub]
     sets = dict(sorted(sets.items(), key=lambda entry: -entry[1].mean()))
@@ -154,7 +139,7 @@ def _scale_parts(session: LinkSession) -> Iterator[Part]:
         "Where shapes overlap, the sets hold items of like standing."
         + f" Each spoke is fitted apart; the hub is drawn from its fit with {fullest.spoke_id}."
         * (len(links) > 1),
-        lambda: link_plots.scale_chart(sets, hub),
+        lambda: plots.scale_chart(sets, hub),
     )
     if apart := [spoke for spoke in session.run.input.spokes if spoke not in links]:
         yield Paragraph(f"Not drawn, since not linked by {label}: {some(apart, 40)}.", "warning")
@@ -170,15 +155,15 @@ def _scale_parts(session: LinkSession) -> Iterator[Part]:
 
 def _items_plot(link: Link) -> Plot:
     caption = f"{link.estimator} gives the items no intervals of their own."
-    if link.diagnostics.uncertainty_scope == JOINT and link.diagnostics.covariance_valid:
+    if link.is_joint and link.diagnostics.covariance_valid:
         caption = "Each has its 95% interval. Where those overlap, the order is in doubt."
-    if (size := len(link.item_keys)) > link_plots.MOST_ITEMS:
-        caption += f" {link_plots.MOST_ITEMS} of the {size:,} are drawn, evenly through the ranks."
+    if (size := len(link.item_keys)) > plots.MOST_ITEMS:
+        caption += f" {plots.MOST_ITEMS} of the {size:,} are drawn, evenly through the ranks."
     return Plot(
         "items",
         "The items in order",
         f"The two sets' items, from highest to lowest. {caption}",
-        lambda: link_plots.items_chart(link),
+        lambda: plots.items_chart(link),
     )
 
 
@@ -187,9 +172,7 @@ def _refit_parts(session: LinkSession) -> Iterator[Part]:
     for fit in session.ledger.history:
         if fit.fit_valid and fit.offset.identification == "cross_set":
             history.setdefault(fit.spoke_id, []).append(fit)
-    refitted = {
-        s: fits for s, fits in history.items() if len({f.estimator for f in fits}) < len(fits)
-    }
+    refitted = {s: own for s, own in history.items() if len({x.estimator for x in own}) < len(own)}
     if not refitted:
         return
     yield Heading("The offset across refits")
@@ -199,5 +182,5 @@ def _refit_parts(session: LinkSession) -> Iterator[Part]:
         "Each mark is one fit, with its 95% interval. When the line levels off and the bars are "
         "short enough for the purpose, more judging will change little. Each fit holds the earlier "
         "ones' judgements, so the marks are not independent.",
-        lambda: link_plots.refits_chart(refitted, session.run.estimators),
+        lambda: plots.refits_chart(refitted, session.run.estimators),
     )

@@ -12,31 +12,18 @@ from cjlink.kernel.digests import digest_texts
 from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
 from cjlink.model import Moments, Ranking, RankingProblem, Workers, limits
 from cjlink.model.estimator import Needs
-from cjlink.workflows.link.phase_a_result import (
-    JudgeRecord,
-    JudgeSource,
-    PhaseA,
-    RankerRun,
-    SetScores,
-)
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.terms import JudgeSource, LinkTerms
 
 
 def phase_a_terms(contract: Contract) -> list[Any]:
     """All that Phase A reads in a contract."""
     terms = contract.terms(LinkTerms)
     priors, rules = terms.priors, terms.evidence
-    ranker, evidence = contract.values["phase_a"], (rules.ties, rules.draws_per_item)
-    return [
-        priors.shape,
-        priors.beta,
-        priors.epsilon,
-        terms.judge,
-        terms.gates.phase_a,
-        ranker,
-        evidence,
-    ]
+    model = [priors.shape, priors.beta, priors.epsilon, terms.judge, rules.ties]
+    return [*model, contract.values["phase_a"], terms.gates.phase_a, rules.draws_per_item]
 
 
 def run_phase_a(
@@ -52,7 +39,7 @@ def run_phase_a(
     judge = settled.judge if settled else _stated_judge(terms, selection)
     known = settled or PhaseA(judge)
     unknown = [name for name, how in judge.sources.items() if how == "estimated" and not settled]
-    if not (unknown or _lacks_scores(selection, terms, needs, known)):
+    if not (unknown or _lacks_scores(selection.input, terms, needs, known)):
         return known
     sets = [set_id for set_id in selection.sets if set_id not in known.sets]
     sizes = tuple(len(selection.item_ids[set_id]) for set_id in sets)
@@ -83,8 +70,17 @@ def run_phase_a(
         audit=gates.audit(ranking.sampler, terms.gates.phase_a) if ranking.sampler else None,
         diagnostics=ranking.diagnostics,
     )
-    scores = _by_set(ranking, sets, selection, keep_draws="draws" in needs)
-    return PhaseA(judge, known.sets | scores, (*known.runs, run))
+    scores, start = dict(known.sets), 0
+    for set_id, size, shape_sd in zip(sets, sizes, ranking.shape_sd, strict=True):
+        own = slice(start, start := start + size)
+        scores[set_id] = SetScores(
+            points=ranking.points[own],
+            sd=ranking.sd[own],
+            draws=ranking.draws[:, own] if "draws" in needs else None,
+            shape_sd=shape_sd,
+            observations=selection.judgements(selection.within([set_id])),
+        )
+    return PhaseA(judge, scores, (*known.runs, run))
 
 
 def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
@@ -113,9 +109,8 @@ def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
 
 
 def _lacks_scores(
-    selection: Selection, terms: LinkTerms, needs: Collection[Needs], known: PhaseA
+    given: LinkInput, terms: LinkTerms, needs: Collection[Needs], known: PhaseA
 ) -> bool:
-    given = selection.input
     return any(
         ("points" in needs and set_id not in given.points)
         or ("draws" in needs and set_id not in given.draws)
@@ -123,19 +118,3 @@ def _lacks_scores(
         for set_id in (given.hub, *given.spokes)
         if set_id not in known.sets
     )
-
-
-def _by_set(
-    ranking: Ranking, sets: list[str], selection: Selection, keep_draws: bool
-) -> dict[str, SetScores]:
-    scores, start = {}, 0
-    for set_id, shape_sd in zip(sets, ranking.shape_sd, strict=True):
-        own = slice(start, start := start + len(selection.item_ids[set_id]))
-        scores[set_id] = SetScores(
-            points=ranking.points[own],
-            sd=ranking.sd[own],
-            draws=ranking.draws[:, own] if keep_draws else None,
-            shape_sd=shape_sd,
-            observations=selection.judgements(selection.within([set_id])),
-        )
-    return scores

@@ -1,6 +1,6 @@
 """Phase A as a link uses and stores it: the shared judge, and each set's own scores."""
 
-from typing import Any, Literal
+from typing import Any
 
 from attrs import field, frozen
 
@@ -10,8 +10,7 @@ from cjlink.model import Floats, Judge, Moments
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.link.link import Caution
-
-JudgeSource = Literal["estimated", "given", "absent", "no_order"]
+from cjlink.workflows.link.terms import JudgeSource
 
 
 @frozen(kw_only=True)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from cjlink.model import JOINT, Floats
+from cjlink.model import Floats
 from cjlink.model.estimator import Z_95
 from cjlink.report import charts
 from cjlink.report.charts import BLUE, GREY, INK, SOFT, Chart, label
@@ -73,15 +73,9 @@ def items_chart(link: Link) -> Chart:
     }
     in_hub = shown < len(link.hub_items)
     for own, look in zip((shown[in_hub], shown[~in_hub]), looks.values(), strict=True):
-        if link.diagnostics.uncertainty_scope == JOINT:
-            ends = found.lower[own], found.upper[own]
-            faint: dict[str, Any] = {
-                "color": look["color"],
-                "alpha": 0.45,
-                "linewidth": 0.8,
-                "zorder": 1,
-            }
-            charts.bars(axes, ranks[own], *ends, upright=True, **faint)
+        if link.is_joint:
+            at, ends, colour = ranks[own], (found.lower[own], found.upper[own]), look["color"]
+            charts.bars(axes, at, *ends, upright=True, color=colour, alpha=0.45, lw=0.8, zorder=1)
         charts.dots(axes, ranks[own], found.mean[own], markersize=3.4, **look)
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y")

@@ -17,7 +17,27 @@ from cjlink.workflows.link.session import LinkSession
 
 
 def predict_link(result: Link, pairs: Source) -> pd.DataFrame:
-    """The pairs, with `p_A_wins`: the posterior probability that A wins when it is shown first."""
+    """Give the posterior probability that A beats B when A is shown first.
+
+    Parameters
+    ----------
+    result : LinkResult
+        One link. Take it from a session with `session.link(spoke, estimator)`.
+    pairs : path or DataFrame
+        The columns `A_item` and `B_item`, with `A_set` and `B_set` where IDs alone are ambiguous.
+
+    Returns
+    -------
+    DataFrame
+        The pairs in their order, with the column `p_A_wins`.
+
+    Raises
+    ------
+    InputError
+        If `result` is not one link, or an item is not in it.
+    CheckError
+        If the link is invalid.
+    """
     if not isinstance(result, Link):
         raise InputError("predict_link takes one link.", "Of a session: .link(spoke, estimator).")
     table = read_pairs(pairs, pd.DataFrame(result.item_keys, columns=ITEM_COLUMNS, dtype=object))
@@ -48,14 +68,9 @@ def predict_session(
         for link in (session.link(spoke, label) for label in estimators or session.run.estimators):
             inside, held = pairs_in(link, table)
             if inside.any():
-                answers.append(
-                    table[inside].assign(
-                        spoke_id=spoke,
-                        estimator=link.estimator,
-                        status=np.where(crossing[inside], link.status, "within a set"),
-                        p_A_wins=win_probabilities(link, held),
-                    )
-                )
+                status = np.where(crossing[inside], link.status, "within a set")
+                rows = table[inside].assign(spoke_id=spoke, estimator=link.estimator, status=status)
+                answers.append(rows.assign(p_A_wins=win_probabilities(link, held)))
     if len(lost := table.drop(index=[i for answer in answers for i in answer.index])):
         first = lost.iloc[0]
         raise InputError(

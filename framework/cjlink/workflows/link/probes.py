@@ -29,12 +29,9 @@ def refuse_overlap(arriving: pd.DataFrame, there: pd.DataFrame, what: str) -> No
         shared = f"The observation_id {first['observation_id']!r}"
         if same_pair[overlap][0]:
             shared = f"The pair of {first['A_item']!r} and {first['B_item']!r}"
-        raise error_at(
-            arriving[overlap],
-            0,
-            f"{shared} is among the {what} rows already ({overlap.sum():,} rows overlap).",
-            "Remove those rows: no pair can be both fitted and held out.",
-        )
+        cause = f"{shared} is among the {what} rows already ({overlap.sum():,} rows overlap)."
+        mend = "Remove those rows: no pair can be both fitted and held out."
+        raise error_at(arriving[overlap], 0, cause, mend)
 
 
 def score_probes(links: Iterable[Link], probes: pd.DataFrame) -> tuple[ProbeScore, ...]:
@@ -52,9 +49,8 @@ def score_probes(links: Iterable[Link], probes: pd.DataFrame) -> tuple[ProbeScor
         with np.errstate(divide="ignore", invalid="ignore"):
             log_loss = _mean_and_se(-np.log(right), count, cluster)
         brier = _mean_and_se((1 - right) ** 2, count, cluster)
-        scores.append(
-            ProbeScore(link.spoke_id, link.estimator, int(count.sum()), *log_loss, *brier)
-        )
+        judgements = int(count.sum())
+        scores.append(ProbeScore(link.spoke_id, link.estimator, judgements, *log_loss, *brier))
     return tuple(scores)
 
 

@@ -27,7 +27,38 @@ def reanalyse_link_session(
     seed: int | None = None,
     jobs: Jobs = 1,
 ) -> LinkSession:
-    """`overrides` apply to `contract` or, if none is named, to the stored contract."""
+    """Fit a session's evidence again under another contract, estimator or seed.
+
+    Parameters
+    ----------
+    session : LinkSession or path
+        The first analysis, or its folder. It is left untouched.
+    out : path, optional
+        A new or empty folder, outside that of `session`. Without it, nothing is stored.
+    contract : Contract, str or path, optional
+        The contract to use in place of the stored one.
+    overrides : mapping or iterable of str, optional
+        Values by dotted key, or texts of the form `key=value`. They apply to `contract` or, if none
+        is named, to the stored contract.
+    estimators : str or sequence of str, optional
+        Labels or plugin IDs; by default, those of the session.
+    seed : int, optional
+        By default, that of the session.
+    jobs : int, default 1
+        The number of processes. It changes no result.
+
+    Returns
+    -------
+    LinkSession
+        A new session, whose `ledger.parent` records the first one and what was changed.
+
+    Raises
+    ------
+    InputError
+        If `out` cannot be used, or a key, value or estimator is refused.
+    CheckError
+        If a stored file is missing or does not match its digest.
+    """
     old = opened(session)
     if out and old.folder and Path(out).resolve().is_relative_to(old.folder.resolve()):
         cause = "A reanalysis leaves its parent untouched."
@@ -35,7 +66,10 @@ def reanalyse_link_session(
     asked = load_contract(old.run.contract if contract is None else contract, overrides)
     asked, labels = choose_estimators(asked, estimators or _counterparts(old.run, asked))
     seed = old.run.seed if seed is None else seed
-    settled = old.run.phase_a if _phase_a_stands(old.run, asked, labels, seed) else None
+    wants_draws = any(estimator_of(asked, label).needs == "draws" for label in labels)
+    has_draws = all(scores.draws is not None for scores in old.run.phase_a.sets.values())
+    same = phase_a_terms(asked) == phase_a_terms(old.run.contract) and seed == old.run.seed
+    settled = old.run.phase_a if same and (has_draws or not wants_draws) else None
     with new_folder(out) as writer, Workers.of(jobs) as workers:
         run = start_run(old.run.input, asked, labels, seed, workers, settled)
         parent = _parent(old, run)
@@ -54,25 +88,11 @@ def _parent(old: LinkSession, run: LinkRun) -> Parent:
         changes=changes,
         phase_a=("kept" if kept else "refitted") if needed else "not needed",
         judge=old.run.judge.fixed,
-        links=tuple(
-            EarlierLink(
-                x.spoke_id, x.estimator, x.provenance.plugin, x.status, x.offset, x.locations.mean
-            )
-            for x in old.links
-        ),
+        links=tuple(map(EarlierLink.of, old.links)),
     )
 
 
 def _counterparts(run: LinkRun, contract: Contract) -> list[str]:
     """Each old estimator by its label, or by its plugin ID where the new contract lacks that."""
-    old = run.terms.estimators
-    return [
-        x if x in contract.terms(LinkTerms).estimators else old[x]["plugin"] for x in run.estimators
-    ]
-
-
-def _phase_a_stands(run: LinkRun, contract: Contract, labels: Sequence[str], seed: int) -> bool:
-    wants_draws = any(estimator_of(contract, label).needs == "draws" for label in labels)
-    has_draws = all(scores.draws is not None for scores in run.phase_a.sets.values())
-    same = phase_a_terms(contract) == phase_a_terms(run.contract) and seed == run.seed
-    return same and (has_draws or not wants_draws)
+    old, new = run.terms.estimators, contract.terms(LinkTerms).estimators
+    return [label if label in new else old[label]["plugin"] for label in run.estimators]

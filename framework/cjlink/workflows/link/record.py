@@ -52,20 +52,14 @@ def open_session(stored: Stored) -> LinkSession:
     link_input, phase_a = stored.get("input", LinkInput), stored.get("phase_a", PhaseA)
     if link_input.reference:
         phase_a = evolve(phase_a, sets=link_input.reference.phase_a.sets | phase_a.sets)
-    run = LinkRun(
-        input=link_input,
-        contract=stored.get("contract", Contract),
-        estimators=choices.estimators,
-        phase_a=phase_a,
-        seed=choices.seed,
-    )
+    contract = stored.get("contract", Contract)
+    run = LinkRun(link_input, contract, choices.estimators, phase_a, choices.seed)
     links = [stored.get(f"link_{i}", Link) for i in range(choices.links)]
     if any(link.estimator_id == "anchored_joint" for link in links):
         raise removed_method(stored.folder)
     results = tuple(LinkResult.of(link, run) for link in links)
-    return LinkSession(
-        run, results, stored.get("ledger", Ledger), stored.folder, stored.manifest.digest
-    )
+    ledger = stored.get("ledger", Ledger)
+    return LinkSession(run, results, ledger, stored.folder, stored.manifest.digest)
 
 
 record(_Choices, "estimators seed links")

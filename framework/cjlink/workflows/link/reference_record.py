@@ -15,14 +15,16 @@ from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 
 NO_EVIDENCE = "This fit recorded no evidence, so it cannot be a reference."
-
-
 FROM_JUDGEMENTS = "Give the hub's judgements, from which cjlink fits the scores itself."
 
 
-def part_digests(hub: FrozenHub) -> dict[str, str]:
+def _part_digests(hub: FrozenHub) -> dict[str, str]:
     """Of the parts as they are now."""
-    scores, ids = hub.scores, hub.item_ids
+    scores, ids, rubric = hub.scores, hub.item_ids, hub.rubric
+    shape_sd = named_fields(scores.shape_sd, "mean sd")
+    covered = "centre scale thresholds slope cov loglik score_variance"
+    calibrations = {key: named_fields(each, covered) for key, each in rubric.calibrations.items()}
+    labelled = rubric.labelled[["item_id", "theta", "sd", "label"]]
     return {
         "items": digest_texts(ids, [global_item_id(hub.set_id, item) for item in ids]),
         "points": digest_arrays(scores.points),
@@ -32,44 +34,45 @@ def part_digests(hub: FrozenHub) -> dict[str, str]:
         "judge": hub.phase_a.judge.digest,
         "trait": digest(hub.trait),
         "orientation": digest(hub.orientation),
-        "priors and settings": digest(
-            [hub.contract.digest, named_fields(scores.shape_sd, "mean sd")]
-        ),
-        "calibration": _calibration_digest(hub),
+        "priors and settings": digest([hub.contract.digest, shape_sd]),
+        "calibration": digest(plain([rubric.levels, rubric.hub_mean, labelled, calibrations])),
     }
 
 
-def _calibration_digest(hub: FrozenHub) -> str:
-    rubric = hub.rubric
-    covered = "centre scale thresholds slope cov loglik score_variance"
-    calibrations = {key: named_fields(each, covered) for key, each in rubric.calibrations.items()}
-    labelled = rubric.labelled[["item_id", "theta", "sd", "label"]]
-    return digest(plain([rubric.levels, rubric.hub_mean, labelled, calibrations]))
-
-
 def sealed(hub: FrozenHub) -> FrozenHub:
-    digests = part_digests(hub)
+    digests = _part_digests(hub)
     return evolve(hub, digests=digests, digest=digest(digests))
 
 
-def changed_parts(hub: FrozenHub) -> list[str]:
-    changed = [name for name, now in part_digests(hub).items() if hub.digests.get(name) != now]
-    return changed or ["digest"] * (digest(hub.digests) != hub.digest)
-
-
-def check_reference(hub: FrozenHub) -> None:
-    if not hub.phase_a.runs or hub.evidence.rows.empty:
-        raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
-    if changed := changed_parts(hub):
-        cause = f"The reference has changed since it was frozen, in its {', '.join(changed)}."
-        raise CheckError(cause, "Use it as `cjlink rubric fit` made it.")
-
-
 def load_reference(source: FolderPath | FrozenHub) -> FrozenHub:
-    """Open what `cjlink rubric fit` stored, and check each part against its digest."""
+    """Open a rubric reference, and check each of its parts against its digest.
+
+    Parameters
+    ----------
+    source : path or FrozenHub
+        A folder that `cjlink rubric fit` made, or a reference in memory, which is only checked.
+
+    Returns
+    -------
+    FrozenHub
+        The reference.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no reference, or the reference records no evidence.
+    CheckError
+        If any part has changed since it was frozen.
+    """
     if not isinstance(source, FrozenHub):
         source = load(source, FrozenHub.kind).get("reference", FrozenHub)
-    check_reference(source)
+    if not source.phase_a.runs or source.evidence.rows.empty:
+        raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
+    changed = [k for k, now in _part_digests(source).items() if source.digests.get(k) != now]
+    if changed or digest(source.digests) != source.digest:
+        parts = ", ".join(changed) or "digest"
+        cause = f"The reference has changed since it was frozen, in its {parts}."
+        raise CheckError(cause, "Use it as `cjlink rubric fit` made it.")
     return source
 
 

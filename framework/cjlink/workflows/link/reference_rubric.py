@@ -20,18 +20,34 @@ class Agreement:
 
 @frozen(eq=False, repr=False, kw_only=True)
 class CalibratedRubric:
-    """A rubric on a hub's original scale. Its own fields are those of the point calibration."""
+    """A rubric on a hub's original scale.
+
+    Attributes
+    ----------
+    levels : tuple of str
+        The levels, lowest first.
+    hub_mean : float
+        The mean of all the hub's items, labelled or not: the origin that a link removes.
+    labelled : DataFrame
+        The columns `item_id`, `theta`, `sd` and `label`, sorted by ID.
+    calibrations : dict of RubricCalibration
+        By plugin. `centre`, `scale`, `thresholds`, `slope`, `cov` and `loglik` are those of the
+        first, which takes scores as exact.
+    cutpoints : DataFrame
+        Where each level but the lowest begins, by each method, with a 95% interval.
+    agreement : dict of Agreement
+        Cross-validated, by plugin. It is absent if some fold could not be fitted.
+    warnings : tuple of Caution
+        Each has a `code` and a `message`.
+    stamp : Stamp
+        The contract, plugin and digests of the fit.
+    """
 
     levels: tuple[str, ...]
-    """Lowest first."""
     hub_mean: float
-    """Over all the hub's items, labelled or not: the origin that a link removes."""
     labelled: pd.DataFrame
-    """`item_id, theta, sd, label`, by ID."""
     calibrations: dict[str, RubricCalibration]
-    """By plugin."""
     agreement: dict[str, Agreement]
-    """Cross-validated, by plugin. It is absent if some fold could not be fitted."""
     warnings: tuple[Caution, ...]
     stamp: Stamp
 

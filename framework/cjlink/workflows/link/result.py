@@ -24,23 +24,49 @@ def plugin_of(link: Link) -> Estimator[Any]:
 
 def win_probabilities(link: Link, pairs: Pairs) -> Floats:
     if not link.diagnostics.fit_valid:
-        cause = f"The {link.estimator} link of {link.spoke_id!r} is invalid"
-        raise CheckError(
-            f"{cause} ({link.diagnostics.failure_code}), so it cannot predict.",
-            "Choose another with --estimator.",
-        )
+        which = f"The {link.estimator} link of {link.spoke_id!r}"
+        cause = f"{which} is invalid ({link.diagnostics.failure_code}), so it cannot predict."
+        raise CheckError(cause, "Choose another with --estimator.")
     found = dispatch(plugin_of(link), "predict", link.prediction, pairs, link.judge)
     return np.minimum(np.asarray(found, np.float64), 1)
 
 
 @frozen(eq=False)
 class Uncertainty:
-    """Joint uncertainty, built when it is asked for. A fit that failed has none."""
+    """A link's joint uncertainty, built when it is asked for.
+
+    Attributes
+    ----------
+    basis : list of str
+        The names of the free coordinates: the offset, then any shapes.
+    covariance : DataFrame or None
+        V, over `basis`. It is None if the fit gave no valid covariance.
+    item_transform : DataFrame
+        T, which takes the free coordinates to the items.
+    item_covariance : DataFrame or None
+        T V Tᵀ, by global item ID.
+    """
 
     _link: Link
 
     def contrast_covariance(self, pairs: Pairs) -> Floats:
-        """The covariance of θ[a] − θ[b], by position in the link's `items`."""
+        """Give the covariance of differences between items.
+
+        Parameters
+        ----------
+        pairs : Pairs
+            Positions `a` and `b` in the link's `items`.
+
+        Returns
+        -------
+        ndarray
+            The covariance of θ[a] − θ[b], with a row and a column for each pair.
+
+        Raises
+        ------
+        PluginError
+            If the estimator cannot give it.
+        """
         found = dispatch(plugin_of(self._link), "contrast_covariance", self._link.prediction, pairs)
         return np.asarray(found, np.float64)
 
@@ -87,6 +113,34 @@ class Uncertainty:
 
 @frozen(eq=False, repr=False, kw_only=True)
 class LinkResult(Link, Result):
+    """The link of one spoke to the hub by one estimator.
+
+    Attributes
+    ----------
+    hub_id, spoke_id : str
+        The names of the two sets.
+    estimator : str
+        The estimator's label in the contract.
+    status : {"linked", "not linked", "invalid"}
+        A valid fit is not linked if no judgement informs its offset.
+    offset : Offset
+        The spoke's mean less the hub's.
+    items : DataFrame
+        Each item's location on the hub's scale, with its SD, 95% interval and rank.
+    judge : Judge
+        The first-shown bias and lapse rate under which it was fitted.
+    uncertainty : Uncertainty
+        The joint covariance.
+    diagnostics : Diagnostics
+        Whether the fit is valid, and its numerical checks.
+    provenance : Provenance
+        The contract, plugin, seed, and digests and counts of the input.
+    prediction : dict of ndarray
+        The state from which the estimator predicts.
+    continuation : LinkRun
+        All that is needed to fit the link again.
+    """
+
     kind = "link"
     continuation: LinkRun
 

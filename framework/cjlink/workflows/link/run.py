@@ -19,12 +19,13 @@ from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Caution, Provenance
 from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA
+from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.task import LinkTask
 from cjlink.workflows.link.terms import LinkTerms
 
 
-@frozen(eq=False, repr=False, kw_only=True)
+@frozen(eq=False, repr=False)
 class LinkRun:
     """The continuation inputs: with these, any of the links can be fitted again."""
 
@@ -56,11 +57,9 @@ class LinkRun:
 
     def scores(self, set_id: str, needs: Needs) -> Floats:
         """A set's points or draws, on their own origin: as brought, or else from Phase A."""
-        brought = self.input.points if needs == "points" else self.input.draws
-        found: Floats = (
-            brought[set_id] if set_id in brought else getattr(self.phase_a.sets[set_id], needs)
-        )
-        return found
+        brought = getattr(self.input, needs)
+        found = brought[set_id] if set_id in brought else getattr(self.phase_a.sets[set_id], needs)
+        return np.asarray(found)
 
     def task(self, spoke: str, label: str, workers: Workers) -> LinkTask:
         plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
@@ -111,9 +110,7 @@ class LinkRun:
     def _provenance(self, spoke: str, plugin: Estimator[Any]) -> Provenance:
         selection, roles = self.selection, {"hub": self.input.hub, "spoke": spoke}
         cross = selection.cross([spoke])
-        digests = {
-            role: self.payload_digest(set_id, plugin.needs) for role, set_id in roles.items()
-        }
+        digests = {role: self.payload_digest(s, plugin.needs) for role, s in roles.items()}
         digests |= {"cross": selection.digest(cross), "judge": self.judge.digest}
         if self.input.reference:
             digests["reference"] = self.input.reference.digest
@@ -163,26 +160,25 @@ def start_run(
     selection = Selection(link_input, contract.terms(LinkTerms).evidence)
     spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
     size = len(selection.item_ids[link_input.hub]) + spoke_size
-    limits.refuse_past(
-        limits.ITEMS_IN_ONE_FIT, size, "items in a hub and spoke", "Split the spoke."
-    )
+    mend = "Split the spoke."
+    limits.refuse_past(limits.ITEMS_IN_ONE_FIT, size, "items in a hub and spoke", mend)
     needs = {estimator_of(contract, label).needs for label in labels}
     if link_input.reference:
-        _keep_reference_judge(link_input.reference.phase_a.judge, contract)
-        link_input.reference.require(needs)
+        _check_reference_serves(link_input.reference, contract, needs)
         settled = settled or link_input.reference.phase_a
     phase_a = run_phase_a(selection, contract, needs, seed, workers, settled)
-    run = LinkRun(
-        input=link_input, contract=contract, estimators=labels, phase_a=phase_a, seed=seed
-    )
+    run = LinkRun(link_input, contract, labels, phase_a, seed)
     object.__setattr__(run, "selection", selection)  # Fills the cache, to index the rows only once.
     return run
 
 
-def _keep_reference_judge(judge: JudgeRecord, contract: Contract) -> None:
-    rules = contract.terms(LinkTerms).judge
+def _check_reference_serves(reference: FrozenHub, contract: Contract, needs: set[Needs]) -> None:
+    judge, rules = reference.phase_a.judge, contract.terms(LinkTerms).judge
     for name in ("beta", "epsilon"):
         stated = getattr(rules, name) if rules.has(name) else 0
         if stated not in ("estimate", getattr(judge, name)):
             cause = f"judge.{name} is {stated}, but the reference's is {getattr(judge, name):.4g}."
             raise InputError(cause, "A reference brings its own judge: leave the judge unchanged.")
+    if "draws" in needs and reference.scores.draws is None:
+        mend = "Use another estimator, or make the reference again with `rubric fit --draws`."
+        raise InputError("The reference holds no draws, and this estimator needs them.", mend)

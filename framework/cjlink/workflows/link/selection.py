@@ -10,6 +10,7 @@ import pandas as pd
 from attrs import frozen
 
 from cjlink.evidence.identity import error_at
+from cjlink.evidence.sets import as_items
 from cjlink.kernel.digests import RowDigests
 from cjlink.model import Comparisons, Ints, Mask
 from cjlink.workflows.link.inputs import LinkInput
@@ -31,8 +32,7 @@ class Selection:
 
     def __init__(self, link_input: LinkInput, rules: EvidenceRules) -> None:
         self.input, self.rows = link_input, link_input.evidence.rows
-        items = link_input.evidence.items
-        keys = list(zip(items["set_id"].tolist(), items["item_id"].tolist(), strict=True))
+        keys = as_items(link_input.evidence.items)
         self.item_ids: dict[str, list[str]] = {}
         for set_id, item_id in keys:
             self.item_ids.setdefault(set_id, []).append(item_id)
@@ -41,6 +41,8 @@ class Selection:
         position = {key: i for i, key in enumerate(keys)}
         self.a, self.b = (item_positions(self.rows, side, position) for side in "AB")
         self._a_set, self._b_set = self._set_of[self.a], self._set_of[self.b]
+        hub = self.sets.index(link_input.hub)
+        self._off_hub = (self._a_set != self._b_set) & (self._a_set != hub) & (self._b_set != hub)
         self._count, self._y = self.rows["count"].to_numpy(float), self.rows["y_A"].to_numpy(float)
         self.ordered: Mask = self.rows["ordered"].to_numpy(bool)
         outcome = self.rows["outcome"].to_numpy(object)
@@ -61,20 +63,14 @@ class Selection:
     def _among(self, sets: Collection[str]) -> Mask:
         return np.array([set_id in sets for set_id in self.sets], bool)
 
-    @cached_property
-    def _off_hub(self) -> Mask:
-        hub = self.sets.index(self.input.hub)
-        crossing: Mask = (self._a_set != self._b_set) & (self._a_set != hub) & (self._b_set != hub)
-        return crossing
-
     def within(self, sets: Collection[str]) -> Mask:
         inside: Mask = self.usable & (self._a_set == self._b_set) & self._among(sets)[self._a_set]
         return inside
 
     def cross(self, spokes: Collection[str]) -> Mask:
         chosen = self._among(spokes)
-        touching: Mask = self.usable & (chosen[self._a_set] ^ chosen[self._b_set])
-        return touching & ~self._off_hub
+        rows: Mask = self.usable & (chosen[self._a_set] ^ chosen[self._b_set]) & ~self._off_hub
+        return rows
 
     def judgements(self, rows: Mask) -> int:
         return int(self._count[rows].sum())
@@ -90,11 +86,8 @@ class Selection:
 
     def comparisons(self, rows: Mask, sets: list[str]) -> Comparisons:
         """Those rows, with the items of `sets` numbered end to end in that order."""
-        if (key := (rows.tobytes(), tuple(sets))) not in self._gathered:
-            self._gathered[key] = self._gather(rows, sets)
-        return self._gathered[key]
-
-    def _gather(self, rows: Mask, sets: list[str]) -> Comparisons:
+        if (key := (rows.tobytes(), tuple(sets))) in self._gathered:
+            return self._gathered[key]
         kept = np.concatenate([np.flatnonzero(self._set_of == self.sets.index(s)) for s in sets])
         renumbered = np.full(len(self._set_of), -1)
         renumbered[kept] = np.arange(len(kept))
@@ -102,18 +95,18 @@ class Selection:
         a_wins, b_wins = np.flatnonzero(rows & (self._y > 0)), np.flatnonzero(rows & (self._y < 1))
         both = np.r_[a_wins, b_wins]
         share = np.r_[self._y[a_wins], 1 - self._y[b_wins]]
-        return Comparisons.of(
+        self._gathered[key] = Comparisons.of(
             renumbered[self.a[both]],
             renumbered[self.b[both]],
             np.arange(len(both)) < len(a_wins),
             self.ordered[both],
             self._count[both] * share,
         )
+        return self._gathered[key]
 
-    def fates(self, used_sets: Collection[str]) -> tuple[Fate, ...]:
-        """Every judgement, once. `used_sets` are those whose own rows some fit has read."""
+    def fates(self, used: set[str]) -> tuple[Fate, ...]:
+        """Every judgement, once. `used` are the sets whose own rows some fit has read."""
         linked = {self.input.hub, *self.input.spokes}
-        used = set(used_sets)
         kinds = [
             ("within", True, "within a set", self.within(linked & used)),
             ("judge_only", True, "within another set, for Phase A", self.within(used - linked)),
@@ -134,7 +127,7 @@ class Selection:
 
     def unjudged(self) -> list[tuple[str, str]]:
         """The items of the hub and spokes that no usable row names."""
-        keys = [(set_id, item) for set_id, items in self.item_ids.items() for item in items]
+        keys = as_items(self.input.evidence.items)
         idle = self._among({self.input.hub, *self.input.spokes})[self._set_of]
         idle[np.r_[self.a[self.usable], self.b[self.usable]]] = False
         return [keys[i] for i in np.flatnonzero(idle)]

@@ -57,6 +57,11 @@ class EarlierLink:
     offset: Offset
     means: Floats
 
+    @classmethod
+    def of(cls, link: Link) -> Self:
+        plugin, means = link.provenance.plugin, link.locations.mean
+        return cls(link.spoke_id, link.estimator, plugin, link.status, link.offset, means)
+
 
 @frozen(eq=False)
 class Parent:
@@ -73,7 +78,23 @@ class Parent:
 
 @frozen(eq=False, kw_only=True)
 class Ledger:
-    """All that a session records beside its fits. None of it enters a likelihood."""
+    """All that a session records beside its fits. None of it enters a likelihood.
+
+    Attributes
+    ----------
+    fates : tuple of Fate
+        How many judgements were used or left out, and why.
+    history : tuple of Refit
+        The offset of every fit so far, oldest first.
+    statuses : dict of str
+        Each spoke's label: "active", "probe" or "frozen".
+    probes : DataFrame or None
+        The held-out judgements.
+    probe_scores : tuple of ProbeScore
+        Each linked result's mean log loss and Brier score on them.
+    parent : Parent or None
+        The session of which this is a reanalysis.
+    """
 
     fates: tuple[Fate, ...] = ()
     history: tuple[Refit, ...] = ()
@@ -85,7 +106,21 @@ class Ledger:
 
 @frozen(eq=False, repr=False)
 class LinkSession(Result):
-    """Every spoke's link by every estimator, under one contract and one Phase A."""
+    """Every spoke's link by every estimator, under one contract and one Phase A.
+
+    Attributes
+    ----------
+    run : LinkRun
+        What the links were fitted from.
+    links : tuple of LinkResult
+        By spoke, and then by estimator.
+    ledger : Ledger
+        The history, held-out scores and other records.
+    folder : Path or None
+        Where the session is stored, if it is.
+    digest : str or None
+        That of the folder's manifest, when this session was saved or read.
+    """
 
     kind = "link"
     run: LinkRun
@@ -93,7 +128,6 @@ class LinkSession(Result):
     ledger: Ledger
     folder: Path | None = None
     digest: str | None = None
-    """That of the folder's manifest, when this session was saved or read."""
 
     @property
     def workflow(self) -> Workflow[Any]:
@@ -104,8 +138,46 @@ class LinkSession(Result):
     def all_valid(self) -> bool:
         return all(link.status != "invalid" for link in self.links)
 
+    def linked(self, label: str | None = None) -> list[LinkResult]:
+        """Give the links whose status is `linked`.
+
+        Parameters
+        ----------
+        label : str, optional
+            An estimator's label. Without it, the links by every estimator are given.
+
+        Returns
+        -------
+        list of LinkResult
+            In the order of `links`.
+        """
+        return [x for x in self.links if x.status == "linked" and label in (None, x.estimator)]
+
+    @property
+    def leading_links(self) -> list[LinkResult]:
+        """The linked results of the first estimator that has any, which give the answer."""
+        return next(filter(None, map(self.linked, self.run.estimators)), [])
+
     def link(self, spoke: str, estimator: str) -> LinkResult:
-        """By the estimator's label or its plugin ID."""
+        """Give the link of one spoke by one estimator.
+
+        Parameters
+        ----------
+        spoke : str
+            The spoke's name.
+        estimator : str
+            The estimator's label, or its plugin ID with or without the version.
+
+        Returns
+        -------
+        LinkResult
+            The link, whatever its status.
+
+        Raises
+        ------
+        InputError
+            If the session has no such spoke or estimator.
+        """
         if str(spoke) not in (spokes := self.run.input.spokes):
             raise InputError(f"This session has no spoke {spoke!r}.", nearest(str(spoke), spokes))
         for link in self.links:
@@ -117,7 +189,7 @@ class LinkSession(Result):
 
     @property
     def offsets(self) -> pd.DataFrame:
-        """One row a link."""
+        """A table with one row for each link: its status, offset and any failure or warning."""
         return pd.DataFrame(
             {
                 "spoke_id": link.spoke_id,
@@ -139,6 +211,11 @@ class LinkSession(Result):
 def fates_of(run: LinkRun, links: Iterable[Link]) -> tuple[Fate, ...]:
     """Where each judgement went, in the fits of these links."""
     read_sets = set(run.phase_a.sets)
-    if any("rows" in link.provenance.phase_a_sources.values() for link in links):
+    if "rows" in score_sources(links):
         read_sets |= {run.input.hub, *run.input.spokes}
     return run.selection.fates(read_sets)
+
+
+def score_sources(links: Iterable[Link]) -> set[str]:
+    """Where these links got what they know of each set."""
+    return {source for link in links for source in link.provenance.phase_a_sources.values()}

@@ -11,6 +11,7 @@ from attrs import evolve
 from cjlink.errors import InputError, nearest
 from cjlink.evidence import Source, read_judgements
 from cjlink.evidence.identity import refuse_reexport
+from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Workers
@@ -33,7 +34,25 @@ SessionSource: TypeAlias = LinkSession | FolderPath
 
 
 def load_link_session(folder: FolderPath) -> LinkSession:
-    """Open a folder, checking every file against its digest. No plugin is needed."""
+    """Open a stored session, checking every file against its digest. No plugin is needed.
+
+    Parameters
+    ----------
+    folder : path
+        A folder that `cjlink link --out` or `start_link_session` made.
+
+    Returns
+    -------
+    LinkSession
+        The session as it was stored.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no session, or has a newer format than this cjlink reads.
+    CheckError
+        If a stored file is missing or does not match its digest.
+    """
     return open_session(load(folder, LinkSession.kind))
 
 
@@ -43,11 +62,9 @@ def opened(session: SessionSource) -> LinkSession:
 
 def stored_contract(folder: FolderPath) -> Contract | None:
     """The contract that a folder goes on under, if it holds a session."""
-    return (
-        load(folder, LinkSession.kind).get("contract", Contract)
-        if holds_result(Path(folder))
-        else None
-    )
+    if not holds_result(Path(folder)):
+        return None
+    return load(folder, LinkSession.kind).get("contract", Contract)
 
 
 def start_link_session(
@@ -59,7 +76,36 @@ def start_link_session(
     seed: int | None = None,
     jobs: Jobs = 1,
 ) -> LinkSession:
-    """Link every spoke by every estimator, and store the session in `out` if that is given."""
+    """Link every spoke to the hub by every estimator, with one Phase A for them all.
+
+    Parameters
+    ----------
+    link_input : LinkInput
+        From `prepare_link_input`.
+    estimators : str or sequence of str
+        Labels of the contract, or plugin IDs. The first that gives a link leads the report.
+    out : path, optional
+        A new or empty folder for the session. Without it, the session stays in memory.
+    contract : Contract, str or path, optional
+        A contract, the `id@version` of a shipped one, or a YAML file. The default is the
+        reference's contract if there is a reference, and otherwise `standard@1`.
+    seed : int, optional
+        The seed of any sampling. The default is fixed.
+    jobs : int, default 1
+        The number of processes. It changes no result.
+
+    Returns
+    -------
+    LinkSession
+        A link that fails numerically is in it with the status `invalid`.
+
+    Raises
+    ------
+    InputError
+        If `out` is in use, an estimator is unknown, or a size limit is passed.
+    PluginError
+        If Phase A fails.
+    """
     with new_folder(out) as writer, Workers.of(jobs) as workers:
         run = new_run(link_input, estimators, contract, seed, workers)
         return saved(fitted(run, Ledger(), workers), writer)
@@ -74,9 +120,35 @@ def resume_link_session(
     seed: int | None = None,
     jobs: Jobs = 1,
 ) -> LinkSession:
-    """Go on with all the evidence so far, old rows included. Spokes that gained rows are refitted.
+    """Add evidence to a session, and refit the spokes that gained rows.
 
-    Estimators, contract and seed are the session's; if given, they are checked against it.
+    Parameters
+    ----------
+    session : LinkSession or path
+        A session, or its folder. A stored session is read again, and its folder is updated.
+    link_input : LinkInput
+        All the evidence so far, the old rows included, in any order.
+    estimators : str or sequence of str, optional
+        If given, they must be the session's.
+    contract : Contract, str or path, optional
+        If given, it must equal the session's.
+    seed : int, optional
+        If given, it must be the session's.
+    jobs : int, default 1
+        The number of processes. It changes no result.
+
+    Returns
+    -------
+    LinkSession
+        The continued session, or the old one if nothing is new.
+
+    Raises
+    ------
+    InputError
+        If an old row is missing or changed, Phase A or the method would change, or a new row
+        overlaps the held-out ones.
+    CheckError
+        If a stored file is missing or does not match its digest.
     """
     with _changing(session) as (old, writer), Workers.of(jobs) as workers:
         run = extended_run(old.run, link_input, estimators, contract, seed, workers)
@@ -93,7 +165,29 @@ def resume_link_session(
 def probe_link_session(
     session: SessionSource, rows: Source | Sequence[Source], **reading: Any
 ) -> LinkSession:
-    """Add held-out judgements, and score every link on all that the session holds."""
+    """Add held-out judgements, and score the links on all that the session holds out.
+
+    Parameters
+    ----------
+    session : LinkSession or path
+        A session, or its folder. A stored session is read again, and its folder is updated.
+    rows : path, DataFrame, or sequence of these
+        Judgements of the session's items. They are stored, and never fitted.
+    **reading
+        Keywords for `read_judgements`, such as `columns`.
+
+    Returns
+    -------
+    LinkSession
+        The session, with the scores in `ledger.probe_scores`.
+
+    Raises
+    ------
+    InputError
+        If a row names an unknown item, or shares its ID or its pair with a row of the evidence.
+    CheckError
+        If a stored file is missing or does not match its digest.
+    """
     with _changing(session) as (old, writer):
         evidence = old.run.input.evidence
         probes = _read_probes(rows, evidence, reading)
@@ -111,13 +205,12 @@ def _read_probes(
     probes = read_judgements(rows, **reading)
     if "" in probes.sets:
         return read_judgements(rows, items=evidence.items, **reading).rows
-    known = set(zip(evidence.items["set_id"], evidence.items["item_id"], strict=True))
+    known = set(as_items(evidence.items))
     for row in probes.rows.to_dict("records"):
         for set_id, item in {(row[f"{side}_set"], row[f"{side}_item"]) for side in "AB"} - known:
             mend = f"Hold out only items that it knows. {nearest(item, evidence.item_ids(set_id))}"
-            raise InputError(
-                f"The session has no item {item!r} in {set_id!r}.", mend, row["file"], row["row"]
-            )
+            cause = f"The session has no item {item!r} in {set_id!r}."
+            raise InputError(cause, mend, row["file"], row["row"])
     return probes.rows
 
 
@@ -135,7 +228,27 @@ def _all_probes(held: pd.DataFrame, probes: pd.DataFrame) -> pd.DataFrame:
 
 
 def set_spoke_status(session: SessionSource, spoke: str, status: SpokeStatus) -> LinkSession:
-    """Label a spoke `active`, `probe` or `frozen`. No row leaves any fit."""
+    """Label a spoke for your team. The label changes no fit.
+
+    Parameters
+    ----------
+    session : LinkSession or path
+        A session, or its folder. A stored session is read again, and its folder is updated.
+    spoke : str
+        The name of one of its spokes.
+    status : {"active", "probe", "frozen"}
+        The new label.
+
+    Returns
+    -------
+    LinkSession
+        The session, with the label in `ledger.statuses`.
+
+    Raises
+    ------
+    InputError
+        If the spoke or the status is unknown.
+    """
     with _changing(session) as (old, writer):
         for name, known in ((str(spoke), old.run.input.spokes), (status, get_args(SpokeStatus))):
             if name not in known:
@@ -170,11 +283,9 @@ def saved(session: LinkSession, writer: Writer | None) -> LinkSession:
 
 @contextmanager
 def new_folder(out: FolderPath | None) -> Iterator[Writer | None]:
+    mend = "Give a new folder, or continue this one with `cjlink link` or resume_link_session."
     with writing_if(out, LinkSession.kind) as writer:
         if writer and writer.previous:
-            mend = (
-                "Give a new folder, or continue this one with `cjlink link` or resume_link_session."
-            )
             raise InputError("It holds a session already.", mend, out)
         yield writer
 
@@ -193,5 +304,27 @@ def _changing(session: SessionSource) -> Iterator[tuple[LinkSession, Writer | No
 
 
 def verify_link_session(source: SessionSource, *, jobs: Jobs = 1) -> list[str]:
+    """Fit each link again from the stored evidence and Phase A, and compare the results.
+
+    Parameters
+    ----------
+    source : LinkSession or path
+        A session, or its folder. A stored session is read again from its folder.
+    jobs : int, default 1
+        The number of processes. It changes no result.
+
+    Returns
+    -------
+    list of str
+        A sentence for each difference, so it is empty if all agrees. Digests must match exactly,
+        and numbers within the plugin's tolerance and any Monte Carlo error.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no session, or a plugin that it used is not installed.
+    CheckError
+        If a stored file is missing or does not match its digest.
+    """
     stored = (source.folder or source) if isinstance(source, LinkSession) else source
     return verify_result(opened(stored), jobs)

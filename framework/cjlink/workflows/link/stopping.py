@@ -5,7 +5,6 @@ from typing import Literal
 
 from attrs import frozen
 
-from cjlink.model.reliability import reliability
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.session import LinkSession
 
@@ -23,9 +22,11 @@ def assess_stopping(session: LinkSession, link: Link) -> Stopping:
     if link.status != "linked":
         return Stopping("blocked", (link.status,), math.nan, math.nan, math.nan)
     gate = session.run.terms.gates.stopping
-    sd, change = link.offset.delta_sd, _change(session, link)
-    points, variances = link.shape(link.spoke_id)
-    reliable = reliability(points, float(variances.mean()))
+    key, sd, change = (link.spoke_id, link.estimator), link.offset.delta_sd, math.nan
+    fits = [fit for fit in session.ledger.history if (fit.spoke_id, fit.estimator) == key]
+    if len(fits) > 1 and fits[-2].fit_valid and fits[-2].offset.identification == "cross_set":
+        change = abs(link.offset.delta_mean - fits[-2].offset.delta_mean)
+    reliable = link.reliability(link.spoke_id)
     missing = {
         "the offset has no SD": sd,
         "no earlier linked fit to compare with": change,
@@ -40,11 +41,3 @@ def assess_stopping(session: LinkSession, link: Link) -> Stopping:
     }
     unmet = tuple(reason for reason, failed in tests.items() if failed)
     return Stopping("not met" if unmet else "met", unmet, sd, change, reliable)
-
-
-def _change(session: LinkSession, link: Link) -> float:
-    key = link.spoke_id, link.estimator
-    fits = [fit for fit in session.ledger.history if (fit.spoke_id, fit.estimator) == key]
-    if len(fits) < 2 or not fits[-2].fit_valid or fits[-2].offset.identification != "cross_set":
-        return math.nan
-    return abs(link.offset.delta_mean - fits[-2].offset.delta_mean)

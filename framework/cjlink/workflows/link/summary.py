@@ -1,22 +1,27 @@
 """A link session in words and tables."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from cjlink.errors import some
+from cjlink.model import Floats
 from cjlink.model.logistic import logistic
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import counted, interval, number, percent
 from cjlink.workflows.checks.summary import check_blocks
 from cjlink.workflows.link.checks import check_session
+from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
 from cjlink.workflows.link.link import Link
-from cjlink.workflows.link.notes import NOT_LINKED, link_notes
-from cjlink.workflows.link.phase_a_result import JudgeSource
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.session import LinkSession, score_sources
+from cjlink.workflows.link.terms import JudgeSource
 
+_NOT_LINKED = {
+    "prior_only": "no judgement crosses to the hub",
+    "unidentified": "with ε = 1 no judgement says anything",
+}
 _JUDGE_SOURCES: dict[JudgeSource, str] = {
     "estimated": "estimated in Phase A",
     "given": "given by the contract",
@@ -26,6 +31,7 @@ _JUDGE_SOURCES: dict[JudgeSource, str] = {
 
 
 def link_blocks(session: LinkSession) -> list[Block]:
+    contract = session.run.contract
     return [
         Paragraph(link_answer(session), "answer"),
         *reanalysis_blocks(session),
@@ -34,30 +40,20 @@ def link_blocks(session: LinkSession) -> list[Block]:
         *check_blocks(check_session(session)),
         *judge_blocks(session),
         *row_blocks(session),
-        Paragraph(
-            f"Contract {session.run.contract.stamp}, digest {session.run.contract.digest[:12]}.",
-            "aside",
-        ),
+        Paragraph(f"Contract {contract.stamp}, digest {contract.digest[:12]}.", "aside"),
     ]
-
-
-def chance(link: Link, offset: float) -> float:
-    """That a spoke item at its set's mean beats a hub item at its own, order aside."""
-    return float(link.judge.win_probability(logistic(np.array(offset))))
 
 
 def link_answer(session: LinkSession) -> str:
     """The result in a sentence, by the first estimator that was asked for and gave a link."""
     hub, spokes = session.run.input.hub, session.run.input.spokes
-    linked = [link for link in session.links if link.status == "linked"]
-    if not linked:
-        if any(link.status == "invalid" for link in session.links):
+    if not (found := sorted(session.leading_links, key=lambda x: x.offset.delta_mean)):
+        if not session.all_valid:
             return f"No valid link to {hub} was found."
         which = f"{spokes[0]} is" if len(spokes) == 1 else f"All {len(spokes)} spokes are"
-        why = NOT_LINKED[session.links[0].offset.identification]
+        why = _NOT_LINKED[session.links[0].offset.identification]
         return f"{which} not linked to {hub}: {why}."
-    label = next(x for x in session.run.estimators if any(link.estimator == x for link in linked))
-    found = sorted((x for x in linked if x.estimator == label), key=lambda x: x.offset.delta_mean)
+    label = found[0].estimator
     if len(found) > 3:
         low, high = (f"{_place(x)} it ({x.spoke_id})" for x in (found[0], found[-1]))
         share = f"{len(found)} of {len(spokes)} spokes are linked to {hub}"
@@ -80,13 +76,19 @@ def offset_blocks(session: LinkSession) -> Iterator[Block]:
     yield Heading(f"Offsets from the hub, {session.run.input.hub}")
     headers = ["spoke", "estimator", "cross", "offset", "SD", "95% interval", "beats hub"]
     yield Table(headers, [_offset_row(link) for link in session.links], text_columns=2)
-    if any(link.status == "linked" for link in session.links):
+    if session.linked():
         yield Paragraph(
             "Offsets are in logits. 'Beats hub' is the chance that a typical spoke item beats a "
             "typical hub item, with its 95% interval.",
             "aside",
         )
-    yield from link_notes(session)
+    # What a reader must know before trusting the table.
+    by_label = {label: session.linked(label) for label in session.run.estimators}
+    for label, links in by_label.items():
+        yield from (Paragraph(f"{label} {note}", "aside") for note in _scope_notes(links, session))
+    off_centre = [note for links in by_label.values() for note in _off_centre_notes(links, session)]
+    for warning in (*_grouped_notes(session), *off_centre, *_spread_notes(session)):
+        yield Paragraph(warning, "warning")
 
 
 def _offset_row(link: Link) -> list[str]:
@@ -94,9 +96,9 @@ def _offset_row(link: Link) -> list[str]:
     row = [link.spoke_id, link.estimator, f"{link.provenance.counts['cross']:,}"]
     if link.status != "linked":
         return [*row, link.status, "", "", ""]
-    low, middle, high = (
-        chance(link, at) for at in (offset.delta_lower, offset.delta_mean, offset.delta_upper)
-    )
+    # The chance that a spoke item at its set's mean beats a hub item at its own, order aside.
+    offsets = np.array([offset.delta_lower, offset.delta_mean, offset.delta_upper])
+    low, middle, high = link.judge.win_probability(logistic(offsets)).tolist()
     return [
         *row,
         number(offset.delta_mean, sign=True),
@@ -109,23 +111,16 @@ def _offset_row(link: Link) -> list[str]:
 def judge_blocks(session: LinkSession) -> Iterator[Block]:
     run, judge = session.run, session.run.judge
     yield Heading("The judge")
-    components = {
-        "first-shown bias β": (judge.beta_source, judge.beta, judge.beta_sd),
-        "lapse rate ε": (judge.epsilon_source, judge.epsilon, judge.epsilon_sd),
-    }
-    rows = [
-        [x, _JUDGE_SOURCES[how], *map(number, found)] for x, (how, *found) in components.items()
-    ]
+    bias = [_JUDGE_SOURCES[judge.beta_source], number(judge.beta), number(judge.beta_sd)]
+    lapse = [_JUDGE_SOURCES[judge.epsilon_source], number(judge.epsilon), number(judge.epsilon_sd)]
+    rows = [["first-shown bias β", *bias], ["lapse rate ε", *lapse]]
     yield Table(["", "source", "value", "SD"], rows, text_columns=2)
-    if run.input.reference:
-        yield Paragraph(
-            f"The hub and the judge are those of the reference {run.input.reference.digest[:12]}.",
-            "aside",
-        )
+    if reference := run.input.reference:
+        note = f"The hub and the judge are those of the reference {reference.digest[:12]}."
+        yield Paragraph(note, "aside")
     elif len(run.phase_a.runs) > 1:
-        yield Paragraph(
-            "Sets that arrived later were scored under this judge, and did not change it.", "aside"
-        )
+        note = "Sets that arrived later were scored under this judge, and did not change it."
+        yield Paragraph(note, "aside")
     if run.terms.priors.shape.sd == "estimate" and run.phase_a.sets:
         linked = [s for s in (run.input.hub, *run.input.spokes) if s in run.phase_a.sets]
         sds = ", ".join(f"{s} {number(run.shape_sd(s), 2)}" for s in linked)
@@ -137,20 +132,91 @@ def judge_blocks(session: LinkSession) -> Iterator[Block]:
 def row_blocks(session: LinkSession) -> Iterator[Block]:
     fates, given = session.ledger.fates, session.run.input
     yield Heading(f"Where the {counted(sum(fate.judgements for fate in fates), 'judgement')} went")
-    rows = [
-        ["used" if fate.used else "left out", fate.reason, f"{fate.judgements:,}"] for fate in fates
-    ]
+    rows = [["used" if x.used else "left out", x.reason, f"{x.judgements:,}"] for x in fates]
     yield Table(["", "", "judgements"], rows, text_columns=2)
     if unjudged := session.run.selection.unjudged():
         names = some(item for _, item in unjudged)
-        yield Paragraph(
-            f"{counted(len(unjudged), 'item')} listed, but never judged: {names}.",
-            "warning",
+        note = f"{counted(len(unjudged), 'item')} listed, but never judged: {names}."
+        yield Paragraph(note, "warning")
+    if (given.points or given.draws) and "brought" not in score_sources(session.links):
+        note = "No chosen estimator uses the points or draws that were brought."
+        yield Paragraph(note, "warning")
+
+
+def _scope_notes(links: Sequence[Link], session: LinkSession) -> Iterator[str]:
+    """Where an estimator holds more fixed than the others, or less."""
+    if any(not link.is_joint for link in links):
+        yield "takes each set's own scores as exact, so its interval can be too narrow."
+    carried = {part for x in links for part in x.diagnostics.details.get("offset_sd_parts", ())}
+    beyond = []
+    if "shape_sd" in carried:
+        sds = {link.spoke_id: link.diagnostics.details["shape_sd"] for link in links}
+        pairs = (f"{name} {number(s, 2)}, hub {number(h, 2)}" for name, (h, s) in sds.items())
+        shown = f" ({'; '.join(pairs)})" if len(links) <= 3 else ""
+        beyond.append(f"learns the sets' spreads from all its rows{shown}")
+    if carried & {"beta", "epsilon"}:
+        beyond.append("allows for doubt about the judge")
+    if beyond:
+        others = " The others take Phase A's values as known." * (len(session.run.estimators) > 1)
+        yield f"{', and '.join(beyond)}.{others}"
+
+
+def _grouped_notes(session: LinkSession) -> Iterator[str]:
+    """Each note once, for all the spokes that have it from the same estimators."""
+    labels_of: dict[tuple[str, str], list[str]] = {}
+    for link in session.links:
+        for note in _notes(link):
+            labels_of.setdefault((note, link.spoke_id), []).append(link.estimator)
+    spokes_of: dict[tuple[str, str], list[str]] = {}
+    for (note, spoke), labels in labels_of.items():
+        by = "" if len(labels) == len(session.run.estimators) else f" by {', '.join(labels)}"
+        spokes_of.setdefault((note, by), []).append(spoke)
+    for (note, by), spokes in spokes_of.items():
+        every = len(spokes) == len(session.run.input.spokes) > 1
+        yield f"{'Every spoke' if every else ', '.join(spokes)}{by}: {note}"
+
+
+def _notes(link: Link) -> list[str]:
+    diagnostics = link.diagnostics
+    if link.status == "invalid":
+        return [f"invalid ({diagnostics.failure_code}). {diagnostics.failure_message}"]
+    if link.status == "not linked":
+        return [f"not linked, since {_NOT_LINKED[link.offset.identification]}."]
+    return [warning.message for warning in diagnostics.warnings if warning.code != "off_centre"]
+
+
+def _off_centre_notes(links: Sequence[Link], session: LinkSession) -> Iterator[str]:
+    if off := [x for x in links if any(w.code == "off_centre" for w in x.diagnostics.warnings)]:
+        gaps = (f"{x.spoke_id} {number(x.diagnostics.mode_to_mean, 1, sign=True)}" for x in off)
+        yield (
+            f"{off[0].estimator}'s interval is off centre. From it to the posterior mean, in SDs: "
+            f"{', '.join(gaps)}. {centred_advice(session.run.contract)}"
         )
-    sources = {
-        source for link in session.links for source in link.provenance.phase_a_sources.values()
-    }
-    if (given.points or given.draws) and "brought" not in sources:
-        yield Paragraph(
-            "No chosen estimator uses the points or draws that were brought.", "warning"
-        )
+
+
+def _spread_notes(session: LinkSession) -> Iterator[str]:
+    """Say where the data disagree with a fixed shape SD, which then distorts the offsets."""
+    terms, run = session.run.terms, session.run
+    if (fixed := terms.priors.shape.sd) == "estimate":
+        return
+    scores = {s: _spread_z(fit.points, fit.sd**2, fixed) for s, fit in run.phase_a.sets.items()}
+    for link in session.linked():
+        if link.is_joint:
+            for set_id in (link.hub_id, link.spoke_id):
+                # A mode understates the spread, so a link can show only that it is wider.
+                if (z := _spread_z(*link.shape(set_id), fixed)) > abs(scores.get(set_id, 0)):
+                    scores[set_id] = z
+    linked, limit = (run.input.hub, *run.input.spokes), terms.gates.warnings.max_shape_sd_z
+    for sign, how, effect in ((1, "more", "shrinks"), (-1, "less", "stretches")):
+        if sets := [s for s in linked if sign * scores.get(s, 0) > limit]:
+            yield (
+                f"The scores of {some(sets)} spread clearly {how} than the contract's fixed SD of "
+                f"{fixed:g}, which {effect} the offsets. Use --set priors.shape.sd=estimate."
+            )
+
+
+def _spread_z(mean: Floats, variance: Floats, prior_sd: float) -> float:
+    """The score test of a set's log SD, from its items' posterior moments."""
+    score = ((mean**2).sum() + variance.sum()) / prior_sd**2 - (len(mean) - 1)
+    learnt = np.clip(1 - 1 / len(mean) - variance / prior_sd**2, 0, 1)
+    return float(score / np.sqrt(2 * (learnt**2).sum() + 1))

@@ -14,14 +14,7 @@ from cjlink.kernel.outputs import storable
 from cjlink.model import OFFSET_ONLY, Estimate, Estimator, FitFailure, LinkProblem, Summary
 from cjlink.model.estimator import REPORTED
 from cjlink.workflows.link.estimators import centred_advice
-from cjlink.workflows.link.link import (
-    Caution,
-    Diagnostics,
-    Identification,
-    Link,
-    Offset,
-    Provenance,
-)
+from cjlink.workflows.link.link import Caution, Diagnostics, Link, Offset, Provenance
 from cjlink.workflows.link.terms import LinkTerms
 
 
@@ -74,8 +67,6 @@ def fit_task(task: LinkTask) -> Link:
         n_parameters=1 if plugin.uncertainty_scope == OFFSET_ONLY else problem.n_items - 1,
         details=details,
     )
-    found = estimate.offset
-    mean, sd, lower, upper = map(float, (found.mean, found.sd, found.lower, found.upper))
     return Link(
         hub_id=hub,
         spoke_id=spoke,
@@ -83,7 +74,7 @@ def fit_task(task: LinkTask) -> Link:
         hub_items=tuple(task.items[hub]),
         spoke_items=tuple(task.items[spoke]),
         judge=problem.judge,
-        offset=Offset(mean, sd, lower, upper, _identification(problem) if fitted else "failed"),
+        offset=_offset(estimate.offset, problem, fitted),
         locations=estimate.items,
         prediction=dict(estimate.state),
         diagnostics=diagnostics,
@@ -104,10 +95,13 @@ def _attempt(
     return Estimate(offset=offset, items=items, state={}, diagnostics=kept), failure
 
 
-def _identification(problem: LinkProblem) -> Identification:
+def _offset(found: Summary, problem: LinkProblem, fitted: bool) -> Offset:
+    mean, sd, lower, upper = map(float, (found.mean, found.sd, found.lower, found.upper))
+    if not fitted:
+        return Offset(mean, sd, lower, upper, "failed")
     if len(problem.cross) == 0:
-        return "prior_only"
-    return "cross_set" if problem.informative else "unidentified"
+        return Offset(mean, sd, lower, upper, "prior_only")
+    return Offset(mean, sd, lower, upper, "cross_set" if problem.informative else "unidentified")
 
 
 def _off_centre(task: LinkTask, distance: float) -> tuple[Caution, ...]:

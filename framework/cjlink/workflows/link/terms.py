@@ -11,6 +11,8 @@ from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import Estimable
 from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
 
+JudgeSource = Literal["estimated", "given", "absent", "no_order"]
+
 
 @frozen
 class ShapePrior:

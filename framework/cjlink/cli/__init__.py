@@ -40,8 +40,7 @@ def _app(arguments: Sequence[str]) -> App:
     )
     asked = [name for name in COMMANDS if name in arguments[:1]]
     for position, name in enumerate(asked or COMMANDS):
-        command = getattr(import_module(f"cjlink.cli.{name}"), name)
-        app.command(command)
+        app.command(getattr(import_module(f"cjlink.cli.{name}"), name))
         app[name].sort_key = position
     return app
 

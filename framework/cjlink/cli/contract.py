@@ -20,11 +20,8 @@ def list_shipped(*, as_json: JsonOption = False) -> None:
         [c.name, c.status, c.digest[:12], "used when none is named" * (c.name == DEFAULT_CONTRACT)]
         for c in found
     ]
-    output(
-        as_json,
-        lambda: {"contracts": [c.stamp for c in found], "default": DEFAULT_CONTRACT},
-        lambda: [Table(["contract", "status", "digest", ""], rows, text_columns=4)],
-    )
+    table = Table(["contract", "status", "digest", ""], rows, text_columns=4)
+    output(as_json, {"contracts": [c.stamp for c in found], "default": DEFAULT_CONTRACT}, [table])
 
 
 @contract.command
@@ -32,14 +29,10 @@ def show(
     name: str | None = None, /, *, overrides: SetOption = (), as_json: JsonOption = False
 ) -> None:
     """Print a contract whole, as YAML: a shipped ID@VERSION, or a file."""
-
     found = cjlink.load_contract(name, overrides)
     lines = [f"# {found.stamp}", f"# digest {found.digest}", *yaml_text(found.values).splitlines()]
-    output(
-        as_json,
-        lambda: {"contract": found.stamp, "content": found.content},
-        lambda: [Paragraph(line, "verbatim") for line in lines],
-    )
+    blocks = [Paragraph(line, "verbatim") for line in lines]
+    output(as_json, {"contract": found.stamp, "content": found.content}, blocks)
 
 
 @contract.command
@@ -52,7 +45,7 @@ def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
     said = (
         f"{frozen.name} is frozen, with digest {frozen.digest}. Keep {lock_path(file)} beside it."
     )
-    output(as_json, lambda: {"contract": frozen.stamp}, lambda: [Paragraph(said)])
+    output(as_json, {"contract": frozen.stamp}, [Paragraph(said)])
 
 
 @contract.command
@@ -61,8 +54,5 @@ def diff(first: str, second: str, /, *, as_json: JsonOption = False) -> None:
     from cjlink.report.catalogue import change_table
 
     changes = cjlink.load_contract(first).changes_to(cjlink.load_contract(second))
-    output(
-        as_json,
-        lambda: {"changes": changes},
-        lambda: [change_table(changes) if changes else Paragraph("No key differs.")],
-    )
+    block = change_table(changes) if changes else Paragraph("No key differs.")
+    output(as_json, {"changes": changes}, [block])

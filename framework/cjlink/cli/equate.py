@@ -99,7 +99,8 @@ def equate(
     from cjlink.store.writer import writing_if
     from cjlink.workflows.equate.arguments import given
     from cjlink.workflows.equate.calibration import clustering
-    from cjlink.workflows.equate.files import Reading, read_common, read_sides
+    from cjlink.workflows.equate.common_objects import read_common
+    from cjlink.workflows.equate.files import Reading, read_sides
     from cjlink.workflows.equate.inputs import Inputs
     from cjlink.workflows.equate.record import refuse_replacing
     from cjlink.workflows.equate.run import run_equating
@@ -123,19 +124,16 @@ def equate(
         columns=parse_columns(columns or "") | judge_column,
         encoding=encoding,
         anchors=anchors,
-        covariance=covariance,
-        df=df,
-        m=m,
+        bank={"covariance": covariance, "df": df, "m": m},
     )
     sides = read_sides((first, second), reading)
-    pairs = read_common(sides, objects, match, only_listed, encoding)
+    pairs = read_common((sides[0].ids, sides[1].ids), objects, match, only_listed, encoding)
     inputs = Inputs(sides, pairs, independent, DEFAULT_SEED if seed is None else seed)
 
     with writing_if(out, "equating") as writer:
         previous = writer.previous if writer and not (contract or replace) else None
-        rules = cjlink.load_contract(
-            previous.get("contract", Contract) if previous else contract, overrides
-        )
+        base = previous.get("contract", Contract) if previous else contract
+        rules = cjlink.load_contract(base, overrides)
         with options.workers_for(jobs) as workers:
             result = run_equating(inputs, rules, workers)
         if writer:

@@ -1,14 +1,12 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import cjlink
 from cjlink.cli import options
 from cjlink.errors import InputError
-
-if TYPE_CHECKING:
-    from cjlink.kernel.contract import Contract
+from cjlink.report.terminal import show
 
 
 def link(
@@ -55,12 +53,14 @@ def link(
         A folder from `cjlink rubric fit`, to stand as the hub.
     """
     from cjlink.cli.results import finish
+    from cjlink.workflows.link.estimators import estimator_table
     from cjlink.workflows.link.fit import default_contract
     from cjlink.workflows.link.sessions import stored_contract
 
     stored = stored_contract(out) if out else None
     if not estimator and not stored:
-        raise _no_estimator(cjlink.load_contract(contract, overrides))
+        show([estimator_table(cjlink.load_contract(contract, overrides))], stderr=True)
+        raise InputError("No estimator is named, and there is no default.", "Add --estimator NAME.")
     link_input = cjlink.prepare_link_input(
         files,
         hub=hub,
@@ -74,19 +74,12 @@ def link(
     )
     terms = cjlink.load_contract(contract or stored or default_contract(link_input), overrides)
     with options.workers_for(jobs) as workers:
+        how: dict[str, Any] = {"contract": terms, "seed": seed, "jobs": workers}
         if out and stored:
-            session = cjlink.resume_link_session(
-                out,
-                link_input,
-                estimators=estimator or None,
-                contract=terms,
-                seed=seed,
-                jobs=workers,
-            )
+            named = estimator or None
+            session = cjlink.resume_link_session(out, link_input, estimators=named, **how)
         else:
-            session = cjlink.start_link_session(
-                link_input, estimator, out=out, contract=terms, seed=seed, jobs=workers
-            )
+            session = cjlink.start_link_session(link_input, estimator, out=out, **how)
     return finish(session, out, as_json)
 
 
@@ -95,15 +88,6 @@ def _draw_files(draws: tuple[str, ...]) -> dict[str, Path]:
         set_id: Path(file) for set_id, _, file in (text.partition("=") for text in draws) if file
     }
     if len(files) < len(draws):
-        raise InputError(
-            "--draws needs SET=FILE, once for each set.", "Write --draws 2012=draws.csv."
-        )
+        mend = "Write --draws 2012=draws.csv."
+        raise InputError("--draws needs SET=FILE, once for each set.", mend)
     return files
-
-
-def _no_estimator(contract: "Contract") -> InputError:
-    from cjlink.report.terminal import show
-    from cjlink.workflows.link.estimators import estimator_table
-
-    show([estimator_table(contract)], stderr=True)
-    return InputError("No estimator is named, and there is no default.", "Add --estimator NAME.")

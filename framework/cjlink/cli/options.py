@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cjlink.model import Workers
 
 ContractOption: TypeAlias = Annotated[
-    str | None, Parameter(name="--contract", help="A shipped ID@VERSION, or a YAML file.")
+    str | None, Parameter(help="A shipped ID@VERSION, or a YAML file.")
 ]
 SetOption: TypeAlias = Annotated[
     tuple[str, ...],
@@ -28,7 +28,6 @@ SetOption: TypeAlias = Annotated[
 SeedOption: TypeAlias = Annotated[
     int | None,
     Parameter(
-        name="--seed",
         help="For anything random. The default is fixed.",
         validator=validators.Number(gte=0, lt=2**53),
     ),
@@ -36,7 +35,6 @@ SeedOption: TypeAlias = Annotated[
 JobsOption: TypeAlias = Annotated[
     int | None,
     Parameter(
-        name="--jobs",
         help="Processes to use. The default is one a core, up to 8.",
         validator=validators.Number(gte=1, lte=256),
     ),
@@ -45,27 +43,23 @@ JsonOption: TypeAlias = Annotated[
     bool, Parameter(name="--json", help="Print one JSON object, and nothing else.")
 ]
 OutOption: TypeAlias = Annotated[
-    Path | None, Parameter(name="--out", help="A folder for the result, its tables and its page.")
+    Path | None, Parameter(help="A folder for the result, its tables and its page.")
 ]
 ColumnsOption: TypeAlias = Annotated[
-    str | None,
-    Parameter(name="--columns", help="Name unknown headers: winner=Won,loser=Lost,judge=Who."),
+    str | None, Parameter(help="Name unknown headers: winner=Won,loser=Lost,judge=Who.")
 ]
 EncodingOption: TypeAlias = Annotated[
-    str | None,
-    Parameter(name="--encoding", help="The text encoding, if not UTF-8, UTF-16 or cp1252."),
+    str | None, Parameter(help="The text encoding, if not UTF-8, UTF-16 or cp1252.")
 ]
 OrderedOption: TypeAlias = Annotated[
     bool | None,
     Parameter(
-        name="--ordered",
         negative="--unordered",
         help="Whether A really was shown before B. Usually the layout tells.",
     ),
 ]
 EstimatorOption: TypeAlias = Annotated[
-    tuple[str, ...],
-    Parameter(name="--estimator", help="A contract's label, or a plugin ID. May be repeated."),
+    tuple[str, ...], Parameter(help="A contract's label, or a plugin ID. May be repeated.")
 ]
 
 
@@ -87,11 +81,11 @@ def workers_for(jobs: int | None) -> Iterator["Workers"]:
         yield workers
 
 
-def output(as_json: bool, data: Callable[[], Any], blocks: Callable[[], Iterable[Block]]) -> None:
-    """Print the result for a program or for a person."""
+def output(as_json: bool, data: Any, blocks: Iterable[Block] = ()) -> None:
+    """Print the data for a program, or else the blocks for a person."""
     if as_json:
         from cjlink.store.plain import plain
 
-        print(json.dumps(plain(data()), allow_nan=False))
+        print(json.dumps(plain(data), allow_nan=False))
     else:
-        show(blocks())
+        show(blocks)

@@ -1,7 +1,7 @@
 from cyclopts import App
 
 import cjlink
-from cjlink.cli.options import ContractOption, JsonOption, SetOption, output
+from cjlink.cli.options import ContractOption, JsonOption, SetOption, output, workers_for
 from cjlink.report.blocks import Paragraph, Table
 
 plugins = App(name="plugins", help="List the installed plugins, and check an estimator.")
@@ -11,9 +11,13 @@ plugins = App(name="plugins", help="List the installed plugins, and check an est
 def list_installed(*, as_json: JsonOption = False) -> None:
     """Every installed plugin, and any that failed to load."""
     from cjlink.kernel.registry import registry
-    from cjlink.report.catalogue import plugin_rows
 
-    found, rows = registry(), plugin_rows()
+    found = registry()
+    ordered = sorted(
+        found.plugins.values(),
+        key=lambda p: (p.kind != "estimator", p.kind, not getattr(p, "covers", False), p.key),
+    )
+    rows = [[plugin.key, plugin.kind, plugin.summary] for plugin in ordered]
     problems = [f"{name} failed to load: {why}" for name, why in found.failures.items()]
     problems += [
         f"{key} is registered twice, by {' and '.join(providers)}"
@@ -21,13 +25,10 @@ def list_installed(*, as_json: JsonOption = False) -> None:
         if len(providers) > 1
     ]
     headers = ["plugin", "kind", "summary"]
+    entries = [dict(zip(headers, row, strict=True)) for row in rows]
+    warnings = [Paragraph(problem, "warning") for problem in problems]
     output(
-        as_json,
-        lambda: {
-            "plugins": [dict(zip(headers, row, strict=True)) for row in rows],
-            "problems": problems,
-        },
-        lambda: [Table(headers, rows, 3), *(Paragraph(problem, "warning") for problem in problems)],
+        as_json, {"plugins": entries, "problems": problems}, [Table(headers, rows, 3), *warnings]
     )
 
 
@@ -41,21 +42,13 @@ def check(
     as_json: JsonOption = False,
 ) -> int:
     """Run the conformance suite on an estimator: a plugin ID, or a contract's label."""
-    from cjlink.cli.options import workers_for
     from cjlink.conformance.estimators import check_estimator
 
+    terms = cjlink.load_contract(contract, overrides)
     with workers_for(None) as workers:
-        outcomes = check_estimator(
-            estimator, contract=cjlink.load_contract(contract, overrides), jobs=workers
-        )
-    rows = [
-        [found.check, "FAILED" if found.fault else "passed", found.fault or ""]
-        for found in outcomes
-    ]
-    passed = not any(found.fault for found in outcomes)
-    output(
-        as_json,
-        lambda: {"passed": passed, "checks": outcomes},
-        lambda: [Table(["check", "result", ""], rows, 3)],
-    )
+        outcomes = check_estimator(estimator, contract=terms, jobs=workers)
+    rows = [[x.check, "FAILED" if x.fault else "passed", x.fault or ""] for x in outcomes]
+    passed = not any(outcome.fault for outcome in outcomes)
+    table = Table(["check", "result", ""], rows, 3)
+    output(as_json, {"passed": passed, "checks": outcomes}, [table])
     return 0 if passed else 3

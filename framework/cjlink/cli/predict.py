@@ -29,8 +29,7 @@ def predict(
     session = cjlink.load_link_session(folder)
     table = predict_session(session, pairs, estimators=estimator, encoding=encoding)
     if as_json:
-        stamp = session.run.contract.stamp
-        options.output(True, lambda: {"contract": stamp, "predictions": table}, list)
+        options.output(as_json, {"contract": session.run.contract.stamp, "predictions": table})
     else:
         known = table["p_A_wins"].mask(table["status"] == "not linked")
         # UTF-8 whatever the terminal's encoding, as this is usually sent to a file.

@@ -19,6 +19,5 @@ def probe(
     from cjlink.workflows.link.history_summary import probe_blocks
 
     session = cjlink.probe_link_session(folder, file, **options.reading(columns, ordered, encoding))
-    scores = session.ledger.probe_scores
     with then_page(folder):
-        options.output(as_json, lambda: {"probes": scores}, lambda: probe_blocks(session))
+        options.output(as_json, {"probes": session.ledger.probe_scores}, probe_blocks(session))

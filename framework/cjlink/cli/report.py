@@ -9,4 +9,4 @@ def report(folder: Path, /, *, as_json: JsonOption = False) -> None:
     from cjlink.workflows.folders import write_page
 
     page = write_page(folder, tables=True)
-    output(as_json, lambda: {"page": str(page)}, lambda: [Paragraph(str(page), "verbatim")])
+    output(as_json, {"page": str(page)}, [Paragraph(str(page), "verbatim")])

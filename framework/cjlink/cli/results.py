@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cjlink.cli.options import output
-from cjlink.report.terminal import tell
+from cjlink.report.terminal import show, tell
 from cjlink.store.writer import PAGE
 from cjlink.workflows.folders import write_page
 from cjlink.workflows.interface import Result
@@ -35,5 +35,8 @@ def finish(result: Result, folder: Path | None, as_json: bool) -> int:
     """Print the result, see that its folder has a page, and give the exit status."""
     workflow = result.workflow
     with then_page(folder):
-        output(as_json, lambda: workflow.as_json(result), lambda: workflow.summarise(result))
+        if as_json:
+            output(as_json, workflow.as_json(result))
+        else:
+            show(workflow.summarise(result))
     return 0 if result.all_valid else 3

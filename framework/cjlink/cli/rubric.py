@@ -1,16 +1,12 @@
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
 import cjlink
 from cjlink.cli import options
-from cjlink.errors import CjlinkError, InputError
+from cjlink.errors import InputError
 from cjlink.report.terminal import tell
-
-if TYPE_CHECKING:
-    from cjlink.workflows.rubric.result import Transport
 
 rubric = App(name="rubric", help="Grade a hub once, and carry its rubric to linked work.")
 
@@ -108,10 +104,13 @@ def apply(
     from cjlink.store.writer import PAGE, writing
     from cjlink.workflows.folders import csv_files
     from cjlink.workflows.rubric.cohorts import transport_session
-    from cjlink.workflows.rubric.exports import transport_tables
+    from cjlink.workflows.rubric.exports import transport_json, transport_tables
     from cjlink.workflows.rubric.page import graded_link_report
+    from cjlink.workflows.rubric.summary import transport_blocks
 
-    _refuse_reference(stored_kind(folder), folder)
+    if stored_kind(folder) == "reference":
+        mend = "Link new work with `cjlink link --reference`, and give that link's --out folder."
+        raise InputError("This is the reference itself.", mend, folder)
     with writing(folder, "link") as writer:
         session = cjlink.load_link_session(folder)
         transports, refusals = transport_session(
@@ -119,29 +118,13 @@ def apply(
         )
         page = graded_link_report(session, transports).page()
         writer.export(csv_files(transport_tables(transports)) | {PAGE: page})
-    _print(transports, refusals, as_json)
-    tell(f"Each item's grade is in {folder / 'grades.csv'}, and the report is {folder / PAGE}")
-    return max((refusal.exit_status for refusal in refusals), default=0)
-
-
-def _refuse_reference(kind: str, folder: Path) -> None:
-    if kind == "reference":
-        mend = "Link new work with `cjlink link --reference`, and give that link's --out folder."
-        raise InputError("This is the reference itself.", mend, folder)
-
-
-def _print(transports: Sequence["Transport"], refusals: list[CjlinkError], as_json: bool) -> None:
-    from cjlink.workflows.rubric.exports import transport_json
-    from cjlink.workflows.rubric.summary import transport_blocks
-
-    options.output(
-        as_json,
-        lambda: {
-            "contract": transports[0].stamp.contract,
-            "transports": [transport_json(transport) for transport in transports],
-            "refused": [str(refusal) for refusal in refusals],
-        },
-        lambda: [block for transport in transports for block in transport_blocks(transport)],
-    )
+    data = {
+        "contract": transports[0].stamp.contract,
+        "transports": [transport_json(transport) for transport in transports],
+        "refused": [str(refusal) for refusal in refusals],
+    }
+    options.output(as_json, data, (block for x in transports for block in transport_blocks(x)))
     for refusal in refusals:
         tell(f"cjlink: {refusal}")
+    tell(f"Each item's grade is in {folder / 'grades.csv'}, and the report is {folder / PAGE}")
+    return max((refusal.exit_status for refusal in refusals), default=0)

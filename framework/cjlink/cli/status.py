@@ -18,6 +18,5 @@ def status(
     from cjlink.workflows.link.history_summary import stopping_blocks
 
     session = cjlink.set_spoke_status(folder, spoke, status)
-    statuses = session.ledger.statuses
     with then_page(folder):
-        output(as_json, lambda: {"statuses": statuses}, lambda: stopping_blocks(session))
+        output(as_json, {"statuses": session.ledger.statuses}, stopping_blocks(session))

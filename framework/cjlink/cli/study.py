@@ -12,8 +12,7 @@ from cjlink.report.terminal import tell
 study = App(name="study", help="Freeze, run and report preregistered studies of estimators.")
 
 DataOption: TypeAlias = Annotated[
-    Path | None,
-    Parameter(name="--data", help="The folder of its real files, if not the protocol's own."),
+    Path | None, Parameter(help="The folder of its real files, if not the protocol's own.")
 ]
 
 
@@ -25,11 +24,8 @@ def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = F
 
     frozen, text = cjlink.freeze_study(protocol, data=data), preregistration_path(locate(protocol))
     name, digest = frozen.protocol.name, frozen.digest
-    output(
-        as_json,
-        lambda: {"study": name, "digest": digest, "preregistration": str(text)},
-        lambda: [Paragraph(f"{name} is frozen, with digest {digest}. Deposit {text}.")],
-    )
+    said = Paragraph(f"{name} is frozen, with digest {digest}. Deposit {text}.")
+    output(as_json, {"study": name, "digest": digest, "preregistration": str(text)}, [said])
 
 
 @study.command

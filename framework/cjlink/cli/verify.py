@@ -20,9 +20,6 @@ def verify(folder: Path, /, *, jobs: JobsOption = None, as_json: JsonOption = Fa
         whole = [Paragraph(said), Paragraph(_UNCHECKED, "aside")]
     except CheckError as damage:
         differences = [str(damage)]
-    output(
-        as_json,
-        lambda: {"verified": not differences, "differences": differences},
-        lambda: [Paragraph(difference, "warning") for difference in differences] or whole,
-    )
+    blocks = [Paragraph(difference, "warning") for difference in differences] or whole
+    output(as_json, {"verified": not differences, "differences": differences}, blocks)
     return 3 if differences else 0

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from cjlink.errors import CjlinkError
+from cjlink.errors import CheckError, CjlinkError
 from cjlink.evidence import read_judgements
 from cjlink.kernel.contract import ContractSource, load_contract
 from cjlink.model import Pairs, Workers
@@ -29,21 +29,55 @@ _SWAPPED = {"A_set": "B_set", "A_item": "B_item", "B_set": "A_set", "B_item": "A
 
 @frozen
 class Outcome:
+    """The outcome of one check.
+
+    Attributes
+    ----------
+    check : str
+        What was checked.
+    fault : str or None
+        What went wrong, or None if the check passed.
+    """
+
     check: str
     fault: str | None
 
 
-class _Fault(Exception):
-    pass
-
-
 def _require(holds: Any, fault: str) -> None:
     if not np.all(holds):
-        raise _Fault(fault)
+        raise CheckError(fault)
 
 
 def check_estimator(name: str, *, contract: ContractSource = None, jobs: Jobs = 1) -> list[Outcome]:
-    """Run every check. A sampler is held to 4 Monte Carlo SEs, others to their `tolerance`."""
+    """Put an estimator through every check, on a small simulated link.
+
+    A sampler is allowed 4 Monte Carlo standard errors, beyond the `tolerance` that holds for any
+    estimator.
+
+    Parameters
+    ----------
+    name : str
+        A plugin's `id@version`, or the label of an estimator in the contract.
+    contract : str, path or Contract, optional
+        A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
+        is used.
+    jobs : int, default 1
+        The number of processes to use. It changes no result.
+
+    Returns
+    -------
+    list of Outcome
+        One for each check. A check that fails raises nothing.
+
+    Raises
+    ------
+    InputError
+        If there is no such estimator.
+
+    Examples
+    --------
+    >>> assert not any(outcome.fault for outcome in check_estimator("E3-EP"))
+    """
     outcomes: list[Outcome] = []
     with Workers.of(jobs) as workers:
         trial = _Trial(name, contract, workers)
@@ -52,7 +86,7 @@ def check_estimator(name: str, *, contract: ContractSource = None, jobs: Jobs = 
             try:
                 run(trial)
                 outcomes.append(Outcome(check, None))
-            except (_Fault, CjlinkError) as fault:
+            except CjlinkError as fault:
                 outcomes.append(Outcome(check, str(fault)))
     return outcomes
 
@@ -97,9 +131,8 @@ class _Trial:
             given, self.label, contract=contract, out=out, jobs=self.workers
         )
         found = session.links[0].diagnostics
-        _require(
-            found.fit_valid, f"The fit is invalid ({found.failure_code}): {found.failure_message}"
-        )
+        fault = f"The fit is invalid ({found.failure_code}): {found.failure_message}"
+        _require(found.fit_valid, fault)
         return session.links[0]
 
     @cached_property
@@ -140,9 +173,8 @@ def _determinism(trial: _Trial) -> None:
     again = trial.fit()
     for part in PARTS:
         was, now = (link_numbers(link, part).values for link in (trial.base, again))
-        _require(
-            np.isclose(was, now, 0, 1e-12, True), "The same input and seed gave other numbers."
-        )
+        same = np.isclose(was, now, rtol=0, atol=1e-12, equal_nan=True)
+        _require(same, "The same input and seed gave other numbers.")
 
 
 def _row_order(trial: _Trial) -> None:
@@ -167,9 +199,8 @@ def _roles(trial: _Trial) -> None:
 def _zero_cross(trial: _Trial) -> None:
     offset = trial.fit(trial.rows[trial.rows["A_set"] == trial.rows["B_set"]]).offset
     prior = 0, trial.contract.terms(LinkTerms).priors.offset.sd
-    _require(
-        np.allclose((offset.delta_mean, offset.delta_sd), prior), "The offset is not its prior."
-    )
+    found = offset.delta_mean, offset.delta_sd
+    _require(np.allclose(found, prior), "The offset is not its prior.")
 
 
 def _storage(trial: _Trial) -> None:

@@ -58,15 +58,14 @@ def stamped_report(
     ]
     provenance = *_contract_parts(contract), _facts(steps, {"contract": contract.digest, **digests})
     whole = Fold("The whole contract", [Listing(yaml_text(contract.values))])
-    return Report(
-        kind, title, _standing(contract.stamp), [*parts, *provenance, whole, *folds, *closing]
-    )
+    everything = [*parts, *provenance, whole, *folds, *closing]
+    return Report(kind, title, _standing(contract.stamp), everything)
 
 
 def _contract_parts(contract: Contract) -> Iterator[Part]:
     yield Heading("Contract and provenance")
     yield Paragraph(_standing(contract.stamp), "warning" if contract.changes else "plain")
-    chosen, following = _sorted_changes(contract.stamp)
+    chosen, following = _split_changes(contract.stamp)
     if chosen:
         yield change_table(chosen)
     if following:
@@ -97,7 +96,7 @@ def described(section: Section, kind: str, **facts: Any) -> Methods:
 
 def _contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:
     state = {"frozen": "frozen contract", "draft": "draft contract", "deviation": "contract"}
-    chosen, following = _sorted_changes(contract)
+    chosen, following = _split_changes(contract)
     changes = "; ".join([*map(str, chosen), *[_with_plugins(following)] * bool(following)])
     return (
         f"The analysis used cjlink {software['cjlink']} under the {state[contract.status]} "
@@ -107,16 +106,12 @@ def _contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> 
     )
 
 
-def _sorted_changes(stamp: ContractStamp) -> tuple[tuple[Change, ...], tuple[Change, ...]]:
+def _split_changes(stamp: ContractStamp) -> tuple[tuple[Change, ...], tuple[Change, ...]]:
     """The changes that lead, and the settings that came or went with a change of plugin."""
-    swapped = tuple(
-        c.key.removesuffix("plugin") for c in stamp.changes if c.key.endswith(".plugin")
-    )
-    following = tuple(
-        c
-        for c in stamp.changes
-        if c.key.startswith(swapped) and not c.key.endswith(".plugin") and None in (c.old, c.new)
-    )
+    keys = [c.key for c in stamp.changes if c.key.endswith(".plugin")]
+    swapped = tuple(key.removesuffix("plugin") for key in keys)
+    beside = [c for c in stamp.changes if c.key.startswith(swapped) and c.key not in keys]
+    following = tuple(c for c in beside if None in (c.old, c.new))
     return tuple(c for c in stamp.changes if c not in following), following
 
 

@@ -74,6 +74,12 @@ class Result:
         Returns
         -------
         matplotlib.figure.Figure
+            The plot, which a notebook shows without pyplot.
+
+        Raises
+        ------
+        InputError
+            If the result has no such plot.
         """
         return self.workflow.report(self).figure(name)
 

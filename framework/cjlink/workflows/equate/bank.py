@@ -21,12 +21,44 @@ LARGEST = 1e100
 
 @frozen(eq=False, repr=False, init=False)
 class Bank:
-    """`table` has `object`, `location` and perhaps `se`. An SE of 0 makes a location exact.
+    """Objects whose locations were found earlier, with what is known of their errors.
 
-    `covariance` is labelled by object, or is a plain matrix in the order of the rows. `df` is
-    its degrees of freedom, if finite, and `m` the number of score steps of a graded scale.
-    `conditional` marks errors that hold a frame model's other parameters fixed; they support no
-    inference. `sources` are digests of the data that an equated bank came from.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        It has the columns `object`, `location` and perhaps `se`. An SE of 0 makes a location exact.
+        Rows that are true in a column `extreme` are left out.
+    covariance : pandas.DataFrame or array, optional
+        The covariance of the locations, labelled by object or in the order of the rows. It fills in
+        any missing SEs.
+    df : float, optional
+        The degrees of freedom of the covariance. Without it, they are infinite.
+    m : int, optional
+        The number of score steps, if the responses were graded.
+    conditional : bool, default False
+        Whether the errors hold a frame model's other parameters fixed. Such errors support no
+        inference.
+    sources : iterable of str, optional
+        Digests of the data from which an equated bank came.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        The columns `object`, `location` and `se`. An unknown SE is NaN.
+    covariance : pandas.DataFrame or None
+        It is labelled by object, in the order of `table`.
+    df, m, conditional, sources
+        These are as given, except that an infinite `df` is None.
+
+    Raises
+    ------
+    InputError
+        If an object is unnamed or repeated, a number is out of range, or the covariance is not
+        symmetric, positive semidefinite and in agreement with the SEs.
+
+    Examples
+    --------
+    >>> bank = Bank(pd.DataFrame({"object": ["a", "b"], "location": [-0.5, 0.5], "se": 0.1}))
     """
 
     table: pd.DataFrame
@@ -52,11 +84,15 @@ class Bank:
             matrix = _aligned(covariance, objects)
             se = _agreed_se(matrix, se, objects)
             covariance = pd.DataFrame(matrix, index, index.rename(None), copy=False)
+        if df is not None and not (_is_number(df) and df > 0):
+            raise InputError(f"The bank's df is {df!r}.", "Give one positive number.")
+        if m is not None and not (_is_number(m) and m % 1 == 0 and m >= 1):
+            raise InputError(f"The bank's m is {m!r}.", "Give the highest score, a whole number.")
         self.__attrs_init__(
             pd.DataFrame({"object": index, "location": location, "se": se}),
             covariance=covariance,
-            df=_finite_df(df),
-            m=_steps(m),
+            df=None if df is None or math.isinf(df) else float(df),
+            m=None if m is None else int(m),
             conditional=bool(conditional),
             sources=tuple(sorted(set(sources))),
         )
@@ -98,11 +134,11 @@ def _numbers(column: "pd.Series[Any]") -> Floats:
     if column.dtype.kind in "fiu":
         return column.to_numpy(float, copy=True, na_value=np.nan)
 
-    def number(value: object) -> float:
+    def number(value: Any) -> float:
         if value is None or value is pd.NA or (isinstance(value, str) and not value.strip()):
             return math.nan
         try:
-            if isinstance(value, Real | Decimal | str) and not isinstance(value, bool):
+            if _is_number(value) or isinstance(value, Decimal | str):
                 return float(value)
         except ValueError:
             pass
@@ -158,16 +194,8 @@ def _refuse_improper(matrix: Floats) -> None:
         raise InputError("The covariance is not positive semidefinite.", mend)
 
 
-def _finite_df(df: Any) -> float | None:
-    if df is not None and (isinstance(df, bool) or not isinstance(df, Real) or not float(df) > 0):
-        raise InputError(f"The bank's df is {df!r}.", "Give one positive number.")
-    return None if df is None or math.isinf(df) else float(df)
-
-
-def _steps(m: Any) -> int | None:
-    if m is not None and (isinstance(m, bool) or not isinstance(m, Real) or m % 1 or m < 1):
-        raise InputError(f"The bank's m is {m!r}.", "Give the highest score, a whole number.")
-    return None if m is None else int(float(m))
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _refuse(bad: Any, objects: list[str], fault: str, mend: str) -> None:

@@ -33,9 +33,31 @@ def read_bank(
     m: int | None = None,
     encoding: str | None = None,
 ) -> Bank:
-    """Read object, location and perhaps se, with whatever else `write_bank` put in the file.
+    """Read a bank from a table, with whatever else `write_bank` put in it.
 
-    `covariance` is a square table whose first column and headings name the objects.
+    Parameters
+    ----------
+    source : path or pandas.DataFrame
+        A table of object, location and perhaps se.
+    covariance : path or pandas.DataFrame, optional
+        A square table whose first column and headings name the objects. Give it only if `source`
+        holds no covariance of its own.
+    df : float, optional
+        The degrees of freedom of the covariance. It must agree with any column `df`.
+    m : int, optional
+        The number of score steps of a graded scale. It must agree with any column `m`.
+    encoding : str, optional
+        The text encoding of the files, if it is not UTF-8, UTF-16 or cp1252.
+
+    Returns
+    -------
+    Bank
+        The objects, apart from any that the table marks as extreme.
+
+    Raises
+    ------
+    InputError
+        If the table is not a valid bank, or is in the format of a later cjlink.
     """
     table = read_table(source, expect=BANK_HEADINGS, encoding=encoding)
     version = _one_number(table, _FORMAT, None) or 1
@@ -69,10 +91,7 @@ def read_bank(
         raise table.error(error.cause, error.mend) from None
     if covariance is None:
         return bank
-    return _with_covariance(bank, read_table(covariance, encoding=encoding))
-
-
-def _with_covariance(bank: Bank, square: Table) -> Bank:
+    square = read_table(covariance, encoding=encoding)
     matrix = _matrix(square, distinct_ids(square, 0), "")
     try:
         return evolve(bank, covariance=matrix)
@@ -121,7 +140,20 @@ def bank_table(bank: Bank, *, covariance: bool = True) -> pd.DataFrame:
 
 
 def write_bank(bank: Bank, path: str | PathLike[str]) -> None:
-    """Write a file that `read_bank` and `cjlink equate` read as the same bank."""
+    """Write a CSV file that `read_bank` and `cjlink equate` read as the same bank.
+
+    Parameters
+    ----------
+    bank : Bank
+        The bank, such as the `equated` of an equating.
+    path : path
+        The file to write. One that exists is replaced.
+
+    Raises
+    ------
+    InputError
+        If the bank has a covariance and more than 2,500 objects.
+    """
     if bank.covariance is not None:
         mend = "Keep the bank in a folder, with `cjlink equate --out`."
         limits.refuse_past(MOST_WITH_COVARIANCE, len(bank.table), "objects", mend, path)

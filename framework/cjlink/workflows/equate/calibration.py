@@ -26,11 +26,49 @@ _AUTO, _DROP, _FREE = map(UsualText, ("auto", "drop", "free"))
 
 @frozen(eq=False, repr=False, kw_only=True)
 class BtlFit:
-    """`objects` has object, location, se and extreme. What is withheld is NaN, or None."""
+    """A calibration of one set of judgements. What is withheld is NaN, or None.
+
+    Attributes
+    ----------
+    objects : pandas.DataFrame
+        The columns `object`, `location`, `se` and `extreme`. An extreme object always won or always
+        lost, so its location is no estimate.
+    covariance : pandas.DataFrame or None
+        The covariance of the estimated objects, labelled by object.
+    df : float
+        The degrees of freedom of the covariance.
+    m : int
+        The number of score steps, which is 1 for wins and losses.
+    thresholds : pandas.DataFrame or None
+        For graded responses, each threshold `tau` with its `se`.
+    threshold_structure : str
+        The structure under which the thresholds were fitted.
+    loglik : float
+        The log likelihood at the estimates.
+    n_comparisons : int
+        The number of comparisons that were used.
+    left_out : dict
+        The number of comparisons that were left out, by reason.
+    anchors : dict
+        The locations that were held fixed, by object.
+    messages : tuple of Note
+        The notes and warnings of the fit, each with its code.
+    panel : Panel or None
+        What is needed to resample the judges, if the errors were clustered.
+    rows : pandas.DataFrame
+        The judgements as they were read.
+    problem : CalibrationProblem
+        What the plugin was given.
+    source : str
+        A digest of who beat whom, by which a bank knows the data that it came from.
+    contract : Contract
+        The contract that was followed, with any amendments.
+    stamp : Stamp
+        The contract, plugin, input digests and software behind the result.
+    """
 
     objects: pd.DataFrame
     covariance: pd.DataFrame | None
-    """Of the estimated objects, labelled by object."""
     df: float
     m: int
     thresholds: pd.DataFrame | None
@@ -42,23 +80,24 @@ class BtlFit:
     messages: tuple[Note, ...]
     panel: Panel | None
     rows: pd.DataFrame
-    """The judgements as they were read."""
     problem: CalibrationProblem
     source: str
-    """A digest of who beat whom, by which a bank knows the data that it came from."""
     contract: Contract
     stamp: Stamp
 
     @property
     def clustered(self) -> bool:
+        """Whether the standard errors are clustered by judge."""
         return self.panel is not None
 
     @property
     def n_judges(self) -> int | None:
+        """The number of judges, or None if the errors are not clustered."""
         return None if self.panel is None else len(self.panel.judges)
 
     @property
     def notes(self) -> list[str]:
+        """The text of each of the `messages`."""
         return [note.text for note in self.messages]
 
     def __repr__(self) -> str:
@@ -77,11 +116,44 @@ def btl(
     thresholds: str = _FREE,
     contract: ContractSource = None,
 ) -> BtlFit:
-    """Fit binary or graded comparisons, in any known layout, by maximum likelihood.
+    """Fit the Bradley–Terry–Luce model to binary or graded comparisons, by maximum likelihood.
 
-    `cluster` is "auto" (by the judge column, if there is one), a column's heading, or "none".
-    `ties` is "drop" or "half", and `thresholds` "free" or "pc". `anchors` fixes objects at given
-    locations. An argument that is given amends the contract; one left out takes its value.
+    An argument that is given amends the contract. One that is left out takes the contract's value.
+
+    Parameters
+    ----------
+    rows : path, pandas.DataFrame or Evidence
+        The judgements, in any layout that `read_judgements` knows.
+    cluster : str or None, default "auto"
+        How to cluster the standard errors. "auto" uses the judge column, if there is one, and
+        "none" or None takes the comparisons as independent. Any other text is the heading of the
+        column that names the judges.
+    ties : {"drop", "half"}, default "drop"
+        Whether a tie is left out, or counts as half a win for each object.
+    anchors : mapping, pandas.Series, path or pandas.DataFrame, optional
+        Objects to hold fixed, with their locations in logits.
+    thresholds : {"free", "pc"}, default "free"
+        The structure of the thresholds between graded responses.
+    contract : str, path or Contract, optional
+        A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
+        is used.
+
+    Returns
+    -------
+    BtlFit
+        The locations, with their standard errors and covariance.
+
+    Raises
+    ------
+    InputError
+        If the judgements cannot be read or fitted, or an anchor is not among their objects.
+    PluginError
+        If the plugin fails or returns malformed numbers.
+
+    Examples
+    --------
+    >>> fit = btl("2023.csv", ties="half")
+    >>> fit.objects[["object", "location", "se"]]
     """
     column, setting = clustering("none" if cluster is None else cluster)
     overrides = given("equating.fit", cluster=setting, ties=ties, thresholds=thresholds)

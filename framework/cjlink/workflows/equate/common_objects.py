@@ -65,7 +65,7 @@ def read_object_pairs(
     return dict(zip(*columns, strict=True))
 
 
-def pairs_matched_by(
+def _pairs_matched_by(
     source: Source, heading: str, known: IDs, encoding: str | None
 ) -> dict[str, str]:
     """The same, from a list of IDs in which one object's IDs agree in the column `heading`."""
@@ -80,3 +80,16 @@ def pairs_matched_by(
                 cause = f"On the {side} side, {found[key]!r} and {name!r} are both {key!r}."
                 raise table.error(cause, "Match on a column that tells its objects apart.", at)
     return {name: by_key[1][key] for key, name in by_key[0].items() if key in by_key[1]}
+
+
+def read_common(
+    known: IDs, objects: Source | None, match: str | None, only_listed: bool, encoding: str | None
+) -> dict[str, str]:
+    """The common objects, as the command's options name them."""
+    if objects is None:
+        if match or only_listed:
+            raise InputError("--match and --only-listed need a table.", "Give it as --objects.")
+        return matched(known, {}, only_listed=False)
+    if match:
+        return _pairs_matched_by(objects, match, known, encoding)
+    return matched(known, read_object_pairs(objects, known, encoding), only_listed)

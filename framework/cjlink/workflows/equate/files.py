@@ -1,6 +1,7 @@
 """The files that the command names → the inputs of an equating."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
@@ -14,10 +15,8 @@ from cjlink.evidence import (
     read_table,
 )
 from cjlink.evidence.layouts import by_position
-from cjlink.model.evidence import Evidence
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
-from cjlink.workflows.equate.common_objects import matched, pairs_matched_by, read_object_pairs
 from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.record import load_equating
 
@@ -30,16 +29,15 @@ class Reading:
     columns: dict[str, str]
     encoding: str | None
     anchors: Path | None
-    covariance: Path | None
-    df: float | None
-    m: int | None
+    bank: dict[str, Any]
+    """The `covariance`, `df` and `m` of the last bank file, each None if it is not given."""
 
 
 def read_sides(paths: tuple[Path, Path], how: Reading) -> tuple[SideInput, SideInput]:
     """Each is a judgement file, a bank file, or a stored equating, whose bank is meant."""
     tables = [None if path.is_dir() else _table(path, how) for path in paths]
     bank_files = [at for at, table in enumerate(tables) if table and _is_bank(table, how)]
-    if not bank_files and (how.covariance, how.df, how.m) != (None, None, None):
+    if not bank_files and any(value is not None for value in how.bank.values()):
         cause = "--covariance, --df and --m describe a bank file, and neither side is one."
         raise InputError(cause, "Leave them out.")
     sides = []
@@ -53,32 +51,19 @@ def read_sides(paths: tuple[Path, Path], how: Reading) -> tuple[SideInput, SideI
         part = _selected(table, where) if where else table
         side = SideInput(name, unselected_rows=len(table) - len(part))
         if at not in bank_files:
-            sides.append(evolve(side, evidence=_judgements(part, how)))
-        elif at == bank_files[-1]:
-            bank = read_bank(
-                part, covariance=how.covariance, df=how.df, m=how.m, encoding=how.encoding
-            )
-            sides.append(evolve(side, bank=bank))
+            # The model has no order effect, so a file that was sorted by outcome does no harm.
+            found = read_judgements(part, columns=how.columns, ordered=False)
+            rows = found.rows.assign(file=Path(table.file).name)
+            sides.append(evolve(side, evidence=evolve(found, rows=rows)))
         else:
-            sides.append(evolve(side, bank=read_bank(part)))
-    return _anchored(sides[0], sides[1], how)
-
-
-def read_common(
-    sides: tuple[SideInput, SideInput],
-    objects: Path | None,
-    match: str | None,
-    only_listed: bool,
-    encoding: str | None,
-) -> dict[str, str]:
-    known = sides[0].ids, sides[1].ids
-    if objects is None:
-        if match or only_listed:
-            raise InputError("--match and --only-listed need a table.", "Give it as --objects.")
-        return matched(known, {}, only_listed=False)
-    if match:
-        return pairs_matched_by(objects, match, known, encoding)
-    return matched(known, read_object_pairs(objects, known, encoding), only_listed)
+            extras = how.bank if at == bank_files[-1] else {}
+            sides.append(evolve(side, bank=read_bank(part, encoding=how.encoding, **extras)))
+    first, second = sides
+    if how.anchors is None:
+        return first, second
+    one, other = ([] if side.bank else side.ids for side in sides)
+    anchors = anchors_by_side(how.anchors, (one, other), how.encoding)
+    return evolve(first, anchors=anchors[0]), evolve(second, anchors=anchors[1])
 
 
 def _table(path: Path, how: Reading) -> Table:
@@ -112,17 +97,3 @@ def _selected(table: Table, where: str) -> Table:
             raise table.error(cause, nearest(value, sorted(set(cells[kept]))))
         kept &= cells == value
     return evolve(table, cells=table.cells[kept], rows=table.rows[kept])
-
-
-def _judgements(table: Table, how: Reading) -> Evidence:
-    # The model has no order effect, so a file that was sorted by outcome does no harm.
-    evidence = read_judgements(table, columns=how.columns, ordered=False)
-    return evolve(evidence, rows=evidence.rows.assign(file=Path(table.file).name))
-
-
-def _anchored(first: SideInput, second: SideInput, how: Reading) -> tuple[SideInput, SideInput]:
-    if how.anchors is None:
-        return first, second
-    one, other = ([] if side.bank else side.ids for side in (first, second))
-    anchors = anchors_by_side(how.anchors, (one, other), how.encoding)
-    return evolve(first, anchors=anchors[0]), evolve(second, anchors=anchors[1])

@@ -11,13 +11,13 @@ from cjlink.workflows.findings import Finding, Findings, table_findings
 
 _NUMBERS = "shift shift_se shift_df shift_lower shift_upper scale scale_se alpha confidence"
 _LABELS = "shift_method shift_setting p_adjust resampling independent n_common"
+_SIDE = "name kind m n_judges n_comparisons left_out unselected_rows"
 
 
 def equating_findings(result: Equating) -> Findings:
     stamp, bank = result.stamp, result.equated
-    tolerance = max(
-        plugin_for(result.contract, f"equating.{x}")[0].tolerance for x in ("fit", "method")
-    )
+    plugins = [plugin_for(result.contract, f"equating.{x}")[0] for x in ("fit", "method")]
+    tolerance = max(plugin.tolerance for plugin in plugins)
     labels = named_fields(result, _LABELS) | {
         **{f"{name} digest": found for name, found in stamp.digests.items()},
         **named_fields(stamp, "contract plugin seed"),
@@ -31,9 +31,7 @@ def equating_findings(result: Equating) -> Findings:
         numbers |= {f"{key} of {name}": x for key, x in found if not isinstance(x, str)}
     tables = {"The ": result.table, "The equated ": bank.table}
     for name, side in zip(SIDES, result.sides, strict=True):
-        labels[f"{name} side"] = named_fields(
-            side, "name kind m n_judges n_comparisons left_out unselected_rows"
-        )
+        labels[f"{name} side"] = named_fields(side, _SIDE)
         tables[f"The {name} side's "] = side.objects
     findings = {
         "The": Finding.exact(labels),

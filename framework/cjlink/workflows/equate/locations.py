@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
-from cjlink.model import Note, Side
+from cjlink.model import Side
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import BtlFit
 from cjlink.workflows.equate.result import SideSummary
@@ -14,19 +14,17 @@ from cjlink.workflows.equate.result import SideSummary
 
 @frozen(eq=False)
 class Prepared:
+    given: BtlFit | Bank
     side: Side
     summary: SideSummary
     digest: str
     sources: frozenset[str]
     """Digests of everything that its errors come from."""
-    messages: tuple[Note, ...] = ()
 
 
-def prepared(given: BtlFit | Bank, name: str) -> Prepared:
-    return _of_fit(given, name) if isinstance(given, BtlFit) else _of_bank(given, name)
-
-
-def _of_fit(fit: BtlFit, name: str) -> Prepared:
+def prepared(fit: BtlFit | Bank, name: str) -> Prepared:
+    if isinstance(fit, Bank):
+        return _of_bank(fit, name)
     estimated = fit.objects[~fit.objects["extreme"]]
     side = Side(
         objects=tuple(estimated["object"]),
@@ -49,7 +47,7 @@ def _of_fit(fit: BtlFit, name: str) -> Prepared:
         stamp=fit.stamp,
     )
     identity = digest([fit.stamp.digests, fit.contract.content["equating"]["fit"]])
-    return Prepared(side, summary, identity, frozenset({fit.source}), fit.messages)
+    return Prepared(fit, side, summary, identity, frozenset({fit.source}))
 
 
 def _of_bank(bank: Bank, name: str) -> Prepared:
@@ -73,4 +71,5 @@ def _of_bank(bank: Bank, name: str) -> Prepared:
     errors_digest = digest_arrays(*(np.nan_to_num(part, nan=-1) for part in errors))
     identity = digest([own, errors_digest, bank.df, bank.m, bank.conditional, bank.sources])
     # Exact locations have no errors to share.
-    return Prepared(side, summary, identity, frozenset({*bank.sources, *([] if exact else [own])}))
+    sources = frozenset(bank.sources if exact else [*bank.sources, own])
+    return Prepared(bank, side, summary, identity, sources)

@@ -1,6 +1,7 @@
 """The page of an equating."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.methods import equating_methods
 from cjlink.workflows.equate.result import Equating, SideSummary
-from cjlink.workflows.equate.summary import equating_blocks
+from cjlink.workflows.equate.summary import by_disagreement, equating_blocks
 
 _MOST_DOTS, _MOST_BARS, _MOST_ROWS = 1000, 40, 30
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -46,12 +47,10 @@ def equating_report(result: Equating) -> Report:
 
 def _plots(result: Equating) -> Iterator[Plot]:
     drifting = result.table["drifting"]
-    table = result.table.assign(
-        state=np.select(
-            [drifting.isna(), drifting.fillna(False)], ["not tested", "drifts"], "no drift found"
-        ),
-        size=-result.table["shifted_difference"].abs(),
-    ).sort_values(["p", "size"], kind="stable")
+    state = np.where(drifting.fillna(False), "drifts", "no drift found")
+    table = by_disagreement(
+        result.table.assign(state=np.where(drifting.isna(), "not tested", state))
+    )
     caption = (
         "Each mark is an object that both sides hold. The dashed line is the equating: an object "
         "that has kept its standing lies near it."
@@ -60,12 +59,8 @@ def _plots(result: Equating) -> Iterator[Plot]:
         caption += " The whiskers reach one standard error each way."
     if len(table) > _MOST_DOTS:
         caption += f" The {_MOST_DOTS:,} that agree least are drawn."
-    yield Plot(
-        "calibrations",
-        "One calibration against the other",
-        caption,
-        lambda: _calibrations_chart(table.head(_MOST_DOTS), result),
-    )
+    draw = partial(_calibrations_chart, table.head(_MOST_DOTS), result)
+    yield Plot("calibrations", "One calibration against the other", caption, draw)
     if result.inferential:
         yield Plot(
             "drift",
@@ -110,10 +105,8 @@ def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
     looks = {state: look for state, look in _LOOKS.items() if (table["state"] == state).any()}
     for state, look in looks.items():
         own = table[table["state"] == state]
-        x, reach = (
-            own["shifted_difference"],
-            own["se_diff"] * stdtrit(own["df"], (1 + confidence) / 2),
-        )
+        x = own["shifted_difference"]
+        reach = own["se_diff"] * stdtrit(own["df"], (1 + confidence) / 2)
         charts.bars(axes, own.index, x - reach, x + reach, color=look["color"])
         charts.dots(axes, x, own.index, **look)
     charts.guide(axes, x=0)

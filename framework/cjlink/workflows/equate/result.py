@@ -31,7 +31,48 @@ class SideSummary:
 
 @frozen(eq=False, kw_only=True, repr=False)
 class Equating(Comparison, Result):
-    """`table` compares the common objects; `equated` is the second side on the first's scale."""
+    """Two calibrations on one scale. What is withheld is NaN.
+
+    An equated location is `scale` × the second side's location + `shift`.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each common object, with its two locations, their difference after equating, and
+        its test of drift.
+    shift, shift_se, shift_df, shift_lower, shift_upper : float
+        The shift, with its standard error, degrees of freedom and interval.
+    shift_method, shift_setting : str
+        How the shift was found, and what was asked for.
+    scale, scale_se : float
+        The factor of a linear equating, with its standard error. Otherwise the factor is 1.
+    alpha : float
+        The significance level of the drift tests.
+    p_adjust : str
+        Their adjustment for multiple testing.
+    confidence : float
+        The level of the intervals.
+    unit : UnitCheck or None
+        The comparison of the common objects' spread on the two sides.
+    resampling : Resampling or None
+        How the judges were resampled, if they were.
+    purification : tuple of PurificationStep
+        The objects that were dropped from the link, in order.
+    messages : tuple of Note
+        The notes and warnings, each with its code.
+    equated : Bank
+        The second side, on the first side's scale.
+    independent : bool or None
+        Whether the sides were treated as independent, or None if that was left open.
+    sides : tuple of SideSummary
+        Each side as it was fitted or given.
+    contract : Contract
+        The contract that was followed, with any amendments.
+    stamp : Stamp
+        The contract, plugin, input digests and software behind the result.
+    inputs : Inputs or None
+        What the command read. `btl_equate` is given fits, and keeps none.
+    """
 
     kind = "equating"
     equated: Bank
@@ -40,26 +81,30 @@ class Equating(Comparison, Result):
     stamp: Stamp
     contract: Contract
     inputs: Inputs | None = None
-    """What the command read. `btl_equate` is given fits, and keeps none."""
 
     @property
     def n_common(self) -> int:
+        """The number of common objects."""
         return len(self.table)
 
     @property
     def n_inference(self) -> int:
+        """The number of common objects that were tested for drift."""
         return int(self.table["p"].notna().sum())
 
     @property
     def inferential(self) -> bool:
+        """Whether any object was tested for drift."""
         return self.n_inference > 0
 
     @property
     def drifting(self) -> list[str]:
+        """The IDs of the objects that drift, as the first side names them."""
         return list(self.table["object"][self.table["drifting"].fillna(False)])
 
     @property
     def notes(self) -> list[str]:
+        """The text of each of the `messages`."""
         return [note.text for note in self.messages]
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """Two fits or banks → a stamped equating."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
@@ -48,10 +48,59 @@ def btl_equate(
 ) -> Equating:
     """Put `fit2` on the scale of `fit1`, and test their common objects for drift.
 
-    Each is a fit from `btl`, or a bank. Two fits are tested only once `independent` is stated.
-    `resampling` is "jackknife" or "bootstrap"; `method` is a plugin.
-    `objects` maps the first side's IDs to the second's, where they differ. An argument that is
-    given amends the contract, which is the fits' own unless one is named.
+    An argument that is given amends the contract. One that is left out takes the contract's value.
+
+    Parameters
+    ----------
+    fit1 : BtlFit, Bank, path or pandas.DataFrame
+        The side whose scale is kept. A path or a table is taken as a bank.
+    fit2 : BtlFit, Bank, path or pandas.DataFrame
+        The side that is moved onto that scale.
+    alpha : float, default 0.05
+        The significance level of the adjusted drift tests.
+    p_adjust : str, default "holm"
+        The adjustment for multiple tests: "holm", "hochberg", "hommel", "bonferroni", "BH", "BY",
+        "fdr" or "none".
+    independent : bool, optional
+        Whether the sides share no judges and no comparisons. Two fits are tested only once this is
+        stated, while a bank is otherwise taken to be independent. Sides that are found to share
+        data are treated as dependent, whatever is stated.
+    shift : {"mean", "none"}, default "mean"
+        Whether to estimate the shift, or to take both sides as anchored alike.
+    resampling : {"auto", "none", "jackknife", "bootstrap"}, optional
+        How to resample the judges. "auto" takes a jackknife where the clustered covariance fails.
+    purify : bool, optional
+        Whether to drop the worst drifter from the link and repeat, keeping a majority.
+    method : str, optional
+        The equating plugin, as `id@version`.
+    objects : mapping, path or pandas.DataFrame, optional
+        The second side's ID for each of the first side's, where they differ. A table has the
+        columns `first` and `second`.
+    only_listed : bool, default False
+        Whether only the pairs in `objects` are common, and not equal IDs too.
+    contract : str, path or Contract, optional
+        A shipped `id@version`, a YAML file or a loaded contract. Without it, the fits' own contract
+        is used, or the default one for two banks.
+    seed : int, optional
+        The seed of a bootstrap. The default is fixed.
+
+    Returns
+    -------
+    Equating
+        The shift, the drift tests and the equated bank.
+
+    Raises
+    ------
+    InputError
+        If the sides have no estimated object in common, have IDs that match ambiguously, or are
+        scored on different scales.
+    PluginError
+        If the plugin fails or returns malformed numbers.
+
+    Examples
+    --------
+    >>> result = btl_equate(btl("2023.csv"), btl("2024.csv"), independent=True)
+    >>> result.shift, result.drifting
     """
     if not (independent is None or isinstance(independent, bool | np.bool_)):
         raise InputError(f"independent is {independent!r}.", "Give True, False or None.")
@@ -59,7 +108,8 @@ def btl_equate(
     tests = given("equating.method", alpha=alpha, p_adjust=p_adjust, shift=shift)
     extras = given("equating.method", plugin=method, resampling=resampling, purify=purify)
     amended = _contract_of(first, second, contract).amended(tests | extras)
-    known = _ids(first), _ids(second)
+    tables = [side.objects if isinstance(side, BtlFit) else side.table for side in (first, second)]
+    known = list(tables[0]["object"]), list(tables[1]["object"])
     listed = {} if objects is None else read_object_pairs(objects, known)
     stated = None if independent is None else bool(independent)
     return compare((first, second), matched(known, listed, only_listed), stated, amended, seed)
@@ -69,10 +119,6 @@ def _fit_or_bank(side: BtlFit | Bank | Source) -> BtlFit | Bank:
     if isinstance(side, BtlFit | Bank):
         return side
     return read_bank(side) if isinstance(side, str | PathLike) else Bank(side)
-
-
-def _ids(side: BtlFit | Bank) -> list[str]:
-    return list((side.objects if isinstance(side, BtlFit) else side.table)["object"])
 
 
 def _contract_of(first: BtlFit | Bank, second: BtlFit | Bank, named: ContractSource) -> Contract:
@@ -103,7 +149,7 @@ def compare(
     first, second = (prepared(*each) for each in zip(given_sides, names, strict=True))
     _refuse_other_scales(*given_sides)
     common = _common(first.side, second.side, pairs)
-    settled, dependence = _independence(given_sides, first, second, independent)
+    settled, dependence = _independence(first, second, independent)
     problem = EquatingProblem(
         sides=(first.side, second.side),
         common=(common[0], common[1]),
@@ -115,12 +161,23 @@ def compare(
     found, moved = dispatch(plugin, "equate", problem, settings)
     if any(one != other for one, other in pairs.items()):
         found.table.insert(1, "object_2", found.table["object"].map(pairs).astype(object))
-    found = evolve(found, messages=(*dependence, *_side_notes(first, second), *found.messages))
+    notes = [*dependence]
+    for name, side in zip(("First", "Second"), given_sides, strict=True):
+        if isinstance(side, BtlFit):
+            notes += [evolve(note, text=f"{name} side: {note.text}") for note in side.messages]
+    found = evolve(found, messages=(*notes, *found.messages))
+    equated = Bank(
+        pd.DataFrame({"object": list(moved.objects), "location": moved.location, "se": moved.se}),
+        covariance=moved.covariance,
+        df=moved.df if math.isfinite(moved.df) else None,
+        m=second.summary.m if second.summary.m > 1 else None,
+        sources=first.sources | second.sources,
+    )
     design = digest({"objects": pairs, "independent": independent})
     digests = {"first": first.digest, "second": second.digest, "design": design}
     return Equating(
         **asdict(found, recurse=False),
-        equated=_bank(moved, second.summary.m, first.sources | second.sources),
+        equated=equated,
         independent=settled,
         sides=(first.summary, second.summary),
         stamp=stamp(contract, plugin, digests, seed),
@@ -156,10 +213,7 @@ def _common(first: Side, second: Side, pairs: dict[str, str]) -> np.ndarray:
 
 
 def _independence(
-    sides: tuple[BtlFit | Bank, BtlFit | Bank],
-    first: Prepared,
-    second: Prepared,
-    stated: bool | None,
+    first: Prepared, second: Prepared, stated: bool | None
 ) -> tuple[bool | None, tuple[Note, ...]]:
     if stated is False:
         return False, ()
@@ -169,30 +223,14 @@ def _independence(
             "bank is not independent of either calibration that made it, nor a fit of itself."
         )
         return False, (Note("shared_source", text, warning=True),)
-    if isinstance(sides[0], BtlFit) and isinstance(sides[1], BtlFit):
-        if sign := overlap(sides[0], sides[1]):
+    if isinstance(first.given, BtlFit) and isinstance(second.given, BtlFit):
+        if sign := overlap(first.given, second.given):
             text = f"The two sides share judgements, so they are treated as dependent: {sign}."
             return False, (Note("shared_judgements", text, warning=True),)
     elif stated is None:
         text = "A bank is taken to be independent. If it is not, pass --no-independent."
         return True, (Note("bank_taken_as_independent", text),)
     return stated, ()
-
-
-def _side_notes(*sides: Prepared) -> Iterator[Note]:
-    for name, side in zip(SIDES, sides, strict=True):
-        for note in side.messages:
-            yield evolve(note, text=f"{name.capitalize()} side: {note.text}")
-
-
-def _bank(side: Side, m: int, sources: frozenset[str]) -> Bank:
-    return Bank(
-        pd.DataFrame({"object": list(side.objects), "location": side.location, "se": side.se}),
-        covariance=side.covariance,
-        df=side.df if math.isfinite(side.df) else None,
-        m=m if m > 1 else None,
-        sources=sources,
-    )
 
 
 def run_equating(inputs: Inputs, contract: Contract, workers: Workers) -> Equating:

@@ -86,12 +86,15 @@ def _unit(result: Equating) -> Iterator[Paragraph]:
         )
 
 
+def by_disagreement(table: pd.DataFrame) -> pd.DataFrame:
+    """The common objects, from those that agree least."""
+    return table.assign(size=-table["shifted_difference"].abs()).sort_values(["p", "size"])
+
+
 def _common_objects(result: Equating) -> Iterator[Block]:
     yield Heading("Common objects")
-    table = result.table
-    if len(table) > MOST_ROWS:
-        order = table.assign(size=-table["shifted_difference"].abs()).sort_values(["p", "size"])
-        table = order.head(MOST_ROWS)
+    table = result.table if result.n_common <= MOST_ROWS else by_disagreement(result.table)
+    table = table.head(MOST_ROWS)
     headers = ["object", "first", "SE", "second", "SE", "shifted diff", "SE", "adj. p", "drift"]
     yield Table(headers, [_row(row) for row in table.to_dict("records")])
     if len(table) < result.n_common:
@@ -118,22 +121,16 @@ def _p(p: float) -> str:
 
 
 def _purification(result: Equating) -> Iterator[Block]:
-    if not result.purification:
-        return
-    yield Heading("Purification")
-    yield Table(
-        ["dropped from the link", "t", "adj. p", "shift before", "shift after", "objects left"],
-        [
-            [
-                step.object,
-                number(step.t, 2),
-                _p(step.p_adj),
-                *map(number, (step.shift_before, step.shift_after)),
-                f"{step.remaining:,}",
-            ]
-            for step in result.purification
-        ],
-    )
+    rows = []
+    for step in result.purification:
+        shifts = number(step.shift_before), number(step.shift_after)
+        rows.append(
+            [step.object, number(step.t, 2), _p(step.p_adj), *shifts, f"{step.remaining:,}"]
+        )
+    if rows:
+        shift_headers = "shift before", "shift after"
+        yield Heading("Purification")
+        yield Table(["dropped from the link", "t", "adj. p", *shift_headers, "objects left"], rows)
 
 
 def _side(title: str, side: SideSummary) -> str:

@@ -35,9 +35,8 @@ def transport_session(
             continue
         checked = labels is not None and len(spoke_labels(link, labels, encoding)) > 0
         own = labels if checked else None
-        transports.append(
-            transport_rubric(link, labels=own, overrides=overrides, encoding=encoding)
-        )
+        transport = transport_rubric(link, labels=own, overrides=overrides, encoding=encoding)
+        transports.append(transport)
     if not transports:
         raise refusals[0]
     if labels is not None and not any(transport.check for transport in transports):
@@ -50,10 +49,8 @@ def _refuse_ambiguous(
     labels: Source, encoding: str | None, items: pd.DataFrame, spokes: set[str]
 ) -> None:
     """Cohorts that are each numbered from 1 would all be checked against one cohort's labels."""
-    table, ids = (
-        read_labels(labels, encoding=encoding),
-        items["item_id"][items["set_id"].isin(spokes)],
-    )
+    table = read_labels(labels, encoding=encoding)
+    ids = items["item_id"][items["set_id"].isin(spokes)]
     unplaced = table["item_id"][~table["set_id"].isin(items["set_id"])]
     if shared := sorted(set(unplaced) & set(ids[ids.duplicated()])):
         cause = f"More than one spoke has the items {some(shared)}."

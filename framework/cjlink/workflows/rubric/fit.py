@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from cjlink.errors import InputError, some
 from cjlink.evidence import ITEM_HEADINGS, Source, read_labels, read_points, read_table
 from cjlink.evidence.reader import file_of
-from cjlink.evidence.table import MISSING
 from cjlink.kernel.contract import Contract, ContractSource, load_contract
 from cjlink.kernel.digests import digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
@@ -19,14 +18,8 @@ from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
-from cjlink.workflows.rubric.grading import (
-    cross_validated,
-    grade_table,
-    method_of,
-    point_method,
-    saved_calibration,
-)
-from cjlink.workflows.rubric.levels import Levels, level_numbers, ordered_levels
+from cjlink.workflows.rubric.grading import cross_validated, method_of, point_method
+from cjlink.workflows.rubric.levels import Levels, checked_levels
 
 UPSIDE_DOWN = "The slope is not positive: better scores go with lower levels"
 _CHI_SQUARE_95 = 3.841
@@ -34,21 +27,62 @@ _CHI_SQUARE_95 = 3.841
 
 @frozen(eq=False, repr=False, kw_only=True)
 class RubricFit(CalibratedRubric, Result):
+    """A rubric that was calibrated on the scores of a hub.
+
+    Attributes
+    ----------
+    levels : tuple of str
+        The levels, lowest first.
+    hub_mean : float
+        The mean score of all the hub's items.
+    labelled : pandas.DataFrame
+        The `item_id`, `theta`, `sd` and `label` of each labelled item.
+    calibrations : dict of RubricCalibration
+        The calibration by each plugin that was fitted.
+    cutpoints : pandas.DataFrame
+        The scores at which the levels begin.
+    agreement : dict of Agreement
+        The cross-validated agreement with the labels, by plugin, where it could be found.
+    warnings : tuple of Caution
+        The reasons, if any, to treat the calibration with care.
+    contract : Contract
+        The contract that was followed, with any amendments.
+    stamp : Stamp
+        The contract, plugin, input digests and software behind the result.
+    """
+
     kind = "reference"
     contract: Contract
 
     def predict(self, theta: ArrayLike, sd: ArrayLike | None = None) -> pd.DataFrame:
-        """Grade scores that are on the hub's original scale; add `hub_mean` to linked ones.
+        """Grade scores that are on the hub's original scale.
 
-        Without `sd` the scores are taken as exact. With it, the contract's method is used.
+        Parameters
+        ----------
+        theta : array_like
+            The scores. Add `hub_mean` to scores that come from a link.
+        sd : array_like, optional
+            The standard deviation of each score, or one for all. With it, the contract's method is
+            used. Without it, the scores are taken as exact.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each score, with its `grade`, its probability `p_<level>` of each level, and
+            whether it is `extrapolated` beyond the labelled scores. A Series keeps its index.
+
+        Raises
+        ------
+        InputError
+            If the scores or SDs are not finite numbers that suit each other, or the rubric was not
+            calibrated by the method that they need.
         """
         scores = _finite(theta, "scores")
         method = point_method(self.contract) if sd is None else method_of(self.contract)
         spread = _finite(0 if sd is None else sd, "SDs")
         if len(spread) not in (1, len(scores)) or (spread < 0).any():
             raise InputError("The SDs do not suit the scores.", "Give one for each, from 0 up.")
-        calibration = saved_calibration(self, method.plugin.key)
-        table = grade_table(self, method, calibration, scores, spread * np.ones_like(scores))
+        table, _ = method.grades(self, method.plugin.key, scores, spread * np.ones_like(scores))
         return table.set_axis(theta.index) if isinstance(theta, pd.Series) else table
 
 
@@ -63,10 +97,38 @@ def _finite(values: ArrayLike, what: str) -> Floats:
 
 
 def fit_rubric(hub: Source, *, levels: Levels = None, contract: ContractSource = None) -> RubricFit:
-    """`hub` has `item_id, theta, label`, with a blank label for an item that was not graded.
+    """Calibrate a rubric on scores from anywhere, of which some or all have labels.
 
-    `levels` orders the labels, lowest first; numbers need none. With a column `sd`, a contract's
-    method that integrates over the scores is calibrated too.
+    Parameters
+    ----------
+    hub : path or pandas.DataFrame
+        A table of `item_id`, `theta` and `label`, with a blank label for an item that was not
+        graded. With a column `sd`, a contract's method that integrates over the scores is
+        calibrated too.
+    levels : sequence or str, optional
+        The levels, lowest first, as a list or as text with commas. Labels that are numbers need
+        none.
+    contract : str, path or Contract, optional
+        A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
+        is used.
+
+    Returns
+    -------
+    RubricFit
+        The calibration, which can grade other scores.
+
+    Raises
+    ------
+    InputError
+        If the table holds several sets, there are fewer than three levels, a level has no labelled
+        item, or the scores are all equal or separate the levels perfectly.
+    PluginError
+        If the plugin fails or returns malformed numbers.
+
+    Examples
+    --------
+    >>> fit = fit_rubric("scores.csv", levels=["D", "C", "B", "A"])
+    >>> fit.predict([-1.0, 0.5])
     """
     points, file = read_points(hub), file_of(hub)
     if points["set_id"].nunique() > 1:
@@ -87,20 +149,6 @@ def _sds(hub: Source) -> "pd.Series[float] | float":
     table.refuse(sd < 0, "This SD is negative.", "Correct it.")
     ids = table.ids(table.require("the items' IDs", *ITEM_HEADINGS))
     return pd.Series(sd).groupby(ids).first()
-
-
-def checked_levels(
-    labels: "pd.Series[str]", stated: Levels, file: object
-) -> tuple[tuple[str, ...], Ints]:
-    """The levels in order, and each label's place among them."""
-    levels = ordered_levels(labels.tolist(), stated, file)
-    level = level_numbers(labels, levels, file)
-    if empty := [name for k, name in enumerate(levels) if k not in level]:
-        mend = "Label some items at every level, or leave the empty level out of --levels."
-        if any(name.casefold() in MISSING - {"none"} for name in empty):
-            mend = "That label is read as a blank. Rename it, in the labels and in --levels."
-        raise InputError(f"No labelled item has the level {some(empty)}.", mend, file)
-    return levels, level
 
 
 def calibrate(

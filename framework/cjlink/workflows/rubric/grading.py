@@ -1,6 +1,5 @@
 """From a plugin's probabilities to hard scores, and how well those agree with labels."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +36,34 @@ class Method:
     def hard_scores(self, probabilities: Floats) -> Ints:
         return (medians if self.settings.hard_score == "median" else modes)(probabilities)
 
+    def grades(
+        self, rubric: CalibratedRubric, key: str, theta: Floats, sd: Floats
+    ) -> tuple[pd.DataFrame, Floats]:
+        """By the saved calibration `key`: a row for each score, and the probabilities alone."""
+        if (calibration := rubric.calibrations.get(key)) is None:
+            raise InputError(
+                f"The rubric was not calibrated by {key}, and a calibration is never refitted.",
+                f"Use --set rubric.plugin={rubric.point_method}, or fit the hub again by {key}, "
+                "with its SDs.",
+            )
+        p, levels = self.probabilities(calibration, theta, sd), np.array(rubric.levels, object)
+        seen = rubric.labelled["theta"]
+        columns = {
+            "theta": theta,
+            "z": calibration.standardised(theta),
+            "grade": levels[self.hard_scores(p)],
+            **{f"p_{level}": p[:, k] for k, level in enumerate(levels)},
+            "median_label": levels[medians(p)],
+            "modal_label": levels[modes(p)],
+            # Categories are positions from 1, whatever the labels are.
+            "median_category": medians(p) + 1,
+            "modal_category": modes(p) + 1,
+            "expected_category": p @ np.arange(1, len(levels) + 1),
+            "extrapolated": (theta < seen.min()) | (theta > seen.max()),
+        }
+        # Summed down its columns, so each column is kept together in memory.
+        return pd.DataFrame(columns), np.asfortranarray(p)
+
 
 def method_of(contract: Contract) -> Method:
     return Method(*plugin_for(contract, "rubric"))
@@ -44,16 +71,6 @@ def method_of(contract: Contract) -> Method:
 
 def point_method(contract: Contract) -> Method:
     return method_of(contract.amended({"rubric.plugin": registry().in_role("points")}))
-
-
-def saved_calibration(rubric: CalibratedRubric, key: str) -> RubricCalibration:
-    if key not in rubric.calibrations:
-        raise InputError(
-            f"The rubric was not calibrated by {key}, and a calibration is never refitted.",
-            f"Use --set rubric.plugin={rubric.point_method}, or fit the hub again by {key}, "
-            "with its SDs.",
-        )
-    return rubric.calibrations[key]
 
 
 def medians(probabilities: Floats) -> Ints:
@@ -64,36 +81,6 @@ def medians(probabilities: Floats) -> Ints:
 def modes(probabilities: Floats) -> Ints:
     """The most probable level; the lower one on a tie."""
     return np.asarray(probabilities.argmax(axis=1), np.intp)
-
-
-def probability_columns(levels: Sequence[str]) -> list[str]:
-    return [f"p_{level}" for level in levels]
-
-
-def grade_table(
-    rubric: CalibratedRubric,
-    method: Method,
-    calibration: RubricCalibration,
-    theta: Floats,
-    sd: Floats,
-) -> pd.DataFrame:
-    """One row a score. Categories are positions from 1, whatever the labels are."""
-    p, levels = method.probabilities(calibration, theta, sd), np.array(rubric.levels, object)
-    seen = rubric.labelled["theta"]
-    return pd.DataFrame(
-        {
-            "theta": theta,
-            "z": calibration.standardised(theta),
-            "grade": levels[method.hard_scores(p)],
-            **dict(zip(probability_columns(rubric.levels), p.T, strict=True)),
-            "median_label": levels[medians(p)],
-            "modal_label": levels[modes(p)],
-            "median_category": medians(p) + 1,
-            "modal_category": modes(p) + 1,
-            "expected_category": p @ np.arange(1, len(levels) + 1),
-            "extrapolated": (theta < seen.min()) | (theta > seen.max()),
-        }
-    )
 
 
 def agreement(predicted: Ints, actual: Ints) -> Agreement:

@@ -3,21 +3,14 @@
 import numpy as np
 from attrs import evolve
 
-from cjlink.errors import CheckError
 from cjlink.kernel.digests import digest_rows
 from cjlink.workflows.link.hub_rows import within
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult, plugin_of
 
 
-def check_link(link: LinkResult, hub: FrozenHub) -> None:
-    """Compare what the link was really given with the reference, whatever digest it asserts."""
-    if changed := _departures(link, hub):
-        cause = f"The link's hub differs from the reference in its {', '.join(changed)}."
-        raise CheckError(cause, "Link again, with --reference and the reference unchanged.")
-
-
-def _departures(link: LinkResult, hub: FrozenHub) -> list[str]:
+def departures(link: LinkResult, hub: FrozenHub) -> list[str]:
+    """Where what the link was given differs from the reference, whatever digest it asserts."""
     # A copy has nothing cached, so every digest below is of the data as they are now.
     run, digests = evolve(link.continuation), link.provenance.digests
     own = (hub.set_id, hub.item_ids)

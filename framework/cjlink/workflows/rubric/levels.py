@@ -8,6 +8,7 @@ import pandas as pd
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import unknown_id
+from cjlink.evidence.table import MISSING
 from cjlink.kernel.typed import number
 from cjlink.model import Ints, limits
 
@@ -24,7 +25,21 @@ def _value(label: str) -> float | str:
         return label
 
 
-def ordered_levels(labels: Collection[str], stated: Levels, file: object) -> tuple[str, ...]:
+def checked_levels(
+    labels: "pd.Series[str]", stated: Levels, file: object
+) -> tuple[tuple[str, ...], Ints]:
+    """The levels in order, and each label's place among them."""
+    levels = _ordered_levels(labels.tolist(), stated, file)
+    level = level_numbers(labels, levels, file)
+    if empty := [name for k, name in enumerate(levels) if k not in level]:
+        mend = "Label some items at every level, or leave the empty level out of --levels."
+        if any(name.casefold() in MISSING - {"none"} for name in empty):
+            mend = "That label is read as a blank. Rename it, in the labels and in --levels."
+        raise InputError(f"No labelled item has the level {some(empty)}.", mend, file)
+    return levels, level
+
+
+def _ordered_levels(labels: Collection[str], stated: Levels, file: object) -> tuple[str, ...]:
     if not len(labels):
         raise InputError("No item has a label.", "Label some items at every level.", file)
     if stated is None:

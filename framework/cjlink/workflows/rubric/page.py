@@ -34,7 +34,11 @@ def rubric_report(result: FrozenHub | RubricFit | Transport | LinkSession) -> Re
         case RubricFit():
             return _calibration_report(result)
         case Transport():
-            return _transport_report(result)
+            graded, stamp = [result], result.stamp
+            closing = result.contract, [("rubric", stamp)], stamp.digests, grading_sentences(graded)
+            return stamped_report(
+                "Rubric transport", _title(graded), _grade_parts(graded), *closing
+            )
     return graded_link_report(result)
 
 
@@ -70,12 +74,6 @@ def _reference_report(reference: FrozenHub) -> Report:
     return stamped_report("Rubric reference", title, parts, contract, plugins, digests, methods)
 
 
-def _transport_report(transport: Transport) -> Report:
-    graded, stamp = [transport], transport.stamp
-    closing = transport.contract, [("rubric", stamp)], stamp.digests, grading_sentences(graded)
-    return stamped_report("Rubric transport", _title(graded), _grade_parts(graded), *closing)
-
-
 def graded_link_report(session: LinkSession, transports: Sequence[Transport] = ()) -> Report:
     """A link to a reference: the grades, by its contract unless they are given, then the link."""
     try:
@@ -92,10 +90,8 @@ def graded_link_report(session: LinkSession, transports: Sequence[Transport] = (
 def _other_answers(session: LinkSession, transports: Sequence[Transport]) -> Iterator[Paragraph]:
     """What the first cohort's answer does not tell a reader who stops there."""
     if doubted := [x.spoke_id for x in transports[1:] if x.check and x.check.consistent is False]:
-        note = (
-            f"The labels of {some(dict.fromkeys(doubted))} disagree with the reference's standard"
-        )
-        yield Paragraph(f"{note}, by at least one estimator.", "warning")
+        note = f"The labels of {some(dict.fromkeys(doubted))} disagree with the reference's"
+        yield Paragraph(f"{note} standard, by at least one estimator.", "warning")
     if refused := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
         yield Paragraph(f"Not linked, and so not graded: {some(refused)}.", "warning")
     for link in session.links:

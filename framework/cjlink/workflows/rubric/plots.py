@@ -16,12 +16,6 @@ from cjlink.workflows.link.reference_rubric import CalibratedRubric
 MOST_WITH_INTERVALS, _MOST_TICKS = 4, 150
 
 
-def category_curves(calibration: RubricCalibration, theta: Floats) -> Floats:
-    """Levels × scores, for scores that are exact."""
-    edges = calibration.thresholds[:, None] - calibration.slope * calibration.standardised(theta)
-    return np.diff(logistic(edges), axis=0, prepend=0, append=1)
-
-
 def _shades(levels: int) -> Floats:
     """From light to dark, so that the order survives any colour vision, and grey print."""
     return np.asarray(colormaps["viridis"](np.linspace(0.75, 0.05, levels)))
@@ -41,7 +35,8 @@ def curves_chart(
     )
     everything = np.concatenate([scores for _, scores, _ in rows])
     theta = np.linspace(everything.min() - 0.2, everything.max() + 0.2, 120)
-    curves = category_curves(calibration, theta)
+    edges = calibration.thresholds[:, None] - calibration.slope * calibration.standardised(theta)
+    curves = np.diff(logistic(edges), axis=0, prepend=0, append=1)
     for curve, shade in zip(curves, shades, strict=True):
         above.plot(theta, curve, color=shade, linewidth=2)
     above.set(xlim=theta[[0, -1]], ylim=(0, 1.14), yticks=[0, 0.5, 1], ylabel="Chance of the level")
@@ -78,9 +73,8 @@ def stacked_shares_chart(shares: Mapping[str, pd.DataFrame], levels: Sequence[st
     figure, axes = charts.chart(1.2 + 0.26 * len(shares), "Share of the cohort")
     charts.name_rows(axes, [label(name, 26) for name in shares])
     widths, shades = np.array([t["share"] for t in shares.values()]), _shades(len(levels))
-    for width, left, shade in zip(
-        widths.T, (widths.cumsum(axis=1) - widths).T, shades, strict=True
-    ):
+    lefts = widths.cumsum(axis=1) - widths
+    for width, left, shade in zip(widths.T, lefts.T, shades, strict=True):
         axes.barh(range(len(shares)), width, 0.75, left, color=shade, edgecolor="white")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xlim(0, 1)

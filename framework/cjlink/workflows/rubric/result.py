@@ -13,13 +13,21 @@ from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 
 @frozen(eq=False, kw_only=True)
 class LabelCheck:
-    """Spoke items that were graded, against what was predicted for those same items."""
+    """Spoke items that were graded, against what was predicted for those same items.
+
+    Attributes
+    ----------
+    agreement : Agreement
+        How well the predicted grades agree with the labels.
+    shares : pandas.DataFrame
+        As `Transport.shares`, with `observed` and `observed_at_or_above`.
+    level_gap, level_gap_lower, level_gap_upper : float
+        The mean level that was given less the mean that was expected, with its interval.
+    """
 
     agreement: Agreement
     shares: pd.DataFrame
-    """As `Transport.shares`, with `observed` and `observed_at_or_above`."""
     level_gap: float
-    """The mean level that was given, less the mean that was expected."""
     level_gap_lower: float
     level_gap_upper: float
 
@@ -33,30 +41,62 @@ class LabelCheck:
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Transport(Result):
+    """The grades of one linked cohort, on the standard of a reference.
+
+    Attributes
+    ----------
+    hub_id, spoke_id : str
+        The reference's set, and the set that was graded.
+    estimator : str
+        The estimator that linked them.
+    trait : str
+        What was graded.
+    items : pandas.DataFrame
+        A row for each spoke item, with its `grade`, its probability `p_<level>` of each level, and
+        whether it is `extrapolated` beyond the labelled scores.
+    shares : pandas.DataFrame
+        A row for each level, with `share` and `at_or_above`. Each has an interval, in columns that
+        end in `_lower` and `_upper`, which are NaN if the method gives none.
+    confidence : float or None
+        The level of those intervals.
+    item_uncertainty : bool
+        Whether each item's own posterior was integrated over.
+    takes_as_known : tuple of str
+        What the stated uncertainty leaves out.
+    check : LabelCheck or None
+        The comparison with the spoke's own labels, if any were given.
+    warnings : tuple of Caution
+        The warnings of the link, the reference and the grading.
+    rubric : CalibratedRubric
+        The reference's rubric.
+    calibration_method : str
+        Which of the rubric's saved calibrations was applied.
+    contract : Contract
+        The contract that was followed, with any amendments.
+    stamp : Stamp
+        The contract, plugin, input digests and software behind the result.
+    """
+
     kind = "reference"
     hub_id: str
     spoke_id: str
     estimator: str
     trait: str
     items: pd.DataFrame
-    """One row a spoke item: `grade` (the hard score), `p_<level>`, `extrapolated` and more."""
     shares: pd.DataFrame
-    """One row a level: `share` and `at_or_above`, each with `_lower` and `_upper`, or NaN."""
     confidence: float | None
-    """Of those intervals, if the method gives any."""
     item_uncertainty: bool
-    """Whether each item's own posterior was integrated over."""
     takes_as_known: tuple[str, ...]
     check: LabelCheck | None
     warnings: tuple[Caution, ...]
     rubric: CalibratedRubric
     calibration_method: str
-    """Which of the rubric's saved calibrations was applied."""
     stamp: Stamp
     contract: Contract
 
     @property
     def calibration(self) -> RubricCalibration:
+        """The saved calibration that was applied."""
         return self.rubric.calibrations[self.calibration_method]
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ from cjlink.model.evidence import Evidence
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath
-from cjlink.store.writer import Writer, writing_if
+from cjlink.store.writer import writing_if
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.folders import save_result
 from cjlink.workflows.link.hub_rows import regrouped, within, without_folders
@@ -31,9 +31,9 @@ from cjlink.workflows.link.reference_record import FROM_JUDGEMENTS, NO_EVIDENCE,
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.rubric.fit import calibrate, checked_levels
+from cjlink.workflows.rubric.fit import calibrate
 from cjlink.workflows.rubric.grading import method_of
-from cjlink.workflows.rubric.levels import Levels, labels_in
+from cjlink.workflows.rubric.levels import Levels, checked_levels, labels_in
 
 UNNAMED_HUB = "reference"
 DRAWS_UP_TO_ITEMS = 1000
@@ -54,11 +54,48 @@ def prepare_linked_rubric_reference(
     out: FolderPath | None = None,
     **reading: Any,
 ) -> FrozenHub:
-    """Freeze one set, from its own judgements and the `item, label` of any that were graded.
+    """Score a graded set, calibrate its rubric, and freeze both as a reference.
 
-    `hub` picks the set from a file that has several, or names it in a file that has none.
-    `draws` says whether to keep the draws that E2 needs; by default, for up to 1,000 items.
-    Other keywords go to `read_judgements`.
+    Parameters
+    ----------
+    rows : Evidence, path, pandas.DataFrame or a sequence of tables
+        The set's own judgements. Those that involve another set are left out.
+    labels : path or pandas.DataFrame
+        A table of item and label. Not every item needs one.
+    levels : sequence or str, optional
+        The levels, lowest first, as a list or as text with commas. Labels that are numbers need
+        none.
+    trait : str, optional
+        What was graded, such as "writing".
+    hub : str, optional
+        The set to take from judgements that have several, or a name for those that have none.
+    draws : bool, optional
+        Whether to keep the posterior draws that E2 needs. By default they are kept for up to 1,000
+        items.
+    contract : str, path or Contract, optional
+        A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
+        is used.
+    seed : int, optional
+        The seed of any sampling. The default is fixed.
+    jobs : int, default 1
+        The number of processes to use. It changes no result.
+    out : path, optional
+        A folder in which to store the reference.
+    **reading
+        Other keywords go to `read_judgements`.
+
+    Returns
+    -------
+    FrozenHub
+        The reference, which `prepare_link_input` takes as `reference`.
+
+    Raises
+    ------
+    InputError
+        If scores are given in place of judgements, the hub is unclear, the labels cannot calibrate
+        a rubric, or `out` holds a different reference.
+    PluginError
+        If the plugin fails or returns malformed numbers.
     """
     chosen, file = load_contract(contract), file_of(labels)
     method_of(chosen)
@@ -69,7 +106,9 @@ def prepare_linked_rubric_reference(
     own = _own_part(evidence, set_id)
     with writing_if(out, FrozenHub.kind) as writer:
         with Workers.of(jobs) as workers:
-            phase_a = score_hub(own, chosen, draws, DEFAULT_SEED if seed is None else seed, workers)
+            phase_a = _score_hub(
+                own, chosen, draws, DEFAULT_SEED if seed is None else seed, workers
+            )
         scores = phase_a.sets[set_id]
         scored = pd.DataFrame({"theta": scores.points, "sd": scores.sd}, own.items["item_id"])
         rubric = calibrate(scored, given, levels, chosen, file)
@@ -85,18 +124,14 @@ def prepare_linked_rubric_reference(
             rubric=evolve(rubric, warnings=(*rubric.warnings, *cautions)),
         )
         reference = sealed(unsealed)
+        if writer and writer.previous:
+            old = writer.previous.get("reference", FrozenHub).digests
+            if changed := [name for name, now in reference.digests.items() if old.get(name) != now]:
+                cause = f"It holds a frozen reference that differs in its {', '.join(changed)}."
+                raise InputError(cause, "Name another folder.", writer.folder)
         if writer:
-            _save(reference, writer)
+            save_result(reference, writer)
     return reference
-
-
-def _save(reference: FrozenHub, writer: Writer) -> None:
-    if writer.previous:
-        old = writer.previous.get("reference", FrozenHub).digests
-        if changed := [name for name, now in reference.digests.items() if old.get(name) != now]:
-            cause = f"It holds a frozen reference that differs in its {', '.join(changed)}."
-            raise InputError(cause, "Name another folder.", writer.folder)
-    save_result(reference, writer)
 
 
 def _judgements(rows: Any, reading: dict[str, Any]) -> Evidence:
@@ -135,7 +170,7 @@ def _own_part(evidence: Evidence, set_id: str) -> Evidence:
     return Evidence(without_folders(rows).reset_index(drop=True), own_items)
 
 
-def score_hub(
+def _score_hub(
     own: Evidence, contract: Contract, draws: bool | None, seed: int, workers: Workers
 ) -> PhaseA:
     alone = LinkInput(evidence=own, hub=own.sets[0], spokes=())
@@ -143,9 +178,8 @@ def score_hub(
     needs: list[Needs] = ["points", "draws"] if keep_draws else ["points"]
     # With one thread, the last bits, and so the digest, do not depend on the number of cores.
     with threadpool_limits(1):
-        return run_phase_a(
-            Selection(alone, contract.terms(LinkTerms).evidence), contract, needs, seed, workers
-        )
+        selection = Selection(alone, contract.terms(LinkTerms).evidence)
+        return run_phase_a(selection, contract, needs, seed, workers)
 
 
 def _cautions(evidence: Evidence, own: Evidence, phase_a: PhaseA) -> list[Caution]:

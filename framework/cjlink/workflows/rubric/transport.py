@@ -1,11 +1,11 @@
 """Carry a reference's rubric, unchanged, to a cohort that was linked to it."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve
 from numpy.typing import NDArray
 
 from cjlink.errors import CheckError, CjlinkError, InputError, some
@@ -13,24 +13,19 @@ from cjlink.evidence import Source, read_labels
 from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import dispatch, stamp
-from cjlink.model import JOINT, Cohort, Floats, Ints, RubricCalibration, SimulatedGrades
+from cjlink.model import JOINT, Cohort, Floats, Ints, SimulatedGrades
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.link import Caution, global_item_id
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import load_reference
+from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.result import LinkResult, plugin_of
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.rubric.fit import UPSIDE_DOWN
-from cjlink.workflows.rubric.grading import (
-    Method,
-    grade_table,
-    method_of,
-    probability_columns,
-    saved_calibration,
-)
-from cjlink.workflows.rubric.hub_check import check_link
+from cjlink.workflows.rubric.grading import Method, method_of
+from cjlink.workflows.rubric.hub_check import departures
 from cjlink.workflows.rubric.levels import labels_in, level_numbers
-from cjlink.workflows.rubric.result import LabelCheck, Transport
+from cjlink.workflows.rubric.result import Transport
 from cjlink.workflows.rubric.shares import label_check, share_table
 
 _SAME_MEANING = "that a score means the same grade in both cohorts"
@@ -47,31 +42,99 @@ def transport_rubric(
 ) -> Transport:
     """Grade the spoke of a link that was made with a reference, by its contract's method.
 
-    The link holds its reference; one that is given must be that same one. `labels`, of any spoke
-    items that were graded, are compared with the result and change nothing in it. `overrides`
-    may change the contract's `rubric` section.
+    Parameters
+    ----------
+    link : LinkResult or LinkSession
+        One link, or a session that holds only one.
+    reference : FrozenHub or path, optional
+        The link holds its reference, and one that is given must be that same one.
+    labels : path or pandas.DataFrame, optional
+        A table of item and label, for any spoke items that were graded. They are compared with the
+        result, and change nothing in it.
+    overrides : mapping or sequence of str, optional
+        Changes to the contract's `rubric` section, by dotted key or as `KEY=VALUE`.
+    encoding : str, optional
+        The text encoding of `labels`, if it is not UTF-8, UTF-16 or cp1252.
+
+    Returns
+    -------
+    Transport
+        Each item's grade, and the cohort's share of each level.
+
+    Raises
+    ------
+    InputError
+        If the link has no reference, the spoke is not linked, the rubric's slope is not positive,
+        or an override lies outside `rubric`.
+    CheckError
+        If the link is invalid, or its hub differs from the reference.
+
+    Examples
+    --------
+    >>> given = prepare_link_input("judgements.csv", reference="reference")
+    >>> transport_rubric(fit_link(given, "E3-EP")).shares
     """
-    link = _one_link(link)
+    if isinstance(link, LinkSession) and len(link.links) == 1:
+        link = link.links[0]
+    if not isinstance(link, LinkResult):
+        mend = "Give a result of fit_link, or session.link(spoke, estimator)."
+        raise InputError("transport_rubric takes one link.", mend)
     hub = _checked_reference(link, reference)
     contract = _with_rubric_changes(link.continuation.contract, overrides)
-    grader = _Grader(link, hub, method_of(contract))
-    simulated = grader.simulate(np.arange(len(link.spoke_items)))
+    method, rubric, seed = method_of(contract), hub.rubric, link.continuation.seed
+    plugin, found = method.plugin, link.diagnostics
+    joint = found.uncertainty_scope == JOINT and bool(found.covariance_valid)
+    item_uncertainty = plugin.integrates and joint
+    # Points are graded as the hub's points were: their error is part of that calibration.
+    key, warnings = plugin.key, [*found.warnings]
+    if plugin.integrates and not joint:
+        key = rubric.point_method
+        message = (
+            f"{link.estimator} has no item uncertainty to give {plugin.key}, so its scores are "
+            f"graded by the calibration for points, {key}. If the sets were judged unequally, the "
+            "shares can be biased and their intervals too narrow."
+        )
+        warnings.append(Caution("no_item_uncertainty", message))
+    items, p = _graded_items(link, rubric, method, key)
+    covariance = link.uncertainty.item_covariance if plugin.integrates else None
+
+    def simulate(at: Ints) -> SimulatedGrades | None:
+        if covariance is None:
+            return None
+        own = at + len(link.hub_items)
+        cohort = Cohort(
+            items["theta"].to_numpy()[at], covariance.to_numpy()[np.ix_(own, own)], seed
+        )
+        grades = dispatch(plugin, "simulate", rubric.calibrations[key], cohort, method.settings)
+        return cast("SimulatedGrades | None", grades)
+
+    simulated, check = simulate(np.arange(len(items))), None
+    if labels is not None:
+        given, file = spoke_labels(link, labels, encoding), file_of(labels)
+        if given.empty:
+            raise InputError(f"No item of {link.spoke_id!r} has a label.", "Label some.", file)
+        actual = level_numbers(given, rubric.levels, file)
+        at = pd.Index(link.spoke_items).get_indexer(given.index)
+        check = label_check(rubric.levels, p[at], method.hard_scores(p[at]), actual, simulate(at))
+    known = ["each item's linked score", "the calibration"]
+    if covariance is not None:
+        known = ["each item's score within its own set"]
     digests = {"reference": hub.digest, "link": link.provenance.digests["input"]}
     return Transport(
         hub_id=link.hub_id,
         spoke_id=link.spoke_id,
         estimator=link.estimator,
         trait=hub.trait,
-        items=grader.items,
-        shares=share_table(hub.rubric.levels, grader.probabilities, simulated),
+        items=items,
+        shares=share_table(rubric.levels, p, simulated),
         confidence=simulated.confidence if simulated else None,
-        item_uncertainty=grader.item_uncertainty,
-        takes_as_known=grader.takes_as_known,
-        check=None if labels is None else grader.check(labels, encoding),
-        warnings=(*link.diagnostics.warnings, *grader.warnings()),
-        rubric=hub.rubric,
-        calibration_method=grader.calibration_method,
-        stamp=stamp(contract, grader.method.plugin, digests, link.continuation.seed),
+        item_uncertainty=item_uncertainty,
+        takes_as_known=(_SAME_MEANING,) if item_uncertainty else (*known, _SAME_MEANING),
+        check=check,
+        warnings=(*warnings, *_warnings(link, hub, items)),
+        rubric=rubric,
+        calibration_method=key,
+        stamp=stamp(contract, plugin, digests, seed),
         contract=contract,
     )
 
@@ -110,20 +173,14 @@ def spoke_labels(link: LinkResult, labels: Source, encoding: str | None) -> "pd.
     return labels_in(table, link.spoke_id, known, "the link", file_of(labels))
 
 
-def _one_link(source: object) -> LinkResult:
-    if isinstance(source, LinkSession) and len(source.links) == 1:
-        return source.links[0]
-    if not isinstance(source, LinkResult):
-        mend = "Give a result of fit_link, or session.link(spoke, estimator)."
-        raise InputError("transport_rubric takes one link.", mend)
-    return source
-
-
 def _checked_reference(link: LinkResult, given: FrozenHub | FolderPath | None) -> FrozenHub:
     if (held := link.continuation.input.reference) is None:
         mend = "Freeze the hub with `cjlink rubric fit`, and link with --reference DIR."
         raise InputError("The link was made without a reference, so it has no rubric.", mend)
-    check_link(link, hub := load_reference(held if given is None else given))
+    hub = load_reference(held if given is None else given)
+    if changed := departures(link, hub):
+        cause = f"The link's hub differs from the reference in its {', '.join(changed)}."
+        raise CheckError(cause, "Link again, with --reference and the reference unchanged.")
     if refusal := refusal_of(link):
         raise refusal
     if any(calibration.slope <= 0 for calibration in hub.rubric.calibrations.values()):
@@ -141,106 +198,34 @@ def _with_rubric_changes(contract: Contract, overrides: Overrides) -> Contract:
     return amended
 
 
-@frozen
-class _Grader:
-    link: LinkResult
-    hub: FrozenHub
-    method: Method
+def _graded_items(
+    link: LinkResult, rubric: CalibratedRubric, method: Method, key: str
+) -> tuple[pd.DataFrame, Floats]:
+    spoke = slice(len(link.hub_items), None)
+    mean, sd = link.locations.mean[spoke], link.locations.sd[spoke]
+    names = {
+        "set_id": link.spoke_id,
+        "item_id": link.spoke_items,
+        "global_item_id": [global_item_id(link.spoke_id, item) for item in link.spoke_items],
+        "theta_link_mean": mean,
+        "theta_link_sd": sd,
+    }
+    # The link centred the hub, and the calibration is on the hub's own origin.
+    grades, p = method.grades(rubric, key, mean + rubric.hub_mean, np.nan_to_num(sd))
+    return pd.concat([pd.DataFrame(names), grades], axis=1).assign(unjudged=_unjudged(link)), p
 
-    @property
-    def item_uncertainty(self) -> bool:
-        found = self.link.diagnostics
-        joint = found.uncertainty_scope == JOINT and bool(found.covariance_valid)
-        return self.method.plugin.integrates and joint
 
-    @property
-    def calibration_method(self) -> str:
-        """Points are graded as the hub's points were: their error is part of that calibration."""
-        on_points = self.method.plugin.integrates and not self.item_uncertainty
-        return self.hub.rubric.point_method if on_points else self.method.plugin.key
-
-    @property
-    def calibration(self) -> RubricCalibration:
-        return saved_calibration(self.hub.rubric, self.calibration_method)
-
-    @property
-    def _spoke(self) -> slice:
-        return slice(len(self.link.hub_items), None)
-
-    @cached_property
-    def items(self) -> pd.DataFrame:
-        link, rubric = self.link, self.hub.rubric
-        mean, sd = link.locations.mean[self._spoke], link.locations.sd[self._spoke]
-        names = {
-            "set_id": link.spoke_id,
-            "item_id": link.spoke_items,
-            "global_item_id": [global_item_id(link.spoke_id, item) for item in link.spoke_items],
-            "theta_link_mean": mean,
-            "theta_link_sd": sd,
-        }
-        # The link centred the hub, and the calibration is on the hub's own origin.
-        theta = mean + rubric.hub_mean
-        grades = grade_table(rubric, self.method, self.calibration, theta, np.nan_to_num(sd))
-        return pd.concat([pd.DataFrame(names), grades], axis=1).assign(unjudged=_unjudged(link))
-
-    @property
-    def probabilities(self) -> Floats:
-        return np.asarray(self.items[probability_columns(self.hub.rubric.levels)], np.float64)
-
-    @cached_property
-    def _covariance(self) -> Floats | None:
-        joint = self.link.uncertainty.item_covariance if self.method.plugin.integrates else None
-        return None if joint is None else joint.to_numpy()[self._spoke, self._spoke]
-
-    def simulate(self, at: Ints) -> SimulatedGrades | None:
-        if self._covariance is None:
-            return None
-        theta, seed = self.items["theta"].to_numpy()[at], self.link.continuation.seed
-        cohort = Cohort(theta, self._covariance[np.ix_(at, at)], seed)
-        plugin, settings = self.method.plugin, self.method.settings
-        grades: SimulatedGrades | None = dispatch(
-            plugin, "simulate", self.calibration, cohort, settings
+def _warnings(link: LinkResult, hub: FrozenHub, items: pd.DataFrame) -> Iterator[Caution]:
+    if idle := items["item_id"][items["unjudged"]].tolist():
+        message = (
+            f"{link.estimator} has no judgement by which to score {some(idle)}. They are "
+            "placed at the cohort's mean, so their grades say nothing of their own work."
         )
-        return grades
-
-    def check(self, labels: Source, encoding: str | None) -> LabelCheck:
-        link, levels, file = self.link, self.hub.rubric.levels, file_of(labels)
-        given = spoke_labels(link, labels, encoding)
-        actual = level_numbers(given, levels, file)
-        if given.empty:
-            raise InputError(f"No item of {link.spoke_id!r} has a label.", "Label some.", file)
-        at = pd.Index(link.spoke_items).get_indexer(given.index)
-        p = self.probabilities[at]
-        return label_check(levels, p, self.method.hard_scores(p), actual, self.simulate(at))
-
-    @property
-    def takes_as_known(self) -> tuple[str, ...]:
-        if self.item_uncertainty:
-            return (_SAME_MEANING,)
-        if self._covariance is not None:
-            return ("each item's score within its own set", _SAME_MEANING)
-        return ("each item's linked score", "the calibration", _SAME_MEANING)
-
-    def warnings(self) -> Iterator[Caution]:
-        link = self.link
-        if self.method.plugin.integrates and not self.item_uncertainty:
-            message = (
-                f"{link.estimator} has no item uncertainty to give {self.method.plugin.key}, so "
-                f"its scores are graded by the calibration for points, {self.calibration_method}. "
-                "If the sets were judged unequally, the shares can be biased and their intervals "
-                "too narrow."
-            )
-            yield Caution("no_item_uncertainty", message)
-        if idle := self.items["item_id"][self.items["unjudged"]].tolist():
-            message = (
-                f"{link.estimator} has no judgement by which to score {some(idle)}. They are "
-                "placed at the cohort's mean, so their grades say nothing of their own work."
-            )
-            yield Caution("unjudged_spoke", message)
-        for caution in self.hub.rubric.warnings:
-            if caution.code != "other_sets":
-                yield evolve(caution, message=f"Of the reference: {caution.message}")
-        changes = self.hub.contract.changes_to(link.continuation.contract)
-        if moved := [str(change) for change in changes if change.key.startswith(_SCALE_KEYS)]:
-            message = f"The link's contract can stretch the reference's scale: {'; '.join(moved)}."
-            yield Caution("contract_differs", message)
+        yield Caution("unjudged_spoke", message)
+    for caution in hub.rubric.warnings:
+        if caution.code != "other_sets":
+            yield evolve(caution, message=f"Of the reference: {caution.message}")
+    changes = hub.contract.changes_to(link.continuation.contract)
+    if moved := [str(change) for change in changes if change.key.startswith(_SCALE_KEYS)]:
+        message = f"The link's contract can stretch the reference's scale: {'; '.join(moved)}."
+        yield Caution("contract_differs", message)

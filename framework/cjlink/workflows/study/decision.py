@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from cjlink.errors import listed
 from cjlink.workflows.study.conditions import levels_text
 from cjlink.workflows.study.figures import Scores
+from cjlink.workflows.study.inputs import without
 from cjlink.workflows.study.protocol import Choice, Preference, Requirement, Scope, Smallest
 from cjlink.workflows.study.wording import requirement_text
 
@@ -56,6 +57,26 @@ class Budget:
 
 @frozen(kw_only=True)
 class Verdict:
+    """The outcome of a protocol's decision rule.
+
+    Attributes
+    ----------
+    chosen : str or None
+        The estimator that the rule chose, if it chose one.
+    why : str
+        The reason for that outcome.
+    conditions : int
+        The number of conditions that the choice rests on.
+    findings : tuple of Finding
+        Each estimator against each requirement.
+    contests : tuple of Contest
+        The paired comparisons of the estimators that met the requirements.
+    budgets : tuple of Budget
+        The least sufficient level of each factor that the protocol asks about.
+    pilot : bool
+        Whether the run was a pilot, which settles nothing.
+    """
+
     chosen: str | None
     why: str
     conditions: int = 0
@@ -66,6 +87,7 @@ class Verdict:
 
     @property
     def sentence(self) -> str:
+        """The verdict and its reason, in words."""
         answer = f"Choose {self.chosen}" if self.chosen else "No decision"
         return f"{'Pilot only. ' * self.pilot}{answer}: {self.why}."
 
@@ -188,7 +210,7 @@ def _budgets(scores: Scores, name: str, rule: Smallest, tail: float) -> Iterator
     ladders: dict[tuple[str, str], dict[float, int]] = defaultdict(dict)
     for at in _conditions(scores, rule):
         condition = plan.conditions[at]
-        others = levels_text(_others(condition.levels, factor))
+        others = levels_text(without(condition.levels, factor))
         ladders[condition.arm, others][condition.levels[factor]] = at
     for estimator in plan.study.protocol.estimators:
         for (arm, _), ladder in ladders.items():
@@ -200,11 +222,7 @@ def _budgets(scores: Scores, name: str, rule: Smallest, tail: float) -> Iterator
                 factor=factor,
                 estimator=estimator,
                 arm=arm,
-                given=_others(plan.conditions[ladder[max(ladder)]].levels, factor),
+                given=without(plan.conditions[ladder[max(ladder)]].levels, factor),
                 level=min(takewhile(enough.get, sorted(ladder, reverse=True)), default=None),
                 highest=max(ladder),
             )
-
-
-def _others(levels: dict[str, Any], factor: str) -> dict[str, Any]:
-    return {key: level for key, level in levels.items() if key != factor}

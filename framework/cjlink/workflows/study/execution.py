@@ -4,11 +4,9 @@ import heapq
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import islice
 from typing import TypeAlias
-
-from attrs import frozen
 
 from cjlink.errors import CheckError, InputError
 from cjlink.model import Workers
@@ -20,23 +18,16 @@ _RESUME = "What had finished is stored. Run the same command again to go on."
 
 _Batch: TypeAlias = tuple[Job, Sequence[int]]
 _Done: TypeAlias = tuple[list[Fit], float]
-
-
-@frozen
-class Pool:
-    executor: Executor
-    size: Callable[[], int]
-    """Workers may join or leave a cluster as it runs."""
-
-
-def pool_for(workers: Workers, scheduler: str | None) -> AbstractContextManager[Pool | None]:
-    if scheduler is not None:
-        return _cluster(scheduler)
-    return nullcontext(Pool(workers.pool, lambda: workers.jobs) if workers.jobs > 1 else None)
+Pool: TypeAlias = tuple[Executor, Callable[[], int]]
+"""An executor and its size, which changes as workers join or leave a cluster."""
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Pool]:
+def pool_for(workers: Workers, address: str | None) -> Iterator[Pool | None]:
+    """The dask scheduler at `address`, or else the local processes, if there are several."""
+    if address is None:
+        yield (workers.pool, lambda: workers.jobs) if workers.jobs > 1 else None
+        return
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -50,7 +41,7 @@ def _cluster(address: str) -> Iterator[Pool]:
 
     with client:
         try:
-            yield Pool(client.get_executor(pure=False), lambda: max(len(client.nthreads()), 1))
+            yield client.get_executor(pure=False), lambda: max(len(client.nthreads()), 1)
         except (KilledWorker, CancelledError, OSError) as error:
             raise CheckError(f"The cluster failed: {error!r}.", _RESUME) from None
 
@@ -59,7 +50,7 @@ def finishing(waiting: Mapping[Job, Sequence[int]], pool: Pool | None) -> Iterat
     """The fits of whole replications, as they finish."""
     pace: dict[int, float] = {}
     batches = _batches(waiting, pace)
-    done = _pooled(batches, pool) if pool else (_timed(*batch) for batch in batches)
+    done = _pooled(batches, *pool) if pool else (_timed(*batch) for batch in batches)
     for fits, seconds in done:
         pace[fits[0]["condition"]] = seconds
         yield fits
@@ -82,11 +73,13 @@ def _batches(waiting: Mapping[Job, Sequence[int]], pace: dict[int, float]) -> It
         yield job, numbers[start:end]
 
 
-def _pooled(batches: Iterator[_Batch], pool: Pool) -> Iterator[_Done]:
+def _pooled(
+    batches: Iterator[_Batch], executor: Executor, size: Callable[[], int]
+) -> Iterator[_Done]:
     running: set[Future[_Done]] = set()
     while True:
-        room = max(2 * pool.size() - len(running), 0)
-        running |= {pool.executor.submit(_timed, *batch) for batch in islice(batches, room)}
+        room = max(2 * size() - len(running), 0)
+        running |= {executor.submit(_timed, *batch) for batch in islice(batches, room)}
         if not running:
             return
         finished, running = wait(running, return_when=FIRST_COMPLETED)

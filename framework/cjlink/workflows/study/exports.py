@@ -9,8 +9,8 @@ import pandas as pd
 from cjlink.errors import InputError, refusing_os_errors
 from cjlink.evidence import csv_text
 from cjlink.store.plain import plain
+from cjlink.workflows.study.figures import difference_table, with_levels
 from cjlink.workflows.study.result import StudyRun
-from cjlink.workflows.study.tables import arm_difference_table, with_levels
 
 _SUMMARY_DIGITS = 4
 
@@ -18,6 +18,10 @@ _SUMMARY_DIGITS = 4
 def study_tables(run: StudyRun) -> dict[str, pd.DataFrame]:
     fits = with_levels(run.fits, run.plan)
     return {"figures.csv": run.figures, "differences.csv": run.differences, "fits.csv": fits}
+
+
+def study_json(run: StudyRun) -> dict[str, Any]:
+    return _overview(run) | {"figures": run.figures, "differences": run.differences}
 
 
 def _overview(run: StudyRun) -> dict[str, Any]:
@@ -46,14 +50,10 @@ def _overview(run: StudyRun) -> dict[str, Any]:
     }
 
 
-def study_json(run: StudyRun) -> dict[str, Any]:
-    return _overview(run) | {"figures": run.figures, "differences": run.differences}
-
-
 def summary_files(run: StudyRun) -> dict[str, str]:
     """Small enough to keep beside the protocol: rounded, and without the single fits."""
     figures = run.figures.drop(columns=["condition", "lower", "upper"])
-    differences = arm_difference_table(run.scores).drop(columns=["lower", "upper"])
+    differences = difference_table(run.scores, "arm").drop(columns=["lower", "upper"])
     text = json.dumps(_rounded(plain(_overview(run))), indent=1, ensure_ascii=False)
     # A table cannot say what run it came from, so only the whole frozen study has the plain name.
     stem = f"{'pilot-' * run.plan.pilot}{'partial-' * (not run.complete)}summary"

@@ -1,7 +1,9 @@
-"""Figures from scores, with Monte Carlo SEs (Morris, White and Crowther, 2019)."""
+"""Tables of figures from scores, with Monte Carlo SEs (Morris, White and Crowther, 2019)."""
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ from cjlink.model import Floats
 from cjlink.model.metric import Form
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.replication import score_column
+
+_NUMBERS = ["value", "mcse", "lower", "upper", "n"]
 
 
 @frozen
@@ -95,9 +99,47 @@ class Scores:
 
     def difference(self, conditions: Sequence[int], first: str, second: str, metric: str) -> Figure:
         form = self.plan.measures[metric].form
-        return mean_figure(
-            [
-                paired_difference(self.of(at, first, metric), self.of(at, second, metric), form)
-                for at in conditions
-            ]
-        )
+        pairs = [(self.of(at, first, metric), self.of(at, second, metric)) for at in conditions]
+        return mean_figure([paired_difference(*pair, form) for pair in pairs])
+
+
+def _numbers(figure: Figure) -> list[float]:
+    return [figure.value, figure.mcse, *figure.limits(), figure.n]
+
+
+def figure_table(scores: Scores) -> pd.DataFrame:
+    plan = scores.plan
+    rows = [
+        [at, estimator, metric, *_numbers(figure), condition.replications]
+        for at, condition in enumerate(plan.conditions)
+        for estimator in condition.estimators
+        for metric in plan.measures
+        for figure in [scores.figure([at], estimator, metric)]
+    ]
+    columns = ["condition", "estimator", "metric", *_NUMBERS, "replications"]
+    return with_levels(pd.DataFrame(rows, columns=columns), plan)
+
+
+def difference_table(scores: Scores, by: Literal["condition", "arm"]) -> pd.DataFrame:
+    """The paired differences in each condition, or their means over each arm's conditions."""
+    groups: dict[int | str, list[int]] = {}
+    for at, condition in enumerate(scores.plan.conditions):
+        groups.setdefault(condition.arm if by == "arm" else at, []).append(at)
+    rows = [
+        [group, later, earlier, metric, *_numbers(scores.difference(own, later, earlier, metric))]
+        for group, own in groups.items()
+        for earlier, later in combinations(scores.plan.conditions[own[0]].estimators, 2)
+        for metric in scores.plan.measures
+    ]
+    return pd.DataFrame(rows, columns=[by, "estimator", "less", "metric", *_NUMBERS])
+
+
+def with_levels(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """Put each row's arm, and its level of every factor in the study, beside its `condition`."""
+    factors = dict.fromkeys(factor for each in plan.conditions for factor in each.levels)
+    about: dict[str, list[Any]] = {"arm": [each.arm for each in plan.conditions]}
+    for factor in factors:
+        name = f"{factor}_level" if factor in (*table.columns, "arm") else factor
+        about[name] = [each.settings.get(factor) for each in plan.conditions]
+    front = pd.DataFrame(about, dtype=object).iloc[table["condition"].tolist()]
+    return pd.concat([front.reset_index(drop=True), table], axis=1)

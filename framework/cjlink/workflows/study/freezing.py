@@ -1,7 +1,6 @@
 """Lock a protocol, and write the preregistration that is to be deposited."""
 
 import textwrap
-from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import evolve
@@ -20,7 +19,26 @@ from cjlink.workflows.study.wording import choice_text, error_text, smallest_tex
 
 
 def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Study:
-    """Write the lock and the preregistration beside a protocol. Doing it again changes nothing."""
+    """Write the lock and the preregistration beside a protocol. Doing it again changes nothing.
+
+    Parameters
+    ----------
+    protocol : str or path
+        A protocol's file, a folder that holds `study.yaml`, or the name of a shipped study.
+    data : path, optional
+        The folder of the study's real files, if it is not the protocol's own.
+
+    Returns
+    -------
+    Study
+        The frozen study, with its digest.
+
+    Raises
+    ------
+    InputError
+        If the protocol could not be run or decided, it has changed since it was frozen, or its
+        folder cannot be written.
+    """
     path = locate(protocol)
     study = load_study(path, Path(data or path.parent))
     if not (study.locked and preregistration_path(path).exists()):
@@ -38,8 +56,8 @@ def preregistration_path(protocol: Path) -> Path:
 def preregistration(study: Study) -> str:
     """Plain text, so that it reads the same wherever it is deposited."""
     sections = [
-        "\n\n".join([heading.upper(), *(_filled(text) for text in paragraphs)])
-        for heading, paragraphs in _sections(study)
+        "\n\n".join([heading.upper(), *map(_filled, paragraphs)])
+        for heading, paragraphs in _sections(study).items()
         if paragraphs
     ]
     return "\n\n\n".join([*sections, f"THE CONTRACT, WHOLE\n\n{yaml_text(study.pins.contract)}"])
@@ -50,23 +68,21 @@ def _filled(text: str) -> str:
     return textwrap.fill(shown, 96, break_long_words=False, break_on_hyphens=False)
 
 
-def _sections(study: Study) -> Iterator[tuple[str, list[str]]]:
+def _sections(study: Study) -> dict[str, list[str]]:
     protocol, plan, terms = study.protocol, Plan.of(study), study.contract.terms(LinkTerms)
     decision = protocol.decision
-    yield "Preregistration", [f"{protocol.name}, whose lock records the digest {study.digest}."]
-    yield "Question", [protocol.question, *protocol.notes]
-    yield (
-        "Amendments",
-        [
+    named = [f"{label} ({terms.estimators[label]['plugin']})" for label in plan.estimators]
+    rules = [choice_text(decision.estimator)] if decision.estimator else []
+    rules += [f"{name}: {smallest_text(rule)}" for name, rule in decision.smallest.items()]
+    return {
+        "Preregistration": [f"{protocol.name}, whose lock records the digest {study.digest}."],
+        "Question": [protocol.question, *protocol.notes],
+        "Amendments": [
             f"{each.name} amends {each.parent} (digest {each.parent_digest}). {each.reason} "
             f"Changed: {'; '.join(map(str, each.changes)) or 'nothing'}."
             for each in study.pins.amendments
         ],
-    )
-    named = [f"{label} ({terms.estimators[label]['plugin']})" for label in plan.estimators]
-    yield (
-        "Methods",
-        [
+        "Methods": [
             f"The contract is {study.contract.stamp}, digest {study.contract.digest}. Phase A is "
             f"{terms.phase_a['plugin']}. The estimators are {listed(named)}.",
             f"There are {len(plan.conditions):,} conditions and {plan.replications:,} replications."
@@ -74,18 +90,13 @@ def _sections(study: Study) -> Iterator[tuple[str, list[str]]]:
             " number. All its estimators see the same data. A fit that fails is counted as failed,"
             " and is never tried again. Pilots use other seeds.",
         ],
-    )
-    yield "Data", [_arm_text(study, name, arm) for name, arm in protocol.arms.items()]
-    yield (
-        "Metrics",
-        [
+        "Data": [_arm_text(study, name, arm) for name, arm in protocol.arms.items()],
+        "Metrics": [
             f"{label} ({levels_text(protocol.metrics[label])}): {measure.summary}"
             for label, measure in plan.measures.items()
         ],
-    )
-    rules = [choice_text(decision.estimator)] if decision.estimator else []
-    rules += [f"{name}: {smallest_text(rule)}" for name, rule in decision.smallest.items()]
-    yield "Decision rule", [*rules, error_text(decision)] if rules else ["There is none."]
+        "Decision rule": [*rules, error_text(decision)] if rules else ["There is none."],
+    }
 
 
 def _arm_text(study: Study, name: str, arm: Arm) -> str:
@@ -94,8 +105,7 @@ def _arm_text(study: Study, name: str, arm: Arm) -> str:
     if files := arm.files:
         parts.append(f"Links {files.spoke} to {files.hub} in {files.judgements}")
         parts.append(f"(digest {study.pins.data[name]}). {files.credit}")
-    parts.append(
-        f"{arm.replications:,} replications of {listed(study.protocol.estimators_in(name))}"
-    )
+    estimators = listed(study.protocol.estimators_in(name))
+    parts.append(f"{arm.replications:,} replications of {estimators}")
     parts.append(f"at each combination of: {grid}." if grid else "in one condition.")
     return " ".join(filter(None, [*parts, f"Fixed: {levels_text(arm.settings)}."]))

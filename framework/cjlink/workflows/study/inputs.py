@@ -28,14 +28,30 @@ _IDENTITY = ("id", "version", "extends", "reason")
 
 @frozen(repr=False)
 class Study:
-    """A resolved protocol, with its contract, data digests and amendments."""
+    """A resolved protocol, with its contract, data digests and amendments.
+
+    Attributes
+    ----------
+    content : dict
+        All that the lock holds.
+    locked : bool
+        Whether the study is frozen.
+    protocol : Protocol
+        The protocol, with its defaults written in.
+    pins : Pins
+        The contract's content, the digests of the real data, and the amendments.
+    contract : Contract
+        The contract under which every replication is fitted.
+    digest : str
+        The SHA-256 digest of `content`.
+    """
 
     content: dict[str, Any]
     locked: bool
 
     @cached_property
     def protocol(self) -> Protocol:
-        return typed(as_frozen(_without(self.content, _PINS), Protocol), Protocol)
+        return typed(as_frozen(without(self.content, _PINS), Protocol), Protocol)
 
     @cached_property
     def pins(self) -> Pins:
@@ -54,7 +70,7 @@ class Study:
         return f"<Study {self.protocol.name} ({status}), digest {self.digest[:12]}>"
 
 
-def _without(tree: dict[str, Any], *keys: str) -> dict[str, Any]:
+def without(tree: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in tree.items() if key not in keys}
 
 
@@ -139,7 +155,7 @@ def _parent(path: Path, written: dict[str, Any]) -> Study | None:
 
 
 def _inherited(parent: Study, written: dict[str, Any]) -> dict[str, Any]:
-    tree: dict[str, Any] = _without(untyped(parent.protocol), "version", "extends", "reason")
+    tree: dict[str, Any] = without(untyped(parent.protocol), "version", "extends", "reason")
     if tree["contract"] not in shipped_contracts():
         folder = PurePosixPath(written["extends"])
         folder = folder.parent if folder.suffix in (".yaml", ".yml") else folder
@@ -148,7 +164,7 @@ def _inherited(parent: Study, written: dict[str, Any]) -> dict[str, Any]:
     for name, arm in parent.protocol.arms.items():
         # A setting that becomes a factor gives up the value that it had.
         factors = _branch(written, "arms", name, "grid")
-        tree["arms"][name][arm.source] = _without(frozen_section(arm.settings), *factors)
+        tree["arms"][name][arm.source] = without(frozen_section(arm.settings), *factors)
     return tree
 
 
@@ -164,7 +180,7 @@ def _amendment(parent: Study, child: Study, path: Path) -> Amendment:
         cause = f"It amends {old.name}, so its version must be higher."
         raise InputError(cause, f"Write `version: {old.version + 1}`.", path)
     before, after = (
-        _without(study.content, *_IDENTITY) | {_PINS: _without(study.content[_PINS], "amendments")}
+        without(study.content, *_IDENTITY) | {_PINS: without(study.content[_PINS], "amendments")}
         for study in (parent, child)
     )
     return Amendment(

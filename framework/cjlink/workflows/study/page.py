@@ -23,7 +23,12 @@ _BETTER = {"lower": " Lower is better.", "higher": " Higher is better.", "neithe
 
 def study_report(run: StudyRun) -> Report:
     plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
-    parts = [*verdict_blocks(run), *_metric_parts(run), *_table_parts(run), *note_blocks(run)]
+    parts = [*verdict_blocks(run), *_metric_parts(run)]
+    parts.append(Heading("Every figure, with the paired differences"))
+    for arm in sections_of(figure_blocks(run))[1:]:
+        tables = [short for part in arm.parts for short in shortened(part)]
+        parts += tables if len(protocol.arms) == 1 else [Fold(arm.heading, tables)]
+    parts += note_blocks(run)
     steps = [
         (job, Stamp(study.contract.stamp, plugin, {}, protocol.seed, plan.software))
         for job, plugin, _ in plan.steps
@@ -76,11 +81,3 @@ def _metric_plots(run: StudyRun, metric: str) -> Iterator[Part]:
             f"{caption} Bars are 95% Monte Carlo intervals.",
             partial(metric_chart, own, plan, estimators, ideal),
         )
-
-
-def _table_parts(run: StudyRun) -> Iterator[Part]:
-    yield Heading("Every figure, with the paired differences")
-    arms = sections_of(figure_blocks(run))[1:]
-    for arm in arms:
-        parts = [short for part in arm.parts for short in shortened(part)]
-        yield from parts if len(run.plan.study.protocol.arms) == 1 else [Fold(arm.heading, parts)]

@@ -25,7 +25,25 @@ def open_run(stored: Stored) -> StudyRun:
 
 
 def load_study_run(folder: FolderPath) -> StudyRun:
-    """Open a run's folder, even while it is being written. No plugin is needed."""
+    """Open a run's folder, even while it is being written. No plugin is needed.
+
+    Parameters
+    ----------
+    folder : path
+        The `out` of `run_study` or of `cjlink study run`.
+
+    Returns
+    -------
+    StudyRun
+        The replications that have been stored so far.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no run of a study.
+    CheckError
+        If something stored does not match its digest.
+    """
     return open_run(load(folder, StudyRun.kind))
 
 

@@ -141,16 +141,21 @@ def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> 
         run = shared or _phase_a(job, given, [label], seed)
         link = fit_task(run.task("spoke", label, Workers())) if run else None
         trial = _trial(sample, link, phase_a_seconds)
-        scores = {
-            score_column(name): float(dispatch(plugin, "score", trial, settings))
-            for name, (plugin, settings) in metrics.items()
-        }
+        found, offset = link.diagnostics if link else None, trial.offset
         yield {
             "condition": job.position,
             "replication": number,
             "estimator": label,
-            **_outcome(link, trial),
-            **scores,
+            "status": link.status if link else "invalid",
+            "failure": (found.failure_code or "") if found else "phase_a_failed",
+            "warnings": " ".join(caution.code for caution in found.warnings) if found else "",
+            "true_offset": sample.true_offset,
+            **{f"delta_{k}": float(getattr(offset, k)) for k in ("mean", "sd", "lower", "upper")},
+            "cpu_seconds": trial.cpu_seconds,
+            "phase_a_seconds": phase_a_seconds,
+        } | {
+            score_column(name): float(dispatch(plugin, "score", trial, settings))
+            for name, (plugin, settings) in metrics.items()
         }
 
 
@@ -173,15 +178,3 @@ def _trial(sample: Sample, link: Link | None, phase_a_seconds: float) -> Trial:
         items=link.locations,
         predict=partial(win_probabilities, link),
     )
-
-
-def _outcome(link: Link | None, trial: Trial) -> Fit:
-    return {
-        "status": link.status if link else "invalid",
-        "failure": (link.diagnostics.failure_code or "") if link else "phase_a_failed",
-        "warnings": " ".join(caution.code for caution in link.diagnostics.warnings) if link else "",
-        "true_offset": trial.sample.true_offset,
-        **{f"delta_{k}": float(getattr(trial.offset, k)) for k in ("mean", "sd", "lower", "upper")},
-        "cpu_seconds": trial.cpu_seconds,
-        "phase_a_seconds": trial.phase_a_seconds,
-    }

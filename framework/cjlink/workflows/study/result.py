@@ -9,27 +9,38 @@ from attrs import evolve, frozen
 from cjlink.model import Sample
 from cjlink.workflows.interface import Result
 from cjlink.workflows.study.decision import Verdict, decide
-from cjlink.workflows.study.figures import Scores
+from cjlink.workflows.study.figures import Scores, difference_table, figure_table, with_levels
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.replication import FIT_COLUMNS, Fit, score_column
-from cjlink.workflows.study.tables import difference_table, failure_table, figure_table
 
 
 @frozen(eq=False, repr=False)
 class StudyRun(Result):
-    """`fits` has a row for each fit; its `condition` is a position in `plan.conditions`."""
+    """A study's run, finished or not.
+
+    Attributes
+    ----------
+    plan : Plan
+        The study, its conditions and metrics, and whether this is a pilot.
+    fits : pandas.DataFrame
+        A row for each fit, with its outcome and scores. Its `condition` is a position in
+        `plan.conditions`.
+    real : dict of Sample
+        The rows of each arm of real files, without their IDs, so that the run can be verified.
+    """
 
     kind = "study"
     plan: Plan
     fits: pd.DataFrame
     real: dict[str, Sample]
-    """The rows of each arm of real files, without their IDs, so that the run can be verified."""
 
     @classmethod
     def begun(cls, plan: Plan) -> Self:
+        """Make a run of this plan that has no fits yet."""
         return cls(plan, fit_table(plan, []), {})
 
     def with_fits(self, fits: list[Fit]) -> Self:
+        """Return a copy of the run that holds these fits too."""
         return evolve(self, fits=in_order([self.fits, fit_table(self.plan, fits)]))
 
     def waiting(self) -> dict[int, list[int]]:
@@ -48,10 +59,12 @@ class StudyRun(Result):
 
     @property
     def complete(self) -> bool:
+        """Whether every planned replication has finished."""
         return self.replications == self.plan.replications
 
     @cached_property
     def scores(self) -> Scores:
+        """The scores of the fits, lined up by replication."""
         return Scores(self.plan, self.fits)
 
     @cached_property
@@ -62,15 +75,18 @@ class StudyRun(Result):
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Each estimator less each earlier one, on the replications in which both have a score."""
-        return difference_table(self.scores)
+        return with_levels(difference_table(self.scores, "condition"), self.plan)
 
     @cached_property
     def failures(self) -> pd.DataFrame:
         """How many fits failed, by condition, estimator and cause."""
-        return failure_table(self.plan, self.fits)
+        failed = self.fits[self.fits["status"] == "invalid"]
+        counts = failed.groupby(["condition", "estimator", "failure"]).size()
+        return with_levels(counts.rename("fits").reset_index(), self.plan)
 
     @cached_property
     def verdict(self) -> Verdict:
+        """What the protocol's decision rule makes of the figures."""
         return decide(self.scores)
 
     def __repr__(self) -> str:

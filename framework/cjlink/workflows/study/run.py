@@ -11,7 +11,7 @@ from cjlink.kernel.registry import registry
 from cjlink.kernel.trees import diff
 from cjlink.model import Sample, Workers
 from cjlink.model.workers import Jobs
-from cjlink.store.folder import FolderPath
+from cjlink.store.folder import FolderPath, Stored
 from cjlink.store.writer import Writer, writing_if
 from cjlink.workflows.folders import save_result
 from cjlink.workflows.study.execution import finishing, pool_for
@@ -36,11 +36,44 @@ def run_study(
     jobs: Jobs = 1,
     scheduler: str | None = None,
 ) -> StudyRun:
-    """Run a protocol's folder, or a shipped study by name. An existing `out` is resumed.
+    """Run a study, or go on with a run that was stopped.
 
-    `data` is the folder of its real files. `arms` runs only those, and leaves the rest for later.
-    `pilot` runs so many replications a condition, on other seeds, as any unfrozen protocol does.
-    `scheduler` is the address of a dask scheduler, used in place of `jobs` local processes.
+    A protocol that is not frozen always runs as a pilot.
+
+    Parameters
+    ----------
+    protocol : str or path
+        A protocol's file, a folder that holds `study.yaml`, or the name of a shipped study.
+    out : path, optional
+        A folder in which replications are stored as they finish. A run that it holds is resumed.
+    data : path, optional
+        The folder of the study's real files, if it is not the protocol's own.
+    arms : collection of str, optional
+        Run only these arms, and leave the rest for later.
+    pilot : int, optional
+        Run this many replications of each condition, at least 2, as a pilot on other seeds.
+    jobs : int, default 1
+        The number of processes to use. It changes no result.
+    scheduler : str, optional
+        The address of a dask scheduler, which is used in place of local processes.
+
+    Returns
+    -------
+    StudyRun
+        The fits, with their figures and the verdict.
+
+    Raises
+    ------
+    InputError
+        If the protocol is invalid, it or its data no longer match the lock, or `out` holds another
+        run.
+    CheckError
+        If the cluster fails, or a simulator or metric does.
+
+    Examples
+    --------
+    >>> run = run_study("quick", "run")
+    >>> print(run.verdict.sentence)
     """
     path = locate(protocol)
     data = Path(data or path.parent)
@@ -51,13 +84,11 @@ def run_study(
     for name in sorted(set(arms) - set(known)):
         raise InputError(f"The study has no arm {name!r}.", nearest(name, known), path)
     with writing_if(out, StudyRun.kind) as writer, Workers.of(jobs) as workers:
-        run = _resumed(writer, plan) if writer and writer.previous else StudyRun.begun(plan)
-        waiting = {
-            position: numbers
-            for position, numbers in run.waiting().items()
-            if not arms or run.plan.conditions[position].arm in arms
-        }
-        if waiting:
+        run = (
+            _resumed(writer.previous, plan) if writer and writer.previous else StudyRun.begun(plan)
+        )
+        chosen = {at for at, x in enumerate(run.plan.conditions) if not arms or x.arm in arms}
+        if waiting := {at: numbers for at, numbers in run.waiting().items() if at in chosen}:
             unread = {run.plan.conditions[at].arm for at in waiting} - run.real.keys()
             real = {arm: _real(arm, plan, data) for arm in sorted(unread) if known[arm].files}
             run = _continued(evolve(run, real=run.real | real), waiting, writer, workers, scheduler)
@@ -66,18 +97,17 @@ def run_study(
     return run
 
 
-def _resumed(writer: Writer, plan: Plan) -> StudyRun:
-    assert writer.previous is not None
-    run, mend = open_run(writer.previous), "Give this run another folder."
+def _resumed(stored: Stored, plan: Plan) -> StudyRun:
+    run, mend = open_run(stored), "Give this run another folder."
     if run.plan.study.digest != plan.study.digest:
         held, wanted = run.plan.study.protocol.name, plan.study.protocol.name
         changes = "; ".join(map(str, diff(run.plan.study.content, plan.study.content)[:8]))
         how = changes if held == wanted else f"{held}, not {wanted}"
         cause = f"It holds a run of another protocol: {how}."
-        raise InputError(cause, mend, writer.folder)
+        raise InputError(cause, mend, stored.folder)
     if (run.plan.pilot, run.plan.replications) != (plan.pilot, plan.replications):
         cause = f"It holds a {run.plan.status} run of {run.plan.replications:,} replications."
-        raise InputError(cause, mend, writer.folder)
+        raise InputError(cause, mend, stored.folder)
     return run
 
 
@@ -90,12 +120,6 @@ def _real(name: str, plan: Plan, data: Path) -> Sample:
     return sample
 
 
-def _plugins(plan: Plan) -> set[str]:
-    """All that the run will call. One that is not installed is refused before any work."""
-    fitting = {registry().find(key, kind).key for _, key, kind in plan.steps}
-    return fitting | {measure.plugin for measure in plan.measures.values()}
-
-
 def _continued(
     run: StudyRun,
     waiting: dict[int, list[int]],
@@ -103,7 +127,9 @@ def _continued(
     workers: Workers,
     scheduler: str | None,
 ) -> StudyRun:
-    if not _plugins(run.plan) <= registry().installed:
+    # A plugin that is not installed is refused here, before any work.
+    plugins = {registry().find(key, kind).key for _, key, kind in run.plan.steps}
+    if not plugins | {x.plugin for x in run.plan.measures.values()} <= registry().installed:
         workers = Workers(1, workers.progress)  # Another process would not find them.
     jobs = {job_for(run.plan, position, run.real): found for position, found in waiting.items()}
     what, done = f"Running {run.plan.study.protocol.name}", run.replications

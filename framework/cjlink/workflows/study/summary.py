@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
 
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, number, percent
 from cjlink.workflows.study.conditions import level_text, levels_text
-from cjlink.workflows.study.decision import Budget
+from cjlink.workflows.study.figures import difference_table
 from cjlink.workflows.study.plan import Measure
 from cjlink.workflows.study.result import StudyRun
-from cjlink.workflows.study.tables import arm_difference_table
 from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
 
 # A wider table does not fit a terminal.
@@ -57,39 +55,21 @@ def _choice(run: StudyRun) -> Iterator[Block]:
         return
     yield Heading("Which estimator")
     yield Paragraph(choice_text(rule))
-    if verdict.findings:
-        rows = [
-            [
-                each.estimator,
-                each.requirement,
-                "met" if each.met else _missed(each.missed_in, each.worst, verdict.conditions),
-                each.worst,
-                _with_error(each.value, each.mcse, measures[each.metric]),
-            ]
-            for each in verdict.findings
-        ]
+    rows = []
+    for found in verdict.findings:
+        missed = f"missed in {len(found.missed_in)} of {verdict.conditions}"
+        outcome = "met" if found.met else "missed" if found.worst == "the mean" else missed
+        figure = _with_error(found.value, found.mcse, measures[found.metric])
+        rows.append([found.estimator, found.requirement, outcome, found.worst, figure])
+    if rows:
         yield Table(["estimator", "requirement", "", "worst", "figure"], rows, text_columns=4)
-    if verdict.contests:
-        rows = [
-            [
-                each.metric,
-                f"{each.estimator} less {each.other}",
-                "beaten" * each.beaten,
-                _with_error(each.difference, each.mcse, measures[each.metric]),
-            ]
-            for each in verdict.contests
-        ]
+    rows = []
+    for each in verdict.contests:
+        pair = f"{each.estimator} less {each.other}"
+        difference = _with_error(each.difference, each.mcse, measures[each.metric])
+        rows.append([each.metric, pair, "beaten" * each.beaten, difference])
+    if rows:
         yield Table(["metric", "estimators", "", "difference"], rows, text_columns=3)
-
-
-def _missed(missed: tuple[str, ...], worst: str, conditions: int) -> str:
-    return "missed" if worst == "the mean" else f"missed in {len(missed)} of {conditions}"
-
-
-def _level(budget: Budget) -> str:
-    if budget.level is None:
-        return f"none up to {level_text(budget.highest)}"
-    return level_text(budget.level)
 
 
 def _budgets(run: StudyRun) -> Iterator[Block]:
@@ -98,7 +78,9 @@ def _budgets(run: StudyRun) -> Iterator[Block]:
         rule = protocol.decision.smallest[name]
         rows: dict[tuple[str, str], list[str]] = {}
         for budget in budgets:
-            rows.setdefault((budget.arm, levels_text(budget.given)), []).append(_level(budget))
+            level = f"none up to {level_text(budget.highest)}"
+            level = level if budget.level is None else level_text(budget.level)
+            rows.setdefault((budget.arm, levels_text(budget.given)), []).append(level)
         yield Heading(f"The least {rule.factor}: {name}")
         yield Paragraph(smallest_text(rule))
         cells = [[*where, *levels] for where, levels in rows.items()]
@@ -107,19 +89,21 @@ def _budgets(run: StudyRun) -> Iterator[Block]:
 
 def figure_blocks(run: StudyRun) -> Iterator[Block]:
     """For each arm that has begun: every figure, and the mean paired differences."""
-    plan, paired = run.plan, arm_difference_table(run.scores)
+    plan, paired = run.plan, difference_table(run.scores, "arm")
     for name, arm in plan.study.protocol.arms.items():
         figures = run.figures[run.figures["arm"] == name]
         if not (metrics := list(figures["metric"][figures["n"] > 0].unique())):
             continue
         metrics.sort(key=list(plan.measures).index)
         cells: dict[tuple[str, str], dict[str, str]] = {}
-        for row in figures.to_dict("records"):
-            key = plan.conditions[row["condition"]].label, row["estimator"]
-            cells.setdefault(key, {})[row["metric"]] = _cell(run, row)
-        for row in paired[paired["arm"] == name].to_dict("records"):
-            key = "mean difference", f"{row['estimator']} less {row['less']}"
-            cells.setdefault(key, {})[row["metric"]] = _cell(run, row)
+        means = paired[paired["arm"] == name]
+        for row in figures.to_dict("records") + means.to_dict("records"):
+            if "condition" not in row:
+                key = "mean difference", f"{row['estimator']} less {row['less']}"
+            else:
+                key = plan.conditions[row["condition"]].label, row["estimator"]
+            cell = _with_error(row["value"], row["mcse"], plan.measures[row["metric"]])
+            cells.setdefault(key, {})[row["metric"]] = cell
         yield Heading(f"Arm: {name}")
         if about := f"{arm.about} {arm.files.credit if arm.files else ''}".strip():
             yield Paragraph(about)
@@ -127,10 +111,6 @@ def figure_blocks(run: StudyRun) -> Iterator[Block]:
             shown = metrics[start : start + _METRICS_ACROSS]
             rows = [[*key, *(found[metric] for metric in shown)] for key, found in cells.items()]
             yield Table(["condition", "estimator", *shown], rows, text_columns=2)
-
-
-def _cell(run: StudyRun, row: dict[Any, Any]) -> str:
-    return _with_error(row["value"], row["mcse"], run.plan.measures[row["metric"]])
 
 
 def note_blocks(run: StudyRun) -> Iterator[Block]:

@@ -21,21 +21,17 @@ from cjlink.workflows.study.wording import bounds_text
 def validated(protocol: Protocol, contract: Contract, source: object) -> Protocol:
     """The protocol with its levels typed and its plugins' defaults written in."""
     refuse_large(protocol, source)
-    _check_names(protocol.estimators, contract.terms(LinkTerms).estimators, "estimators", source)
+    known = contract.terms(LinkTerms).estimators
+    _check_names(protocol.estimators, known, "estimators", source)
     for name, arm in protocol.arms.items():
-        _check_names(
-            arm.estimators, contract.terms(LinkTerms).estimators, f"arms.{name}.estimators", source
-        )
+        _check_names(arm.estimators, known, f"arms.{name}.estimators", source)
         for label in protocol.estimators_in(name):
             plugin_for(contract, f"estimators.{label}")
-    protocol = evolve(
-        protocol,
-        metrics={
-            label: spelt_out(section, "metric", f"metrics.{label}", source)
-            for label, section in protocol.metrics.items()
-        },
-        arms={name: _typed_arm(arm, f"arms.{name}", source) for name, arm in protocol.arms.items()},
-    )
+    metrics = {
+        k: spelt_out(v, "metric", f"metrics.{k}", source) for k, v in protocol.metrics.items()
+    }
+    arms = {name: _typed_arm(arm, f"arms.{name}", source) for name, arm in protocol.arms.items()}
+    protocol = evolve(protocol, metrics=metrics, arms=arms)
     for path, scope in protocol.decision.scopes().items():
         _check_scope(scope, protocol, path, source)
     return protocol

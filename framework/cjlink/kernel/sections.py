@@ -1,6 +1,6 @@
 """A plugin's own section of a contract or protocol: `plugin: id@version` and its settings."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args, get_origin
 
 import attrs
 
@@ -50,7 +50,12 @@ def as_frozen(tree: Any, cls: Any) -> Any:
 
     That is the `WHEN_ABSENT` metadata of the field. One without any takes its default when typed.
     """
-    if not (isinstance(tree, dict) and attrs.has(cls)):
+    if isinstance(tree, list) and get_args(cls):
+        return [as_frozen(entry, get_args(cls)[0]) for entry in tree]
+    if isinstance(tree, dict) and get_origin(cls) is dict:
+        return {key: as_frozen(entry, get_args(cls)[1]) for key, entry in tree.items()}
+    cls = next(filter(attrs.has, [cls, *get_args(cls)]), None)  # A section may be optional.
+    if not (isinstance(tree, dict) and cls):
         return tree
     whole = dict(tree)
     for declared in attrs.fields(cls):

@@ -21,6 +21,8 @@ class Finding:
     tolerance: Floats | float = 0.0
     mcse: Floats | float = 0.0
     """A sampler's Monte Carlo SE."""
+    sampled: bool = False
+    """Whether a refit may give only some of the labels."""
 
     @classmethod
     def exact(cls, values: Mapping[str, object]) -> Self:
@@ -59,10 +61,11 @@ def differing(stored: Finding, refit: Finding) -> Mask:
 
 
 def differences(stored: Findings, refit: Findings) -> Iterator[str]:
-    """The first difference in each of the refit's findings. A refit may cover only a sample."""
+    """The first difference in each of the refit's findings."""
     for name, now in refit.items():
         was = stored.get(name, Finding.exact({}))
-        if len(labels := now.values.index[differing(was, now).astype(bool)]):
+        lost = [] if now.sampled else list(was.values.index.difference(now.values.index))
+        if labels := [*now.values.index[differing(was, now).astype(bool)], *lost]:
             first, more = labels[0], f" So do {len(labels) - 1:,} more." * (len(labels) > 1)
             old, new = (_shown(each.values.get(first, "nothing")) for each in (was, now))
             yield f"{name} {first} differs: it is stored as {old}, and a refit gives {new}.{more}"

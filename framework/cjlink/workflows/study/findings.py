@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pandas as pd
+from attrs import evolve
 
 from cjlink.workflows.findings import Finding, Findings, table_findings
 from cjlink.workflows.link.estimators import estimator_of
@@ -26,9 +27,8 @@ def study_findings(run: StudyRun) -> Findings:
     }
     # A fit that is stored twice is unplanned, and is named as such.
     once = ~pd.Index(labels).duplicated()
-    return {"The": Finding.exact(design)} | table_findings(
-        "The ", table.set_axis(labels)[once], tolerance[once]
-    )
+    found = table_findings("The ", table.set_axis(labels)[once], tolerance[once])
+    return {"The": Finding.exact(design)} | {k: evolve(v, sampled=True) for k, v in found.items()}
 
 
 def _unplanned(run: StudyRun) -> Iterator[str]:

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from cjlink.workflows.folders import load_result, verify_result
+import cjlink
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -11,9 +11,9 @@ def contents(folder):
 
 
 def report_of(result):
-    return result.workflow.report(result)
+    return result.report()
 
 
 def verify(folder):
     """What `cjlink verify` finds different in a folder of any kind."""
-    return verify_result(load_result(folder))
+    return cjlink.verify(folder).differences

@@ -13,10 +13,10 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit
 
 from cjlink.errors import InputError
-from cjlink.kernel.contract import load_contract
 from cjlink.model import Workers
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import compare
+from cjlink.workflows.folders import load_contract
 from tests.workflows.equate.cases import judged, named
 
 OBJECTS, ROWS, TASTE, DRIFTS = 30, 900, 0.5, (1.0, 1.5, 2.0, 3.0)

@@ -30,6 +30,7 @@ def printed(*arguments):
 samples, scratch, *folders = sys.argv[1:]
 same = ["priors.offset.sd=2.0", "estimators.E1.max_subdivisions=1000", "evidence.ties=drop"]
 mine = cjlink.load_contract(f"{samples}/contract/sample.yaml")
+undone = mine.amended("judge.beta=0").amended("judge.beta=estimate")
 again = cjlink.reanalyse_link_session(
     f"{samples}/cohort", overrides=["priors.offset.sd=5", "evidence.ties=drop"], out=scratch
 )
@@ -37,10 +38,7 @@ print(json.dumps({
     "source": cjlink.__file__,
     "shown": [printed("show", folder) for folder in folders],
     "verified": [printed("verify", folder, "--jobs", "1") for folder in folders],
-    "contracts": [
-        [contract.status, contract.digest]
-        for contract in (mine, mine.amended(same), mine.amended("judge.beta=0").amended("judge.beta=estimate"))
-    ],
+    "contracts": [[each.status, each.digest] for each in (mine, mine.amended(same), undone)],
     "protocol": cjlink.run_study(f"{samples}/protocol").plan.status,
     "reanalysed": printed("show", scratch),
 }))
@@ -128,7 +126,8 @@ def test_every_sample_opens_and_verifies_after(change, tmp_path):
     assert found["source"].startswith(str(source))
     for folder, shown, verified in zip(FOLDERS, found["shown"], found["verified"], strict=True):
         assert_holds(shown, shown_when_written(folder))
-        assert verified["differences"] == [], folder.name
+        # That one was reanalysed wrongly, and is told so.
+        assert len(verified["differences"]) == (folder.name == "cohort-reanalysed"), verified
     locked = json.loads((SAMPLES / "contract/sample.lock").read_text("utf-8"))["digest"]
     assert found["contracts"] == [["frozen", locked]] * 3
     assert found["protocol"] == "frozen"

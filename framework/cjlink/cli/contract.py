@@ -1,11 +1,16 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cyclopts import App
 
 import cjlink
 from cjlink.cli.options import JsonOption, SetOption, output
 from cjlink.report.blocks import Paragraph, Table
+from cjlink.report.terminal import tell
 from cjlink.report.text import yaml_text
+
+if TYPE_CHECKING:
+    from cjlink.kernel.contract import Contract
 
 contract = App(name="contract", help="List, show, freeze and compare study contracts.")
 
@@ -28,11 +33,12 @@ def list_shipped(*, as_json: JsonOption = False) -> None:
 def show(
     name: str | None = None, /, *, overrides: SetOption = (), as_json: JsonOption = False
 ) -> None:
-    """Print a contract whole, as YAML: a shipped ID@VERSION, or a file."""
+    """Print a contract whole, as YAML: a shipped ID@VERSION, a file, a lock or a folder."""
     found = cjlink.load_contract(name, overrides)
     lines = [f"# {found.stamp}", f"# digest {found.digest}", *yaml_text(found.values).splitlines()]
     blocks = [Paragraph(line, "verbatim") for line in lines]
     output(as_json, {"contract": found.stamp, "content": found.content}, blocks)
+    _point_out_namesakes(found)
 
 
 @contract.command
@@ -42,9 +48,7 @@ def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
     from cjlink.kernel.locks import lock_path
 
     frozen = freeze_contract(file)
-    said = (
-        f"{frozen.name} is frozen, with digest {frozen.digest}. Keep {lock_path(file)} beside it."
-    )
+    said = f"{frozen.name} is frozen, with digest {frozen.digest}. Deposit {lock_path(file)}."
     output(as_json, {"contract": frozen.stamp}, [Paragraph(said)])
 
 
@@ -53,6 +57,15 @@ def diff(first: str, second: str, /, *, as_json: JsonOption = False) -> None:
     """The keys in which two contracts differ."""
     from cjlink.report.catalogue import change_table
 
-    changes = cjlink.load_contract(first).changes_to(cjlink.load_contract(second))
+    one, other = cjlink.load_contract(first), cjlink.load_contract(second)
+    changes = one.changes_to(other)
     block = change_table(changes) if changes else Paragraph("No key differs.")
     output(as_json, {"changes": changes}, [block])
+    _point_out_namesakes(one, other)
+
+
+def _point_out_namesakes(*contracts: "Contract") -> None:
+    from cjlink.kernel.contract import namesakes
+
+    for warning in namesakes(contracts):
+        tell(warning)

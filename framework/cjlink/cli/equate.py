@@ -139,7 +139,7 @@ def equate(
         if writer:
             if writer.previous and not replace:
                 refuse_replacing(writer.previous, result)
-            save_result(result, writer)
+            result = save_result(result, writer)
     status = finish(result, out, as_json)
     if out:
         tell("Its equated.csv is the bank, for a later equating.")

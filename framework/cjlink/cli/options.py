@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cjlink.model import Workers
 
 ContractOption: TypeAlias = Annotated[
-    str | None, Parameter(help="A shipped ID@VERSION, or a YAML file.")
+    str | None, Parameter(help="A shipped ID@VERSION, a YAML file, a lock or a result folder.")
 ]
 SetOption: TypeAlias = Annotated[
     tuple[str, ...],

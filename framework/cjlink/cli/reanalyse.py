@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import cjlink
 from cjlink.cli import options
@@ -8,7 +9,8 @@ def reanalyse(
     folder: Path,
     /,
     *,
-    contract: options.ContractOption = None,
+    contract: tuple[str, ...] = (),
+    vary: tuple[str, ...] = (),
     overrides: options.SetOption = (),
     estimator: options.EstimatorOption = (),
     seed: options.SeedOption = None,
@@ -16,17 +18,24 @@ def reanalyse(
     out: options.OutOption = None,
     as_json: options.JsonOption = False,
 ) -> int:
-    """Fit a session's stored evidence under another contract. The session is left untouched."""
+    """Fit a stored result again under other contracts, and compare. The result is left untouched.
+
+    Parameters
+    ----------
+    folder
+        A link, cohort, reference, equating or study run.
+    contract
+        A shipped ID@VERSION, a YAML file, a lock or a result folder. Repeat it to compare several.
+    vary
+        KEY=1,2,5: compare each of these values of a key of the stored contract. May be repeated.
+    """
     from cjlink.cli.results import finish
 
     with options.workers_for(jobs) as workers:
-        session = cjlink.reanalyse_link_session(
-            folder,
-            out=out,
-            contract=contract,
-            overrides=overrides,
-            estimators=estimator,
-            seed=seed,
-            jobs=workers,
-        )
-    return finish(session, out, as_json)
+        asked: dict[str, Any] = {"overrides": overrides, "estimators": estimator, "seed": seed}
+        asked |= {"out": out, "jobs": workers}
+        if vary or len(contract) > 1:
+            result: Any = cjlink.sensitivity(folder, contracts=contract, vary=vary, **asked)
+        else:
+            result = cjlink.reanalyse(folder, contract=next(iter(contract), None), **asked)
+    return finish(result, out, as_json)

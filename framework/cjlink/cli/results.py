@@ -33,10 +33,9 @@ def _page(folder: Path | None) -> None:
 
 def finish(result: Result, folder: Path | None, as_json: bool) -> int:
     """Print the result, see that its folder has a page, and give the exit status."""
-    workflow = result.workflow
     with then_page(folder):
         if as_json:
-            output(as_json, workflow.as_json(result))
+            output(as_json, result.as_json())
         else:
-            show(workflow.summarise(result))
+            show(result.summary())
     return 0 if result.all_valid else 3

@@ -116,7 +116,7 @@ def apply(
         transports, refusals = transport_session(
             session, spoke, estimator, labels, overrides, encoding
         )
-        page = graded_link_report(session, transports).page()
+        page = session.report(graded_link_report(session, transports)).page()
         writer.export(csv_files(transport_tables(transports)) | {PAGE: page})
     data = {
         "contract": transports[0].stamp.contract,

@@ -39,6 +39,7 @@ def run(
     pilot: int | None = None,
     jobs: JobsOption = None,
     scheduler: str | None = None,
+    reuse: Path | None = None,
     as_json: JsonOption = False,
 ) -> int:
     """Run a study, or go on with a run that was stopped.
@@ -46,7 +47,7 @@ def run(
     Parameters
     ----------
     protocol
-        A folder that holds study.yaml, or a shipped study: quick or estimator-selection.
+        A folder that holds study.yaml, a lock, a run's folder, or a shipped study such as quick.
     out
         A folder for the run and its tables.
     arms
@@ -55,6 +56,8 @@ def run(
         Run only so many replications a condition, as a pilot on other seeds.
     scheduler
         The address of a dask scheduler, to be used in place of --jobs.
+    reuse
+        An earlier run, whose fits are taken wherever this one would give the same.
     """
     from cjlink.cli.results import finish
 
@@ -62,7 +65,14 @@ def run(
         raise InputError("--jobs and --scheduler both say where to run.", "Give one.")
     with workers_for(jobs) as workers:
         found = cjlink.run_study(
-            protocol, out, data=data, arms=arms, pilot=pilot, jobs=workers, scheduler=scheduler
+            protocol,
+            out,
+            data=data,
+            arms=arms,
+            pilot=pilot,
+            jobs=workers,
+            scheduler=scheduler,
+            reuse=reuse,
         )
     return finish(found, out, as_json)
 

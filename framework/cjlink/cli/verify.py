@@ -1,25 +1,42 @@
 from pathlib import Path
+from typing import Annotated
 
+from cyclopts import Parameter
+
+import cjlink
 from cjlink.cli.options import JobsOption, JsonOption, output, workers_for
 from cjlink.errors import CheckError
 from cjlink.report.blocks import Paragraph
 
-_UNCHECKED = "The CSV tables and the page were not checked. `cjlink report` writes them again."
 
+def verify(
+    folder: Path,
+    /,
+    *,
+    everything: Annotated[bool, Parameter(name="--all")] = False,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> int:
+    """Check the stored objects' digests, fit again and compare, and say what was not checked.
 
-def verify(folder: Path, /, *, jobs: JobsOption = None, as_json: JsonOption = False) -> int:
-    """Check the stored objects' digests, fit again and compare, and say what was checked."""
-    from cjlink.workflows.folders import load_result, verify_result
+    Parameters
+    ----------
+    everything
+        Fit it all again: Phase A too, and every replication of a study.
+    """
+    from cjlink.workflows.verification import Verification
 
-    whole = []
     try:
-        result = load_result(folder)
         with workers_for(jobs) as workers:
-            differences = verify_result(result, workers)
-        said = f"Verified: every stored object matches its digest. {result.workflow.refitted}"
-        whole = [Paragraph(said), Paragraph(_UNCHECKED, "aside")]
+            found = cjlink.verify(folder, everything=everything, jobs=workers)
     except CheckError as damage:
-        differences = [str(damage)]
-    blocks = [Paragraph(difference, "warning") for difference in differences] or whole
-    output(as_json, {"verified": not differences, "differences": differences}, blocks)
-    return 3 if differences else 0
+        found = Verification([str(damage)])
+    blocks = [Paragraph(said, "warning") for said in (*found.differences, *found.missing)]
+    if found.verified:
+        blocks = [Paragraph(f"Verified: every stored object matches its digest. {found.checked}")]
+    elif not found.differences:
+        blocks.insert(0, Paragraph("Partly verified: nothing that could be checked differs."))
+    blocks += [Paragraph(f"Not checked: {said}", "aside") for said in found.unchecked]
+    listed = {"differences": found.differences, "unchecked": [*found.missing, *found.unchecked]}
+    output(as_json, {"verified": found.verified, **listed}, blocks)
+    return 0 if found.verified else 3

@@ -11,11 +11,12 @@ from attrs import evolve, frozen
 
 from cjlink.errors import CheckError, CjlinkError
 from cjlink.evidence import read_judgements
-from cjlink.kernel.contract import ContractSource, load_contract
+from cjlink.kernel.contract import ContractSource
 from cjlink.model import Pairs, Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
 from cjlink.workflows.findings import differing
+from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.findings import PARTS, link_numbers
 from cjlink.workflows.link.inputs import LinkInput

@@ -1,6 +1,7 @@
 """Load, amend and freeze study contracts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -8,14 +9,21 @@ from typing import Any, Self, TypeAlias
 
 from attrs import frozen
 
-from cjlink.errors import InputError, nearest
+from cjlink.errors import CjlinkError, InputError, listed, nearest
 from cjlink.kernel.digests import digest
-from cjlink.kernel.locks import locked_content, write_lock
+from cjlink.kernel.locks import (
+    is_lock,
+    lock_path,
+    locked_content,
+    read_lock,
+    same_value,
+    write_lock,
+)
 from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import Identity, PluginSections, Terms, TermsT, all_terms, frozen_terms
 from cjlink.kernel.sections import frozen_section, plugin_key, spelt_out
 from cjlink.kernel.shipped import shipped
-from cjlink.kernel.trees import diff, leaves, merged, nested, with_values
+from cjlink.kernel.trees import diff, is_under, leaves, merged, nested, with_values
 from cjlink.kernel.typed import untyped
 from cjlink.kernel.yaml_text import parse_yaml, read_yaml
 from cjlink.model.stamp import Change, ContractStamp, Status
@@ -64,10 +72,15 @@ class Contract:
     @property
     def values(self) -> dict[str, Any]:
         """`content`, with the keys that this cjlink knows and the contract predates."""
-        known = {k: v for terms in self._terms.values() for k, v in untyped(terms).items()}
-        sections = {k: frozen_section(found) for k, (_, found) in self.plugin_sections.items()}
-        whole = merged(self.content | known, nested(sections))
-        return _resolved({}, whole, self.name, freezing=False)
+        known = {
+            k: v for terms in self._terms.values() for k, v in untyped(terms).items() if v != ""
+        }
+        sections = {}
+        for path, (kind, section) in self.plugin_sections.items():
+            # A plugin that is missing or broken matters only to a run that uses it.
+            with suppress(CjlinkError):
+                sections[path] = spelt_out(frozen_section(section), kind, path)
+        return dict(merged(self.content | known, nested(sections)))
 
     @cached_property
     def digest(self) -> str:
@@ -82,9 +95,15 @@ class Contract:
         own = self.terms(Identity)
         return ContractStamp(own.id, own.version, self.digest, self.status, self.changes)
 
-    def changes_to(self, other: "Contract") -> tuple[Change, ...]:
-        """The keys whose values differ. One that is absent equals the value that it stands for."""
-        return () if self.content == other.content else diff(self.values, other.values)
+    def changes_to(
+        self, other: "Contract", keys: Sequence[str] | None = None
+    ) -> tuple[Change, ...]:
+        """The keys whose values differ. One that is absent equals the value that it stands for.
+
+        With `keys`, only those that are among them or lie under one of them.
+        """
+        changes = () if self.content == other.content else diff(self.values, other.values)
+        return tuple(change for change in changes if keys is None or is_under(change.key, keys))
 
     def amended(self, overrides: Overrides) -> Self:
         """Change some values for one run. Equal values change nothing.
@@ -111,13 +130,17 @@ class Contract:
         if not asked:
             return self
         before = self.values
+        held = leaves(before)
+        asked = {k: v for k, v in asked.items() if k not in held or not same_value(v, held[k])}
         if (values := _resolved(before, nested(asked), source, freezing=False)) == before:
             return self
         # Only what changes is written in, so that undoing a change restores the digest.
         original = self.original
-        written = leaves(original.content)
-        found = diff(original.values, values)
-        changes = tuple(Change(c.key, written.get(c.key), c.new) for c in found)
+        keys = [change.key for change in diff(original.values, values)]
+        # To another plugin, a setting that is absent would stand for another value.
+        swapped = [key.removesuffix(".plugin") for key in keys if key.endswith(".plugin")]
+        found = diff(original.content, values)
+        changes = tuple(c for c in found if c.key in keys or is_under(c.key, swapped))
         content = with_values(original.content, {change.key: change.new for change in changes})
         return type(self)(content, "deviation", changes, original.status) if changes else original
 
@@ -138,42 +161,35 @@ def shipped_contracts() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("contracts").glob("*.yaml"))}
 
 
-def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> Contract:
-    """Load a contract, and change some of its values for one run.
+def read_contract(source: ContractSource = None) -> Contract:
+    """A shipped contract by `id@version`, a YAML file or a lock; the default if none is named."""
+    if isinstance(source, Contract):
+        return source
+    return _load(_locate(DEFAULT_CONTRACT if source is None else source), ())
 
-    Parameters
-    ----------
-    source : str, path or Contract, optional
-        The `id@version` of a shipped contract, a YAML file, or a contract that is loaded already.
-        The default is `standard@1`.
-    overrides : mapping or iterable of str, optional
-        Values by dotted key, or texts of the form `key=value`. Any that changes a value gives the
-        contract the status `deviation`.
 
-    Returns
-    -------
-    Contract
-        With every key resolved.
-
-    Raises
-    ------
-    InputError
-        If there is no such contract, a key or value is refused, or a frozen file no longer matches
-        its lock.
-
-    Examples
-    --------
-    >>> load_contract("standard@1", {"priors.offset.sd": 1}).status
-    'deviation'
-    """
-    if not isinstance(source, Contract):
-        source = _load(_locate(DEFAULT_CONTRACT if source is None else source), ())
-    return source.amended(overrides)
+def namesakes(contracts: Iterable[Contract]) -> list[str]:
+    """A warning for each name that stands for more than one contract, shipped ones included."""
+    digests: dict[str, dict[str, None]] = {}
+    for contract in contracts:
+        found = digests.setdefault(contract.name, {})
+        if shipped_file := shipped_contracts().get(contract.name):
+            found[digest(read_lock(lock_path(shipped_file), "contract")[0])] = None
+        found[contract.original.digest] = None
+    return [
+        f"Different contracts are called {name}: their digests begin "
+        f"{listed(each[:12] for each in found)}"
+        f"{', and the first is the one that cjlink ships' * (name in shipped_contracts())}. "
+        "Give each an id or a version of its own."
+        for name, found in digests.items()
+        if len(found) > 1
+    ]
 
 
 def freeze_contract(path: str | PathLike[str]) -> Contract:
     """Write the lock beside a contract. Freezing it again changes nothing."""
-    path = _locate(path)
+    if is_lock(path := _locate(path)):
+        return _load(path, ())
     written = read_yaml(path)
     if (content := locked_content(path, "contract", written)) is None:
         content = _resolved_file(path, written, (), freezing=True)
@@ -188,12 +204,16 @@ def freeze_contract(path: str | PathLike[str]) -> Contract:
 def _locate(source: str | PathLike[str]) -> Path:
     known = shipped_contracts()
     if not (path := known.get(str(source), Path(source))).is_file():
-        mend = f"Give a YAML file or a shipped contract. {nearest(str(source), known)}"
-        raise InputError(f"There is no contract {str(source)!r}.", mend)
+        mend = "Give a YAML file, a lock, a result folder or a shipped contract."
+        raise InputError(
+            f"There is no contract {str(source)!r}.", f"{mend} {nearest(str(source), known)}"
+        )
     return path
 
 
 def _load(path: Path, children: tuple[Path, ...]) -> Contract:
+    if is_lock(path):
+        return Contract(read_lock(path, "contract")[0], "frozen")
     written = read_yaml(path)
     if (content := locked_content(path, "contract", written)) is not None:
         return Contract(content, "frozen")
@@ -218,19 +238,23 @@ def _parent_file(name: str, children: tuple[Path, ...]) -> Path:
     """A parent is shipped, or lies in the same folder as its child."""
     if name in (known := shipped_contracts()):
         return known[name]
-    found = [path for path in sorted(children[-1].parent.glob("*.y*ml")) if _name_in(path) == name]
+    found, locks = (
+        [path for path in sorted(children[-1].parent.glob(pattern)) if _name_in(path) == name]
+        for pattern in ("*.y*ml", "*.lock")
+    )
+    found = found or locks
     if len(found) != 1 or found[0] in children:
         cause = f"It extends {name}, which is not shipped and is not one other file in its folder."
-        mend = f"Keep the parent and its lock beside it. {nearest(name, known)}"
+        mend = f"Keep the parent, or its lock, beside it. {nearest(name, known)}"
         raise InputError(cause, mend, children[-1])
     return found[0]
 
 
 def _name_in(path: Path) -> str | None:
     try:
-        written = read_yaml(path)
+        written = read_lock(path, "contract")[0] if is_lock(path) else read_yaml(path)
     except InputError:
-        return None  # Other YAML files may share the folder.
+        return None  # Other files may share the folder.
     return f"{written.get('id')}@{written.get('version')}"
 
 

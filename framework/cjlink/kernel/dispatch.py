@@ -1,15 +1,19 @@
 """The one way in which any plugin is called, and the stamp on what it gives."""
 
-from functools import cache
-from importlib.metadata import version
+import re
 from typing import Any
 
 from cjlink.errors import CjlinkError, PluginError
+from cjlink.kernel.builds import software
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.outputs import Malformed, check_output
+from cjlink.kernel.registry import registry
 from cjlink.kernel.sections import configured
 from cjlink.model import FitFailure, Plugin
 from cjlink.model.stamp import Stamp
+
+REPORT_IT = "Report this to its authors."
+_FOLDERS = re.compile(r"""(?<![\w.])(?:[A-Za-z]:)?(?:[/\\]+[^/\\\s'"()][^/\\'"()\n]*)+[/\\]+""")
 
 
 def plugin_for(contract: Contract, path: str) -> tuple[Any, Any]:
@@ -26,7 +30,6 @@ def dispatch(plugin: Plugin[Any], operation: str, *arguments: Any) -> Any:
     PluginError
         If it fails, raises or returns malformed numbers. A `FitFailure` is the error's cause.
     """
-    report = "Report this to its authors."
     try:
         output = getattr(plugin, operation)(*arguments)
     except CjlinkError:
@@ -34,14 +37,15 @@ def dispatch(plugin: Plugin[Any], operation: str, *arguments: Any) -> Any:
     except FitFailure as failure:
         what = f"failed ({failure.code}): {failure.message}"
         raise _named(plugin, failure.code, what) from failure
-    except Exception as error:
-        what = f"raised {type(error).__name__}: {error}."
-        raise _named(plugin, "plugin_error", what, report) from error
+    except (Exception, SystemExit) as error:
+        # The message is stored and shown on pages, which must not tell where files lie.
+        what = f"raised {type(error).__name__}: {_FOLDERS.sub('', str(error))}."
+        raise _named(plugin, "plugin_error", what, REPORT_IT) from error
     try:
         check_output(plugin, operation, output, arguments)
     except Exception as error:  # Output of the wrong type can break a check in any way.
         what = f"returned {error if isinstance(error, Malformed) else 'malformed numbers'}."
-        raise _named(plugin, "plugin_output_invalid", what, report) from error
+        raise _named(plugin, "plugin_output_invalid", what, REPORT_IT) from error
     return output
 
 
@@ -59,9 +63,11 @@ def failure_in(error: PluginError) -> FitFailure | None:
 def stamp(
     contract: Contract, plugin: Plugin[Any], digests: dict[str, str], seed: int | None = None
 ) -> Stamp:
-    return Stamp(contract.stamp, plugin.key, digests, seed, dict(software()))
-
-
-@cache
-def software() -> dict[str, str]:
-    return {name: version(name) for name in ("cjlink", "numpy", "scipy", "nutpie")}
+    return Stamp(
+        contract.stamp,
+        plugin.key,
+        digests,
+        seed,
+        dict(software()),
+        build=registry().builds[plugin.key],
+    )

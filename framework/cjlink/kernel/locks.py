@@ -1,6 +1,8 @@
 """The lock beside a frozen YAML file: its whole resolved content, and that content's digest."""
 
 import json
+import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +37,25 @@ def write_lock(path: Path, kind: str, written: dict[str, Any], content: dict[str
         unfinished.replace(lock_path(path))
 
 
-def locked_content(path: Path, kind: str, written: dict[str, Any]) -> dict[str, Any] | None:
-    """What the file was frozen as, or None if it is a draft. An edited file is refused."""
+def is_lock(path: Path) -> bool:
+    return path.suffix.lower() == ".lock"
+
+
+def locked_content(
+    path: Path, kind: str, written: dict[str, Any], paths: Collection[str] = ()
+) -> dict[str, Any] | None:
+    """What the file was frozen as, or None if it is a draft. An edited file is refused.
+
+    The keys in `paths` say where a file lies, and may be respelt: its digest is what was frozen.
+    """
     if not lock_path(path).exists():
         return None
-    content, written_keys = _read(lock_path(path), kind)
+    content, written_keys = read_lock(lock_path(path), kind)
     locked, now = leaves(content), leaves(written)
-    changes = [Change(k, locked.get(k), v) for k, v in now.items() if not _same(v, locked.get(k))]
+    changes = [
+        Change(k, locked.get(k), v) for k, v in now.items() if not same_value(v, locked.get(k))
+    ]
+    changes = [change for change in changes if change.key not in paths or not change.old]
     changes += [Change(key, locked.get(key), None) for key in written_keys if key not in now]
     if changes:
         raise InputError(
@@ -52,13 +66,15 @@ def locked_content(path: Path, kind: str, written: dict[str, Any]) -> dict[str, 
     return content
 
 
-def _read(path: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
+def read_lock(path: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
     try:
         lock = json.loads(path.read_bytes())
         refuse_newer(lock["format_version"], FORMAT_VERSION, "lock", path)
         lock = upgraded(lock, lock["format_version"], UPGRADES)
         if (lock["format"], lock["digest"]) == (f"cjlink-{kind}-lock", digest(lock["content"])):
             return dict(lock["content"]), [str(key) for key in lock["written_keys"]]
+        if (other := re.fullmatch(r"cjlink-(\w+)-lock", lock["format"])) and other[1] != kind:
+            raise InputError(f"This is the lock of a {other[1]}.", f"Give that of a {kind}.", path)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -66,10 +82,14 @@ def _read(path: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
     raise InputError(f"This is not an intact {kind} lock.", "Restore it from a copy.", path)
 
 
-def _same(text: Any, locked: Any) -> bool:
+def same_value(text: Any, locked: Any) -> bool:
     """Whether text, typed as the lock has it, is the locked value: `5.0` is 5."""
     if isinstance(locked, list):
-        return isinstance(text, list) and len(text) == len(locked) and all(map(_same, text, locked))
+        return (
+            isinstance(text, list)
+            and len(text) == len(locked)
+            and all(map(same_value, text, locked))
+        )
     try:
         if isinstance(locked, bool):
             return truth(text) == locked

@@ -7,9 +7,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from attrs import astuple
 
 from cjlink import model
-from cjlink.model import Floats, Plugin
+from cjlink.model import Floats, Plugin, SamplerDiagnostics
 from cjlink.model.estimator import REPORTED
 from cjlink.model.metric import Form
 
@@ -38,7 +39,7 @@ def _finite(values: Any, shape: tuple[int, ...], name: str) -> None:
 def _sds(values: Any, shape: tuple[int, ...], name: str) -> None:
     """NaN is allowed, since it marks uncertainty that is not known."""
     _finite(np.where(np.isnan(values), 0, values), shape, name)
-    _require(~(np.asarray(values) < 0), f"{name} with a negative SD")
+    _require(~(np.asarray(values) < 0), f"{name} with a value that cannot be negative")
 
 
 def _numeric(value: object) -> bool:
@@ -51,7 +52,27 @@ def storable(diagnostics: dict[str, Any]) -> bool:
         json.dumps(diagnostics, default=lambda value: None if _numeric(value) else value)
     except (TypeError, ValueError):
         return False
-    return all(isinstance(diagnostics.get(name), Real | np.bool_ | None) for name in REPORTED)
+    numbers = [diagnostics.get(name) for name in REPORTED]
+    parts, code = diagnostics.get("offset_sd_parts", {}), diagnostics.get("convergence_code")
+    return (
+        all(isinstance(number, Real | np.bool_ | None) for number in numbers)
+        and math.isfinite(code or 0)
+        and isinstance(parts, dict)
+        and ("shape_sd" not in parts or np.shape(diagnostics.get("shape_sd", ())) == (2,))
+    )
+
+
+def _interval(lower: Any, upper: Any, shape: tuple[int, ...], name: str) -> None:
+    for end in (lower, upper):
+        _sds(np.abs(end), shape, name)
+    _require(~np.greater(lower, upper), f"{name} with a reversed interval")
+
+
+def _sampler(found: SamplerDiagnostics | None) -> None:
+    if found is not None:
+        _is(found, SamplerDiagnostics)
+        numbers = [np.asarray(value) for value in astuple(found)]
+        _require([*map(_numeric, numbers)], "sampler diagnostics that are not numbers")
 
 
 def _estimate(estimate: model.Estimate, problem: model.LinkProblem, _: object) -> None:
@@ -60,9 +81,8 @@ def _estimate(estimate: model.Estimate, problem: model.LinkProblem, _: object) -
         found: model.Summary = getattr(estimate, name)
         _finite(found.mean, shape, name)
         _sds(found.sd, shape, name)
-        for end in (found.lower, found.upper):
-            _sds(np.abs(end), shape, name)
-        _require(~(found.lower > found.upper), f"{name} with a reversed interval")
+        _interval(found.lower, found.upper, shape, name)
+    _sampler(estimate.sampler)
     _require(estimate.offset.sd != 0, "an offset SD of zero; give NaN where it is not known")
     _require([*map(_numeric, estimate.state.values())], "a state that is not all numeric arrays")
     _require(storable(estimate.diagnostics), "diagnostics that cannot be stored")
@@ -87,6 +107,9 @@ def _ranking(ranking: model.Ranking, problem: model.RankingProblem, _: object) -
     _require(min(shape_sds) > 0 and ranking.sd.min() >= 0, "an SD that is not positive")
     _require(len(ranking.draws) >= max(problem.min_draws, 2), "too few draws")
     _require(np.isfinite(ranking.beta.mean) and 0 <= ranking.epsilon.mean <= 1, "no usable judge")
+    sds = [each.sd or 0 for each in (ranking.beta, ranking.epsilon, *ranking.shape_sd)]
+    _finite(sds, (len(sds),), "SDs of the judge or the sets")
+    _sampler(ranking.sampler)
     _require(storable(ranking.diagnostics), "diagnostics that cannot be stored")
 
 
@@ -107,7 +130,16 @@ def _equating(
     _is(comparison, model.Comparison)
     _finite([comparison.shift, comparison.scale], (2,), "a shift and scale")
     _sds([comparison.shift_se, comparison.scale_se], (2,), "a shift and scale")
-    _require(set(comparison.table) >= _COMPARED | _TESTED, "a table that lacks a column")
+    _interval(comparison.shift_lower, comparison.shift_upper, (), "a shift")
+    table, common = comparison.table, problem.common[0].shape
+    _require(set(table) >= _COMPARED | _TESTED, "a table that lacks a column")
+    for column in ("se_1", "se_2", "se_diff", "p", "p_adj"):
+        _sds(table[column].to_numpy(), common, f"a column {column}")
+    _require(~(table[["p", "p_adj"]].to_numpy() > 1), "a p value above 1")
+    if moved.covariance is not None:
+        _require(
+            moved.covariance.shape == moved.location.shape * 2, "a covariance of the wrong shape"
+        )
     _finite(moved.location, problem.sides[1].location.shape, "equated locations")
     _sds(moved.se, moved.location.shape, "equated locations")
 
@@ -119,7 +151,7 @@ def _rubric_calibration(
     cuts = int(graded.level.max())
     _finite(found.thresholds, (cuts,), "thresholds")
     _finite([found.centre, found.scale, found.slope], (3,), "a centre, scale and slope")
-    _require(found.cov.shape == (cuts + 1, cuts + 1), "a covariance of the wrong shape")
+    _finite(found.cov, (cuts + 1, cuts + 1), "a covariance")
 
 
 def _level_chances(p: Floats, fit: model.RubricCalibration, theta: Floats, _: object) -> None:

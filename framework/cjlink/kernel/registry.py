@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import Distribution, EntryPoints, entry_points
 from typing import Any
 
 import attrs
 import pluggy
 
 from cjlink.errors import InputError, PluginError, nearest, some
+from cjlink.kernel.builds import build_of
 from cjlink.model import Estimator, Plugin, Register
+from cjlink.model.stamp import Build
 
 PLUGIN_KEY = re.compile(r"[a-z][a-z0-9_]*@[1-9][0-9]*")
 _hookspec = pluggy.HookspecMarker("cjlink")
@@ -29,12 +32,13 @@ class Registry:
     def __init__(self) -> None:
         self.plugins: dict[str, Plugin[Any]] = {}
         self.providers: dict[str, list[str]] = {}
+        self.builds: dict[str, Build] = {}
         self.roles: dict[str, list[str]] = {}
         self.failures: dict[str, str] = {}
         self.installed: frozenset[str] = frozenset()
         """The plugins that a worker process finds too."""
 
-    def add(self, provider: object, name: str) -> None:
+    def add(self, provider: object, name: str, distribution: Distribution | None = None) -> None:
         """Take the plugins of a module or object that implements `register_plugins`."""
         # A manager each, since one provider's exception would end a shared hook call.
         manager = pluggy.PluginManager("cjlink")
@@ -49,6 +53,7 @@ class Registry:
             if role:
                 self.roles[role] = [*self.roles.get(role, []), plugin.key]
             self.plugins[plugin.key] = plugin
+            self.builds[plugin.key] = build_of(plugin, name.partition(":")[0], distribution)
             self.providers[plugin.key] = [*self.providers.get(plugin.key, []), name]
 
     def find(self, key: str, kind: str) -> Any:
@@ -62,6 +67,10 @@ class Registry:
             cause = f"{key} is registered twice, by {' and '.join(self.providers[key])}."
             raise PluginError(cause, "Uninstall one, or give it another ID.")
         return self.plugins[key]
+
+    def tolerance(self, key: str) -> float:
+        """That plugin's, or none if it is not installed, since it cannot then be refitted."""
+        return self.plugins[key].tolerance if key in self.plugins else 0.0
 
     def in_role(self, role: str) -> str:
         """The one plugin that was registered for a job for which no contract names one."""
@@ -101,7 +110,7 @@ def registry() -> Registry:
     found = Registry()
     for entry in installed("cjlink"):
         try:
-            found.add(entry.load(), entry.value)
+            found.add(entry.load(), entry.value, entry.dist)
         except (Exception, SystemExit) as error:
             found.failures[entry.value] = f"{type(error).__name__}: {error}"
     found.installed = frozenset(found.plugins)
@@ -123,9 +132,9 @@ def registered(provider: object) -> Iterator[None]:
         If a plugin lacks something that every plugin must have.
     """
     current = registry()
-    before = dict(current.plugins), dict(current.providers), dict(current.roles)
+    before = {name: copy(value) for name, value in vars(current).items()}
     try:
         current.add(provider, getattr(provider, "__name__", type(provider).__name__))
         yield
     finally:
-        current.plugins, current.providers, current.roles = before
+        vars(current).update(before)

@@ -1,6 +1,6 @@
 """Compare and merge trees of settings by dotted key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -64,3 +64,7 @@ def with_values(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, An
         return {key: value for key, value in whole.items() if value is not None} or None
 
     return dict(laid(tree, nested(values)))
+
+
+def is_under(key: str, sections: Iterable[str]) -> bool:
+    return any(f"{key}.".startswith(f"{section}.") for section in sections)

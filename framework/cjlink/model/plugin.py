@@ -51,6 +51,12 @@ class Plugin(Generic[SettingsT]):
     tolerance: ClassVar[float] = 1e-6
     Settings: ClassVar[type[Any]] = NoSettings
 
+    def __init_subclass__(cls) -> None:
+        """A subclass's own description takes the place of any wording that it would inherit."""
+        super().__init_subclass__()
+        if "description" in vars(cls) and "describe" not in vars(cls):
+            cls.describe = Plugin.describe  # type: ignore[method-assign]
+
     @property
     def key(self) -> str:
         """`id@version`."""
@@ -104,7 +110,7 @@ class FitFailure(Exception):
 
     def __init__(self, code: str, message: str, diagnostics: dict[str, Any] | None = None) -> None:
         super().__init__(code, message, diagnostics)
-        self.code, self.message, self.diagnostics = code, message, diagnostics or {}
+        self.code, self.message, self.diagnostics = str(code), str(message), diagnostics or {}
 
     @staticmethod
     @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypeAlias
 
-from attrs import frozen
+from attrs import field, frozen
 
 Status: TypeAlias = Literal["frozen", "draft", "deviation"]
 DEFAULT_SEED = 1927
@@ -35,6 +35,24 @@ class ContractStamp:
 
 
 @frozen
+class Build:
+    """The code behind a plugin: its distribution and version, and a digest of its source.
+
+    The first two are None for a plugin that no installed package provides, and `source` is None
+    where there is no file to read.
+    """
+
+    plugin: str
+    distribution: str | None
+    version: str | None
+    source: str | None
+
+    def __str__(self) -> str:
+        package = f"{self.distribution} {self.version}" if self.distribution else "no package"
+        return f"{self.plugin} from {package}, source {(self.source or 'unknown')[:12]}"
+
+
+@frozen
 class Stamp:
     contract: ContractStamp
     plugin: str
@@ -42,3 +60,5 @@ class Stamp:
     """The SHA-256 of each input, by its name."""
     seed: int | None
     software: dict[str, str]
+    build: Build | None = field(default=None, kw_only=True)
+    """None in what cjlink 0.1.0 stored."""

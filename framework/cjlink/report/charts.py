@@ -120,12 +120,12 @@ def panels(count: int, height: float, x: str, y: str) -> tuple[Chart, list[Axes]
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 
-def stacked(heights: Sequence[float], x: str) -> tuple[Chart, list[Axes]]:
-    """Plots one above another, over one axis."""
+def stacked(heights: Sequence[float], x: str | None) -> tuple[Chart, list[Axes]]:
+    """Plots one above another, over one axis named `x` or, without that, each over its own."""
     figure = Chart(figsize=(_WIDTH, sum(heights) + 0.7), layout="constrained")
-    all_axes = list(figure.subplots(len(heights), sharex=True, height_ratios=heights))
-    all_axes[-1].set_xlabel(x)
-    return figure, all_axes
+    grid = figure.subplots(len(heights), sharex=bool(x), height_ratios=heights, squeeze=False)
+    grid[-1, 0].set_xlabel(x)
+    return figure, list(grid[:, 0])
 
 
 def label(text: object, width: int = 20, lines: int = 1) -> str:

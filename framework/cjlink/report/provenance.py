@@ -10,11 +10,11 @@ from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import Identity
 from cjlink.kernel.sections import Section, configured
-from cjlink.model.stamp import Change, ContractStamp, Stamp
+from cjlink.model.stamp import ContractStamp, Stamp
 from cjlink.report.blocks import Heading, Paragraph
-from cjlink.report.catalogue import change_table
+from cjlink.report.catalogue import change_table, split_changes, with_plugins
 from cjlink.report.page import Facts, Fold, Listing, Part, Passage, Report
-from cjlink.report.text import counted, yaml_text
+from cjlink.report.text import yaml_text
 
 _STATUSES = {
     "frozen": "it matches its lock, and this run changed nothing in it",
@@ -65,11 +65,11 @@ def stamped_report(
 def _contract_parts(contract: Contract) -> Iterator[Part]:
     yield Heading("Contract and provenance")
     yield Paragraph(_standing(contract.stamp), "warning" if contract.changes else "plain")
-    chosen, following = _split_changes(contract.stamp)
+    chosen, following = split_changes(contract.changes)
     if chosen:
         yield change_table(chosen)
     if following:
-        yield Fold(_with_plugins(following).capitalize(), [change_table(following)])
+        yield Fold(with_plugins(following).capitalize(), [change_table(following)])
     if (own := contract.terms(Identity)).extends:
         yield Paragraph(f"It amends {own.extends}. Reason: {own.reason}")
 
@@ -79,7 +79,7 @@ def _facts(steps: Sequence[tuple[str, Stamp]], digests: Mapping[str, str]) -> Fa
         "software": [f"{name} {version}" for _, x in steps for name, version in x.software.items()],
         "seed": [str(x.seed) for _, x in steps if x.seed is not None],
     }
-    facts = [(step, stamp.plugin) for step, stamp in steps]
+    facts = [(step, str(stamp.build or stamp.plugin)) for step, stamp in steps]
     facts += [(name, ", ".join(dict.fromkeys(found))) for name, found in ran_on.items() if found]
     return Facts([*dict.fromkeys(facts), *((f"SHA-256, {what}", x) for what, x in digests.items())])
 
@@ -96,24 +96,11 @@ def described(section: Section, kind: str, **facts: Any) -> Methods:
 
 def _contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:
     state = {"frozen": "frozen contract", "draft": "draft contract", "deviation": "contract"}
-    chosen, following = _split_changes(contract)
-    changes = "; ".join([*map(str, chosen), *[_with_plugins(following)] * bool(following)])
+    chosen, following = split_changes(contract.changes)
+    changes = "; ".join([*map(str, chosen), *[with_plugins(following)] * bool(following)])
     return (
         f"The analysis used cjlink {software['cjlink']} under the {state[contract.status]} "
         f"{contract.id}@{contract.version} (SHA-256 {contract.digest[:12]})"
         + f", with these deviations: {changes}" * bool(changes)
         + "."
     )
-
-
-def _split_changes(stamp: ContractStamp) -> tuple[tuple[Change, ...], tuple[Change, ...]]:
-    """The changes that lead, and the settings that came or went with a change of plugin."""
-    keys = [c.key for c in stamp.changes if c.key.endswith(".plugin")]
-    swapped = tuple(key.removesuffix("plugin") for key in keys)
-    beside = [c for c in stamp.changes if c.key.startswith(swapped) and c.key not in keys]
-    following = tuple(c for c in beside if None in (c.old, c.new))
-    return tuple(c for c in stamp.changes if c not in following), following
-
-
-def _with_plugins(changes: Sequence[Change]) -> str:
-    return f"{counted(len(changes), 'setting')} that came or went with a change of plugin"

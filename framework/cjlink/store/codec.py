@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.formats import Upgrades, upgraded
 from cjlink.model.evidence import Evidence
-from cjlink.model.stamp import Change, ContractStamp, Stamp
+from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
 from cjlink.store.plain import json_scalar
 
 _T = TypeVar("_T")
@@ -135,6 +135,7 @@ def _attributes(stored: dict[str, Any], cls: Any, version: int) -> dict[str, Any
 # The records that folders of every kind share.
 record(Change, "key old new")
 record(ContractStamp, "id version digest status changes")
-record(Stamp, "contract plugin digests seed software")
+record(Build, "plugin distribution version source")
+record(Stamp, "contract plugin digests seed software build")
 record(Contract, "content status changes departs_from")
 record(Evidence, "rows items")

@@ -12,7 +12,7 @@ from cjlink.kernel.formats import refuse_newer
 
 MANIFEST = "manifest.json"
 FORMAT = "cjlink-store"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 OBJECT_NAME = re.compile(r"[0-9a-f]{64}\.(json|npz)")
 _REMOVED_METHOD = re.compile(rb"anchored[-_ ]joint", re.IGNORECASE)
 
@@ -27,7 +27,8 @@ class Manifest:
 
     @property
     def digest(self) -> str:
-        return digest({"kind": self.kind, "parts": self.parts})
+        version = {"format_version": self.version} if self.version > 1 else {}
+        return digest({"kind": self.kind, "parts": self.parts, **version})
 
     @property
     def files(self) -> set[str]:

@@ -84,7 +84,7 @@ class Writer:
         if path.is_symlink() or not path.is_file():
             return []
         listed = path.read_text("utf-8", "replace")
-        return [name for name in listed.splitlines() if name.endswith((".csv", ".html"))]
+        return [name for name in listed.splitlines() if name.endswith((".csv", ".html", ".txt"))]
 
     def _put(self, value: object) -> list[str]:
         tree, arrays = encode(value)

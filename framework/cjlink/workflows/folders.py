@@ -1,46 +1,129 @@
-"""Open, store, export and verify a result of any kind."""
+"""Open, store and export a result of any kind."""
 
+import re
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
+from attrs import evolve
 
 from cjlink.evidence import csv_text
-from cjlink.model import Workers
-from cjlink.model.workers import Jobs
-from cjlink.store.folder import FolderPath, load
+from cjlink.kernel.builds import software
+from cjlink.kernel.contract import Contract, ContractSource, Overrides, read_contract
+from cjlink.report.text import printable
+from cjlink.store.folder import FolderPath, holds_result, load
 from cjlink.store.writer import PAGE, Writer, writing
-from cjlink.workflows.findings import differences
-from cjlink.workflows.interface import Result, workflow_named
+from cjlink.workflows.comparison import comparison_table
+from cjlink.workflows.interface import Result, ResultT, workflow_named
+
+# A folder may come from anyone, and must not be able to pass options to pip.
+_PIN = re.compile(r"\w[\w.-]*==[\w.!+]+\n")
+_PINNED = """\
+# What made this result, under Python {python}. To check it, install these in a new environment
+# and run `cjlink verify --all`. Give pip the wheels of any package that its index lacks:
+#     pip install -r requirements.txt --find-links FOLDER
+"""
 
 
 def load_result(folder: FolderPath) -> Result:
+    """Open a result folder of any kind, checking every file against its digest.
+
+    Parameters
+    ----------
+    folder : path
+        One that `--out` made.
+
+    Returns
+    -------
+    Result
+        A session, equating, reference, study run or sensitivity analysis.
+
+    Raises
+    ------
+    CheckError
+        If a file is damaged.
+    """
     stored = load(folder)
     result: Result = workflow_named(stored.manifest.kind).load(stored)
     return result
 
 
-def save_result(result: Result, writer: Writer) -> None:
-    workflow = result.workflow
-    writer.save(workflow.parts(result), exports=csv_files(workflow.export(result)))
+def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> Contract:
+    """Load a contract, and change some of its values for one run.
+
+    Parameters
+    ----------
+    source : str, path or Contract, optional
+        The `id@version` of a shipped contract, a YAML file, a lock, a result folder, or a contract
+        that is loaded already. The default is `standard@1`.
+    overrides : mapping or iterable of str, optional
+        Values by dotted key, or texts of the form `key=value`. Any that changes a value gives the
+        contract the status `deviation`.
+
+    Returns
+    -------
+    Contract
+        With every key resolved.
+
+    Raises
+    ------
+    InputError
+        If there is no such contract, a key or value is refused, or a frozen file no longer matches
+        its lock.
+
+    Examples
+    --------
+    >>> load_contract("standard@1", {"priors.offset.sd": 1}).status
+    'deviation'
+    """
+    if isinstance(source, str | PathLike) and holds_result(Path(source)):
+        source = load_result(source).contract
+    return read_contract(source).amended(overrides)
+
+
+def result_parts(result: Result) -> dict[str, object]:
+    lineage = evolve(result.lineage, software=software())
+    return {**result.workflow.parts(result), "lineage": lineage}
+
+
+def save_result(result: ResultT, writer: Writer | None) -> ResultT:
+    """Store the result with its exports, if there is a folder to store it in."""
+    if writer is None:
+        return result
+    result = result.with_lineage(evolve(result.lineage, software=software()))
+    writer.save(result_parts(result), exports=exports_of(result))
+    return result.stored_in(writer.folder)
+
+
+def exports_of(result: Result) -> dict[str, str]:
+    tables = result.workflow.export(result)
+    if any(analysis.conclusions for analysis in result.lineage.analyses):
+        tables["sensitivity.csv"] = comparison_table(result.lineage.analyses)
+    return csv_files(tables) | {"requirements.txt": _requirements(result)}
 
 
 def csv_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
     return {name: csv_text(table) for name, table in tables.items()}
 
 
+def _requirements(result: Result) -> str:
+    """The latest build of each package, since each was shown to agree with those before it."""
+    pins = {build.distribution: build.version for build in result.builds if build.distribution}
+    pins |= result.lineage.software or result.workflow.steps(result)[-1][1].software
+    lines = [_PINNED.format(python=printable(pins.pop("python", "3.11 or later")))]
+    lines += filter(_PIN.fullmatch, (f"{name}=={version}\n" for name, version in pins.items()))
+    known = {build.plugin for build in result.builds if build.distribution}
+    unknown = dict.fromkeys(
+        x.plugin for _, x in result.workflow.steps(result) if x.plugin not in known
+    )
+    lines += [f"# The package of {printable(key)} is not recorded.\n" for key in unknown]
+    return "".join(lines)
+
+
 def write_page(folder: FolderPath, *, tables: bool = False) -> Path:
     """Make the page, and perhaps the tables, from what the folder holds while it is locked."""
     with writing(folder, None) as writer:
         result = load_result(folder)
-        files = csv_files(result.workflow.export(result)) if tables else {}
-        writer.export(files | {PAGE: result.to_html()})
+        writer.export((exports_of(result) if tables else {}) | {PAGE: result.to_html()})
     return Path(folder, PAGE)
-
-
-def verify_result(result: Result, jobs: Jobs = 1) -> list[str]:
-    """What a refit from the stored input finds different."""
-    workflow = result.workflow
-    with Workers.of(jobs) as workers:
-        refit = workflow.refit(result, workers)
-    return list(differences(workflow.findings(result), workflow.findings(refit)))

@@ -1,17 +1,23 @@
 """What every workflow gives the rest of the program, and what every result can do."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, field, frozen
 
-from cjlink.errors import InputError
+from cjlink.errors import InputError, listed
+from cjlink.kernel.contract import Contract, namesakes
 from cjlink.kernel.registry import installed
 from cjlink.model import Workers
-from cjlink.report.blocks import Block
+from cjlink.model.stamp import Build, Stamp
+from cjlink.report.blocks import Block, Heading, Paragraph
 from cjlink.store.folder import Stored
+from cjlink.store.writer import Writer
+from cjlink.workflows.comparison import comparison_blocks, comparison_table
 from cjlink.workflows.findings import Findings
+from cjlink.workflows.lineage import Analysis, Lineage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,22 +27,67 @@ if TYPE_CHECKING:
 ResultT = TypeVar("ResultT", bound="Result")
 
 
+@frozen
+class Extent:
+    """How much of a stored result to fit again, to check it."""
+
+    plugins: frozenset[str]
+    """Only what these plugins fitted. All of them are installed."""
+    depth: Literal["sample", "usual", "all"] = "usual"
+    """A sample of each plugin's work; what `verify` checks unasked; or everything."""
+
+
+@frozen(kw_only=True)
+class Request:
+    """What a reanalysis asks for. A seed or estimators that are not given stay as they were."""
+
+    contract: Contract
+    seed: int | None = None
+    estimators: tuple[str, ...] = ()
+    lineage: Lineage = field(factory=Lineage)
+    writer: Writer | None = None
+    """For a workflow that saves as it goes."""
+
+
 @frozen(kw_only=True)
 class Workflow(Generic[ResultT]):
-    """Declared as an entry point in the group `cjlink.workflows`, named by its result's `kind`."""
+    """Declared as an entry point in the group `cjlink.workflows`, named by its result's `kind`.
+
+    Attributes
+    ----------
+    load, parts : callable
+        From a folder's parts to the result, and back.
+    steps : callable
+        The stamp of each plugin that the result rests on, with the name of its job.
+    refit : callable
+        The result with some of it fitted again, just as it was fitted first.
+    checked, unchecked : str
+        What the usual refit shows if it agrees, and what it leaves out.
+    findings : callable
+        The values on which a refit must agree.
+    faults : callable
+        What can be seen to be wrong without a refit.
+    rebuild : callable
+        What the raw files would give under another contract.
+    analysis : callable
+        The result's conclusions, and what they depend on.
+    summarise, as_json, export, report : callable
+        The result as blocks of text, as JSON, as tables by file name, and as a page.
+    """
 
     load: Callable[[Stored], ResultT]
     parts: Callable[[ResultT], Mapping[str, object]]
-    """What `load` reads: the result as the parts of a folder."""
-    refit: Callable[[ResultT, Workers], ResultT]
-    """The result, or as much of it as `verify` checks, fitted again from what is stored."""
-    refitted: str
-    """In words, what a refit that agrees has shown, and what it has not."""
+    steps: Callable[[ResultT], list[tuple[str, Stamp]]]
+    refit: Callable[[ResultT, Extent, Workers], ResultT]
+    checked: str
+    unchecked: str = ""
     findings: Callable[[ResultT], Findings]
+    faults: Callable[[ResultT], Iterable[str]] = lambda _: ()
+    rebuild: Callable[[ResultT, Request, Workers], "Result"]
+    analysis: Callable[[ResultT], Analysis]
     summarise: Callable[[ResultT], list[Block]]
-    as_json: Callable[[ResultT], Any]
+    as_json: Callable[[ResultT], dict[str, Any]]
     export: Callable[[ResultT], dict[str, pd.DataFrame]]
-    """The tables for people, by file name."""
     report: Callable[[Any], "Report"]
 
 
@@ -58,10 +109,79 @@ class Result:
     def workflow(self) -> Workflow[Any]:
         return workflow_named(self.kind)
 
+    if TYPE_CHECKING:
+
+        @property
+        def contract(self) -> Contract: ...
+
+    @property
+    def lineage(self) -> Lineage:
+        """The analyses that led to it, and the builds that have worked on it."""
+        return Lineage()
+
+    def with_lineage(self, lineage: Lineage) -> Self:
+        return evolve(self, lineage=lineage)  # type: ignore[misc]
+
+    def stored_in(self, folder: Path) -> Self:
+        """The result as it is once it has been saved there."""
+        return self
+
+    @property
+    def subject(self) -> "Result":
+        """What a reanalysis of it starts from."""
+        return self
+
+    @property
+    def builds(self) -> list[Build]:
+        """The package, version and source digest of each plugin used, where they are recorded."""
+        stamped = [stamp.build for _, stamp in self.workflow.steps(self) if stamp.build]
+        return list(dict.fromkeys([*stamped, *self.lineage.builds]))
+
     @property
     def all_valid(self) -> bool:
         """Whether every fit in it is valid."""
         return True
+
+    def summary(self) -> list[Block]:
+        """Its summary, with how it compares to the analyses that led to it."""
+        return _after_answer(self.workflow.summarise(self), self._context())
+
+    def as_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        found = self.workflow.as_json(self) | {"builds": self.builds}
+        if analyses := self.lineage.analyses:
+            own = [
+                {"contract": x.contract.stamp, "reference": x.reference or None} for x in analyses
+            ]
+            found |= {"analyses": own, "comparison": comparison_table(analyses)}
+        return found
+
+    def report(self, own: "Report | None" = None) -> "Report":
+        """Its page: the workflow's, or else `own`, with the same context as its summary."""
+        from cjlink.report.page import after_heading
+        from cjlink.workflows.comparison_plot import comparison_plots
+
+        own, context = own or self.workflow.report(self), list[Any](self._context())
+        if analyses := self.lineage.analyses:
+            context = after_heading(context, *comparison_plots(comparison_table(analyses)))
+        return evolve(own, parts=_after_answer(list(own.parts), context))
+
+    def _context(self) -> list[Block]:
+        analyses, builds = self.lineage.analyses, self.lineage.builds
+        contracts = [*(each.contract for each in analyses), self.contract]
+        blocks: list[Block] = [
+            Paragraph(x, "warning") for x in (*self.faults, *namesakes(contracts))
+        ]
+        if builds:
+            names = listed(dict.fromkeys(build.plugin for build in builds))
+            said = f"It has more than one build of {names}, which agreed on a sample of its fits."
+        blocks.append(Paragraph(said, "aside"))
+        return [*blocks, *(comparison_blocks(analyses) if analyses else ())]
+
+    @property
+    def faults(self) -> list[str]:
+        """What can be seen to be wrong with it, without fitting it again."""
+        return list(self.workflow.faults(self))
 
     def plot(self, name: str | None = None) -> "Figure":
         """Draw one of the report's plots.
@@ -81,7 +201,7 @@ class Result:
         InputError
             If the result has no such plot.
         """
-        return self.workflow.report(self).figure(name)
+        return self.report().figure(name)
 
     def plots(self) -> dict[str, "Figure"]:
         """Draw every plot of the report.
@@ -91,7 +211,7 @@ class Result:
         dict of matplotlib.figure.Figure
             By name.
         """
-        return {name: plot.figure() for name, plot in self.workflow.report(self).plots.items()}
+        return {name: plot.figure() for name, plot in self.report().plots.items()}
 
     def to_html(self) -> str:
         """Write the report.
@@ -101,7 +221,13 @@ class Result:
         str
             One page, which needs no other file and no network.
         """
-        return self.workflow.report(self).page()
+        return self.report().page()
 
     def _repr_html_(self) -> str:
-        return self.workflow.report(self).opening()
+        return self.report().opening()
+
+
+def _after_answer(parts: list[Any], context: list[Any]) -> list[Any]:
+    """The context goes before the first heading, and so after the answer."""
+    at = next((at for at, part in enumerate(parts) if isinstance(part, Heading)), len(parts))
+    return [*parts[:at], *context, *parts[at:]]

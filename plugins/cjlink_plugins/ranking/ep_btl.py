@@ -97,6 +97,7 @@ class EpBtl(Ranker[RankingEpSettings]):
     summary = "Each set's scores and the shared judge, by expectation propagation."
     description = "It approximated their posterior by expectation propagation (Minka, 2001)."
     credit = (MINKA,)
+    tolerance = 1e-3
     Settings = RankingEpSettings
 
     def fit(self, problem: RankingProblem, settings: RankingEpSettings) -> Ranking:

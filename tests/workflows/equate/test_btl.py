@@ -7,10 +7,10 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from cjlink.errors import InputError
-from cjlink.kernel.contract import load_contract
 from cjlink.model.calibrator import ScoredRows
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import btl_equate
+from cjlink.workflows.folders import load_contract
 from cjlink_plugins.equating.adjacent_category import Point, threshold_basis
 from tests.workflows.equate.cases import judged, named, rows_of, wins
 

@@ -7,11 +7,11 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from cjlink.errors import InputError
-from cjlink.kernel.contract import load_contract
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import btl_equate
 from cjlink.workflows.equate.summary import equating_blocks
+from cjlink.workflows.folders import load_contract
 from tests.benchmarks.equating_simulation import simulate
 from tests.workflows.equate.cases import judged, named, sides_of
 

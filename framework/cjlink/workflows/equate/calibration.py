@@ -10,7 +10,7 @@ from attrs import frozen
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, read_judgements, unknown_id
-from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest_texts
 from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
 from cjlink.model import Calibration, CalibrationProblem, Note, Panel, limits
@@ -19,6 +19,7 @@ from cjlink.model.evidence import Evidence
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.anchors import read_anchors
 from cjlink.workflows.equate.arguments import UsualText, given
+from cjlink.workflows.folders import load_contract
 
 Anchors: TypeAlias = "Mapping[Any, float] | pd.Series[Any] | Source"
 _AUTO, _DROP, _FREE = map(UsualText, ("auto", "drop", "free"))

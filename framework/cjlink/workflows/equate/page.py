@@ -20,6 +20,7 @@ from cjlink.workflows.checks.judges import judge_table
 from cjlink.workflows.checks.page import judge_parts
 from cjlink.workflows.checks.summary import judge_notes
 from cjlink.workflows.equate.anchors import SIDES
+from cjlink.workflows.equate.findings import equating_steps
 from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.methods import equating_methods
 from cjlink.workflows.equate.result import Equating, SideSummary
@@ -38,8 +39,7 @@ def equating_report(result: Equating) -> Report:
     parts = after_heading(equating_blocks(result), *_plots(result))
     for side in zip(SIDES, result.inputs.sides, result.sides, strict=True) if result.inputs else ():
         parts += _check_parts(*side)
-    steps = [("calibration", side.stamp) for side in result.sides if side.stamp]
-    steps.append(("equating", result.stamp))
+    steps = equating_steps(result)
     title = f"Equating {result.sides[1].name} to {result.sides[0].name}"
     closing = result.contract, steps, result.stamp.digests, equating_methods(result)
     return stamped_report("Equating", title, parts, *closing)

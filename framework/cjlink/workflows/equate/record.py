@@ -9,6 +9,7 @@ from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.inputs import Inputs, SideInput
 from cjlink.workflows.equate.result import Equating, SideSummary
+from cjlink.workflows.lineage import lineage_in
 
 _DIFFERENCES = {
     "first": "first side",
@@ -23,7 +24,9 @@ def equating_parts(result: Equating) -> dict[str, object]:
 
 def open_equating(stored: Stored) -> Equating:
     contract, inputs = stored.get("contract", Contract), stored.get("inputs", Inputs)
-    return stored.get("result", Equating, contract=contract, inputs=inputs)
+    return stored.get(
+        "result", Equating, contract=contract, inputs=inputs, lineage=lineage_in(stored)
+    )
 
 
 def load_equating(folder: FolderPath) -> Equating:

@@ -3,7 +3,7 @@
 import math
 
 import pandas as pd
-from attrs import frozen
+from attrs import field, frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.model import Comparison
@@ -11,6 +11,7 @@ from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.inputs import Inputs
 from cjlink.workflows.interface import Result
+from cjlink.workflows.lineage import Lineage
 
 
 @frozen(eq=False, kw_only=True)
@@ -81,6 +82,7 @@ class Equating(Comparison, Result):
     stamp: Stamp
     contract: Contract
     inputs: Inputs | None = None
+    lineage: Lineage = field(factory=Lineage)
 
     @property
     def n_common(self) -> int:

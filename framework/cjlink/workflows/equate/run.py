@@ -11,9 +11,10 @@ from attrs import asdict, evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source
-from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest
 from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
+from cjlink.kernel.registry import registry
 from cjlink.model import EquatingProblem, Note, Side, Workers
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.workflows.equate.anchors import SIDES
@@ -26,6 +27,9 @@ from cjlink.workflows.equate.inputs import Inputs, SideInput
 from cjlink.workflows.equate.locations import Prepared, prepared
 from cjlink.workflows.equate.overlap import overlap
 from cjlink.workflows.equate.result import Equating
+from cjlink.workflows.folders import load_contract
+from cjlink.workflows.interface import Extent, Request
+from cjlink.workflows.reanalysis import refuse_estimators
 
 _ALPHA, _HOLM, _MEAN = UsualNumber(0.05), UsualText("holm"), UsualText("mean")
 
@@ -253,3 +257,33 @@ def _calibrated(side: SideInput, contract: Contract) -> BtlFit | Bank:
         return calibrate(side.evidence, side.anchors, contract)
     except InputError as error:
         raise InputError(error.cause, error.mend, error.file or side.name, error.row) from None
+
+
+def rebuilt_equating(result: Equating, request: Request, workers: Workers) -> Equating:
+    refuse_estimators(request)
+    inputs = _inputs_of(result)
+    inputs = inputs if request.seed is None else evolve(inputs, seed=request.seed)
+    return run_equating(inputs, request.contract, workers)
+
+
+def refitted_equating(result: Equating, extent: Extent, workers: Workers) -> Equating:
+    """All of it or, without the equater, the two sides alone."""
+    inputs, fitted_by = _inputs_of(result), {x.stamp.plugin for x in result.sides if x.stamp}
+    if not fitted_by <= registry().plugins.keys():
+        return result
+    if result.stamp.plugin in registry().plugins:
+        return run_equating(inputs, result.contract, workers)
+    one, other = (
+        evolve(
+            summary, objects=prepared(_calibrated(side, result.contract), side.name).summary.objects
+        )
+        for summary, side in zip(result.sides, inputs.sides, strict=True)
+    )
+    return evolve(result, sides=(one, other))
+
+
+def _inputs_of(result: Equating) -> Inputs:
+    if result.inputs is None:
+        cause = "This equating was made from fits, and does not hold the judgements behind them."
+        raise InputError(cause, "Call btl and btl_equate again, or use `cjlink equate --out`.")
+    return result.inputs

@@ -5,10 +5,11 @@ import math
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.workflows.checks.sets import PHASE_A, Checker, Checks, Scores
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.ledger import Ledger
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.run import LinkRun
-from cjlink.workflows.link.session import Ledger, LinkSession
+from cjlink.workflows.link.session import LinkSession
 
 
 def check_session(session: LinkSession) -> Checks:

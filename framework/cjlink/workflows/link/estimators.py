@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from cjlink.errors import InputError, nearest
-from cjlink.kernel.contract import Contract, load_contract
+from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.registry import registry
 from cjlink.model import Estimator
 from cjlink.report.blocks import Table
+from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.terms import LinkTerms
 
 

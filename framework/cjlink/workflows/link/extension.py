@@ -8,9 +8,10 @@ from attrs import evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence.identity import error_at, refuse_reexport
-from cjlink.kernel.contract import ContractSource, load_contract
+from cjlink.kernel.contract import ContractSource
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
+from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.hub_rows import one_way_round, within
 from cjlink.workflows.link.inputs import LinkInput

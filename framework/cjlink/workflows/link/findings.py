@@ -1,12 +1,17 @@
 """A session's findings: its digests and labels exactly, and its numbers within tolerance."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
+from cjlink.kernel.registry import registry
 from cjlink.model import Floats
+from cjlink.model.stamp import Stamp
+from cjlink.report.catalogue import split_changes
 from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.link.link import Link, global_item_id
-from cjlink.workflows.link.result import plugin_of
+from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.session import LinkSession
 
 # The SE of a Normal 2.5% quantile, in SDs, from one independent draw.
@@ -16,7 +21,7 @@ PARTS = ("mean", "sd", "lower", "upper")
 
 def session_findings(session: LinkSession) -> Findings:
     names = [f"{link.spoke_id} by {link.estimator}" for link in session.links]
-    findings = {"The": Finding.exact({"list of links": names})}
+    findings = phase_a_findings("Phase A", session.run.phase_a)
     for name, link in zip(names, session.links, strict=True):
         labels = {
             **{f"{role} digest": found for role, found in link.provenance.digests.items()},
@@ -44,4 +49,55 @@ def link_numbers(link: Link, part: str) -> Finding:
         in_sds = (_QUANTILE_SE if part in ("lower", "upper") else 1) / np.sqrt(ess)
     labels = ["the offset", *(f"item {global_item_id(*key)!r}" for key in link.item_keys)]
     values = pd.Series(numbers(part), labels)
-    return Finding(values, plugin_of(link).tolerance, in_sds * numbers("sd"))
+    return Finding(values, registry().tolerance(link.provenance.plugin), in_sds * numbers("sd"))
+
+
+def phase_a_findings(name: str, phase_a: PhaseA) -> Findings:
+    """Draws are compared by their moments, since another machine may draw others."""
+    findings, judge = {}, phase_a.judge
+    for run in phase_a.runs:
+        tolerance = registry().tolerance(run.stamp.plugin)
+        ess = (run.audit["checks"]["min_ess_bulk"]["value"] or np.nan) if run.audit else np.inf
+        if run is phase_a.runs[0]:
+            sds = np.array([judge.beta_sd, judge.epsilon_sd] * 2, float)
+            values = pd.Series(
+                [judge.beta, judge.epsilon, *sds[:2]], ["β", "ε", "SD of β", "SD of ε"]
+            )
+            findings[f"{name}: the judge's"] = Finding(values, tolerance, sds / np.sqrt(ess))
+        for set_id in (s for s in run.sets if s in phase_a.sets):
+            scores, where = phase_a.sets[set_id], f"{name}, in {set_id}: the"
+            numbered = pd.RangeIndex(1, len(scores.sd) + 1)
+            moments = {"score": (scores.points, ess), "SD": (scores.sd, ess)}
+            if (draws := scores.draws) is not None:
+                moments["mean draw"] = draws.mean(axis=0), min(ess, len(draws))
+                moments["SD of the draws"] = draws.std(axis=0), min(ess, len(draws))
+            for what, (found, n) in moments.items():
+                mcse = scores.sd / np.sqrt(n)
+                findings[f"{where} {what} of item"] = Finding(
+                    pd.Series(found, numbered), tolerance, mcse
+                )
+            spread = pd.Series({"spread": scores.shape_sd.mean}, dtype=float)
+            findings[where] = Finding(spread, tolerance, (scores.shape_sd.sd or 0) / np.sqrt(ess))
+    return findings
+
+
+def session_faults(session: LinkSession) -> Iterator[str]:
+    run = session.run
+    planned = [(spoke, label) for spoke in run.input.spokes for label in run.estimators]
+    if [(link.spoke_id, link.estimator) for link in session.links] != planned:
+        yield "The stored links are not one for each spoke and estimator."
+    reference = run.input.reference
+    if reference and session.ledger.parent:
+        keys = [key for key in reference.phase_a_keys if key != "gates.phase_a"]
+        if changes := split_changes(reference.contract.changes_to(run.contract, keys))[0]:
+            yield (
+                "This reanalysis did not follow the contract that it is stamped with: it kept a "
+                f"reference that was fitted under other values ({'; '.join(map(str, changes))}). "
+                "Its offsets and grades are not those of that contract. `cjlink reanalyse` on this "
+                "folder, with no change, fits the reference again and gives the right ones."
+            )
+
+
+def session_steps(session: LinkSession) -> list[tuple[str, Stamp]]:
+    steps = [("Phase A", fitted.stamp) for fitted in session.run.phase_a.runs]
+    return steps + [(link.estimator, link.provenance) for link in session.links]

@@ -6,22 +6,30 @@ from contextlib import AbstractContextManager, nullcontext
 from attrs import evolve
 
 from cjlink.errors import InputError, some
-from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.registry import registry
 from cjlink.model import Workers
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.folders import load_contract
+from cjlink.workflows.interface import Extent
 from cjlink.workflows.link.extension import extended_run
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.phase_a import replayed
+from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun, start_run
+from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.task import LinkTask, fit_task
+from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.verification import agreeing_builds
 
 # Below this many items, BLAS threads cost more than they save. Above it they use every core.
 _THREADED_ITEMS = 1500
 # Starting the workers takes about this long.
 _POOL_SECONDS = 2.0
+_SAMPLED_SPOKES = 3
 
 
 def fit_link(
@@ -75,15 +83,16 @@ def fit_link(
         raise InputError(cause, "Give prepare_link_input a spoke, or use start_link_session.")
     with Workers(jobs) as workers:
         if previous is None:
-            run = new_run(link_input, [estimator], contract, seed, workers)
+            run = first_run(link_input, [estimator], contract, seed, workers)
         else:
+            agreeing_builds(previous.subject, workers)
             earlier = evolve(previous.continuation, estimators=(previous.estimator,))
             run = extended_run(earlier, link_input, [estimator], contract, seed, workers)
         task = run.task(link_input.spokes[0], run.estimators[0], workers)
         return LinkResult.of(_fit_here(task), run)
 
 
-def new_run(
+def first_run(
     link_input: LinkInput,
     estimators: Sequence[str],
     contract: ContractSource,
@@ -93,8 +102,27 @@ def new_run(
     """Phase A for a first fit, under the named contract or else the one that applies."""
     chosen = default_contract(link_input) if contract is None else load_contract(contract)
     seed = DEFAULT_SEED if seed is None else seed
-    with _threads_for(len(link_input.evidence.items)):
+    if reference := link_input.reference:
+        _refuse_other_judge_priors(reference, chosen)
+        agreeing_builds(reference, workers)
+    with threads_for(len(link_input.evidence.items)):
         return start_run(link_input, chosen, estimators, seed, workers)
+
+
+def _refuse_other_judge_priors(reference: FrozenHub, contract: Contract) -> None:
+    """The link takes the reference's judge, and so could not follow other rules for finding one."""
+    rules = contract.terms(LinkTerms).judge
+    for name, source in reference.phase_a.judge.sources.items():
+        if source != "no_order" and rules.has(name) and getattr(rules, name) == "estimate":
+            keys = (
+                [f"priors.{name}"] if source == "estimated" else [f"judge.{name}", "judge.variant"]
+            )
+            if changes := reference.contract.changes_to(contract, keys):
+                raise InputError(
+                    "The link takes its judge from the reference, which found it under other "
+                    f"rules ({'; '.join(map(str, changes))}).",
+                    "Fit the reference under this contract first, with `cjlink reanalyse`.",
+                )
 
 
 def default_contract(link_input: LinkInput) -> Contract:
@@ -141,9 +169,31 @@ def _worth_a_pool(first: Link, rest: list[LinkTask]) -> bool:
 
 
 def _fit_here(task: LinkTask) -> Link:
-    with _threads_for(task.problem.n_items):
+    with threads_for(task.problem.n_items):
         return fit_task(task)
 
 
-def _threads_for(n_items: int) -> AbstractContextManager[object]:
+def threads_for(n_items: int) -> AbstractContextManager[object]:
     return one_blas_thread() if n_items < _THREADED_ITEMS else nullcontext()
+
+
+def refitted(session: LinkSession, extent: Extent, workers: Workers) -> LinkSession:
+    """Each link again from the stored Phase A and, unless the extent is the usual, Phase A too."""
+    run, links = session.run, list[Link]()
+    for label in run.estimators:
+        own = [
+            x
+            for x in session.links
+            if x.estimator == label and x.provenance.plugin in extent.plugins
+        ]
+        if own and extent.depth == "sample":
+            own.sort(key=lambda link: -(link.provenance.counts["cross"] or 0))
+            own = own[:: -(-len(own) // (1 if own[0].diagnostics.sampler else _SAMPLED_SPOKES))]
+        links += _fit_all([run.task(link.spoke_id, label, workers) for link in own], workers)
+    if extent.depth != "usual":
+        runs = [x for x in run.own_rankings if x.stamp.plugin in extent.plugins]
+        with threads_for(len(run.input.evidence.items)):
+            run = evolve(
+                run, phase_a=replayed(run.selection, run.contract, run.phase_a, runs, workers)
+            )
+    return evolve(session, run=run, links=tuple(LinkResult.of(link, run) for link in links))

@@ -4,11 +4,9 @@ import math
 from collections.abc import Iterator
 
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
-from cjlink.report.catalogue import change_table
-from cjlink.report.text import MISSING, counted, interval, number
+from cjlink.report.text import MISSING, counted, number
 from cjlink.workflows.link.exports import compared_links, item_changes
-from cjlink.workflows.link.link import Link
-from cjlink.workflows.link.session import EarlierLink, LinkSession
+from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.stopping import assess_stopping
 
 
@@ -60,45 +58,22 @@ def probe_blocks(session: LinkSession) -> Iterator[Block]:
 
 
 def reanalysis_blocks(session: LinkSession) -> Iterator[Block]:
+    """What is particular to a link. Every reanalysis also compares its findings."""
     if (parent := session.ledger.parent) is None:
         return
-    yield Heading(f"Reanalysis of the session {(parent.manifest_digest or 'in memory')[:12]}")
-    yield Paragraph(f"It was under {parent.contract}. Phase A was {parent.phase_a}.")
+    yield Heading("Against the session that it came from")
+    yield Paragraph(f"Phase A was {parent.phase_a}.")
     if (before := parent.judge) != (now := session.run.judge.fixed):
         beta = f"{number(before.beta)} to {number(now.beta)}"
         epsilon = f"{number(before.epsilon)} to {number(now.epsilon)}"
-        went = f"β went from {beta}, and ε from {epsilon}."
-        why = " A refitted judge rests on every set, later arrivals included."
-        yield Paragraph(went + why if parent.phase_a == "refitted" else went)
-    changes = tuple(change for change in parent.changes if _bears_on_links(change.key, session))
-    yield change_table(changes) if changes else Paragraph("No key that these links read differs.")
-    if pairs := compared_links(session):
-        rows = [row for pair in pairs for row in _compared(*pair)]
-        measures = ["offset", "95% interval", "change", "ranks moved", "furthest"]
-        yield Table(["spoke", "estimator", *measures], rows, text_columns=2)
-
-
-def _bears_on_links(key: str, session: LinkSession) -> bool:
-    section, name, *_ = [*key.split("."), ""]
-    if section == "estimators":
-        return name in session.run.estimators
-    return section not in ("equating", "rubric", "decisions", "reason", "extends")
-
-
-def _compared(before: EarlierLink, link: Link) -> list[list[str]]:
-    def cells(of: EarlierLink | Link) -> list[str]:
-        if of.status != "linked":
-            return [of.status, ""]
-        ends = interval(of.offset.delta_lower, of.offset.delta_upper, 3)
-        return [number(of.offset.delta_mean, sign=True), ends]
-
-    change = [MISSING] * 3
-    if before.status == link.status == "linked":
-        items = item_changes(before, link)
-        moved = (items["rank_after"] - items["rank_before"]).abs()
-        shift = number(link.offset.delta_mean - before.offset.delta_mean, sign=True)
-        change = [shift, f"{(moved > 0).sum():,} of {len(moved):,}", f"{moved.max():g}"]
-    return [
-        [link.spoke_id, f"{before.estimator} before", *cells(before), "", "", ""],
-        ["", f"{link.estimator} after", *cells(link), *change],
-    ]
+        yield Paragraph(f"β went from {beta}, and ε from {epsilon}.")
+    rows = []
+    for earlier, link in compared_links(session):
+        if earlier.status == link.status == "linked":
+            items = item_changes(earlier, link)
+            moved = (items["rank_after"] - items["rank_before"]).abs()
+            shift = number(link.offset.delta_mean - earlier.offset.delta_mean, sign=True)
+            ranks = f"{(moved > 0).sum():,} of {len(moved):,}", f"{moved.max():g}"
+            rows.append([link.spoke_id, link.estimator, shift, *ranks])
+    if rows:
+        yield Table(["spoke", "estimator", "change", "ranks moved", "furthest"], rows, 2)

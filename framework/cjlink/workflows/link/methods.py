@@ -7,7 +7,6 @@ from cjlink.model import NormalPrior
 from cjlink.model.literature import BRADLEY_TERRY_LUCE, MERCER
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted, number
-from cjlink.workflows.link.phase_a import phase_a_terms
 from cjlink.workflows.link.phase_a_result import JudgeRecord, RankerRun
 from cjlink.workflows.link.session import LinkSession, score_sources
 from cjlink.workflows.link.terms import LinkTerms
@@ -24,7 +23,7 @@ def link_methods(session: LinkSession) -> Methods:
             "The judge's parameters and the hub's within-set scores came from a frozen rubric "
             "reference, which was fitted to the hub's judgements alone."
         )
-    if reference and phase_a_terms(reference.contract) != phase_a_terms(run.contract):
+    if reference and reference.contract.changes_to(run.contract, reference.phase_a_keys):
         its_scores = "The reference's scores"
         yield from phase_a_sentences(reference.phase_a.runs, its_terms, its_scores)
         yield shape_sentence(its_terms, its_scores)

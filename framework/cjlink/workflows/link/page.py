@@ -9,16 +9,16 @@ from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading
 from cjlink.report.provenance import Methods, stamped_report
-from cjlink.report.text import number
 from cjlink.workflows.checks.page import check_parts
 from cjlink.workflows.link import plots
 from cjlink.workflows.link.checks import check_session
-from cjlink.workflows.link.exports import compared_links
+from cjlink.workflows.link.findings import session_steps
 from cjlink.workflows.link.fit_page import diagnostic_parts, prediction_parts
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
+from cjlink.workflows.link.ledger import Refit
 from cjlink.workflows.link.link import Link, Offset
 from cjlink.workflows.link.methods import link_methods, sets_named
-from cjlink.workflows.link.session import EarlierLink, LinkSession, Refit
+from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.summary import judge_blocks, link_answer, offset_blocks, row_blocks
 
 
@@ -31,8 +31,7 @@ def link_report(
     """A cohort's report has an `answer` of its own, and its `grades` before the link."""
     run, parent = session.run, session.ledger.parent
     contract, methods = run.contract, list(link_methods(session))
-    steps = [("Phase A", fitted.stamp) for fitted in run.phase_a.runs]
-    steps += [(link.estimator, link.provenance) for link in session.links]
+    steps = session_steps(session)
     if grading:
         contract, rubric_stamp, rubric_methods = grading
         steps.append(("rubric", rubric_stamp))
@@ -47,7 +46,7 @@ def link_report(
         Paragraph(link_answer(session), "plain" if answer else "answer"),
         *_lead_notes(session),
         *grades,
-        *_reanalysis_parts(session),
+        *reanalysis_blocks(session),
         *after_heading(offset_blocks(session), *_offsets_plot(session)),
         *_scale_parts(session),
         *prediction_parts(session),
@@ -69,20 +68,11 @@ def link_report(
 
 def _lead_notes(session: LinkSession) -> Iterator[Part]:
     """What a reader who stops at the answer must still be told."""
-    moves = [
-        link.offset.delta_mean - before.offset.delta_mean
-        for before, link in compared_links(session)
-        if before.status == link.status == "linked"
-    ]
-    if moves:
-        moved = number(max(moves, key=abs), 2, sign=True)
-        what = "the offset moved" if len(moves) == 1 else "the offset that changed most moved"
-        yield Paragraph(f"Against the first analysis, {what} by {moved} logits.")
     if invalid := list(dict.fromkeys(x.estimator for x in session.links if x.status == "invalid")):
         yield Paragraph(f"A fit by {listed(invalid)} is invalid. The reason is below.", "warning")
 
 
-def _shown(link: Link | EarlierLink) -> Offset | str:
+def _shown(link: Link) -> Offset | str:
     return link.offset if link.status == "linked" else link.status
 
 
@@ -102,24 +92,6 @@ def _offsets_plot(session: LinkSession) -> Iterator[Plot]:
         "One logit is odds of about 2.7 to 1.",
         lambda: plots.offsets_chart(offsets, names, run.input.hub),
     )
-
-
-def _reanalysis_parts(session: LinkSession) -> Iterator[Part]:
-    yield from reanalysis_blocks(session)
-    pairs, several = compared_links(session), len(session.run.estimators) > 1
-    if any("linked" in (before.status, link.status) for before, link in pairs):
-        offsets = {}
-        for before, link in pairs:
-            name = f"{link.spoke_id}, {link.estimator}" if several else link.spoke_id
-            offsets[name] = {"before": _shown(before), "after": _shown(link)}
-        yield Plot(
-            "reanalysis",
-            "The offsets before and after",
-            "Each pair is the same evidence, as first analysed and as reanalysed, with 95% "
-            "intervals. Where the marks lie close for the length of their bars, the finding does "
-            "not hang on what was changed.",
-            lambda: plots.offsets_chart(offsets, ["before", "after"], session.run.input.hub),
-        )
 
 
 def _scale_parts(session: LinkSession) -> Iterator[Part]:

@@ -1,7 +1,6 @@
 """Run Phase A once, for all estimators, and only as far as they need it."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from attrs import evolve
 
@@ -16,14 +15,6 @@ from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.terms import JudgeSource, LinkTerms
-
-
-def phase_a_terms(contract: Contract) -> list[Any]:
-    """All that Phase A reads in a contract."""
-    terms = contract.terms(LinkTerms)
-    priors, rules = terms.priors, terms.evidence
-    model = [priors.shape, priors.beta, priors.epsilon, terms.judge, rules.ties]
-    return [*model, contract.values["phase_a"], terms.gates.phase_a, rules.draws_per_item]
 
 
 def run_phase_a(
@@ -42,8 +33,48 @@ def run_phase_a(
     if not (unknown or _lacks_scores(selection.input, terms, needs, known)):
         return known
     sets = [set_id for set_id in selection.sets if set_id not in known.sets]
+    return _scored(selection, contract, sets, known, unknown, "draws" in needs, seed, workers)
+
+
+def replayed(
+    selection: Selection,
+    contract: Contract,
+    stored: PhaseA,
+    runs: Iterable[RankerRun],
+    workers: Workers,
+) -> PhaseA:
+    """The stored Phase A with these of its runs made again, each as it was made first."""
+    again, last_run = stored, {set_id: run for run in stored.runs for set_id in run.sets}
+    for run in runs:
+        # A set that was scored again later had no rows in this run, and so no effect on it.
+        if not (sets := [s for s in run.sets if last_run[s] is run and s in stored.sets]):
+            continue
+        estimated = [name for name, how in stored.judge.sources.items() if how == "estimated"]
+        unknown = estimated if run is stored.runs[0] else []
+        draws, seed = stored.sets[sets[0]].draws is not None, run.stamp.seed or 0
+        found = _scored(
+            selection, contract, sets, PhaseA(stored.judge), unknown, draws, seed, workers
+        )
+        again = evolve(
+            again, judge=found.judge if unknown else again.judge, sets=again.sets | found.sets
+        )
+    return again
+
+
+def _scored(
+    selection: Selection,
+    contract: Contract,
+    sets: list[str],
+    known: PhaseA,
+    unknown: list[str],
+    draws: bool,
+    seed: int,
+    workers: Workers,
+) -> PhaseA:
+    """Add these sets to what is known, and estimate the parts of the judge that are `unknown`."""
+    terms, judge = contract.terms(LinkTerms), known.judge
     sizes = tuple(len(selection.item_ids[set_id]) for set_id in sets)
-    min_draws = terms.evidence.draws_per_item * max(sizes) * ("draws" in needs)
+    min_draws = terms.evidence.draws_per_item * max(sizes) * draws
     limits.refuse_past(limits.ITEMS_IN_ONE_FIT, max(sizes), "items in one set", "Split the set.")
     mend = "Use an estimator that needs no draws."
     limits.refuse_past(limits.DRAW_CELLS, min_draws * sum(sizes), "Phase A draws × items", mend)
@@ -76,7 +107,7 @@ def run_phase_a(
         scores[set_id] = SetScores(
             points=ranking.points[own],
             sd=ranking.sd[own],
-            draws=ranking.draws[:, own] if "draws" in needs else None,
+            draws=ranking.draws[:, own] if draws else None,
             shape_sd=shape_sd,
             observations=selection.judgements(selection.within([set_id])),
         )

@@ -10,7 +10,7 @@ from cjlink.model import Floats, Judge, Moments
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.link.link import Caution
-from cjlink.workflows.link.terms import JudgeSource
+from cjlink.workflows.link.terms import JudgeSource, LinkTerms
 
 
 @frozen(kw_only=True)
@@ -81,3 +81,16 @@ class PhaseA:
     def __repr__(self) -> str:
         judge = f"β = {self.judge.beta:.3f}, ε = {self.judge.epsilon:.3f}"
         return f"<PhaseA: {judge}, {len(self.sets)} sets fitted>"
+
+
+def phase_a_keys(phase_a: PhaseA, terms: LinkTerms) -> list[str]:
+    """The keys of the contract that this Phase A read."""
+    keys = ["judge", "evidence.ties", "priors.shape.sd"]
+    keys += [f"priors.{name}" for name, how in phase_a.judge.sources.items() if how == "estimated"]
+    conditional = {
+        "priors.shape.sd_prior": terms.priors.shape.sd == "estimate",
+        "phase_a": phase_a.runs,
+        "gates.phase_a": any(run.audit for run in phase_a.runs),
+        "evidence.draws_per_item": any(x.draws is not None for x in phase_a.sets.values()),
+    }
+    return keys + [key for key, read in conditional.items() if read]

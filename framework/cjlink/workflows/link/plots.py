@@ -10,8 +10,8 @@ from cjlink.model import Floats
 from cjlink.model.estimator import Z_95
 from cjlink.report import charts
 from cjlink.report.charts import BLUE, GREY, INK, SOFT, Chart, label
+from cjlink.workflows.link.ledger import Refit
 from cjlink.workflows.link.link import Link, Offset, descending_ranks
-from cjlink.workflows.link.session import Refit
 
 MOST_ITEMS = 240
 _STATUS: dict[str, Any] = {"ha": "center", "va": "center", "color": SOFT, "size": 9}

@@ -7,10 +7,10 @@ import pandas as pd
 
 from cjlink.evidence.identity import error_at
 from cjlink.model import Floats, Ints
+from cjlink.workflows.link.ledger import ProbeScore
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.predict import pairs_in
 from cjlink.workflows.link.result import win_probabilities
-from cjlink.workflows.link.session import ProbeScore
 
 
 def _unordered_pairs(rows: pd.DataFrame) -> list[frozenset[tuple[str, str]]]:

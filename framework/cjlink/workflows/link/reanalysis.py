@@ -1,20 +1,24 @@
 """What if the contract had been different? The stored evidence, fitted again into a new folder."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any, cast
 
-from cjlink.errors import InputError
-from cjlink.kernel.contract import Contract, ContractSource, Overrides, load_contract
+from cjlink.kernel.contract import Contract, ContractSource, Overrides
 from cjlink.model import Workers
 from cjlink.model.stamp import Change
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath
+from cjlink.workflows.interface import Request
 from cjlink.workflows.link.estimators import choose_estimators, estimator_of
-from cjlink.workflows.link.phase_a import phase_a_terms
+from cjlink.workflows.link.fit import threads_for
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.ledger import EarlierLink, Ledger, Parent
+from cjlink.workflows.link.phase_a_result import phase_a_keys
 from cjlink.workflows.link.run import LinkRun, start_run
-from cjlink.workflows.link.session import EarlierLink, Ledger, LinkSession, Parent
-from cjlink.workflows.link.sessions import SessionSource, fitted, new_folder, opened, saved
+from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.sessions import SessionSource, fitted, opened
 from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.reanalysis import reanalyse
 
 
 def reanalyse_link_session(
@@ -59,22 +63,43 @@ def reanalyse_link_session(
     CheckError
         If a stored file is missing or does not match its digest.
     """
-    old = opened(session)
-    if out and old.folder and Path(out).resolve().is_relative_to(old.folder.resolve()):
-        cause = "A reanalysis leaves its parent untouched."
-        raise InputError(cause, "Give a folder outside it.", out)
-    asked = load_contract(old.run.contract if contract is None else contract, overrides)
-    asked, labels = choose_estimators(asked, estimators or _counterparts(old.run, asked))
-    seed = old.run.seed if seed is None else seed
-    wants_draws = any(estimator_of(asked, label).needs == "draws" for label in labels)
-    has_draws = all(scores.draws is not None for scores in old.run.phase_a.sets.values())
-    same = phase_a_terms(asked) == phase_a_terms(old.run.contract) and seed == old.run.seed
-    settled = old.run.phase_a if same and (has_draws or not wants_draws) else None
-    with new_folder(out) as writer, Workers.of(jobs) as workers:
-        run = start_run(old.run.input, asked, labels, seed, workers, settled)
-        parent = _parent(old, run)
-        ledger = Ledger(statuses=old.ledger.statuses, probes=old.ledger.probes, parent=parent)
-        return saved(fitted(run, ledger, workers), writer)
+    asked: dict[str, Any] = {"contract": contract, "overrides": overrides, "estimators": estimators}
+    return cast("LinkSession", reanalyse(opened(session), out=out, seed=seed, jobs=jobs, **asked))
+
+
+def rebuilt_session(
+    old: LinkSession, request: Request, workers: Workers, given: LinkInput | None = None
+) -> LinkSession:
+    """`given` stands in for the stored input, where its reference has been fitted again."""
+    contract, labels = rebuilt_estimators(old.run, request)
+    seed = old.run.seed if request.seed is None else request.seed
+    stands = given is None and seed == old.run.seed and _phase_a_stands(old.run, contract, labels)
+    given, settled = given or old.run.input, old.run.phase_a if stands else None
+    with threads_for(len(given.evidence.items)):
+        run = start_run(given, contract, labels, seed, workers, settled)
+    ledger = Ledger(
+        statuses=old.ledger.statuses, probes=old.ledger.probes, parent=_parent(old, run)
+    )
+    return fitted(run, ledger, workers)
+
+
+def rebuilt_estimators(run: LinkRun, request: Request) -> tuple[Contract, tuple[str, ...]]:
+    """Each old estimator by its label, or by its plugin ID where the new contract lacks that."""
+    old, new = run.terms.estimators, request.contract.terms(LinkTerms).estimators
+    counterparts = [label if label in new else old[label]["plugin"] for label in run.estimators]
+    return choose_estimators(request.contract, request.estimators or counterparts)
+
+
+def _phase_a_stands(run: LinkRun, contract: Contract, labels: Sequence[str]) -> bool:
+    """Whether a rebuild would fit it just as it is. One that grew set by set, it would not."""
+    scores = run.phase_a.sets
+    at_once = len(run.own_rankings) == 1 and set(scores) == set(run.selection.sets)
+    wants_draws = any(estimator_of(contract, label).needs == "draws" for label in labels)
+    return (
+        (at_once or not run.own_rankings)
+        and not (wants_draws and any(each.draws is None for each in scores.values()))
+        and not run.contract.changes_to(contract, phase_a_keys(run.phase_a, run.terms))
+    )
 
 
 def _parent(old: LinkSession, run: LinkRun) -> Parent:
@@ -90,9 +115,3 @@ def _parent(old: LinkSession, run: LinkRun) -> Parent:
         judge=old.run.judge.fixed,
         links=tuple(map(EarlierLink.of, old.links)),
     )
-
-
-def _counterparts(run: LinkRun, contract: Contract) -> list[str]:
-    """Each old estimator by its label, or by its plugin ID where the new contract lacks that."""
-    old, new = run.terms.estimators, contract.terms(LinkTerms).estimators
-    return [label if label in new else old[label]["plugin"] for label in run.estimators]

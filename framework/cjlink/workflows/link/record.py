@@ -3,25 +3,22 @@
 from attrs import evolve, frozen
 
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.trees import with_values
 from cjlink.model import Judge, Summary
 from cjlink.store.codec import record
 from cjlink.store.folder import Stored
 from cjlink.store.manifest import removed_method
+from cjlink.workflows.lineage import Lineage, lineage_in
+from cjlink.workflows.link.conclusions import offset_conclusion, session_analysis
 from cjlink.workflows.link.hub_rows import without_folders
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.ledger import EarlierLink, Ledger, Parent, ProbeScore, Refit
 from cjlink.workflows.link.link import Diagnostics, Link, Offset, Provenance
 from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun
 from cjlink.workflows.link.selection import Fate
-from cjlink.workflows.link.session import (
-    EarlierLink,
-    Ledger,
-    LinkSession,
-    Parent,
-    ProbeScore,
-    Refit,
-)
+from cjlink.workflows.link.session import LinkSession
 
 
 @frozen
@@ -59,7 +56,29 @@ def open_session(stored: Stored) -> LinkSession:
         raise removed_method(stored.folder)
     results = tuple(LinkResult.of(link, run) for link in links)
     ledger = stored.get("ledger", Ledger)
-    return LinkSession(run, results, ledger, stored.folder, stored.manifest.digest)
+    session = LinkSession(
+        run, results, ledger, stored.folder, stored.manifest.digest, lineage_in(stored)
+    )
+    return _with_parent_as_original(session) if stored.manifest.version == 1 else session
+
+
+def _with_parent_as_original(session: LinkSession) -> LinkSession:
+    """Version 1 has no lineage, but a reanalysis records its parent's offsets and changes."""
+    if (parent := session.ledger.parent) is None:
+        return session
+    own, undone = session_analysis(session), {c.key: c.old for c in parent.changes}
+    seed, stamp = undone.pop("seed", own.seed), parent.contract
+    contract = Contract(with_values(own.contract.content, undone), stamp.status, stamp.changes)
+    conclusions = tuple(map(offset_conclusion, parent.links))
+    original = evolve(
+        own,
+        contract=contract,
+        seed=seed,
+        conclusions=conclusions,
+        folder_digest=parent.manifest_digest,
+    )
+    own = own if conclusions else evolve(own, conclusions=())
+    return session.with_lineage(Lineage((original, own)))
 
 
 record(_Choices, "estimators seed links")
@@ -73,7 +92,9 @@ record(
     covariance_valid covariance_jitter mode_to_mean warnings failure_code failure_message
     uncertainty_scope sampler elapsed_seconds cpu_seconds peak_memory_bytes n_parameters details""",
 )
-record(Provenance, "contract plugin digests seed software counts phase_a_sources judge_source")
+record(
+    Provenance, "contract plugin digests seed software build counts phase_a_sources judge_source"
+)
 record(
     Link,
     """hub_id spoke_id estimator hub_items spoke_items judge offset locations prediction

@@ -1,13 +1,15 @@
 """A rubric reference: a graded hub, frozen with all that any estimator needs of it."""
 
 import pandas as pd
-from attrs import frozen
+from attrs import field, frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.interface import Result
-from cjlink.workflows.link.phase_a_result import PhaseA, SetScores
+from cjlink.workflows.lineage import Lineage
+from cjlink.workflows.link.phase_a_result import PhaseA, SetScores, phase_a_keys
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
+from cjlink.workflows.link.terms import LinkTerms
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -46,6 +48,12 @@ class FrozenHub(Result):
     evidence: Evidence
     phase_a: PhaseA
     rubric: CalibratedRubric
+    lineage: Lineage = field(factory=Lineage)
+
+    @property
+    def phase_a_keys(self) -> list[str]:
+        """The keys of the contract on which its scores and judge depend."""
+        return phase_a_keys(self.phase_a, self.contract.terms(LinkTerms))
 
     @property
     def item_ids(self) -> list[str]:

@@ -6,8 +6,9 @@ from cjlink.errors import CheckError, InputError
 from cjlink.kernel.digests import digest, digest_arrays, digest_rows, digest_texts, named_fields
 from cjlink.model import Moments, RubricCalibration
 from cjlink.store.codec import record
-from cjlink.store.folder import FolderPath, load
+from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.store.plain import plain
+from cjlink.workflows.lineage import lineage_in
 from cjlink.workflows.link.hub_rows import one_way_round
 from cjlink.workflows.link.link import Caution, global_item_id
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
@@ -44,6 +45,10 @@ def sealed(hub: FrozenHub) -> FrozenHub:
     return evolve(hub, digests=digests, digest=digest(digests))
 
 
+def open_reference(stored: Stored) -> FrozenHub:
+    return stored.get("reference", FrozenHub, lineage=lineage_in(stored))
+
+
 def load_reference(source: FolderPath | FrozenHub) -> FrozenHub:
     """Open a rubric reference, and check each of its parts against its digest.
 
@@ -65,7 +70,7 @@ def load_reference(source: FolderPath | FrozenHub) -> FrozenHub:
         If any part has changed since it was frozen.
     """
     if not isinstance(source, FrozenHub):
-        source = load(source, FrozenHub.kind).get("reference", FrozenHub)
+        source = open_reference(load(source, FrozenHub.kind))
     if not source.phase_a.runs or source.evidence.rows.empty:
         raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
     changed = [k for k, now in _part_digests(source).items() if source.digests.get(k) != now]
@@ -84,5 +89,5 @@ record(PhaseA, "judge sets runs")
 record(Caution, "code message")
 record(RubricCalibration, "centre scale thresholds slope cov loglik score_variance")
 record(Agreement, "items exact adjacent quadratic_kappa")
-record(CalibratedRubric, "levels hub_mean labelled calibrations agreement warnings stamp")
+record(CalibratedRubric, "levels hub_mean labelled calibrations agreement warnings stamp builds")
 record(FrozenHub, "digest digests set_id trait orientation contract evidence phase_a rubric")

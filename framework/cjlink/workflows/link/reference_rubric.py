@@ -1,10 +1,10 @@
 """The calibrated rubric that a reference holds."""
 
 import pandas as pd
-from attrs import frozen
+from attrs import field, frozen
 
 from cjlink.model import Floats, RubricCalibration
-from cjlink.model.stamp import Stamp
+from cjlink.model.stamp import Build, Stamp
 from cjlink.workflows.link.link import Caution
 
 
@@ -50,6 +50,7 @@ class CalibratedRubric:
     agreement: dict[str, Agreement]
     warnings: tuple[Caution, ...]
     stamp: Stamp
+    builds: dict[str, Build] = field(factory=dict)
 
     @property
     def n_labelled(self) -> int:

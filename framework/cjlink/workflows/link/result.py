@@ -1,19 +1,24 @@
 """A link together with what it was fitted from, and its joint uncertainty."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from attrs import fields, frozen
 
 from cjlink.errors import CheckError
+from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.registry import registry
 from cjlink.model import OFFSET_ONLY, Estimator, Floats, Pairs, helmert
+from cjlink.model.stamp import Build
 from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Link, global_item_id
 from cjlink.workflows.link.run import LinkRun
+
+if TYPE_CHECKING:
+    from cjlink.report.page import Report
 
 
 def plugin_of(link: Link) -> Estimator[Any]:
@@ -147,6 +152,24 @@ class LinkResult(Link, Result):
     @classmethod
     def of(cls, link: Link, run: LinkRun) -> Self:
         return cls(**{f.name: getattr(link, f.name) for f in fields(Link)}, continuation=run)
+
+    @property
+    def subject(self) -> Result:
+        """This link as a session of its own, which is how it is reported and reanalysed."""
+        from cjlink.workflows.link.session import LinkSession
+
+        return LinkSession.of(self)
+
+    def report(self, own: "Report | None" = None) -> "Report":
+        return self.subject.report(own or self.workflow.report(self.subject))
+
+    @property
+    def builds(self) -> list[Build]:
+        return self.subject.builds
+
+    @property
+    def contract(self) -> Contract:
+        return self.continuation.contract
 
     @property
     def uncertainty(self) -> Uncertainty:

@@ -18,7 +18,7 @@ from cjlink.workflows.link.estimators import choose_estimators, estimator_of
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Caution, Provenance
 from cjlink.workflows.link.phase_a import run_phase_a
-from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA
+from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.task import LinkTask
@@ -50,6 +50,13 @@ class LinkRun:
         if judge.beta_source == "given" and judge.beta and len(ordered) and not ordered.any():
             return evolve(judge, beta=0.0, beta_source="no_order")
         return judge
+
+    @property
+    def own_rankings(self) -> tuple[RankerRun, ...]:
+        """The runs of Phase A that did not come with a reference."""
+        return self.phase_a.runs[
+            len(self.input.reference.phase_a.runs) if self.input.reference else 0 :
+        ]
 
     def shape_sd(self, set_id: str) -> float:
         fixed = self.terms.priors.shape.sd

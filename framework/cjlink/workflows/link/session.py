@@ -1,107 +1,22 @@
-"""A session: every spoke's link, with its history, probes and parent."""
+"""A session: every spoke's link by every estimator."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import pandas as pd
-from attrs import asdict, field, frozen
+from attrs import asdict, evolve, field, frozen
 
 from cjlink.errors import InputError, nearest, some
-from cjlink.model import Floats, Judge
-from cjlink.model.stamp import Change, ContractStamp
+from cjlink.kernel.contract import Contract
+from cjlink.store.manifest import read_manifest
 from cjlink.workflows.interface import Result, Workflow, workflow_named
-from cjlink.workflows.link.link import Link, Offset
+from cjlink.workflows.lineage import Lineage
+from cjlink.workflows.link.ledger import Ledger
+from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun
 from cjlink.workflows.link.selection import Fate
-
-SpokeStatus = Literal["active", "probe", "frozen"]
-
-
-@frozen
-class Refit:
-    """One fit of one link, as history keeps it."""
-
-    spoke_id: str
-    estimator: str
-    cross_judgements: int
-    offset: Offset
-    fit_valid: bool
-
-    @classmethod
-    def of(cls, link: Link) -> Self:
-        cross = link.provenance.counts["cross"] or 0
-        return cls(link.spoke_id, link.estimator, cross, link.offset, link.diagnostics.fit_valid)
-
-
-@frozen
-class ProbeScore:
-    """Mean scores on held-out judgements. An SE is NaN with fewer than two pairs."""
-
-    spoke_id: str
-    estimator: str
-    judgements: int
-    log_loss: float
-    log_loss_se: float
-    brier: float
-    brier_se: float
-
-
-@frozen(eq=False)
-class EarlierLink:
-    spoke_id: str
-    estimator: str
-    plugin: str
-    status: str
-    offset: Offset
-    means: Floats
-
-    @classmethod
-    def of(cls, link: Link) -> Self:
-        plugin, means = link.provenance.plugin, link.locations.mean
-        return cls(link.spoke_id, link.estimator, plugin, link.status, link.offset, means)
-
-
-@frozen(eq=False)
-class Parent:
-    """The session that a reanalysis came from, with what it had found."""
-
-    manifest_digest: str | None
-    """None for a parent that was never stored."""
-    contract: ContractStamp
-    changes: tuple[Change, ...]
-    phase_a: Literal["kept", "refitted", "not needed"]
-    judge: Judge
-    links: tuple[EarlierLink, ...]
-
-
-@frozen(eq=False, kw_only=True)
-class Ledger:
-    """All that a session records beside its fits. None of it enters a likelihood.
-
-    Attributes
-    ----------
-    fates : tuple of Fate
-        How many judgements were used or left out, and why.
-    history : tuple of Refit
-        The offset of every fit so far, oldest first.
-    statuses : dict of str
-        Each spoke's label: "active", "probe" or "frozen".
-    probes : DataFrame or None
-        The held-out judgements.
-    probe_scores : tuple of ProbeScore
-        Each linked result's mean log loss and Brier score on them.
-    parent : Parent or None
-        The session of which this is a reanalysis.
-    """
-
-    fates: tuple[Fate, ...] = ()
-    history: tuple[Refit, ...] = ()
-    statuses: dict[str, SpokeStatus] = field(factory=dict)
-    probes: pd.DataFrame | None = None
-    probe_scores: tuple[ProbeScore, ...] = ()
-    parent: Parent | None = None
 
 
 @frozen(eq=False, repr=False)
@@ -128,6 +43,22 @@ class LinkSession(Result):
     ledger: Ledger
     folder: Path | None = None
     digest: str | None = None
+    lineage: Lineage = field(factory=Lineage)
+
+    @classmethod
+    def of(cls, link: LinkResult) -> Self:
+        """One link as a session of its own."""
+        given = evolve(link.continuation.input, spokes=(link.spoke_id,))
+        run = evolve(link.continuation, input=given, estimators=(link.estimator,))
+        ledger = Ledger(fates=fates_of(run, [link]), statuses={link.spoke_id: "active"})
+        return cls(run, (link,), ledger)
+
+    @property
+    def contract(self) -> Contract:
+        return self.run.contract
+
+    def stored_in(self, folder: Path) -> Self:
+        return evolve(self, folder=folder, digest=read_manifest(folder).digest)
 
     @property
     def workflow(self) -> Workflow[Any]:
@@ -210,7 +141,10 @@ class LinkSession(Result):
 
 def fates_of(run: LinkRun, links: Iterable[Link]) -> tuple[Fate, ...]:
     """Where each judgement went, in the fits of these links."""
-    read_sets = set(run.phase_a.sets)
+    # Another set's rows bear on a link only through the judge.
+    found_judge = "estimated" in run.phase_a.judge.sources.values() and not run.input.reference
+    bearing = {run.input.hub, *run.input.spokes, *(run.phase_a.runs[0].sets if found_judge else ())}
+    read_sets = set(run.phase_a.sets) & bearing
     if "rows" in score_sources(links):
         read_sets |= {run.input.hub, *run.input.spokes}
     return run.selection.fates(read_sets)

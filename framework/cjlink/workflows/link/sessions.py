@@ -18,17 +18,18 @@ from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, holds_result, load, stored_kind
-from cjlink.store.manifest import read_manifest
 from cjlink.store.writer import Writer, writing, writing_if
-from cjlink.workflows.folders import save_result, verify_result
+from cjlink.workflows.folders import save_result
 from cjlink.workflows.link.extension import extended_rows, extended_run
-from cjlink.workflows.link.fit import fit_links, new_run
+from cjlink.workflows.link.fit import first_run, fit_links
 from cjlink.workflows.link.hub_rows import without_folders
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.ledger import Ledger, Refit, SpokeStatus
 from cjlink.workflows.link.probes import refuse_overlap, score_probes
 from cjlink.workflows.link.record import open_session
 from cjlink.workflows.link.run import LinkRun
-from cjlink.workflows.link.session import Ledger, LinkSession, Refit, SpokeStatus, fates_of
+from cjlink.workflows.link.session import LinkSession, fates_of
+from cjlink.workflows.verification import agreeing_builds, verify
 
 SessionSource: TypeAlias = LinkSession | FolderPath
 
@@ -106,9 +107,12 @@ def start_link_session(
     PluginError
         If Phase A fails.
     """
-    with new_folder(out) as writer, Workers.of(jobs) as workers:
-        run = new_run(link_input, estimators, contract, seed, workers)
-        return saved(fitted(run, Ledger(), workers), writer)
+    with writing_if(out, LinkSession.kind) as writer, Workers.of(jobs) as workers:
+        if writer and writer.previous:
+            mend = "Give a new folder, or continue it with `cjlink link` or resume_link_session."
+            raise InputError("It holds a session already.", mend, out)
+        run = first_run(link_input, estimators, contract, seed, workers)
+        return save_result(fitted(run, Ledger(), workers), writer)
 
 
 def resume_link_session(
@@ -159,7 +163,10 @@ def resume_link_session(
             refuse_overlap(run.input.evidence.rows, old.ledger.probes, "held-out")
         # A reanalysis is compared with its parent only while they share their evidence.
         parent = old.ledger.parent and evolve(old.ledger.parent, links=())
-        return saved(fitted(run, evolve(old.ledger, parent=parent), workers, old), writer)
+        analyses = tuple(evolve(each, conclusions=()) for each in old.lineage.analyses)
+        lineage = evolve(old.lineage, analyses=analyses).with_builds(agreeing_builds(old, workers))
+        session = fitted(run, evolve(old.ledger, parent=parent), workers, old)
+        return save_result(session.with_lineage(lineage), writer)
 
 
 def probe_link_session(
@@ -196,7 +203,7 @@ def probe_link_session(
             probes = _all_probes(old.ledger.probes, probes)
         scores = score_probes(old.links, probes)
         ledger = evolve(old.ledger, probes=without_folders(probes), probe_scores=scores)
-        return saved(evolve(old, ledger=ledger), writer)
+        return save_result(evolve(old, ledger=ledger), writer)
 
 
 def _read_probes(
@@ -254,7 +261,7 @@ def set_spoke_status(session: SessionSource, spoke: str, status: SpokeStatus) ->
             if name not in known:
                 raise InputError(f"{name!r} is not a spoke or status here.", nearest(name, known))
         ledger = evolve(old.ledger, statuses=old.ledger.statuses | {str(spoke): status})
-        return saved(evolve(old, ledger=ledger), writer)
+        return save_result(evolve(old, ledger=ledger), writer)
 
 
 def fitted(
@@ -272,22 +279,6 @@ def fitted(
         probe_scores=() if ledger.probes is None else score_probes(links, ledger.probes),
     )
     return LinkSession(run, links, ledger)
-
-
-def saved(session: LinkSession, writer: Writer | None) -> LinkSession:
-    if writer is None:
-        return session
-    save_result(session, writer)
-    return evolve(session, folder=writer.folder, digest=read_manifest(writer.folder).digest)
-
-
-@contextmanager
-def new_folder(out: FolderPath | None) -> Iterator[Writer | None]:
-    mend = "Give a new folder, or continue this one with `cjlink link` or resume_link_session."
-    with writing_if(out, LinkSession.kind) as writer:
-        if writer and writer.previous:
-            raise InputError("It holds a session already.", mend, out)
-        yield writer
 
 
 @contextmanager
@@ -327,4 +318,5 @@ def verify_link_session(source: SessionSource, *, jobs: Jobs = 1) -> list[str]:
         If a stored file is missing or does not match its digest.
     """
     stored = (source.folder or source) if isinstance(source, LinkSession) else source
-    return verify_result(opened(stored), jobs)
+    found = verify(opened(stored), jobs=jobs)
+    return [*found.differences, *found.missing]

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from cjlink.errors import InputError, some
 from cjlink.evidence import ITEM_HEADINGS, Source, read_labels, read_points, read_table
 from cjlink.evidence.reader import file_of
-from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
+from cjlink.kernel.registry import registry
 from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
+from cjlink.workflows.folders import load_contract
 from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
@@ -178,6 +180,7 @@ def calibrate(
         agreement={key: found for key, found in agreements.items() if found},
         warnings=tuple(_warnings(levels, level, calibrations[methods[0].plugin.key])),
         stamp=stamp(contract, methods[-1].plugin, digests),
+        builds={key: registry().builds[key] for key in calibrations},
     )
 
 

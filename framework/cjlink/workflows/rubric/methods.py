@@ -30,8 +30,8 @@ def calibration_sentences(
         f"The {len(rubric.levels)} levels ({', '.join(rubric.levels)}) of "
         f"{counted(rubric.n_labelled, 'graded hub item')} were regressed on their scores."
     )
-    for key in dict.fromkeys(methods):
-        yield f"A calibration was made by {key}."
+    for at, key in enumerate(dict.fromkeys(methods)):
+        yield f"{'A further' if at else 'The'} calibration used {key}."
         yield from described(contract.amended({"rubric.plugin": key}).content["rubric"], "rubric")
 
 

@@ -20,6 +20,7 @@ from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.rubric import plots as rubric_plots
 from cjlink.workflows.rubric.cohorts import transport_session
+from cjlink.workflows.rubric.findings import reference_steps
 from cjlink.workflows.rubric.fit import RubricFit
 from cjlink.workflows.rubric.methods import calibration_sentences, grading_sentences, hub_sentences
 from cjlink.workflows.rubric.result import Transport
@@ -59,7 +60,7 @@ def _calibration_report(rubric: RubricFit) -> Report:
 def _reference_report(reference: FrozenHub) -> Report:
     rubric, runs, stamp = reference.rubric, reference.phase_a.runs, reference.rubric.stamp
     contract = reference.contract
-    plugins = [*(("Phase A", run.stamp) for run in runs), ("rubric", stamp)]
+    plugins = reference_steps(reference)
     audits = [("Phase A", run.audit) for run in runs if run.audit]
     methods = (
         *hub_sentences(reference),

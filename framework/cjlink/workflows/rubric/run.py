@@ -1,26 +1,25 @@
 """Score a hub from its own judgements, calibrate its rubric, and freeze the two together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 from attrs import evolve
-from threadpoolctl import threadpool_limits
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_judgements, read_labels, read_points
 from cjlink.evidence.reader import file_of
-from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.model import Workers
 from cjlink.model.estimator import Needs
 from cjlink.model.evidence import Evidence
 from cjlink.model.stamp import DEFAULT_SEED
-from cjlink.model.workers import Jobs
+from cjlink.model.workers import Jobs, one_blas_thread
 from cjlink.store.folder import FolderPath
 from cjlink.store.writer import writing_if
 from cjlink.workflows.equate.bank import Bank
-from cjlink.workflows.folders import save_result
+from cjlink.workflows.folders import load_contract, save_result
 from cjlink.workflows.link.hub_rows import regrouped, within, without_folders
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Caution
@@ -106,32 +105,46 @@ def prepare_linked_rubric_reference(
     own = _own_part(evidence, set_id)
     with writing_if(out, FrozenHub.kind) as writer:
         with Workers.of(jobs) as workers:
-            phase_a = _score_hub(
-                own, chosen, draws, DEFAULT_SEED if seed is None else seed, workers
+            keep_draws = len(own.items) <= DRAWS_UP_TO_ITEMS if draws is None else draws
+            phase_a = scored_hub(
+                own, chosen, keep_draws, DEFAULT_SEED if seed is None else seed, workers
             )
-        scores = phase_a.sets[set_id]
-        scored = pd.DataFrame({"theta": scores.points, "sd": scores.sd}, own.items["item_id"])
-        rubric = calibrate(scored, given, levels, chosen, file)
-        cautions = _cautions(evidence, own, phase_a)
-        unsealed = FrozenHub(
-            digest="",
-            digests={},
-            set_id=set_id,
-            trait=trait,
-            contract=chosen,
-            evidence=own,
-            phase_a=phase_a,
-            rubric=evolve(rubric, warnings=(*rubric.warnings, *cautions)),
-        )
-        reference = sealed(unsealed)
+        cautions = _cautions(evidence, own)
+        reference = frozen_hub(own, phase_a, given, levels, trait, chosen, cautions, file)
         if writer and writer.previous:
             old = writer.previous.get("reference", FrozenHub).digests
             if changed := [name for name, now in reference.digests.items() if old.get(name) != now]:
                 cause = f"It holds a frozen reference that differs in its {', '.join(changed)}."
                 raise InputError(cause, "Name another folder.", writer.folder)
-        if writer:
-            save_result(reference, writer)
-    return reference
+        return save_result(reference, writer)
+
+
+def frozen_hub(
+    own: Evidence,
+    phase_a: PhaseA,
+    labels: "pd.Series[str]",
+    levels: Levels,
+    trait: str,
+    contract: Contract,
+    cautions: Iterable[Caution],
+    file: object = None,
+) -> FrozenHub:
+    """Calibrate the rubric on the hub's scores, and seal the two together."""
+    ((set_id, scores),) = phase_a.sets.items()
+    scored = pd.DataFrame({"theta": scores.points, "sd": scores.sd}, own.items["item_id"])
+    with one_blas_thread():
+        rubric = calibrate(scored, labels, levels, contract, file)
+    unsealed = FrozenHub(
+        digest="",
+        digests={},
+        set_id=set_id,
+        trait=trait,
+        contract=contract,
+        evidence=own,
+        phase_a=phase_a,
+        rubric=evolve(rubric, warnings=(*rubric.warnings, *phase_a.runs[0].cautions, *cautions)),
+    )
+    return sealed(unsealed)
 
 
 def _judgements(rows: Any, reading: dict[str, Any]) -> Evidence:
@@ -170,20 +183,22 @@ def _own_part(evidence: Evidence, set_id: str) -> Evidence:
     return Evidence(without_folders(rows).reset_index(drop=True), own_items)
 
 
-def _score_hub(
-    own: Evidence, contract: Contract, draws: bool | None, seed: int, workers: Workers
+def scored_hub(
+    own: Evidence, contract: Contract, draws: bool, seed: int, workers: Workers
 ) -> PhaseA:
-    alone = LinkInput(evidence=own, hub=own.sets[0], spokes=())
-    keep_draws = len(own.items) <= DRAWS_UP_TO_ITEMS if draws is None else draws
-    needs: list[Needs] = ["points", "draws"] if keep_draws else ["points"]
+    needs: list[Needs] = ["points", "draws"] if draws else ["points"]
     # With one thread, the last bits, and so the digest, do not depend on the number of cores.
-    with threadpool_limits(1):
-        selection = Selection(alone, contract.terms(LinkTerms).evidence)
-        return run_phase_a(selection, contract, needs, seed, workers)
+    with one_blas_thread():
+        return run_phase_a(hub_selection(own, contract), contract, needs, seed, workers)
 
 
-def _cautions(evidence: Evidence, own: Evidence, phase_a: PhaseA) -> list[Caution]:
-    cautions = phase_a.runs[0].cautions
+def hub_selection(own: Evidence, contract: Contract) -> Selection:
+    alone = LinkInput(evidence=own, hub=own.sets[0], spokes=())
+    return Selection(alone, contract.terms(LinkTerms).evidence)
+
+
+def _cautions(evidence: Evidence, own: Evidence) -> list[Caution]:
+    cautions = []
     if others := evidence.rows["count"].sum() - own.rows["count"].sum():
         message = f"{others:,} judgements involve another set, and are no part of the reference."
         cautions.append(Caution("other_sets", message))

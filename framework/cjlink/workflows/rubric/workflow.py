@@ -2,45 +2,34 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
 from attrs import evolve
 
-from cjlink.kernel.digests import named_fields
-from cjlink.kernel.registry import registry
-from cjlink.model import Workers
-from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.interface import Workflow
+from cjlink.workflows.link.findings import session_findings, session_steps
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_record import load_reference
+from cjlink.workflows.link.reference_record import load_reference, open_reference
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.workflow import LINK
 from cjlink.workflows.rubric.exports import reference_json, reference_tables
-from cjlink.workflows.rubric.fit import RubricFit, calibrate
+from cjlink.workflows.rubric.findings import (
+    cohort_analysis,
+    reference_analysis,
+    reference_findings,
+    reference_of,
+    reference_steps,
+)
+from cjlink.workflows.rubric.fit import RubricFit
+from cjlink.workflows.rubric.reanalysis import (
+    rebuilt_cohort,
+    rebuilt_reference,
+    refitted_cohort,
+    refitted_reference,
+)
 from cjlink.workflows.rubric.result import Transport
 from cjlink.workflows.rubric.summary import reference_blocks
 
 if TYPE_CHECKING:
     from cjlink.report.page import Report
-
-
-def _refit(reference: FrozenHub, _: Workers) -> FrozenHub:
-    scores, levels = reference.items, reference.rubric.levels
-    labels = scores.pop("label").dropna()
-    return evolve(reference, rubric=calibrate(scores, labels, levels, reference.contract, None))
-
-
-def _findings(reference: FrozenHub) -> Findings:
-    findings = {}
-    for key, calibration in reference.rubric.calibrations.items():
-        named = named_fields(calibration, "centre scale thresholds slope cov").items()
-        numbers = {
-            f"{name}[{at}]": x for name, values in named for at, x in enumerate(np.ravel(values))
-        }
-        findings[f"{key}: the"] = Finding.close(
-            pd.Series(numbers), registry().find(key, "rubric").tolerance
-        )
-    return findings
 
 
 def _report(result: FrozenHub | RubricFit | Transport | LinkSession) -> "Report":
@@ -50,15 +39,26 @@ def _report(result: FrozenHub | RubricFit | Transport | LinkSession) -> "Report"
 
 
 REFERENCE = Workflow(
-    load=lambda stored: load_reference(stored.get("reference", FrozenHub)),
+    load=lambda stored: load_reference(open_reference(stored)),
     parts=lambda reference: {"reference": reference},
-    refit=_refit,
-    refitted="The calibration agrees with a refit from the stored scores and labels. "
-    "Phase A, which gave those scores, was not fitted again.",
-    findings=_findings,
+    steps=reference_steps,
+    refit=refitted_reference,
+    checked="The calibration agrees with a refit from the stored scores and labels.",
+    unchecked="Phase A, which gave those scores and was not fitted again.",
+    findings=reference_findings,
+    rebuild=rebuilt_reference,
+    analysis=reference_analysis,
     summarise=reference_blocks,
     as_json=reference_json,
     export=reference_tables,
     report=_report,
 )
-COHORT = evolve(LINK, report=_report)
+COHORT = evolve(
+    LINK,
+    steps=lambda session: reference_steps(reference_of(session)) + session_steps(session),
+    refit=refitted_cohort,
+    findings=lambda session: reference_findings(reference_of(session)) | session_findings(session),
+    rebuild=rebuilt_cohort,
+    analysis=cohort_analysis,
+    report=_report,
+)

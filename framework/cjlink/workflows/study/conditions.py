@@ -7,7 +7,13 @@ from attrs import frozen
 
 from cjlink.kernel.sections import Section
 from cjlink.model.limits import refuse_past
-from cjlink.workflows.study.protocol import MOST_CONDITIONS, MOST_FITS, Protocol, Scope
+from cjlink.workflows.study.protocol import (
+    MOST_CONDITIONS,
+    MOST_FITS,
+    Protocol,
+    Scope,
+    is_contract_key,
+)
 
 
 @frozen(kw_only=True)
@@ -16,7 +22,7 @@ class Condition:
     levels: dict[str, Any]
     """Its level of each factor of the arm's grid."""
     settings: Section
-    """The arm's simulator or split, at those levels."""
+    """The arm's simulator or split, with those levels."""
     replications: int
     estimators: tuple[str, ...]
 
@@ -27,6 +33,16 @@ class Condition:
     @property
     def name(self) -> str:
         return f"{self.arm}: {self.label}" if self.levels else self.arm
+
+    @property
+    def data(self) -> Section:
+        """The settings of its simulator or split."""
+        return {key: value for key, value in self.settings.items() if not is_contract_key(key)}
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        """What it changes in the contract."""
+        return {key: value for key, value in self.levels.items() if is_contract_key(key)}
 
     def is_in(self, scope: Scope) -> bool:
         return self.arm in scope.arms and all(

@@ -56,7 +56,8 @@ def summary_files(run: StudyRun) -> dict[str, str]:
     differences = difference_table(run.scores, "arm").drop(columns=["lower", "upper"])
     text = json.dumps(_rounded(plain(_overview(run))), indent=1, ensure_ascii=False)
     # A table cannot say what run it came from, so only the whole frozen study has the plain name.
-    stem = f"{'pilot-' * run.plan.pilot}{'partial-' * (not run.complete)}summary"
+    stage = "" if run.plan.status == "frozen" else f"{run.plan.status}-"
+    stem = f"{stage}{'partial-' * (not run.complete)}summary"
     return {
         f"{stem}.json": text + "\n",
         f"{stem}.csv": _short_csv(figures),

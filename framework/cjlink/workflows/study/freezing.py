@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from cjlink.errors import listed, refusing_os_errors
+from cjlink.errors import InputError, listed, refusing_os_errors
 from cjlink.kernel.locks import write_lock
 from cjlink.kernel.yaml_text import read_yaml
 from cjlink.report.text import yaml_text
@@ -41,6 +41,10 @@ def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Stu
     """
     path = locate(protocol)
     study = load_study(path, Path(data or path.parent))
+    if path.is_dir():
+        raise InputError(
+            "This is a run, which holds its protocol already.", "Give the protocol.", path
+        )
     if not (study.locked and preregistration_path(path).exists()):
         with refusing_os_errors(path.parent, "written", "Freeze it in a folder of your own."):
             preregistration_path(path).write_text(preregistration(study), "utf-8")

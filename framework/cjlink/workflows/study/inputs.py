@@ -1,29 +1,36 @@
 """Find a study, and resolve its protocol or hold it to its lock."""
 
+import re
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path, PureWindowsPath
+from typing import Any, cast
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError, nearest
-from cjlink.kernel.contract import Contract, load_contract, shipped_contracts
+from cjlink.kernel.contract import Contract, shipped_contracts
 from cjlink.kernel.digests import digest
 from cjlink.kernel.dispatch import plugin_for
-from cjlink.kernel.locks import lock_path, locked_content
+from cjlink.kernel.locks import is_lock, lock_path, locked_content, read_lock
 from cjlink.kernel.sections import as_frozen, frozen_section
 from cjlink.kernel.shipped import shipped
-from cjlink.kernel.trees import diff, leaves, merged
+from cjlink.kernel.trees import diff, leaves, merged, nested
 from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import read_yaml
-from cjlink.store.folder import FolderPath
+from cjlink.model.stamp import Change
+from cjlink.store.folder import FolderPath, holds_result, load
+from cjlink.workflows.folders import load_contract
+from cjlink.workflows.interface import workflow_named
 from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.study.protocol import Amendment, Pins, Protocol
+from cjlink.workflows.study.protocol import Amendment, Arm, Pins, Protocol
 from cjlink.workflows.study.real_data import read_arm
 from cjlink.workflows.study.validation import validated
 
 PROTOCOL, LOCK_KIND, _PINS = "study.yaml", "protocol", "pinned"
 _IDENTITY = ("id", "version", "extends", "reason")
+_PATH_KEY = re.compile(r"contract|extends|arms\.[^.]+\.files\.(judgements|items)")
 
 
 @frozen(repr=False)
@@ -48,18 +55,32 @@ class Study:
 
     content: dict[str, Any]
     locked: bool
+    under: Contract | None = None
+    paths: dict[str, dict[str, str]] = field(factory=dict, eq=False)
 
     @cached_property
     def protocol(self) -> Protocol:
-        return typed(as_frozen(without(self.content, _PINS), Protocol), Protocol)
+        return typed(as_frozen(_portable(without(self.content, _PINS)), Protocol), Protocol)
 
     @cached_property
     def pins(self) -> Pins:
-        return typed(self.content[_PINS], Pins)
+        pins = typed(self.content[_PINS], Pins)
+        # cjlink 0.1.0 counted a respelt path as a change.
+        amendments = [evolve(each, changes=_real_changes(each.changes)) for each in pins.amendments]
+        return evolve(pins, amendments=amendments)
 
     @cached_property
-    def contract(self) -> Contract:
+    def pinned_contract(self) -> Contract:
         return Contract(self.pins.contract, self.pins.contract_status)
+
+    @property
+    def contract(self) -> Contract:
+        return self.under or self.pinned_contract
+
+    def arm_as_written(self, name: str) -> Arm:
+        """An arm, with its files where the protocol says that they lie."""
+        arm, paths = self.protocol.arms[name], self.paths.get(name) or _paths_in(self.content)[name]
+        return evolve(arm, files=arm.files and evolve(arm.files, **dict[str, Any](paths)))
 
     @cached_property
     def digest(self) -> str:
@@ -79,30 +100,82 @@ def shipped_studies() -> dict[str, Path]:
 
 
 def locate(source: FolderPath, beside: Path = Path()) -> Path:
-    """The protocol's file, given that file, its folder, or the name of a shipped study."""
+    """A protocol's file, its lock or a run's folder, given that, its folder or a shipped name."""
     path = beside / source
-    for found in (path / PROTOCOL, path, shipped_studies().get(str(source), path)):
+    if holds_result(path):
+        return path
+    inside = path / PROTOCOL
+    for found in (inside, lock_path(inside), path, shipped_studies().get(str(source), path)):
         if found.is_file():
             return found
-    mend = f"Give a folder that holds {PROTOCOL}, or a shipped study."
+    mend = f"Give a folder that holds {PROTOCOL}, a lock, a run's folder or a shipped study."
     cause = f"There is no study {str(source)!r}."
     raise InputError(cause, f"{mend} {nearest(str(source), shipped_studies())}")
 
 
 def load_study(path: Path, data: Path) -> Study:
-    """A frozen study is refused if its protocol or its contract has changed since."""
+    """A frozen study is refused if its protocol, its contract or its parent has changed since."""
+    if path.is_dir():
+        run: Any = workflow_named("study").load(load(path, "study"))
+        return cast("Study", run.plan.study)
+    if is_lock(path):
+        return Study(read_lock(path, LOCK_KIND)[0], locked=True)
     written = read_yaml(path)
-    content = locked_content(path, LOCK_KIND, without_blanks(written))
-    study = _resolved(path, written, data) if content is None else Study(content, locked=True)
+    given = without_blanks(written)
+    content = locked_content(
+        path, LOCK_KIND, given, list(filter(_PATH_KEY.fullmatch, leaves(given)))
+    )
+    study = _resolved(path, written, data) if content is None else _held_to(content, path, given)
     for key in _blank_but_set(written, study.content):
         raise InputError(f"{key} has no value.", "Give it one, or remove the line.", path)
-    if changes := study.contract.changes_to(_contract(study.protocol, path)):
+    return study
+
+
+def _held_to(content: dict[str, Any], path: Path, written: dict[str, Any]) -> Study:
+    """The lock holds the contract and the parent whole, so their files need not be at hand."""
+    study, mend = Study(content, locked=True), "Undo the edit, or amend the study in a new version."
+    paths, name = _paths_in(content), written.get("contract", "")
+    at_hand = name and ((path.parent / name).exists() or not Path(name).suffix)
+    if at_hand and (changes := study.contract.changes_to(_contract(name, path))):
         for label in study.contract.terms(LinkTerms).estimators:
             # Without its plugin, a section lacks its defaults and only seems to have changed.
             plugin_for(study.contract, f"estimators.{label}")
         cause = f"Its contract no longer matches its lock: {'; '.join(map(str, changes))}."
-        raise InputError(cause, "Undo the edit, or amend the study in a new version.", path)
-    return study
+        raise InputError(cause, mend, path)
+    parent = None
+    with suppress(InputError):
+        parent = _parent(path, written)
+    if parent and parent.digest != study.pins.amendments[-1].parent_digest:
+        raise InputError(
+            "The study that it extends is not the one that it was frozen with.", mend, path
+        )
+    return evolve(
+        study, paths=merged(merged(paths, parent.paths if parent else {}), _paths_in(written))
+    )
+
+
+def _paths_in(tree: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """By arm, where its files lie."""
+    files = {name: _branch(tree, "arms", name, "files") for name in _branch(tree, "arms")}
+    return {
+        name: {k: x[k] for k in ("judgements", "items") if k in x} for name, x in files.items() if x
+    }
+
+
+def _portable(tree: dict[str, Any]) -> dict[str, Any]:
+    """A path that leads out of its folder tells of the user's machine: keep the name alone."""
+
+    def shown(written: str) -> str:
+        path = PureWindowsPath(written)
+        return path.name if path.anchor or ".." in path.parts else path.as_posix()
+
+    paths = {key: shown(x) for key, x in leaves(tree).items() if x and _PATH_KEY.fullmatch(key)}
+    return dict(merged(tree, nested(paths)))
+
+
+def _real_changes(changes: Iterable[Change]) -> tuple[Change, ...]:
+    """Whether a contract or a file changed shows in what is pinned of it."""
+    return tuple(change for change in changes if not _PATH_KEY.fullmatch(change.key))
 
 
 def without_blanks(tree: dict[str, Any]) -> dict[str, Any]:
@@ -117,8 +190,7 @@ def _blank_but_set(written: dict[str, Any], content: dict[str, Any]) -> list[str
     return [key for key in blank if any(found.startswith(f"{key}.") for found in set_keys)]
 
 
-def _contract(protocol: Protocol, path: Path) -> Contract:
-    name = protocol.contract
+def _contract(name: str, path: Path) -> Contract:
     return load_contract(name if name in shipped_contracts() else path.parent / name)
 
 
@@ -126,10 +198,12 @@ def _resolved(path: Path, written: dict[str, Any], data: Path) -> Study:
     parent = _parent(path, written)
     tree = without_blanks(merged(_inherited(parent, written), written) if parent else written)
     protocol = typed(tree, Protocol, source=path)
-    contract = _contract(protocol, path)
+    inherits = "contract" not in written
+    contract = parent.pinned_contract if parent and inherits else _contract(protocol.contract, path)
     protocol = validated(protocol, contract, path)
     real = {name: arm for name, arm in protocol.arms.items() if arm.files}
-    content = untyped(protocol) | {
+    named = evolve(protocol, contract=contract.name, extends=parent.protocol.name if parent else "")
+    content: dict[str, Any] = _portable(untyped(named)) | {
         _PINS: {
             "contract": contract.content,
             "contract_status": contract.status,
@@ -140,7 +214,7 @@ def _resolved(path: Path, written: dict[str, Any], data: Path) -> Study:
     if parent:
         amendment = _amendment(parent, Study(content, locked=False), path)
         content[_PINS]["amendments"] = untyped([*parent.pins.amendments, amendment])
-    return Study(content, locked=False)
+    return Study(content, locked=False, paths=_paths_in(tree))
 
 
 def _parent(path: Path, written: dict[str, Any]) -> Study | None:
@@ -149,17 +223,18 @@ def _parent(path: Path, written: dict[str, Any]) -> Study | None:
     if not written.get("reason"):
         raise InputError("It amends a study but gives no reason.", "Add `reason: …`.", path)
     found = locate(str(written["extends"]), path.parent)
-    if not lock_path(found).exists():
+    frozen_file = found.is_dir() or lock_path(found).exists()
+    if found.samefile(path) or not (
+        frozen_file and (parent := load_study(found, found.parent)).locked
+    ):
         raise InputError("The study that it amends is not frozen.", "Edit that one.", path)
-    return load_study(found, found.parent)
+    return parent
 
 
 def _inherited(parent: Study, written: dict[str, Any]) -> dict[str, Any]:
     tree: dict[str, Any] = without(untyped(parent.protocol), "version", "extends", "reason")
-    if tree["contract"] not in shipped_contracts():
-        folder = PurePosixPath(written["extends"])
-        folder = folder.parent if folder.suffix in (".yaml", ".yml") else folder
-        tree["contract"] = str(folder / tree["contract"])
+    for name, paths in (parent.paths or _paths_in(parent.content)).items():
+        tree["arms"][name]["files"] |= paths
     tree["metrics"] = {label: frozen_section(each) for label, each in tree["metrics"].items()}
     for name, arm in parent.protocol.arms.items():
         # A setting that becomes a factor gives up the value that it had.
@@ -188,5 +263,5 @@ def _amendment(parent: Study, child: Study, path: Path) -> Amendment:
         parent=old.name,
         parent_digest=parent.digest,
         reason=new.reason,
-        changes=diff(before, after),
+        changes=_real_changes(diff(before, after)),
     )

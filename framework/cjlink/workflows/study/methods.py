@@ -18,7 +18,9 @@ _MORRIS = Credit(
 
 def study_methods(run: StudyRun) -> Methods:
     plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
-    how = "in a pilot, on other seeds, of the" if plan.pilot else "under the frozen"
+    how = {"pilot": "in a pilot, on other seeds, of the", "frozen": "under the frozen"}.get(
+        plan.status, "in a reanalysis, under another contract, of the"
+    )
     yield (
         f"We studied {listed(plan.estimators)}, for linking two sets (Mercer, 2026), {how} "
         f"protocol {protocol.name} (SHA-256 {study.digest[:12]})."
@@ -40,7 +42,7 @@ def study_methods(run: StudyRun) -> Methods:
     fewest, most = (pick(c.replications for c in plan.conditions) for pick in (min, max))
     each_has = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     yield f"The design had {listed(designs)}, with {each_has} replications each."
-    simulated = [c.settings for c in plan.conditions if protocol.arms[c.arm].simulator]
+    simulated = [c.data for c in plan.conditions if protocol.arms[c.arm].simulator]
     for section in {each["plugin"]: each for each in simulated[::-1]}.values():
         yield from described(section, "simulator")
     yield from dict.fromkeys(

@@ -7,7 +7,6 @@ import numpy as np
 from attrs import asdict, evolve
 
 from cjlink.kernel.registry import registry
-from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.page import Fold, Listing, Part, Plot, Report, sections_of, shortened
 from cjlink.report.provenance import stamped_report
@@ -29,10 +28,7 @@ def study_report(run: StudyRun) -> Report:
         tables = [short for part in arm.parts for short in shortened(part)]
         parts += tables if len(protocol.arms) == 1 else [Fold(arm.heading, tables)]
     parts += note_blocks(run)
-    steps = [
-        (job, Stamp(study.contract.stamp, plugin, {}, protocol.seed, plan.software))
-        for job, plugin, _ in plan.steps
-    ]
+    steps = plan.stamps
     digests = {"protocol": study.digest} | {f"data of {k}": v for k, v in study.pins.data.items()}
     whole = Fold("The whole protocol", [Listing(yaml_text(asdict(protocol)))])
     closing = study.contract, steps, digests, study_methods(run), whole

@@ -1,16 +1,23 @@
 """All that a run needs to know, and to be summarised without its plugins."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Self
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
+from cjlink.kernel.builds import software
+from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest
-from cjlink.kernel.dispatch import software
+from cjlink.kernel.registry import registry
 from cjlink.kernel.sections import Section, configured
 from cjlink.model.metric import Better, Form
+from cjlink.model.stamp import Build, Stamp
+from cjlink.workflows.link.conclusions import link_keys
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import Condition, conditions_of
 from cjlink.workflows.study.inputs import Study
+from cjlink.workflows.study.protocol import is_contract_key
 
 
 def metrics_of(sections: dict[str, Section]) -> dict[str, tuple[Any, Any]]:
@@ -30,13 +37,13 @@ class Measure:
 
 @frozen(kw_only=True, repr=False)
 class Plan:
-    format_version: int = 1
-    """Version 1 of the format has this field. It is the manifest's version that counts."""
     study: Study
     pilot: bool
     conditions: tuple[Condition, ...]
     measures: dict[str, Measure]
     software: dict[str, str]
+    builds: dict[str, Build] = field(factory=dict)
+    """Of each plugin, when the run began."""
 
     @classmethod
     def of(cls, study: Study, pilot_replications: int | None = None) -> Self:
@@ -44,17 +51,26 @@ class Plan:
             label: Measure(metric.key, metric.summary, metric.form, metric.better, metric.timed)
             for label, (metric, _) in metrics_of(study.protocol.metrics).items()
         }
-        return cls(
+        plan = cls(
             study=study,
             pilot=pilot_replications is not None or not study.locked,
             conditions=conditions_of(study.protocol, pilot_replications),
             measures=measures,
             software=dict(software()),
         )
+        builds = registry().builds
+        return evolve(plan, builds={key: builds[key] for _, key, _ in plan.steps if key in builds})
 
     @property
     def status(self) -> str:
-        return "pilot" if self.pilot else "frozen"
+        return "pilot" if self.pilot else "reanalysis" if self.study.under else "frozen"
+
+    @cached_property
+    def contracts(self) -> list[Contract]:
+        """That of each condition."""
+        varied = {repr(each.overrides): each.overrides for each in self.conditions}
+        amended = {name: self.study.contract.amended(keys) for name, keys in varied.items()}
+        return [amended[repr(each.overrides)] for each in self.conditions]
 
     @property
     def replications(self) -> int:
@@ -66,18 +82,39 @@ class Plan:
 
     @property
     def steps(self) -> list[tuple[str, str, str]]:
-        """The job, plugin and kind of everything that makes or fits the data."""
-        terms, arms = self.study.contract.terms(LinkTerms), self.study.protocol.arms.values()
+        """The job, plugin and kind of everything that makes, fits or scores the data."""
+        steps = []
+        for condition, contract in zip(self.conditions, self.contracts, strict=True):
+            terms = contract.terms(LinkTerms)
+            steps.append(("Phase A", terms.phase_a["plugin"], "ranker"))
+            steps += [(x, terms.estimators[x]["plugin"], "estimator") for x in condition.estimators]
+            if simulator := condition.settings.get("plugin"):
+                steps.append(("simulator", simulator, "simulator"))
+        steps += [(name, measure.plugin, "metric") for name, measure in self.measures.items()]
+        return list(dict.fromkeys(steps))
+
+    @cached_property
+    def plugins(self) -> frozenset[str]:
+        return frozenset(key for _, key, _ in self.steps)
+
+    @property
+    def stamps(self) -> list[tuple[str, Stamp]]:
+        contract, seed = self.study.contract.stamp, self.study.protocol.seed
         return [
-            ("Phase A", terms.phase_a["plugin"], "ranker"),
-            *((x, terms.estimators[x]["plugin"], "estimator") for x in self.estimators),
-            *(("simulator", arm.simulator["plugin"], "simulator") for arm in arms if arm.simulator),
+            (job, Stamp(contract, key, {}, seed, self.software, build=self.builds.get(key)))
+            for job, key, _ in self.steps
         ]
 
+    def keys_read(self, estimators: Iterable[str]) -> list[str]:
+        """The keys of the contract on which fits by these estimators can depend."""
+        gates = ["gates.phase_a", "gates.mcmc_audit"]
+        return [*link_keys(estimators), "priors", "judge", "evidence", "phase_a", *gates]
+
     def entropy(self, condition: Condition) -> int:
-        """The root of a condition's seeds. Neither other conditions nor their order reach it."""
-        identity = [self.study.protocol.seed, self.status, condition.arm, condition.levels]
-        return int(digest(identity), 16)
+        """The root of a condition's seeds. Other conditions, and the contract, do not reach it."""
+        levels = {key: level for key, level in condition.levels.items() if not is_contract_key(key)}
+        stage = "pilot" if self.pilot else "frozen"
+        return int(digest([self.study.protocol.seed, stage, condition.arm, levels]), 16)
 
     def __repr__(self) -> str:
         return f"<Plan of {self.study.protocol.name} ({self.status})>"

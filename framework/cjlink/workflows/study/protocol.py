@@ -184,3 +184,8 @@ class Pins:
     data: dict[str, str]
     """For each arm of real files, the digest of its judgements and items."""
     amendments: list[Amendment]
+
+
+def is_contract_key(factor: str) -> bool:
+    """A grid's factor is a setting of the arm's data or, if dotted, a key of the contract."""
+    return "." in factor

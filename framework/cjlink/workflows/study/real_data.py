@@ -14,6 +14,9 @@ from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.protocol import Arm, Split
 
+ROW_RULES = ("evidence.ties", "evidence.skipped", "evidence.graded", "evidence.between_spokes")
+"""The keys of the contract that decide which of a file's rows are kept."""
+
 
 def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sample, str]:
     """All the arm's rows, and a digest that no change of layout, encoding or order can move."""

@@ -5,23 +5,26 @@ import pandas as pd
 from cjlink.model import Rows, Sample
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load
+from cjlink.workflows.lineage import lineage_in
 from cjlink.workflows.study.conditions import Condition
 from cjlink.workflows.study.inputs import Study
 from cjlink.workflows.study.plan import Measure, Plan
-from cjlink.workflows.study.result import StudyRun, in_order
+from cjlink.workflows.study.result import History, StudyRun, in_order
 
 FITS = "fits"
 """Starts the name of each part that holds fits. An unfinished run has several."""
 
 
 def run_parts(run: StudyRun) -> dict[str, object]:
-    return {"plan": run.plan, "real": run.real, FITS: run.fits}
+    return {"plan": run.plan, "real": run.real, "history": run.history, FITS: run.fits}
 
 
 def open_run(stored: Stored) -> StudyRun:
     parts = [name for name in stored.manifest.parts if name.startswith(FITS)]
     fits = in_order([stored.get(name, pd.DataFrame) for name in parts])
-    return StudyRun(stored.get("plan", Plan), fits, stored.get("real", dict[str, Sample]))
+    plan, real = stored.get("plan", Plan), stored.get("real", dict[str, Sample])
+    history = stored.get("history", History) if stored.manifest.version > 1 else History()
+    return StudyRun(plan, fits, real, history, lineage_in(stored))
 
 
 def load_study_run(folder: FolderPath) -> StudyRun:
@@ -47,9 +50,10 @@ def load_study_run(folder: FolderPath) -> StudyRun:
     return open_run(load(folder, StudyRun.kind))
 
 
-record(Study, "content locked")
+record(Study, "content locked under")
 record(Condition, "arm levels settings replications estimators")
 record(Measure, "plugin summary form better timed")
-record(Plan, "format_version study pilot conditions measures software")
+record(Plan, "study pilot conditions measures software builds")
+record(History, "stretches reused")
 record(Rows, "a b y ordered")
 record(Sample, "n_hub n_spoke rows held_out theta")

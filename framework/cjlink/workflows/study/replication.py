@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from cjlink.errors import InputError, PluginError
+from cjlink.errors import CheckError, InputError, PluginError, listed
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.dispatch import dispatch
+from cjlink.kernel.dispatch import REPORT_IT, dispatch
+from cjlink.kernel.registry import registry
 from cjlink.kernel.sections import Section, configured
 from cjlink.kernel.typed import typed
 from cjlink.model import Sample, Summary, Trial, Workers
@@ -65,19 +66,36 @@ class Job:
     contract: Contract
     metrics: dict[str, Section]
     real: Sample | None
+    sources: dict[str, str | None]
+    """The digest of each plugin's source, where the run is directed from."""
 
 
 def job_for(plan: Plan, position: int, real: dict[str, Sample]) -> Job:
     condition, study = plan.conditions[position], plan.study
     entropy, rows = plan.entropy(condition), real.get(condition.arm)
-    return Job(position, condition, entropy, study.contract, study.protocol.metrics, rows)
+    metrics = {label: study.protocol.metrics[label] for label in plan.measures}
+    sources = {key: build.source for key, build in registry().builds.items() if key in plan.plugins}
+    return Job(position, condition, entropy, plan.contracts[position], metrics, rows, sources)
 
 
 def replicate(job: Job, replications: Sequence[int]) -> list[Fit]:
     """On one BLAS thread wherever it runs, so that the last bit is the same everywhere."""
     with _ALONE, one_blas_thread():
-        metrics = metrics_of(job.metrics)
-        return [fit for number in replications for fit in _replication(job, number, metrics)]
+        builds = registry().builds
+        if other := [
+            k for k, source in job.sources.items() if k in builds and builds[k].source != source
+        ]:
+            cause = f"A worker has other code for {listed(other)} than this run has."
+            raise CheckError(cause, "Install the same packages everywhere, and run it again.")
+        metrics, fits = metrics_of(job.metrics), list[Fit]()
+        for number in replications:
+            try:
+                fits += _replication(job, number, metrics)
+            except PluginError as error:
+                where = f"{job.condition.name}, replication {number}"
+                mend = "That is no result, so the study has stopped. Mend it, and run it again."
+                raise PluginError(error.cause, mend, where) from error
+        return fits
 
 
 def draw(job: Job, replication: int) -> tuple[Sample, int]:
@@ -85,8 +103,8 @@ def draw(job: Job, replication: int) -> tuple[Sample, int]:
     for_data, for_fits = np.random.SeedSequence(job.entropy, spawn_key=[replication]).spawn(2)
     rng, seed = np.random.default_rng(for_data), int(for_fits.generate_state(1)[0])
     if job.real is not None:
-        return split(job.real, typed(job.condition.settings, Split), rng), seed
-    plugin, settings = configured(job.condition.settings, "simulator", job.condition.arm)
+        return split(job.real, typed(job.condition.data, Split), rng), seed
+    plugin, settings = configured(job.condition.data, "simulator", job.condition.arm)
     return dispatch(plugin, "simulate", settings, rng), seed
 
 
@@ -122,7 +140,9 @@ def _ids(count: int) -> Any:
 def _phase_a(job: Job, given: LinkInput, labels: Sequence[str], seed: int) -> LinkRun | None:
     try:
         return start_run(given, job.contract, labels, seed, Workers())
-    except PluginError:
+    except PluginError as error:
+        if error.code == PluginError.code:
+            raise
         return None
     except InputError as error:
         cause = f"The condition {job.condition.name!r} cannot be fitted: {error.cause}"
@@ -140,6 +160,8 @@ def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> 
         # An estimator does not fail for a part of Phase A that only the others need.
         run = shared or _phase_a(job, given, [label], seed)
         link = fit_task(run.task("spoke", label, Workers())) if run else None
+        if link and link.diagnostics.failure_code == PluginError.code:
+            raise PluginError(str(link.diagnostics.failure_message).removesuffix(f" {REPORT_IT}"))
         trial = _trial(sample, link, phase_a_seconds)
         found, offset = link.diagnostics if link else None, trial.offset
         yield {

@@ -4,14 +4,27 @@ from functools import cached_property
 from typing import Self
 
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
+from cjlink.errors import PluginError, listed
+from cjlink.kernel.contract import Contract
 from cjlink.model import Sample
 from cjlink.workflows.interface import Result
+from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.study.decision import Verdict, decide
 from cjlink.workflows.study.figures import Scores, difference_table, figure_table, with_levels
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.replication import FIT_COLUMNS, Fit, score_column
+
+
+@frozen
+class History:
+    """How a run's fits came to be there."""
+
+    stretches: tuple[tuple[int, int], ...] = ()
+    """The condition and replication at which each stretch of work took up each condition."""
+    reused: int = 0
+    """The replications that were taken from an earlier run."""
 
 
 @frozen(eq=False, repr=False)
@@ -33,6 +46,18 @@ class StudyRun(Result):
     plan: Plan
     fits: pd.DataFrame
     real: dict[str, Sample]
+    history: History = field(factory=History)
+    lineage: Lineage = field(factory=Lineage)
+
+    @property
+    def contract(self) -> Contract:
+        return self.plan.study.contract
+
+    def without_crashes(self) -> Self:
+        """Return a copy without the replications in which cjlink 0.1.0 stored an exception."""
+        crashed = self.fits["failure"] == PluginError.code
+        lost = crashed.groupby([self.fits["condition"], self.fits["replication"]]).transform("any")
+        return evolve(self, fits=self.fits[~lost].reset_index(drop=True)) if lost.any() else self
 
     @classmethod
     def begun(cls, plan: Plan) -> Self:
@@ -87,6 +112,13 @@ class StudyRun(Result):
     @cached_property
     def verdict(self) -> Verdict:
         """What the protocol's decision rule makes of the figures."""
+        if (
+            crashed := self.fits["estimator"][self.fits["failure"] == PluginError.code]
+            .unique()
+            .tolist()
+        ):
+            why = f"{listed(crashed)} raised exceptions, which are no results; resume the run"
+            return Verdict(chosen=None, why=why, pilot=self.plan.pilot)
         return decide(self.scores)
 
     def __repr__(self) -> str:

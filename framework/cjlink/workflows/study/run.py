@@ -13,14 +13,18 @@ from cjlink.model import Sample, Workers
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, Stored
 from cjlink.store.writer import Writer, writing_if
-from cjlink.workflows.folders import save_result
+from cjlink.workflows.folders import result_parts, save_result
+from cjlink.workflows.reanalysis import concluded
+from cjlink.workflows.study.conditions import conditions_of
 from cjlink.workflows.study.execution import finishing, pool_for
-from cjlink.workflows.study.inputs import load_study, locate
+from cjlink.workflows.study.inputs import Study, load_study, locate
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.real_data import read_arm
-from cjlink.workflows.study.record import FITS, open_run, run_parts
+from cjlink.workflows.study.record import FITS, load_study_run, open_run
 from cjlink.workflows.study.replication import Fit, job_for
 from cjlink.workflows.study.result import StudyRun, fit_table
+from cjlink.workflows.study.reuse import with_reused
+from cjlink.workflows.verification import agreeing_builds
 
 # A save costs more the more parts there are, so a long run saves less often than a short one.
 _SAVE_SECONDS, _SAVE_SHARE = (1.0, 10.0), 0.01
@@ -35,6 +39,7 @@ def run_study(
     pilot: int | None = None,
     jobs: Jobs = 1,
     scheduler: str | None = None,
+    reuse: FolderPath | None = None,
 ) -> StudyRun:
     """Run a study, or go on with a run that was stopped.
 
@@ -56,6 +61,9 @@ def run_study(
         The number of processes to use. It changes no result.
     scheduler : str, optional
         The address of a dask scheduler, which is used in place of local processes.
+    reuse : path, optional
+        The folder of an earlier run, such as that of the protocol which this one amends. Its fits
+        are taken wherever this run would give the same ones.
 
     Returns
     -------
@@ -76,25 +84,44 @@ def run_study(
     >>> print(run.verdict.sentence)
     """
     path = locate(protocol)
-    data = Path(data or path.parent)
+    data = Path(data or (path if path.is_dir() else path.parent))
     if pilot is not None and pilot < 2:
         raise InputError("A pilot needs 2 replications or more.", "Raise --pilot.")
-    plan = Plan.of(load_study(path, data), pilot)
-    known = plan.study.protocol.arms
+    study, real = load_study(path, data), {}
+    if path.is_dir():
+        # A run's folder stands for its protocol and its data, and a pilot's for that pilot.
+        source = load_study_run(path)
+        real, size = source.real, source.plan.conditions[0].replications
+        if source.plan.pilot and source.plan.conditions != conditions_of(study.protocol):
+            pilot = pilot or size
+    plan, known = Plan.of(study, pilot), study.protocol.arms
     for name in sorted(set(arms) - set(known)):
         raise InputError(f"The study has no arm {name!r}.", nearest(name, known), path)
     with writing_if(out, StudyRun.kind) as writer, Workers.of(jobs) as workers:
         run = (
             _resumed(writer.previous, plan) if writer and writer.previous else StudyRun.begun(plan)
         )
-        chosen = {at for at, x in enumerate(run.plan.conditions) if not arms or x.arm in arms}
-        if waiting := {at: numbers for at, numbers in run.waiting().items() if at in chosen}:
-            unread = {run.plan.conditions[at].arm for at in waiting} - run.real.keys()
-            real = {arm: _real(arm, plan, data) for arm in sorted(unread) if known[arm].files}
-            run = _continued(evolve(run, real=run.real | real), waiting, writer, workers, scheduler)
-        if writer:
-            save_result(run, writer)
-    return run
+        run = evolve(run.without_crashes(), real=real | run.real)
+        if not _waiting(run, arms):
+            return save_result(concluded(run), writer)
+        if len(run.fits):
+            run = run.with_lineage(run.lineage.with_builds(agreeing_builds(run, workers)))
+        if reuse is not None:
+            earlier = load_study_run(reuse).without_crashes()
+            others = [x for x in earlier.builds if x.plugin in plan.plugins and x not in run.builds]
+            agreeing_builds(earlier, workers)
+            run = with_reused(run.with_lineage(run.lineage.with_builds(others)), earlier)
+        unread = {run.plan.conditions[at].arm for at in _waiting(run, arms)} - run.real.keys()
+        real = {arm: _real(arm, study, data) for arm in sorted(unread) if known[arm].files}
+        run = continued(evolve(run, real=run.real | real), arms, writer, workers, scheduler)
+        return save_result(concluded(run), writer)
+
+
+def _waiting(run: StudyRun, arms: Collection[str]) -> dict[int, list[int]]:
+    waiting, conditions = run.waiting(), run.plan.conditions
+    return {
+        at: numbers for at, numbers in waiting.items() if not arms or conditions[at].arm in arms
+    }
 
 
 def _resumed(stored: Stored, plan: Plan) -> StudyRun:
@@ -104,6 +131,11 @@ def _resumed(stored: Stored, plan: Plan) -> StudyRun:
         changes = "; ".join(map(str, diff(run.plan.study.content, plan.study.content)[:8]))
         how = changes if held == wanted else f"{held}, not {wanted}"
         cause = f"It holds a run of another protocol: {how}."
+        if run.plan.study.digest in [each.parent_digest for each in plan.study.pins.amendments]:
+            mend += " To take the fits that this amendment leaves as they were, add --reuse."
+        raise InputError(cause, mend, stored.folder)
+    if keys := run.contract.changes_to(plan.study.contract):
+        cause = f"It holds a run under another contract: {'; '.join(map(str, keys[:8]))}."
         raise InputError(cause, mend, stored.folder)
     if (run.plan.pilot, run.plan.replications) != (plan.pilot, plan.replications):
         cause = f"It holds a {run.plan.status} run of {run.plan.replications:,} replications."
@@ -111,25 +143,28 @@ def _resumed(stored: Stored, plan: Plan) -> StudyRun:
     return run
 
 
-def _real(name: str, plan: Plan, data: Path) -> Sample:
-    study = plan.study
-    sample, found = read_arm(name, study.protocol.arms[name], data, study.contract)
+def _real(name: str, study: Study, data: Path) -> Sample:
+    sample, found = read_arm(name, study.arm_as_written(name), data, study.contract)
     if found != (locked := study.pins.data[name]):
         cause = f"The data no longer match the lock: arms.{name}.files: {locked} → {found}."
         raise InputError(cause, "Use the files that the study was frozen with.", data)
     return sample
 
 
-def _continued(
+def continued(
     run: StudyRun,
-    waiting: dict[int, list[int]],
+    arms: Collection[str],
     writer: Writer | None,
     workers: Workers,
     scheduler: str | None,
 ) -> StudyRun:
+    """The run with all that waits in these arms fitted, or in every arm if none is named."""
+    waiting = _waiting(run, arms)
+    stretches = {*run.history.stretches, *((at, numbers[0]) for at, numbers in waiting.items())}
+    run = evolve(run, history=evolve(run.history, stretches=tuple(sorted(stretches))))
     # A plugin that is not installed is refused here, before any work.
     plugins = {registry().find(key, kind).key for _, key, kind in run.plan.steps}
-    if not plugins | {x.plugin for x in run.plan.measures.values()} <= registry().installed:
+    if not plugins <= registry().installed:
         workers = Workers(1, workers.progress)  # Another process would not find them.
     jobs = {job_for(run.plan, position, run.real): found for position, found in waiting.items()}
     what, done = f"Running {run.plan.study.protocol.name}", run.replications
@@ -168,5 +203,5 @@ class _Saver:
         first = self._saved == 0
         # Named by where it starts, so that a save which is cut short and repeated replaces itself.
         part = {f"{FITS}-{self._saved}": fit_table(self._run.plan, unsaved)}
-        self._writer.save(run_parts(self._run) | part if first else part, keep=not first)
+        self._writer.save(result_parts(self._run) | part if first else part, keep=not first)
         self._saved += len(unsaved)

@@ -25,6 +25,14 @@ def verdict_blocks(run: StudyRun) -> Iterator[Block]:
     if plan.pilot:
         said = "This pilot used other seeds than the frozen study does, and settles nothing."
         yield Paragraph(said, "warning")
+    if study.under:
+        said = (
+            f"This is a reanalysis under {study.contract.stamp}, and not the preregistered result."
+        )
+        yield Paragraph(said, "warning")
+    if run.history.reused:
+        said = "were taken from an earlier run, which had fitted them just as this one would."
+        yield Paragraph(f"{counted(run.history.reused, 'replication')} {said}", "aside")
     if timed := [c.metric for c in run.verdict.contests if plan.measures[c.metric].timed]:
         said = f"The rule came down to {timed[0]}, a time, so another run may end otherwise."
         yield Paragraph(said, "warning")

@@ -11,10 +11,20 @@ from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.sections import Section, configured, spelt_out
+from cjlink.kernel.trees import is_under, leaves
 from cjlink.kernel.typed import typed, untyped
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import conditions_of, refuse_large
-from cjlink.workflows.study.protocol import Arm, Choice, Protocol, Scope, Smallest, Split
+from cjlink.workflows.study.protocol import (
+    Arm,
+    Choice,
+    Protocol,
+    Scope,
+    Smallest,
+    Split,
+    is_contract_key,
+)
+from cjlink.workflows.study.real_data import ROW_RULES
 from cjlink.workflows.study.wording import bounds_text
 
 
@@ -30,7 +40,10 @@ def validated(protocol: Protocol, contract: Contract, source: object) -> Protoco
     metrics = {
         k: spelt_out(v, "metric", f"metrics.{k}", source) for k, v in protocol.metrics.items()
     }
-    arms = {name: _typed_arm(arm, f"arms.{name}", source) for name, arm in protocol.arms.items()}
+    arms = {
+        name: _typed_arm(arm, contract, f"arms.{name}", source)
+        for name, arm in protocol.arms.items()
+    }
     protocol = evolve(protocol, metrics=metrics, arms=arms)
     for path, scope in protocol.decision.scopes().items():
         _check_scope(scope, protocol, path, source)
@@ -46,16 +59,21 @@ def _check_names(names: Iterable[str], known: Collection[str], path: str, source
             raise InputError(f"{path} names {name!r} twice.", "Keep one.", source)
 
 
-def _typed_arm(arm: Arm, path: str, source: object) -> Arm:
+def _typed_arm(arm: Arm, contract: Contract, path: str, source: object) -> Arm:
     def at(levels: tuple[Any, ...]) -> Section:
-        section = arm.settings | dict(zip(arm.grid, levels, strict=True))
+        chosen = dict(zip(arm.grid, levels, strict=True))
+        keys = {key: chosen.pop(key) for key in arm.grid if is_contract_key(key)}
+        section, keys = arm.settings | chosen, _typed_keys(keys, contract, path, source)
         if arm.simulator:
-            return spelt_out(section, "simulator", f"{path}.simulator", source)
-        return dict(untyped(typed(section, Split, f"{path}.split", source)))
+            return spelt_out(section, "simulator", f"{path}.simulator", source) | keys
+        return dict(untyped(typed(section, Split, f"{path}.split", source))) | keys
 
     if twice := [factor for factor in arm.grid if factor in arm.settings]:
         cause = f"{path}.grid.{twice[0]} is also set in {path}.{arm.source}."
         raise InputError(cause, "Keep one.", source)
+    if arm.files and (rules := [key for key in arm.grid if is_under(key, ROW_RULES)]):
+        cause = f"{path}.grid varies {rules[0]}, but an arm's files are read once."
+        raise InputError(cause, "Run the study under each contract.", source)
     if "plugin" in arm.grid:
         raise InputError(f"{path}.grid varies the plugin.", "Give each its own arm.", source)
     sections = {
@@ -70,6 +88,23 @@ def _typed_arm(arm: Arm, path: str, source: object) -> Arm:
         grid[factor] = levels
     fixed: Any = {key: value for key, value in sections.popitem()[1].items() if key not in grid}
     return evolve(arm, grid=grid, **{arm.source: fixed})
+
+
+def _typed_keys(
+    keys: dict[str, Any], contract: Contract, path: str, source: object
+) -> dict[str, Any]:
+    """Levels of the contract's keys, as the contract types them."""
+    try:
+        values = leaves(contract.amended(keys).values) if keys else {}
+    except InputError as error:
+        raise InputError(
+            f"{path}.grid varies the contract: {error.cause}", error.mend, source
+        ) from None
+    if sections := [key for key in keys if key not in values]:
+        raise InputError(
+            f"{path}.grid.{sections[0]} is a section.", "Vary one of its keys.", source
+        )
+    return {key: values[key] for key in keys}
 
 
 def _check_scope(scope: Scope, protocol: Protocol, path: str, source: object) -> None:

@@ -2,37 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from attrs import evolve
-
-from cjlink.model import Workers
 from cjlink.workflows.interface import Workflow
-from cjlink.workflows.study.conditions import conditions_of
 from cjlink.workflows.study.exports import study_json, study_tables
-from cjlink.workflows.study.findings import study_findings
+from cjlink.workflows.study.findings import study_analysis, study_faults, study_findings
+from cjlink.workflows.study.reanalysis import rebuilt_run, refitted_run
 from cjlink.workflows.study.record import open_run, run_parts
-from cjlink.workflows.study.replication import job_for, replicate
 from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.summary import study_blocks
 
 if TYPE_CHECKING:
     from cjlink.report.page import Report
-
-
-def _refit(run: StudyRun, workers: Workers) -> StudyRun:
-    """The last finished replication of each condition, as the protocol defines it."""
-    protocol, stored = run.plan.study.protocol, run.plan.conditions
-    conditions = conditions_of(protocol)
-    if run.plan.pilot and conditions != stored:
-        conditions = conditions_of(protocol, stored[0].replications)
-    plan = evolve(run.plan, conditions=conditions)
-    last = run.fits.groupby("condition")["replication"].max().to_dict()
-    tasks = [
-        (job_for(plan, at, run.real), [min(last[at], condition.replications - 1)])
-        for at, condition in enumerate(conditions)
-        if at in last
-    ]
-    again = workers.map(replicate, tasks, "Fitting again")
-    return StudyRun.begun(plan).with_fits([fit for fits in again for fit in fits])
 
 
 def _report(run: StudyRun) -> "Report":
@@ -44,10 +23,15 @@ def _report(run: StudyRun) -> "Report":
 STUDY = Workflow(
     load=open_run,
     parts=run_parts,
-    refit=_refit,
-    refitted="The last finished replication of each condition agrees with a refit, times aside. "
-    "The other replications were not fitted again.",
+    steps=lambda run: run.plan.stamps,
+    refit=refitted_run,
+    checked="Replications from every condition and every stretch of the run agree with a refit, "
+    "times aside.",
+    unchecked="The other replications, which were not fitted again.",
     findings=study_findings,
+    faults=study_faults,
+    rebuild=rebuilt_run,
+    analysis=study_analysis,
     summarise=study_blocks,
     as_json=study_json,
     export=study_tables,

@@ -1,0 +1,137 @@
+"""Analyses of the same evidence side by side. The first is the original."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from cjlink.errors import listed
+from cjlink.kernel.digests import named_fields
+from cjlink.kernel.trees import is_under
+from cjlink.model.stamp import Change
+from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.catalogue import change_table, split_changes, with_plugins
+from cjlink.report.text import number, percent
+from cjlink.workflows.lineage import Analysis, Conclusion
+
+CHANGED, MOVED = "conclusion changes", "outside the original's interval"
+_ABOUT_THE_CONTRACT = ("schema", "id", "version", "extends", "reason", "decisions")
+
+
+def labels_of(analyses: Sequence[Analysis]) -> list[str]:
+    """Each by its contract's name if that differs, and by the few keys that were set."""
+    original, labels = analyses[0], ["original"]
+    for at, each in enumerate(analyses[1:], 1):
+        renamed = each.contract.name != original.contract.name
+        changes = each.contract.changes if renamed else original.contract.changes_to(each.contract)
+        chosen = [f"{c.key}={c.new}".removesuffix(".0") for c in split_changes(changes)[0]]
+        chosen += [f"seed {each.seed}"] * (each.seed != original.seed)
+        label = each.contract.name if renamed or not 0 < len(chosen) <= 2 else ", ".join(chosen)
+        labels.append(f"{label} ({at})" if label in labels else label)
+    return labels
+
+
+def _counterpart(found: Conclusion, original: Analysis) -> Conclusion | None:
+    for key in (found.name, *found.aliases):
+        for each in original.conclusions:
+            if key in (each.name, *each.aliases):
+                return each
+    return None
+
+
+def _change(was: Conclusion | None, now: Conclusion) -> str:
+    if was is None or was is now:
+        return ""
+    if was.verdict != now.verdict:
+        return CHANGED
+    return MOVED if now.estimate < was.lower or now.estimate > was.upper else ""
+
+
+def comparison_table(analyses: Sequence[Analysis]) -> pd.DataFrame:
+    """A row for each finding under each analysis, with how it differs from the original's."""
+    rows: dict[str, list[dict[str, Any]]] = {}
+    for label, each in zip(labels_of(analyses), analyses, strict=True):
+        for found in each.conclusions:
+            was = found if each is analyses[0] else _counterpart(found, analyses[0])
+            row = {
+                "finding": found.name,
+                "analysis": label,
+                **named_fields(found, "unit estimate lower upper verdict"),
+                "compared_with": (was or found).name,
+                "difference": found.estimate - was.estimate if was else math.nan,
+                "change": _change(was, found),
+                "contract": each.contract.name,
+                "contract_status": each.contract.status,
+                "contract_digest": each.contract.digest,
+            }
+            rows.setdefault(row["compared_with"], []).append(row)
+    return pd.DataFrame([row for group in rows.values() for row in group])
+
+
+def comparison_answer(table: pd.DataFrame) -> Paragraph:
+    changed, moved = (table[table["change"] == kind] for kind in (CHANGED, MOVED))
+    said = "No conclusion differs from the original analysis's."
+    if len(changed):
+        said = f"A conclusion changes under {_where(changed)}."
+    if len(moved):
+        said += f" An estimate falls outside the original's interval under {_where(moved)}."
+    return Paragraph(said, "warning" if len(changed) or len(moved) else "plain")
+
+
+def _where(rows: pd.DataFrame) -> str:
+    findings = list(rows["compared_with"].unique())
+    more = f"; and {len(findings) - 3:,} more" * (len(findings) > 3)
+    return f"{listed(rows['analysis'].unique())} ({'; '.join(findings[:3])}{more})"
+
+
+def comparison_blocks(analyses: Sequence[Analysis]) -> Iterator[Block]:
+    table, labels = comparison_table(analyses), labels_of(analyses)
+    if len(table):
+        yield comparison_answer(table)
+        yield Heading("Against the original analysis")
+        rows, before = [], None
+        for row in table.to_dict("records"):
+            rows.append([row["finding"] * (row["finding"] != before), *_cells(row)])
+            before = row["finding"]
+        yield Table(["finding", "analysis", "conclusion", "", "estimate", "interval"], rows, 4)
+    yield Heading("What was changed")
+    stored = f", in the folder {digest[:12]}" if (digest := analyses[0].folder_digest) else ""
+    yield Paragraph(f"The original was under {analyses[0].contract.stamp}{stored}.")
+    if not len(table):
+        yield Paragraph("Judgements have been added since, so its findings are not compared.")
+    for label, each in zip(labels[1:], analyses[1:], strict=True):
+        yield from _change_blocks(label, analyses[0], each)
+
+
+def _cells(row: dict[Any, Any]) -> list[str]:
+    def shown(value: float) -> str:
+        return percent(value, 1) if row["unit"] == "share" else number(value)
+
+    ends = "" if math.isnan(row["lower"]) else f"{shown(row['lower'])} to {shown(row['upper'])}"
+    estimate = "" if math.isnan(row["estimate"]) else shown(row["estimate"])
+    flag = {CHANGED: "changes", MOVED: "moves", "": ""}[row["change"]]
+    return [row["analysis"], row["verdict"], flag, estimate, ends]
+
+
+def _change_blocks(label: str, original: Analysis, variant: Analysis) -> Iterator[Block]:
+    changes = original.contract.changes_to(variant.contract)
+    changes = tuple(change for change in changes if not is_under(change.key, _ABOUT_THE_CONTRACT))
+    read = [change for change in changes if is_under(change.key, (*original.reads, *variant.reads))]
+    idle = split_changes([change for change in changes if change not in read])[0]
+    chosen, following = split_changes(read)
+    if variant.seed != original.seed:
+        chosen += (Change("seed", original.seed, variant.seed),)
+    under = f"{label}: under {variant.contract.name} ({variant.contract.status})."
+    yield Paragraph(under + " No key that this result reads differs." * (not chosen))
+    if chosen:
+        yield change_table(chosen)
+    if following:
+        yield Paragraph(f"Also {with_plugins(following)}.", "aside")
+    if idle:
+        yield Paragraph(f"Changed, but cannot affect this result: {'; '.join(map(str, idle))}.")
+    if variant.reference and variant.reference != original.reference:
+        yield Paragraph(
+            f"The reference was fitted again. Its digest was {original.reference[:12]}, and is "
+            f"now {variant.reference[:12]}."
+        )

@@ -1,0 +1,71 @@
+"""Where a result came from: the analyses that led to it, and the code that has worked on it."""
+
+import math
+from collections.abc import Iterable
+from typing import Self
+
+from attrs import evolve, field, frozen
+
+from cjlink.kernel.contract import Contract
+from cjlink.model.stamp import Build
+from cjlink.store.codec import record
+from cjlink.store.folder import Stored
+
+
+@frozen
+class Conclusion:
+    """One thing that a result found, in a form that any two analyses can be compared on."""
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    """What else finds it in another analysis, where the name does not. The closest comes first."""
+    unit: str = ""
+    estimate: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+    verdict: str = ""
+    """What a reader would conclude, in words that are equal only if that is."""
+
+
+def direction(lower: float, upper: float) -> str:
+    """The verdict on a difference, from its interval."""
+    if math.isnan(lower + upper):
+        return "no interval"
+    return "above zero" if lower > 0 else "below zero" if upper < 0 else "may be zero"
+
+
+@frozen(kw_only=True)
+class Analysis:
+    """What one analysis of some evidence used, and what it found."""
+
+    contract: Contract
+    seed: int | None
+    reads: tuple[str, ...]
+    """The keys, or sections, of the contract that can affect it."""
+    conclusions: tuple[Conclusion, ...]
+    reference: str = ""
+    """The digest of the rubric reference that it is, or that it was linked to."""
+    folder_digest: str | None = None
+
+
+@frozen
+class Lineage:
+    analyses: tuple[Analysis, ...] = ()
+    """For a reanalysis: the original, then each step in turn, with this result last."""
+    builds: tuple[Build, ...] = ()
+    """Beside those that it is stamped with: builds that were shown to give the same numbers."""
+    software: dict[str, str] = field(factory=dict)
+    """What last stored it."""
+
+    def with_builds(self, builds: Iterable[Build]) -> Self:
+        return evolve(self, builds=tuple(dict.fromkeys([*self.builds, *builds])))
+
+
+def lineage_in(stored: Stored) -> Lineage:
+    """Version 1 of the format has none."""
+    return stored.get("lineage", Lineage) if "lineage" in stored.manifest.parts else Lineage()
+
+
+record(Conclusion, "name aliases unit estimate lower upper verdict")
+record(Analysis, "contract seed reads conclusions reference folder_digest")
+record(Lineage, "analyses builds software")

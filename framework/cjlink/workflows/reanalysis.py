@@ -1,0 +1,124 @@
+"""What if the contract had been different? A reanalysis gives what a rebuild would give."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from attrs import evolve
+
+from cjlink.errors import InputError
+from cjlink.kernel.contract import ContractSource, Overrides
+from cjlink.model import Workers
+from cjlink.model.workers import Jobs
+from cjlink.store.folder import FolderPath
+from cjlink.store.manifest import read_manifest
+from cjlink.store.writer import Writer, writing_if
+from cjlink.workflows.folders import load_contract, load_result, save_result
+from cjlink.workflows.interface import Request, Result, ResultT
+from cjlink.workflows.lineage import Analysis, Lineage
+from cjlink.workflows.verification import agreeing_builds
+
+
+def reanalyse(
+    source: Result | FolderPath,
+    *,
+    out: FolderPath | None = None,
+    contract: ContractSource = None,
+    overrides: Overrides = (),
+    estimators: str | Sequence[str] | None = None,
+    seed: int | None = None,
+    jobs: Jobs = 1,
+) -> Result:
+    """Fit a result of any kind again, as its raw files would be fitted under another contract.
+
+    Parameters
+    ----------
+    source : Result or path
+        A link, cohort, reference, equating or study run, or its folder. It is left untouched.
+    out : path, optional
+        A new folder for the reanalysis.
+    contract : Contract, str or path, optional
+        Without it, the stored contract.
+    overrides : mapping or iterable of str, optional
+        Values to change in that contract, by dotted key or as `key=value`.
+    estimators : str or sequence of str, optional
+        For a link: other estimators than the stored ones.
+    seed : int, optional
+        Without it, the stored seed.
+    jobs : int, default 1
+        The number of processes.
+
+    Returns
+    -------
+    Result
+        Of the same kind. Its summary and its page compare it with the original.
+
+    Raises
+    ------
+    InputError
+        If the folder lacks something that the other contract needs.
+    CheckError
+        If a plugin no longer gives the stored numbers.
+    """
+    old = opened_for_reanalysis(source, out)
+    asked = load_contract(old.contract if contract is None else contract, overrides)
+    with new_folder(out, old.kind) as writer, Workers.of(jobs) as workers:
+        lineage = Lineage(analyses_behind(old, source), tuple(agreeing_builds(old, workers)))
+        request = Request(contract=asked, seed=seed, estimators=as_names(estimators), writer=writer)
+        # The last analysis stands for the new one until that has its conclusions.
+        pending = evolve(lineage.analyses[-1], contract=asked, conclusions=(), folder_digest=None)
+        lineage = evolve(lineage, analyses=(*lineage.analyses, pending))
+        new = old.workflow.rebuild(old, evolve(request, lineage=lineage), workers)
+        return save_result(concluded(new.with_lineage(lineage)), writer)
+
+
+def as_names(estimators: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (estimators,) if isinstance(estimators, str) else tuple(estimators or ())
+
+
+def _folder_of(source: Result | FolderPath) -> Path | None:
+    return getattr(source, "folder", None) if isinstance(source, Result) else Path(source)
+
+
+def opened_for_reanalysis(source: Result | FolderPath, out: FolderPath | None) -> Result:
+    if (
+        out
+        and (folder := _folder_of(source))
+        and Path(out).resolve().is_relative_to(Path(folder).resolve())
+    ):
+        raise InputError(
+            "A reanalysis leaves its parent untouched.", "Give a folder outside it.", out
+        )
+    return (source if isinstance(source, Result) else load_result(source)).subject
+
+
+def analyses_behind(old: Result, source: Result | FolderPath) -> tuple[Analysis, ...]:
+    """The original and each step since, down to `old`. Any that saw less evidence are left out."""
+    stored = (
+        read_manifest(folder).digest if (folder := _folder_of(source)) and folder.exists() else None
+    )
+    own = evolve(old.workflow.analysis(old), folder_digest=stored)
+    return (*(each for each in old.lineage.analyses[:-1] if each.conclusions), own)
+
+
+def concluded(result: ResultT) -> ResultT:
+    """A reanalysis, with its own conclusions as the last of its lineage."""
+    if not (analyses := result.lineage.analyses):
+        return result
+    analyses = (*analyses[:-1], result.workflow.analysis(result))
+    return result.with_lineage(evolve(result.lineage, analyses=analyses))
+
+
+@contextmanager
+def new_folder(out: FolderPath | None, kind: str) -> Iterator[Writer | None]:
+    with writing_if(out, kind) as writer:
+        if writer and writer.previous:
+            raise InputError(f"It holds a stored {kind} already.", "Give a new folder.", out)
+        yield writer
+
+
+def refuse_estimators(request: Request) -> None:
+    if request.estimators:
+        raise InputError(
+            "Only a link can be reanalysed by other estimators.", "Leave out --estimator."
+        )

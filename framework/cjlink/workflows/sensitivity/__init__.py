@@ -1,0 +1,1 @@
+"""One result under several contracts, side by side."""

@@ -1,0 +1,56 @@
+"""A sensitivity analysis."""
+
+import pandas as pd
+from attrs import frozen
+
+from cjlink.kernel.contract import Contract
+from cjlink.model.stamp import Stamp
+from cjlink.report.text import counted
+from cjlink.workflows.comparison import comparison_answer, comparison_table
+from cjlink.workflows.interface import Result
+from cjlink.workflows.lineage import Lineage
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class Sensitivity(Result):
+    """The findings of one result under each of several variants of its contract.
+
+    Attributes
+    ----------
+    original : Result
+        What was varied.
+    variants : tuple of Contract
+        As they were asked for.
+    table : pandas.DataFrame
+        A row for each finding under each analysis, as in `sensitivity.csv`.
+    """
+
+    kind = "sensitivity"
+    original: Result
+    variants: tuple[Contract, ...]
+    seed: int | None
+    estimators: tuple[str, ...]
+    stamps: dict[str, Stamp]
+    """Of the variants' plugins."""
+    valid: bool
+    lineage: Lineage
+
+    @property
+    def contract(self) -> Contract:
+        return self.original.contract
+
+    @property
+    def subject(self) -> Result:
+        return self.original
+
+    @property
+    def all_valid(self) -> bool:
+        return self.valid
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return comparison_table(self.lineage.analyses)
+
+    def __repr__(self) -> str:
+        answer = comparison_answer(self.table).text
+        return f"<Sensitivity to {counted(len(self.variants), 'variant')}: {answer}>"

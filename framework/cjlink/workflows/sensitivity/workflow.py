@@ -1,0 +1,91 @@
+"""Sensitivity analyses, as the rest of the program sees them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from attrs import evolve
+
+from cjlink.errors import listed
+from cjlink.model import Workers
+from cjlink.model.stamp import Stamp
+from cjlink.report.blocks import Block, Paragraph
+from cjlink.report.text import counted
+from cjlink.workflows.comparison import labels_of
+from cjlink.workflows.findings import Finding, Findings
+from cjlink.workflows.interface import Extent, Request, Result, Workflow
+from cjlink.workflows.lineage import Lineage
+from cjlink.workflows.sensitivity.record import open_sensitivity, sensitivity_parts
+from cjlink.workflows.sensitivity.result import Sensitivity
+from cjlink.workflows.sensitivity.run import varied
+
+if TYPE_CHECKING:
+    from cjlink.report.page import Report
+
+# A conclusion does not know how much Monte Carlo error it holds. 4 SEs are at most this share.
+_OF_THE_INTERVAL, _LEAST_TOLERANCE = 0.05, 1e-3
+
+
+def _steps(result: Sensitivity) -> list[tuple[str, Stamp]]:
+    steps = result.original.workflow.steps(result.original)
+    used = {stamp.plugin for _, stamp in steps}
+    return steps + [("in a variant", x) for x in result.stamps.values() if x.plugin not in used]
+
+
+def _refit(result: Sensitivity, extent: Extent, workers: Workers) -> Sensitivity:
+    old, again = result.original, result
+    if extent.plugins >= result.stamps.keys():
+        earlier = result.lineage.analyses[: -len(result.variants) - 1]
+        behind = Lineage((*earlier, old.workflow.analysis(old)))
+        again = varied(old, result.variants, result.seed, result.estimators, behind, workers)
+    return evolve(again, original=old.workflow.refit(old, extent, workers))
+
+
+def _rebuild(result: Sensitivity, request: Request, workers: Workers) -> Result:
+    return result.original.workflow.rebuild(result.original, request, workers)
+
+
+def _findings(result: Sensitivity) -> Findings:
+    table = result.table.drop_duplicates(["finding", "analysis"])
+    table = table.set_axis(table["finding"] + ", under " + table["analysis"])
+    width = np.nan_to_num((table["upper"] - table["lower"]).to_numpy())
+    tolerance = np.maximum(_OF_THE_INTERVAL * width, _LEAST_TOLERANCE)
+    own = {
+        f"The {x} of": Finding(table[x], tolerance)
+        for x in ("estimate", "lower", "upper", "verdict")
+    }
+    return dict(result.original.workflow.findings(result.original)) | own
+
+
+def _summarise(result: Sensitivity) -> list[Block]:
+    variants, findings = len(result.variants), result.table["compared_with"].nunique()
+    said = f"This compares {counted(findings, 'finding')} under {counted(variants, 'variant')}."
+    invalid = [] if result.valid else [Paragraph("A fit in some variant is invalid.", "warning")]
+    return [Paragraph(said, "answer"), *invalid]
+
+
+def _report(result: Sensitivity) -> "Report":
+    from cjlink.report.provenance import stamped_report
+
+    labels = listed(labels_of(result.lineage.analyses)[1:])
+    methods = [f"We fitted the same evidence again under {labels}, and compared the findings."]
+    title, parts = "How far the findings depend on the contract", _summarise(result)
+    return stamped_report("Sensitivity", title, parts, result.contract, _steps(result), {}, methods)
+
+
+SENSITIVITY = Workflow(
+    load=open_sensitivity,
+    parts=sensitivity_parts,
+    steps=_steps,
+    refit=_refit,
+    checked="The original agrees with a refit, and so does each variant, to a twentieth of each "
+    "interval.",
+    unchecked="Whatever the verification of the original leaves out without --all.",
+    findings=_findings,
+    faults=lambda result: result.original.faults,
+    rebuild=_rebuild,
+    analysis=lambda result: result.original.workflow.analysis(result.original),
+    summarise=_summarise,
+    as_json=lambda result: {"contract": result.contract.stamp},
+    export=lambda _: {},
+    report=_report,
+)

@@ -1,0 +1,125 @@
+"""Check a stored result by fitting it again, and that today's code still gives its numbers."""
+
+from collections.abc import Iterator
+
+from attrs import field, frozen
+
+from cjlink.errors import CheckError, listed
+from cjlink.kernel.registry import registry
+from cjlink.model import Workers
+from cjlink.model.stamp import Build
+from cjlink.model.workers import Jobs
+from cjlink.store.folder import FolderPath
+from cjlink.workflows.findings import differences
+from cjlink.workflows.folders import load_result
+from cjlink.workflows.interface import Extent, Result
+
+_EXPORTS = "The CSV tables and the page, which `cjlink report` writes again."
+
+
+@frozen
+class Verification:
+    """What a verification found.
+
+    Attributes
+    ----------
+    differences : list of str
+        What is wrong, or differs in a refit.
+    missing : list of str
+        The plugins that are not installed, so that their part could not be checked.
+    checked : str
+        What agrees, if nothing differs.
+    unchecked : list of str
+        What else was left out.
+    """
+
+    differences: list[str]
+    missing: list[str] = field(factory=list)
+    checked: str = ""
+    unchecked: list[str] = field(factory=list)
+
+    @property
+    def verified(self) -> bool:
+        """Whether nothing differs, and no check was prevented."""
+        return not (self.differences or self.missing)
+
+
+def verify(
+    source: Result | FolderPath, *, everything: bool = False, jobs: Jobs = 1
+) -> Verification:
+    """Check a result of any kind against its digests, and by fitting it again.
+
+    Parameters
+    ----------
+    source : Result or path
+        A result, or its folder.
+    everything : bool, default False
+        Whether to fit it all again: Phase A too, and every replication of a study.
+    jobs : int, default 1
+        The number of processes.
+
+    Returns
+    -------
+    Verification
+
+    Raises
+    ------
+    CheckError
+        If a file is damaged.
+    """
+    result = source if isinstance(source, Result) else load_result(source)
+    workflow, used = result.workflow, _plugins_of(result)
+    extent = Extent(
+        frozenset(used) & frozenset(registry().plugins), "all" if everything else "usual"
+    )
+    with Workers.of(jobs) as workers:
+        found = [*result.faults, *_refit_differences(result, extent, workers)]
+    missing = [_missing(key, result) for key in used if key not in extent.plugins]
+    checked = (
+        "Everything agrees with a refit from the stored input." if everything else workflow.checked
+    )
+    skipped = [workflow.unchecked] * bool(workflow.unchecked and not everything)
+    return Verification(found, missing, checked, [*skipped, _EXPORTS])
+
+
+def _plugins_of(result: Result) -> list[str]:
+    return list(dict.fromkeys(stamp.plugin for _, stamp in result.workflow.steps(result)))
+
+
+def _refit_differences(result: Result, extent: Extent, workers: Workers) -> Iterator[str]:
+    workflow = result.workflow
+    refit = workflow.refit(result, extent, workers)
+    return differences(workflow.findings(result), workflow.findings(refit))
+
+
+def _missing(key: str, result: Result) -> str:
+    packages = [
+        f"{x.distribution} {x.version}" for x in result.builds if x.plugin == key and x.distribution
+    ]
+    mend = f"Install {packages[-1]}." if packages else "The result does not record its package."
+    cause = f"What depends on {key} could not be checked, since that plugin is not installed."
+    return f"{cause} {mend}{registry().broken_note()}"
+
+
+def agreeing_builds(result: Result, workers: Workers) -> list[Build]:
+    """The installed builds of a result's plugins that it has not met, once they pass a test.
+
+    Raises
+    ------
+    CheckError
+        If they do not give the stored numbers on a sample of the stored fits.
+    """
+    # Without a package, a plugin's source is not all that defines it.
+    met = {(x.plugin, x.source) for x in result.builds if x.distribution and x.source}
+    builds = [registry().builds[key] for key in _plugins_of(result) if key in registry().plugins]
+    if not (new := [build for build in builds if (build.plugin, build.source) not in met]):
+        return []
+    extent = Extent(frozenset(build.plugin for build in new), "sample")
+    if found := next(_refit_differences(result, extent, workers), None):
+        raise CheckError(
+            "A plugin's numbers have moved, and its version has not. The code of "
+            f"{listed(build.plugin for build in new)} may not be what made this result. {found}",
+            "Install the build that its requirements.txt names. Or give the changed plugin a new "
+            "version, and name that in a new run or a reanalysis.",
+        )
+    return [build for build in new if build not in result.builds]

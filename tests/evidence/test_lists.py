@@ -96,3 +96,36 @@ def test_bad_pairs(write, text, says):
     with pytest.raises(InputError, match=says) as refusal:
         read_pairs(write(text), ITEMS)
     assert refusal.value.row == 3
+
+
+@pytest.mark.parametrize("phase_a", ["theta_raw_eap", "theta_mean"])
+def test_an_item_log_gives_its_phase_a_score(write, phase_a):
+    log = f"refit_id,item_id,set_id,theta_link_eap,{phase_a}\n1,p,2,1.75,0.25"
+    assert cells(read_points(write(log))) == [["2", "p", 0.25]]
+    with pytest.raises(InputError, match="only linked scores"):
+        read_points(write(log.replace(phase_a, "degree")))
+
+
+def test_pairs_keep_a_frames_index():
+    frame = pd.DataFrame({"a": ["p", None, "q"], "b": ["q", None, "p"]}, index=[30, 20, 10])
+    assert read_pairs(frame, ITEMS)["A_item"].to_dict() == {30: "p", 10: "q"}
+
+
+def test_an_ordered_categorical_gives_the_order_of_levels():
+    levels = ["poor", "fair", "absent", "good"]
+    grades = pd.Categorical(["good", "absent", None, "poor"], levels, ordered=True)
+    frame = pd.DataFrame({"grade": grades}, index=list("pqrs"))
+    labels = read_labels(frame, missing="Absent")["label"]
+    assert (list(labels), labels.cat.ordered) == (["good", "poor"], True)
+    assert list(labels.cat.categories) == ["poor", "fair", "good"]
+    assert read_labels(frame.assign(grade=grades.as_unordered()))["label"].dtype == object
+
+
+def test_any_column_may_be_the_label(write):
+    file = write("Marks\n,Band\n1,B\n2,A")
+    assert cells(read_labels(file, label_column="band")) == [["", "1", "B"], ["", "2", "A"]]
+    with pytest.raises(InputError, match="--label-column"):
+        read_labels(file)
+    assert cells(read_labels(write("item,label,grade\np,A,A"))) == [["", "p", "A"]]
+    with pytest.raises(InputError, match="spreadsheet's error"):
+        read_labels(write("item,label\np,#SPILL!"))

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from cjlink.errors import InputError
-from cjlink.evidence import formats, read_judgements, read_points, read_table
+from cjlink.evidence import read_judgements, read_points, read_table
+from cjlink.evidence.formats import lines
 from cjlink.model import limits
 
 CLEAN = "item,set,theta\nZoë,H,-0.25\n007,H,1.5\nNA,S,2\n"
@@ -51,6 +52,8 @@ VARIANTS = {
     "write.table": '"item" "set" "theta"\n"1" "Zoë" "H" -0.25\n"2" "007" "H" 1.5\n"3" "NA" "S" 2',
     "json lines": pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_json(orient="records", lines=True),
     "json array": pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_json(orient="records", indent=1),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "one padded cell": CLEAN.replace("007,H", ' "007",H '),
     "excel": workbook(notes=[["Read me"]], data=[["Title"], [], *([None, *r] for r in ROWS)]),
 }
 
@@ -84,12 +87,18 @@ def test_an_encoding_can_be_named(write):
         ('{"item": "p"}\n{"item"', 2, "JSON object"),
         ('{"item": ' + "[" * 100_000, 1, "JSON object"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\0", None, "Save it as"),
-        (gzip.compress(CLEAN.encode(), mtime=0), None, "Save it as"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], None, "cut short"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504), None, "Save it as"),
+        (bytes(4096), None, "only NUL bytes"),
+        (CLEAN.encode() * 50 + bytes(3), None, "NUL bytes"),
+        (b"PAR1\0broken", None, "damaged"),
+        ('[{"item": "p", "theta": 1}, 7]', 2, "JSON object"),
+        ('[{"item": "p", "theta": 1}', 2, "JSON object"),
+        ('{"item": "p", "theta": 1}\n{"item": "q\\ud83d", "theta": 2}', 2, "lone surrogate"),
         (b"PK\x03\x04broken", None, "damaged"),
         (workbook(one=ROWS, two=ROWS), None, "'one', 'two'"),
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_what_cannot_be_read_says_why(write, content, row, says):
     file = write(content)
@@ -111,7 +120,7 @@ def test_what_is_not_a_file_says_so(tmp_path):
         (limits, "ROWS"),
         (limits, "ITEMS"),
         (limits, "CELLS"),
-        (formats, "LINES"),
+        (lines, "LINES"),
     ],
 )
 def test_each_limit_is_held(write, monkeypatch, module, limit):
@@ -127,6 +136,6 @@ def test_a_workbook_is_measured_before_it_is_parsed(write, monkeypatch):
         archive.writestr("xl/worksheets/sheet1.xml", b"<row></row>" * (limits.ROWS + 100))
     with pytest.raises(InputError, match="rows is past the limit"):
         read_table(write(stream.getvalue()))
-    monkeypatch.setattr(limits, "EXCEL_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
     with pytest.raises(InputError, match="unpacked bytes"):
         read_table(write(stream.getvalue()))

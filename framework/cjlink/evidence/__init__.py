@@ -11,6 +11,7 @@ from cjlink.evidence.lists import (
     read_pairs,
     read_points,
 )
+from cjlink.evidence.options import parse_outcomes, parse_where
 from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.spelling import other_spelling, unknown_id
 from cjlink.evidence.table import Table
@@ -24,6 +25,8 @@ __all__ = [
     "is_judgement_table",
     "other_spelling",
     "parse_columns",
+    "parse_outcomes",
+    "parse_where",
     "read_draws",
     "read_items",
     "read_judgements",

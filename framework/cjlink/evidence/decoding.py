@@ -1,31 +1,37 @@
 """A file's bytes as text."""
 
-from contextlib import suppress
+import codecs
 
 from cjlink.errors import InputError
 
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1251", "cp1253", "gb18030", "cp932", "cp949"),
+)
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-def decoded(data: bytes, encoding: str | None = None, file: object = None) -> str:
+
+def decoded(data: bytes, encoding: str | None = None, file: object = None) -> tuple[str, str]:
+    """The text, and the name of its encoding. A byte-order mark overrules `encoding`."""
+    if data and not data.strip(b"\0"):
+        cause = "The file holds only NUL bytes, as one does when saving or copying it has failed."
+        raise InputError(cause, "Export or copy it again.", file)
+    if encoding is None or data.startswith(_BYTE_ORDER_MARKS):
+        import chardet
+
+        encoding = chardet.detect(
+            data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+        )["encoding"]
+    mend = "Save it as UTF-8 text or as .xlsx, or name its encoding with --encoding."
+    if encoding is None:
+        raise InputError("The file is not text, or is damaged.", mend, file)
     try:
-        text = data.decode(encoding or _encoding(data))
+        text, name = data.decode(encoding), codecs.lookup(encoding).name
     except LookupError:
         mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis."
         raise InputError(f"There is no encoding called {encoding!r}.", mend, file) from None
     except UnicodeError:
-        cause = f"The file is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text."
-        mend = "Save it as UTF-8 text or as .xlsx, or name its encoding with --encoding."
-        raise InputError(cause, mend, file) from None
+        raise InputError(f"The file is not {encoding} text.", mend, file) from None
     # Files that were joined end to end have a byte-order mark each.
-    return text.replace("\ufeff", "").removesuffix("\x1a")
-
-
-def _encoding(data: bytes) -> str:
-    # Asked about valid UTF-8, the detector sometimes prefers cp1252, and garbles IDs such as µ1.
-    with suppress(UnicodeError):
-        if "\0" not in data.decode():
-            return "utf-8"
-    from charset_normalizer import from_bytes
-
-    allowed = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["cp1252"]
-    best = from_bytes(data, cp_isolation=allowed, threshold=float("inf")).best()
-    return best.encoding if best else "utf-8"
+    text = text.replace("\ufeff", "").removesuffix("\x1a")
+    return text, "utf-8" if name in ("ascii", "utf-8-sig") else name

@@ -27,6 +27,8 @@ def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> T
     blank = ids == ""
     if blank.any():
         ids[blank] = _derived_ids(rows[blank], source[blank], distinct_files)
+        if blank.all() and not source.any():  # Their occurrences tell these apart.
+            return ids
     if len(set(ids)) == len(ids):
         return ids
     codes = factorize(ids.tolist())[0]
@@ -101,12 +103,14 @@ def error_at(rows: pd.DataFrame, at: int, cause: str, mend: str) -> InputError:
 def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> list[str]:
     """Digest the JSON array [judge, A_set, A_item, B_set, B_item, outcome, y_A, occurrence]."""
     contents = _contents(rows)
-    codes = factorize(contents)[0]
-    # Rows that differ only in their counts are numbered by count, so position does not matter.
-    order = np.lexsort((rows["count"].to_numpy(), source))
-    groups = (codes[order],) if distinct_files else (codes[order], source[order])
-    occurrence = np.empty(len(rows), dtype=np.int64)
-    occurrence[order] = _occurrences(*groups)
+    codes, distinct = factorize(contents)
+    occurrence = np.zeros(len(rows), dtype=np.int64)
+    if len(distinct) < len(rows):
+        repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)
+        # Rows that differ only in their counts are numbered by count, so position does not matter.
+        order = repeated[np.lexsort((rows["count"].to_numpy()[repeated], source[repeated]))]
+        groups = (codes[order],) if distinct_files else (codes[order], source[order])
+        occurrence[order] = _occurrences(*groups)
     return [
         DERIVED + sha256(f"[{content},{nth}]".encode()).hexdigest()[:24]
         for content, nth in zip(contents, occurrence.tolist(), strict=True)
@@ -115,17 +119,25 @@ def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> list
 
 def _contents(rows: pd.DataFrame) -> list[str]:
     names = ["judge", "A_set", "A_item", "B_set", "B_item", "outcome"]
-    text = np.column_stack([each(json.dumps, rows[name].to_numpy()) for name in names])
+    text = {name: each(json.dumps, rows[name].to_numpy()) for name in names}
     y = rows["y_A"].to_numpy()
     # Without an order, the winner goes first; if there is none, the item that sorts first does.
-    free = ~rows["ordered"].to_numpy() & (rows["outcome"].to_numpy() != "graded")
+    free = ~rows["ordered"].to_numpy() & (text["outcome"] != '"graded"')
     swap = free & (y == 0)
     level = np.flatnonzero(free & (y != 0) & (y != 1))
-    swap[level] = text[level, 1] + text[level, 2] > text[level, 3] + text[level, 4]
-    text[swap, 1:5] = text[swap][:, [3, 4, 1, 2]]
-    values, codes = np.unique(np.where(swap, 1 - y, y), return_inverse=True)
-    scores = np.array(["null" if np.isnan(v) else f"{abs(v):g}" for v in values], dtype=object)
-    return list(map(",".join, zip(*text.T.tolist(), scores[codes].tolist(), strict=True)))
+    a, b = (text[f"{side}_set"][level] + text[f"{side}_item"][level] for side in "AB")
+    swap[level] = a > b
+    for one, other in (("A_set", "B_set"), ("A_item", "B_item")):
+        text[one][swap], text[other][swap] = text[other][swap], text[one][swap]
+    codes, values = pd.factorize(np.where(swap, 1 - y, y), use_na_sentinel=False)
+    scores = np.array([_score_text(value) for value in values.tolist()], dtype=object)
+    columns = (column.tolist() for column in (*text.values(), scores[codes]))
+    return list(map(",".join, zip(*columns, strict=True)))
+
+
+def _score_text(y: float) -> str:
+    """Rounded, so that a soft outcome has one identity whichever side it was written for."""
+    return "null" if y != y else f"{abs(round(y, 12)):.12g}"
 
 
 def _occurrences(*keys: Ints) -> Ints:

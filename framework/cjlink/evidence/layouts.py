@@ -6,9 +6,13 @@ from cjlink.errors import InputError, nearest, some
 from cjlink.evidence.table import Table, heading_key
 
 Roles = dict[str, int]
+Headings = dict[str, tuple[str, ...]]
+
+NO_COLUMN = "none"
+"""In `--columns count=none`, says that no column has the role, whatever its heading."""
 
 
-def _sides(a: str, b: str, templates: str, marks: str = "ab 12") -> dict[str, tuple[str, ...]]:
+def _sides(a: str, b: str, templates: str, marks: str = "ab 12") -> Headings:
     """Headings for both sides: `id_{}` stands for `id_a` and `id_b`, and `id_1` and `id_2`."""
     return {
         role: tuple(form.format(pair[side]) for form in templates.split() for pair in marks.split())
@@ -24,7 +28,7 @@ _ITEMS = _sides(
 )
 _WINS = _sides("wins_a", "wins_b", "wins_{} win_{} {}_wins")
 
-ALIASES: dict[str, tuple[str, ...]] = {
+ALIASES: Headings = {
     "a": (*_ITEMS["a"], "a", "left", "left_id", "left_item", "first", "home_team"),
     "b": (*_ITEMS["b"], "b", "right", "right_id", "right_item", "second", "away_team"),
     "pair": ("#id",),
@@ -38,7 +42,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "response": ("response",),
     "won_a": ("winner_model_a",),
     "won_b": ("winner_model_b",),
-    "tied": ("winner_tie", "tie", "tied", "is_tie"),
+    "tied": ("winner_tie", "tie", "tied", "is_tie", "draw", "is_draw"),
     "wins_a": (*_WINS["wins_a"], "home_wins"),
     "wins_b": (*_WINS["wins_b"], "away_wins"),
     "ties": ("ties", "draws"),
@@ -52,8 +56,39 @@ ALIASES: dict[str, tuple[str, ...]] = {
         *("rater", "rater_id", "assessor", "annotator"),
     ),
     "observation_id": ("observation_id",),
+    "valid": ("valid", "is_valid"),
+    "exclude": ("exclude", "excluded", "is_excluded"),
+    **dict.fromkeys(("p_a", "preference", "match_result", "score_a", "score_b"), ()),
+    **dict.fromkeys(("game_1", "game_2"), ()),
 }
 """Each role's headings. Of two that a table has, the earlier is used."""
+
+_SCORES = _sides("score_a", "score_b", "score_{} {}_score goals_{} {}_goals")
+_WEAKER_ALIASES: Headings = {
+    "a": ("condition_a", "condition_1", "dist_level1", "generator_1", "home"),
+    "b": ("condition_b", "condition_2", "dist_level2", "generator_2", "away", "visitor"),
+    "a_set": ("dist_type1",),
+    "b_set": ("dist_type2",),
+    "y_a": ("is_a_selected",),
+    "side": ("selected",),
+    "p_a": ("p_a",),
+    "preference": ("preference",),
+    "match_result": ("ftr",),
+    "score_a": (*_SCORES["score_a"], "hgoal", "fthg", "home_score", "home_goals"),
+    "score_b": (*_SCORES["score_b"], "vgoal", "ftag", "away_score", "away_goals"),
+    "game_1": ("g1_winner",),
+    "game_2": ("g2_winner",),
+    "judge": ("observer",),
+}
+"""Headings that often mean something else, so they count only where `ALIASES` make no layout."""
+
+_ALL_OUR_IDEAS: Headings = {
+    "observation_id": ("vote_id",),
+    "judge": ("session_id",),
+    "a": ("left_choice_id",),
+    "b": ("right_choice_id",),
+}
+"""These count where a table has the first two."""
 
 LAYOUTS = (
     ("a", "b", "winner_id"),
@@ -68,13 +103,23 @@ LAYOUTS = (
     ("winner_id", "loser_id"),
     ("pair", "label"),
     ("pair", "winner"),
+    ("a", "b", "game_1", "game_2"),
+    ("a", "b", "preference"),
+    ("a", "b", "p_a"),
+    ("a", "b", "match_result"),
+    ("a", "b", "score_a", "score_b"),
 )
 """The roles that make a judgement. Of two layouts that a table has, the earlier is used."""
 PAIR_LAYOUTS = (("a", "b"), ("winner", "loser"), ("winner_id", "loser_id"), ("pair",))
 
-JUDGEMENT_HEADINGS = tuple(heading for headings in ALIASES.values() for heading in headings)
+JUDGEMENT_HEADINGS = tuple(
+    heading
+    for aliases in (ALIASES, _WEAKER_ALIASES, _ALL_OUR_IDEAS)
+    for headings in aliases.values()
+    for heading in headings
+)
 
-_IN_A_LAYOUT = {role for layout in LAYOUTS for role in layout}
+LAYOUT_ROLES = {role for layout in LAYOUTS for role in layout}
 _ROLE_NAMES = {
     **{heading_key(heading): role for role, headings in ALIASES.items() for heading in headings},
     **{heading_key(role): role for role in ALIASES},
@@ -83,7 +128,18 @@ _ROLE_NAMES = {
 
 
 def parse_columns(text: str) -> dict[str, str]:
-    """Read `--columns`, as in `winner=Won,loser=Lost`."""
+    """Read the text of `--columns`.
+
+    Parameters
+    ----------
+    text : str
+        Roles and headings, as in `winner=Won,loser=Lost`.
+
+    Returns
+    -------
+    dict
+        The `columns` of `read_judgements`.
+    """
     columns: dict[str, str] = {}
     for part in filter(str.strip, text.split(",")):
         role, _, heading = map(str.strip, part.partition("="))
@@ -111,31 +167,47 @@ def named_roles(columns: Mapping[str, str | int] | None) -> dict[str, str]:
 
 def by_position(named: Mapping[str, str]) -> bool:
     """Whether the columns are numbered, which says that the file has no header."""
-    return bool(named) and all(heading.isdecimal() for heading in named.values())
+    headings = set(named.values()) - {NO_COLUMN}
+    return bool(headings) and all(map(str.isdecimal, headings))
 
 
 def find_roles(
     table: Table, named: Mapping[str, str], layouts: tuple[tuple[str, ...], ...] = LAYOUTS
 ) -> Roles | None:
     """The columns of the table's layout, and of the optional roles; None if it has no layout."""
-    given = {role: _named_column(table, role, named) for role in named}
+    absent = {role for role in named if named[role] == NO_COLUMN and NO_COLUMN not in table.header}
+    numbered = by_position(named)
+    given = {r: table.column(named[r], numbered=numbered) for r in named if r not in absent}
     if len(set(given.values())) < len(given):
         raise table.error("--columns gives one column two roles.", "Give each its own column.")
     keys = {heading_key(name) for at, name in enumerate(table.header) if at not in given.values()}
-    aliases = {
-        role: [heading for heading in headings if heading_key(heading) in keys]
-        for role, headings in ALIASES.items()
-    }
-    if "#id" not in map(str.casefold, table.header):  # A plain `id` is not a pair.
-        aliases["pair"] = []
-    present = {role for role in ALIASES if role in given or aliases[role]}
-    for layout in layouts:
-        if _IN_A_LAYOUT & set(given) <= set(layout) <= present:
-            return {
-                role: given[role] if role in given else table.require(role, *aliases[role])
-                for role in (*layout, *sorted(present - _IN_A_LAYOUT))
-            }
+    sure = [ALIASES, _ALL_OUR_IDEAS] if _is_all_our_ideas(table) else [ALIASES]
+    for vocabularies in (sure, [*sure, _WEAKER_ALIASES]):
+        aliases = {
+            role: [
+                h for known in vocabularies for h in known.get(role, ()) if heading_key(h) in keys
+            ]
+            for role in ALIASES.keys() - absent
+        }
+        if "#id" not in map(str.casefold, table.header):  # A plain `id` is not a pair.
+            aliases["pair"] = []
+        present = {role for role in aliases if role in given or aliases[role]}
+        for layout in layouts:
+            if LAYOUT_ROLES & set(given) <= set(layout) <= present:
+                return {
+                    role: given[role] if role in given else table.require(role, *aliases[role])
+                    for role in (*layout, *sorted(present - LAYOUT_ROLES))
+                }
     return None
+
+
+def _is_all_our_ideas(table: Table) -> bool:
+    return {"voteid", "sessionid"} <= set(map(heading_key, table.header))
+
+
+def shows_no_order(table: Table, roles: Roles) -> bool:
+    """AlpacaEval shuffles the two answers for its judge, but always lists the baseline first."""
+    return "a" in roles and heading_key(table.header[roles["a"]]) == "generator1"
 
 
 def is_winner_first(roles: Roles) -> bool:
@@ -168,18 +240,3 @@ def unknown_layout(table: Table) -> InputError:
         "--columns a=Left,b=Right,winner=Choice. If the file has no header, number them: "
         "--columns winner=1,loser=2.",
     )
-
-
-def _named_column(table: Table, role: str, named: Mapping[str, str]) -> int:
-    heading = named[role]
-    if by_position(named):
-        if not 1 <= int(heading) <= len(table.header):
-            cause = f"There is no column {heading} for {role!r}."
-            raise table.error(cause, f"Count the columns from 1 to {len(table.header)}.")
-        return int(heading) - 1
-    if table.header.count(heading) == 1:
-        return table.header.index(heading)
-    if (column := table.find(heading)) is None:
-        cause = f"There is no column {heading!r} for {role!r}."
-        raise table.error(cause, nearest(heading, table.header))
-    return column

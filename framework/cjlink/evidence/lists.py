@@ -1,6 +1,8 @@
 """The tables that go with judgements: items, points, draws, labels and pairs."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -8,11 +10,12 @@ import pandas as pd
 from cjlink.errors import some
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, PAIR_LAYOUTS, find_roles
+from cjlink.evidence.options import Value, texts
 from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.rows import item_ids, pair_columns, set_ids, text_frame
 from cjlink.evidence.sets import Item, as_items, item_frame, refuse_self_pairs, sides, with_sets
 from cjlink.evidence.spelling import both, twins, unknown_id
-from cjlink.evidence.table import Table, Texts
+from cjlink.evidence.table import MISSING, Table, Texts, code_key, each
 from cjlink.model import JOINT
 
 # In sirt's scores `id` is a row number, so it comes late. "" heads a column of row names.
@@ -21,20 +24,40 @@ ITEM_HEADINGS = (
     *("id", "script", "script_id", "name", ""),
 )
 SET_HEADINGS = ("set", "set_id")
-THETA_HEADINGS = ("theta", "theta_link_mean", "theta_link_eap", "ability", "location", "estimate")
+_LINKED_HEADINGS = ("theta_link_mean", "theta_link_eap")
+# pairwiseLLM's item log has its Phase A score beside its linked one.
+THETA_HEADINGS = (
+    *("theta", "theta_raw_eap", "theta_mean"),
+    *(*_LINKED_HEADINGS, "ability", "location", "estimate"),
+)
 LABEL_HEADINGS = ("label", "grade", "level", "rubric_score")
 _SAMPLER_COLUMNS = ("", ".chain", ".iteration", ".draw")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d\d?")
 
 
 def read_items(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
-    """`set_id, item_id` for each listed item, by set and then by ID."""
-    return item_frame(listed_items(source, encoding)[0])
+    """Read a list of items and their sets.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A table with the columns `item` and `set`.
+    encoding : str, optional
+        The encoding of a text file that has no byte-order mark. By default it is detected.
+
+    Returns
+    -------
+    DataFrame
+        `set_id` and `item_id` for each item, sorted by set and then by ID.
+    """
+    listed, table = listed_items(source, encoding)
+    return _with_encoding(item_frame(listed), table)
 
 
 def listed_items(
     source: Source, encoding: str | None, *, unique_ids: bool = False
-) -> tuple[list[Item], str]:
-    """The listed items and the file's name. With `unique_ids`, an ID may be in only one set."""
+) -> tuple[list[Item], Table]:
+    """The listed items, and their table. With `unique_ids`, an ID may be in only one set."""
     table = read_table(source, expect=ITEM_HEADINGS + SET_HEADINGS, encoding=encoding)
     table.require("the items' sets", *SET_HEADINGS)
     sets, ids = _keys(table, blank_sets=not table.from_file)
@@ -45,15 +68,34 @@ def listed_items(
             lambda at: f"The item {ids[at]!r} is in two sets, {home[ids[at]]!r} and {sets[at]!r}.",
             "Give each item an ID of its own, or give the judgements A_set and B_set columns.",
         )
-    return list(dict.fromkeys(zip(sets, ids, strict=True))), table.file
+    return list(dict.fromkeys(zip(sets, ids, strict=True))), table
 
 
 def read_points(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
-    """`set_id, item_id, theta` in file order. The set is "" if the table names none."""
+    """Read scores that were fitted elsewhere, one for each item.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A table of items and scores, and optionally sets. Scores from a joint link are refused.
+    encoding : str, optional
+        The encoding of a text file that has no byte-order mark. By default it is detected.
+
+    Returns
+    -------
+    DataFrame
+        `set_id`, `item_id` and `theta`, in the table's order. The set is "" if none is named.
+    """
     expect = ITEM_HEADINGS + SET_HEADINGS + THETA_HEADINGS
     table = read_table(source, expect=expect, encoding=encoding)
     scores, scope = table.require("the scores", *THETA_HEADINGS), table.find("uncertainty_scope")
-    if scope is not None and table.header[scores].startswith("theta_link"):
+    linked = scores == table.find(*_LINKED_HEADINGS)
+    if linked and table.find("refit_id", "is_hub_item") is not None:
+        raise table.error(
+            "This item log has only linked scores, whose cross rows could count twice.",
+            "Export it again with its Phase A scores, which are headed 'theta_raw_eap'.",
+        )
+    if linked and scope is not None:
         table.refuse(
             table.text(scope) == JOINT,
             "These scores come from a link, so its cross rows are in them and could count twice.",
@@ -62,25 +104,91 @@ def read_points(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
     theta = table.numbers(scores)
     sets, ids = _keys(table)
     points = text_frame({"set_id": sets, "item_id": ids, "theta": theta})
-    return _one_row_an_item(table, points, "scores")
+    return _with_encoding(_one_row_an_item(table, points, "scores"), table)
 
 
-def read_labels(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
-    """`set_id, item_id, label` for the items that have a label, in file order."""
-    expect = ITEM_HEADINGS + SET_HEADINGS + LABEL_HEADINGS
+def read_labels(
+    source: Source,
+    *,
+    label_column: str | None = None,
+    missing: Value | Iterable[Value] | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read the grades or marks of some items.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A table of items and labels, and optionally sets.
+    label_column : str, optional
+        The heading of the labels. It is needed if no column, or more than one, is headed `label`,
+        `grade`, `level` or `rubric_score`.
+    missing : str, number or iterable of them, optional
+        Codes, such as 99 or `absent`, that mean that an item has no label. A blank and `NA` do too.
+    encoding : str, optional
+        The encoding of a text file that has no byte-order mark. By default it is detected.
+
+    Returns
+    -------
+    DataFrame
+        `set_id`, `item_id` and `label` for the items that have a label, in the table's order.
+        Labels are text, with a point for a decimal comma. If the source held them as an ordered
+        Categorical, `label` is one too, with the same order of levels.
+    """
+    expect = (*ITEM_HEADINGS, *SET_HEADINGS, *LABEL_HEADINGS, label_column or "")
     table = read_table(source, expect=expect, encoding=encoding)
-    column = table.require("the labels", *LABEL_HEADINGS)
-    sets, ids = _keys(table)
-    labels = table.text(column)
-    # `None` is left alone, as it may be a rubric's lowest level.
-    labelled = (table.words(column) != "") | np.isin(labels, ["None", "none"])
-    _refuse_twins(table, np.where(labelled, labels, ""), "labels")
+    column = _label_column(table) if label_column is None else table.column(label_column)
+    sets, ids = _keys(table, other=column)
+    absent = set(map(code_key, texts(missing)))
+    labels = each(lambda text: _label(text, absent), table.text(column))
+    _refuse_twins(table, labels, "labels")
     frame = text_frame({"set_id": sets, "item_id": ids, "label": labels})
-    return _one_row_an_item(table, frame[labelled], "labels")
+    frame = _one_row_an_item(table, frame[labels != ""], "labels")
+    if column in table.levels:
+        levels = dict.fromkeys(
+            filter(None, (_label(text, absent) for text in table.levels[column]))
+        )
+        frame["label"] = pd.Categorical(
+            frame["label"], pd.Index(levels, dtype=object), ordered=True
+        )
+    return _with_encoding(frame, table)
+
+
+def _label_column(table: Table) -> int:
+    first = table.require("the labels", *LABEL_HEADINGS, mend="Name it with --label-column.")
+    found = {table.find(heading) for heading in LABEL_HEADINGS}
+    columns = sorted(column for column in found if column is not None)
+    if (table.text(columns) != table.text([first])).any():
+        headings = [table.header[column] for column in columns]
+        raise table.error(
+            f"Any of the columns {some(headings)} could hold the labels.",
+            f"Say which, as in --label-column {headings[-1]!r}.",
+        )
+    return first
+
+
+def _label(text: str, absent: set[str | float]) -> str:
+    """The label, or "" if there is none. `None` is left alone, as it may be the lowest level."""
+    if text.casefold() in MISSING - {"none"} or code_key(text) in absent:
+        return ""
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
 
 
 def read_draws(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
-    """One row a draw and one column an item. Row names and R's `.chain` and so on are left out."""
+    """Read posterior draws of the scores of one set.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        One row a draw, and one column an item, headed by its ID.
+    encoding : str, optional
+        The encoding of a text file that has no byte-order mark. By default it is detected.
+
+    Returns
+    -------
+    DataFrame
+        The draws, without row names or R's `.chain`, `.iteration` and `.draw`.
+    """
     table = read_table(source, encoding=encoding)
     if "" in table.header[1:]:
         cause = f"Column {table.header.index('', 1) + 1} has no heading."
@@ -89,11 +197,27 @@ def read_draws(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
     names = [table.header[at] for at in columns]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise table.error(f"More than one column is headed {some(repeated)}.", "Keep one of each.")
-    return pd.DataFrame(table.numbers(columns), columns=pd.Index(names, dtype=object))
+    draws = pd.DataFrame(table.numbers(columns), columns=pd.Index(names, dtype=object))
+    return _with_encoding(draws, table)
 
 
 def read_pairs(source: Source, items: pd.DataFrame, *, encoding: str | None = None) -> pd.DataFrame:
-    """`A_set, A_item, B_set, B_item` in file order. Every item must be among `items`."""
+    """Read pairs of items whose outcomes are to be predicted.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A table with the two item columns of any layout of judgements.
+    items : DataFrame
+        `set_id` and `item_id` of the known items. Every item of a pair must be among them.
+    encoding : str, optional
+        The encoding of a text file that has no byte-order mark. By default it is detected.
+
+    Returns
+    -------
+    DataFrame
+        `A_set`, `A_item`, `B_set` and `B_item`, in the table's order, under a DataFrame's index.
+    """
     table = read_table(source, expect=JUDGEMENT_HEADINGS, encoding=encoding)
     if (roles := find_roles(table, {}, PAIR_LAYOUTS)) is None:
         cause = f"No two columns hold the items: the headings are {some(table.header, 20)}."
@@ -104,12 +228,24 @@ def read_pairs(source: Source, items: pd.DataFrame, *, encoding: str | None = No
     rows = with_sets(text_frame(pairs | places), known, "any set", "Correct the ID.")
     _refuse_unknown(rows, known)
     refuse_self_pairs(rows)
-    return rows[list(pairs)]
+    return _with_encoding(rows[list(pairs)].set_axis(table.index), table)
 
 
-def _keys(table: Table, *, blank_sets: bool = True) -> tuple[Texts, Texts]:
-    """Each row's set and ID. With `blank_sets`, the set may be left out of every row."""
-    ids = table.ids(_item_column(table))
+def _with_encoding(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """So that a summary can name an encoding other than UTF-8."""
+    if table.encoding != "utf-8":
+        frame.attrs["encoding"] = table.encoding
+    return frame
+
+
+def _keys(
+    table: Table, *, blank_sets: bool = True, other: int | None = None
+) -> tuple[Texts, Texts]:
+    """Each row's set and ID. With `blank_sets`, the set may be left out of every row.
+
+    `other` is a column that is known to hold something else.
+    """
+    ids = table.ids(_item_column(table, other))
     column = table.find(*SET_HEADINGS)
     if column is None or (blank_sets and not any(table.text(column))):
         return np.full(len(table), "", dtype=object), ids
@@ -118,14 +254,14 @@ def _keys(table: Table, *, blank_sets: bool = True) -> tuple[Texts, Texts]:
     return sets, ids
 
 
-def _item_column(table: Table) -> int:
+def _item_column(table: Table, other: int | None) -> int:
     column = table.require("the items' IDs", *ITEM_HEADINGS)
     if table.header[column]:
         return column
     # Row names that are plain numbers are no IDs if some unknown column could hold the real ones.
     known = {table.find(name) for name in (*SET_HEADINGS, *THETA_HEADINGS, *LABEL_HEADINGS, "se")}
     numbered = all(map(str.isdecimal, table.text(column)))
-    if column > 0 or (numbered and set(range(1, len(table.header))) - known):
+    if column > 0 or (numbered and set(range(1, len(table.header))) - known - {other}):
         return table.require("the items' IDs", *ITEM_HEADINGS[:-1])
     return column
 
@@ -147,6 +283,8 @@ def _one_row_an_item(table: Table, frame: pd.DataFrame, what: str) -> pd.DataFra
         mend = "Keep one row for each item."
         if table.find("estimator") is not None:
             mend = "Keep the rows of one estimator and one spoke."
+        if table.find("refit_id") is not None:
+            mend = "Keep the rows of one refit."
         cause = f"The item {frame['item_id'][clashes[0]]!r} has two different {what}."
         raise table.error(cause, mend, int(clashes[0]))
     return frame.reset_index(drop=True)

@@ -1,11 +1,18 @@
 """The outcome columns of a judgement table → y_A: 1, 0, 0.5 for a tie, NaN for a skipped row."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from cjlink.errors import InputError, some
 from cjlink.evidence.layouts import Roles, is_winner_first
 from cjlink.evidence.spelling import both, other_spelling
-from cjlink.evidence.table import Table, Texts, each, heading_key, number
-from cjlink.model.arrays import Floats, Mask
+from cjlink.evidence.spreadsheet_words import FLAGS
+from cjlink.evidence.table import Table, Texts, code_key, each, heading_key, number
+from cjlink.model.arrays import Floats
+
+Codes = Mapping[str | float, float]
+"""y_A for each code of an outcome, under its `code_key`."""
 
 HIGHEST_RESPONSE = 100
 _UNKNOWN = -1.0
@@ -17,33 +24,124 @@ _SIDES = {
     **dict.fromkeys(["a", "left", "first", "a1", "modela", "home"], 1.0),
     **dict.fromkeys(["b", "right", "second", "a2", "modelb", "away"], 0.0),
 }
-_TRUTH = {
-    **dict.fromkeys(["true", "t", "yes", "y"], 1.0),
-    **dict.fromkeys(["false", "f", "no", "n"], 0.0),
-}
+_MATCH_RESULTS: Codes = {"h": 1.0, "a": 0.0, "d": 0.5}
+_CODED_ROLES = (
+    *("winner_id", "side", "winner", "label", "y_a"),
+    *("response", "preference", "p_a", "match_result"),
+)
+_SAY_CODES = "Say what the codes mean, as in --outcomes first=H,second=A,tie=D."
 
 
-def read_outcomes(table: Table, roles: Roles, items: Texts) -> Floats:
-    """y_A for each row, given the IDs of its two items."""
-    if "response" in roles:
+def read_outcomes(table: Table, roles: Roles, items: Texts, codes: Codes) -> Floats:
+    """y_A for each row, given the IDs of its two items and any `codes` that the user has named."""
+    if is_graded(roles, codes):
         return _responses(table, roles["response"])
-    tied = _flag(table, roles["tied"]) if "tied" in roles else np.zeros(len(table), dtype=bool)
-    if is_winner_first(roles):
+    # With one judgement a row, a number of ties can only be 1 or 0.
+    tied = np.zeros(len(table), dtype=bool)
+    for role in ("tied", "ties"):
+        if role in roles:
+            tied |= table.flags(roles[role], role=role)
+    if codes:
+        y = _coded(table, _coded_column(table, roles), codes)
+    elif is_winner_first(roles):
         y = np.ones(len(table))
     elif "y_a" in roles:
         y = _results(table, roles["y_a"])
     elif "won_a" in roles:
-        a, b = _flag(table, roles["won_a"]), _flag(table, roles["won_b"])
+        a, b = table.flags(roles["won_a"]), table.flags(roles["won_b"])
         table.refuse((a & b) | (tied & (a | b)), "Two outcomes are marked.", "Mark only one.")
         y = np.select([a, b], [1.0, 0.0], np.nan)
+    elif "match_result" in roles:
+        y = _coded(table, roles["match_result"], _MATCH_RESULTS)
+    elif "score_a" in roles:
+        y = _higher_score(table, [roles["score_a"], roles["score_b"]])
+    elif "preference" in roles:
+        y = _preferences(table, roles["preference"])
+    elif "p_a" in roles:
+        y = _probabilities(table, roles["p_a"])
     else:
         y = _winners(table, roles, items)
     return np.where(tied, 0.5, y)
 
 
+def game_outcomes(table: Table, roles: Roles, items: Texts, codes: Codes) -> Floats:
+    """Rows × 2: the outcome of each of a line's two games, for the line's first item."""
+    if codes:
+        games = [_coded(table, roles[game], codes) for game in ("game_1", "game_2")]
+    else:
+        games = [
+            _winners(table, {**roles, "winner": roles[game]}, items, failed="error")
+            for game in ("game_1", "game_2")
+        ]
+    return np.column_stack(games)
+
+
+def is_graded(roles: Roles, codes: Codes) -> bool:
+    return "response" in roles and not codes
+
+
+def outcome_kinds(y: Floats, *, graded: bool) -> Texts:
+    """The `outcome` of each row of evidence."""
+    kinds = np.array(["skipped", "graded", "tie", "win", "soft"], dtype=object)
+    holds = [np.isnan(y), np.full(len(y), graded), y == 0.5, (y == 0) | (y == 1)]
+    return kinds.take(np.select(holds, [0, 1, 2, 3], 4))
+
+
+def refuse_codes(table: Table) -> InputError:
+    return table.error(
+        "--outcomes names codes, but this table's layout has no one column of outcomes.",
+        "Leave it out, or name the columns, as in --columns a=Home,b=Away,outcome=Result.",
+    )
+
+
+def _coded_column(table: Table, roles: Roles) -> int:
+    role = next((role for role in _CODED_ROLES if role in roles), None)
+    if role is None or is_winner_first(roles):
+        raise refuse_codes(table)
+    return roles[role]
+
+
+def _coded(table: Table, column: int, codes: Codes) -> Floats:
+    y = each(lambda text: codes.get(code_key(text), _UNKNOWN), table.text(column), float)
+    y[(y == _UNKNOWN) & (table.words(column) == "")] = np.nan
+    names = some(code.upper() if isinstance(code, str) else f"{code:g}" for code in codes)
+    table.refuse_cells(y == _UNKNOWN, column, f"is none of the codes {names}.", _SAY_CODES)
+    return y
+
+
+def _higher_score(table: Table, columns: list[int]) -> Floats:
+    scores = table.numbers(columns, blank=True)
+    table.refuse(
+        np.isnan(scores).sum(axis=1) == 1,
+        "Only one of the two items has a score.",
+        "Give both scores, or neither for a row that was skipped.",
+    )
+    return np.asarray((np.sign(scores[:, 0] - scores[:, 1]) + 1) / 2)
+
+
+def _preferences(table: Table, column: int) -> Floats:
+    """AlpacaEval's scale runs from 1, for the first item, to 2. It also writes a draw as 0."""
+    values = table.numbers(column, blank=True)
+    bad = ((values < 1) & (values != 0)) | (values > 2)
+    table.refuse_cells(bad, column, "is not a preference from 1 to 2, or 0.", _SAY_CODES)
+    if not (values > 1).any():
+        fault = "could be a draw or a win, since no row has a preference above 1."
+        mend = "Say which, with --outcomes first=1,second=2,tie=0 or --outcomes first=1,second=0."
+        table.refuse_cells(values == 0, column, fault, mend)
+    # Rounding takes off what the subtraction adds, so that 1.1 gives 0.9.
+    return np.where(values == 0, 0.5, np.round(2 - values, 15))
+
+
+def _probabilities(table: Table, column: int) -> Floats:
+    y = table.numbers(column, blank=True)
+    mend = "Write the probability that the first item is the better, from 0 to 1."
+    table.refuse_cells((y < 0) | (y > 1), column, "is not a probability.", mend)
+    return y
+
+
 def _result(word: str) -> float:
     value = number(word)
-    return value if value in (0, 0.5, 1) else _TRUTH.get(word, _UNDECIDED.get(word, _UNKNOWN))
+    return value if value in (0, 0.5, 1) else FLAGS.get(word, _UNDECIDED.get(word, _UNKNOWN))
 
 
 def _results(table: Table, column: int) -> Floats:
@@ -53,7 +151,8 @@ def _results(table: Table, column: int) -> Floats:
         column,
         "is not an outcome.",
         "Write 1 if the first item won, 0 if the second did, 0.5 for a tie, or nothing for a skip. "
-        "If the column names the winner, say so with --columns winner=HEADING.",
+        "If the column names the winner, say so with --columns winner=HEADING. "
+        "For other codes, use --outcomes first=H,second=A,tie=D.",
     )
     return y
 
@@ -69,18 +168,16 @@ def _responses(table: Table, column: int) -> Floats:
     return y
 
 
-def _flag(table: Table, column: int) -> Mask:
-    flags = np.nan_to_num(each(_result, table.words(column), float))
-    table.refuse_cells(~np.isin(flags, (0, 1)), column, "is not 1 or 0.", "Correct it.")
-    return np.asarray(flags == 1)
+def _winners(table: Table, roles: Roles, items: Texts, failed: str = "") -> Floats:
+    """One column names the winner, by its ID in every row or by its side in every row.
 
-
-def _winners(table: Table, roles: Roles, items: Texts) -> Floats:
-    """One column names the winner, by its ID in every row or by its side in every row."""
+    `failed` is a further word for a skipped row.
+    """
     role = next(role for role in ("winner_id", "side", "winner", "label") if role in roles)
     column = roles[role]
     words, names = table.words(column), table.text(column)
-    undecided = each(lambda word: _UNDECIDED.get(word, _UNKNOWN), words, float)
+    no_winner = {**_UNDECIDED, failed: np.nan}
+    undecided = each(lambda word: no_winner.get(word, _UNKNOWN), words, float)
     is_a, is_b = names == items[:, 0], names == items[:, 1]
     by_id = np.select([is_a & is_b, is_a, is_b], [_UNKNOWN, 1.0, 0.0], undecided)
     by_side = np.where(undecided == _UNKNOWN, _sides(table, roles, words), undecided)
@@ -126,5 +223,6 @@ def _unknown_winner(name: str, a: str, b: str, *, by_id: bool) -> tuple[str, str
         f"The outcome {name[:80]!r} is unknown: it is {expected}.",
         "Give the winner's ID in every row, or its side (A or B, left or right) in every row; "
         "write tie for a tie, and nothing for a skip. "
-        "If 1 means that the first item won and 0 that it lost, use --columns y_a=HEADING.",
+        "If 1 means that the first item won and 0 that it lost, use --columns y_a=HEADING. "
+        "For other codes, use --outcomes first=H,second=A,tie=D.",
     )

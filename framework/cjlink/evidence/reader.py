@@ -1,21 +1,32 @@
 """A file or a DataFrame → a `Table`: finds the sheet, the header and the rows under it."""
 
-from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence.export import unescaped
-from cjlink.evidence.formats import HEADER_WITHIN, SMALLER, Line, Lines, cell_text, read_sheets
-from cjlink.evidence.table import Table, Texts, each, heading_key, tidy
+from cjlink.evidence.formats import read_content
+from cjlink.evidence.formats.lines import HEADER_WITHIN, SMALLER, Line, Lines, cell_text
+from cjlink.evidence.headers import (
+    count_filled,
+    count_known,
+    has_unheaded_row_names,
+    header_position,
+    under_one_header,
+)
+from cjlink.evidence.table import Table, Texts, heading_key, tidy
 from cjlink.model import limits
 
 Source = str | PathLike[str] | pd.DataFrame
+
+_NO_CONTENT = "` \t\xa0"
 
 
 def file_of(source: object) -> object:
@@ -30,10 +41,28 @@ def read_table(
     header: bool = True,
     encoding: str | None = None,
 ) -> Table:
-    """Read CSV, TSV, Excel, JSON Lines or a DataFrame as text.
+    """Read a table as text, whatever its format.
 
-    `expect` lists headings that the table may have, which tell its header from a title and its
-    sheet from the others. Without a `header`, every line is a row. A file with no rows is refused.
+    Parameters
+    ----------
+    source : path, DataFrame or Table
+        CSV, TSV, Excel, JSON or Parquet, any of which may be gzipped. A Table is returned as it is.
+    expect : iterable of str, optional
+        Headings that the table may have, which tell its header from a title and its sheet from
+        the others.
+    header : bool, default True
+        If False, every line is a row.
+    encoding : str, optional
+        The encoding of a text file that has no byte-order mark. By default it is detected.
+
+    Returns
+    -------
+    Table
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, has no rows, or is past a limit.
     """
     if isinstance(source, Table):
         return source
@@ -45,9 +74,10 @@ def read_table(
     file = fspath(source)
     keys = {heading_key(heading) for heading in expect} - {""}
     try:
-        sheets, first_row = read_sheets(Path(file), encoding)
-        # JSON has no line for its header, and names its columns whatever the caller says.
-        return _file_table(file, _sheet(sheets, keys), first_row, keys, header or not first_row)
+        content = read_content(Path(file), encoding, partial(count_known, keys=keys))
+        lines = _sheet(content.sheets, keys)
+        table = _file_table(file, lines, keys, header, content.named_columns)
+        return evolve(table, encoding=content.encoding)
     except InputError as error:
         raise InputError(error.cause, error.mend, file, error.row) from None
 
@@ -68,8 +98,20 @@ def _frame_table(frame: pd.DataFrame) -> Table:
         cells[:, position] = _column_text(column)
     filled = (cells != "").any(axis=1)
     # pandas gives this name to the blank heading over a CSV's row names.
-    header = tuple("" if name == "Unnamed: 0" else tidy(name) for name, _ in named)
-    return Table("DataFrame", header, cells[filled], np.flatnonzero(filled) + 1, from_file=False)
+    header = tuple("" if name == "Unnamed: 0" else _heading(name) for name, _ in named)
+    orders = {
+        at: tuple(tidy(cell_text(level)) for level in column.cat.categories.tolist())
+        for at, (_, column) in enumerate(named)
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    }
+    rows = np.arange(1, len(frame) + 1)
+    table = Table("DataFrame", header, cells, rows, False, levels=orders, frame_index=index)
+    return table.subset(filled)
+
+
+def _heading(name: str) -> str:
+    """A lone surrogate could be neither printed nor stored, so it is spelt out."""
+    return tidy(name).encode(errors="backslashreplace").decode()
 
 
 def _is_square(frame: pd.DataFrame) -> bool:
@@ -85,9 +127,9 @@ def _column_text(column: pd.Series) -> Texts:
 def _sheet(sheets: dict[str, Lines], keys: set[str]) -> Lines:
     """The one sheet that holds anything, or else the one with the expected headings."""
     known = {
-        name: max(_known(line, keys) for line in lines[:HEADER_WITHIN])
+        name: max(count_known(line, keys) for line in lines[:HEADER_WITHIN])
         for name, lines in sheets.items()
-        if any(map(_filled, lines))
+        if any(map(count_filled, lines))
     }
     if not known:
         raise InputError("The file is empty.", "Export it again, with its header and its rows.")
@@ -98,18 +140,23 @@ def _sheet(sheets: dict[str, Lines], keys: set[str]) -> Lines:
     return sheets[best[0]]
 
 
-def _file_table(file: str, lines: Lines, first_row: int, keys: set[str], header: bool) -> Table:
+def _file_table(file: str, lines: Lines, keys: set[str], header: bool, named: bool) -> Table:
+    """`named` says that the format names its columns, in a line that is no row of the file."""
+    first_row, header = int(not named), header or named
     # Blank lines are no rows, nor is the code fence around a table that was pasted from Markdown.
-    rows = [row for row, line in enumerate(lines, first_row) if "".join(line).strip("` \t\xa0")]
-    lines = [lines[row - first_row] for row in rows]
+    rows = [
+        row
+        for row, line in enumerate(lines, first_row)
+        if line and (line[0].strip(_NO_CONTENT) or "".join(line).strip(_NO_CONTENT))
+    ]
+    if len(rows) < len(lines):
+        lines = [lines[row - first_row] for row in rows]
     headings: Line = ()
     if header and lines:
-        at = _header_position(lines, keys) if first_row else 0
+        at = 0 if named else header_position(lines, keys)
         headings, lines, rows = lines[at], lines[at + 1 :], rows[at + 1 :]
-        # Exports that were joined end to end repeat their header. But `a,b` may be two items.
-        if _known(headings, keys) and max(map(len, headings)) > 1 and headings in lines:
-            rows = [row for row, line in zip(rows, lines, strict=True) if line != headings]
-            lines = [line for line in lines if line != headings]
+        if not named:
+            lines, rows = under_one_header(headings, lines, rows, keys)
     if not lines:
         cause = "The file is empty: it has no rows under a header."
         raise InputError(cause, "Export it again, with its header and its rows.")
@@ -118,7 +165,7 @@ def _file_table(file: str, lines: Lines, first_row: int, keys: set[str], header:
     if not header:
         headings = ("",) * max(map(len, lines))
         return Table(file, headings, _rectangle(lines, rows, len(headings)), np.array(rows))
-    if _has_unheaded_row_names(headings, lines):
+    if has_unheaded_row_names(headings, lines):
         headings = ("", *headings)
     return _headed_table(file, headings, _rectangle(lines, rows, len(headings)), rows)
 
@@ -127,33 +174,8 @@ def _headed_table(file: str, headings: Line, cells: Texts, rows: list[int]) -> T
     used = [at for at, heading in enumerate(headings) if heading.strip() or any(cells[:, at])]
     if len(used) < len(headings):
         headings, cells = tuple(headings[at] for at in used), cells[:, used]
-    for at, heading in enumerate(headings):
-        if heading != heading.strip():  # Spaces that pad the heading too are layout.
-            cells[:, at] = each(str.strip, cells[:, at])
-    names = tuple(unescaped(tidy(heading)) for heading in headings)
+    names = tuple(unescaped(_heading(heading)) for heading in headings)
     return Table(file, names, cells, np.array(rows, dtype=np.int64))
-
-
-def _header_position(lines: Lines, keys: set[str]) -> int:
-    """The line with the most expected headings, or else the first that is as wide as the table."""
-    top = lines[:HEADER_WITHIN]
-    known = [_known(line, keys) for line in top]
-    best = known.index(max(known))
-    under_titles = all(_filled(line) < _filled(top[best]) for line in top[:best])
-    if known[best] > 1 and (under_titles or _is_surely_header(top[best], keys)):
-        return best
-    usual = Counter(map(_filled, lines[: 3 * HEADER_WITHIN][::-1])).most_common(1)[0][0]
-    # One short, because a column of row names has no heading.
-    enough = max(usual - 1, min(usual, 2))
-    for at, line in enumerate(top):
-        if _filled(line) >= enough or (usual == 2 and known[at]):
-            return at
-    return 0
-
-
-def _is_surely_header(line: Line, keys: set[str]) -> bool:
-    """A row of items and an outcome could be `a,b,left`, but hardly `winner,loser`."""
-    return _known(tuple(cell for cell in line if len(cell) > 1), keys) > 1
 
 
 def _refuse_totals(headings: Line, lines: Lines, last_row: int) -> None:
@@ -164,20 +186,10 @@ def _refuse_totals(headings: Line, lines: Lines, last_row: int) -> None:
         raise InputError(f"The last row, {label!r}, looks like totals.", mend, row=last_row)
 
 
-def _has_unheaded_row_names(headings: Line, lines: Lines) -> bool:
-    """R's `write.table` starts each row with its name, and leaves that column out of the header."""
-    return (
-        len(headings) > 1
-        and all(len(line) == len(headings) + 1 for line in lines)
-        and any(line[-1].strip() for line in lines)
-        and len({line[0] for line in lines}) == len(lines)
-    )
-
-
 def _rectangle(lines: Lines, rows: list[int], width: int) -> Texts:
     if set(map(len, lines)) != {width}:
         for row, line in zip(rows, lines, strict=True):
-            if _filled(line[width:]):
+            if count_filled(line[width:]):
                 raise InputError(
                     f"This row has {len(line)} cells, and the header has {width}.",
                     "Put quotation marks around a cell that holds the separator, "
@@ -186,11 +198,3 @@ def _rectangle(lines: Lines, rows: list[int], width: int) -> Texts:
                 )
         lines = [line[:width] + ("",) * (width - len(line)) for line in lines]
     return np.fromiter(chain.from_iterable(lines), object, len(lines) * width).reshape(-1, width)
-
-
-def _filled(line: Line) -> int:
-    return sum(1 for cell in line if cell.strip())
-
-
-def _known(line: Line, keys: set[str]) -> int:
-    return len(keys.intersection(map(heading_key, line))) if keys else 0

@@ -1,24 +1,34 @@
 """One judgement table, in any layout → rows in the canonical columns."""
 
-from collections.abc import Mapping
+from collections import Counter
 
 import numpy as np
 import pandas as pd
-from attrs import evolve
 from numpy.typing import NDArray
 
-from cjlink.evidence.formats import SMALLER
+from cjlink.evidence.copies import refuse_copied_block
+from cjlink.evidence.counts import matrix_as_counts, row_counts, win_counts
+from cjlink.evidence.further import further_columns
 from cjlink.evidence.layouts import (
     Roles,
     by_position,
     find_roles,
     is_matrix,
     is_winner_first,
+    shows_no_order,
     unknown_layout,
 )
-from cjlink.evidence.outcomes import read_outcomes
-from cjlink.evidence.table import Table, Texts, each, factorize
-from cjlink.model import limits
+from cjlink.evidence.options import ReadingOptions
+from cjlink.evidence.outcomes import (
+    game_outcomes,
+    is_graded,
+    outcome_kinds,
+    read_outcomes,
+    refuse_codes,
+)
+from cjlink.evidence.table import Table, Texts, factorize
+from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model.evidence import SWAPPED
 
 Columns = dict[str, NDArray[np.generic]]
 
@@ -26,41 +36,87 @@ SORTED_BY_OUTCOME_FROM = 30
 """From this many rows, a side that always wins is taken for sorting rather than chance."""
 
 
-def table_rows(table: Table, named: Mapping[str, str], ordered: bool | None) -> pd.DataFrame:
-    """The table's judgements. A set, judge or observation ID that it does not give is ""."""
-    if not named and is_matrix(table):
-        if ordered:
+def with_roles(table: Table, options: ReadingOptions) -> tuple[Table, Roles]:
+    """The table, with a matrix as a line for each pair that met, and the roles of its columns."""
+    if not options.columns and is_matrix(table):
+        if options.ordered:
             cause = "A matrix of wins holds no order of presentation."
             raise table.error(cause, "Leave out --ordered, or give a table of counts.")
-        table = _matrix_as_counts(table)
-    if (roles := find_roles(table, named)) is None:
+        table = matrix_as_counts(table)
+    if (roles := find_roles(table, options.columns)) is None:
         raise unknown_layout(table)
-    items = item_ids(table, roles)
-    if by_position(named) and table.from_file:
+    return table, roles
+
+
+def table_rows(
+    table: Table, roles: Roles, options: ReadingOptions
+) -> tuple[pd.DataFrame, Counter[str]]:
+    """The table's judgements, and how many of its rows gave none, by reason.
+
+    A set, judge or observation ID that the table does not give is "".
+    """
+    table, left_out = _chosen_rows(table, roles, options)
+    items, sets = item_ids(table, roles), set_ids(table, roles)
+    if by_position(options.columns) and table.from_file:
         _refuse_header_as_row(table, items)
+    apart = (items[:, 0] != items[:, 1]) | (sets[:, 0] != sets[:, 1])
+    if not apart.all():
+        left_out["self_pair"] = int((~apart).sum())
+        table, items, sets = table.subset(apart), items[apart], sets[apart]
+    given_ids, judges = (_optional_ids(table, roles.get(r)) for r in ("observation_id", "judge"))
+    if not any(given_ids):  # An ID that repeats is refused in its own words.
+        refuse_copied_block(table, items, sets, judges)
     columns: Columns = {
-        "observation_id": _optional_ids(table, roles.get("observation_id")),
-        **pair_columns(items, set_ids(table, roles)),
-        "judge": _optional_ids(table, roles.get("judge")),
+        "observation_id": given_ids,
+        **pair_columns(items, sets),
+        "judge": judges,
         "file": np.full(len(table), table.file, dtype=object),
         "row": table.rows,
+        **further_columns(table, roles, options.keep),
     }
     if "wins_a" in roles:
-        columns, ordered = _counted(table, roles, columns), bool(ordered)
+        if options.outcomes:
+            raise refuse_codes(table)
+        counts = win_counts(table, roles)
+        columns = _row_for_each_count(columns, counts)
     else:
-        columns |= {"y_A": read_outcomes(table, roles, items), "count": _counts(table, roles)}
-        ordered = _is_ordered(table, roles, columns["y_A"].astype(float), ordered)
+        counts = row_counts(table, roles, "count" in options.columns)[:, None]
+        columns["count"] = counts[:, 0]
+        if "game_1" in roles:
+            y = game_outcomes(table, roles, items, options.outcomes)
+            columns = _row_for_each_game(columns, y)
+        else:
+            columns["y_A"] = read_outcomes(table, roles, items, options.outcomes)
+    left_out["zero_count"] = int((~counts.any(axis=1)).sum())
     y = columns["y_A"].astype(float)
     if table.from_file and len(y) > 1 and np.isnan(y).all():
         raise table.error("No row has an outcome.", "Export the file again, with its outcomes.")
-    kinds = np.array(["graded" if "response" in roles else "win", "tie", "skipped"], dtype=object)
-    columns["outcome"] = kinds[(y == 0.5) + 2 * np.isnan(y)]
-    columns["ordered"] = np.full(len(y), ordered)
-    kept = columns["count"] != 0
-    return text_frame({name: values[kept] for name, values in columns.items()})
+    columns["outcome"] = outcome_kinds(y, graded=is_graded(roles, options.outcomes))
+    columns["ordered"] = np.full(len(y), _is_ordered(table, roles, y, options))
+    if not (kept := columns["count"] != 0).all():
+        columns = {name: values[kept] for name, values in columns.items()}
+    return text_frame(columns), left_out
 
 
-def text_frame(columns: Mapping[str, NDArray[np.generic]]) -> pd.DataFrame:
+def _chosen_rows(table: Table, roles: Roles, options: ReadingOptions) -> tuple[Table, Counter[str]]:
+    """A row that is left out for one reason is not read further, so it may hold anything."""
+    left_out: Counter[str] = Counter()
+
+    def without(reason: str, unwanted: Mask) -> Table:
+        left_out[reason] = int(unwanted.sum())
+        return table.subset(~unwanted)
+
+    table = without("where", ~table.meets(options.where))
+    if options.exclude_judges and "judge" in roles:
+        table = without("excluded_judge", table.holds(roles["judge"], options.exclude_judges))
+    if "valid" in roles:
+        table = without("marked_invalid", ~table.flags(roles["valid"], blank=None, role="valid"))
+    if "exclude" in roles:
+        table = without("marked_excluded", table.flags(roles["exclude"], role="exclude"))
+    return table, left_out
+
+
+def text_frame(columns: Columns) -> pd.DataFrame:
     """A frame whose text stays in `object` columns, whichever pandas is installed."""
     return pd.DataFrame({name: pd.Series(v, dtype=v.dtype) for name, v in columns.items()})
 
@@ -97,7 +153,7 @@ def set_ids(table: Table, roles: Roles) -> Texts:
             "The table does not give the set of each of its two items.",
             f"Give it the columns {sides[0]} and {sides[1]}, or name them with --columns.",
         )
-    if columns and (table.text(columns) != "").any():
+    if columns and any(map(str.strip, table.cells[:, columns].ravel().tolist())):
         return table.ids(columns)
     return np.full((len(table), 2), "", dtype=object)
 
@@ -108,41 +164,32 @@ def _optional_ids(table: Table, column: int | None) -> Texts:
     return table.ids(column, blank=True)
 
 
-def _counts(table: Table, roles: Roles) -> NDArray[np.int64]:
-    if "count" not in roles:
-        return np.ones(len(table), dtype=np.int64)
-    return table.counts(roles["count"], limits.ROWS)
-
-
-def _counted(table: Table, roles: Roles, columns: Columns) -> Columns:
+def _row_for_each_count(columns: Columns, counts: Ints) -> Columns:
     """A line of counts becomes a row for A's wins, one for B's, and one for any ties."""
-    sides = [roles[role] for role in ("wins_a", "wins_b", "ties") if role in roles]
-    counts = table.counts(sides, limits.ROWS)
     line, side = np.nonzero(counts)
-    given = _optional_ids(table, roles.get("observation_id"))[line]
-    suffixes = np.array([":A", ":B", ":tie"], dtype=object)[side]
-    return {name: values[line] for name, values in columns.items()} | {
-        "observation_id": np.where(given == "", given, given + suffixes),
-        "y_A": np.array([1.0, 0.0, 0.5])[side],
-        "count": counts[line, side],
-    }
+    rows = _several_rows(columns, line, np.array([":A", ":B", ":tie"], dtype=object)[side])
+    return rows | {"y_A": np.array([1.0, 0.0, 0.5])[side], "count": counts[line, side]}
 
 
-def _matrix_as_counts(table: Table) -> Table:
-    """A cell counts the wins of its row's item over its column's. The diagonal is not read."""
-    names = table.ids(0)
-    columns = [table.header.index(name, 1) for name in names]
-    cells = table.cells.copy()
-    cells[np.arange(len(table)), columns] = ""
-    wins = evolve(table, cells=cells).counts(columns, limits.ROWS, blank=True)
-    a, b = np.nonzero(np.triu(wins + wins.T))
-    limits.refuse_past(limits.ROWS, len(a), "pairs", SMALLER, table.file)
-    counts = each(str, np.column_stack([wins[a, b], wins[b, a]]))
-    lines = np.column_stack([names[a], names[b], counts])
-    return Table(table.file, ("a", "b", "wins_a", "wins_b"), lines, table.rows[a], from_file=False)
+def _row_for_each_game(columns: Columns, y: Floats) -> Columns:
+    """The second game of a line showed its items the other way round."""
+    line, game = np.divmod(np.arange(y.size), 2)
+    rows = _several_rows(columns, line, np.array([":1", ":2"], dtype=object)[game])
+    for a, b in (("A_set", "B_set"), ("A_item", "B_item")):
+        rows[a], rows[b] = np.where(game, rows[b], rows[a]), np.where(game, rows[a], rows[b])
+    swapped = np.array(["", "1"], dtype=object)[game]
+    return rows | {"y_A": np.where(game, 1 - y.ravel(), y.ravel()), SWAPPED: swapped}
 
 
-def _is_ordered(table: Table, roles: Roles, y: NDArray[np.float64], ordered: bool | None) -> bool:
+def _several_rows(columns: Columns, line: Ints, suffixes: Texts) -> Columns:
+    """Rows that come from one line share its cells, and its ID with a suffix."""
+    rows = {name: values[line] for name, values in columns.items()}
+    given = rows["observation_id"].astype(object)
+    return rows | {"observation_id": np.where(given == "", given, given + suffixes)}
+
+
+def _is_ordered(table: Table, roles: Roles, y: Floats, options: ReadingOptions) -> bool:
+    ordered = options.ordered
     if is_winner_first(roles):
         if ordered:
             raise table.error(
@@ -152,9 +199,11 @@ def _is_ordered(table: Table, roles: Roles, y: NDArray[np.float64], ordered: boo
         return False
     if ordered is not None:
         return ordered
+    if "wins_a" in roles or shows_no_order(table, roles):
+        return False
     wins = y[(y == 0) | (y == 1)]
     enough = len(y) >= SORTED_BY_OUTCOME_FROM and 2 * len(wins) >= len(y)
-    if enough and "response" not in roles and wins.min() == wins.max():
+    if enough and not is_graded(roles, options.outcomes) and wins.min() == wins.max():
         raise table.error(
             f"The {'first' if wins[0] else 'second'} item wins all {len(wins):,} decided rows, "
             "so the columns were probably sorted by outcome.",

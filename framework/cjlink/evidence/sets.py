@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.formats import SMALLER
+from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.rows import text_frame
-from cjlink.evidence.spelling import ROUNDED, both, twins, unknown_id
+from cjlink.evidence.spelling import ROUNDED, both, twins, unknown_id, without_zeros
 from cjlink.evidence.table import Texts, each
 from cjlink.model import limits
 
@@ -73,7 +73,7 @@ def refuse_self_pairs(rows: pd.DataFrame) -> None:
 def all_items(rows: pd.DataFrame, listed: list[Item]) -> pd.DataFrame:
     """Every item that is judged or listed. A listed spelling is taken to be meant."""
     ids, sets = sides(rows)
-    judged = dict.fromkeys(zip(sets.ravel().tolist(), ids.ravel().tolist(), strict=True))
+    judged = _distinct_items(sets.ravel().tolist(), ids.ravel().tolist())
     items = dict.fromkeys(listed) | judged
     file = rows["file"].iloc[-1] if len(rows) else None
     limits.refuse_past(limits.ITEMS, len(items), "items", SMALLER, file)
@@ -86,10 +86,54 @@ def all_items(rows: pd.DataFrame, listed: list[Item]) -> pd.DataFrame:
         raise error_at(rows, int((sets[:, 0] == "").argmax()), cause, mend)
     refuse_twins(rows, sets, by_set, "sets")
     unlisted = judged.keys() - set(listed)
+    if listed and unlisted:
+        _refuse_contradiction(rows, list(judged), listed)
     for set_id in sorted({set_id for set_id, _ in unlisted}):
         doubtful = {item for item in by_set[set_id] if (set_id, item) in unlisted}
         _refuse_misspelt(rows, set_id, by_set[set_id], doubtful)
     return item_frame(items)
+
+
+def _distinct_items(sets: list[str], ids: list[str]) -> dict[Item, None]:
+    """In order of first appearance."""
+    if not any(sets):  # Far quicker than making a pair for every cell.
+        return {("", item): None for item in dict.fromkeys(ids)}
+    return dict.fromkeys(zip(sets, ids, strict=True))
+
+
+def _refuse_contradiction(rows: pd.DataFrame, judged: list[Item], listed: list[Item]) -> None:
+    """Refuse an unlisted item that the list seems to hold, under another set or other zeros.
+
+    Sets may share IDs, so a namesake in another set is no contradiction if it is judged there.
+    """
+    is_judged, is_listed = set(judged), set(listed)
+    listed_sets = {set_id for set_id, _ in listed}
+    sets_share_ids = len({item for _, item in judged}) < len(judged)
+    namesakes: dict[str, list[Item]] = {}
+    for entry in listed:
+        namesakes.setdefault(without_zeros(entry[1]), []).append(entry)
+    for set_id, item in judged:
+        if (set_id, item) in is_listed or (sets_share_ids and set_id not in listed_sets):
+            continue
+        for listed_set, name in namesakes.get(without_zeros(item), ()):
+            if listed_set == set_id and name.isdecimal():
+                mend = "Spell it the same way in both; in a spreadsheet, format IDs as text."
+            elif listed_set != set_id and (listed_set, name) not in is_judged:
+                mend = "Give it the same set in both."
+            else:
+                continue
+            cause = (
+                f"This row has the item {item!r} in the set {set_id!r}, "
+                f"but --items lists {name!r} in the set {listed_set!r}."
+            )
+            raise _item_error(rows, (set_id, item), cause, f"{mend} If they are two, list both.")
+
+
+def _item_error(rows: pd.DataFrame, item: Item, cause: str, mend: str) -> InputError:
+    """An error at the first row that holds the item."""
+    ids, sets = sides(rows)
+    at = int(((sets == item[0]) & (ids == item[1])).any(axis=1).argmax())
+    return error_at(rows, at, cause, mend)
 
 
 def refuse_twins(rows: pd.DataFrame, cells: Texts, names: Iterable[str], what: str) -> None:
@@ -104,23 +148,20 @@ def refuse_twins(rows: pd.DataFrame, cells: Texts, names: Iterable[str], what: s
 
 
 def _refuse_misspelt(rows: pd.DataFrame, set_id: str, names: list[str], doubtful: set[str]) -> None:
-    def error(item: str, cause: str, mend: str) -> InputError:
-        ids, sets = sides(rows)
-        at = int(((ids == item) & (sets == set_id)).any(axis=1).argmax())
-        return error_at(rows, at, cause, mend)
-
     for one, other in twins(names):
         # Programs that write set columns label items a…z and A…Z.
         if other in doubtful and not (set_id and len(one) == len(other) == 1):
-            raise error(
-                other,
+            raise _item_error(
+                rows,
+                (set_id, other),
                 f"The items {both(other, one)} look like one ID spelt in two ways.",
                 "Spell them alike if they are one item. If they are two, list both in --items.",
             )
     for item in names:
         if item in doubtful and ROUNDED.fullmatch(item):
-            raise error(
-                item,
+            raise _item_error(
+                rows,
+                (set_id, item),
                 f"The ID {item!r} looks like a long number that a spreadsheet has rounded.",
                 "Export it again with the ID columns as text. If it is right, list it in --items.",
             )

@@ -30,6 +30,11 @@ def plain(name: str) -> str:
     return name
 
 
+def without_zeros(name: str) -> str:
+    """The ID as a spreadsheet would leave it, if it took it for a number."""
+    return name.lstrip("0") or "0" if name.isdecimal() else name
+
+
 def twins(names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each (earlier, later) pair of distinct names that have one plain spelling."""
     first: dict[str, str] = {}
@@ -79,7 +84,7 @@ def unknown_id(
 
 
 def _same_but_for_zeros(one: str, other: str) -> bool:
-    return one.isdecimal() and other.isdecimal() and one.lstrip("0") == other.lstrip("0")
+    return without_zeros(one) == without_zeros(other)
 
 
 def _decimal(text: str) -> Decimal:

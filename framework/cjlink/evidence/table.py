@@ -3,18 +3,20 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+import pandas as pd
+from attrs import evolve, field, frozen
 from numpy.typing import NDArray
 
-from cjlink.errors import InputError, some
+from cjlink.errors import InputError, nearest, some
 from cjlink.evidence.export import unescaped
-from cjlink.evidence.formats import SMALLER
-from cjlink.evidence.spelling import both
+from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED
+from cjlink.evidence.spelling import both, plain
+from cjlink.evidence.spreadsheet_words import FLAGS, is_spreadsheet_error
 from cjlink.model import limits
 from cjlink.model.arrays import Floats, Ints, Mask
 
@@ -23,13 +25,17 @@ Texts = NDArray[np.object_]
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 """Spellings of a missing number, outcome or label. An ID is missing only if it is blank."""
 
-_SPREADSHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"}
+Where = Mapping[str, Sequence[str]]
+"""For each column, the values of which a row must have one."""
+
+_PUNCTUATION = re.compile(r"[\W_]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def heading_key(heading: str) -> str:
     """`Candidate Chosen`, `Candidate.Chosen` and `candidate_chosen` are one heading."""
-    return re.sub(r"[\W_]", "", heading).casefold() or heading.strip()
+    return _PUNCTUATION.sub("", heading).casefold() or heading.strip()
 
 
 def tidy(cell: str) -> str:
@@ -62,12 +68,69 @@ class Table:
     cells: Texts
     rows: Ints
     from_file: bool = True
+    encoding: str = "utf-8"
+    levels: Mapping[int, tuple[str, ...]] = field(factory=dict)
+    """The levels, lowest first, of each column that a DataFrame held as an ordered Categorical."""
+    frame_index: "pd.Index[Any] | None" = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __repr__(self) -> str:
         return f"<Table {self.file}: {len(self):,} rows of {some(self.header)}>"
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        """The index for an answer to each row: a DataFrame's own, or else 0, 1, 2 and so on."""
+        if self.frame_index is None:
+            return pd.RangeIndex(len(self))
+        return self.frame_index[self.rows - 1]
+
+    def subset(self, kept: Mask) -> "Table":
+        """The rows where `kept` holds, under the numbers that they had."""
+        return self if kept.all() else evolve(self, cells=self.cells[kept], rows=self.rows[kept])
+
+    def where(self, conditions: Where) -> "Table":
+        """The rows that meet every condition. A value that no row has is refused."""
+        for heading, values in conditions.items():
+            refuse_absent([(self, self.column(heading))], values, f"under {heading!r}")
+        if not (kept := self.meets(conditions)).any():
+            raise self.error("No row meets all the conditions.", "Leave one of them out.")
+        return self.subset(kept)
+
+    def meets(self, conditions: Where) -> Mask:
+        """Which rows have one of the values given for each column."""
+        kept = np.ones(len(self), dtype=bool)
+        for heading, values in conditions.items():
+            kept &= self.holds(self.column(heading), values)
+        return kept
+
+    def holds(self, column: int, values: Sequence[str]) -> Mask:
+        """Which rows have one of `values`. Another spelling of one is refused, not passed over."""
+        codes, texts = factorize(self.text(column).tolist())
+        wanted, spellings = set(values), {plain(value): value for value in values}
+        for code, text in enumerate(texts):
+            if text not in wanted and len(text) > 1 and (twin := spellings.get(plain(text))):
+                raise self._cell_error(
+                    codes == code,
+                    column,
+                    f"has a value that looks like one that was named: {both(text, twin)}.",
+                    "Spell them alike, or name both.",
+                )
+        return np.array([text in wanted for text in texts], dtype=bool)[codes]
+
+    def column(self, heading: str, *, numbered: bool = False) -> int:
+        """The column that a user has named: by its heading, or else by its number from 1."""
+        if heading.isdecimal() and (numbered or not any(self.header)):
+            if not 1 <= int(heading) <= len(self.header):
+                mend = f"Count the columns from 1 to {len(self.header)}."
+                raise self.error(f"There is no column {heading}.", mend)
+            return int(heading) - 1
+        if self.header.count(heading) == 1:
+            return self.header.index(heading)
+        if (column := self.find(heading)) is None:
+            raise self.error(f"There is no column {heading!r}.", nearest(heading, self.header))
+        return column
 
     def find(self, *aliases: str) -> int | None:
         """The column under the first of these headings that is there, in any case or spacing."""
@@ -82,50 +145,52 @@ class Table:
                 return found[0]
         return None
 
-    def require(self, what: str, *aliases: str) -> int:
+    def require(self, what: str, *aliases: str, mend: str = "") -> int:
         """Like `find`, but a table that has no such column is refused."""
         if (column := self.find(*aliases)) is None:
             raise self.error(
                 f"No column holds {what}: the headings are {some(self.header, 20)}.",
-                f"Head that column {aliases[0]!r}.",
+                mend or f"Head that column {aliases[0]!r}.",
             )
         return column
 
     def text(self, columns: int | Sequence[int]) -> Texts:
         """The cells, tidied, and with cjlink's own escapes undone."""
-        return each(self._text, self.cells[:, columns])
+        codes, distinct = self._distinct(columns)
+        return np.array([self._text(cell) for cell in distinct], dtype=object)[codes]
 
     def words(self, columns: int | Sequence[int]) -> Texts:
         """The cells in lower case, with every spelling of a missing value as ""."""
-        return each(
-            lambda cell: "" if (word := cell.strip().casefold()) in MISSING else word,
-            self.cells[:, columns],
-        )
+        codes, distinct = self._distinct(columns)
+        words = (tidy(cell).casefold() for cell in distinct)
+        return np.array(["" if word in MISSING else word for word in words], dtype=object)[codes]
 
     def ids(self, columns: int | Sequence[int], *, blank: bool = False) -> Texts:
-        """The cells as IDs. Refuses blanks, and an ID written both with and without spaces."""
+        """The cells as IDs. With `blank`, a row may have none."""
         # A column that may be blank names rows or judges. Any other names items or sets.
         most = limits.ROWS if blank else limits.ITEMS
-        cells = self.cells[:, columns]
-        codes, distinct = factorize(cells.ravel().tolist())
+        codes, distinct = self._distinct(columns, allowed_error="")
         limits.refuse_past(most, len(distinct), "different IDs", SMALLER, self.file)
-        written: dict[str, str] = {}
-        for cell in distinct:
-            if (name := cell.strip()) and written.setdefault(name, cell) != cell:
-                raise self._cell_error(
-                    cells == cell,
-                    columns,
-                    f"has an ID in two spellings, {both(cell, written[name])}.",
-                    "Remove the spaces around it.",
-                )
-        if not blank and any(not cell.strip() for cell in distinct):
+        names = [self._text(cell) for cell in distinct]
+        ids: Texts = np.array(names, dtype=object)[codes]
+        if not blank and "" in names:
             mend = "Fill it in, or delete the row."
-            raise self._cell_error(self.text(columns) == "", columns, "is blank.", mend)
-        for error in sorted(_SPREADSHEET_ERRORS & written.keys()):
-            fault = "is a spreadsheet's error, not an ID."
-            self.refuse_cells(cells == written[error], columns, fault, "Mend its formula.")
-        ids = np.array([self._text(cell) for cell in distinct], dtype=object)
-        return ids[codes].reshape(cells.shape)
+            raise self._cell_error(ids == "", columns, "is blank.", mend)
+        return ids
+
+    def flags(self, column: int, *, blank: bool | None = False, role: str = "") -> Mask:
+        """The cells as true or false, in any of the usual spellings. Any other word is refused.
+
+        A missing cell has the value `blank`, and is refused if that is None. `role` is what
+        `--columns` calls a column of judgements.
+        """
+        known = FLAGS if blank is None else {**FLAGS, "": float(blank)}
+        values = each(lambda word: known.get(word, number(word)), self.words(column), float)
+        mend = "Write TRUE or FALSE, or 1 or 0."
+        if role:
+            mend += f" If the column means something else, say --columns {role}=none."
+        self.refuse_cells(~np.isin(values, (0, 1)), column, "is neither true nor false.", mend)
+        return np.asarray(values == 1)
 
     def numbers(
         self, columns: int | Sequence[int], *, blank: bool = False, infinite: bool = False
@@ -138,8 +203,9 @@ class Table:
             self._refuse_unclear_commas(columns)
             values = each(number, cells, float)
         bad = np.isnan(values) if infinite else ~np.isfinite(values)
-        if blank and bad.any():
-            bad &= self.words(columns) != ""
+        if bad.any():
+            missing = self.words(columns) == ""  # This refuses a spreadsheet's errors too.
+            bad &= ~(missing & blank)
         self.refuse_cells(bad, columns, "is not a finite number.", "Write a plain number there.")
         return values
 
@@ -171,6 +237,23 @@ class Table:
             cell = self.cells[:, columns][bad][0]
             raise self._cell_error(bad, columns, f"holds {cell[:80]!r}, which {fault}", mend)
 
+    def _distinct(
+        self, columns: int | Sequence[int], allowed_error: str = "#N/A"
+    ) -> tuple[Ints, list[str]]:
+        """Each cell's position among the distinct cells, and those. All must be usable text."""
+        cells = self.cells[:, columns]
+        codes, distinct = factorize(cells.ravel().tolist())
+        codes, joined = codes.reshape(cells.shape), "".join(distinct)
+        if (
+            "#" in joined
+            or "\\ud" in joined
+            or (not joined.isascii() and _SURROGATE.search(joined))
+        ):
+            for code, cell in enumerate(distinct):
+                if cell.strip() != allowed_error and (fault := _fault(self._text(cell))):
+                    raise self._cell_error(codes == code, columns, *fault)
+        return codes, distinct
+
     def _text(self, cell: str) -> str:
         return unescaped(tidy(cell)) if self.from_file else tidy(cell)
 
@@ -193,12 +276,40 @@ class Table:
             self.refuse_cells(commas, columns, fault, "Write it with a decimal point.")
 
 
+def refuse_absent(columns: Sequence[tuple[Table, int]], values: Sequence[str], where: str) -> None:
+    """Refuse a value that none of these columns holds, since it is probably misspelt."""
+    present = {text for table, column in columns for text in table.text(column).tolist()}
+    for value in values:
+        if value not in present:
+            file = columns[0][0].file if len(columns) == 1 else None
+            choices = sorted(text[:80] for text in present - {""})
+            raise InputError(f"No row has {value!r} {where}.", nearest(value, choices), file)
+
+
+def _fault(text: str) -> tuple[str, str] | None:
+    if text == UNCALCULATED:
+        mend = "Open the workbook in a spreadsheet program, and save it again."
+        return "holds a formula that was saved without its value.", mend
+    if is_spreadsheet_error(text):
+        return f"holds {text!r}, which is a spreadsheet's error.", "Mend its formula."
+    if _SURROGATE.search(text):
+        fault = f"holds {text[:80]!r}, which has half of a character (a lone surrogate)."
+        return fault, "Retype it: the text was probably cut short in the middle of an emoji."
+    return None
+
+
 def number(cell: str) -> float:
     """The cell's value, reading a comma as the decimal mark, or NaN."""
     try:
         return float(cell.strip().removeprefix("'").replace(",", ".").replace("−", "-"))
     except ValueError:
         return np.nan
+
+
+def code_key(text: str) -> str | float:
+    """A code matches in any case, and a numeric one however it is written: `99` is `99.0`."""
+    value = number(text)
+    return value if np.isfinite(value) else text.casefold()
 
 
 def _has_thousands(cell: str) -> bool:

@@ -1,7 +1,7 @@
 """Judgements as they were read, before any contract's rules."""
 
 import pandas as pd
-from attrs import frozen
+from attrs import field, frozen
 
 ROW_COLUMNS = {
     "observation_id": "object",
@@ -19,14 +19,54 @@ ROW_COLUMNS = {
 }
 ITEM_COLUMNS = ["set_id", "item_id"]
 
+CLUSTER = "cluster:"
+"""Starts the name of a further column that groups rows, such as `cluster:prompt`."""
+KEPT = "kept:"
+"""Starts the name of a further column that the caller asked for, such as `kept:length_1`."""
+TIME_TAKEN, JUDGED_AT, SWAPPED = "time_taken", "judged_at", "swapped"
+
+LEFT_OUT = {
+    "where": "not chosen by --where",
+    "excluded_judge": "by a judge who was excluded",
+    "marked_invalid": "marked as not valid",
+    "marked_excluded": "marked as excluded",
+    "self_pair": "an item against itself",
+    "zero_count": "a count of 0",
+}
+"""Why a row may be left out in reading. A row is counted under the first reason that holds."""
+
+
+@frozen
+class ReadingRecord:
+    """What became of the input's rows. It holds no path, and is no part of any digest."""
+
+    input_rows: int | None = None
+    """The rows under the headers of all the tables, or None if that was not recorded."""
+    left_out: dict[str, int] = field(factory=dict)
+    """How many of them gave no judgement, by the keys of `LEFT_OUT`."""
+    where: dict[str, tuple[str, ...]] = field(factory=dict)
+    exclude_judges: tuple[str, ...] = ()
+    encodings: tuple[tuple[str, str], ...] = ()
+    """The name and the encoding of each file that was not UTF-8."""
+
 
 @frozen(eq=False, repr=False)
 class Evidence:
     """Validated judgements and the items that they concern.
 
-    `rows` has `ROW_COLUMNS`. `outcome` is `win` (y_A is 1 or 0), `tie` (0.5), `skipped` (NaN) or
-    `graded` (y_A is a score from 0 up, high favouring A). A set or judge that is not named is "".
+    `rows` has `ROW_COLUMNS`. `outcome` is `win` (y_A is 1 or 0), `tie` (0.5), `skipped` (NaN),
+    `soft` (y_A is the probability, strictly between 0 and 1, that A is the better) or `graded`
+    (y_A is a score from 0 up, high favouring A). A set or judge that is not named is "".
     `file` and `row` say where a row stood, for messages; they are no part of its identity.
+
+    Further columns stand in `rows` after those, so that they go wherever their rows go. They are
+    there only if a table gave them, and are no part of a row's identity either:
+
+    - `cluster:NAME`, text that is equal in the rows of one prompt, question or scene;
+    - `kept:NAME`, the text of a column that was asked for;
+    - `time_taken`, a number in the table's own unit, and `judged_at`, a time stamp as written;
+    - `swapped`, which is "1" where A is its line's second item, as in MT-Bench's second game. A
+      pair of kept columns that describe the line's two items must be exchanged there.
 
     `items` has `ITEM_COLUMNS`, one row for each item that was judged or listed, sorted by set and
     then by ID, in the order of their UTF-8 bytes.
@@ -34,6 +74,15 @@ class Evidence:
 
     rows: pd.DataFrame
     items: pd.DataFrame
+    reading: ReadingRecord = field(factory=ReadingRecord)
+
+    @property
+    def further(self) -> pd.DataFrame:
+        """The further columns. Where a row's table lacked one, text is "" and a number is NaN."""
+        further = self.rows.drop(columns=list(ROW_COLUMNS))
+        for name in further.columns.drop(TIME_TAKEN, errors="ignore"):
+            further[name] = further[name].astype(object).where(further[name].notna(), "")
+        return further
 
     @property
     def sets(self) -> list[str]:

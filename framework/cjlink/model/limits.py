@@ -3,7 +3,8 @@
 from cjlink.errors import InputError
 
 FILE_BYTES = 200 * 2**20
-EXCEL_UNPACKED_BYTES = 300 * 2**20
+UNPACKED_BYTES = 300 * 2**20
+"""Of a workbook or a Parquet file."""
 ROWS = 1_000_000
 JUDGEMENTS = 10 * ROWS
 """Counts may add up to this many."""

@@ -1,0 +1,97 @@
+"""Refuses a block of rows that was pasted twice.
+
+Rows repeat honestly when a judge meets a pair again, and whole runs of them do when judges who are
+not named go through one list of pairs. Such a list shows itself when its outcomes differ somewhere.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cjlink.evidence.table import Table, Texts
+from cjlink.model.arrays import Ints
+
+Hashes = NDArray[np.int64]
+
+BLOCK_ROWS = 10
+"""A block has at least this many different rows."""
+_MULTIPLIER = 0x5851F42D4C957F2D
+
+
+def refuse_copied_block(table: Table, items: Texts, sets: Texts, judges: Texts) -> None:
+    """Refuse rows that repeat earlier ones in every cell, and in the same order."""
+    # Most tables are cleared by their first items alone.
+    if len(table) < 2 * BLOCK_ROWS or pd.Index(_windows(_hashes([items[:, 0]]))).is_unique:
+        return
+    # Row names are numbered afresh when tables are joined.
+    first = int(any(table.header) and not table.header[0])
+    lines = _hashes(table.cells[:, first:].T)
+    pairs = _hashes([sets[:, 0], items[:, 0], judges]) + _hashes([sets[:, 1], items[:, 1], judges])
+    for start, end, lag in _copies(lines, pairs):
+        if len(set(lines[start:end].tolist())) >= BLOCK_ROWS:
+            copy, original = (table.rows[[start - by, end - 1 - by]] for by in (0, lag))
+            raise table.error(
+                f"Rows {copy[0]} to {copy[1]} repeat rows {original[0]} to {original[1]}, "
+                "cell for cell, as if they had been pasted twice.",
+                "Delete the copy. If they are separate judgements, add a column that tells them "
+                "apart, such as the judge or the run.",
+                start,
+            )
+
+
+def _copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
+    """The start and end of each run that repeats an earlier one, and how far back that lies."""
+    half = len(lines) // 2
+    if np.array_equal(lines[:half], lines[half:]):
+        yield half, len(lines), half
+    earliest, same_pairs = _earliest(_windows(lines)), _earliest(_windows(pairs))
+    lags = np.arange(len(earliest)) - earliest
+    in_a_list = np.isin(same_pairs, same_pairs[earliest != same_pairs])
+    lags[in_a_list] = 0
+    reached: dict[int, int] = {}
+    for at in np.flatnonzero((np.diff(lags, prepend=0) != 0) & (lags > 0)).tolist():
+        if at < reached.get(lag := int(lags[at]), 0):
+            continue
+        start, end = _whole_run(lines, at, lag)
+        reached[lag] = end
+        goes_on = _pairs_repeat(pairs, start - 2, lag) or _pairs_repeat(pairs, end, lag)
+        if not (goes_on or in_a_list[start : end - BLOCK_ROWS + 1].any()):
+            yield start, end, lag
+
+
+def _whole_run(lines: Hashes, at: int, lag: int) -> tuple[int, int]:
+    """How far, on either side of `at`, the rows equal those that stand `lag` before them."""
+    start = end = at
+    while start > lag and lines[start - 1] == lines[start - 1 - lag]:
+        start -= 1
+    while end < len(lines) and lines[end] == lines[end - lag]:
+        end += 1
+    return start, end
+
+
+def _pairs_repeat(pairs: Hashes, at: int, lag: int) -> bool:
+    """Whether the two rows from `at` have the pairs of those `lag` before. One might be chance."""
+    inside = lag <= at <= len(pairs) - 2
+    return inside and np.array_equal(pairs[at : at + 2], pairs[at - lag : at - lag + 2])
+
+
+def _hashes(columns: Iterable[Texts]) -> Hashes:
+    """One a row. They are compared only within this process, so Python's own will do."""
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return np.fromiter(map(hash, rows), np.int64)
+
+
+def _windows(hashes: Hashes) -> Hashes:
+    """A hash of each `BLOCK_ROWS` successive rows."""
+    windows = np.zeros(len(hashes) - BLOCK_ROWS + 1, np.int64)
+    for offset in range(BLOCK_ROWS):
+        windows = windows * _MULTIPLIER + hashes[offset : offset + len(windows)]
+    return windows
+
+
+def _earliest(hashes: Hashes) -> Ints:
+    """The position at which each hash first occurs."""
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    return first[inverse]

@@ -1,0 +1,69 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+
+from cjlink.errors import InputError
+from cjlink.evidence.formats.lines import (
+    CELL_CHARACTERS,
+    HEADER_WITHIN,
+    SMALLER,
+    Line,
+    Lines,
+    within_limits,
+)
+from cjlink.model import limits
+
+
+def delimited_lines(text: str, known: Callable[[Line], int]) -> Lines:
+    sample = "\n".join(text[:20_000].splitlines()[:100])
+    delimiter = _delimiter(sample, known)
+    limits.refuse_past(limits.CELLS, text.count(delimiter), "cells", SMALLER)
+    csv.field_size_limit(CELL_CHARACTERS)
+    reader = csv.reader(
+        # StringIO would take four bytes a character.
+        io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""),
+        delimiter=delimiter,
+        # Between spaces, two in a row are a blank cell unless the columns are aligned.
+        skipinitialspace=delimiter != " " or 2 * sample.count("  ") > sample.count(" "),
+        strict=True,
+    )
+    lines: Lines = []
+    try:
+        return within_limits(reader, lines)
+    except csv.Error as error:
+        if "field limit" in str(error):
+            cause = f"A cell runs past the limit of {CELL_CHARACTERS:,} characters."
+            mend = "Look for a quotation mark that is not closed."
+            raise InputError(cause, mend, row=len(lines) + 1) from None
+        raise InputError(
+            "A quotation mark opens a cell and does not close at its end.",
+            'Close it, and write a quotation mark inside a quoted cell twice ("").',
+            row=len(lines) + 1,
+        ) from None
+
+
+def _delimiter(sample: str, known: Callable[[Line], int]) -> str:
+    unquoted = re.sub(r'"[^"]*"', "x", sample)
+    lines = [line for line in unquoted.splitlines() if line]
+    present = [mark for mark in ",;\t|" if mark in unquoted]
+    if not present:
+        return " " if all(" " in line for line in lines) else ","
+    if len(present) == 1:
+        return present[0]
+    top = sample.splitlines()[:HEADER_WITHIN]
+    headings = {mark: max(known(tuple(line.split(mark))) for line in top) for mark in present}
+    second, most = sorted(headings.values())[-2:]
+    if most > max(second, 1):
+        return max(present, key=headings.__getitem__)
+    # Names and decimals often hold a comma in every line, but hardly a semicolon or a tab.
+    for mark in "\t;":
+        whole_lines = lines[:-1] if len(lines) > 2 else lines  # The sample may end in mid-line.
+        if len(counts := {line.count(mark) for line in whole_lines}) == 1 and 0 not in counts:
+            return mark
+    import clevercsv  # Slow to import, and most files leave it nothing to choose.
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=present)
+    return str(dialect.delimiter) if dialect and dialect.delimiter in present else present[0]

@@ -1,0 +1,72 @@
+"""JSON Lines, or one JSON array of objects.
+
+Parsed JSON is many times the size of its text, so records are parsed one at a time.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+
+from cjlink.errors import InputError
+from cjlink.evidence.formats.lines import CELL_CHARACTERS, SMALLER, Lines, cell_text, within_limits
+from cjlink.model import limits
+
+_DECODER = json.JSONDecoder(parse_int=str)
+_SEPARATOR = re.compile(r"\s*([,\]]?)\s*")
+
+
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*(\{\s*"|\[\s*\{)', text))
+
+
+def json_lines(text: str) -> Lines:
+    """The keys in order of first appearance, and then a line for each record."""
+    records = _array_entries(text) if re.match(r"\s*\[", text) else _line_entries(text)
+    header: dict[str, None] = {}
+
+    def cells() -> Iterator[list[str]]:
+        for row, record in enumerate(records, 1):
+            if not isinstance(record, dict):
+                cause = f"This is not a JSON object of at most {CELL_CHARACTERS:,} characters."
+                mend = 'Give each row as one whole object, such as {"winner": "a", "loser": "b"}.'
+                raise InputError(cause, mend, row=row)
+            header.update(dict.fromkeys(record))
+            yield [cell_text(record.get(key)) for key in header]
+
+    lines = within_limits(cells(), [])
+    return [tuple(header), *lines]
+
+
+def _line_entries(text: str) -> Iterator[object]:
+    """Each line's value, or None for one that is not JSON."""
+    limits.refuse_past(limits.ROWS, max(text.count("\n"), text.count("\r")), "rows", SMALLER)
+    # Text would also be split at U+2028, which JSON allows inside a string.
+    for line in text.encode().splitlines():
+        try:
+            entry = line.decode().strip() or "{}"
+            yield _DECODER.decode(entry) if len(entry) <= CELL_CHARACTERS else None
+        except (ValueError, RecursionError):
+            yield None
+
+
+def _array_entries(text: str) -> Iterator[object]:
+    """Each entry of the array, and None where the text stops being JSON."""
+    at = text.index("{")
+    # The parser sees only a window of the text, which bounds what one entry can take.
+    start, window = at, ""
+    while True:
+        if not window or at - start > CELL_CHARACTERS:
+            start, window = at, text[at : at + 2 * CELL_CHARACTERS]
+        try:
+            entry, end = _DECODER.raw_decode(window, at - start)
+        except (ValueError, RecursionError):
+            break
+        yield entry
+        separator = _SEPARATOR.match(text, start + end)
+        assert separator is not None  # It matches the empty text too.
+        at = separator.end()
+        if separator[1] == "]" and at == len(text):
+            return
+        if separator[1] != ",":
+            break
+    yield None

@@ -1,0 +1,74 @@
+"""The columns that say more about a judgement than who won: its prompt, its time, and so on.
+
+Results are handed on, so nothing else is kept unasked, and a prompt's own words are not kept.
+"""
+
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cjlink.errors import InputError
+from cjlink.evidence.layouts import Roles
+from cjlink.evidence.table import MISSING, Table, Texts, each, heading_key, number, tidy
+from cjlink.model.arrays import Floats
+from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN
+
+CLUSTER_HEADINGS = ("prompt", "question_id", "instruction", "scene")
+_TIME_TAKEN_HEADINGS = ("time_taken", "response_time_s", "response_time")
+_TIME_STAMP_HEADINGS = ("created_at", "date_created", "received_at", "timestamp", "tstamp")
+_SHORT_NAME = re.compile(r"[\w.-]{0,40}")
+
+
+def further_columns(table: Table, roles: Roles, keep: Sequence[str]) -> dict[str, NDArray[Any]]:
+    """A fault in a column that nobody asked for never refuses the table."""
+    free = {
+        heading_key(heading): at
+        for at, heading in reversed(list(enumerate(table.header)))
+        if at not in roles.values()
+    }
+
+    def first(*headings: str) -> int | None:
+        return next((free[key] for key in map(heading_key, headings) if key in free), None)
+
+    columns: dict[str, NDArray[Any]] = {}
+    for heading in CLUSTER_HEADINGS:
+        if (column := first(heading)) is not None:
+            columns[CLUSTER + heading] = each(_cluster_name, table.cells[:, column])
+    if (column := first(*_TIME_TAKEN_HEADINGS)) is not None:
+        columns[TIME_TAKEN] = _times(table, column)
+    if (column := first(*_TIME_STAMP_HEADINGS)) is not None:
+        columns[JUDGED_AT] = _time_stamps(table.cells[:, column])
+    return columns | {KEPT + heading: table.text(table.column(heading)) for heading in keep}
+
+
+def _cluster_name(cell: str) -> str:
+    """A short name as it is, and anything else as a digest: a fit asks only which are equal."""
+    if (text := tidy(cell)).casefold() in MISSING:
+        return ""
+    if _SHORT_NAME.fullmatch(text):
+        return text
+    # Windows and spreadsheets rewrite the line ends within a cell.
+    words = " ".join(text.split()).encode(errors="surrogatepass")
+    return "~" + sha256(words).hexdigest()[:16]
+
+
+def _times(table: Table, column: int) -> Floats:
+    """A time that is not a number, or whose comma could mean two things, is missing."""
+    try:
+        return table.numbers(column, blank=True)
+    except InputError:
+        times = each(
+            lambda cell: np.nan if "," in cell else number(cell), table.cells[:, column], float
+        )
+        return np.where(np.isfinite(times), times, np.nan)
+
+
+def _time_stamps(cells: Texts) -> Texts:
+    """As written, since formats and zones are many. A lone surrogate could not be stored."""
+    if all(map(str.isascii, cells.tolist())):
+        return cells.copy()
+    return each(lambda cell: cell.encode(errors="replace").decode(), cells)

@@ -1,0 +1,157 @@
+"""Finds a file's header among its titles, and the later headers of exports that were joined."""
+
+from collections import Counter
+from itertools import chain, filterfalse, pairwise
+from operator import itemgetter
+
+from cjlink.errors import InputError, some
+from cjlink.evidence.formats.lines import HEADER_WITHIN, Line, Lines
+from cjlink.evidence.table import heading_key
+
+_SAMPLE_LINES = 200
+
+
+def count_filled(line: Line) -> int:
+    return sum(1 for cell in line if cell.strip())
+
+
+def count_known(line: Line, keys: set[str]) -> int:
+    return len(keys.intersection(map(heading_key, line))) if keys else 0
+
+
+def header_position(lines: Lines, keys: set[str]) -> int:
+    """The line with the most expected headings, or else the first that is as wide as the table."""
+    top = lines[:HEADER_WITHIN]
+    known = [count_known(line, keys) for line in top]
+    best = known.index(max(known))
+    under_titles = all(count_filled(line) < count_filled(top[best]) for line in top[:best])
+    if known[best] > 1 and (under_titles or _is_surely_header(top[best], keys)):
+        # The header of a wider export that was joined below must not make titles of the rows above.
+        widths = [count_filled(line) for line in top]
+        for at in range(best):
+            if (
+                widths[at + 1] >= widths[at] - 1
+                and at + 1 < best
+                and _is_mostly_known(top[at], keys)
+            ):
+                return at
+        return best
+    usual = Counter(map(count_filled, lines[: 3 * HEADER_WITHIN][::-1])).most_common(1)[0][0]
+    # One short, because a column of row names has no heading.
+    enough = max(usual - 1, min(usual, 2))
+    for at, line in enumerate(top):
+        if count_filled(line) >= enough or (usual == 2 and known[at]):
+            return at
+    return 0
+
+
+def _is_surely_header(line: Line, keys: set[str]) -> bool:
+    """A row of items and an outcome could be `a,b,left`, but hardly `winner,loser`."""
+    return count_known(tuple(cell for cell in line if len(cell) > 1), keys) > 1
+
+
+def _is_mostly_known(line: Line, keys: set[str]) -> bool:
+    return (known := count_known(line, keys)) > 1 and 2 * known > count_filled(line)
+
+
+def has_unheaded_row_names(headings: Line, lines: Lines) -> bool:
+    """R's `write.table` starts each row with its name, and leaves that column out of the header."""
+    return (
+        len(headings) > 1
+        and all(len(line) == len(headings) + 1 for line in lines)
+        and any(line[-1].strip() for line in lines)
+        and len({line[0] for line in lines}) == len(lines)
+    )
+
+
+def under_one_header(
+    headings: Line, lines: Lines, rows: list[int], keys: set[str]
+) -> tuple[Lines, list[int]]:
+    """The lines and their row numbers without any later header, and in the first one's order."""
+    if not count_known(headings, keys) or not (starts := _later_headers(headings, lines, keys)):
+        return lines, rows
+    joined, numbers = lines[: starts[0]], rows[: starts[0]]
+    for start, end in pairwise([*starts, len(lines)]):
+        part = lines[start + 1 : end]
+        joined += _reordered(part, lines[start], headings, rows[start])
+        numbers += rows[start + 1 : end]
+    return joined, numbers
+
+
+def _later_headers(headings: Line, lines: Lines, keys: set[str]) -> list[int]:
+    """The lines that are mostly headings, of which some are found in no other kind of line.
+
+    Items may be called `item1` and sides `left`, but those then occur in ordinary rows too.
+    """
+    own = set(map(heading_key, headings)) - {""}
+    names = own | keys
+    candidates = set(_candidate_lines(headings, lines, names))
+    suspects = {line: found for line in candidates if (found := _telling_cells(line, names, own))}
+    if not suspects:
+        return []
+    others = chain.from_iterable(line for line in lines if line not in suspects)
+    unseen = set(chain.from_iterable(suspects.values())).difference(others)
+    headers = {line for line, found in suspects.items() if found & unseen}
+    starts = [at for at, line in enumerate(lines) if line in headers]
+    if 2 * len(starts) > len(lines):  # Then these are the ordinary rows.
+        return [at for at in starts if own <= set(map(heading_key, lines[at]))]
+    return starts
+
+
+def _candidate_lines(headings: Line, lines: Lines, names: set[str]) -> Lines:
+    """The lines that could be headers. Only two columns are searched, for the sake of speed."""
+    if len(lines) <= _SAMPLE_LINES:
+        return lines
+    width = Counter(map(len, lines[:_SAMPLE_LINES])).most_common(1)[0][0]
+    usual, found = lines, []
+    if set(map(len, lines)) != {width}:
+        usual = [line for line in lines if len(line) == width]
+        found = [line for line in lines if len(line) != width]
+
+    def cost(at: int) -> tuple[bool, int]:
+        cells = set(map(itemgetter(at), usual[:_SAMPLE_LINES]))
+        return not names.isdisjoint(map(heading_key, cells)), len(cells)
+
+    headed = [at for at, heading in enumerate(headings[:width]) if heading.strip()]
+    for at in sorted(headed, key=cost)[:2]:
+        cells = set(map(itemgetter(at), usual))
+        if named := {c for c in filterfalse(str.isdecimal, cells) if heading_key(c) in names}:
+            found += [line for line in usual if line[at] in named]
+    return found
+
+
+def _telling_cells(line: Line, names: set[str], own: set[str]) -> set[str]:
+    """The cells that mark the line as a header, if it is mostly headings."""
+    keys = {cell: key for cell in line if (key := heading_key(cell)) in names}
+    found = set(keys.values())
+    # `a` and `b` are too often items, and so is `item1` unless this table has such a heading.
+    telling = {c for c, key in keys.items() if len(key) > 1 and (key in own or key[-1].isalpha())}
+    mostly = len(found) > 1 and 2 * len(found) >= count_filled(line)
+    return (
+        telling if mostly and (own <= found or len(found & own) > 2 or len(telling) > 1) else set()
+    )
+
+
+def _reordered(part: Lines, header: Line, first: Line, row: int) -> Lines:
+    """The lines under `header`, with their cells in the order of the `first` header."""
+    if header == first:
+        return part
+    if has_unheaded_row_names(header, part):
+        header, first = ("", *header), ("", *first)
+    width = max(len(header), len(first))
+    theirs, ours = (_numbered(line + ("",) * (width - len(line))) for line in (header, first))
+    if set(theirs) != set(ours):
+        raise InputError(
+            f"This is a second header, with other columns than the first: {some(header, 20)}.",
+            "Keep each export in a file of its own, and give all the files.",
+            row=row,
+        )
+    order = [theirs.index(name) for name in ours]
+    padded = (line + ("",) * (width - len(line)) for line in part)
+    return [(*(line[at] for at in order), *line[width:]) for line in padded]
+
+
+def _numbered(headings: Line) -> list[tuple[str, int]]:
+    """Each heading's key, and how many earlier headings have that key too."""
+    keys = [heading_key(heading) for heading in headings]
+    return [(key, keys[:at].count(key)) for at, key in enumerate(keys)]

@@ -12,10 +12,12 @@ from cattrs.cols import list_structure_factory
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 
 from cjlink.errors import InputError, nearest, some
+from cjlink.kernel.yaml_text import line_of
 
 _T = TypeVar("_T")
 Estimable: TypeAlias = float | Literal["estimate"]
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"([+-]?[1-9]\d{0,2})\.000")
 
 
 def number(value: object) -> float:
@@ -30,8 +32,15 @@ def truth(value: object) -> bool:
     return str(value).lower() == "true"
 
 
+def _real(value: object) -> float:
+    """Nobody needs three zeros after a decimal point, but many write 2000 as 2.000."""
+    if isinstance(value, str) and (found := _THOUSANDS.fullmatch(value.strip())):
+        raise ValueError(f"{value!r} could be {found[1]} or {found[1]}000 (write one of those)")
+    return number(value)
+
+
 def _whole(value: object) -> int:
-    if not (found := number(value)).is_integer() or abs(found) >= 2**53:
+    if not (found := _real(value)).is_integer() or abs(found) >= 2**53:
         raise ValueError(f"{value!r} is not a whole number of at most 15 digits")
     return int(found)
 
@@ -43,10 +52,11 @@ def _text(value: object) -> str:
 
 
 def _estimable(value: object) -> Estimable:
-    try:
-        return "estimate" if value == "estimate" else number(value)
-    except ValueError:
-        raise ValueError(f"{value!r} is neither a number nor 'estimate'") from None
+    if value == "estimate":
+        return "estimate"
+    if not _NUMBER.fullmatch(str(value).strip()):
+        raise ValueError(f"{value!r} is neither a number nor 'estimate'")
+    return _real(value)
 
 
 def _choice(value: object, literal: Any) -> object:
@@ -72,7 +82,7 @@ def _generic(*origins: object) -> Callable[[object], bool]:
 
 def _make_converter() -> cattrs.Converter:
     made = cattrs.Converter(forbid_extra_keys=True, unstruct_collection_overrides={tuple: list})
-    made.register_structure_hook(float, lambda value, _: number(value))
+    made.register_structure_hook(float, lambda value, _: _real(value))
     made.register_structure_hook(int, lambda value, _: _whole(value))
     made.register_structure_hook(bool, lambda value, _: truth(value))
     made.register_structure_hook(str, lambda value, _: _text(value))
@@ -109,8 +119,8 @@ def typed(tree: object, cls: type[_T], path: str = "", source: object = None) ->
     except (ExceptionGroup, ValueError) as error:
         faults = _faults(error, path)
         # A misspelt key is also a missing one, and the first is the better message.
-        _, cause, mend = min(faults, key=lambda fault: fault[0])
-        raise InputError(cause, mend, source) from None
+        _, key, cause, mend = min(faults, key=lambda fault: fault[0])
+        raise InputError(cause, mend, source, line_of(key, source) if key else None) from None
 
 
 def untyped(value: object) -> Any:
@@ -122,7 +132,8 @@ def join(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
 
 
-def _faults(error: BaseException, path: str) -> list[tuple[int, str, str]]:
+def _faults(error: BaseException, path: str) -> list[tuple[int, str, str, str]]:
+    """The rank, dotted key, cause and mend of each."""
     if isinstance(error, ClassValidationError | IterableValidationError):
         noted, plain = error.group_exceptions()
         keyed = [(inner, getattr(note, "name", None) or note.index) for inner, note in noted]
@@ -133,13 +144,14 @@ def _faults(error: BaseException, path: str) -> list[tuple[int, str, str]]:
     if isinstance(error, ForbiddenExtraKeysError):
         key = min(error.extra_fields)
         mend = nearest(key, attrs.fields_dict(error.cl))
-        return [(0, f"{join(path, key)} is not a known key.", mend)]
+        return [(0, join(path, key), f"{join(path, key)} is not a known key.", mend)]
     if isinstance(error, KeyError):
-        return [(1, f"{path} is missing.", "Add it.")]
+        return [(1, path, f"{path} is missing.", "Add it.")]
     if isinstance(error, AttributeError):
-        return [(1, f"{path} is a section, not one value.", "Set one of its keys.")]
+        return [(1, path, f"{path} is a section, not one value.", "Set one of its keys.")]
     cause = str(error.args[0] if error.args else error)
     # attrs' validators begin with the field's name in quotes.
     if named := re.match(r"'(\w+)' (must .*)", cause):
-        return [(1, f"{join(path, named[1])} {named[2]}.", "Change the value.")]
-    return [(1, f"{path + ': ' if path else ''}{cause}.", "Change the value.")]
+        key = join(path, named[1])
+        return [(1, key, f"{key} {named[2]}.", "Change the value.")]
+    return [(1, path, f"{path + ': ' if path else ''}{cause}.", "Change the value.")]

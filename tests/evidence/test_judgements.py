@@ -189,7 +189,7 @@ def test_sets_come_from_columns_or_from_items(write):
         ("a,b,winner\np,q,0\np,q,1", 2, "y_a=HEADING"),
         ("a,b,response\np,q,1.5", 2, "graded response"),
         ("a,b,y_A\np,q,\nq,r,", None, "No row has an outcome"),
-        ("won,lost\np,p\nq,q", None, "2 an item against itself"),
+        ("won,lost\np,p\nq,q", None, "an item against itself (2)"),
         ("won,lost\np,", 2, "blank"),
         ("won,lost\np,#N/A", 2, "spreadsheet's error"),
         ("won,lost\np,q\nTotal,1", 3, "totals"),

@@ -36,7 +36,7 @@ def test_all_our_ideas(write):
     "text",
     [
         "observer,scene,condition_A,condition_B,is_A_selected\nj,car,p,q,1\nj,toy,p,r,0",
-        "observer,scene,condition_A,condition_B,selected\nj,car,p,q,1\nj,toy,p,r,2",
+        "observer,scene,condition_A,condition_B,selected\nj,Car,p,q,1\nj,toy,p,r,2",
     ],
 )
 def test_pwcmp(write, text):

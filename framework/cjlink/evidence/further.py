@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from cjlink.errors import InputError
 from cjlink.evidence.layouts import Roles
+from cjlink.evidence.spelling import plain
 from cjlink.evidence.table import MISSING, Table, Texts, each, heading_key, number, tidy
 from cjlink.model.arrays import Floats
 from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN
@@ -46,11 +47,11 @@ def further_columns(table: Table, roles: Roles, keep: Sequence[str]) -> dict[str
 
 
 def _cluster_name(cell: str) -> str:
-    """A short name as it is, and anything else as a digest: a fit asks only which are equal."""
+    """A short name in its plain spelling, or else a digest: a fit asks only which are equal."""
     if (text := tidy(cell)).casefold() in MISSING:
         return ""
     if _SHORT_NAME.fullmatch(text):
-        return text
+        return plain(text)
     # Windows and spreadsheets rewrite the line ends within a cell.
     words = " ".join(text.split()).encode(errors="surrogatepass")
     return "~" + sha256(words).hexdigest()[:16]

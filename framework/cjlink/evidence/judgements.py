@@ -7,21 +7,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from attrs import evolve
 
 from cjlink.errors import InputError
+from cjlink.evidence.account import Account
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import observation_ids
-from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, Roles, by_position, named_roles
+from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position, named_roles
 from cjlink.evidence.lists import listed_items
 from cjlink.evidence.options import ReadingOptions, Values, outcome_codes, texts
 from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.rows import table_rows, with_roles
 from cjlink.evidence.sets import Item, all_items, refuse_twins, with_sets
-from cjlink.evidence.table import Table, refuse_absent
+from cjlink.evidence.table import Table
 from cjlink.model import limits
 from cjlink.model.arrays import Ints
-from cjlink.model.evidence import LEFT_OUT, ROW_COLUMNS, Evidence, ReadingRecord
+from cjlink.model.evidence import ROW_COLUMNS, Evidence
 
 
 def read_judgements(
@@ -95,25 +95,30 @@ def read_judgements(
             raise InputError(cause, "Give the options with the files instead.")
         return source
     sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
-    rows, source_numbers, record = _judgement_rows(_tables(sources, options, encoding), options)
+    account = Account(options)
+    rows, source_numbers = _read_rows(sources, options, encoding, account)
     listed: list[Item] = []
     if items is not None:
         listed, table = listed_items(items, encoding, unique_ids=not all(rows["A_set"].tolist()))
         mend = "Add it to that list, with its set."
         rows = with_sets(rows, listed, f"any set of {table.file}", mend)
-        record = evolve(record, encodings=record.encodings + _encodings([table]))
+        account.note_encoding(table)
     known = all_items(rows, listed)
     judges = rows["judge"].to_numpy(dtype=object)
     refuse_twins(rows, judges, dict.fromkeys(judges.tolist()), "judges")
     ids = observation_ids(rows, source_numbers, distinct_files)
     rows["observation_id"] = pd.Series(ids, dtype=object)
     further = sorted(set(rows.columns) - set(ROW_COLUMNS))
-    return Evidence(rows[[*ROW_COLUMNS, *further]], known, record)
+    return Evidence(rows[[*ROW_COLUMNS, *further]], known, account.record())
 
 
-def _tables(
-    sources: Sequence[Source | Table], options: ReadingOptions, encoding: str | None
-) -> list[tuple[Table, Roles]]:
+def _read_rows(
+    sources: Sequence[Source | Table],
+    options: ReadingOptions,
+    encoding: str | None,
+    account: Account,
+) -> tuple[pd.DataFrame, Ints]:
+    """All the rows in file order, and the number of the source that each came from."""
     if not sources:
         raise InputError("No judgements were given.", "Name at least one file.")
     files = [Path(source).resolve() for source in sources if isinstance(source, str | PathLike)]
@@ -121,59 +126,17 @@ def _tables(
         raise InputError("This file is named twice.", "Name it once.", repeated[0].name)
     expect = (*JUDGEMENT_HEADINGS, *options.columns.values())
     header = not by_position(options.columns)
-    tables: list[tuple[Table, Roles]] = []
+    parts: list[pd.DataFrame] = []
     for source in sources:
         table = read_table(source, expect=expect, header=header, encoding=encoding)
-        tables.append(with_roles(table, options))
-        rows = sum(len(table) for table, _ in tables)
-        limits.refuse_past(limits.ROWS, rows, "rows", SMALLER, table.file)
-    _refuse_absent_values(tables, options)
-    return tables
-
-
-def _refuse_absent_values(tables: list[tuple[Table, Roles]], options: ReadingOptions) -> None:
-    """A value need be in only one of the tables."""
-    for heading, values in options.where.items():
-        columns = [(table, table.column(heading)) for table, _ in tables]
-        refuse_absent(columns, values, f"under {heading!r}")
-    if options.exclude_judges:
-        judges = [(table, roles["judge"]) for table, roles in tables if "judge" in roles]
-        if not judges:
-            cause = "No column names the judges, so none can be excluded."
-            raise tables[0][0].error(cause, "Name it with --columns judge=HEADING.")
-        refuse_absent(judges, options.exclude_judges, "as its judge")
-
-
-def _judgement_rows(
-    tables: list[tuple[Table, Roles]], options: ReadingOptions
-) -> tuple[pd.DataFrame, Ints, ReadingRecord]:
-    """All the rows in file order, the number of the table that each came from, and the account."""
-    parts: list[pd.DataFrame] = []
-    left_out: Counter[str] = Counter()
-    for table, roles in tables:
-        part, unused = table_rows(table, roles, options)
+        table, roles = with_roles(table, options)
+        part, left_out = table_rows(table, roles, options)
         parts.append(part)
-        left_out += unused
+        account.add(table, roles, left_out)
         limits.refuse_past(limits.ROWS, sum(map(len, parts)), "rows", SMALLER, table.file)
         judgements = sum(int(part["count"].sum()) for part in parts)
         mend = "Check the counts."
         limits.refuse_past(limits.JUDGEMENTS, judgements, "judgements", mend, table.file)
-    record = ReadingRecord(
-        input_rows=sum(len(table) for table, _ in tables),
-        left_out={reason: left_out[reason] for reason in LEFT_OUT if left_out[reason]},
-        where=options.where,
-        exclude_judges=options.exclude_judges,
-        encodings=_encodings([table for table, _ in tables]),
-    )
-    rows = pd.concat(parts, ignore_index=True)
-    # A program may pass a DataFrame that has no judgements yet.
-    from_file = any(table.from_file for table, _ in tables)
-    if rows.empty and (from_file or left_out.total() > left_out["zero_count"]):
-        reasons = "; ".join(f"{n:,} {LEFT_OUT[reason]}" for reason, n in record.left_out.items())
-        cause = f"There are no judgements, since every row is left out: {reasons}."
-        raise tables[0][0].error(cause, "Check the file and the options.")
-    return rows, np.repeat(np.arange(len(parts)), [len(part) for part in parts]), record
-
-
-def _encodings(tables: list[Table]) -> tuple[tuple[str, str], ...]:
-    return tuple((Path(t.file).name, t.encoding) for t in tables if t.encoding != "utf-8")
+    account.check(table.file if len(sources) == 1 else None)
+    numbers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    return pd.concat(parts, ignore_index=True), numbers

@@ -93,7 +93,8 @@ class Table:
     def where(self, conditions: Where) -> "Table":
         """The rows that meet every condition. A value that no row has is refused."""
         for heading, values in conditions.items():
-            refuse_absent([(self, self.column(heading))], values, f"under {heading!r}")
+            present = set(self.text(self.column(heading)))
+            refuse_absent(values, present, f"under {heading!r}", self.file)
         if not (kept := self.meets(conditions)).any():
             raise self.error("No row meets all the conditions.", "Leave one of them out.")
         return self.subset(kept)
@@ -276,12 +277,10 @@ class Table:
             self.refuse_cells(commas, columns, fault, "Write it with a decimal point.")
 
 
-def refuse_absent(columns: Sequence[tuple[Table, int]], values: Sequence[str], where: str) -> None:
-    """Refuse a value that none of these columns holds, since it is probably misspelt."""
-    present = {text for table, column in columns for text in table.text(column).tolist()}
+def refuse_absent(values: Sequence[str], present: set[str], where: str, file: object) -> None:
+    """Refuse a value that is not among those present, since it is probably misspelt."""
     for value in values:
         if value not in present:
-            file = columns[0][0].file if len(columns) == 1 else None
             choices = sorted(text[:80] for text in present - {""})
             raise InputError(f"No row has {value!r} {where}.", nearest(value, choices), file)
 

@@ -13,6 +13,10 @@ from cjlink.model import limits
 
 _DECODER = json.JSONDecoder(parse_int=str)
 _SEPARATOR = re.compile(r"\s*([,\]]?)\s*")
+_MEND = (
+    'Give each row as one whole object, such as {"winner": "a", "loser": "b"}, with no comma '
+    f"before a closing bracket, and of at most {CELL_CHARACTERS:,} characters."
+)
 
 
 def is_json(text: str) -> bool:
@@ -27,9 +31,7 @@ def json_lines(text: str) -> Lines:
     def cells() -> Iterator[list[str]]:
         for row, record in enumerate(records, 1):
             if not isinstance(record, dict):
-                cause = f"This is not a JSON object of at most {CELL_CHARACTERS:,} characters."
-                mend = 'Give each row as one whole object, such as {"winner": "a", "loser": "b"}.'
-                raise InputError(cause, mend, row=row)
+                raise InputError("This is not a JSON object.", _MEND, row=row)
             header.update(dict.fromkeys(record))
             yield [cell_text(record.get(key)) for key in header]
 

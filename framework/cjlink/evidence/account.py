@@ -1,0 +1,67 @@
+"""The account of a reading: what became of the rows of all its tables."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from attrs import define, field
+
+from cjlink.errors import InputError
+from cjlink.evidence.layouts import Roles
+from cjlink.evidence.options import ReadingOptions
+from cjlink.evidence.table import Table, refuse_absent
+from cjlink.model.evidence import LEFT_OUT, ReadingRecord
+
+
+@define
+class Account:
+    """Gathers what is needed from each table in turn, so that only one is held at a time."""
+
+    options: ReadingOptions
+    input_rows: int = 0
+    left_out: Counter[str] = field(factory=Counter)
+    encodings: list[tuple[str, str]] = field(factory=list)
+    from_file: bool = False
+    values: defaultdict[str, set[str]] = field(factory=lambda: defaultdict(set))
+    """What stands in each column that `where` names."""
+    judges: set[str] = field(factory=set)
+
+    def add(self, table: Table, roles: Roles, left_out: Counter[str]) -> None:
+        self.input_rows += len(table)
+        self.left_out += left_out
+        self.from_file |= table.from_file
+        self.note_encoding(table)
+        for heading in self.options.where:
+            self.values[heading].update(table.text(table.column(heading)))
+        if self.options.exclude_judges and "judge" in roles:
+            self.judges.update(table.text(roles["judge"]))
+
+    def note_encoding(self, table: Table) -> None:
+        if table.encoding != "utf-8":
+            self.encodings.append((Path(table.file).name, table.encoding))
+
+    def check(self, file: str | None) -> None:
+        """Refuse a choice that matched in none of the tables, and a reading that leaves nothing."""
+        for heading, values in self.options.where.items():
+            refuse_absent(values, self.values[heading], f"under {heading!r}", file)
+        if self.options.exclude_judges and not self.judges:
+            cause = "No column names the judges, so none can be excluded."
+            raise InputError(cause, "Name it with --columns judge=HEADING.", file)
+        refuse_absent(self.options.exclude_judges, self.judges, "as its judge", file)
+        # A program may pass a DataFrame that has no judgements yet.
+        none_yet = not self.from_file and self.left_out["zero_count"] == self.input_rows
+        if self.left_out.total() == self.input_rows and not none_yet:
+            counts = self.record().left_out
+            reasons = "; ".join(f"{LEFT_OUT[reason]} ({n:,})" for reason, n in counts.items())
+            cause = f"There are no judgements, since every row is left out: {reasons}."
+            raise InputError(cause, "Check the file and the options.", file)
+
+    def record(self) -> ReadingRecord:
+        return ReadingRecord(
+            input_rows=self.input_rows,
+            left_out={
+                reason: self.left_out[reason] for reason in LEFT_OUT if reason in self.left_out
+            },
+            where=self.options.where,
+            exclude_judges=self.options.exclude_judges,
+            encodings=tuple(self.encodings),
+        )

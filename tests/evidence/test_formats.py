@@ -80,6 +80,10 @@ def test_a_byte_order_mark_overrules_a_named_encoding(write, marked):
     assert evidence.reading.encodings[0] == (file.name, "cp1251")
 
 
+def test_control_characters_are_text(write):
+    assert read_table(write("item,theta\n\x1b[2Jé,1\x1a")).cells.tolist() == [["\x1b[2Jé", "1"]]
+
+
 def test_semicolons_win_over_commas_without_a_header(write):
     file = write("Ng, A;Li, B\nLi, B;Ng, A\nNg, A;Li, B")
     evidence = read_judgements(file, columns={"winner": "1", "loser": "2"})

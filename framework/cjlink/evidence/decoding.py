@@ -19,18 +19,18 @@ def decoded(data: bytes, encoding: str | None = None, file: object = None) -> tu
     if encoding is None or data.startswith(_BYTE_ORDER_MARKS):
         import chardet
 
-        encoding = chardet.detect(
+        detected = chardet.detect(
             data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
-        )["encoding"]
-    mend = "Save it as UTF-8 text or as .xlsx, or name its encoding with --encoding."
-    if encoding is None:
-        raise InputError("The file is not text, or is damaged.", mend, file)
+        )
+        # A few control characters in a short file make chardet name no encoding.
+        encoding = detected["encoding"] or "utf-8"
     try:
         text, name = data.decode(encoding), codecs.lookup(encoding).name
     except LookupError:
         mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis."
         raise InputError(f"There is no encoding called {encoding!r}.", mend, file) from None
     except UnicodeError:
+        mend = "Save it as UTF-8 text or as .xlsx, or name its encoding with --encoding."
         raise InputError(f"The file is not {encoding} text.", mend, file) from None
     # Files that were joined end to end have a byte-order mark each.
     text = text.replace("\ufeff", "").removesuffix("\x1a")

@@ -1,9 +1,7 @@
 """Users' tables, read into validated evidence, and cjlink's own tables, written as inert CSV."""
 
 from cjlink.evidence.export import csv_text
-from cjlink.evidence.judgements import read_judgements
-from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, is_judgement_table, parse_columns
-from cjlink.evidence.lists import (
+from cjlink.evidence.item_tables import (
     ITEM_HEADINGS,
     read_draws,
     read_items,
@@ -11,6 +9,8 @@ from cjlink.evidence.lists import (
     read_pairs,
     read_points,
 )
+from cjlink.evidence.judgements import read_judgements
+from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, is_judgement_table, parse_columns
 from cjlink.evidence.options import parse_outcomes, parse_where
 from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.spelling import other_spelling, unknown_id

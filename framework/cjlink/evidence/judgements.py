@@ -12,8 +12,8 @@ from cjlink.errors import InputError
 from cjlink.evidence.account import Account
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import observation_ids
+from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position, named_roles
-from cjlink.evidence.lists import listed_items
 from cjlink.evidence.options import ReadingOptions, Values, outcome_codes, texts
 from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.rows import table_rows, with_roles

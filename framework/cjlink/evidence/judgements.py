@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
-from cjlink.evidence.formats import SMALLER
+from cjlink.evidence.account import Account
+from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import observation_ids
+from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position, named_roles
-from cjlink.evidence.lists import listed_items
+from cjlink.evidence.options import ReadingOptions, Values, outcome_codes, texts
 from cjlink.evidence.reader import Source, read_table
-from cjlink.evidence.rows import table_rows
-from cjlink.evidence.sets import Item, all_items, refuse_self_pairs, refuse_twins, with_sets
+from cjlink.evidence.rows import table_rows, with_roles
+from cjlink.evidence.sets import Item, all_items, refuse_twins, with_sets
 from cjlink.evidence.table import Table
 from cjlink.model import limits
 from cjlink.model.arrays import Ints
@@ -27,42 +29,94 @@ def read_judgements(
     *,
     items: Source | None = None,
     columns: Mapping[str, str] | None = None,
+    outcomes: Mapping[str, Values] | None = None,
+    where: Mapping[str, Values] | None = None,
+    exclude_judges: Values | None = None,
+    keep: Values | None = None,
     ordered: bool | None = None,
     distinct_files: bool = False,
     encoding: str | None = None,
 ) -> Evidence:
     """Read one or more tables of judgements, in any known layout.
 
-    `items` lists each item's set. `columns` maps roles to headings, as in
-    `{"winner": "Won", "loser": "Lost"}`, or to positions from 1 in a file with no header.
-    `ordered` says whether the columns give the order of presentation. `distinct_files` says that
-    rows which two files share are separate judgements, and not an overlap of exports.
+    Parameters
+    ----------
+    source : path, DataFrame, or a sequence of them
+        The judgements. Evidence that has been read already is returned as it is.
+    items : path or DataFrame, optional
+        A table of each item's set.
+    columns : mapping, optional
+        The heading of each role that is not recognised, as in `{"winner": "Best"}`, or its position
+        from 1 in a file with no header. `"none"` says that no column has the role.
+    outcomes : mapping, optional
+        The code or codes for `first`, `second`, `tie` and `skip` in the column of outcomes.
+    where : mapping, optional
+        For each column, the value or values of which a row must have one to be read.
+    exclude_judges : str or iterable of str, optional
+        The judges whose rows are left out.
+    keep : str or iterable of str, optional
+        Headings of columns to keep beside the rows, as `kept:HEADING`.
+    ordered : bool, optional
+        Whether the columns give the order of presentation. By default the layout says.
+    distinct_files : bool, default False
+        Whether rows that two files share are separate judgements, and not an overlap of exports.
+    encoding : str, optional
+        The encoding of text files that have no byte-order mark. By default it is detected.
+
+    Returns
+    -------
+    Evidence
+        The rows and the items. Its `reading` counts the rows that were left out, by reason.
+
+    Raises
+    ------
+    InputError
+        If a table is faulty or could mean two things. It names the file, row, cause and mend.
+
+    Examples
+    --------
+    >>> matches = pd.DataFrame({"a": ["p", "q"], "b": ["q", "r"], "result": ["H", "D"]})
+    >>> codes = {"first": "H", "second": "A", "tie": "D"}
+    >>> read_judgements(matches, outcomes=codes).rows["y_A"].tolist()
+    [1.0, 0.5]
     """
+    options = ReadingOptions(
+        columns=named_roles(columns),
+        ordered=ordered,
+        outcomes=outcome_codes(outcomes),
+        where={str(heading): texts(values) for heading, values in (where or {}).items()},
+        exclude_judges=texts(exclude_judges),
+        keep=texts(keep),
+    )
     if isinstance(source, Evidence):
-        if columns or distinct_files or any(x is not None for x in (items, ordered, encoding)):
+        given = (columns, outcomes, where, options.exclude_judges, options.keep, distinct_files)
+        if any(given) or any(option is not None for option in (items, ordered, encoding)):
             cause = "These judgements have been read already, so reading options cannot apply."
             raise InputError(cause, "Give the options with the files instead.")
         return source
     sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
-    rows, source_numbers = _read_rows(sources, named_roles(columns), ordered, encoding)
+    account = Account(options)
+    rows, source_numbers = _read_rows(sources, options, encoding, account)
     listed: list[Item] = []
     if items is not None:
-        listed, file = listed_items(items, encoding, unique_ids="" in set(rows["A_set"]))
-        rows = with_sets(rows, listed, f"any set of {file}", "Add it to that list, with its set.")
-    refuse_self_pairs(rows)
+        listed, table = listed_items(items, encoding, unique_ids=not all(rows["A_set"].tolist()))
+        mend = "Add it to that list, with its set."
+        rows = with_sets(rows, listed, f"any set of {table.file}", mend)
+        account.note_encoding(table)
     known = all_items(rows, listed)
     judges = rows["judge"].to_numpy(dtype=object)
-    refuse_twins(rows, judges, pd.unique(judges), "judges")
+    refuse_twins(rows, judges, dict.fromkeys(judges.tolist()), "judges")
     ids = observation_ids(rows, source_numbers, distinct_files)
     rows["observation_id"] = pd.Series(ids, dtype=object)
-    return Evidence(rows[list(ROW_COLUMNS)], known)
+    further = sorted(set(rows.columns) - set(ROW_COLUMNS))
+    return Evidence(rows[[*ROW_COLUMNS, *further]], known, account.record())
 
 
 def _read_rows(
     sources: Sequence[Source | Table],
-    named: Mapping[str, str],
-    ordered: bool | None,
+    options: ReadingOptions,
     encoding: str | None,
+    account: Account,
 ) -> tuple[pd.DataFrame, Ints]:
     """All the rows in file order, and the number of the source that each came from."""
     if not sources:
@@ -70,16 +124,19 @@ def _read_rows(
     files = [Path(source).resolve() for source in sources if isinstance(source, str | PathLike)]
     if repeated := [file for file, times in Counter(files).items() if times > 1]:
         raise InputError("This file is named twice.", "Name it once.", repeated[0].name)
-    expect, header = (*JUDGEMENT_HEADINGS, *named.values()), not by_position(named)
+    expect = (*JUDGEMENT_HEADINGS, *options.columns.values())
+    header = not by_position(options.columns)
     parts: list[pd.DataFrame] = []
     for source in sources:
         table = read_table(source, expect=expect, header=header, encoding=encoding)
-        parts.append(table_rows(table, named, ordered))
-        if table.from_file and parts[-1].empty:
-            raise table.error("Every count is 0, so there are no judgements.", "Check the file.")
+        table, roles = with_roles(table, options)
+        part, left_out = table_rows(table, roles, options)
+        parts.append(part)
+        account.add(table, roles, left_out)
         limits.refuse_past(limits.ROWS, sum(map(len, parts)), "rows", SMALLER, table.file)
         judgements = sum(int(part["count"].sum()) for part in parts)
         mend = "Check the counts."
         limits.refuse_past(limits.JUDGEMENTS, judgements, "judgements", mend, table.file)
+    account.check(table.file if len(sources) == 1 else None)
     numbers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     return pd.concat(parts, ignore_index=True), numbers

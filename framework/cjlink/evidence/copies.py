@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cjlink.evidence.table import Table, Texts
-from cjlink.model.arrays import Ints
+from cjlink.model import Ints
 
 Hashes = NDArray[np.int64]
 

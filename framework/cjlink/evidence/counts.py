@@ -8,8 +8,7 @@ from cjlink.errors import InputError
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.layouts import LAYOUT_ROLES, NO_COLUMN, Roles
 from cjlink.evidence.table import Table, each, heading_key
-from cjlink.model import limits
-from cjlink.model.arrays import Ints
+from cjlink.model import Ints, limits
 
 _TALLIED_BY = {*LAYOUT_ROLES, "a_set", "b_set", "winner_set", "loser_set", "set", "tied", "ties"}
 

@@ -15,7 +15,7 @@ from cjlink.errors import InputError
 from cjlink.evidence.layouts import Roles
 from cjlink.evidence.spelling import plain
 from cjlink.evidence.table import MISSING, Table, Texts, each, heading_key, number, tidy
-from cjlink.model.arrays import Floats
+from cjlink.model import Floats
 from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN
 
 CLUSTER_HEADINGS = ("prompt", "question_id", "instruction", "scene")

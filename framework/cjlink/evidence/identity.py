@@ -11,7 +11,7 @@ import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence.table import Texts, each, factorize
-from cjlink.model.arrays import Ints, Mask
+from cjlink.model import Ints, Mask
 
 DERIVED = "~"
 """Starts an ID that was made from its row's content."""

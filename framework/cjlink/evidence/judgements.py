@@ -19,8 +19,7 @@ from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.rows import table_rows, with_roles
 from cjlink.evidence.sets import Item, all_items, refuse_twins, with_sets
 from cjlink.evidence.table import Table
-from cjlink.model import limits
-from cjlink.model.arrays import Ints
+from cjlink.model import Ints, limits
 from cjlink.model.evidence import ROW_COLUMNS, Evidence
 
 

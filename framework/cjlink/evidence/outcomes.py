@@ -9,7 +9,7 @@ from cjlink.evidence.layouts import Roles, is_winner_first
 from cjlink.evidence.spelling import both, other_spelling
 from cjlink.evidence.spreadsheet_words import FLAGS
 from cjlink.evidence.table import Table, Texts, code_key, each, heading_key, number
-from cjlink.model.arrays import Floats
+from cjlink.model import Floats
 
 Codes = Mapping[str | float, float]
 """y_A for each code of an outcome, under its `code_key`."""

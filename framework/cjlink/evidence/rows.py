@@ -27,7 +27,7 @@ from cjlink.evidence.outcomes import (
     refuse_codes,
 )
 from cjlink.evidence.table import Table, Texts, factorize
-from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model import Floats, Ints, Mask
 from cjlink.model.evidence import SWAPPED
 
 Columns = dict[str, NDArray[np.generic]]

@@ -17,8 +17,7 @@ from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED
 from cjlink.evidence.spelling import both, plain
 from cjlink.evidence.spreadsheet_words import FLAGS, is_spreadsheet_error
-from cjlink.model import limits
-from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model import Floats, Ints, Mask, limits
 
 Texts = NDArray[np.object_]
 

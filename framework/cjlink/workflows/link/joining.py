@@ -10,7 +10,7 @@ import pandas as pd
 from cjlink.errors import InputError, some
 from cjlink.evidence import read_judgements, unknown_id
 from cjlink.evidence.identity import error_at
-from cjlink.evidence.lists import listed_items
+from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.sets import Item, as_items, item_frame
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.link import hub_rows

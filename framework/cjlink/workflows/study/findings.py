@@ -28,7 +28,7 @@ def study_findings(run: StudyRun) -> Findings:
     of_label = {
         job: registry().tolerance(key) for job, key, kind in plan.steps if kind == "estimator"
     }
-    tolerance = fits["estimator"].map(of_label).to_numpy(np.float64)
+    tolerance = np.array(fits["estimator"].map(of_label), np.float64)
     found = table_findings("The ", table.set_axis(labels), tolerance)
     return {name: evolve(finding, sampled=True) for name, finding in found.items()}
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.formats import Upgrades, upgraded
-from cjlink.model.evidence import Evidence
+from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
 from cjlink.store.plain import json_scalar
 
@@ -138,4 +138,5 @@ record(ContractStamp, "id version digest status changes")
 record(Build, "plugin distribution version source")
 record(Stamp, "contract plugin digests seed software build")
 record(Contract, "content status changes departs_from")
-record(Evidence, "rows items")
+record(ReadingRecord, "input_rows left_out where exclude_judges encodings")
+record(Evidence, "rows items reading")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from cjlink.errors import InputError, listed
+from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract, namesakes
 from cjlink.kernel.registry import installed
 from cjlink.model import Workers
@@ -167,15 +167,21 @@ class Result:
         return evolve(own, parts=_after_answer(list(own.parts), context))
 
     def _context(self) -> list[Block]:
-        analyses, builds = self.lineage.analyses, self.lineage.builds
+        analyses = self.lineage.analyses
         contracts = [*(each.contract for each in analyses), self.contract]
         blocks: list[Block] = [
             Paragraph(x, "warning") for x in (*self.faults, *namesakes(contracts))
         ]
-        if builds:
-            names = listed(dict.fromkeys(build.plugin for build in builds))
-            said = f"It has more than one build of {names}, which agreed on a sample of its fits."
-        blocks.append(Paragraph(said, "aside"))
+        if later := self.lineage.builds:
+            stamped = {(stamp.plugin, stamp.build) for _, stamp in self.workflow.steps(self)}
+            mixed = [
+                x for x in later if any(key == x.plugin and build != x for key, build in stamped)
+            ]
+            if mixed:
+                said = (
+                    "Other builds have also worked on it, having agreed with a sample of its fits"
+                )
+                blocks.append(Paragraph(f"{said}: {'; '.join(map(str, mixed))}.", "aside"))
         return [*blocks, *(comparison_blocks(analyses) if analyses else ())]
 
     @property

@@ -63,12 +63,16 @@ def reanalyse(
     old = opened_for_reanalysis(source, out)
     asked = load_contract(old.contract if contract is None else contract, overrides)
     with new_folder(out, old.kind) as writer, Workers.of(jobs) as workers:
-        lineage = Lineage(analyses_behind(old, source), tuple(agreeing_builds(old, workers)))
+        lineage = Lineage(
+            analyses_behind(old, source), (*old.lineage.builds, *agreeing_builds(old, workers))
+        )
         request = Request(contract=asked, seed=seed, estimators=as_names(estimators), writer=writer)
         # The last analysis stands for the new one until that has its conclusions.
         pending = evolve(lineage.analyses[-1], contract=asked, conclusions=(), folder_digest=None)
         lineage = evolve(lineage, analyses=(*lineage.analyses, pending))
         new = old.workflow.rebuild(old, evolve(request, lineage=lineage), workers)
+        used = {stamp.plugin for _, stamp in new.workflow.steps(new)}
+        lineage = evolve(lineage, builds=tuple(x for x in lineage.builds if x.plugin in used))
         return save_result(concluded(new.with_lineage(lineage)), writer)
 
 

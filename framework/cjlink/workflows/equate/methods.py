@@ -56,7 +56,7 @@ def _calibration(title: str, side: SideSummary) -> str:
     judges = f" by {counted(side.n_judges, 'judge')}" if side.n_judges else ""
     comparisons = counted(side.n_comparisons, "comparison")
     left_out = "; ".join(f"{why}: {count:,}" for why, count in side.left_out.items())
-    how = f"by {side.stamp.plugin}" + (f", leaving out the rest ({left_out})" if left_out else "")
+    how = f"with {side.stamp.plugin}" + (f", leaving out the rest ({left_out})" if left_out else "")
     return f"The {title} calibration, of {objects}, was fitted to {comparisons}{judges}, {how}."
 
 

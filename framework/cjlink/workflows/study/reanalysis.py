@@ -70,7 +70,7 @@ def refitted_run(run: StudyRun, extent: Extent, workers: Workers) -> StudyRun:
 
 
 def _sampled(run: StudyRun, at: int, fits: pd.DataFrame) -> set[int]:
-    """Replications from first to last, from every stretch of work, and with each kind of failure."""
+    """From first to last, from every stretch of work, and with each kind of failure."""
     finished = fits["replication"].unique()
     wanted = max(_SAMPLED_IN_EACH, _SAMPLED_IN_ALL // len(run.plan.conditions))
     spread = finished[np.linspace(0, len(finished) - 1, wanted).round().astype(int)]

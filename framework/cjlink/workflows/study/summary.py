@@ -26,9 +26,7 @@ def verdict_blocks(run: StudyRun) -> Iterator[Block]:
         said = "This pilot used other seeds than the frozen study does, and settles nothing."
         yield Paragraph(said, "warning")
     if study.under:
-        said = (
-            f"This is a reanalysis under {study.contract.stamp}, and not the preregistered result."
-        )
+        said = "This is a reanalysis under another contract, and not the preregistered result."
         yield Paragraph(said, "warning")
     if run.history.reused:
         said = "were taken from an earlier run, which had fitted them just as this one would."

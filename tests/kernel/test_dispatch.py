@@ -15,7 +15,7 @@ from cjlink import (
     predict_link,
     start_link_session,
 )
-from cjlink.conformance.estimators import check_estimator
+from cjlink.conformance import check_estimator
 from cjlink.errors import PluginError
 from cjlink.kernel import registry as registry_module
 from cjlink.kernel.registry import registered
@@ -162,4 +162,10 @@ def test_a_provider_that_fails_to_load_is_named(monkeypatch):
 def test_the_conformance_suite_catches_a_wrong_estimator():
     with offering():
         failed = {outcome.check for outcome in check_estimator("shift") if outcome.fault}
-    assert failed == {"negating everything", "swapping hub and spoke"}
+    assert failed == {
+        "recovering the truth",
+        "negating everything",
+        "swapping hub and spoke",
+        "calibration of the offset's SD",
+        "calibration of the offset's interval",
+    }

@@ -1,10 +1,20 @@
-from cyclopts import App
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
 
 import cjlink
-from cjlink.cli.options import ContractOption, JsonOption, SetOption, output, workers_for
+from cjlink.cli.options import (
+    ContractOption,
+    JsonOption,
+    SeedOption,
+    SetOption,
+    output,
+    workers_for,
+)
+from cjlink.errors import InputError
 from cjlink.report.blocks import Paragraph, Table
 
-plugins = App(name="plugins", help="List the installed plugins, and check an estimator.")
+plugins = App(name="plugins", help="List the installed plugins, and check one.")
 
 
 @plugins.command(name="list")
@@ -34,21 +44,44 @@ def list_installed(*, as_json: JsonOption = False) -> None:
 
 @plugins.command
 def check(
-    estimator: str,
+    name: str,
     /,
     *,
     contract: ContractOption = None,
     overrides: SetOption = (),
+    setting: Annotated[
+        tuple[str, ...], Parameter(help="KEY=VALUE: one of the plugin's own settings.")
+    ] = (),
+    seed: SeedOption = None,
     as_json: JsonOption = False,
 ) -> int:
-    """Run the conformance suite on an estimator: a plugin ID, or a contract's label."""
-    from cjlink.conformance.estimators import check_estimator
+    """Check a plugin of any kind: give its ID, or an estimator's label in the contract."""
+    from cjlink.conformance.runner import check_plugin, section_for
 
-    terms = cjlink.load_contract(contract, overrides)
+    terms, settings = cjlink.load_contract(contract, overrides), _settings(setting)
+    kind, section = section_for(name, terms, settings)
     with workers_for(None) as workers:
-        outcomes = check_estimator(estimator, contract=terms, jobs=workers)
-    rows = [[x.check, "FAILED" if x.fault else "passed", x.fault or ""] for x in outcomes]
+        outcomes = check_plugin(
+            name, contract=terms, settings=settings, seed=seed or 0, jobs=workers
+        )
+    key = section.pop("plugin")
+    used = ", ".join(f"{each}={value}" for each, value in section.items()) or "no settings"
+    rows = [[x.check, "FAILED" if x.fault else x.result, x.fault or x.note or ""] for x in outcomes]
     passed = not any(outcome.fault for outcome in outcomes)
-    table = Table(["check", "result", ""], rows, 3)
-    output(as_json, {"passed": passed, "checks": outcomes}, [table])
+    output(
+        as_json,
+        {"plugin": key, "kind": kind, "settings": section, "passed": passed, "checks": outcomes},
+        [Paragraph(f"The {kind} {key}, with {used}."), Table(["check", "result", ""], rows, 3)],
+    )
     return 0 if passed else 3
+
+
+def _settings(texts: tuple[str, ...]) -> dict[str, Any]:
+    """Read as the lines of a section in a YAML file."""
+    from cjlink.kernel.yaml_text import parse_yaml
+
+    lines = "\n".join(text.replace("=", ": ", 1) for text in texts)
+    found = parse_yaml(lines, "--setting") if texts else {}
+    if not (all("=" in text for text in texts) and isinstance(found, dict)):
+        raise InputError("Each must be KEY=VALUE.", "Write --setting draws=500.", "--setting")
+    return found

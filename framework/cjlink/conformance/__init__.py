@@ -1,5 +1,5 @@
 """The checks that any plugin must pass."""
 
-from cjlink.conformance.estimators import check_estimator
+from cjlink.conformance.runner import Outcome, check_estimator, check_plugin
 
-__all__ = ["check_estimator"]
+__all__ = ["Outcome", "check_estimator", "check_plugin"]

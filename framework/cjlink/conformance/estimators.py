@@ -1,231 +1,239 @@
-"""The checks that any estimator can be put through, on a small simulated link."""
+"""The checks of an estimator, on small, dense links drawn from the model that it is given."""
 
-import tempfile
-from collections.abc import Callable
+import io
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from itertools import product
 
 import numpy as np
-import pandas as pd
-from attrs import evolve, frozen
+from attrs import astuple, evolve, frozen
 
-from cjlink.errors import CheckError, CjlinkError
-from cjlink.evidence import read_judgements
-from cjlink.kernel.contract import ContractSource, load_contract
-from cjlink.model import Pairs, Workers
-from cjlink.model.evidence import Evidence
-from cjlink.model.workers import Jobs
-from cjlink.workflows.findings import differing
-from cjlink.workflows.link.estimators import choose_estimators
-from cjlink.workflows.link.findings import PARTS, link_numbers
-from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.result import LinkResult, win_probabilities
-from cjlink.workflows.link.sessions import load_link_session, start_link_session
+from cjlink.conformance import designs, verdicts
+from cjlink.conformance.suite import Check, ReplicatedSuite
+from cjlink.conformance.verdicts import NotTested, require
+from cjlink.model import (
+    OFFSET_ONLY,
+    Comparisons,
+    Estimate,
+    Floats,
+    Ints,
+    Judge,
+    LinkProblem,
+    NormalPrior,
+    Pairs,
+)
 from cjlink.workflows.link.terms import LinkTerms
 
-_SIZES, _OFFSET, _BETA, _EPSILON = {"H": 7, "S": 6}, 0.8, 0.2, 0.02
-_SWAPPED = {"A_set": "B_set", "A_item": "B_item", "B_set": "A_set", "B_item": "A_item"}
+_SIZES, _SHAPE_SD = (7, 6), (0.8, 1.0)
+_N_HUB, _N_ITEMS = _SIZES[0], sum(_SIZES)
+_JUDGE, _PRIOR = Judge(beta=0.2, epsilon=0.02), NormalPrior(0.3, 0.7)
+_OFFSET = 1.2
+_TIMES, _DRAWS, _DRAW_SD = 8, 1000, 0.3
+# Draws and rows that leave the shapes all but exact, for an estimator that holds them fixed.
+_EXACT_TIMES, _EXACT_DRAW_SD = 10_000, 0.003
+_PAIRS = Pairs(*np.triu_indices(_N_ITEMS, 1))
 
 
-@frozen
-class Outcome:
-    """The outcome of one check.
+@frozen(eq=False, kw_only=True)
+class _Link:
+    """A link with every part of Phase A, and the truth. `draws` run over both sets."""
 
-    Attributes
-    ----------
-    check : str
-        What was checked.
-    fault : str or None
-        What went wrong, or None if the check passed.
-    """
+    theta: Floats
+    points: Floats
+    draws: Floats
+    within: Comparisons
+    cross: Comparisons
+    n_hub: int = _N_HUB
+    shape_sd: tuple[float, float] = _SHAPE_SD
+    judge: Judge = _JUDGE
+    prior: NormalPrior = _PRIOR
 
-    check: str
-    fault: str | None
-
-
-def _require(holds: Any, fault: str) -> None:
-    if not np.all(holds):
-        raise CheckError(fault)
-
-
-def check_estimator(name: str, *, contract: ContractSource = None, jobs: Jobs = 1) -> list[Outcome]:
-    """Put an estimator through every check, on a small simulated link.
-
-    A sampler is allowed 4 Monte Carlo standard errors, beyond the `tolerance` that holds for any
-    estimator.
-
-    Parameters
-    ----------
-    name : str
-        A plugin's `id@version`, or the label of an estimator in the contract.
-    contract : str, path or Contract, optional
-        A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
-        is used.
-    jobs : int, default 1
-        The number of processes to use. It changes no result.
-
-    Returns
-    -------
-    list of Outcome
-        One for each check. A check that fails raises nothing.
-
-    Raises
-    ------
-    InputError
-        If there is no such estimator.
-
-    Examples
-    --------
-    >>> assert not any(outcome.fault for outcome in check_estimator("E3-EP"))
-    """
-    outcomes: list[Outcome] = []
-    with Workers.of(jobs) as workers:
-        trial = _Trial(name, contract, workers)
-        for check, run in _CHECKS.items():
-            workers.progress("Checking", len(outcomes), len(_CHECKS))
-            try:
-                run(trial)
-                outcomes.append(Outcome(check, None))
-            except CjlinkError as fault:
-                outcomes.append(Outcome(check, str(fault)))
-    return outcomes
-
-
-def _simulated() -> LinkInput:
-    rng = np.random.default_rng(7)
-    sets = np.repeat(list(_SIZES), list(_SIZES.values()))
-    items = np.array([f"i{i:02d}" for i in range(len(sets))])
-    shapes = {name: rng.permutation(np.linspace(-1.2, 1.2, n)) for name, n in _SIZES.items()}
-    theta = np.r_[shapes["H"], shapes["S"] + _OFFSET]
-    a, b = np.array([rng.choice(len(sets), 2, replace=False) for _ in range(400)]).T
-    won = rng.logistic(size=len(a)) < theta[a] - theta[b] + _BETA
-    rows = {"A_set": sets[a], "A_item": items[a], "B_set": sets[b], "B_item": items[b], "y_A": won}
-    return LinkInput(
-        evidence=read_judgements(pd.DataFrame(rows)),
-        hub="H",
-        spokes=("S",),
-        points=shapes,
-        draws={name: rng.normal(z, 0.4, (400, len(z))) for name, z in shapes.items()},
-    )
-
-
-class _Trial:
-    def __init__(self, name: str, contract: ContractSource, workers: Workers) -> None:
-        self.contract, (self.label,) = choose_estimators(load_contract(contract), [name])
-        self.input, self.workers = _simulated(), workers
-        self.rows = self.input.evidence.rows
-        self.pairs = Pairs(*np.triu_indices(sum(_SIZES.values()), 1))
-
-    def fit(
-        self,
-        rows: pd.DataFrame | None = None,
-        beta: float = _BETA,
-        out: str | None = None,
-        **changes: Any,
-    ) -> LinkResult:
-        evidence = Evidence(self.rows if rows is None else rows, self.input.evidence.items)
-        judge = {"judge.variant": "btl_e_b", "judge.beta": beta, "judge.epsilon": _EPSILON}
-        contract = self.contract.amended(judge | {"priors.shape.sd": 1, "priors.offset.mean": 0})
-        given = evolve(self.input, evidence=evidence, **changes)
-        session = start_link_session(
-            given, self.label, contract=contract, out=out, jobs=self.workers
+    def rewritten(self, order: Ints | None = None, sides: int = 1, outcomes: int = 1) -> "_Link":
+        """The same problem in other terms, as in `designs.rewritten`."""
+        items = slice(None) if order is None else order
+        return evolve(
+            self,
+            points=outcomes * self.points[items],
+            draws=outcomes * self.draws[:, items],
+            within=designs.rewritten(self.within, order, sides, outcomes),
+            cross=designs.rewritten(self.cross, order, sides, outcomes),
+            judge=evolve(self.judge, beta=sides * outcomes * self.judge.beta),
+            prior=evolve(self.prior, mean=outcomes * self.prior.mean),
         )
-        found = session.links[0].diagnostics
-        fault = f"The fit is invalid ({found.failure_code}): {found.failure_message}"
-        _require(found.fit_valid, fault)
-        return session.links[0]
+
+
+class EstimatorSuite(ReplicatedSuite):
+    def checks(self) -> dict[str, Check]:
+        stated = ["the offset's SD", "the offset's interval"]
+        if self.plugin.uncertainty_scope != OFFSET_ONLY:
+            stated += ["the items' SDs", "the items' intervals"]
+        checks = {
+            "result shape": self.shape,
+            "recovering the truth": self.recovery,
+            "contrast covariance": self.covariance,
+            "determinism": self.determinism,
+            "renumbering the items": self.renumbering,
+            "swapping A and B, with β negated": self.sides,
+            "negating everything": self.negation,
+            "swapping hub and spoke": self.roles,
+            "zero cross rows": self.zero_cross,
+            "storing and predicting": self.storage,
+            **self.calibration_checks(*stated),
+        }
+        if self.plugin.needs == "points":
+            checks |= dict.fromkeys(self.calibration_checks(*stated[2:]), _no_model_of_points)
+        return checks
+
+    def facts(self) -> Iterator[dict[str, bool]]:
+        for judge, shape_sd in product([False, True], repeat=2):
+            yield {"judge_estimated": judge, "shape_sd_estimated": shape_sd}
+
+    def simulated(self, offset: float, rng: np.random.Generator) -> _Link:
+        exact = self.plugin.uncertainty_scope == OFFSET_ONLY
+        points, draws = [], []
+        for size, sd in zip(_SIZES, _SHAPE_SD, strict=True):
+            points.append(designs.centred(rng.normal(0, sd, size)))
+            root = designs.error_root(size, _EXACT_DRAW_SD if exact else _DRAW_SD, rng)
+            errors = rng.standard_normal((_DRAWS + 1, size)) @ root
+            draws.append(points[-1] + designs.centred(errors))
+        # The truth is one more draw, for an estimator whose prior is the draws' Gaussian.
+        shapes = np.hstack(draws)[0] if self.plugin.needs == "draws" else np.hstack(points)
+        theta, within = shapes + np.repeat([0, offset], _SIZES), designs.same_set(_SIZES)
+        times = _EXACT_TIMES if exact else _TIMES
+        return _Link(
+            theta=theta,
+            points=np.hstack(points),
+            draws=np.hstack(draws)[1:],
+            cross=designs.round_robin(theta, ~within, _TIMES, _JUDGE, rng),
+            within=designs.round_robin(theta, within, times, _JUDGE, rng),
+        )
+
+    def fit(self, link: _Link, seed: int | None = None) -> Estimate:
+        needs, (hub, spoke) = self.plugin.needs, np.hsplit(link.draws, [link.n_hub])
+        problem = LinkProblem(
+            n_hub=link.n_hub,
+            n_spoke=_N_ITEMS - link.n_hub,
+            cross=link.cross,
+            judge=link.judge,
+            offset_prior=link.prior,
+            points=link.points.copy() if needs == "points" else None,
+            draws=(hub.copy(), spoke.copy()) if needs == "draws" else None,
+            within=link.within if needs == "rows" else None,
+            shape_sd=link.shape_sd,
+            seed=self.seed if seed is None else seed,
+            workers=self.workers,
+        )
+        estimate: Estimate = self.call("fit", problem, self.settings)
+        return estimate
 
     @cached_property
-    def base(self) -> LinkResult:
-        return self.fit()
+    def link(self) -> _Link:
+        return self.simulated(_OFFSET, self.rng())
 
-    def agrees(self, other: LinkResult, sign: int = 1, only: slice = slice(None)) -> None:
-        for part, factor in (("mean", sign), ("sd", 1)):
-            was, now = link_numbers(self.base, part), link_numbers(other, part)
-            now = evolve(now, values=factor * now.values)
-            moved = (was.values - now.values).iloc[only].abs().max()
-            _require(~differing(was, now)[only], f"A {part} moved by {moved:.3g}.")
+    @cached_property
+    def base(self) -> Estimate:
+        return self.fit(self.link)
+
+    def is_sampler(self) -> bool:
+        return self.base.sampler is not None
+
+    def replicate(self, rng: np.random.Generator) -> dict[str, Floats]:
+        delta = rng.normal(_PRIOR.mean, _PRIOR.sd)
+        link = self.simulated(delta, rng)
+        found = self.fit(link, seed=int(rng.integers(2**31)))
+        offset, items = found.offset, found.items
+        return {
+            "the offset's SD": verdicts.in_sds(offset.mean - delta, offset.sd),
+            "the offset's interval": verdicts.in_interval_sds(delta, offset.lower, offset.upper),
+            "the items' SDs": verdicts.in_sds(items.mean - link.theta, items.sd),
+            "the items' intervals": verdicts.in_interval_sds(link.theta, items.lower, items.upper),
+        }
+
+    def agrees(self, link: _Link, items: Ints | slice = slice(None), sign: int = 1) -> None:
+        """Fitting `link` gives the base fit's offset and those of its `items`, times `sign`."""
+        other = self.fit(link)
+        was = _numbers(self.base, items)
+        now = _numbers(other)[:, : was.shape[1]]
+        chance = verdicts.monte_carlo_allowance(was[1], self.base.sampler, other.sampler)
+        verdicts.unmoved(was[0], sign * now[0], self.plugin.tolerance + chance, "A mean")
+        verdicts.unmoved(was[1], now[1], self.plugin.tolerance + chance, "An SD")
+
+    def shape(self) -> None:
+        verdicts.within_gate(self.base.sampler, self.contract.terms(LinkTerms).gates.mcmc_audit)
+        hub, spoke = np.split(self.base.items.mean, [_N_HUB])
+        require(abs(hub.mean()) < 1e-6, "The hub's locations do not average zero.")
+        require(abs(spoke.mean() - self.base.offset.mean) < 1e-6, "The spoke's do not average δ.")
+        mean, _, lower, upper = _numbers(self.base)
+        require(~((mean < lower) | (mean > upper)), "An estimate lies outside its own interval.")
+
+    def recovery(self) -> None:
+        offset = self.base.offset.mean
+        require(abs(offset - _OFFSET) < 0.5, f"The offset is {offset:.2f}, for a true {_OFFSET}.")
+        error = np.sqrt(np.mean((self.base.items.mean - self.link.theta) ** 2))
+        require(error < 0.5, f"The items are {error:.2f} from the truth, in root mean square.")
+
+    def covariance(self) -> None:
+        if np.isnan(self.base.items.sd).any():
+            raise NotTested("The plugin does not state every item's SD.")
+        verdicts.is_covariance(self.call("contrast_covariance", self.base.state, _PAIRS))
+        # The hub is centred, so a location is a contrast with the first item, less the hub's mean.
+        with_first = Pairs(np.arange(_N_ITEMS), np.zeros(_N_ITEMS, np.intp))
+        contrasts = self.call("contrast_covariance", self.base.state, with_first)
+        centring = np.eye(_N_ITEMS) - np.repeat([1 / _N_HUB, 0], _SIZES)
+        variance = np.diag(centring @ contrasts @ centring.T)
+        require(np.isclose(variance, self.base.items.sd**2, atol=1e-6), "It contradicts the SDs.")
+
+    def determinism(self) -> None:
+        verdicts.repeated(_numbers(self.base), _numbers(self.fit(self.link)))
+
+    def renumbering(self) -> None:
+        order = designs.shuffled_within(_SIZES, self.rng())
+        self.agrees(self.link.rewritten(order), order)
+
+    def sides(self) -> None:
+        self.agrees(self.link.rewritten(sides=-1))
+
+    def negation(self) -> None:
+        self.agrees(self.link.rewritten(outcomes=-1), sign=-1)
+
+    def roles(self) -> None:
+        swapped = evolve(
+            self.link.rewritten(np.roll(np.arange(_N_ITEMS), -_N_HUB)),
+            n_hub=_SIZES[1],
+            shape_sd=_SHAPE_SD[::-1],
+            prior=evolve(_PRIOR, mean=-_PRIOR.mean),
+        )
+        self.agrees(swapped, items=slice(0), sign=-1)
+
+    def zero_cross(self) -> None:
+        offset = self.fit(evolve(self.link, cross=Comparisons.of([], []))).offset
+        sd_agrees = np.isnan(offset.sd) | np.isclose(offset.sd, _PRIOR.sd)
+        require(np.isclose(offset.mean, _PRIOR.mean) & sd_agrees, "The offset is not its prior.")
+
+    def storage(self) -> None:
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, **self.base.state)
+        stored = dict(np.load(io.BytesIO(file.getvalue())))
+
+        def predicted(pairs: Pairs) -> Floats:
+            return np.asarray(self.call("predict", stored, pairs, _JUDGE))
+
+        p, fresh = predicted(_PAIRS), self.call("predict", self.base.state, _PAIRS, _JUDGE)
+        verdicts.unmoved(fresh, p, 1e-12, "Once the state was stored, a prediction")
+        eta = self.base.items.mean[_PAIRS.a] - self.base.items.mean[_PAIRS.b] + _JUDGE.beta
+        require(((p > 0.5) == (eta > 0))[abs(eta) > 0.2], "It favours the lower item.")
+        turned = predicted(Pairs(_PAIRS.b, _PAIRS.a))
+        require(p + turned > 1, "β does not favour the item that is shown first.")
+        total = sum(
+            predicted(Pairs(*ab, 0.0)) for ab in [(_PAIRS.a, _PAIRS.b), (_PAIRS.b, _PAIRS.a)]
+        )
+        require(np.isclose(total, 1), "β acts on pairs whose order is not known.")
 
 
-def _shape(trial: _Trial) -> None:
-    link, n_hub = trial.base, _SIZES["H"]
-    mean, offset = link.locations.mean, link.offset
-    _require(abs(mean[:n_hub].mean()) < 1e-6, "The hub's locations do not average zero.")
-    _require(abs(mean[n_hub:].mean() - offset.delta_mean) < 1e-6, "The spoke's do not average δ.")
-    _require(abs(offset.delta_mean - _OFFSET) < 0.7, f"The offset is far from the true {_OFFSET}.")
-    outside = (mean < link.locations.lower) | (mean > link.locations.upper)
-    _require(~outside, "A location lies outside its own interval.")
+def _numbers(estimate: Estimate, items: Ints | slice = slice(None)) -> Floats:
+    """Rows of means, SDs, lower ends and upper ends: the offset's, and then the items'."""
+    return np.column_stack([astuple(estimate.offset), np.array(astuple(estimate.items))[:, items]])
 
 
-def _covariance(trial: _Trial) -> None:
-    link = trial.base
-    if not link.diagnostics.covariance_valid:
-        return
-    contrasts = link.uncertainty.contrast_covariance(trial.pairs)
-    _require(contrasts.shape == (len(trial.pairs),) * 2, "It is not pairs × pairs.")
-    _require(np.allclose(contrasts, contrasts.T), "It is not symmetric.")
-    _require(np.linalg.eigvalsh(contrasts) > -1e-8, "It is not positive semidefinite.")
-    variance = np.diagonal(np.asarray(link.uncertainty.item_covariance))
-    _require(np.allclose(variance, link.locations.sd**2, atol=1e-6), "It disagrees with the SDs.")
-
-
-def _determinism(trial: _Trial) -> None:
-    again = trial.fit()
-    for part in PARTS:
-        was, now = (link_numbers(link, part).values for link in (trial.base, again))
-        same = np.isclose(was, now, rtol=0, atol=1e-12, equal_nan=True)
-        _require(same, "The same input and seed gave other numbers.")
-
-
-def _row_order(trial: _Trial) -> None:
-    trial.agrees(trial.fit(trial.rows[::-1]))
-
-
-def _sides(trial: _Trial) -> None:
-    swapped = trial.rows.rename(columns=_SWAPPED).assign(y_A=1 - trial.rows["y_A"])
-    trial.agrees(trial.fit(swapped, -_BETA))
-
-
-def _negation(trial: _Trial) -> None:
-    points, draws = ({k: -v for k, v in x.items()} for x in (trial.input.points, trial.input.draws))
-    reversed_rows = trial.rows.assign(y_A=1 - trial.rows["y_A"])
-    trial.agrees(trial.fit(reversed_rows, -_BETA, points=points, draws=draws), -1)
-
-
-def _roles(trial: _Trial) -> None:
-    trial.agrees(trial.fit(hub="S", spokes=("H",)), -1, only=slice(1))
-
-
-def _zero_cross(trial: _Trial) -> None:
-    offset = trial.fit(trial.rows[trial.rows["A_set"] == trial.rows["B_set"]]).offset
-    prior = 0, trial.contract.terms(LinkTerms).priors.offset.sd
-    found = offset.delta_mean, offset.delta_sd
-    _require(np.allclose(found, prior), "The offset is not its prior.")
-
-
-def _storage(trial: _Trial) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        fresh, stored = trial.fit(out=folder), load_link_session(folder).links[0]
-    pairs = trial.pairs
-    p = win_probabilities(stored, pairs)
-    _require(p == win_probabilities(fresh, pairs), "A stored result predicts differently.")
-    eta = stored.locations.mean[pairs.a] - stored.locations.mean[pairs.b] + _BETA
-    _require((p > 0.5)[abs(eta) > 0.2] == (eta > 0)[abs(eta) > 0.2], "It favours the lower item.")
-    turned = win_probabilities(stored, Pairs(pairs.b, pairs.a))
-    _require(p + turned > 1, "β does not favour the item that is shown first.")
-    unordered = Pairs(np.r_[pairs.a, pairs.b], np.r_[pairs.b, pairs.a], 0.0)
-    total = win_probabilities(stored, unordered).reshape(2, -1).sum(axis=0)
-    _require(np.allclose(total, 1), "β acts on pairs whose order is not known.")
-
-
-_CHECKS: dict[str, Callable[[_Trial], None]] = {
-    "result shape": _shape,
-    "contrast covariance": _covariance,
-    "determinism": _determinism,
-    "row order": _row_order,
-    "swapping A and B, with β negated": _sides,
-    "negating everything": _negation,
-    "swapping hub and spoke": _roles,
-    "zero cross rows": _zero_cross,
-    "storing and predicting": _storage,
-}
+def _no_model_of_points() -> None:
+    raise NotTested("Points come with no model of their errors, from which to draw a truth.")

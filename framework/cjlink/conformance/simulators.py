@@ -1,0 +1,80 @@
+"""The checks of a simulator. Its model is its own, so they ask only what any study relies on."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from cjlink.conformance import verdicts
+from cjlink.conformance.suite import Check, Suite
+from cjlink.conformance.verdicts import NotTested, require
+from cjlink.model import Floats, Rows, Sample
+from cjlink.model.arrays import sum_by
+
+_SAMPLES = 10
+_CLEAR = 6
+"""In standard errors: an association that is neither chance nor too faint to compare."""
+
+
+class SimulatorSuite(Suite):
+    def checks(self) -> dict[str, Check]:
+        return {
+            "result shape": self.shape,
+            "determinism": self.determinism,
+            "new data for a new seed": self.variation,
+            "rows that follow the truth": partial(self.following, held_out=False),
+            "held-out rows that follow the truth": partial(self.following, held_out=True),
+        }
+
+    def simulate(self, stream: int) -> Sample:
+        sample: Sample = self.call("simulate", self.settings, self.rng(stream))
+        return sample
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return [self.simulate(stream) for stream in range(_SAMPLES)]
+
+    def shape(self) -> None:
+        for sample in self.samples:
+            require(min(sample.n_hub, sample.n_spoke) > 0, "A set has no items.")
+            for rows in (sample.rows, sample.held_out):
+                require(
+                    np.shape(rows.ordered) == rows.a.shape, "`ordered` is not one for each row."
+                )
+
+    def determinism(self) -> None:
+        verdicts.repeated(_numbers(self.samples[0]), _numbers(self.simulate(0)))
+
+    def variation(self) -> None:
+        distinct = {_numbers(sample).tobytes() for sample in self.samples}
+        require(len(distinct) > 1, "Every replication is the same.")
+
+    def following(self, held_out: bool) -> None:
+        """True scores must foretell outcomes at least half as well as other rows' wins do."""
+        columns = []
+        for sample in self.samples:
+            if sample.theta is None:
+                raise NotTested("The plugin states no true scores.")
+            seen, rows = sample.rows[::2], sample.held_out if held_out else sample.rows[1::2]
+            scores = np.array([sample.theta, _net_wins(seen, len(sample.theta))])
+            columns.append([*np.sign(scores[:, rows.a] - scores[:, rows.b]), rows.y])
+        *favoured, y = np.hstack(columns)
+        by_truth, by_wins = (_association(each, y) for each in favoured)
+        if max(abs(by_truth), by_wins) < _CLEAR:
+            raise NotTested("With these settings the rows say too little of the items.")
+        require(by_truth > max(by_wins / 2, 0), "The true scores do not foretell who wins.")
+
+
+def _numbers(sample: Sample) -> Floats:
+    columns = [(rows.a, rows.b, rows.y, rows.ordered) for rows in (sample.rows, sample.held_out)]
+    return np.hstack([sample.true_items, *columns[0], *columns[1]])
+
+
+def _net_wins(rows: Rows, n_items: int) -> Floats:
+    return sum_by(rows.a, rows.y - 0.5, n_items) - sum_by(rows.b, rows.y - 0.5, n_items)
+
+
+def _association(x: Floats, y: Floats) -> float:
+    """Their correlation, in units of its standard error where there is none."""
+    if len(y) < 2 or not (x.std() and y.std()):
+        return 0.0
+    return float(np.corrcoef(x, y)[0, 1] * np.sqrt(len(y)))

@@ -1,5 +1,7 @@
 """Each kind of page, opened in Chromium."""
 
+import shutil
+
 import pytest
 
 from cjlink.report.text import printable
@@ -50,8 +52,10 @@ def test_a_page_is_whole_alone_and_fits_a_phone_and_paper(opened, kind):
     assert page.evaluate("document.documentElement.scrollWidth") <= 672
 
 
-def test_hostile_sets_and_judges_stay_text(opened):
-    page = opened("link")
+def test_hostile_sets_and_judges_stay_text(opened, folders, tmp_path, cjlink):
+    named = shutil.copytree(folders / "link", tmp_path / "named")
+    cjlink("report", named, "--name-judges")
+    page = opened(named)
     assert page.title() == page.inner_text("h1") == f"Linking {printable(SPOKE)} to {HUB}"
     assert set(map(printable, HOSTILE)) <= set(page.locator("td").all_text_contents())
     in_plots = set(page.locator("svg text").all_text_contents())

@@ -15,6 +15,8 @@ class Heading:
 class Paragraph:
     text: str
     tone: Literal["plain", "answer", "warning", "aside", "verbatim"] = "plain"
+    unnamed: str | None = None
+    """Where `text` names a judge: what a page says instead, unless it is asked for the names."""
 
 
 @frozen

@@ -1,6 +1,6 @@
 """Lay out blocks and plots as one HTML page, or as its opening for a notebook."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count
 from typing import TypeAlias
@@ -62,7 +62,15 @@ class Fold:
     parts: Sequence["Part"]
 
 
-Part: TypeAlias = Block | Plot | Facts | Listing | Passage | Fold
+@frozen
+class OfJudges:
+    """Parts that speak of single judges, by their numbers or by their names."""
+
+    numbered: Sequence["Part"]
+    named: Sequence["Part"]
+
+
+Part: TypeAlias = Block | Plot | Facts | Listing | Passage | Fold | OfJudges
 
 
 @frozen
@@ -78,10 +86,19 @@ class Report:
     standing: str
     """The contract or protocol, and its status."""
     parts: Sequence[Part]
+    name_judges: bool = False
+
+    def naming(self, name_judges: bool) -> "Report":
+        return evolve(self, name_judges=name_judges)
+
+    @property
+    def shown(self) -> list[Part]:
+        """The parts as a reader gets them. A page is for handing on, so it names nobody unasked."""
+        return list(_shown(self.parts, self.name_judges))
 
     @property
     def plots(self) -> dict[str, Plot]:
-        unfolded = (part.parts if isinstance(part, Fold) else [part] for part in self.parts)
+        unfolded = (part.parts if isinstance(part, Fold) else [part] for part in self.shown)
         return {part.name: part for parts in unfolded for part in parts if isinstance(part, Plot)}
 
     def figure(self, name: str | None) -> Chart:
@@ -92,11 +109,11 @@ class Report:
         return plots[name or next(iter(plots))].figure()
 
     def page(self) -> str:
-        return self._render("page.html", sections_of(self.parts))
+        return self._render("page.html", sections_of(self.shown))
 
     def opening(self) -> str:
         """The answer and the first section, styled so as to leave the host page alone."""
-        lead, first, *_ = sections_of(self.parts)
+        lead, first, *_ = sections_of(self.shown)
         spare = [part for part in first.parts if isinstance(part, Plot | Fold)][2:]
         kept = [part for part in first.parts if part not in spare]
         return self._render("opening.html", [lead, PageSection(first.heading, kept)])
@@ -105,6 +122,18 @@ class Report:
         lead, *rest = sections
         page = _templates().get_template(template)
         return page.render(report=self, lead=lead, sections=rest, figures=count(1))
+
+
+def _shown(parts: Iterable[Part], name_judges: bool) -> Iterator[Part]:
+    for part in parts:
+        if isinstance(part, OfJudges):
+            yield from _shown(part.named if name_judges else part.numbered, name_judges)
+        elif isinstance(part, Fold):
+            yield evolve(part, parts=list(_shown(part.parts, name_judges)))
+        elif isinstance(part, Paragraph) and part.unnamed is not None and not name_judges:
+            yield Paragraph(part.unnamed, part.tone)
+        else:
+            yield part
 
 
 def after_heading(blocks: Iterable[Part], *parts: Part) -> list[Part]:

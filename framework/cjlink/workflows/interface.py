@@ -189,13 +189,15 @@ class Result:
         """What can be seen to be wrong with it, without fitting it again."""
         return list(self.workflow.faults(self))
 
-    def plot(self, name: str | None = None) -> "Figure":
+    def plot(self, name: str | None = None, *, name_judges: bool = False) -> "Figure":
         """Draw one of the report's plots.
 
         Parameters
         ----------
         name : str, optional
             A key of `plots()`. Without it, the first plot.
+        name_judges : bool, default False
+            Show the judges' names. Otherwise they are numbered, as in `judges.csv`.
 
         Returns
         -------
@@ -207,27 +209,38 @@ class Result:
         InputError
             If the result has no such plot.
         """
-        return self.report().figure(name)
+        return self.report().naming(name_judges).figure(name)
 
-    def plots(self) -> dict[str, "Figure"]:
+    def plots(self, *, name_judges: bool = False) -> dict[str, "Figure"]:
         """Draw every plot of the report.
+
+        Parameters
+        ----------
+        name_judges : bool, default False
+            Show the judges' names. Otherwise they are numbered, as in `judges.csv`.
 
         Returns
         -------
         dict of matplotlib.figure.Figure
             By name.
         """
-        return {name: plot.figure() for name, plot in self.report().plots.items()}
+        plots = self.report().naming(name_judges).plots
+        return {name: plot.figure() for name, plot in plots.items()}
 
-    def to_html(self) -> str:
+    def to_html(self, *, name_judges: bool = False) -> str:
         """Write the report.
+
+        Parameters
+        ----------
+        name_judges : bool, default False
+            Show the judges' names. Otherwise they are numbered, as in `judges.csv`.
 
         Returns
         -------
         str
             One page, which needs no other file and no network.
         """
-        return self.report().page()
+        return self.report().naming(name_judges).page()
 
     def _repr_html_(self) -> str:
         return self.report().opening()

@@ -1,6 +1,7 @@
 """Each judge's infit and side bias, flagged only beyond what chance gives a panel of this size."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,20 @@ def judge_table(rows: pd.DataFrame, p: Floats, group: Ints) -> pd.DataFrame:
         }
     named = {name: values[names != ""] for name, values in columns.items()}
     flags = {"misfit": _flagged(named["infit_p"]), "side_biased": _flagged(named["side_p"])}
-    return pd.DataFrame(named | flags)
+    return pd.DataFrame(named | flags | {"number": _numbers(named)})
+
+
+def _numbers(judges: dict[str, Any]) -> Ints:
+    """From the busiest judge down, by figures that a page shows anyway, and never by name."""
+    ties = [judges[x].round(9) for x in ("side_p", "first_share", "infit_expected", "infit")]
+    numbers: Ints = 1 + np.argsort(np.lexsort([*ties, -judges["judgements"]]))
+    return numbers
+
+
+def by_number(judges: pd.DataFrame) -> pd.DataFrame:
+    """The table with nothing left of the names, not even their order."""
+    ordered = judges.sort_values("number", ignore_index=True)
+    return ordered.assign(judge=[f"Judge {number}" for number in ordered["number"]])
 
 
 def _as_sharp_as_the_panel(p: Floats, y: Floats, count: Floats, group: Ints) -> Floats:

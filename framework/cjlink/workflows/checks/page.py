@@ -9,9 +9,9 @@ from cjlink.errors import some
 from cjlink.report import charts
 from cjlink.report.blocks import Paragraph, Table
 from cjlink.report.charts import BLUE, ORANGE, Chart
-from cjlink.report.page import Fold, Part, Plot, shortened
+from cjlink.report.page import Fold, OfJudges, Part, Plot, shortened
 from cjlink.report.text import number
-from cjlink.workflows.checks.judges import FALSE_ALARM
+from cjlink.workflows.checks.judges import FALSE_ALARM, by_number
 from cjlink.workflows.checks.sets import Checks
 from cjlink.workflows.checks.summary import CHECKS_HEADING, attention_blocks, judge_rows, set_table
 
@@ -41,6 +41,12 @@ def judge_parts(judges: pd.DataFrame, prefix: str = "") -> Iterator[Part]:
     if len(judges) < 2:
         yield Paragraph("Judges cannot be compared, as these rows do not name two.", "aside")
         return
+    key = Paragraph("Judges are numbered here. The result's judges.csv gives their names.", "aside")
+    numbered = [*_judge_parts(by_number(judges), prefix), key]
+    yield OfJudges(numbered, named=list(_judge_parts(judges, prefix)))
+
+
+def _judge_parts(judges: pd.DataFrame, prefix: str) -> Iterator[Part]:
     judges = judges.sort_values("infit_p", kind="stable")
     ordered = judges[judges["ordered_judgements"] > 0].sort_values("side_p", kind="stable")
     flagged = judges[judges["misfit"] | judges["side_biased"]]

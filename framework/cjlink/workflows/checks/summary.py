@@ -9,6 +9,7 @@ import pandas as pd
 from cjlink.errors import some
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, number, percent
+from cjlink.workflows.checks.judges import by_number
 from cjlink.workflows.checks.sets import PHASE_A, Checks
 
 CHECKS_HEADING = Heading("Checks on the judging")
@@ -26,12 +27,12 @@ def check_blocks(checks: Checks) -> Iterator[Block]:
 
 
 def attention_blocks(checks: Checks) -> list[Block]:
-    notes = list(judge_notes(checks.judges))
+    found: list[Block] = list(judge_notes(checks.judges))
     if split := [s for s in checks.sets if len(s.parts) > 1]:
         where = ", ".join(f"{s.set_id} ({len(s.parts):,} parts)" for s in split)
         why = "Only the prior places one part against another."
-        notes.append(f"No judgement behind their scores joins the parts of: {where}. {why}")
-    found: list[Block] = [Paragraph(note, "warning") for note in notes]
+        note = f"No judgement behind their scores joins the parts of: {where}. {why}"
+        found.append(Paragraph(note, "warning"))
     if len(checks.extremes):
         won = int((checks.extremes["always"] == "won").sum())
         counts = f"{counted(won, 'item')} always won and {len(checks.extremes) - won:,} always lost"
@@ -42,7 +43,12 @@ def attention_blocks(checks: Checks) -> list[Block]:
     return found
 
 
-def judge_notes(judges: pd.DataFrame) -> Iterator[str]:
+def judge_notes(judges: pd.DataFrame) -> Iterator[Paragraph]:
+    for named, numbered in zip(_notes(judges), _notes(by_number(judges)), strict=True):
+        yield Paragraph(named, "warning", unnamed=numbered)
+
+
+def _notes(judges: pd.DataFrame) -> Iterator[str]:
     for flag, p, what in (
         ("misfit", "infit_p", "disagreed with the rest more than chance explains (infit)"),
         ("side_biased", "side_p", "chose one side more often than the model and chance explain"),

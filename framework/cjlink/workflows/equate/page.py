@@ -1,32 +1,33 @@
 """The page of an equating."""
 
+import math
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from cjlink.errors import some
-from cjlink.model.arrays import sum_by
-from cjlink.model.logistic import logistic
+from cjlink.evidence.spelling import plain
 from cjlink.report import charts
 from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import BLUE, GREY, ORANGE, Chart, label
 from cjlink.report.page import Part, Plot, Report, after_heading
 from cjlink.report.provenance import stamped_report
 from cjlink.report.text import number
-from cjlink.workflows.checks.judges import judge_table
 from cjlink.workflows.checks.page import judge_parts
 from cjlink.workflows.checks.summary import judge_notes
-from cjlink.workflows.equate.anchors import SIDES
+from cjlink.workflows.equate.checks import SideChecks, check_sides
 from cjlink.workflows.equate.findings import equating_steps
-from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.methods import equating_methods
-from cjlink.workflows.equate.result import Equating, SideSummary
+from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.equate.summary import by_disagreement, equating_blocks
 
 _MOST_DOTS, _MOST_BARS, _MOST_ROWS = 1000, 40, 30
+_CHOSEN_VALUE = re.compile(r"(?<==)[^,]+?(?=,|\)$)")
 _LOOKS: dict[str, dict[str, Any]] = {
     "no drift found": {"color": BLUE, "marker": "o"},
     "drifts": {"color": ORANGE, "marker": "D"},
@@ -36,13 +37,26 @@ _LOOKS: dict[str, dict[str, Any]] = {
 
 def equating_report(result: Equating) -> Report:
     """The command's equating has its judgements too, and so its judges are checked."""
+    result = _without_judges_in_names(result)
     parts = after_heading(equating_blocks(result), *_plots(result))
-    for side in zip(SIDES, result.inputs.sides, result.sides, strict=True) if result.inputs else ():
-        parts += _check_parts(*side)
+    for side, checks in check_sides(result).items():
+        parts += _check_parts(side, checks)
     steps = equating_steps(result)
     title = f"Equating {result.sides[1].name} to {result.sides[0].name}"
     closing = result.contract, steps, result.stamp.digests, equating_methods(result)
     return stamped_report("Equating", title, parts, *closing)
+
+
+def _without_judges_in_names(result: Equating) -> Equating:
+    """A side is named after the rows that were chosen for it, as in `all.csv (judge=Ann)`."""
+    given = [side.evidence for side in result.inputs.sides] if result.inputs else []
+    judges = {plain(x) for each in given if each is not None for x in each.rows["judge"].unique()}
+
+    def hidden(value: re.Match[str]) -> str:
+        return "…" if plain(value[0].strip()) in judges else value[0]
+
+    first, second = (evolve(x, name=_CHOSEN_VALUE.sub(hidden, x.name)) for x in result.sides)
+    return evolve(result, sides=(first, second))
 
 
 def _plots(result: Equating) -> Iterator[Plot]:
@@ -114,29 +128,16 @@ def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
     return figure
 
 
-def _check_parts(title: str, given: SideInput, side: SideSummary) -> Iterator[Part]:
-    """Of a side that was fitted to wins and losses."""
-    if given.evidence is None or side.m > 1:
-        return
-    location = side.objects[~side.objects["extreme"]].set_index("object")["location"]
-    rows = given.evidence.rows
-    a, b = (location.index.get_indexer(pd.Index(rows[f"{x}_item"])) for x in "AB")
-    known = (a >= 0) & (b >= 0) & rows["y_A"].isin([0, 1]).to_numpy()
-    rows, a, b, theta = rows[known], a[known], b[known], location.to_numpy(float)
-    p = logistic(theta[a] - theta[b])
-    weight = rows["count"].to_numpy() * p * (1 - p)
-    information = sum_by(a, weight, len(theta)) + sum_by(b, weight, len(theta))
+def _check_parts(title: str, checks: SideChecks) -> Iterator[Part]:
     yield Heading(f"Checks on the {title} side")
-    if information.all() and theta.var():
-        reliability = max(0, 1 - (1 / information).mean() / theta.var(ddof=1))
+    if not math.isnan(reliability := checks.separation_reliability):
         yield Paragraph(f"Scale separation reliability: {number(reliability, 2)}.")
         yield Paragraph(
             "That is the share of the locations' variance that is not measurement error, with "
             "comparisons taken as independent. Adaptive pairing inflates it.",
             "aside",
         )
-    if extremes := list(side.objects["object"][side.objects["extreme"]]):
-        yield Paragraph(f"Always won or always lost: {some(extremes, 30)}.")
-    judges = judge_table(rows, p, np.zeros(len(p), np.intp))
-    yield from (Paragraph(note, "warning") for note in judge_notes(judges))
-    yield from judge_parts(judges, f"{title}_")
+    if checks.extremes:
+        yield Paragraph(f"Always won or always lost: {some(checks.extremes, 30)}.")
+    yield from judge_notes(checks.judges)
+    yield from judge_parts(checks.judges, f"{title}_")

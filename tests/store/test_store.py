@@ -21,7 +21,8 @@ from cjlink import (
     start_link_session,
     verify_link_session,
 )
-from cjlink.store.manifest import read_manifest
+from cjlink.store.folder import object_files
+from cjlink.store.manifest import FORMAT_VERSION, read_manifest
 from cjlink.store.writer import writing
 from cjlink.workflows.folders import save_result
 from cjlink.workflows.link.record import session_parts
@@ -113,7 +114,7 @@ def test_a_second_writer_is_refused_and_a_stale_one_loses_nothing(folder):
 
 @pytest.mark.parametrize("harm", ["truncate", "flip", "remove", "link"])
 def test_harm_to_any_stored_file_is_caught(folder, harm, cjlink, tmp_path):
-    for path in [folder / "manifest.json", *(folder / "objects").iterdir()]:
+    for path in [folder / "manifest.json", *object_files(folder)]:
         whole = path.read_bytes()
         path.unlink()
         if harm == "link":
@@ -188,7 +189,7 @@ def test_a_sampler_is_verified_within_its_monte_carlo_error(tmp_path):
 @pytest.mark.parametrize(
     "manifest, message",
     [
-        ({"format": "cjlink-store", "format_version": 2}, "Upgrade cjlink"),
+        ({"format": "cjlink-store", "format_version": FORMAT_VERSION + 1}, "Upgrade cjlink"),
         ({"link_estimation_mode": "anchored_joint"}, "anchored-joint method was removed"),
     ],
 )
@@ -225,10 +226,8 @@ def test_the_saved_sample_shows_predicts_verifies_and_reanalyses(tmp_path, cjlin
         {"S": "frozen"},
     )
     assert len(cjlink("predict", moved, tmp_path / "pairs.csv", "--json").json["predictions"]) == 5
-    assert cjlink("verify", moved, "--json", "--jobs", 1).json == {
-        "verified": True,
-        "differences": [],
-    }
+    verified = cjlink("verify", moved, "--json", "--jobs", 1).json
+    assert (verified["verified"], verified["differences"]) == (True, [])
     again = cjlink(
         "reanalyse", moved, "--set", "priors.offset.sd=0.1", "--estimator", "E1", "--json"
     )

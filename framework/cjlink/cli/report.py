@@ -1,12 +1,15 @@
 from pathlib import Path
 
 from cjlink.cli.options import JsonOption, output
+from cjlink.cli.page_options import NameJudgesOption
 from cjlink.report.blocks import Paragraph
 
 
-def report(folder: Path, /, *, as_json: JsonOption = False) -> None:
+def report(
+    folder: Path, /, *, name_judges: NameJudgesOption = False, as_json: JsonOption = False
+) -> None:
     """Make a stored result's page and CSV tables again. Nothing is refitted."""
     from cjlink.workflows.folders import write_page
 
-    page = write_page(folder, tables=True)
+    page = write_page(folder, tables=True, name_judges=name_judges)
     output(as_json, {"page": str(page)}, [Paragraph(str(page), "verbatim")])

@@ -6,34 +6,29 @@ from pathlib import Path
 
 from cjlink.cli.options import output
 from cjlink.report.terminal import show, tell
-from cjlink.store.writer import PAGE
 from cjlink.workflows.folders import write_page
 from cjlink.workflows.interface import Result
 
 
 @contextmanager
-def then_page(folder: Path | None) -> Iterator[None]:
-    """Print within the block. The folder's page follows, even if the reader has closed the pipe."""
+def then_page(folder: Path | None, name_judges: bool = False) -> Iterator[None]:
+    """Print within the block. The folder's page follows, even if the output cannot be written."""
     try:
         yield
-    except BrokenPipeError:
-        _page(folder)
+    except OSError:
+        _page(folder, name_judges)
         raise
-    _page(folder)
+    _page(folder, name_judges)
 
 
-def _page(folder: Path | None) -> None:
-    if folder is None:
-        return
-    # The store deletes a page whenever the result changes, so one that is there still stands.
-    if not (page := folder / PAGE).is_file():
-        write_page(folder)
-    tell(f"Stored in {folder}. The report is {page}")
+def _page(folder: Path | None, name_judges: bool) -> None:
+    if folder is not None:
+        tell(f"Stored in {folder}. The report is {write_page(folder, name_judges=name_judges)}")
 
 
-def finish(result: Result, folder: Path | None, as_json: bool) -> int:
-    """Print the result, see that its folder has a page, and give the exit status."""
-    with then_page(folder):
+def finish(result: Result, folder: Path | None, as_json: bool, name_judges: bool = False) -> int:
+    """Print the result, see that its folder has its tables and page, and give the exit status."""
+    with then_page(folder, name_judges):
         if as_json:
             output(as_json, result.as_json())
         else:

@@ -3,6 +3,7 @@ from typing import Literal
 
 import cjlink
 from cjlink.cli.options import JsonOption, output
+from cjlink.cli.page_options import NameJudgesOption
 
 
 def status(
@@ -11,6 +12,7 @@ def status(
     status: Literal["active", "probe", "frozen"],
     /,
     *,
+    name_judges: NameJudgesOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Label a spoke. This changes no fit."""
@@ -18,5 +20,5 @@ def status(
     from cjlink.workflows.link.history_summary import stopping_blocks
 
     session = cjlink.set_spoke_status(folder, spoke, status)
-    with then_page(folder):
+    with then_page(folder, name_judges):
         output(as_json, {"statuses": session.ledger.statuses}, stopping_blocks(session))

@@ -8,6 +8,7 @@ from typing import Any
 
 from cjlink.errors import InputError, refusing_os_errors
 from cjlink.kernel.digests import digest
+from cjlink.kernel.files import write_file
 from cjlink.kernel.formats import Upgrades, refuse_newer, upgraded
 from cjlink.kernel.trees import leaves
 from cjlink.kernel.typed import number, truth
@@ -31,10 +32,9 @@ def write_lock(path: Path, kind: str, written: dict[str, Any], content: dict[str
         "written_keys": sorted(leaves(written)),
         "content": content,
     }
-    unfinished = path.with_suffix(".lock-unfinished")
+    text = json.dumps(lock, indent=2, ensure_ascii=False) + "\n"
     with refusing_os_errors(lock_path(path), "written", "Freeze it in a folder of your own."):
-        unfinished.write_text(json.dumps(lock, indent=2, ensure_ascii=False) + "\n", "utf-8")
-        unfinished.replace(lock_path(path))
+        write_file(lock_path(path), text.encode())
 
 
 def is_lock(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """A result folder: files named by their digests, under a manifest that is replaced last."""
 
-import hashlib
 import io
 import json
 import os
@@ -13,15 +12,25 @@ import numpy as np
 from attrs import frozen
 
 from cjlink.errors import CheckError, InputError, refusing_os_errors
+from cjlink.kernel.files import sha256
 from cjlink.model.evidence import Evidence
 from cjlink.store.codec import decode, with_arrays
-from cjlink.store.manifest import MANIFEST, OBJECT_NAME, Manifest, damaged, is_ours, read_manifest
+from cjlink.store.manifest import (
+    MANIFEST,
+    OBJECT_NAME,
+    Manifest,
+    changed_line_ends,
+    damaged,
+    is_ours,
+    read_manifest,
+)
 
 _T = TypeVar("_T")
 FolderPath: TypeAlias = str | os.PathLike[str]
 OBJECTS = "objects"
 # Tells a first save that was killed from a folder that has lost its manifest.
 FIRST_SAVE = ".cjlink-first-save"
+UNFINISHED = ".cjlink-unfinished"
 
 
 @frozen(repr=False)
@@ -63,7 +72,8 @@ def _unpack(packed: bytes) -> list[Any]:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         if any(entry.compress_type != zipfile.ZIP_STORED for entry in archive.zip.infolist()):
             raise ValueError("cjlink does not compress, and a compressed array may be any size")
-        return [archive[f"arr_{i}"] for i in range(len(archive.files))]
+        # Under numpy 2.0 and 2.1, format 1 gained a stray array of this name.
+        return [archive[f"arr_{i}"] for i in range(len({*archive.files} - {"allow_pickle"}))]
 
 
 def stored_kind(folder: FolderPath) -> str:
@@ -117,6 +127,8 @@ def _read(folder: Path, name: str) -> bytes:
         content = path.read_bytes()
     except FileNotFoundError:
         raise damaged(path, "is missing") from None
-    if hashlib.sha256(content).hexdigest() != path.stem:
+    if sha256(content) != path.stem:
+        if sha256(content.replace(b"\r\n", b"\n")) == path.stem:
+            raise changed_line_ends(path)
         raise damaged(path, "no longer matches its digest")
     return content

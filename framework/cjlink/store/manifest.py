@@ -31,6 +31,10 @@ class Manifest:
         return digest({"kind": self.kind, "parts": self.parts, **version})
 
     @property
+    def is_outdated(self) -> bool:
+        return self.version < FORMAT_VERSION
+
+    @property
     def files(self) -> set[str]:
         return {name for names in self.parts.values() for name in names}
 
@@ -47,6 +51,15 @@ def is_ours(written: bytes) -> bool:
 
 def damaged(path: Path, how: str) -> CheckError:
     return CheckError(f"This stored file {how}.", "Restore the folder from a copy.", path)
+
+
+def changed_line_ends(path: Path) -> CheckError:
+    return CheckError(
+        "This stored file's line ends were changed to CRLF, as git does on Windows.",
+        "Put a file .gitattributes that holds the line `* -text` in the result's folder, and check "
+        "the folder out afresh. Or restore it from a copy.",
+        path,
+    )
 
 
 def removed_method(source: object) -> InputError:
@@ -70,11 +83,14 @@ def read_manifest(folder: Path) -> Manifest:
         if fields["format"] == FORMAT:
             refuse_newer(fields["format_version"], FORMAT_VERSION, "folder", path)
         manifest = Manifest(fields["kind"], fields["parts"], max(fields["format_version"], 1))
-        whole = manifest.to_bytes() == written and all(map(OBJECT_NAME.fullmatch, manifest.files))
+        whole = manifest.to_bytes() == written.replace(b"\r\n", b"\n")
+        whole &= all(map(OBJECT_NAME.fullmatch, manifest.files))
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         whole = False
     if not whole:
         raise damaged(path, "was changed, or is not a cjlink manifest")
+    if b"\r\n" in written:
+        raise changed_line_ends(path)
     return manifest

@@ -1,6 +1,6 @@
 """Change a result folder so that a crash at any moment leaves the old result or the new."""
 
-import hashlib
+import errno
 import io
 import json
 import os
@@ -14,10 +14,13 @@ from attrs import define
 from filelock import FileLock, Timeout
 
 from cjlink.errors import InputError, refusing_os_errors
+from cjlink.kernel.files import replace_file, sha256
 from cjlink.store.codec import encode
+from cjlink.store.exports import Exports
 from cjlink.store.folder import (
     FIRST_SAVE,
     OBJECTS,
+    UNFINISHED,
     FolderPath,
     Stored,
     holds_result,
@@ -27,8 +30,10 @@ from cjlink.store.folder import (
 )
 from cjlink.store.manifest import MANIFEST, Manifest, read_manifest
 
-PAGE = "report.html"
-_LOCK, _UNFINISHED, _EXPORTS = ".cjlink-lock", ".cjlink-unfinished", ".cjlink-exports"
+_LOCK = ".cjlink-lock"
+_GIT_ATTRIBUTES = b"# Digests rest on exact bytes, so git must leave line ends alone.\n* -text\n"
+_UNSEEN = {".ds_store", "desktop.ini", "thumbs.db", ".gitkeep"}
+"""What systems and git leave in a folder that its owner takes to be empty."""
 
 
 @define
@@ -38,6 +43,7 @@ class Writer:
     folder: Path
     kind: str
     previous: Stored | None
+    exports: Exports
 
     def save(
         self,
@@ -46,19 +52,27 @@ class Writer:
         keep: bool = False,
         exports: Mapping[str, str] | None = None,
     ) -> None:
-        """Store these parts, in place of the old ones or, with `keep`, beside them."""
+        """Store these parts, in place of the old ones or, with `keep`, beside them.
+
+        Raises
+        ------
+        CheckError
+            If `exports` are given and an old one cannot be replaced. The parts are stored.
+        ValueError
+            If parts of an older format would be kept, since a manifest has one version for all.
+        """
         with _disk_errors(self.folder):
             current = read_manifest(self.folder) if (self.folder / MANIFEST).exists() else None
             if current is None:
                 (self.folder / FIRST_SAVE).touch()
-            (self.folder / OBJECTS).mkdir(exist_ok=True)
             kept = current.parts if keep and current else {}
+            if current and current.is_outdated and kept.keys() - parts.keys():
+                raise ValueError("a folder of an older format must first be saved whole")
+            (self.folder / OBJECTS).mkdir(exist_ok=True)
             manifest = Manifest(self.kind, kept | {k: self._put(v) for k, v in parts.items()})
+            # Before the manifest, so that no table or page outlives the result that it shows.
+            self.exports.make_way(manifest.digest, exports or {})
             if manifest != current:
-                # No table or page may outlive the result that it shows.
-                for path in list(self.folder.iterdir()):
-                    if path.name in self._exported():
-                        path.unlink()
                 _sync_folder(self.folder / OBJECTS)
                 self._replace(self.folder / MANIFEST, manifest.to_bytes())
                 _sync_folder(self.folder)
@@ -66,50 +80,45 @@ class Writer:
             for path in object_files(self.folder):
                 if path.name not in manifest.files:
                     path.unlink()
-        self.export(exports or {})
+        self._write_exports(exports or {})
+        if exports is not None:
+            self.exports.refuse_blocked()
 
     def export(self, files: Mapping[str, str]) -> None:
         """Write files for people, such as CSV tables or a page. They can always be made again."""
-        for name, text in files.items():
-            path, content = self.folder / name, text.encode()
-            with _disk_errors(self.folder):
-                if name not in (exported := self._exported()):
-                    self._replace(self.folder / _EXPORTS, "\n".join([*exported, name]).encode())
-                if path.is_symlink() or not path.is_file() or path.read_bytes() != content:
-                    self._replace(path, content)
+        with _disk_errors(self.folder):
+            self.exports.make_way(self.exports.result, files)
+        self._write_exports(files)
+        self.exports.refuse_blocked()
 
-    def _exported(self) -> list[str]:
-        """Listed, so that a file which the user put here is never taken for one of ours."""
-        path = self.folder / _EXPORTS
-        if path.is_symlink() or not path.is_file():
-            return []
-        listed = path.read_text("utf-8", "replace")
-        return [name for name in listed.splitlines() if name.endswith((".csv", ".html", ".txt"))]
+    def _write_exports(self, files: Mapping[str, str]) -> None:
+        mend = "The result is stored. Free some space, and run `cjlink report` on the folder."
+        with refusing_os_errors(self.folder, "given its tables and page", mend):
+            if not os.path.lexists(attributes := self.folder / ".gitattributes"):
+                self._replace(attributes, _GIT_ATTRIBUTES)
+            self.exports.write(files)
 
     def _put(self, value: object) -> list[str]:
         tree, arrays = encode(value)
         text = json.dumps(tree, allow_nan=False, separators=(",", ":"))
         names = [self._put_file(text.encode(), "json")]
         if arrays:
+            # savez has `allow_pickle` only from numpy 2.2. Before that it stores it as an array.
+            if any(array.dtype.hasobject for array in arrays):
+                raise ValueError("an array of objects cannot be stored without pickling it")
             packed = io.BytesIO()
-            np.savez(packed, *arrays, allow_pickle=False)
+            np.savez(packed, *arrays)
             names.append(self._put_file(packed.getbuffer(), "npz"))
         return names
 
     def _put_file(self, content: bytes | memoryview, suffix: str) -> str:
-        path = self.folder / OBJECTS / f"{hashlib.sha256(content).hexdigest()}.{suffix}"
+        path = self.folder / OBJECTS / f"{sha256(content)}.{suffix}"
         if not path.exists():
             self._replace(path, content)
         return path.name
 
     def _replace(self, path: Path, content: bytes | memoryview) -> None:
-        unfinished = self.folder / _UNFINISHED
-        unfinished.unlink(missing_ok=True)
-        with unfinished.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
+        replace_file(path, content, self.folder / UNFINISHED)
 
 
 @contextmanager
@@ -128,10 +137,12 @@ def writing(folder: FolderPath, kind: str | None) -> Iterator[Writer]:
             raise InputError(cause, "Run this again when it has finished.", folder) from None
     try:
         previous = load(folder, kind) if (folder / MANIFEST).exists() else None
-        yield Writer(folder, previous.manifest.kind if previous else str(kind), previous)
+        with _disk_errors(folder):
+            exports = Exports.read(folder, previous.manifest.digest if previous else "")
+        yield Writer(folder, previous.manifest.kind if previous else str(kind), previous, exports)
     finally:
         with suppress(OSError):
-            (folder / _UNFINISHED).unlink(missing_ok=True)
+            (folder / UNFINISHED).unlink(missing_ok=True)
             if not (folder / MANIFEST).exists():
                 _leave_nothing(folder, existed)
         lock.release()
@@ -146,7 +157,7 @@ def _refuse_foreign(folder: Path, kind: str | None) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError("It is a file.", "Give a new or empty folder.", folder)
     names = {path.name for path in folder.iterdir()} if folder.exists() else set()
-    names -= {_LOCK, _UNFINISHED, ".DS_Store"}
+    names = {name for name in names if name.lower() not in {_LOCK, UNFINISHED, *_UNSEEN}}
     if kind is None or holds_result(folder):
         manifest_of(folder, kind)
     elif names - ({OBJECTS, FIRST_SAVE} if FIRST_SAVE in names else set()):
@@ -173,5 +184,9 @@ def _sync_folder(folder: Path) -> None:
         handle = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(handle)
+        except OSError as error:
+            # Some network and shared file systems cannot sync a directory.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
         finally:
             os.close(handle)

@@ -12,11 +12,13 @@ from cjlink.evidence import csv_text
 from cjlink.kernel.builds import software
 from cjlink.kernel.contract import Contract, ContractSource, Overrides, read_contract
 from cjlink.report.text import printable
-from cjlink.store.folder import FolderPath, holds_result, load
-from cjlink.store.writer import PAGE, Writer, writing
+from cjlink.store.exports import PAGE, Exports
+from cjlink.store.folder import FolderPath, Stored, holds_result, load
+from cjlink.store.writer import Writer, writing
 from cjlink.workflows.comparison import comparison_table
 from cjlink.workflows.interface import Result, ResultT, workflow_named
 
+_REQUIREMENTS = "requirements.txt"
 # A folder may come from anyone, and must not be able to pass options to pip.
 _PIN = re.compile(r"\w[\w.-]*==[\w.!+]+\n")
 _PINNED = """\
@@ -44,7 +46,10 @@ def load_result(folder: FolderPath) -> Result:
     CheckError
         If a file is damaged.
     """
-    stored = load(folder)
+    return _opened(load(folder))
+
+
+def _opened(stored: Stored) -> Result:
     result: Result = workflow_named(stored.manifest.kind).load(stored)
     return result
 
@@ -92,6 +97,7 @@ def save_result(result: ResultT, writer: Writer | None) -> ResultT:
     if writer is None:
         return result
     result = result.with_lineage(evolve(result.lineage, software=software()))
+    _recognise_exports(writer)
     writer.save(result_parts(result), exports=exports_of(result))
     return result.stored_in(writer.folder)
 
@@ -100,7 +106,7 @@ def exports_of(result: Result) -> dict[str, str]:
     tables = result.workflow.export(result)
     if any(analysis.conclusions for analysis in result.lineage.analyses):
         tables["sensitivity.csv"] = comparison_table(result.lineage.analyses)
-    return csv_files(tables) | {"requirements.txt": _requirements(result)}
+    return csv_files(tables) | {_REQUIREMENTS: _requirements(result)}
 
 
 def csv_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
@@ -121,9 +127,31 @@ def _requirements(result: Result) -> str:
     return "".join(lines)
 
 
-def write_page(folder: FolderPath, *, tables: bool = False) -> Path:
-    """Make the page, and perhaps the tables, from what the folder holds while it is locked."""
+def _recognise_exports(writer: Writer) -> None:
+    """Where no digests were kept, a table that the stored result gives again is cjlink's own."""
+    previous, exports = writer.previous, writer.exports
+    if previous is None or not previous.manifest.is_outdated:
+        return
+    if previous.manifest.digest == exports.result and not _has_tables(exports):
+        exports.recognise(exports_of(_opened(previous)))
+
+
+def _has_tables(exports: Exports) -> bool:
+    """Every result has requirements, which are listed together with its tables."""
+    return _REQUIREMENTS in exports.current
+
+
+def restore_exports(writer: Writer | None) -> None:
+    """Write the tables that a save which was cut short has left unwritten."""
+    if writer and writer.previous and (writer.exports.missing or writer.exports.stale):
+        writer.export(exports_of(_opened(writer.previous)))
+
+
+def write_page(folder: FolderPath, *, tables: bool = False, name_judges: bool = False) -> Path:
+    """Make the page from what the folder holds, and the tables if asked or if any is lacking."""
     with writing(folder, None) as writer:
-        result = load_result(folder)
-        writer.export((exports_of(result) if tables else {}) | {PAGE: result.to_html()})
+        result, exports = _opened(writer.previous or load(folder)), writer.exports
+        lacking = not _has_tables(exports) or exports.missing or exports.stale
+        files = exports_of(result) if tables or lacking else {}
+        writer.export(files | {PAGE: result.to_html(name_judges=name_judges)})
     return Path(folder, PAGE)

@@ -1,6 +1,7 @@
 """A run as JSON and as CSV tables. All of it can be made again from the stored fits."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from cjlink.errors import InputError, refusing_os_errors
 from cjlink.evidence import csv_text
+from cjlink.kernel.files import sha256, write_file
 from cjlink.store.plain import plain
 from cjlink.workflows.study.figures import difference_table, with_levels
 from cjlink.workflows.study.result import StudyRun
@@ -54,15 +56,32 @@ def summary_files(run: StudyRun) -> dict[str, str]:
     """Small enough to keep beside the protocol: rounded, and without the single fits."""
     figures = run.figures.drop(columns=["condition", "lower", "upper"])
     differences = difference_table(run.scores, "arm").drop(columns=["lower", "upper"])
-    text = json.dumps(_rounded(plain(_overview(run))), indent=1, ensure_ascii=False)
     # A table cannot say what run it came from, so only the whole frozen study has the plain name.
     stage = "" if run.plan.status == "frozen" else f"{run.plan.status}-"
     stem = f"{stage}{'partial-' * (not run.complete)}summary"
-    return {
-        f"{stem}.json": text + "\n",
+    tables = {
         f"{stem}.csv": _short_csv(figures),
         f"{stem}-differences.csv": _short_csv(differences),
     }
+    digests = [sha256(text.encode()) for text in tables.values()]
+    overview = _rounded(plain(_overview(run))) | {"table_digests": digests}
+    return {f"{stem}.json": _sealed(overview), **tables}
+
+
+def _sealed(overview: dict[str, Any]) -> str:
+    """With a digest of the rest, by which a later summary knows that nobody has edited this one."""
+    seal = {"summary_digest": sha256(json.dumps(overview).encode())}
+    return json.dumps(overview | seal, indent=1, ensure_ascii=False) + "\n"
+
+
+def _as_written(summary: bytes) -> list[str]:
+    """The digests of an earlier summary's files, as cjlink wrote them."""
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        overview = json.loads(summary)
+        del overview["summary_digest"]
+        unedited = _sealed(overview).encode() == summary
+        return [*overview["table_digests"], *[sha256(summary)] * unedited]
+    return []
 
 
 def _short_csv(table: pd.DataFrame) -> str:
@@ -83,17 +102,19 @@ def _rounded(value: Any) -> Any:
 
 
 def write_summary(run: StudyRun, folder: Path) -> list[str]:
-    """Write the summary files, and return their names. Only this run's own are replaced."""
+    """Write the summary files, and return their names. Another run's are refused."""
     files = summary_files(run)
     first = folder / next(iter(files))
     # An amendment's summary also names its parent's digest, under another key.
     identity = f'"digest": "{run.plan.study.digest}"'.encode()
     with refusing_os_errors(folder, "written", "Name another folder."):
-        ours = first.is_file() and identity in first.read_bytes()
-        if not ours and (there := [name for name in files if (folder / name).exists()]):
+        earlier = first.read_bytes() if first.is_file() else b""
+        if identity not in earlier and (
+            there := [name for name in files if (folder / name).exists()]
+        ):
             cause = f"It holds a {there[0]} that is not this run's."
             raise InputError(cause, "Move that away, or name another folder.", folder)
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
-            (folder / name).write_bytes(text.encode())
+            write_file(folder / name, text.encode(), _as_written(earlier))
     return list(files)

@@ -6,6 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from cjlink.errors import InputError, listed, refusing_os_errors
+from cjlink.kernel.files import write_file
 from cjlink.kernel.locks import write_lock
 from cjlink.kernel.yaml_text import read_yaml
 from cjlink.report.text import yaml_text
@@ -47,7 +48,7 @@ def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Stu
         )
     if not (study.locked and preregistration_path(path).exists()):
         with refusing_os_errors(path.parent, "written", "Freeze it in a folder of your own."):
-            preregistration_path(path).write_text(preregistration(study), "utf-8")
+            write_file(preregistration_path(path), preregistration(study).encode())
     if not study.locked:
         write_lock(path, LOCK_KIND, without_blanks(read_yaml(path)), study.content)
     return evolve(study, locked=True)

@@ -1,15 +1,20 @@
 """The `cjlink` command. Each subcommand is a thin file, and returns its exit status."""
 
+import errno
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from cjlink.errors import CjlinkError
+from cjlink.kernel.files import SetAsideWarning
 from cjlink.report.terminal import tell
 
 COMMANDS = (
@@ -51,7 +56,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has β.
     try:
-        return int(_app(arguments)(arguments, exit_on_error=False, print_error=False) or 0)
+        with _telling_of_moved_files():
+            status = _app(arguments)(arguments, exit_on_error=False, print_error=False)
+        if sys.stdout:
+            sys.stdout.flush()  # Here, while a failure can still be answered.
+        return int(status or 0)
     except CycloptsError as error:
         tell(f"cjlink: {' '.join(str(error).split())} See --help.")
         return 2
@@ -63,6 +72,43 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         tell("cjlink: Stopped. Nothing was stored half done.")
         return 130
+    except ValueError as error:
+        # Digests take UTF-8, and the library that makes them wraps this error in its own.
+        if not isinstance(text := error.__cause__ or error, UnicodeEncodeError):
+            raise
+        around = text.object[max(text.start - 20, 0) : text.end + 20]
+        cause = f"Some text holds a byte or half a character that is not Unicode: {around!r}."
+        tell(f"cjlink: {cause} Type the argument again, or rename or mend the file.")
+        return 2
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        _discard_output()
+        mend = "Free some space, or send it elsewhere. Whatever was stored is intact."
+        tell(f"cjlink: The output cannot be written: {error.strerror}. {mend}")
+        return 2
+
+
+def _discard_output() -> None:
+    """Or Python would try to write what is left of it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _telling_of_moved_files() -> Iterator[None]:
+    """What is a warning in Python is a plain message here, whatever the warning filters say."""
+    with warnings.catch_warnings():
+        usual = warnings.showwarning
+
+        def show(message: Warning | str, *where: Any, **more: Any) -> None:
+            if isinstance(message, SetAsideWarning):
+                tell(f"cjlink: {message}")
+            else:
+                usual(message, *where, **more)
+
+        warnings.simplefilter("always", SetAsideWarning)
+        warnings.showwarning = show
+        yield

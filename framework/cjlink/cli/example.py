@@ -1,8 +1,11 @@
+import re
 import shlex
+import sys
 from pathlib import Path
 
 from cjlink.cli.options import SeedOption
 from cjlink.errors import InputError, refusing_os_errors
+from cjlink.kernel.files import write_file
 from cjlink.report.blocks import Paragraph
 from cjlink.report.terminal import show, tell
 
@@ -18,9 +21,19 @@ def example(folder: Path, /, *, seed: SeedOption = None) -> None:
                 raise InputError("It exists, and would be overwritten.", "Give a new folder.", path)
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
-            path.write_bytes(content)
+            write_file(path, content)
     truth = f"In truth {SPOKE} lies {OFFSET} logits above {HUB}."
     tell(f"Wrote simulated judgements to {folder}. {truth} Link them with:")
     command = ["cjlink", "link", folder / "judgements.csv", "--items", folder / "items.csv"]
     command += ["--hub", HUB, "--estimator", "E3-EP", "--out", folder / "link"]
-    show([Paragraph(shlex.join(map(str, command)), "verbatim")])
+    show([Paragraph(" ".join(_quoted(str(word)) for word in command), "verbatim")])
+
+
+def _quoted(word: str) -> str:
+    """For the system's shells. On Windows, only double quotes serve both cmd and PowerShell."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    if re.fullmatch(r"[\w.:\\/-]+", word):
+        return word
+    # Inside double quotes PowerShell would expand these, and no spelling suits both shells.
+    return "'" + word.replace("'", "''") + "'" if re.search("[$`]", word) else f'"{word}"'

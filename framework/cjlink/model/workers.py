@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -74,7 +75,8 @@ class Workers:
     """Runs tasks in this process, or in `jobs` spawned ones that start on first use."""
 
     def __init__(self, jobs: int = 1, progress: Progress | None = None) -> None:
-        self.jobs = jobs
+        # Windows can wait on no more processes than this.
+        self.jobs = min(jobs, 61) if sys.platform == "win32" else jobs
         self.progress: Progress = progress or _unheard
         self._pool: ProcessPoolExecutor | None = None
         self._pool_seconds = 0.0

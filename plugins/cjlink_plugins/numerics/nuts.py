@@ -1,13 +1,18 @@
 """The No-U-Turn sampler (Hoffman and Gelman), by nutpie, a chain to a task."""
 
+import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, gt, le, lt
 
+from cjlink.errors import InputError, listed
 from cjlink.model import Floats, SamplerDiagnostics, Workers, limits
 
 LogDensity: TypeAlias = Callable[[Floats], tuple[float, Floats]]
@@ -80,8 +85,9 @@ def sample(
     Raises
     ------
     InputError
-        If the draws would be past the limit on memory.
+        If the sampler is not installed, or the draws would be past the limit on memory.
     """
+    _require_sampler()
     cells = settings.chains * settings.draws * size
     mend = "Ask for fewer draws, or use a method that does not sample."
     limits.refuse_past(limits.DRAW_CELLS, cells, "draws × parameters", mend)
@@ -91,15 +97,52 @@ def sample(
     return Chains(*(np.stack(part) for part in zip(*chains, strict=True)))
 
 
+def _require_sampler() -> None:
+    """Not a `FitFailure`, which a study would count against the estimator."""
+    if absent := [name for name in ("nutpie", "arviz_stats") if not find_spec(name)]:
+        raise InputError(
+            f"This method samples, and so needs {listed(absent)}, which this Python lacks.",
+            "Run `pip install nutpie arviz-stats`, or use a method that does not sample.",
+        )
+
+
+def _nutpie() -> Any:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)  # ArviZ advertises its next version.
+            with nullcontext() if "nutpie" in sys.modules else _scratch_cache():
+                import nutpie.compiled_pyfunc
+    except ImportError as error:
+        mend = "Install nutpie again, or use a method that does not sample."
+        raise InputError(f"The sampler, nutpie, cannot be loaded: {error.msg}.", mend) from None
+    return nutpie
+
+
+@contextmanager
+def _scratch_cache() -> Iterator[None]:
+    """ArviZ cannot be imported unless it can note the date in the user's cache folder.
+
+    That folder may be read-only, and chains that start together would race for the one file.
+    """
+    try:
+        import platformdirs
+    except ImportError:  # Then this ArviZ keeps no such note.
+        yield
+        return
+    usual = platformdirs.user_cache_dir
+    with TemporaryDirectory() as scratch:
+        platformdirs.user_cache_dir = lambda *_, **__: scratch
+        try:
+            yield
+        finally:
+            platformdirs.user_cache_dir = usual
+
+
 def _run_chain(
     log_density: LogDensity, size: int, settings: NutsSettings, seed: int
 ) -> list[Floats]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # ArviZ advertises its next version.
-        import nutpie
-        from nutpie.compiled_pyfunc import from_pyfunc
-
-    model = from_pyfunc(
+    nutpie = _nutpie()
+    model = nutpie.compiled_pyfunc.from_pyfunc(
         size,
         lambda: log_density,
         lambda *_: lambda x: {"x": x},

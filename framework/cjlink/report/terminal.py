@@ -1,7 +1,7 @@
 """Print blocks and progress. Nothing printed here is read as markup."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from rich import box, progress, table
@@ -86,5 +86,6 @@ def progress_bars() -> Iterator["Progress"]:
         if done >= total:
             bars.remove_task(running.pop(what))
 
-    with bars:
+    # Older versions of rich end even disabled bars with a blank line.
+    with bars if console.is_terminal else nullcontext():
         yield advance

@@ -21,7 +21,7 @@ def opened(browser, folders):
     page.on("request", lambda request: events.append(request.url))
     # A request that the page's own policy blocks is reported on the console.
     for event in ("console", "pageerror", "dialog"):
-        page.on(event, events.append)
+        page.on(event, lambda happened: events.append(happened))
 
     def visit(kind):
         address = (folders / kind / "report.html").as_uri()

@@ -1,5 +1,7 @@
 """Each kind of page, opened in Chromium."""
 
+import shutil
+
 import pytest
 
 from cjlink.report.text import printable
@@ -19,7 +21,7 @@ def opened(browser, folders):
     page.on("request", lambda request: events.append(request.url))
     # A request that the page's own policy blocks is reported on the console.
     for event in ("console", "pageerror", "dialog"):
-        page.on(event, events.append)
+        page.on(event, lambda happened: events.append(happened))
 
     def visit(kind):
         address = (folders / kind / "report.html").as_uri()
@@ -50,8 +52,10 @@ def test_a_page_is_whole_alone_and_fits_a_phone_and_paper(opened, kind):
     assert page.evaluate("document.documentElement.scrollWidth") <= 672
 
 
-def test_hostile_sets_and_judges_stay_text(opened):
-    page = opened("link")
+def test_hostile_sets_and_judges_stay_text(opened, folders, tmp_path, cjlink):
+    named = shutil.copytree(folders / "link", tmp_path / "named")
+    cjlink("report", named, "--name-judges")
+    page = opened(named)
     assert page.title() == page.inner_text("h1") == f"Linking {printable(SPOKE)} to {HUB}"
     assert set(map(printable, HOSTILE)) <= set(page.locator("td").all_text_contents())
     in_plots = set(page.locator("svg text").all_text_contents())

@@ -5,6 +5,7 @@ from cyclopts import App, Parameter
 
 import cjlink
 from cjlink.cli import options
+from cjlink.cli.page_options import NameJudgesOption
 from cjlink.errors import InputError
 from cjlink.report.terminal import tell
 
@@ -87,6 +88,7 @@ def apply(
     estimator: options.EstimatorOption = (),
     encoding: options.EncodingOption = None,
     overrides: options.SetOption = (),
+    name_judges: NameJudgesOption = False,
     as_json: options.JsonOption = False,
 ) -> int:
     """Grade the spokes of a session that was linked with --reference.
@@ -100,9 +102,10 @@ def apply(
     spoke
         A set to grade. Without it, every spoke.
     """
+    from cjlink.store.exports import PAGE, refuse_export
     from cjlink.store.folder import stored_kind
-    from cjlink.store.writer import PAGE, writing
-    from cjlink.workflows.folders import csv_files
+    from cjlink.store.writer import writing
+    from cjlink.workflows.folders import csv_files, restore_exports
     from cjlink.workflows.rubric.cohorts import transport_session
     from cjlink.workflows.rubric.exports import transport_json, transport_tables
     from cjlink.workflows.rubric.page import graded_link_report
@@ -116,8 +119,12 @@ def apply(
         transports, refusals = transport_session(
             session, spoke, estimator, labels, overrides, encoding
         )
-        page = session.report(graded_link_report(session, transports)).page()
-        writer.export(csv_files(transport_tables(transports)) | {PAGE: page})
+        tables = csv_files(transport_tables(transports))
+        if labels:
+            refuse_export(labels, tables.values())
+        page = session.report(graded_link_report(session, transports)).naming(name_judges).page()
+        restore_exports(writer)
+        writer.export(tables | {PAGE: page})
     data = {
         "contract": transports[0].stamp.contract,
         "transports": [transport_json(transport) for transport in transports],

@@ -92,5 +92,4 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
     found = cjlink.load_study_run(folder)
     if summary:
         tell(f"Wrote {', '.join(write_summary(found, summary))} in {summary}.")
-    # Until it is complete, the run may hold the folder.
-    return finish(found, folder if found.complete else None, as_json)
+    return finish(found, None, as_json)

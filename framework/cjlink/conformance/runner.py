@@ -15,11 +15,12 @@ from cjlink.conformance.simulators import SimulatorSuite
 from cjlink.conformance.suite import Check, Suite
 from cjlink.conformance.verdicts import NotTested
 from cjlink.errors import CjlinkError, InputError, nearest
-from cjlink.kernel.contract import Contract, ContractSource, load_contract
+from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.registry import registry
 from cjlink.kernel.sections import Section, configured, frozen_section, spelt_out
 from cjlink.model import Workers
 from cjlink.model.workers import Jobs, one_blas_thread
+from cjlink.workflows.folders import load_contract
 
 _SUITES: dict[str, type[Suite]] = {
     "estimator": EstimatorSuite,

@@ -13,7 +13,7 @@ from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath
 from cjlink.store.manifest import read_manifest
 from cjlink.store.writer import Writer, writing_if
-from cjlink.workflows.folders import load_contract, load_result, save_result
+from cjlink.workflows.folders import load_contract, load_result, restore_exports, save_result
 from cjlink.workflows.interface import Request, Result, ResultT
 from cjlink.workflows.lineage import Analysis, Lineage
 from cjlink.workflows.verification import agreeing_builds
@@ -117,7 +117,9 @@ def concluded(result: ResultT) -> ResultT:
 def new_folder(out: FolderPath | None, kind: str) -> Iterator[Writer | None]:
     with writing_if(out, kind) as writer:
         if writer and writer.previous:
-            raise InputError(f"It holds a stored {kind} already.", "Give a new folder.", out)
+            restore_exports(writer)
+            mend = "Give a new folder. `cjlink report` makes the page of the one that is there."
+            raise InputError(f"It holds a stored {kind} already.", mend, out)
         yield writer
 
 

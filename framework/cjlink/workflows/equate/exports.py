@@ -6,6 +6,7 @@ import pandas as pd
 
 from cjlink.kernel.digests import named_fields
 from cjlink.workflows.equate.bank_file import MOST_WITH_COVARIANCE, bank_table
+from cjlink.workflows.equate.checks import judge_tables
 from cjlink.workflows.equate.result import Equating
 
 _COMPARISON = """table shift shift_se shift_df shift_lower shift_upper shift_method shift_setting
@@ -31,4 +32,5 @@ def equating_tables(result: Equating) -> dict[str, pd.DataFrame]:
         "equated.csv": bank_table(result.equated, covariance=fits_in_a_file),
         "first.csv": result.sides[0].objects,
         "second.csv": result.sides[1].objects,
+        **judge_tables(result),
     }

@@ -19,7 +19,7 @@ from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, holds_result, load, stored_kind
 from cjlink.store.writer import Writer, writing, writing_if
-from cjlink.workflows.folders import save_result
+from cjlink.workflows.folders import restore_exports, save_result
 from cjlink.workflows.link.extension import extended_rows, extended_run
 from cjlink.workflows.link.fit import first_run, fit_links
 from cjlink.workflows.link.hub_rows import without_folders
@@ -158,6 +158,7 @@ def resume_link_session(
         run = extended_run(old.run, link_input, estimators, contract, seed, workers)
         before, now = (digest_evidence(r.input.evidence) for r in (old.run, run))
         if before == now and run.input.spokes == old.run.input.spokes:
+            restore_exports(writer)
             return old
         if old.ledger.probes is not None:
             refuse_overlap(run.input.evidence.rows, old.ledger.probes, "held-out")

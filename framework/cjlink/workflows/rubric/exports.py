@@ -8,6 +8,7 @@ from attrs import asdict
 from attrs.filters import exclude
 
 from cjlink.kernel.digests import named_fields
+from cjlink.workflows.link.checks import check_hub
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.rubric.result import Transport
 
@@ -60,4 +61,8 @@ def _labelled(table: pd.DataFrame, transport: Transport) -> pd.DataFrame:
 
 
 def reference_tables(reference: FrozenHub) -> dict[str, pd.DataFrame]:
-    return {"items.csv": reference.items.reset_index(), "cutpoints.csv": reference.rubric.cutpoints}
+    return {
+        "items.csv": reference.items.reset_index(),
+        "cutpoints.csv": reference.rubric.cutpoints,
+        "judges.csv": check_hub(reference).judges,
+    }

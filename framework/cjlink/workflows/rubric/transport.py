@@ -1,6 +1,8 @@
 """Carry a reference's rubric, unchanged, to a cohort that was linked to it."""
 
 from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -14,6 +16,7 @@ from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import dispatch, stamp
 from cjlink.model import JOINT, Cohort, Floats, Ints, SimulatedGrades
+from cjlink.store.exports import refuse_export
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.link import Caution, global_item_id
 from cjlink.workflows.link.reference import FrozenHub
@@ -169,6 +172,8 @@ def _unjudged(link: LinkResult) -> NDArray[np.bool_]:
 
 
 def spoke_labels(link: LinkResult, labels: Source, encoding: str | None) -> "pd.Series[str]":
+    if isinstance(labels, str | PathLike):
+        refuse_export(Path(labels))
     table, known = read_labels(labels, encoding=encoding), link.continuation.input.evidence.items
     return labels_in(table, link.spoke_id, known, "the link", file_of(labels))
 

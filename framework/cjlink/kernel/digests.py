@@ -9,7 +9,8 @@ import pandas as pd
 import rfc8785
 from numpy.typing import ArrayLike, NDArray
 
-from cjlink.model.evidence import Evidence
+from cjlink.evidence.identity import DERIVED
+from cjlink.model.evidence import TIME_TAKEN, Evidence
 
 _IDENTITY = ["observation_id", "A_set", "A_item", "B_set", "B_item", "outcome", "judge"]
 
@@ -67,3 +68,21 @@ def digest_rows(rows: pd.DataFrame) -> str:
 def digest_evidence(evidence: Evidence) -> str:
     items = digest_texts(evidence.items["set_id"], evidence.items["item_id"])
     return digest([digest_rows(evidence.rows), items])
+
+
+def digest_further(evidence: Evidence) -> dict[str, str]:
+    """Of each further column: its values, each with what its row says, whatever their order."""
+    if (further := evidence.further).columns.empty:
+        return {}
+    rows, numbers = evidence.rows, ["y_A", "count", "ordered"]
+    # Equal rows get their derived IDs in the order of the file, so those IDs are left out.
+    ids = ["" if name.startswith(DERIVED) else name for name in rows["observation_id"].tolist()]
+    content = rows[[*_IDENTITY, *numbers]].assign(observation_id=ids).fillna({"y_A": -1})
+    digests = {}
+    for name in further.columns:
+        values = further[name].astype(float).map(float.hex) if name == TIME_TAKEN else further[name]
+        table = content.assign(value=values.to_numpy(object))
+        table = table.sort_values(list(table.columns))
+        texts = digest_texts(*(table[column] for column in (*_IDENTITY, "value")))
+        digests[name] = digest([texts, digest_arrays(*(table[column] for column in numbers))])
+    return digests

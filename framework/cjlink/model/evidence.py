@@ -32,6 +32,7 @@ LEFT_OUT = {
     "marked_excluded": "marked as excluded",
     "self_pair": "an item against itself",
     "zero_count": "a count of 0",
+    "extreme": "marked as extreme in a bank",
 }
 """Why a row may be left out in reading. A row is counted under the first reason that holds."""
 
@@ -48,6 +49,8 @@ class ReadingRecord:
     exclude_judges: tuple[str, ...] = ()
     encodings: tuple[tuple[str, str], ...] = ()
     """The name and the encoding of each file that was not UTF-8."""
+    judge_headings: tuple[str, ...] = ()
+    """The columns of `where` that name judges, whose values a page must not show."""
 
 
 @frozen(eq=False, repr=False)
@@ -70,11 +73,19 @@ class Evidence:
 
     `items` has `ITEM_COLUMNS`, one row for each item that was judged or listed, sorted by set and
     then by ID, in the order of their UTF-8 bytes.
+
+    `further_digests` has the digest of each further column as it was stored, and is empty for
+    evidence that has not come from a folder.
     """
 
     rows: pd.DataFrame
     items: pd.DataFrame
     reading: ReadingRecord = field(factory=ReadingRecord)
+    further_digests: dict[str, str] = field(factory=dict)
+
+    def with_rows(self, rows: pd.DataFrame, items: pd.DataFrame) -> "Evidence":
+        """Other rows and items from the same reading, to which no stored digest applies."""
+        return Evidence(rows, items, self.reading)
 
     @property
     def further(self) -> pd.DataFrame:

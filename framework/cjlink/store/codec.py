@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.digests import digest_further
 from cjlink.kernel.formats import Upgrades, upgraded
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
@@ -92,6 +93,8 @@ def encode(value: object) -> tuple[dict[str, Any], list[NDArray[Any]]]:
     arrays: list[NDArray[Any]] = []
 
     def split(node: Any, path: list[str | int]) -> Any:
+        if isinstance(node, Evidence) and not node.further_digests:
+            node = attrs.evolve(node, further_digests=digest_further(node))
         if attrs.has(type(node)):
             node = _fields_of(node)
         elif isinstance(node, pd.DataFrame):
@@ -138,5 +141,5 @@ record(ContractStamp, "id version digest status changes")
 record(Build, "plugin distribution version source")
 record(Stamp, "contract plugin digests seed software build")
 record(Contract, "content status changes departs_from")
-record(ReadingRecord, "input_rows left_out where exclude_judges encodings")
-record(Evidence, "rows items reading")
+record(ReadingRecord, "input_rows left_out where exclude_judges encodings judge_headings")
+record(Evidence, "rows items reading further_digests")

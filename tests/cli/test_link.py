@@ -59,7 +59,6 @@ def test_without_an_estimator_the_choices_are_listed(cjlink):
     "text, options, message",
     [
         (GOOD + "5,H,a,S,c,maybe\n", (), "rows.csv, row 6: .*'maybe'"),
-        (GOOD + "5,H,a,H,a,1\n", (), "rows.csv, row 6: .*itself"),
         (GOOD + "4,H,a,S,c,1\n", (), "rows.csv, row 6: .*'4'"),
         (GOOD, ("--hub", "X"), "rows.csv: The hub 'X' .* 'H', 'S'"),
         (GOOD, ("--spoke", "H"), "both the hub and a spoke"),

@@ -34,7 +34,7 @@ def equate(
     covariance: Path | None = None,
     df: float | None = None,
     m: int | None = None,
-    columns: options.ColumnsOption = None,
+    reading: options.Reading = options.AS_IT_IS,
     encoding: options.EncodingOption = None,
     out: options.OutOption = None,
     replace: bool = False,
@@ -92,7 +92,7 @@ def equate(
         Let --out replace a different equating.
     """
     from cjlink.cli.results import finish
-    from cjlink.evidence import parse_columns
+    from cjlink.evidence.options import reading_options
     from cjlink.kernel.contract import Contract
     from cjlink.kernel.registry import registry
     from cjlink.model.stamp import DEFAULT_SEED
@@ -100,7 +100,7 @@ def equate(
     from cjlink.workflows.equate.arguments import given
     from cjlink.workflows.equate.calibration import clustering
     from cjlink.workflows.equate.common_objects import read_common
-    from cjlink.workflows.equate.files import Reading, read_sides
+    from cjlink.workflows.equate.files import SideOptions, read_sides
     from cjlink.workflows.equate.inputs import Inputs
     from cjlink.workflows.equate.record import refuse_replacing
     from cjlink.workflows.equate.run import run_equating
@@ -119,14 +119,17 @@ def equate(
         purify=purify or None,
     )
     overrides = [*(f"{key}={value}" for key, value in flags.items()), *changes]
-    reading = Reading(
+    keywords = reading.keywords()
+    keywords["columns"] |= judge_column
+    how = SideOptions(
+        # The model has no order effect, so a file that was sorted by outcome does no harm.
+        judgements=reading_options(**keywords, ordered=False),
         where=(first_where, second_where),
-        columns=parse_columns(columns or "") | judge_column,
         encoding=encoding,
         anchors=anchors,
         bank={"covariance": covariance, "df": df, "m": m},
     )
-    sides = read_sides((first, second), reading)
+    sides = read_sides((first, second), how)
     pairs = read_common((sides[0].ids, sides[1].ids), objects, match, only_listed, encoding)
     inputs = Inputs(sides, pairs, independent, DEFAULT_SEED if seed is None else seed)
 

@@ -17,7 +17,7 @@ def link(
     estimator: options.EstimatorOption = (),
     spoke: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
     items: Path | None = None,
-    columns: options.ColumnsOption = None,
+    reading: options.Reading = options.AS_IT_IS,
     ordered: options.OrderedOption = None,
     distinct_files: bool = False,
     encoding: options.EncodingOption = None,
@@ -36,7 +36,7 @@ def link(
     Parameters
     ----------
     files
-        Judgements: CSV, TSV, Excel or JSON Lines.
+        Judgements: CSV, TSV, Excel, JSON or Parquet.
     hub
         The set whose scale the others join.
     spoke
@@ -70,7 +70,9 @@ def link(
         draws=_draw_files(draws),
         items=items,
         distinct_files=distinct_files,
-        **options.reading(columns, ordered, encoding),
+        ordered=ordered,
+        encoding=encoding,
+        **reading.keywords(),
     )
     terms = cjlink.load_contract(contract or stored or default_contract(link_input), overrides)
     with options.workers_for(jobs) as workers:

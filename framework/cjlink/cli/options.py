@@ -4,16 +4,18 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from cyclopts import Parameter, validators
 
-from cjlink.report.blocks import Block
+from cjlink.report.blocks import Block, Paragraph
 from cjlink.report.terminal import progress_bars, show
 
 if TYPE_CHECKING:
     from cjlink.model import Workers
+    from cjlink.model.stamp import Change
 
 ContractOption: TypeAlias = Annotated[
     str | None, Parameter(help="A shipped ID@VERSION, a YAML file, a lock or a result folder.")
@@ -45,11 +47,9 @@ JsonOption: TypeAlias = Annotated[
 OutOption: TypeAlias = Annotated[
     Path | None, Parameter(help="A folder for the result, its tables and its page.")
 ]
-ColumnsOption: TypeAlias = Annotated[
-    str | None, Parameter(help="Name unknown headers: winner=Won,loser=Lost,judge=Who.")
-]
 EncodingOption: TypeAlias = Annotated[
-    str | None, Parameter(help="The text encoding, if not UTF-8, UTF-16 or cp1252.")
+    str | None,
+    Parameter(help="The encoding of text files, such as cp1252. It is usually detected."),
 ]
 OrderedOption: TypeAlias = Annotated[
     bool | None,
@@ -58,17 +58,53 @@ OrderedOption: TypeAlias = Annotated[
         help="Whether A really was shown before B. Usually the layout tells.",
     ),
 ]
+LabelColumnOption: TypeAlias = Annotated[
+    str | None, Parameter(help="The heading of the labels, if it is unusual or there are two.")
+]
+MissingOption: TypeAlias = Annotated[
+    tuple[str, ...],
+    Parameter(help="A code, such as 99, for an item that has no label. May be repeated."),
+]
 EstimatorOption: TypeAlias = Annotated[
     tuple[str, ...], Parameter(help="A contract's label, or a plugin ID. May be repeated.")
 ]
 
 
-def reading(columns: str | None, ordered: bool | None, encoding: str | None) -> dict[str, Any]:
-    """The options of a judgement file, as keywords for `read_judgements`."""
-    from cjlink.evidence import parse_columns
+@Parameter(name="*", group="Reading judgements")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The options of every command that reads judgements.
 
-    named = parse_columns(columns) if columns else None
-    return {"columns": named, "ordered": ordered, "encoding": encoding}
+    Parameters
+    ----------
+    columns
+        Name unknown headers: winner=Won,loser=Lost,judge=Who.
+    outcomes
+        Name the codes of the outcomes: first=H,second=A,tie=D.
+    where
+        COLUMN=VALUE: read only the rows that have this value. May be repeated.
+    exclude_judge
+        Leave out this judge's rows. May be repeated.
+    """
+
+    columns: str | None = None
+    outcomes: str | None = None
+    where: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    exclude_judge: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+
+    def keywords(self) -> dict[str, Any]:
+        """As `read_judgements` takes them."""
+        from cjlink.evidence import parse_columns, parse_outcomes, parse_where
+
+        return {
+            "columns": parse_columns(self.columns or ""),
+            "outcomes": parse_outcomes(self.outcomes or ""),
+            "where": parse_where(self.where),
+            "exclude_judges": self.exclude_judge,
+        }
+
+
+AS_IT_IS = Reading()
 
 
 @contextmanager
@@ -89,3 +125,12 @@ def output(as_json: bool, data: Any, blocks: Iterable[Block] = ()) -> None:
         print(json.dumps(plain(data), allow_nan=False))
     else:
         show(blocks)
+
+
+def frozen_values(changes: tuple["Change", ...], base: str) -> list[Block]:
+    """What a freeze has fixed, so that a slip of typing is seen before the lock is deposited."""
+    from cjlink.report.catalogue import change_table
+
+    if not changes:
+        return [Paragraph(f"No value differs from {base}.")]
+    return [Paragraph(f"Check these values, which differ from {base}:"), change_table(changes)]

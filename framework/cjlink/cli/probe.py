@@ -9,15 +9,18 @@ def probe(
     file: Path,
     /,
     *,
-    columns: options.ColumnsOption = None,
+    reading: options.Reading = options.AS_IT_IS,
     ordered: options.OrderedOption = None,
     encoding: options.EncodingOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Score a session on held-out judgements. They are kept, and never fitted."""
     from cjlink.cli.results import then_page
+    from cjlink.workflows.link.exports import probes_json
     from cjlink.workflows.link.history_summary import probe_blocks
 
-    session = cjlink.probe_link_session(folder, file, **options.reading(columns, ordered, encoding))
+    session = cjlink.probe_link_session(
+        folder, file, ordered=ordered, encoding=encoding, **reading.keywords()
+    )
     with then_page(folder):
-        options.output(as_json, {"probes": session.ledger.probe_scores}, probe_blocks(session))
+        options.output(as_json, probes_json(session), probe_blocks(session))

@@ -19,11 +19,13 @@ def fit(
     labels: Path,
     out: Path,
     levels: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    label_column: options.LabelColumnOption = None,
+    missing: options.MissingOption = (),
     trait: str = "",
     hub: str | None = None,
     items: Path | None = None,
     draws: Annotated[bool | None, Parameter(negative="--no-draws")] = None,
-    columns: options.ColumnsOption = None,
+    reading: options.Reading = options.AS_IT_IS,
     ordered: options.OrderedOption = None,
     distinct_files: bool = False,
     encoding: options.EncodingOption = None,
@@ -63,6 +65,8 @@ def fit(
             files,
             labels,
             levels=levels,
+            label_column=label_column,
+            missing=missing,
             trait=trait,
             hub=hub,
             draws=draws,
@@ -72,7 +76,9 @@ def fit(
             out=out,
             items=items,
             distinct_files=distinct_files,
-            **options.reading(columns, ordered, encoding),
+            ordered=ordered,
+            encoding=encoding,
+            **reading.keywords(),
         )
     return finish(reference, out, as_json)
 
@@ -83,6 +89,8 @@ def apply(
     /,
     *,
     labels: Path | None = None,
+    label_column: options.LabelColumnOption = None,
+    missing: options.MissingOption = (),
     spoke: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
     estimator: options.EstimatorOption = (),
     encoding: options.EncodingOption = None,
@@ -114,7 +122,14 @@ def apply(
     with writing(folder, "link") as writer:
         session = cjlink.load_link_session(folder)
         transports, refusals = transport_session(
-            session, spoke, estimator, labels, overrides, encoding
+            session,
+            spoke,
+            estimator,
+            labels,
+            overrides,
+            encoding=encoding,
+            label_column=label_column,
+            missing=missing,
         )
         page = session.report(graded_link_report(session, transports)).page()
         writer.export(csv_files(transport_tables(transports)) | {PAGE: page})

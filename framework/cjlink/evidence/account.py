@@ -1,15 +1,17 @@
 """The account of a reading: what became of the rows of all its tables."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
-from attrs import define, field
+import pandas as pd
+from attrs import define, evolve, field
 
 from cjlink.errors import InputError
 from cjlink.evidence.layouts import Roles
 from cjlink.evidence.options import ReadingOptions
 from cjlink.evidence.table import Table, refuse_absent
-from cjlink.model.evidence import LEFT_OUT, ReadingRecord
+from cjlink.model.evidence import LEFT_OUT, Evidence, ReadingRecord
 
 
 @define
@@ -24,6 +26,7 @@ class Account:
     values: defaultdict[str, set[str]] = field(factory=lambda: defaultdict(set))
     """What stands in each column that `where` names."""
     judges: set[str] = field(factory=set)
+    judge_headings: set[str] = field(factory=set)
 
     def add(self, table: Table, roles: Roles, left_out: Counter[str]) -> None:
         self.input_rows += len(table)
@@ -31,22 +34,25 @@ class Account:
         self.from_file |= table.from_file
         self.note_encoding(table)
         for heading in self.options.where:
-            self.values[heading].update(table.text(table.column(heading)))
+            self.values[heading].update(table.text(column := table.column(heading)))
+            if column == roles.get("judge"):
+                self.judge_headings.add(heading)
         if self.options.exclude_judges and "judge" in roles:
             self.judges.update(table.text(roles["judge"]))
 
     def note_encoding(self, table: Table) -> None:
-        if table.encoding != "utf-8":
-            self.encodings.append((Path(table.file).name, table.encoding))
+        self.encodings += other_encoding(table.file, table.encoding)
 
-    def check(self, file: str | None) -> None:
-        """Refuse a choice that matched in none of the tables, and a reading that leaves nothing."""
+    def check_choices(self, file: str | None) -> None:
+        """Refuse a choice that matched in none of the tables."""
         for heading, values in self.options.where.items():
             refuse_absent(values, self.values[heading], f"under {heading!r}", file)
         if self.options.exclude_judges and not self.judges:
             cause = "No column names the judges, so none can be excluded."
             raise InputError(cause, "Name it with --columns judge=HEADING.", file)
         refuse_absent(self.options.exclude_judges, self.judges, "as its judge", file)
+
+    def check_rows_remain(self, file: str | None) -> None:
         # A program may pass a DataFrame that has no judgements yet.
         none_yet = not self.from_file and self.left_out["zero_count"] == self.input_rows
         if self.left_out.total() == self.input_rows and not none_yet:
@@ -64,4 +70,21 @@ class Account:
             where=self.options.where,
             exclude_judges=self.options.exclude_judges,
             encodings=tuple(self.encodings),
+            judge_headings=tuple(sorted(self.judge_headings)),
         )
+
+
+def other_encoding(file: object, encoding: str) -> tuple[tuple[str, str], ...]:
+    """The file's entry in `ReadingRecord.encodings`, or none if it is UTF-8."""
+    return () if encoding == "utf-8" else ((Path(str(file)).name, encoding),)
+
+
+def encoding_of(source: object, frame: pd.DataFrame) -> tuple[tuple[str, str], ...]:
+    """The same, for the frame that a reader such as `read_labels` made of `source`."""
+    return other_encoding(source, frame.attrs.get("encoding", "utf-8"))
+
+
+def with_encodings(evidence: Evidence, encodings: Iterable[tuple[str, str]]) -> Evidence:
+    """The evidence, with the encodings of the files that were read beside it."""
+    named = tuple(dict.fromkeys([*evidence.reading.encodings, *encodings]))
+    return evolve(evidence, reading=evolve(evidence.reading, encodings=named))

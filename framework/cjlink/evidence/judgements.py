@@ -13,8 +13,8 @@ from cjlink.evidence.account import Account
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.item_tables import listed_items
-from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position, named_roles
-from cjlink.evidence.options import ReadingOptions, Values, outcome_codes, texts
+from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position
+from cjlink.evidence.options import ReadingOptions, Values, reading_options
 from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.rows import table_rows, with_roles
 from cjlink.evidence.sets import Item, all_items, refuse_twins, with_sets
@@ -79,14 +79,7 @@ def read_judgements(
     >>> read_judgements(matches, outcomes=codes).rows["y_A"].tolist()
     [1.0, 0.5]
     """
-    options = ReadingOptions(
-        columns=named_roles(columns),
-        ordered=ordered,
-        outcomes=outcome_codes(outcomes),
-        where={str(heading): texts(values) for heading, values in (where or {}).items()},
-        exclude_judges=texts(exclude_judges),
-        keep=texts(keep),
-    )
+    options = reading_options(columns, outcomes, where, exclude_judges, keep, ordered)
     if isinstance(source, Evidence):
         given = (columns, outcomes, where, options.exclude_judges, options.keep, distinct_files)
         if any(given) or any(option is not None for option in (items, ordered, encoding)):
@@ -95,7 +88,39 @@ def read_judgements(
         return source
     sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     account = Account(options)
-    rows, source_numbers = _read_rows(sources, options, encoding, account)
+    rows, source_numbers, file = _read_rows(sources, account, encoding)
+    account.check_choices(file)
+    account.check_rows_remain(file)
+    return _evidence(rows, source_numbers, account, items, encoding, distinct_files)
+
+
+def read_apart(tables: Sequence[Table], options: ReadingOptions) -> list[Evidence]:
+    """Read each table as evidence of its own.
+
+    As with the files of one reading, a chosen value or an excluded judge need be in only one.
+    """
+    accounts, together = [Account(options) for _ in tables], Account(options)
+    parts = [_read_rows([table], x, None) for table, x in zip(tables, accounts, strict=True)]
+    for account in accounts:
+        together.judges |= account.judges
+        for heading, values in account.values.items():
+            together.values[heading] |= values
+    together.check_choices(None)
+    found = []
+    for (rows, source_numbers, file), account in zip(parts, accounts, strict=True):
+        account.check_rows_remain(file)
+        found.append(_evidence(rows, source_numbers, account))
+    return found
+
+
+def _evidence(
+    rows: pd.DataFrame,
+    source_numbers: Ints,
+    account: Account,
+    items: Source | None = None,
+    encoding: str | None = None,
+    distinct_files: bool = False,
+) -> Evidence:
     listed: list[Item] = []
     if items is not None:
         listed, table = listed_items(items, encoding, unique_ids=not all(rows["A_set"].tolist()))
@@ -112,12 +137,10 @@ def read_judgements(
 
 
 def _read_rows(
-    sources: Sequence[Source | Table],
-    options: ReadingOptions,
-    encoding: str | None,
-    account: Account,
-) -> tuple[pd.DataFrame, Ints]:
-    """All the rows in file order, and the number of the source that each came from."""
+    sources: Sequence[Source | Table], account: Account, encoding: str | None
+) -> tuple[pd.DataFrame, Ints, str | None]:
+    """All the rows in file order, the number of each one's source, and the file if it is alone."""
+    options = account.options
     if not sources:
         raise InputError("No judgements were given.", "Name at least one file.")
     files = [Path(source).resolve() for source in sources if isinstance(source, str | PathLike)]
@@ -136,6 +159,5 @@ def _read_rows(
         judgements = sum(int(part["count"].sum()) for part in parts)
         mend = "Check the counts."
         limits.refuse_past(limits.JUDGEMENTS, judgements, "judgements", mend, table.file)
-    account.check(table.file if len(sources) == 1 else None)
     numbers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    return pd.concat(parts, ignore_index=True), numbers
+    return pd.concat(parts, ignore_index=True), numbers, table.file if len(sources) == 1 else None

@@ -7,6 +7,7 @@ from attrs import frozen
 
 from cjlink.errors import InputError, nearest
 from cjlink.evidence.formats.lines import cell_text
+from cjlink.evidence.layouts import named_roles
 from cjlink.evidence.outcomes import Codes
 from cjlink.evidence.table import code_key, tidy
 
@@ -27,6 +28,25 @@ class ReadingOptions:
     where: dict[str, tuple[str, ...]]
     exclude_judges: tuple[str, ...]
     keep: tuple[str, ...]
+
+
+def reading_options(
+    columns: Mapping[str, str] | None = None,
+    outcomes: Mapping[str, Values] | None = None,
+    where: Mapping[str, Values] | None = None,
+    exclude_judges: Values | None = None,
+    keep: Values | None = None,
+    ordered: bool | None = None,
+) -> ReadingOptions:
+    """Check these keywords of `read_judgements`."""
+    return ReadingOptions(
+        columns=named_roles(columns),
+        ordered=ordered,
+        outcomes=outcome_codes(outcomes),
+        where={str(heading): texts(values) for heading, values in (where or {}).items()},
+        exclude_judges=texts(exclude_judges),
+        keep=texts(keep),
+    )
 
 
 def texts(values: Values | None) -> tuple[str, ...]:

@@ -11,12 +11,14 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.errors import InputError, some
+from cjlink.evidence import read_table
 from cjlink.model import Floats
 
 AGREEMENT = 1e-6
 """The relative error within which a covariance is symmetric, semidefinite and fits the SEs."""
 LARGEST = 1e100
 """Squares of larger numbers would overflow."""
+MOST_STEPS = 1_000_000
 
 
 @frozen(eq=False, repr=False, init=False)
@@ -40,6 +42,8 @@ class Bank:
         inference.
     sources : iterable of str, optional
         Digests of the data from which an equated bank came.
+    reference_item : str, optional
+        The object that a fit put at 0, with an SE of 0, only to fix its origin. It is no anchor.
 
     Attributes
     ----------
@@ -47,7 +51,7 @@ class Bank:
         The columns `object`, `location` and `se`. An unknown SE is NaN.
     covariance : pandas.DataFrame or None
         It is labelled by object, in the order of `table`.
-    df, m, conditional, sources
+    df, m, conditional, sources, reference_item
         These are as given, except that an infinite `df` is None.
 
     Raises
@@ -67,6 +71,7 @@ class Bank:
     m: int | None = field(default=None, kw_only=True)
     conditional: bool = field(default=False, kw_only=True)
     sources: tuple[str, ...] = field(default=(), kw_only=True)
+    reference_item: str | None = field(default=None, kw_only=True)
 
     def __init__(
         self,
@@ -77,6 +82,7 @@ class Bank:
         m: int | None = None,
         conditional: bool = False,
         sources: Iterable[str] = (),
+        reference_item: str | None = None,
     ) -> None:
         objects, location, se = _columns(table)
         index = pd.Index(objects, dtype=object, name="object")
@@ -86,8 +92,9 @@ class Bank:
             covariance = pd.DataFrame(matrix, index, index.rename(None), copy=False)
         if df is not None and not (_is_number(df) and df > 0):
             raise InputError(f"The bank's df is {df!r}.", "Give one positive number.")
-        if m is not None and not (_is_number(m) and m % 1 == 0 and m >= 1):
-            raise InputError(f"The bank's m is {m!r}.", "Give the highest score, a whole number.")
+        check_steps(m)
+        if reference_item is not None and reference_item not in objects:
+            raise InputError(f"The bank has no object {reference_item!r}.", "Name one of its own.")
         self.__attrs_init__(
             pd.DataFrame({"object": index, "location": location, "se": se}),
             covariance=covariance,
@@ -95,12 +102,21 @@ class Bank:
             m=None if m is None else int(m),
             conditional=bool(conditional),
             sources=tuple(sorted(set(sources))),
+            reference_item=reference_item,
         )
 
     def __repr__(self) -> str:
         errors = "SEs" if self.table["se"].notna().any() else "no SEs"
         known = errors if self.covariance is None else "a covariance"
         return f"<Bank: {len(self.table):,} objects, with {known}>"
+
+
+def check_steps(m: Any) -> None:
+    if isinstance(m, int | float | np.number) and abs(m) > MOST_STEPS:
+        cause = f"The bank's m is past the limit of {MOST_STEPS:,}."
+        raise InputError(cause, "Give the highest score of its graded responses.")
+    if m is not None and not (_is_number(m) and m % 1 == 0 and m >= 1):
+        raise InputError(f"The bank's m is {m!r}.", "Give the highest score, a whole number.")
 
 
 def _columns(table: pd.DataFrame) -> tuple[list[str], Floats, Floats]:
@@ -110,7 +126,8 @@ def _columns(table: pd.DataFrame) -> tuple[list[str], Floats, Floats]:
     if repeated := list(table.columns[table.columns.duplicated()]):
         raise InputError(f"The bank repeats the column {some(repeated)}.", "Keep one of each.")
     if "extreme" in table:  # A fit lists them where they are shown, which is no estimate.
-        table = table[~table["extreme"].isin([True])]
+        marks = pd.DataFrame({"extreme": table["extreme"].to_numpy(), "row": range(len(table))})
+        table = table[~read_table(marks).flags(0)]
     objects = _names(table["object"], "The bank")
     location = _numbers(table["location"])
     se = _numbers(table["se"]) if "se" in table else np.full(len(table), np.nan)

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
-from cjlink.errors import InputError
+from cjlink.errors import InputError, refusing_os_errors
 from cjlink.evidence import Source, Table, csv_text, read_table
 from cjlink.evidence.table import tidy
 from cjlink.kernel.formats import Upgrades, refuse_newer, upgraded
 from cjlink.model import limits
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, OBJECT_HEADINGS, distinct_ids
-from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.bank import Bank, check_steps
 
 _SE_HEADINGS = ("se", "se_theta", "std_error", "standard_error")
 BANK_HEADINGS = (*OBJECT_HEADINGS, *LOCATION_HEADINGS, *_SE_HEADINGS, "df", "m", "sources")
 MOST_WITH_COVARIANCE = 2_500
 """The covariance of more objects would make a file too large to read again."""
-_COVARIANCE = "cov:"
+_COVARIANCE, _HAS_REFERENCE = "cov:", "has_reference_item"
 _FORMAT, _FORMAT_VERSION = "bank_format", 1
 _UPGRADES: Upgrades = {}
 
@@ -47,26 +47,27 @@ def read_bank(
     m : int, optional
         The number of score steps of a graded scale. It must agree with any column `m`.
     encoding : str, optional
-        The text encoding of the files, if it is not UTF-8, UTF-16 or cp1252.
+        The encoding of text files that have no byte-order mark. By default it is detected.
 
     Returns
     -------
     Bank
-        The objects, apart from any that the table marks as extreme.
+        The objects, apart from any that the table marks as extreme. If one object alone has an SE
+        of 0 and lies at 0, it is the `reference_item`, unless cjlink wrote it as an anchor.
 
     Raises
     ------
     InputError
         If the table is not a valid bank, or is in the format of a later cjlink.
     """
+    check_steps(m)
     table = read_table(source, expect=BANK_HEADINGS, encoding=encoding)
     version = _one_number(table, _FORMAT, None) or 1
     refuse_newer(version, _FORMAT_VERSION, "bank", table.file)
     table = upgraded(table, version, _UPGRADES)
     limits.refuse_past(limits.ITEMS, len(table), "objects", "Split the bank.", table.file)
     if (extreme := table.find("extreme")) is not None:
-        estimated = table.words(extreme) != "true"
-        table = evolve(table, cells=table.cells[estimated], rows=table.rows[estimated])
+        table = table.subset(~table.flags(extreme))
     objects = distinct_ids(table, table.require("the objects", *OBJECT_HEADINGS))
     location = table.numbers(table.require("the locations", *LOCATION_HEADINGS))
     se = table.find(*_SE_HEADINGS)
@@ -76,7 +77,7 @@ def read_bank(
         raise table.error("This bank holds its own covariance.", "Leave out --covariance.")
     matrix = _matrix(table, objects, _COVARIANCE) if inside else None
     df, m = _one_number(table, "df", df), _one_number(table, "m", m)
-    conditional = _one_number(table, "conditional", None)
+    conditional = _any_flag(table, "conditional")
     sources = table.find("sources")
     try:
         bank = Bank(
@@ -84,19 +85,33 @@ def read_bank(
             covariance=matrix,
             df=df,
             m=m,
-            conditional=bool(conditional),
+            conditional=conditional,
             sources=() if sources is None else " ".join(set(table.text(sources))).split(),
         )
     except InputError as error:
         raise table.error(error.cause, error.mend) from None
-    if covariance is None:
-        return bank
-    square = read_table(covariance, encoding=encoding)
-    matrix = _matrix(square, distinct_ids(square, 0), "")
-    try:
-        return evolve(bank, covariance=matrix)
-    except InputError as error:
-        raise square.error(error.cause, error.mend) from None
+    if covariance is not None:
+        square = read_table(covariance, encoding=encoding)
+        matrix = _matrix(square, distinct_ids(square, 0), "")
+        try:
+            bank = evolve(bank, covariance=matrix)
+        except InputError as error:
+            raise square.error(error.cause, error.mend) from None
+    if table.find(_FORMAT) is None or _any_flag(table, _HAS_REFERENCE):
+        return _with_reference_item(bank)
+    return bank
+
+
+def _with_reference_item(bank: Bank) -> Bank:
+    """BradleyTerry2 and others fix the origin by putting one item at 0, with no error."""
+    exact = bank.table[bank.table["se"] == 0]
+    if len(bank.table) > 1 and exact["location"].tolist() == [0]:
+        return evolve(bank, reference_item=exact["object"].iloc[0])
+    return bank
+
+
+def _any_flag(table: Table, heading: str) -> bool:
+    return (column := table.find(heading)) is not None and bool(table.flags(column).any())
 
 
 def _matrix(table: Table, objects: list[str], prefix: str) -> pd.DataFrame:
@@ -130,6 +145,7 @@ def bank_table(bank: Bank, *, covariance: bool = True) -> pd.DataFrame:
         "m": bank.m,
         "conditional": 1 if bank.conditional else None,
         "sources": " ".join(bank.sources) or None,
+        _HAS_REFERENCE: None if bank.reference_item is None else 1,
         _FORMAT: _FORMAT_VERSION,
     }
     frame = bank.table.assign(**{key: value for key, value in whole.items() if value is not None})
@@ -147,14 +163,30 @@ def write_bank(bank: Bank, path: str | PathLike[str]) -> None:
     bank : Bank
         The bank, such as the `equated` of an equating.
     path : path
-        The file to write. One that exists is replaced.
+        The file to write. One that exists is replaced only if it is a bank as cjlink writes it.
 
     Raises
     ------
     InputError
-        If the bank has a covariance and more than 2,500 objects.
+        If the bank has a covariance and more than 2,500 objects, or any other file is at `path`.
     """
     if bank.covariance is not None:
         mend = "Keep the bank in a folder, with `cjlink equate --out`."
         limits.refuse_past(MOST_WITH_COVARIANCE, len(bank.table), "objects", mend, path)
-    Path(path).write_text(csv_text(bank_table(bank)), "utf-8", newline="")
+    file = Path(path)
+    with refusing_os_errors(file, "written", "Name a file in a folder of your own."):
+        if file.is_file() and file.stat().st_size and not _is_as_written(file):
+            cause = "This file is not a bank as cjlink writes it, so it is not replaced."
+            raise InputError(cause, "Name another file, or delete this one first.", file)
+        file.write_bytes(_content(bank))
+
+
+def _content(bank: Bank) -> bytes:
+    return csv_text(bank_table(bank)).encode()
+
+
+def _is_as_written(file: Path) -> bool:
+    try:
+        return _content(read_bank(file)) == file.read_bytes()
+    except InputError:
+        return False

@@ -15,7 +15,7 @@ from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest
 from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
 from cjlink.model import Calibration, CalibrationProblem, Note, Panel, limits
 from cjlink.model.calibrator import ScoredRows
-from cjlink.model.evidence import Evidence
+from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.anchors import read_anchors
 from cjlink.workflows.equate.arguments import UsualText, given
@@ -23,6 +23,7 @@ from cjlink.workflows.folders import load_contract
 
 Anchors: TypeAlias = "Mapping[Any, float] | pd.Series[Any] | Source"
 _AUTO, _DROP, _FREE = map(UsualText, ("auto", "drop", "free"))
+_SHARES = 2**28
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -58,6 +59,8 @@ class BtlFit:
         What is needed to resample the judges, if the errors were clustered.
     rows : pandas.DataFrame
         The judgements as they were read.
+    reading : ReadingRecord
+        The input's rows that were left out in reading, by reason, and the filters that chose them.
     problem : CalibrationProblem
         What the plugin was given.
     source : str
@@ -81,6 +84,7 @@ class BtlFit:
     messages: tuple[Note, ...]
     panel: Panel | None
     rows: pd.DataFrame
+    reading: ReadingRecord
     problem: CalibrationProblem
     source: str
     contract: Contract
@@ -116,6 +120,7 @@ def btl(
     anchors: "Anchors | None" = None,
     thresholds: str = _FREE,
     contract: ContractSource = None,
+    **reading: Any,
 ) -> BtlFit:
     """Fit the Bradley–Terry–Luce model to binary or graded comparisons, by maximum likelihood.
 
@@ -138,6 +143,8 @@ def btl(
     contract : str, path or Contract, optional
         A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
         is used.
+    **reading
+        Keywords for `read_judgements`, such as `columns`, `outcomes`, `where` and `exclude_judges`.
 
     Returns
     -------
@@ -160,8 +167,9 @@ def btl(
     overrides = given("equating.fit", cluster=setting, ties=ties, thresholds=thresholds)
     amended = load_contract(contract, overrides)
     # The model has no order effect, so rows that were sorted by outcome do no harm.
-    ordered = None if isinstance(rows, Evidence) else False
-    evidence = read_judgements(rows, columns=column, ordered=ordered)
+    reading.setdefault("ordered", None if isinstance(rows, Evidence) else False)
+    reading["columns"] = {**(reading.get("columns") or {}), **column}
+    evidence = read_judgements(rows, **reading)
     return calibrate(evidence, {} if anchors is None else read_anchors(anchors), amended)
 
 
@@ -201,6 +209,7 @@ def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract)
         messages=found.messages,
         panel=found.panel,
         rows=evidence.rows,
+        reading=evidence.reading,
         problem=problem,
         source=_source(problem),
         contract=contract,
@@ -213,7 +222,7 @@ def _problem(evidence: Evidence, anchors: dict[str, float]) -> CalibrationProble
     if repeated := list(ids[ids.duplicated()].unique()):
         mend = "Give each object an ID of its own, or take one set with --first-where."
         raise InputError(f"More than one set has the ID {some(repeated)}.", mend)
-    rows = evidence.rows[evidence.rows["outcome"] != "skipped"]
+    rows = _soft_as_shares(evidence.rows[evidence.rows["outcome"] != "skipped"])
     graded = rows["outcome"] == "graded"
     if graded.any() and not graded.all():
         raise InputError("Graded responses are mixed with wins.", "Fit each kind apart.")
@@ -232,6 +241,17 @@ def _problem(evidence: Evidence, anchors: dict[str, float]) -> CalibrationProble
         m=int(score.max(initial=1)),
         anchors=np.array([anchors.get(name, np.nan) for name in objects], float),
     )
+
+
+def _soft_as_shares(rows: pd.DataFrame) -> pd.DataFrame:
+    """A soft outcome becomes a win and a loss, which share its count."""
+    if (soft := rows[rows["outcome"] == "soft"]).empty:
+        return rows
+    # Binary fractions add up exactly, so the counts of judgements stay whole.
+    share = np.clip(np.round(soft["y_A"] * _SHARES), 1, _SHARES - 1) / _SHARES
+    won = soft.assign(y_A=1.0, count=soft["count"] * share)
+    lost = soft.assign(y_A=0.0, count=soft["count"] * (1 - share))
+    return pd.concat([rows[rows["outcome"] != "soft"], won, lost])
 
 
 def _source(problem: CalibrationProblem) -> str:

@@ -1,63 +1,70 @@
 """The files that the command names → the inputs of an equating."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from attrs import evolve, frozen
 
-from cjlink.errors import InputError, nearest
-from cjlink.evidence import (
-    JUDGEMENT_HEADINGS,
-    Table,
-    is_judgement_table,
-    read_judgements,
-    read_table,
-)
-from cjlink.evidence.layouts import by_position
+from cjlink.errors import InputError
+from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, parse_where, read_table
+from cjlink.evidence.account import other_encoding
+from cjlink.evidence.judgements import read_apart
+from cjlink.evidence.layouts import by_position, find_roles
+from cjlink.evidence.options import ReadingOptions
+from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
 from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.record import load_equating
+from cjlink.workflows.link.hub_rows import without_folders
+from cjlink.workflows.link.reading import conditions_text
 
 
 @frozen(kw_only=True)
-class Reading:
+class SideOptions:
     """The options for reading the two sides."""
 
+    judgements: ReadingOptions
     where: tuple[str | None, str | None]
-    columns: dict[str, str]
+    """Each side's own conditions, with commas between."""
     encoding: str | None
     anchors: Path | None
     bank: dict[str, Any]
     """The `covariance`, `df` and `m` of the last bank file, each None if it is not given."""
 
 
-def read_sides(paths: tuple[Path, Path], how: Reading) -> tuple[SideInput, SideInput]:
+def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, SideInput]:
     """Each is a judgement file, a bank file, or a stored equating, whose bank is meant."""
-    tables = [None if path.is_dir() else _table(path, how) for path in paths]
-    bank_files = [at for at, table in enumerate(tables) if table and _is_bank(table, how)]
-    if not bank_files and any(value is not None for value in how.bank.values()):
-        cause = "--covariance, --df and --m describe a bank file, and neither side is one."
-        raise InputError(cause, "Leave them out.")
+    tables = {at: _table(path, how) for at, path in enumerate(paths) if not path.is_dir()}
+    banks = [at for at, table in tables.items() if _is_bank(table, how)]
+    judged = [at for at in tables if at not in banks]
+    _refuse_idle_options(how, bool(banks), bool(judged))
+    wheres = [parse_where(text.split(",") if text else ()) for text in how.where]
+    parts = {at: table.where(wheres[at]) if wheres[at] else table for at, table in tables.items()}
+    evidence = dict(
+        zip(judged, read_apart([parts[at] for at in judged], how.judgements), strict=True)
+    )
     sides = []
-    for at, (path, table, where) in enumerate(zip(paths, tables, how.where, strict=True)):
-        name = path.resolve().name + (f" ({where})" if where else "")
-        if table is None:
+    for at, (path, where) in enumerate(zip(paths, wheres, strict=True)):
+        name = path.resolve().name
+        if at not in tables:
             if where:
                 raise InputError("A folder has no rows to choose.", "Give its equated.csv.", path)
             sides.append(SideInput(name, bank=load_equating(path).equated))
             continue
-        part = _selected(table, where) if where else table
+        table, part = tables[at], parts[at]
+        own = _own_choice(table, part, where, how)
+        name += f" ({conditions_text(own, ',')})" if where else ""
         side = SideInput(name, unselected_rows=len(table) - len(part))
-        if at not in bank_files:
-            # The model has no order effect, so a file that was sorted by outcome does no harm.
-            found = read_judgements(part, columns=how.columns, ordered=False)
-            rows = found.rows.assign(file=Path(table.file).name)
-            sides.append(evolve(side, evidence=evolve(found, rows=rows)))
+        if found := evidence.get(at):
+            reading = _both_choices(own, found.reading)
+            found = evolve(found, rows=without_folders(found.rows), reading=reading)
+            sides.append(evolve(side, evidence=found))
         else:
-            extras = how.bank if at == bank_files[-1] else {}
-            sides.append(evolve(side, bank=read_bank(part, encoding=how.encoding, **extras)))
+            bank = read_bank(part, encoding=how.encoding, **(how.bank if at == banks[-1] else {}))
+            extreme = ReadingRecord(left_out={"extreme": len(part) - len(bank.table)})
+            sides.append(evolve(side, bank=bank, bank_reading=_both_choices(own, extreme)))
     first, second = sides
     if how.anchors is None:
         return first, second
@@ -66,9 +73,56 @@ def read_sides(paths: tuple[Path, Path], how: Reading) -> tuple[SideInput, SideI
     return evolve(first, anchors=anchors[0]), evolve(second, anchors=anchors[1])
 
 
-def _table(path: Path, how: Reading) -> Table:
-    expect = (*JUDGEMENT_HEADINGS, *BANK_HEADINGS, *how.columns.values())
-    header = not by_position(how.columns)
+def _refuse_idle_options(how: SideOptions, any_bank: bool, any_judgements: bool) -> None:
+    if not any_bank and any(value is not None for value in how.bank.values()):
+        cause = "--covariance, --df and --m describe a bank file, and neither side is one."
+        raise InputError(cause, "Leave them out.")
+    options = how.judgements
+    if not any_judgements and (options.outcomes or options.where or options.exclude_judges):
+        cause = "--outcomes, --where and --exclude-judge read judgements, and neither side has any."
+        raise InputError(cause, "Leave them out. --first-where and --second-where suit a bank.")
+
+
+def _own_choice(
+    table: Table, part: Table, where: dict[str, tuple[str, ...]], how: SideOptions
+) -> ReadingRecord:
+    """The record of `--first-where` or `--second-where`."""
+    roles = (
+        find_roles(table, how.judgements.columns) if where and not _is_bank(table, how) else None
+    )
+    judge = (roles or {}).get("judge")
+    return ReadingRecord(
+        input_rows=len(table),
+        left_out={"where": len(table) - len(part)},
+        where=where,
+        encodings=other_encoding(table.file, table.encoding),
+        judge_headings=tuple(heading for heading in where if table.column(heading) == judge),
+    )
+
+
+def _both_choices(own: ReadingRecord, then: ReadingRecord) -> ReadingRecord:
+    """One record of a side's own choice of rows, and of the reading of those rows."""
+    unchosen = own.left_out["where"]
+    both = {
+        heading: tuple(value for value in values if value in then.where.get(heading, values))
+        for heading, values in own.where.items()
+    }
+    return evolve(
+        own,
+        input_rows=own.input_rows if then.input_rows is None else unchosen + then.input_rows,
+        left_out=dict(Counter(own.left_out) + Counter(then.left_out)),
+        where=then.where | both,
+        exclude_judges=then.exclude_judges,
+        judge_headings=(*own.judge_headings, *then.judge_headings),
+    )
+
+
+def _table(path: Path, how: SideOptions) -> Table:
+    columns = how.judgements.columns
+    expect, header = (
+        (*JUDGEMENT_HEADINGS, *BANK_HEADINGS, *columns.values()),
+        not by_position(columns),
+    )
     table = read_table(path, expect=expect, header=header, encoding=how.encoding)
     # A bank has a header, even beside judgements that have none.
     if not header and "location" in map(str.casefold, table.cells[0]):
@@ -76,24 +130,7 @@ def _table(path: Path, how: Reading) -> Table:
     return table
 
 
-def _is_bank(table: Table, how: Reading) -> bool:
-    named = bool(how.columns) and all(table.find(name) is not None for name in how.columns.values())
+def _is_bank(table: Table, how: SideOptions) -> bool:
+    headings = [name for name in how.judgements.columns.values() if name != "none"]
+    named = bool(headings) and all(table.find(name) is not None for name in headings)
     return table.find(*LOCATION_HEADINGS) is not None and not (named or is_judgement_table(table))
-
-
-def _selected(table: Table, where: str) -> Table:
-    """The rows that meet every HEADING=VALUE."""
-    kept = np.ones(len(table), bool)
-    for condition in where.split(","):
-        heading, equals, value = map(str.strip, condition.partition("="))
-        if not (heading and equals):
-            mend = "Write it like study=1,criterion=rigour."
-            raise InputError(f"{condition!r} is not HEADING=VALUE.", mend)
-        if (column := table.find(heading)) is None:
-            raise table.error(f"There is no column {heading!r}.", nearest(heading, table.header))
-        cells = table.text(column)
-        if not (cells[kept] == value).any():
-            cause = f"None of the rows chosen has {value!r} under {heading!r}."
-            raise table.error(cause, nearest(value, sorted(set(cells[kept]))))
-        kept &= cells == value
-    return evolve(table, cells=table.cells[kept], rows=table.rows[kept])

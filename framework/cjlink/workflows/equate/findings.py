@@ -1,5 +1,7 @@
 """An equating's findings. The wording of its notes, and library versions, are none."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 from attrs import asdict
 
@@ -11,6 +13,7 @@ from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.findings import Finding, Findings, table_findings
 from cjlink.workflows.lineage import Analysis, Conclusion, direction
+from cjlink.workflows.link.reading import further_faults
 
 _NUMBERS = "shift shift_se shift_df shift_lower shift_upper scale scale_se alpha confidence"
 _LABELS = "shift_method shift_setting p_adjust resampling independent n_common"
@@ -49,6 +52,12 @@ def equating_findings(result: Equating) -> Findings:
             pd.Series(bank.covariance.to_numpy().ravel()), tolerance
         )
     return findings
+
+
+def equating_faults(result: Equating) -> Iterator[str]:
+    for name, side in zip(SIDES, result.inputs.sides, strict=True) if result.inputs else ():
+        for fault in further_faults(side.evidence) if side.evidence else ():
+            yield f"On the {name} side: {fault}"
 
 
 def equating_steps(result: Equating) -> list[tuple[str, Stamp]]:

@@ -2,7 +2,7 @@
 
 from attrs import field, frozen
 
-from cjlink.model.evidence import Evidence
+from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.equate.bank import Bank
 
 
@@ -15,6 +15,11 @@ class SideInput:
     bank: Bank | None = None
     anchors: dict[str, float] = field(factory=dict)
     unselected_rows: int = 0
+    bank_reading: ReadingRecord = field(factory=ReadingRecord)
+
+    @property
+    def reading(self) -> ReadingRecord:
+        return self.bank_reading if self.evidence is None else self.evidence.reading
 
     @property
     def ids(self) -> list[str]:

@@ -6,10 +6,11 @@ import numpy as np
 from attrs import frozen
 
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
-from cjlink.model import Side
+from cjlink.model import Floats, Side
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import BtlFit
 from cjlink.workflows.equate.result import SideSummary
+from cjlink.workflows.link.reading import soft_judgements
 
 
 @frozen(eq=False)
@@ -22,9 +23,10 @@ class Prepared:
     """Digests of everything that its errors come from."""
 
 
-def prepared(fit: BtlFit | Bank, name: str) -> Prepared:
+def prepared(fit: BtlFit | Bank, name: str, shifted: bool = True) -> Prepared:
+    """`shifted` says that the origin is to be estimated, and not taken as shared."""
     if isinstance(fit, Bank):
-        return _of_bank(fit, name)
+        return _of_bank(fit, name, shifted)
     estimated = fit.objects[~fit.objects["extreme"]]
     side = Side(
         objects=tuple(estimated["object"]),
@@ -45,15 +47,38 @@ def prepared(fit: BtlFit | Bank, name: str) -> Prepared:
         n_comparisons=fit.n_comparisons,
         left_out=fit.left_out,
         stamp=fit.stamp,
+        reading=fit.reading,
+        soft_judgements=soft_judgements(fit.rows),
     )
     identity = digest([fit.stamp.digests, fit.contract.content["equating"]["fit"]])
     return Prepared(fit, side, summary, identity, frozenset({fit.source}))
 
 
-def _of_bank(bank: Bank, name: str) -> Prepared:
+def reference_note(bank: Bank) -> str:
+    errors = "Its covariance is taken about the mean of all its objects."
+    if bank.covariance is None:
+        errors = "The other SEs are those of differences from it, and are not used."
+    return (
+        f"{bank.reference_item!r} alone is at 0 with an SE of 0, so it is taken as the reference "
+        f"item of a fit, and not as an exact anchor. {errors}"
+    )
+
+
+def _about_the_mean(covariance: Floats | None, size: int) -> tuple[Floats, Floats | None]:
+    """SEs and covariance of the locations about their mean. Marginal SEs cannot give them."""
+    if covariance is None:
+        return np.full(size, np.nan), None
+    centred = covariance - covariance.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return np.sqrt(np.maximum(centred.diagonal(), 0)), centred
+
+
+def _of_bank(bank: Bank, name: str, shifted: bool) -> Prepared:
     objects, se = list(bank.table["object"]), bank.table["se"].to_numpy()
     location = bank.table["location"].to_numpy()
     covariance = None if bank.covariance is None else bank.covariance.to_numpy()
+    if shifted and bank.reference_item is not None:
+        se, covariance = _about_the_mean(covariance, len(se))
     exact = bool((se == 0).all())
     side = Side(
         objects=tuple(objects),

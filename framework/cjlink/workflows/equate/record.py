@@ -44,14 +44,18 @@ def refuse_replacing(stored: Stored, result: Equating) -> None:
         raise InputError(cause, "Name another folder, or pass --replace.", stored.folder)
 
 
-record(Bank, "table covariance df m conditional sources")
-record(SideInput, "name evidence bank anchors unselected_rows")
+record(Bank, "table covariance df m conditional sources reference_item")
+record(SideInput, "name evidence bank anchors unselected_rows bank_reading")
 record(Inputs, "sides pairs independent seed")
 record(UnitCheck, "spread_1 spread_2 ratio lower upper differs any_dependence")
 record(Resampling, "method judges shared_judges resamples failed withheld")
 record(PurificationStep, "object t p_adj shift_before shift_after remaining")
 record(Note, "code text warning")
-record(SideSummary, "name kind objects m n_judges n_comparisons left_out unselected_rows stamp")
+record(
+    SideSummary,
+    """name kind objects m n_judges n_comparisons left_out unselected_rows stamp reading
+    soft_judgements""",
+)
 record(
     Equating,
     """table shift shift_se shift_df shift_lower shift_upper shift_method shift_setting scale

@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.model import Comparison
+from cjlink.model.evidence import ReadingRecord
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.inputs import Inputs
@@ -28,6 +29,8 @@ class SideSummary:
     left_out: dict[str, int]
     unselected_rows: int = 0
     stamp: Stamp | None = None
+    reading: ReadingRecord = field(factory=ReadingRecord)
+    soft_judgements: int = 0
 
 
 @frozen(eq=False, kw_only=True, repr=False)

@@ -24,7 +24,7 @@ from cjlink.workflows.equate.bank_file import read_bank
 from cjlink.workflows.equate.calibration import BtlFit, calibrate
 from cjlink.workflows.equate.common_objects import matched, read_object_pairs
 from cjlink.workflows.equate.inputs import Inputs, SideInput
-from cjlink.workflows.equate.locations import Prepared, prepared
+from cjlink.workflows.equate.locations import Prepared, prepared, reference_note
 from cjlink.workflows.equate.overlap import overlap
 from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.folders import load_contract
@@ -150,7 +150,8 @@ def compare(
 ) -> Equating:
     """Dispatch to the contract's equater. Only the command brings `workers`."""
     plugin, settings = plugin_for(contract, "equating.method")
-    first, second = (prepared(*each) for each in zip(given_sides, names, strict=True))
+    shifted = getattr(settings, "shift", None) != "none"
+    first, second = (prepared(*each, shifted) for each in zip(given_sides, names, strict=True))
     _refuse_other_scales(*given_sides)
     common = _common(first.side, second.side, pairs)
     settled, dependence = _independence(first, second, independent)
@@ -169,6 +170,8 @@ def compare(
     for name, side in zip(("First", "Second"), given_sides, strict=True):
         if isinstance(side, BtlFit):
             notes += [evolve(note, text=f"{name} side: {note.text}") for note in side.messages]
+        elif shifted and side.reference_item is not None:
+            notes.append(Note("reference_item", f"{name} side: {reference_note(side)}", True))
     found = evolve(found, messages=(*notes, *found.messages))
     equated = Bank(
         pd.DataFrame({"object": list(moved.objects), "location": moved.location, "se": moved.se}),
@@ -243,7 +246,7 @@ def run_equating(inputs: Inputs, contract: Contract, workers: Workers) -> Equati
     design = inputs.pairs, inputs.independent, contract, inputs.seed
     result = compare((first, second), *design, names=names, workers=workers)
     one, other = (
-        evolve(summary, unselected_rows=side.unselected_rows)
+        evolve(summary, unselected_rows=side.unselected_rows, reading=side.reading)
         for summary, side in zip(result.sides, inputs.sides, strict=True)
     )
     return evolve(result, sides=(one, other), inputs=inputs)

@@ -10,6 +10,7 @@ from cjlink.errors import some
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number
 from cjlink.workflows.equate.result import Equating, SideSummary
+from cjlink.workflows.link.reading import reading_blocks, soft_text
 
 MOST_ROWS = 30
 _ON_UNIT = ("unit_differs", "unit_or_drift")
@@ -28,7 +29,8 @@ def equating_blocks(result: Equating) -> list[Block]:
         *_common_objects(result),
         *_purification(result),
         Heading("The two sides"),
-        *(Paragraph(_side(*each)) for each in zip(("First", "Second"), result.sides, strict=True)),
+        *_side_blocks("First", result.sides[0]),
+        *_side_blocks("Second", result.sides[1]),
         Heading("Notes"),
         *(Paragraph(note.text) for note in result.messages if not note.warning),
         Paragraph(f"{result.stamp.plugin}, under the contract {result.stamp.contract}.", "aside"),
@@ -133,6 +135,13 @@ def _purification(result: Equating) -> Iterator[Block]:
         yield Table(["dropped from the link", "t", "adj. p", *shift_headers, "objects left"], rows)
 
 
+def _side_blocks(title: str, side: SideSummary) -> Iterator[Paragraph]:
+    yield Paragraph(_side(title, side))
+    if side.soft_judgements:
+        yield Paragraph(soft_text(side.soft_judgements))
+    yield from reading_blocks(side.reading, "Its input")
+
+
 def _side(title: str, side: SideSummary) -> str:
     text = f"{title}, {side.name}: "
     objects = counted(len(side.objects), "object")
@@ -144,6 +153,6 @@ def _side(title: str, side: SideSummary) -> str:
         reasons = ", ".join(f"{count:,} {why}" for why, count in side.left_out.items())
         text += f"{objects} and {read}. Used: {side.n_comparisons:,}{judges}."
         text += f" Left out: {reasons or 'none'}."
-    if side.unselected_rows:
+    if side.unselected_rows and side.reading.input_rows is None:
         text += f" Not chosen: {counted(side.unselected_rows, 'other row')} of the file."
     return text

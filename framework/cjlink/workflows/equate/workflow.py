@@ -3,7 +3,12 @@
 from typing import TYPE_CHECKING
 
 from cjlink.workflows.equate.exports import equating_json, equating_tables
-from cjlink.workflows.equate.findings import equating_analysis, equating_findings, equating_steps
+from cjlink.workflows.equate.findings import (
+    equating_analysis,
+    equating_faults,
+    equating_findings,
+    equating_steps,
+)
 from cjlink.workflows.equate.record import equating_parts, open_equating
 from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.equate.run import rebuilt_equating, refitted_equating
@@ -27,6 +32,7 @@ EQUATING = Workflow(
     refit=refitted_equating,
     checked="The result agrees with equating the stored input again.",
     findings=equating_findings,
+    faults=equating_faults,
     rebuild=rebuilt_equating,
     analysis=equating_analysis,
     summarise=equating_blocks,

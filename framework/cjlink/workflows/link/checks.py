@@ -18,6 +18,8 @@ def check_session(session: LinkSession) -> Checks:
     hub, spokes = run.input.hub, run.input.spokes
     used = selection.within([hub, *spokes]) | selection.cross(spokes)
     checker = Checker(run.input.evidence, selection.a, selection.b, used)
+    # The tests of a judge assume the variance of a win or a loss, which a soft outcome lacks.
+    hard = ~selection.soft
     for set_id in (hub, *spokes):
         link, within = _fullest_link(session, set_id), selection.within([set_id])
         own = run.phase_a.sets.get(set_id)
@@ -26,9 +28,9 @@ def check_session(session: LinkSession) -> Checks:
             both = selection.within([hub, link.spoke_id]) | selection.cross([link.spoke_id])
             rows = both if link.is_joint else within
             scores = Scores(link.estimator, link.shape(set_id)[0], link.reliability(set_id), rows)
-        checker.add_set(set_id, within, scores, own.reliability if own else math.nan)
+        checker.add_set(set_id, within & hard, scores, own.reliability if own else math.nan)
         if link and set_id != hub and link.status == "linked":
-            checker.add_rows(selection.cross([set_id]), [hub, set_id], link.locations.mean)
+            checker.add_rows(selection.cross([set_id]) & hard, [hub, set_id], link.locations.mean)
     return checker.checks(run.judge.fixed)
 
 

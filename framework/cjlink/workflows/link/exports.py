@@ -10,6 +10,7 @@ from cjlink.kernel.digests import digest_evidence, named_fields
 from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.ledger import EarlierLink
 from cjlink.workflows.link.link import Link, descending_ranks
+from cjlink.workflows.link.reading import soft_judgements
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.stopping import assess_stopping
 
@@ -73,7 +74,9 @@ def session_json(session: LinkSession) -> dict[str, Any]:
         "hub_id": run.input.hub,
         "evidence": {
             "digest": digest_evidence(run.input.evidence),
+            "reading": run.input.evidence.reading,
             "fates": ledger.fates,
+            "soft_judgements": soft_judgements(run.input.evidence.rows),
             "unjudged": run.selection.unjudged(),
         },
         "phase_a": {
@@ -84,8 +87,18 @@ def session_json(session: LinkSession) -> dict[str, Any]:
         "checks": check_session(session),
         "statuses": ledger.statuses,
         "history": ledger.history,
-        "probes": ledger.probe_scores,
+        **probes_json(session),
         "parent": parent and _without_arrays(asdict(parent)),
+    }
+
+
+def probes_json(session: LinkSession) -> dict[str, Any]:
+    ledger = session.ledger
+    held = () if ledger.probes is None else ledger.probes.groupby("outcome")["count"].sum().items()
+    return {
+        "probes": ledger.probe_scores,
+        "probe_readings": ledger.probe_readings,
+        "probe_outcomes": dict(held),
     }
 
 

@@ -8,9 +8,10 @@ from attrs import evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence.identity import error_at, refuse_reexport
+from cjlink.evidence.table import heading_key
 from cjlink.kernel.contract import ContractSource
 from cjlink.model import Workers
-from cjlink.model.evidence import Evidence
+from cjlink.model.evidence import ROW_COLUMNS, Evidence, ReadingRecord
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.hub_rows import one_way_round, within
@@ -39,10 +40,11 @@ def extended_run(
         cause = "The reference is not the one that was used."
         raise InputError(cause, f"Give the same --reference. {_AFRESH}")
     rows, added = extended_rows(old.input.evidence.rows, new.evidence.rows)
+    reading = continued_reading(old.input.evidence.reading, new.evidence.reading, added)
     closed = _closed_sets(old)
     _same_phase_a(old, new, added, closed)
     spokes = tuple(sorted({*old.input.spokes, *new.spokes} & set(new.evidence.sets)))
-    merged = evolve(new, evidence=Evidence(rows, new.evidence.items), spokes=spokes)
+    merged = evolve(new, evidence=Evidence(rows, new.evidence.items, reading), spokes=spokes)
     # A set of which nothing was known is scored again, now that it may have rows or more items.
     kept = dict(old.phase_a.sets)
     for set_id in kept.keys() - closed:
@@ -90,7 +92,7 @@ def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, p
             f"{len(missing):,} of the stored rows are missing or changed. The first was row "
             f"{first['row']} of {first['file']}: {first['A_item']!r} against {first['B_item']!r}."
         )
-        mend = "Give every judgement so far, once, and with the ID that it had."
+        mend = "Give every judgement so far, once, and with the ID that it had. Filter none out."
         raise InputError(cause, f"{mend} {_AFRESH}")
     now = _comparable(new[known])
     before = _comparable(old).loc[now.index]
@@ -101,8 +103,28 @@ def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, p
         cause = f"This row differs from the stored one in {what} ({len(changed):,} rows changed)."
         raise error_at(changed, 0, cause, f"Put it back as it was. {_AFRESH}")
     recounted = old.assign(count=now["count"].loc[old["observation_id"]].to_numpy())
+    # The new values lead, since equal rows may have exchanged their IDs in a new export.
+    again = new.set_index("observation_id").loc[old["observation_id"]].set_axis(old.index)
+    for name in new.columns.drop(list(ROW_COLUMNS)):
+        recounted[name] = again[name].where(again[name].notna(), old.get(name, np.nan))
     risen = new[known][(now["count"] > before["count"]).to_numpy()]
     return pd.concat([recounted, new[~known]], ignore_index=True), pd.concat([risen, new[~known]])
+
+
+def continued_reading(old: ReadingRecord, new: ReadingRecord, added: pd.DataFrame) -> ReadingRecord:
+    """The record of the new reading. No row may come in because a filter has been forgotten."""
+    if len(theirs := added[added["judge"].isin(old.exclude_judges)]):
+        judge = theirs["judge"].iloc[0]
+        cause = f"This row is by {judge!r}, who was excluded before ({len(theirs):,} such rows)."
+        raise error_at(theirs, 0, cause, f"Give --exclude-judge {judge!r} again. {_AFRESH}")
+    chosen_by = set(map(heading_key, new.where))
+    for heading, values in old.where.items() if len(added) else ():
+        if heading_key(heading) not in chosen_by:
+            options = " ".join(f"--where {f'{heading}={value}'!r}" for value in values)
+            cause = f"The rows were chosen by {heading!r} before, and these are not."
+            raise error_at(added, 0, cause, f"Give {options} again. {_AFRESH}")
+    # An exclusion holds even through an export that lacks the judge.
+    return evolve(new, exclude_judges=tuple(dict.fromkeys(old.exclude_judges + new.exclude_judges)))
 
 
 def _closed_sets(old: LinkRun) -> set[str]:
@@ -113,7 +135,9 @@ def _closed_sets(old: LinkRun) -> set[str]:
 
 
 def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set[str]) -> None:
-    fresh = Selection(evolve(new, evidence=Evidence(added, new.evidence.items)), old.terms.evidence)
+    fresh = Selection(
+        evolve(new, evidence=new.evidence.with_rows(added, new.evidence.items)), old.terms.evidence
+    )
     if len(inside := added[fresh.within(closed)]):
         cause = f"New rows within a set would change Phase A ({len(inside):,}, such as this one)."
         raise error_at(inside, 0, cause, f"Only cross rows and new sets can be added. {_AFRESH}")

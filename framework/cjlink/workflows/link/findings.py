@@ -12,6 +12,7 @@ from cjlink.report.catalogue import split_changes
 from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.link.link import Link, global_item_id
 from cjlink.workflows.link.phase_a_result import PhaseA
+from cjlink.workflows.link.reading import further_faults
 from cjlink.workflows.link.session import LinkSession
 
 # The SE of a Normal 2.5% quantile, in SDs, from one independent draw.
@@ -86,7 +87,9 @@ def session_faults(session: LinkSession) -> Iterator[str]:
     planned = [(spoke, label) for spoke in run.input.spokes for label in run.estimators]
     if [(link.spoke_id, link.estimator) for link in session.links] != planned:
         yield "The stored links are not one for each spoke and estimator."
-    reference = run.input.reference
+    yield from further_faults(run.input.evidence)
+    if reference := run.input.reference:
+        yield from (f"In the reference: {fault}" for fault in further_faults(reference.evidence))
     if reference and session.ledger.parent:
         keys = [key for key in reference.phase_a_keys if key != "gates.phase_a"]
         if changes := split_changes(reference.contract.changes_to(run.contract, keys))[0]:

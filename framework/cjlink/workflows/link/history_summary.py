@@ -6,6 +6,12 @@ from collections.abc import Iterator
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, number
 from cjlink.workflows.link.exports import compared_links, item_changes
+from cjlink.workflows.link.reading import (
+    excluded_elsewhere,
+    reading_blocks,
+    soft_judgements,
+    soft_text,
+)
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.stopping import assess_stopping
 
@@ -55,6 +61,16 @@ def probe_blocks(session: LinkSession) -> Iterator[Block]:
         "whose two items it holds, so ties and rows between two spokes are not scored.",
         "aside",
     )
+    for files, reading in session.ledger.probe_readings.items():
+        yield from reading_blocks(reading, f"The held-out input ({files})")
+    if probes is None:
+        return
+    if unscored := int(probes["count"][~probes["outcome"].isin(["win", "soft"])].sum()):
+        yield Paragraph(f"Tied, skipped or graded, and so not scored: {unscored:,}.")
+    if soft := soft_judgements(probes):
+        yield Paragraph(soft_text(soft))
+    excluded = session.run.input.evidence.reading.exclude_judges
+    yield from excluded_elsewhere(probes, excluded, "the fitted rows")
 
 
 def reanalysis_blocks(session: LinkSession) -> Iterator[Block]:

@@ -23,7 +23,9 @@ def regrouped(evidence: Evidence, set_of: Callable[[Item], str]) -> Evidence:
     given = rows["observation_id"].mask(~has_own_id(rows), "")
     ids = observation_ids(rows.assign(observation_id=given), np.zeros(len(rows), np.intp), False)
     rows["observation_id"] = pd.Series(ids, rows.index, object)
-    return Evidence(rows, item_frame({(set_id, item) for (_, item), set_id in home.items()}))
+    return evidence.with_rows(
+        rows, item_frame({(set_id, item) for (_, item), set_id in home.items()})
+    )
 
 
 def has_own_id(rows: pd.DataFrame) -> "pd.Series[bool]":

@@ -9,6 +9,7 @@ from attrs import field, frozen
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_draws, read_judgements, read_points
+from cjlink.evidence.account import encoding_of, with_encodings
 from cjlink.evidence.reader import file_of
 from cjlink.evidence.sets import as_items, item_frame
 from cjlink.model import Floats
@@ -80,7 +81,7 @@ def prepare_link_input(
         Posterior draws fitted elsewhere, by set, for an estimator that needs draws, such as E2.
         Each row is a draw and each column an item. An item that only they name joins its set.
     **reading
-        Keywords for `read_judgements`, such as `items` and `columns`.
+        Keywords for `read_judgements`, such as `items`, `outcomes`, `where` and `exclude_judges`.
 
     Returns
     -------
@@ -108,15 +109,23 @@ def prepare_link_input(
     if "" in evidence.sets:
         mend = "Add the columns A_set and B_set, or give --items, a table of item and set."
         raise InputError("The judgements do not say which set each item is in.", mend, where)
-    by_set = {} if points is None else _points_by_set(points, evidence, encoding)
+    by_set: dict[str, pd.Series[float]] = {}
+    if points is not None:
+        scores = read_points(points, encoding=encoding)
+        evidence = with_encodings(evidence, encoding_of(points, scores))
+        by_set = _points_by_set(scores, evidence, points)
     sources = {str(set_id): source for set_id, source in (draws or {}).items()}
     tables = {s: read_draws(source, encoding=encoding) for s, source in sources.items()}
+    for set_id, table in tables.items():
+        evidence = with_encodings(evidence, encoding_of(sources[set_id], table))
     for set_id in tables.keys() - {*evidence.sets, *by_set}:
         cause = f"Draws are given for {set_id!r}, which is no set."
         raise InputError(cause, nearest(set_id, evidence.sets))
     brought = [(s, item) for named in (by_set, tables) for s in named for item in named[s].keys()]  # noqa: SIM118
     if brought:
-        evidence = Evidence(evidence.rows, item_frame({*as_items(evidence.items), *brought}))
+        evidence = evidence.with_rows(
+            evidence.rows, item_frame({*as_items(evidence.items), *brought})
+        )
     link_input = LinkInput(
         evidence=evidence,
         hub=_known_set(str(hub), "hub", evidence, where),
@@ -149,9 +158,8 @@ def _spokes(chosen: Spokes, hub: str, evidence: Evidence, where: object) -> tupl
 
 
 def _points_by_set(
-    source: Source, evidence: Evidence, encoding: str | None
+    table: pd.DataFrame, evidence: Evidence, source: Source
 ) -> dict[str, "pd.Series[float]"]:
-    table = read_points(source, encoding=encoding)
     if (table["set_id"] == "").any():
         unique = evidence.items.drop_duplicates("item_id", keep=False).set_index("item_id")
         table = table.assign(set_id=table["item_id"].map(unique["set_id"]))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import read_judgements, unknown_id
+from cjlink.evidence.account import other_encoding, with_encodings
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.sets import Item, as_items, item_frame
@@ -39,11 +40,12 @@ def _read(rows: Any, frozen: FrozenHub, hub: str | None, reading: dict[str, Any]
     """The new evidence. A list of items need not have the hub's."""
     if reading.get("items") is None:
         return read_judgements(rows, **reading)
-    listed, _ = listed_items(reading["items"], reading.get("encoding"))
+    listed, table = listed_items(reading["items"], reading.get("encoding"))
     alias, named = _hub_name(listed, frozen, hub), {item for _, item in listed}
     lent = [(alias, item) for item in frozen.item_ids if item not in named]
     new = read_judgements(rows, **dict[str, Any](reading, items=item_frame(listed + lent)))
-    return Evidence(new.rows, item_frame({*listed, *_judged(new.rows)}))
+    new = with_encodings(new, other_encoding(table.file, table.encoding))
+    return new.with_rows(new.rows, item_frame({*listed, *_judged(new.rows)}))
 
 
 def _judged(rows: pd.DataFrame) -> set[Item]:
@@ -104,7 +106,7 @@ def _joined(new: Evidence, frozen: FrozenHub, distinct_files: bool) -> Evidence:
         _refuse_changed(rows[repeated], own, by_id=not distinct_files)
     added = _apart_from(rows[~repeated], own["observation_id"], distinct_files)
     items = item_frame({*as_items(frozen.evidence.items), *as_items(new.items)})
-    return Evidence(pd.concat([own, added], ignore_index=True), items)
+    return new.with_rows(pd.concat([own, added], ignore_index=True), items)
 
 
 def _contents(rows: pd.DataFrame, other: pd.DataFrame) -> list[Hashable]:

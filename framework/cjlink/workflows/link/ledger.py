@@ -6,6 +6,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.model import Floats, Judge
+from cjlink.model.evidence import ReadingRecord
 from cjlink.model.stamp import Change, ContractStamp
 from cjlink.workflows.link.link import Link, Offset
 from cjlink.workflows.link.selection import Fate
@@ -86,6 +87,8 @@ class Ledger:
         The held-out judgements.
     probe_scores : tuple of ProbeScore
         Each linked result's mean log loss and Brier score on them.
+    probe_readings : dict of ReadingRecord
+        What became of the rows of the held-out files, by their names.
     parent : Parent or None
         The session of which this is a reanalysis.
     """
@@ -95,4 +98,5 @@ class Ledger:
     statuses: dict[str, SpokeStatus] = field(factory=dict)
     probes: pd.DataFrame | None = None
     probe_scores: tuple[ProbeScore, ...] = ()
+    probe_readings: dict[str, ReadingRecord] = field(factory=dict)
     parent: Parent | None = None

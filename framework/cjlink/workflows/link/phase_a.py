@@ -124,7 +124,9 @@ def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
         if getattr(rules, name) != "estimate":
             return "given"
         if not within.any():
-            cause = f"judge.{name} is 'estimate', but no row compares two items of one set."
+            _refuse_only_ties(selection)
+            usable = "usable " * any(selection.unusable(s, s).any() for s in selection.sets)
+            cause = f"judge.{name} is 'estimate', but no {usable}row compares two items of one set."
             raise InputError(cause, "Give the judge: --set judge.beta=0 --set judge.epsilon=0.05.")
         return "no_order" if name == "beta" and not selection.ordered[within].any() else "estimated"
 
@@ -137,6 +139,13 @@ def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
         epsilon_source=source("epsilon"),
         variant=rules.variant,
     )
+
+
+def _refuse_only_ties(selection: Selection) -> None:
+    if not selection.usable.any() and set(selection.rows["outcome"]) - {"skipped"} == {"tie"}:
+        cause = "Every outcome is a tie, and the contract leaves ties out."
+        mend = "Check the outcomes, or count a tie as half a win with --set evidence.ties=half."
+        raise InputError(cause, mend, ", ".join(selection.rows["file"].unique()))
 
 
 def _lacks_scores(

@@ -29,7 +29,7 @@ def predict_link(result: Link, pairs: Source) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        The pairs in their order, with the column `p_A_wins`.
+        The pairs in their order, with the column `p_A_wins`. A DataFrame keeps its index.
 
     Raises
     ------
@@ -62,7 +62,7 @@ def predict_session(
 ) -> pd.DataFrame:
     """A row for each pair and each link that holds it. A pair within the hub is in every link."""
     table = read_pairs(pairs, session.run.input.evidence.items, encoding=encoding)
-    table = table.reset_index(drop=True)
+    index, table = table.index, table.reset_index(drop=True)
     crossing, answers = (table["A_set"] != table["B_set"]).to_numpy(), []
     for spoke in session.run.input.spokes:
         for link in (session.link(spoke, label) for label in estimators or session.run.estimators):
@@ -79,4 +79,7 @@ def predict_session(
             "Each spoke is fitted apart: remove these pairs, or link with one of the sets as hub.",
             file_of(pairs),
         )
-    return pd.concat(answers).sort_index(kind="stable").reset_index(drop=True)
+    found = pd.concat(answers).sort_index(kind="stable")
+    if isinstance(pairs, pd.DataFrame):
+        return found.set_axis(index.take(found.index.to_numpy()))
+    return found.reset_index(drop=True)

@@ -36,22 +36,26 @@ def refuse_overlap(arriving: pd.DataFrame, there: pd.DataFrame, what: str) -> No
 
 def score_probes(links: Iterable[Link], probes: pd.DataFrame) -> tuple[ProbeScore, ...]:
     """Each linked result, on the decided rows that have both their items in it."""
-    decided, scores = probes[probes["outcome"] == "win"], []
+    decided, scores = probes[probes["outcome"].isin(["win", "soft"])], []
     for link in links:
         inside, pairs = pairs_in(link, decided)
         if link.status != "linked" or not inside.any():
             continue
         p, rows = win_probabilities(link, pairs), decided[inside]
-        right = np.where(rows["y_A"] == 1, p, 1 - p)
-        count = rows["count"].to_numpy(float)
+        y, count = rows["y_A"].to_numpy(float), rows["count"].to_numpy(float)
         pair = np.minimum(pairs.a, pairs.b) * len(link.item_keys) + np.maximum(pairs.a, pairs.b)
         cluster = np.unique(pair, return_inverse=True)[1]
         with np.errstate(divide="ignore", invalid="ignore"):
-            log_loss = _mean_and_se(-np.log(right), count, cluster)
-        brier = _mean_and_se((1 - right) ** 2, count, cluster)
+            log_loss = _mean_and_se(_expected(y, -np.log(p), -np.log(1 - p)), count, cluster)
+        brier = _mean_and_se(_expected(y, (1 - p) ** 2, p**2), count, cluster)
         judgements = int(count.sum())
         scores.append(ProbeScore(link.spoke_id, link.estimator, judgements, *log_loss, *brier))
     return tuple(scores)
+
+
+def _expected(y: Floats, if_a_wins: Floats, if_b_wins: Floats) -> Floats:
+    """The loss where A wins with probability y. An outcome that cannot happen adds nothing."""
+    return np.where(y > 0, y * if_a_wins, 0) + np.where(y < 1, (1 - y) * if_b_wins, 0)
 
 
 def _mean_and_se(losses: Floats, count: Floats, cluster: Ints) -> tuple[float, float]:

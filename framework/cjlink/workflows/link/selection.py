@@ -47,7 +47,10 @@ class Selection:
         self.ordered: Mask = self.rows["ordered"].to_numpy(bool)
         outcome = self.rows["outcome"].to_numpy(object)
         self._is = {kind: outcome == kind for kind in ("win", "tie", "skipped", "graded")}
-        self.usable: Mask = self._is["win"] | (self._is["tie"] & (rules.ties == "half"))
+        # Leaving soft outcomes out would keep only the surest rows, and so bias the scores.
+        self.soft: Mask = outcome == "soft"
+        decided = self._is["win"] | self.soft
+        self.usable: Mask = decided | (self._is["tie"] & (rules.ties == "half"))
         # Each estimator asks for the same rows again.
         self._digests: dict[bytes, str] = {}
         self._gathered: dict[tuple[bytes, tuple[str, ...]], Comparisons] = {}
@@ -72,6 +75,16 @@ class Selection:
         rows: Mask = self.usable & (chosen[self._a_set] ^ chosen[self._b_set]) & ~self._off_hub
         return rows
 
+    def unusable(self, one: str, other: str) -> Mask:
+        """The rows between two sets, or within one, whose outcome the contract leaves out."""
+        a, b = self.sets.index(one), self.sets.index(other)
+        ahead, back = (
+            (self._a_set == a) & (self._b_set == b),
+            (self._a_set == b) & (self._b_set == a),
+        )
+        rows: Mask = ~self.usable & (ahead | back)
+        return rows
+
     def judgements(self, rows: Mask) -> int:
         return int(self._count[rows].sum())
 
@@ -91,7 +104,7 @@ class Selection:
         kept = np.concatenate([np.flatnonzero(self._set_of == self.sets.index(s)) for s in sets])
         renumbered = np.full(len(self._set_of), -1)
         renumbered[kept] = np.arange(len(kept))
-        # A tie is half a win for each side.
+        # A tie is half a win for each side, and a soft outcome is shared likewise.
         a_wins, b_wins = np.flatnonzero(rows & (self._y > 0)), np.flatnonzero(rows & (self._y < 1))
         both = np.r_[a_wins, b_wins]
         share = np.r_[self._y[a_wins], 1 - self._y[b_wins]]

@@ -20,7 +20,7 @@ from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, holds_result, load, stored_kind
 from cjlink.store.writer import Writer, writing, writing_if
 from cjlink.workflows.folders import save_result
-from cjlink.workflows.link.extension import extended_rows, extended_run
+from cjlink.workflows.link.extension import continued_reading, extended_rows, extended_run
 from cjlink.workflows.link.fit import first_run, fit_links
 from cjlink.workflows.link.hub_rows import without_folders
 from cjlink.workflows.link.inputs import LinkInput
@@ -149,8 +149,8 @@ def resume_link_session(
     Raises
     ------
     InputError
-        If an old row is missing or changed, Phase A or the method would change, or a new row
-        overlaps the held-out ones.
+        If an old row is missing or changed, Phase A or the method would change, a new row
+        overlaps the held-out ones, or a filter that kept rows out has been dropped.
     CheckError
         If a stored file is missing or does not match its digest.
     """
@@ -158,7 +158,9 @@ def resume_link_session(
         run = extended_run(old.run, link_input, estimators, contract, seed, workers)
         before, now = (digest_evidence(r.input.evidence) for r in (old.run, run))
         if before == now and run.input.spokes == old.run.input.spokes:
-            return old
+            then, today = (r.input.evidence.reading for r in (old.run, run))
+            recounted = then.input_rows is not None and then.left_out != today.left_out
+            return save_result(evolve(old, run=run), writer) if recounted else old
         if old.ledger.probes is not None:
             refuse_overlap(run.input.evidence.rows, old.ledger.probes, "held-out")
         # A reanalysis is compared with its parent only while they share their evidence.
@@ -181,7 +183,7 @@ def probe_link_session(
     rows : path, DataFrame, or sequence of these
         Judgements of the session's items. They are stored, and never fitted.
     **reading
-        Keywords for `read_judgements`, such as `columns`.
+        Keywords for `read_judgements`, such as `columns`, `outcomes`, `where` and `exclude_judges`.
 
     Returns
     -------
@@ -197,28 +199,38 @@ def probe_link_session(
     """
     with _changing(session) as (old, writer):
         evidence = old.run.input.evidence
-        probes = _read_probes(rows, evidence, reading)
+        read = _read_probes(rows, evidence, reading)
+        probes, record, readings = read.rows, read.reading, old.ledger.probe_readings
+        files = ", ".join(without_folders(probes)["file"].unique())
         refuse_overlap(probes, evidence.rows, "fitted")
-        if old.ledger.probes is not None:
-            probes = _all_probes(old.ledger.probes, probes)
+        if (held := old.ledger.probes) is not None:
+            if files in readings:
+                added = probes[~probes["observation_id"].isin(held["observation_id"])]
+                record = continued_reading(readings[files], record, added)
+            probes = _all_probes(held, probes)
         scores = score_probes(old.links, probes)
-        ledger = evolve(old.ledger, probes=without_folders(probes), probe_scores=scores)
+        ledger = evolve(
+            old.ledger,
+            probes=without_folders(probes),
+            probe_scores=scores,
+            probe_readings=readings | {files: record},
+        )
         return save_result(evolve(old, ledger=ledger), writer)
 
 
 def _read_probes(
     rows: Source | Sequence[Source], evidence: Evidence, reading: dict[str, Any]
-) -> pd.DataFrame:
+) -> Evidence:
     probes = read_judgements(rows, **reading)
     if "" in probes.sets:
-        return read_judgements(rows, items=evidence.items, **reading).rows
+        return read_judgements(rows, items=evidence.items, **reading)
     known = set(as_items(evidence.items))
     for row in probes.rows.to_dict("records"):
         for set_id, item in {(row[f"{side}_set"], row[f"{side}_item"]) for side in "AB"} - known:
             mend = f"Hold out only items that it knows. {nearest(item, evidence.item_ids(set_id))}"
             cause = f"The session has no item {item!r} in {set_id!r}."
             raise InputError(cause, mend, row["file"], row["row"])
-    return probes.rows
+    return probes
 
 
 def _all_probes(held: pd.DataFrame, probes: pd.DataFrame) -> pd.DataFrame:

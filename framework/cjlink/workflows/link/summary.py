@@ -15,6 +15,12 @@ from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
 from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.reading import (
+    excluded_elsewhere,
+    reading_blocks,
+    soft_judgements,
+    soft_text,
+)
 from cjlink.workflows.link.session import LinkSession, score_sources
 from cjlink.workflows.link.terms import JudgeSource
 
@@ -51,7 +57,7 @@ def link_answer(session: LinkSession) -> str:
         if not session.all_valid:
             return f"No valid link to {hub} was found."
         which = f"{spokes[0]} is" if len(spokes) == 1 else f"All {len(spokes)} spokes are"
-        why = _NOT_LINKED[session.links[0].offset.identification]
+        why = _why_not_linked(session.links, session)
         return f"{which} not linked to {hub}: {why}."
     label = found[0].estimator
     if len(found) > 3:
@@ -65,6 +71,13 @@ def link_answer(session: LinkSession) -> str:
     ]
     rest = f"; {len(spokes) - len(found)} more could not be linked" * (len(found) < len(spokes))
     return f"By {label}, {'; '.join(parts)}{rest}."
+
+
+def _why_not_linked(links: Sequence[Link], session: LinkSession) -> str:
+    identification, unusable = links[0].offset.identification, session.run.selection.unusable
+    if identification == "prior_only" and any(unusable(x.hub_id, x.spoke_id).any() for x in links):
+        return "only ties, or other rows that are left out, cross to the hub"
+    return _NOT_LINKED[identification]
 
 
 def _place(link: Link) -> str:
@@ -134,6 +147,17 @@ def row_blocks(session: LinkSession) -> Iterator[Block]:
     yield Heading(f"Where the {counted(sum(fate.judgements for fate in fates), 'judgement')} went")
     rows = [["used" if x.used else "left out", x.reason, f"{x.judgements:,}"] for x in fates]
     yield Table(["", "", "judgements"], rows, text_columns=2)
+    evidence = given.evidence
+    if soft := soft_judgements(evidence.rows):
+        yield Paragraph(soft_text(soft))
+    yield from reading_blocks(evidence.reading)
+    if given.reference:
+        own = given.reference.evidence
+        brought = counted(int(own.rows["count"].sum()), "judgement")
+        yield Paragraph(f"The reference holds {brought}. A row that repeats one adds nothing.")
+        yield from excluded_elsewhere(evidence.rows, own.reading.exclude_judges, "the reference")
+        only_new = "the new rows, but not from the frozen reference,"
+        yield from excluded_elsewhere(own.rows, evidence.reading.exclude_judges, only_new)
     if unjudged := session.run.selection.unjudged():
         names = some(item for _, item in unjudged)
         note = f"{counted(len(unjudged), 'item')} listed, but never judged: {names}."
@@ -165,7 +189,7 @@ def _grouped_notes(session: LinkSession) -> Iterator[str]:
     """Each note once, for all the spokes that have it from the same estimators."""
     labels_of: dict[tuple[str, str], list[str]] = {}
     for link in session.links:
-        for note in _notes(link):
+        for note in _notes(link, session):
             labels_of.setdefault((note, link.spoke_id), []).append(link.estimator)
     spokes_of: dict[tuple[str, str], list[str]] = {}
     for (note, spoke), labels in labels_of.items():
@@ -176,12 +200,12 @@ def _grouped_notes(session: LinkSession) -> Iterator[str]:
         yield f"{'Every spoke' if every else ', '.join(spokes)}{by}: {note}"
 
 
-def _notes(link: Link) -> list[str]:
+def _notes(link: Link, session: LinkSession) -> list[str]:
     diagnostics = link.diagnostics
     if link.status == "invalid":
         return [f"invalid ({diagnostics.failure_code}). {diagnostics.failure_message}"]
     if link.status == "not linked":
-        return [f"not linked, since {_NOT_LINKED[link.offset.identification]}."]
+        return [f"not linked, since {_why_not_linked([link], session)}."]
     return [warning.message for warning in diagnostics.warnings if warning.code != "off_centre"]
 
 

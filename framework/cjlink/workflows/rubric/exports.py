@@ -8,6 +8,7 @@ from attrs import asdict
 from attrs.filters import exclude
 
 from cjlink.kernel.digests import named_fields
+from cjlink.workflows.link.reading import soft_judgements
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.rubric.result import Transport
 
@@ -23,6 +24,8 @@ def reference_json(reference: FrozenHub) -> dict[str, Any]:
         "orientation": reference.orientation,
         "judge": reference.phase_a.judge,
         "judgements": reference.scores.observations,
+        "soft_judgements": soft_judgements(reference.evidence.rows),
+        "reading": reference.evidence.reading,
         "reliability": reference.scores.reliability,
         "phase_a_audit": reference.phase_a.runs[0].audit,
         **named_fields(rubric, "levels n_labelled category_counts hub_mean"),

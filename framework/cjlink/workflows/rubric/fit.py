@@ -5,11 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from attrs import asdict, frozen
+from attrs import asdict, evolve, frozen
 from numpy.typing import ArrayLike
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import ITEM_HEADINGS, Source, read_labels, read_points, read_table
+from cjlink.evidence.account import encoding_of
+from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_arrays, digest_texts
@@ -19,6 +21,7 @@ from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Caution
+from cjlink.workflows.link.reading import encodings_text
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.rubric.grading import cross_validated, method_of, point_method
 from cjlink.workflows.rubric.levels import Levels, checked_levels
@@ -98,7 +101,15 @@ def _finite(values: ArrayLike, what: str) -> Floats:
     return numbers
 
 
-def fit_rubric(hub: Source, *, levels: Levels = None, contract: ContractSource = None) -> RubricFit:
+def fit_rubric(
+    hub: Source,
+    *,
+    levels: Levels = None,
+    label_column: str | None = None,
+    missing: Values | None = None,
+    encoding: str | None = None,
+    contract: ContractSource = None,
+) -> RubricFit:
     """Calibrate a rubric on scores from anywhere, of which some or all have labels.
 
     Parameters
@@ -109,7 +120,13 @@ def fit_rubric(hub: Source, *, levels: Levels = None, contract: ContractSource =
         calibrated too.
     levels : sequence or str, optional
         The levels, lowest first, as a list or as text with commas. Labels that are numbers need
-        none.
+        none, nor do those of an ordered Categorical.
+    label_column : str, optional
+        The heading of the labels, if it is unusual or two columns could hold them.
+    missing : str, number or iterable of them, optional
+        Codes, such as 99, that mean that an item has no label.
+    encoding : str, optional
+        The encoding of a text file that has no byte-order mark. By default it is detected.
     contract : str, path or Contract, optional
         A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
         is used.
@@ -132,20 +149,27 @@ def fit_rubric(hub: Source, *, levels: Levels = None, contract: ContractSource =
     >>> fit = fit_rubric("scores.csv", levels=["D", "C", "B", "A"])
     >>> fit.predict([-1.0, 0.5])
     """
-    points, file = read_points(hub), file_of(hub)
+    points, file = read_points(hub, encoding=encoding), file_of(hub)
     if points["set_id"].nunique() > 1:
         cause = f"It holds the sets {some(points['set_id'].unique())}."
         raise InputError(cause, "Give the hub's items alone.", file)
-    scores = points.set_index("item_id")[["theta"]].assign(sd=_sds(hub))
-    labels = read_labels(hub).set_index("item_id")["label"]
+    scores = points.set_index("item_id")[["theta"]].assign(sd=_sds(hub, encoding))
+    table = read_labels(hub, label_column=label_column, missing=missing, encoding=encoding)
     chosen = load_contract(contract)
-    fitted = calibrate(scores, labels, levels, chosen, file)
+    fitted = calibrate(scores, table.set_index("item_id")["label"], levels, chosen, file)
+    fitted = evolve(fitted, warnings=(*fitted.warnings, *encoding_cautions(hub, table)))
     return RubricFit(**asdict(fitted, recurse=False), contract=chosen)
 
 
-def _sds(hub: Source) -> "pd.Series[float] | float":
-    table = read_table(hub, expect=ITEM_HEADINGS)
-    if (column := table.find("sd", "theta_sd")) is None:
+def encoding_cautions(source: Source, table: pd.DataFrame) -> list[Caution]:
+    """For a result that keeps no account of its reading."""
+    found = encoding_of(source, table)
+    return [Caution("encoding", encodings_text(found))] if found else []
+
+
+def _sds(hub: Source, encoding: str | None) -> "pd.Series[float] | float":
+    table = read_table(hub, expect=ITEM_HEADINGS, encoding=encoding)
+    if (column := table.find("sd", "theta_sd", "theta_raw_sd")) is None:
         return np.nan
     sd = table.numbers(column)
     table.refuse(sd < 0, "This SD is negative.", "Correct it.")

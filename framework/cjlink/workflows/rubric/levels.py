@@ -29,6 +29,8 @@ def checked_levels(
     labels: "pd.Series[str]", stated: Levels, file: object
 ) -> tuple[tuple[str, ...], Ints]:
     """The levels in order, and each label's place among them."""
+    if stated is None and isinstance(labels.dtype, pd.CategoricalDtype):
+        stated = labels.dtype.categories.tolist()
     levels = _ordered_levels(labels.tolist(), stated, file)
     level = level_numbers(labels, levels, file)
     if empty := [name for k, name in enumerate(levels) if k not in level]:

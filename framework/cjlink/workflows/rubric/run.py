@@ -9,6 +9,8 @@ from attrs import evolve
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_judgements, read_labels, read_points
+from cjlink.evidence.account import encoding_of, with_encodings
+from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.model import Workers
@@ -44,6 +46,8 @@ def prepare_linked_rubric_reference(
     labels: Source,
     *,
     levels: Levels = None,
+    label_column: str | None = None,
+    missing: Values | None = None,
     trait: str = "",
     hub: str | None = None,
     draws: bool | None = None,
@@ -63,7 +67,11 @@ def prepare_linked_rubric_reference(
         A table of item and label. Not every item needs one.
     levels : sequence or str, optional
         The levels, lowest first, as a list or as text with commas. Labels that are numbers need
-        none.
+        none, nor do those of an ordered Categorical.
+    label_column : str, optional
+        The heading of the labels, if it is unusual or two columns could hold them.
+    missing : str, number or iterable of them, optional
+        Codes, such as 99, that mean that an item has no label.
     trait : str, optional
         What was graded, such as "writing".
     hub : str, optional
@@ -81,7 +89,7 @@ def prepare_linked_rubric_reference(
     out : path, optional
         A folder in which to store the reference.
     **reading
-        Other keywords go to `read_judgements`.
+        Other keywords go to `read_judgements`, such as `outcomes`, `where` and `exclude_judges`.
 
     Returns
     -------
@@ -99,7 +107,10 @@ def prepare_linked_rubric_reference(
     chosen, file = load_contract(contract), file_of(labels)
     method_of(chosen)
     evidence, set_id = _with_hub(_judgements(rows, reading), hub)
-    table = read_labels(labels, encoding=reading.get("encoding"))
+    table = read_labels(
+        labels, label_column=label_column, missing=missing, encoding=reading.get("encoding")
+    )
+    evidence = with_encodings(evidence, encoding_of(labels, table))
     given = labels_in(table, set_id, evidence.items, "the judgements", file)
     checked_levels(given, levels, file)  # Before Phase A, which may take minutes.
     own = _own_part(evidence, set_id)
@@ -176,11 +187,11 @@ def _with_hub(evidence: Evidence, hub: str | None) -> tuple[Evidence, str]:
 
 def _own_part(evidence: Evidence, set_id: str) -> Evidence:
     rows, items = evidence.rows[within(evidence.rows, set_id)], evidence.items
-    if not (rows["outcome"] == "win").any():
+    if not rows["outcome"].isin(["win", "soft"]).any():
         cause = f"No decided judgement compares two items of {set_id!r}."
         raise InputError(cause, FROM_JUDGEMENTS)
     own_items = items[items["set_id"] == set_id].reset_index(drop=True)
-    return Evidence(without_folders(rows).reset_index(drop=True), own_items)
+    return evidence.with_rows(without_folders(rows).reset_index(drop=True), own_items)
 
 
 def scored_hub(

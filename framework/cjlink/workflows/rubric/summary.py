@@ -7,6 +7,7 @@ import pandas as pd
 
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
+from cjlink.workflows.link.reading import reading_blocks, soft_judgements, soft_text
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import Agreement
 from cjlink.workflows.rubric.result import LabelCheck, Transport
@@ -78,6 +79,9 @@ def _hub_blocks(reference: FrozenHub) -> Iterator[Block]:
         f"reliability {number(reference.scores.reliability, 2)}. Its judge, which every link to it "
         f"keeps, has β = {number(judge.beta)} and ε = {number(judge.epsilon)}."
     )
+    if soft := soft_judgements(reference.evidence.rows):
+        yield Paragraph(soft_text(soft))
+    yield from reading_blocks(reference.evidence.reading)
     if scores.draws is None:
         yield Paragraph(
             "It holds no draws, so an estimator that needs them cannot use it. --draws keeps them.",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cjlink.errors import CheckError, CjlinkError, InputError, some
 from cjlink.evidence import Source, read_labels
+from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import dispatch, stamp
@@ -21,7 +22,7 @@ from cjlink.workflows.link.reference_record import load_reference
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.result import LinkResult, plugin_of
 from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.rubric.fit import UPSIDE_DOWN
+from cjlink.workflows.rubric.fit import UPSIDE_DOWN, encoding_cautions
 from cjlink.workflows.rubric.grading import Method, method_of
 from cjlink.workflows.rubric.hub_check import departures
 from cjlink.workflows.rubric.levels import labels_in, level_numbers
@@ -37,6 +38,8 @@ def transport_rubric(
     reference: FrozenHub | FolderPath | None = None,
     *,
     labels: Source | None = None,
+    label_column: str | None = None,
+    missing: Values | None = None,
     overrides: Overrides = (),
     encoding: str | None = None,
 ) -> Transport:
@@ -51,10 +54,14 @@ def transport_rubric(
     labels : path or pandas.DataFrame, optional
         A table of item and label, for any spoke items that were graded. They are compared with the
         result, and change nothing in it.
+    label_column : str, optional
+        The heading of the labels, if it is unusual or two columns could hold them.
+    missing : str, number or iterable of them, optional
+        Codes, such as 99, that mean that an item has no label.
     overrides : mapping or sequence of str, optional
         Changes to the contract's `rubric` section, by dotted key or as `KEY=VALUE`.
     encoding : str, optional
-        The text encoding of `labels`, if it is not UTF-8, UTF-16 or cp1252.
+        The encoding of `labels`, if it has no byte-order mark. By default it is detected.
 
     Returns
     -------
@@ -110,7 +117,9 @@ def transport_rubric(
 
     simulated, check = simulate(np.arange(len(items))), None
     if labels is not None:
-        given, file = spoke_labels(link, labels, encoding), file_of(labels)
+        table = read_labels(labels, label_column=label_column, missing=missing, encoding=encoding)
+        warnings += encoding_cautions(labels, table)
+        given = spoke_labels(link, table, file := file_of(labels))
         if given.empty:
             raise InputError(f"No item of {link.spoke_id!r} has a label.", "Label some.", file)
         actual = level_numbers(given, rubric.levels, file)
@@ -168,9 +177,9 @@ def _unjudged(link: LinkResult) -> NDArray[np.bool_]:
     return ~np.isin(own, [selection.a[rows], selection.b[rows]])
 
 
-def spoke_labels(link: LinkResult, labels: Source, encoding: str | None) -> "pd.Series[str]":
-    table, known = read_labels(labels, encoding=encoding), link.continuation.input.evidence.items
-    return labels_in(table, link.spoke_id, known, "the link", file_of(labels))
+def spoke_labels(link: LinkResult, table: pd.DataFrame, file: object) -> "pd.Series[str]":
+    known = link.continuation.input.evidence.items
+    return labels_in(table, link.spoke_id, known, "the link", file)
 
 
 def _checked_reference(link: LinkResult, given: FrozenHub | FolderPath | None) -> FrozenHub:

@@ -6,6 +6,7 @@ from attrs import evolve
 
 from cjlink.workflows.interface import Workflow
 from cjlink.workflows.link.findings import session_findings, session_steps
+from cjlink.workflows.link.reading import further_faults
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import load_reference, open_reference
 from cjlink.workflows.link.session import LinkSession
@@ -46,6 +47,7 @@ REFERENCE = Workflow(
     checked="The calibration agrees with a refit from the stored scores and labels.",
     unchecked="Phase A, which gave those scores and was not fitted again.",
     findings=reference_findings,
+    faults=lambda reference: further_faults(reference.evidence),
     rebuild=rebuilt_reference,
     analysis=reference_analysis,
     summarise=reference_blocks,

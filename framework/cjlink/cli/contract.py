@@ -1,10 +1,12 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cyclopts import App
 
 import cjlink
-from cjlink.cli.options import JsonOption, SetOption, output
+from cjlink.cli.options import JsonOption, SetOption, frozen_values, output
+from cjlink.errors import InputError
 from cjlink.report.blocks import Paragraph, Table
 from cjlink.report.terminal import tell
 from cjlink.report.text import yaml_text
@@ -49,7 +51,20 @@ def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
 
     frozen = freeze_contract(file)
     said = f"{frozen.name} is frozen, with digest {frozen.digest}. Deposit {lock_path(file)}."
-    output(as_json, {"contract": frozen.stamp}, [Paragraph(said)])
+    base, naming = _base_of(frozen, file), ("id", "version", "extends", "reason")
+    changes = tuple(change for change in base.changes_to(frozen) if change.key not in naming)
+    data = {"contract": frozen.stamp, "compared_with": base.name, "changes": changes}
+    output(as_json, data, [Paragraph(said), *frozen_values(changes, base.name)])
+
+
+def _base_of(frozen: "Contract", file: Path) -> "Contract":
+    """Its parent or, if it has none at hand, the default contract."""
+    from cjlink.kernel.contract import _parent_file
+
+    if parent := frozen.content.get("extends"):
+        with suppress(InputError):
+            return cjlink.load_contract(_parent_file(parent, (file,)))
+    return cjlink.load_contract()
 
 
 @contract.command

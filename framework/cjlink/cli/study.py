@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 from cyclopts import App, Parameter
 
 import cjlink
-from cjlink.cli.options import JobsOption, JsonOption, output, workers_for
+from cjlink.cli.options import JobsOption, JsonOption, frozen_values, output, workers_for
 from cjlink.errors import InputError
 from cjlink.report.blocks import Paragraph
 from cjlink.report.terminal import tell
@@ -21,11 +21,17 @@ def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = F
     """Lock a protocol, its contract, plugins and data, and write its preregistration."""
     from cjlink.workflows.study.freezing import preregistration_path
     from cjlink.workflows.study.inputs import locate
+    from cjlink.workflows.study.protocol import beyond_defaults
 
     frozen, text = cjlink.freeze_study(protocol, data=data), preregistration_path(locate(protocol))
     name, digest = frozen.protocol.name, frozen.digest
     said = Paragraph(f"{name} is frozen, with digest {digest}. Deposit {text}.")
-    output(as_json, {"study": name, "digest": digest, "preregistration": str(text)}, [said])
+    if amendments := frozen.pins.amendments:
+        base, changes = amendments[-1].parent, amendments[-1].changes
+    else:
+        base, changes = "the defaults", beyond_defaults(frozen.protocol)
+    found = {"study": name, "digest": digest, "preregistration": str(text), "changes": changes}
+    output(as_json, found, [said, *frozen_values(changes, base)])
 
 
 @study.command

@@ -6,6 +6,7 @@ import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
+from cjlink.kernel.typed import Size
 from cjlink.model import SamplerDiagnostics
 
 
@@ -13,8 +14,8 @@ from cjlink.model import SamplerDiagnostics
 class SamplerGate:
     max_divergences: int = field(validator=ge(0))
     max_rhat: float = field(validator=ge(1))
-    min_ess_bulk: float = field(validator=ge(0))
-    min_ess_tail: float = field(validator=ge(0))
+    min_ess_bulk: Size = field(validator=ge(0))
+    min_ess_tail: Size = field(validator=ge(0))
     min_ebfmi: float = field(validator=ge(0))
     max_treedepth_fraction: float = field(validator=[ge(0), le(1)])
     max_mcse_over_sd: float = field(validator=gt(0))

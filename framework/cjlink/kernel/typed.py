@@ -4,20 +4,27 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from types import GenericAlias
-from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
 from cattrs.cols import list_structure_factory
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
+from cattrs.gen import make_dict_unstructure_fn
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.kernel.yaml_text import line_of
 
 _T = TypeVar("_T")
 Estimable: TypeAlias = float | Literal["estimate"]
+Size: TypeAlias = Annotated[float, "size"]
+"""A real number that is often in the thousands, such as an effective sample size."""
+OneOrMore: TypeAlias = str | list[str]
+UNWRITTEN_IF_DEFAULT = "unwritten_if_default"
+"""Metadata of a key that is written only when it is used, so that it moves no older digest."""
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"([+-]?[1-9]\d{0,2})\.000")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 
 
 def number(value: object) -> float:
@@ -39,6 +46,13 @@ def _real(value: object) -> float:
     return number(value)
 
 
+def _size(value: object) -> float:
+    if isinstance(value, str) and _GROUPED.fullmatch(text := value.strip()):
+        readings = f"{float(text):g} or {text.replace('.', '')}"
+        raise ValueError(f"{value!r} could be {readings} (write it as a whole number)")
+    return number(value)
+
+
 def _whole(value: object) -> int:
     if not (found := _real(value)).is_integer() or abs(found) >= 2**53:
         raise ValueError(f"{value!r} is not a whole number of at most 15 digits")
@@ -49,6 +63,16 @@ def _text(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError(f"{value!r} is not text")
     return value
+
+
+def _one_or_more(value: object) -> OneOrMore:
+    return [_text(entry) for entry in value] if isinstance(value, list) else _text(value)
+
+
+def _unwritten(cls: Any) -> dict[str, Any]:
+    declared = attrs.fields(cls) if attrs.has(cls) else ()
+    omitted = cattrs.override(omit_if_default=True)
+    return {each.name: omitted for each in declared if each.metadata.get(UNWRITTEN_IF_DEFAULT)}
 
 
 def _estimable(value: object) -> Estimable:
@@ -87,7 +111,13 @@ def _make_converter() -> cattrs.Converter:
     made.register_structure_hook(bool, lambda value, _: truth(value))
     made.register_structure_hook(str, lambda value, _: _text(value))
     made.register_structure_hook(Estimable, lambda value, _: _estimable(value))
+    made.register_structure_hook_func(lambda cls: cls == Size, lambda value, _: _size(value))
+    made.register_structure_hook(OneOrMore, lambda value, _: _one_or_more(value))
     made.register_structure_hook_func(_generic(Literal), _choice)
+    made.register_unstructure_hook_factory(
+        lambda cls: bool(_unwritten(cls)),
+        lambda cls: make_dict_unstructure_fn(cls, made, **_unwritten(cls)),
+    )
     made.register_structure_hook_factory(
         attrs.has,
         lambda cls: _shaped(Mapping, "a section of keys", made.gen_structure_attrs_fromdict(cls)),

@@ -18,7 +18,7 @@ from cjlink.kernel.sections import as_frozen, frozen_section
 from cjlink.kernel.shipped import shipped
 from cjlink.kernel.trees import diff, leaves, merged, nested
 from cjlink.kernel.typed import typed, untyped
-from cjlink.kernel.yaml_text import read_yaml
+from cjlink.kernel.yaml_text import line_of, read_yaml
 from cjlink.model.stamp import Change
 from cjlink.store.folder import FolderPath, holds_result, load
 from cjlink.workflows.folders import load_contract
@@ -201,6 +201,9 @@ def _resolved(path: Path, written: dict[str, Any], data: Path) -> Study:
     inherits = "contract" not in written
     contract = parent.pinned_contract if parent and inherits else _contract(protocol.contract, path)
     protocol = validated(protocol, contract, path)
+    _refuse_unknown_blanks(
+        written, [untyped(x) for x in (protocol, parent and parent.protocol)], path
+    )
     real = {name: arm for name, arm in protocol.arms.items() if arm.files}
     named = evolve(protocol, contract=contract.name, extends=parent.protocol.name if parent else "")
     content: dict[str, Any] = _portable(untyped(named)) | {
@@ -215,6 +218,21 @@ def _resolved(path: Path, written: dict[str, Any], data: Path) -> Study:
         amendment = _amendment(parent, Study(content, locked=False), path)
         content[_PINS]["amendments"] = untyped([*parent.pins.amendments, amendment])
     return Study(content, locked=False, paths=_paths_in(tree))
+
+
+def _refuse_unknown_blanks(
+    written: dict[str, Any], known: list[Any], path: Path, at: tuple[str, ...] = ()
+) -> None:
+    """Dropping a blank key must not hide that neither the protocol nor its parent has it."""
+    for key, value in written.items():
+        names = [name for tree in known for name in _branch(tree, *at)]
+        if isinstance(value, dict):
+            _refuse_unknown_blanks(value, known, path, (*at, key))
+        elif value == "" and key not in names:
+            dotted = ".".join((*at, key))
+            cause = f"{dotted} has no value, and is not a known key here."
+            mend = f"Write `key: value`, or remove the line. {nearest(key, names)}"
+            raise InputError(cause, mend, path, line_of(dotted, path))
 
 
 def _parent(path: Path, written: dict[str, Any]) -> Study | None:

@@ -1,18 +1,23 @@
 """What `study.yaml` holds. A plugin's own section stays untyped here."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from attrs import field, frozen
+from attrs import NOTHING, Factory, field, fields, frozen, has
 from attrs.validators import ge, lt, min_len
 
+from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import check_heading
 from cjlink.kernel.sections import Section
+from cjlink.kernel.typed import UNWRITTEN_IF_DEFAULT, OneOrMore, join, untyped
 from cjlink.model.stamp import Change, Status
 
 MOST_CONDITIONS = 10_000
 MOST_FITS = 1_000_000
 """Conditions × replications × estimators."""
+_IF_USED = {UNWRITTEN_IF_DEFAULT: True}
+_PROSE = ("schema", "id", "version", "question", "notes", "about", "credit")
 
 
 @frozen(kw_only=True)
@@ -22,6 +27,9 @@ class Files:
     judgements: str
     items: str = ""
     columns: dict[str, str] = field(factory=dict)
+    outcomes: dict[str, OneOrMore] = field(factory=dict, metadata=_IF_USED)
+    where: dict[str, OneOrMore] = field(factory=dict, metadata=_IF_USED)
+    exclude_judges: OneOrMore = field(factory=list, metadata=_IF_USED)
     ordered: bool | None = None
     hub: str
     spoke: str
@@ -166,6 +174,18 @@ class Protocol:
         return self.arms[arm].estimators or self.estimators
 
 
+def _without_judges(changes: Iterable[Change]) -> tuple[Change, ...]:
+    """Amendments are shown on pages, so they give only the number of excluded judges."""
+
+    def counted(names: Any) -> Any:
+        return len(names) if isinstance(names, list) else 1 if isinstance(names, str) else names
+
+    return tuple(
+        Change(x.key, counted(x.old), counted(x.new)) if x.key.endswith(".exclude_judges") else x
+        for x in changes
+    )
+
+
 @frozen(kw_only=True)
 class Amendment:
     name: str
@@ -173,6 +193,9 @@ class Amendment:
     parent_digest: str
     reason: str
     changes: tuple[Change, ...]
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "changes", _without_judges(self.changes))
 
 
 @frozen(kw_only=True)
@@ -189,3 +212,34 @@ class Pins:
 def is_contract_key(factor: str) -> bool:
     """A grid's factor is a setting of the arm's data or, if dotted, a key of the contract."""
     return "." in factor
+
+
+def beyond_defaults(protocol: Protocol) -> tuple[Change, ...]:
+    """Each value that has no default or differs from it, apart from names and prose."""
+    return tuple(_beyond(protocol, None, ""))
+
+
+def _beyond(value: Any, default: Any, path: str) -> Iterator[Change]:
+    if value == default:
+        return
+    defaults: dict[str, Any] = {}
+    if has(cls := type(value)):
+        defaults = _defaults(cls)
+        value = {each.name: getattr(value, each.name) for each in fields(cls)}
+        value = {name: entry for name, entry in value.items() if name not in _PROSE}
+    elif isinstance(value, dict) and (plugin := registry().plugins.get(str(value.get("plugin")))):
+        defaults = {name: untyped(entry) for name, entry in _defaults(plugin.Settings).items()}
+    elif isinstance(value, list) and any(has(type(entry)) for entry in value):
+        value = dict(enumerate(value))
+    elif isinstance(default, dict):
+        defaults = default
+    if not isinstance(value, dict):
+        yield Change(path, default, value)
+        return
+    for key, entry in value.items():
+        yield from _beyond(entry, defaults.get(key), join(path, key))
+
+
+def _defaults(cls: Any) -> dict[str, Any]:
+    found = {each.name: each.default for each in fields(cls) if each.default is not NOTHING}
+    return {name: x.factory() if type(x) is Factory else x for name, x in found.items()}

@@ -6,6 +6,7 @@ import numpy as np
 from attrs import evolve
 
 from cjlink.errors import InputError
+from cjlink.evidence.identity import error_at
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Ints, Rows, Sample
@@ -32,6 +33,9 @@ def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sam
         spoke=files.spoke,
         items=folder / files.items if files.items else None,
         columns=files.columns or None,
+        outcomes=files.outcomes,
+        where=files.where,
+        exclude_judges=files.exclude_judges,
         ordered=files.ordered,
     )
     selection = Selection(found, contract.terms(LinkTerms).evidence)
@@ -40,6 +44,9 @@ def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sam
     if (used & (selection.rows["outcome"] == "tie")).any():
         cause = f"The arm {name!r} has ties, and the contract keeps them, but a split takes wins."
         raise InputError(cause, "Use a contract with `evidence.ties: drop`.", files.judgements)
+    if (soft := used & selection.soft).any():
+        cause = f"The arm {name!r} has soft outcomes ({soft.sum():,} rows), but a split takes wins."
+        raise error_at(selection.rows[soft], 0, cause, "Give it a file of wins and losses.")
     each = np.repeat(np.arange(len(rows)), rows.count.astype(int))
     winner, loser, first = rows.winner[each], rows.loser[each], rows.side[each] >= 0
     a, b = np.where(first, winner, loser), np.where(first, loser, winner)

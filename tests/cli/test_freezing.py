@@ -102,7 +102,11 @@ def test_a_real_arm_is_filtered(freeze, clean_rows, protocol, tmp_path):
     shutil.copy(tmp_path / "all.csv", tmp_path / "clean.csv")
     child = "version: 2\nextends: clean.yaml\nreason: Again.\n"
     child += f"arms: {{classes: {{files: {{{options}}}}}}}"
-    assert freeze("study", child, "child.yaml")["arms.classes.files.exclude_judges"] == (None, 1)
+    assert freeze("study", child, "child.yaml")["arms.classes.files.exclude_judges"] == (
+        None,
+        ["Ann"],
+    )
+    assert "Ann" not in str(locked("child")["pinned"]["amendments"])
 
     clean.drop(columns="y_A").assign(p_a=0.3).to_csv(tmp_path / "soft.csv", index=False)
     soft = arm("judgements: soft.csv, columns: {p_a: p_a}")

@@ -112,6 +112,12 @@ def parse_where(conditions: str | Iterable[str]) -> dict[str, tuple[str, ...]]:
     return _grouped(several, "--where", "COLUMN=VALUE", "Write it like --where task=essay.")
 
 
+def parse_side_where(text: str, option: str) -> dict[str, tuple[str, ...]]:
+    """The same for an equating's `--first-where` or `--second-where`, with commas between."""
+    parts = text.split(",") if text else ()
+    return _grouped(parts, option, "HEADING=VALUE", "Write it like study=1,criterion=rigour.")
+
+
 def _grouped(parts: Iterable[str], option: str, form: str, mend: str) -> dict[str, tuple[str, ...]]:
     grouped: dict[str, tuple[str, ...]] = {}
     for part in parts:

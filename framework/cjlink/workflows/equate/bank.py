@@ -112,7 +112,7 @@ class Bank:
 
 
 def check_steps(m: Any) -> None:
-    if isinstance(m, int | float | np.number) and abs(m) > MOST_STEPS:
+    if isinstance(m, int | float) and abs(m) > MOST_STEPS:
         cause = f"The bank's m is past the limit of {MOST_STEPS:,}."
         raise InputError(cause, "Give the highest score of its graded responses.")
     if m is not None and not (_is_number(m) and m % 1 == 0 and m >= 1):

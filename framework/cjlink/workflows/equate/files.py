@@ -7,13 +7,13 @@ from typing import Any
 from attrs import evolve, frozen
 
 from cjlink.errors import InputError
-from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, parse_where, read_table
+from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, read_table
 from cjlink.evidence.account import other_encoding
 from cjlink.evidence.judgements import read_apart
 from cjlink.evidence.layouts import by_position, find_roles
-from cjlink.evidence.options import ReadingOptions
+from cjlink.evidence.options import ReadingOptions, parse_side_where
 from cjlink.model.evidence import ReadingRecord
-from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, anchors_by_side
+from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, SIDES, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
 from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.record import load_equating
@@ -40,7 +40,10 @@ def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, S
     banks = [at for at, table in tables.items() if _is_bank(table, how)]
     judged = [at for at in tables if at not in banks]
     _refuse_idle_options(how, bool(banks), bool(judged))
-    wheres = [parse_where(text.split(",") if text else ()) for text in how.where]
+    wheres = [
+        parse_side_where(text or "", f"--{side}-where")
+        for side, text in zip(SIDES, how.where, strict=True)
+    ]
     parts = {at: table.where(wheres[at]) if wheres[at] else table for at, table in tables.items()}
     evidence = dict(
         zip(judged, read_apart([parts[at] for at in judged], how.judgements), strict=True)

@@ -17,7 +17,7 @@ def link(
     estimator: options.EstimatorOption = (),
     spoke: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
     items: Path | None = None,
-    columns: options.ColumnsOption = None,
+    reading: options.Reading = options.AS_IT_IS,
     ordered: options.OrderedOption = None,
     distinct_files: bool = False,
     encoding: options.EncodingOption = None,
@@ -29,6 +29,7 @@ def link(
     seed: options.SeedOption = None,
     jobs: options.JobsOption = None,
     out: options.OutOption = None,
+    name_judges: options.NameJudgesOption = False,
     as_json: options.JsonOption = False,
 ) -> int:
     """Put sets of work on one scale. Run it again with the same --out to add judgements.
@@ -36,7 +37,7 @@ def link(
     Parameters
     ----------
     files
-        Judgements: CSV, TSV, Excel or JSON Lines.
+        Judgements: CSV, TSV, Excel, JSON or Parquet.
     hub
         The set whose scale the others join.
     spoke
@@ -70,7 +71,9 @@ def link(
         draws=_draw_files(draws),
         items=items,
         distinct_files=distinct_files,
-        **options.reading(columns, ordered, encoding),
+        ordered=ordered,
+        encoding=encoding,
+        **reading.keywords(),
     )
     terms = cjlink.load_contract(contract or stored or default_contract(link_input), overrides)
     with options.workers_for(jobs) as workers:
@@ -80,7 +83,7 @@ def link(
             session = cjlink.resume_link_session(out, link_input, estimators=named, **how)
         else:
             session = cjlink.start_link_session(link_input, estimator, out=out, **how)
-    return finish(session, out, as_json)
+    return finish(session, out, as_json, name_judges)
 
 
 def _draw_files(draws: tuple[str, ...]) -> dict[str, Path]:

@@ -16,6 +16,7 @@ def reanalyse(
     seed: options.SeedOption = None,
     jobs: options.JobsOption = None,
     out: options.OutOption = None,
+    name_judges: options.NameJudgesOption = False,
     as_json: options.JsonOption = False,
 ) -> int:
     """Fit a stored result again under other contracts, and compare. The result is left untouched.
@@ -38,4 +39,4 @@ def reanalyse(
             result: Any = cjlink.sensitivity(folder, contracts=contract, vary=vary, **asked)
         else:
             result = cjlink.reanalyse(folder, contract=next(iter(contract), None), **asked)
-    return finish(result, out, as_json)
+    return finish(result, out, as_json, name_judges)

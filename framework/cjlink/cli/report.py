@@ -1,7 +1,6 @@
 from pathlib import Path
 
-from cjlink.cli.options import JsonOption, output
-from cjlink.cli.page_options import NameJudgesOption
+from cjlink.cli.options import JsonOption, NameJudgesOption, output
 from cjlink.report.blocks import Paragraph
 
 

@@ -5,7 +5,6 @@ from cyclopts import App, Parameter
 
 import cjlink
 from cjlink.cli import options
-from cjlink.cli.page_options import NameJudgesOption
 from cjlink.errors import InputError
 from cjlink.report.terminal import tell
 
@@ -20,11 +19,13 @@ def fit(
     labels: Path,
     out: Path,
     levels: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    label_column: options.LabelColumnOption = None,
+    missing: options.MissingOption = (),
     trait: str = "",
     hub: str | None = None,
     items: Path | None = None,
     draws: Annotated[bool | None, Parameter(negative="--no-draws")] = None,
-    columns: options.ColumnsOption = None,
+    reading: options.Reading = options.AS_IT_IS,
     ordered: options.OrderedOption = None,
     distinct_files: bool = False,
     encoding: options.EncodingOption = None,
@@ -32,6 +33,7 @@ def fit(
     overrides: options.SetOption = (),
     seed: options.SeedOption = None,
     jobs: options.JobsOption = None,
+    name_judges: options.NameJudgesOption = False,
     as_json: options.JsonOption = False,
 ) -> int:
     """Score a graded set, calibrate its rubric, and freeze both as a reference.
@@ -64,6 +66,8 @@ def fit(
             files,
             labels,
             levels=levels,
+            label_column=label_column,
+            missing=missing,
             trait=trait,
             hub=hub,
             draws=draws,
@@ -73,9 +77,11 @@ def fit(
             out=out,
             items=items,
             distinct_files=distinct_files,
-            **options.reading(columns, ordered, encoding),
+            ordered=ordered,
+            encoding=encoding,
+            **reading.keywords(),
         )
-    return finish(reference, out, as_json)
+    return finish(reference, out, as_json, name_judges)
 
 
 @rubric.command
@@ -84,11 +90,13 @@ def apply(
     /,
     *,
     labels: Path | None = None,
+    label_column: options.LabelColumnOption = None,
+    missing: options.MissingOption = (),
     spoke: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
     estimator: options.EstimatorOption = (),
     encoding: options.EncodingOption = None,
     overrides: options.SetOption = (),
-    name_judges: NameJudgesOption = False,
+    name_judges: options.NameJudgesOption = False,
     as_json: options.JsonOption = False,
 ) -> int:
     """Grade the spokes of a session that was linked with --reference.
@@ -117,7 +125,14 @@ def apply(
     with writing(folder, "link") as writer:
         session = cjlink.load_link_session(folder)
         transports, refusals = transport_session(
-            session, spoke, estimator, labels, overrides, encoding
+            session,
+            spoke,
+            estimator,
+            labels,
+            overrides,
+            encoding=encoding,
+            label_column=label_column,
+            missing=missing,
         )
         tables = csv_files(transport_tables(transports))
         if labels:

@@ -2,8 +2,7 @@ from pathlib import Path
 from typing import Literal
 
 import cjlink
-from cjlink.cli.options import JsonOption, output
-from cjlink.cli.page_options import NameJudgesOption
+from cjlink.cli.options import JsonOption, NameJudgesOption, output
 
 
 def status(

@@ -3,6 +3,7 @@
 import hashlib
 import platform
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -55,11 +56,16 @@ def _imported(module: ModuleType, _: int) -> str | None:
     return digest(hashes) if hashes else None
 
 
-@cache
-def software() -> dict[str, str]:
-    """The version of Python, and of each library that bears on the numbers and is installed."""
+def versions(distributions: Iterable[str]) -> dict[str, str]:
+    """Of those that are installed."""
     found = {}
-    for name in _LIBRARIES:
+    for name in distributions:
         with suppress(PackageNotFoundError):
             found[name] = version(name)
-    return found | {"python": platform.python_version()}
+    return found
+
+
+@cache
+def software() -> dict[str, str]:
+    """The version of Python, and of each library that bears on the numbers."""
+    return versions(_LIBRARIES) | {"python": platform.python_version()}

@@ -227,14 +227,14 @@ def _resolved_file(
         return _resolved({}, written, path, freezing)
     if not written.get("reason"):
         raise InputError("It extends a contract but gives no reason.", "Add `reason: …`.", path)
-    parent = _load(_parent_file(str(written["extends"]), (*children, path)), (*children, path))
+    parent = _load(parent_file(str(written["extends"]), (*children, path)), (*children, path))
     if freezing and parent.status != "frozen":
         raise InputError(f"Its parent, {parent.name}, is a draft.", "Freeze that first.", path)
     inherited = {k: v for k, v in parent.values.items() if k == "schema" or k not in _IDENTITY}
     return _resolved(inherited, written, path, freezing)
 
 
-def _parent_file(name: str, children: tuple[Path, ...]) -> Path:
+def parent_file(name: str, children: tuple[Path, ...]) -> Path:
     """A parent is shipped, or lies in the same folder as its child."""
     if name in (known := shipped_contracts()):
         return known[name]

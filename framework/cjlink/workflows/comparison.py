@@ -88,7 +88,6 @@ def _where(rows: pd.DataFrame) -> str:
 def comparison_blocks(analyses: Sequence[Analysis]) -> Iterator[Block]:
     table, labels = comparison_table(analyses), labels_of(analyses)
     if len(table):
-        yield comparison_answer(table)
         yield Heading("Against the original analysis")
         rows, before = [], None
         for row in table.to_dict("records"):

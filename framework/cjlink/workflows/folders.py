@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.evidence import csv_text
-from cjlink.kernel.builds import software
+from cjlink.kernel.builds import software, versions
 from cjlink.kernel.contract import Contract, ContractSource, Overrides, read_contract
 from cjlink.report.text import printable
 from cjlink.store.exports import PAGE, Exports
@@ -17,6 +17,7 @@ from cjlink.store.folder import FolderPath, Stored, holds_result, load
 from cjlink.store.writer import Writer, writing
 from cjlink.workflows.comparison import comparison_table
 from cjlink.workflows.interface import Result, ResultT, workflow_named
+from cjlink.workflows.lineage import Lineage
 
 _REQUIREMENTS = "requirements.txt"
 # A folder may come from anyone, and must not be able to pass options to pip.
@@ -88,15 +89,19 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
 
 
 def result_parts(result: Result) -> dict[str, object]:
-    lineage = evolve(result.lineage, software=software())
-    return {**result.workflow.parts(result), "lineage": lineage}
+    return {**result.workflow.parts(result), "lineage": _stored_today(result)}
+
+
+def _stored_today(result: Result) -> Lineage:
+    packages = sorted({build.distribution for build in result.builds if build.distribution})
+    return evolve(result.lineage, software=versions(packages) | software())
 
 
 def save_result(result: ResultT, writer: Writer | None) -> ResultT:
     """Store the result with its exports, if there is a folder to store it in."""
     if writer is None:
         return result
-    result = result.with_lineage(evolve(result.lineage, software=software()))
+    result = result.with_lineage(_stored_today(result))
     _recognise_exports(writer)
     writer.save(result_parts(result), exports=exports_of(result))
     return result.stored_in(writer.folder)
@@ -114,7 +119,7 @@ def csv_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
 
 
 def _requirements(result: Result) -> str:
-    """The latest build of each package, since each was shown to agree with those before it."""
+    """What last stored it, since each build was shown to agree with those before it."""
     pins = {build.distribution: build.version for build in result.builds if build.distribution}
     pins |= result.lineage.software or result.workflow.steps(result)[-1][1].software
     lines = [_PINNED.format(python=printable(pins.pop("python", "3.11 or later")))]

@@ -15,7 +15,7 @@ from cjlink.model.stamp import Build, Stamp
 from cjlink.report.blocks import Block, Heading, Paragraph
 from cjlink.store.folder import Stored
 from cjlink.store.writer import Writer
-from cjlink.workflows.comparison import comparison_blocks, comparison_table
+from cjlink.workflows.comparison import comparison_answer, comparison_blocks, comparison_table
 from cjlink.workflows.findings import Findings
 from cjlink.workflows.lineage import Analysis, Lineage
 
@@ -182,6 +182,8 @@ class Result:
                     "Other builds have also worked on it, having agreed with a sample of its fits"
                 )
                 blocks.append(Paragraph(f"{said}: {'; '.join(map(str, mixed))}.", "aside"))
+        if any(each.conclusions for each in analyses) and self.subject is self:
+            blocks.append(comparison_answer(comparison_table(analyses)))
         return [*blocks, *(comparison_blocks(analyses) if analyses else ())]
 
     @property

@@ -115,7 +115,7 @@ def test_the_halves_of_a_study_come_from_code_that_agrees(later, goes_on, instal
         assert run.complete
         assert theirs(run) == [("their-plugin", "1.0"), ("their-plugin", "1.1")]
     else:
-        with pytest.raises(api.CheckError, match="numbers have moved.*theirs@1"):
+        with pytest.raises(api.CheckError, match=r"numbers have moved.*theirs@1"):
             api.run_study(protocol, out)
         assert api.load_study_run(out).replications == 2
 
@@ -157,5 +157,5 @@ def test_a_folder_without_a_digest_gets_the_same_test(monkeypatch):
         return found
 
     monkeypatch.setattr(type(plugin), "fit", moved)
-    with pytest.raises(api.CheckError, match="numbers have moved"):
+    with pytest.raises(api.CheckError, match=r"numbers have moved"):
         api.reanalyse(SAMPLES / "reanalysis")

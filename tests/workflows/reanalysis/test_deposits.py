@@ -55,7 +55,7 @@ def test_a_protocols_lock_or_run_is_the_protocol(lock, files, tmp_path):
     alone = shutil.move(protocol / "study.lock", tmp_path / "deposit.lock")
     protocols.assert_same_fits(api.run_study(alone, data=files), run)
     protocols.assert_same_fits(api.run_study(tmp_path / "run"), run)
-    with pytest.raises(api.InputError, match="keeps only the rows.*amendment"):
+    with pytest.raises(api.InputError, match=r"keeps only the rows.*amendment"):
         api.reanalyse(tmp_path / "run", overrides={"evidence.ties": "half"})
 
 
@@ -72,7 +72,7 @@ def test_a_respelt_path_is_no_change(lock, tmp_path):
         digests.add(study.digest)
     assert len(digests) == 1
     protocols.write(first, contract="standard@1")
-    with pytest.raises(api.InputError, match="priors.offset.sd: 2.0 → 5.0"):
+    with pytest.raises(api.InputError, match=r"priors.offset.sd: 2.0 → 5.0"):
         api.run_study(first)
 
 

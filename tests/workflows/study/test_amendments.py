@@ -63,7 +63,7 @@ def test_a_grid_may_vary_the_contract_on_the_same_samples(first, tmp_path):
     assert (first.plan.status, tight.plan.status) == ("frozen", "reanalysis")
     assert cjlink.verify(tmp_path / "varied").verified
     arm["grid"] = {"priors.ofset.sd": [1, 2]}
-    with pytest.raises(cjlink.InputError, match="grid varies the contract.*'offset'"):
+    with pytest.raises(cjlink.InputError, match=r"grid varies the contract.*'offset'"):
         cjlink.run_study(
             protocols.write(tmp_path / "bad", protocols.SMALL | {"arms": {"main": arm}})
         )

@@ -43,7 +43,7 @@ def _check_side(evidence: Evidence, side: SideSummary, numbered: int) -> SideChe
     location = side.objects[~side.objects["extreme"]].set_index("object")["location"]
     rows = evidence.rows
     a, b = (location.index.get_indexer(pd.Index(rows[f"{x}_item"])) for x in "AB")
-    known = (a >= 0) & (b >= 0) & rows["y_A"].isin([0, 1]).to_numpy()
+    known = (a >= 0) & (b >= 0) & rows["outcome"].isin(["win", "soft"]).to_numpy()
     rows, a, b, theta = rows[known], a[known], b[known], location.to_numpy(float)
     p = logistic(theta[a] - theta[b])
     weight = rows["count"].to_numpy() * p * (1 - p)
@@ -51,6 +51,7 @@ def _check_side(evidence: Evidence, side: SideSummary, numbered: int) -> SideChe
     reliability = math.nan
     if information.all() and theta.var():
         reliability = max(0, 1 - (1 / information).mean() / theta.var(ddof=1))
-    judges = judge_table(rows, p, np.zeros(len(p), np.intp))
+    won = (rows["outcome"] == "win").to_numpy()
+    judges = judge_table(rows[won], p[won], np.zeros(won.sum(), np.intp))
     extremes = list(side.objects["object"][side.objects["extreme"]])
     return SideChecks(reliability, extremes, judges.assign(number=judges["number"] + numbered))

@@ -54,7 +54,7 @@ def _calibration(session: LinkSession, rows: pd.DataFrame, held_out: bool) -> It
     title = f"{'Held-out cross' if held_out else 'Cross'} wins, predicted and observed"
     name = "held_out" if held_out else "predictions"
     caption = _HELD_OUT_CAPTION if held_out else _FITTED_CAPTION
-    rows = rows[(rows["outcome"] == "win") & (rows["A_set"] != rows["B_set"])]
+    rows = rows[rows["outcome"].isin(["win", "soft"]) & (rows["A_set"] != rows["B_set"])]
     labels, bins = session.run.estimators, {}
     for label in labels:
         links = session.linked(label)

@@ -78,7 +78,10 @@ def rebuilt_session(
     with threads_for(len(given.evidence.items)):
         run = start_run(given, contract, labels, seed, workers, settled)
     ledger = Ledger(
-        statuses=old.ledger.statuses, probes=old.ledger.probes, parent=_parent(old, run)
+        statuses=old.ledger.statuses,
+        probes=old.ledger.probes,
+        probe_readings=old.ledger.probe_readings,
+        parent=_parent(old, run),
     )
     return fitted(run, ledger, workers)
 

@@ -10,7 +10,7 @@ from cjlink.model import Workers
 from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Block, Paragraph
 from cjlink.report.text import counted
-from cjlink.workflows.comparison import labels_of
+from cjlink.workflows.comparison import comparison_answer, labels_of
 from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.interface import Extent, Request, Result, Workflow
 from cjlink.workflows.lineage import Lineage
@@ -60,7 +60,7 @@ def _summarise(result: Sensitivity) -> list[Block]:
     variants, findings = len(result.variants), result.table["compared_with"].nunique()
     said = f"This compares {counted(findings, 'finding')} under {counted(variants, 'variant')}."
     invalid = [] if result.valid else [Paragraph("A fit in some variant is invalid.", "warning")]
-    return [Paragraph(said, "answer"), *invalid]
+    return [Paragraph(comparison_answer(result.table).text, "answer"), Paragraph(said), *invalid]
 
 
 def _report(result: Sensitivity) -> "Report":

@@ -147,7 +147,12 @@ def test_ctrl_c_stops_cleanly(jobs, tmp_path):
     ]
     command = [sys.executable, "-m", "cjlink", "link", "rows.csv", "--hub", "H", *JUDGE, *endless]
     with subprocess.Popen(
-        [*command, "--out", "out"], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [*command, "--out", "out"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A test run that was started in the background ignores Ctrl-C, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not (tmp_path / "out").exists() and process.poll() is None:
             time.sleep(0.05)

@@ -49,6 +49,8 @@ def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
     from cjlink.kernel.contract import freeze_contract
     from cjlink.kernel.locks import lock_path
 
+    if file.is_dir():
+        raise InputError("This is a folder.", "Give the contract's YAML file.", file)
     frozen = freeze_contract(file)
     said = f"{frozen.name} is frozen, with digest {frozen.digest}. Deposit {lock_path(file)}."
     base, naming = _base_of(frozen, file), ("id", "version", "extends", "reason")

@@ -3,7 +3,6 @@
 import hashlib
 import platform
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -16,13 +15,16 @@ from cjlink.kernel.digests import digest
 from cjlink.model import Plugin
 from cjlink.model.stamp import Build
 
+_SOURCES = (".py", *EXTENSION_SUFFIXES)
 _LIBRARIES = ("cjlink", "numpy", "scipy", "pandas", "nutpie")
 
 
 def build_of(plugin: Plugin[Any], provider: str, distribution: Distribution | None) -> Build:
-    """The digest covers the package that defines the plugin, and the one that registers it."""
+    """The digest covers the packages that define and register it, and their distribution."""
     packages = sorted({name.partition(".")[0] for name in (type(plugin).__module__, provider)})
     sources = [found for found in map(_source_digest, packages) if found]
+    if distribution and (rest := _other_modules(distribution, tuple(packages))):
+        sources.append(rest)
     name, release = _named(distribution) if distribution else (None, None)
     return Build(plugin.key, name, release, digest(sources) if sources else None)
 
@@ -45,10 +47,27 @@ def _imported(module: ModuleType, _: int) -> str | None:
         path.relative_to(folder).as_posix(): path
         for folder in getattr(module, "__path__", ())
         for path in Path(folder).rglob("*")
-        if path.name.endswith((".py", *EXTENSION_SUFFIXES))
+        if path.name.endswith(_SOURCES)
     }
     if not files and (file := getattr(module, "__file__", None)):
         files = {"": Path(file)}
+    return _files_digest(files)
+
+
+@cache
+def _other_modules(distribution: Distribution, packages: tuple[str, ...]) -> str | None:
+    """The framework is left to its version. An editable installation lists no modules."""
+    files = {
+        file.as_posix(): Path(file.locate())
+        for file in distribution.files or ()
+        if file.name.endswith(_SOURCES)
+        and (module := file.parts[0].partition(".")[0]).isidentifier()
+        and module not in (*packages, "cjlink")
+    }
+    return _files_digest(files)
+
+
+def _files_digest(files: dict[str, Path]) -> str | None:
     contents = {name: path.read_bytes() for name, path in files.items() if path.is_file()}
     hashes = {
         k: hashlib.sha256(b"\n".join(v.splitlines())).hexdigest() for k, v in contents.items()
@@ -56,16 +75,11 @@ def _imported(module: ModuleType, _: int) -> str | None:
     return digest(hashes) if hashes else None
 
 
-def versions(distributions: Iterable[str]) -> dict[str, str]:
-    """Of those that are installed."""
-    found = {}
-    for name in distributions:
-        with suppress(PackageNotFoundError):
-            found[name] = version(name)
-    return found
-
-
 @cache
 def software() -> dict[str, str]:
-    """The version of Python, and of each library that bears on the numbers."""
-    return versions(_LIBRARIES) | {"python": platform.python_version()}
+    """The version of Python, and of each library that bears on the numbers and is installed."""
+    found = {}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found | {"python": platform.python_version()}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,8 +74,8 @@ def read_lock(path: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
         lock = upgraded(lock, lock["format_version"], UPGRADES)
         if (lock["format"], lock["digest"]) == (f"cjlink-{kind}-lock", digest(lock["content"])):
             return dict(lock["content"]), [str(key) for key in lock["written_keys"]]
-        if (other := re.fullmatch(r"cjlink-(\w+)-lock", lock["format"])) and other[1] != kind:
-            raise InputError(f"This is the lock of a {other[1]}.", f"Give that of a {kind}.", path)
+        if (other := lock_kind(path)) and other != kind:
+            raise InputError(f"This is the lock of a {other}.", f"Give that of a {kind}.", path)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -96,3 +97,13 @@ def same_value(text: Any, locked: Any) -> bool:
         return bool(number(text) == locked if isinstance(locked, int | float) else text == locked)
     except ValueError:
         return False
+
+
+def lock_kind(path: Path) -> str | None:
+    """Whether a file says that it is the lock of a "contract" or of a "protocol"."""
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        if is_lock(path) and (
+            found := re.fullmatch(r"cjlink-(\w+)-lock", json.loads(path.read_bytes())["format"])
+        ):
+            return found[1]
+    return None

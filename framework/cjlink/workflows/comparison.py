@@ -13,21 +13,32 @@ from cjlink.model.stamp import Change
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.catalogue import change_table, split_changes, with_plugins
 from cjlink.report.text import number, percent
-from cjlink.workflows.lineage import Analysis, Conclusion
+from cjlink.workflows.lineage import UNAVAILABLE, Analysis, Conclusion
 
 CHANGED, MOVED = "conclusion changes", "outside the original's interval"
+_MOST_IN_A_LABEL = 2
 _ABOUT_THE_CONTRACT = ("schema", "id", "version", "extends", "reason", "decisions")
 
 
+def _choices(original: Analysis, variant: Analysis) -> list[str]:
+    """How a variant was asked for: its contract's name if that differs, and what was set."""
+    was, now = original.contract, variant.contract
+    renamed = now.name != was.name
+    changes = split_changes(now.changes if renamed else was.changes_to(now))[0]
+    chosen = [f"{change.key}={change.new}".removesuffix(".0") for change in changes]
+    return (
+        [now.name] * renamed + chosen + [f"seed {variant.seed}"] * (variant.seed != original.seed)
+    )
+
+
 def labels_of(analyses: Sequence[Analysis]) -> list[str]:
-    """Each by its contract's name if that differs, and by the few keys that were set."""
-    original, labels = analyses[0], ["original"]
-    for at, each in enumerate(analyses[1:], 1):
-        renamed = each.contract.name != original.contract.name
-        changes = each.contract.changes if renamed else original.contract.changes_to(each.contract)
-        chosen = [f"{c.key}={c.new}".removesuffix(".0") for c in split_changes(changes)[0]]
-        chosen += [f"seed {each.seed}"] * (each.seed != original.seed)
-        label = each.contract.name if renamed or not 0 < len(chosen) <= 2 else ", ".join(chosen)
+    """Each by its choices. Where those are many, by the ones that set it apart."""
+    labels, choices = ["original"], [_choices(analyses[0], each) for each in analyses[1:]]
+    for at, chosen in enumerate(choices, 1):
+        if len(chosen) > _MOST_IN_A_LABEL:
+            apart = sorted(chosen, key=lambda x: sum(x in each for each in choices))
+            chosen = [apart[0], f"{len(chosen) - 1} more"]
+        label = ", ".join(chosen) or analyses[at].contract.name
         labels.append(f"{label} ({at})" if label in labels else label)
     return labels
 
@@ -41,7 +52,7 @@ def _counterpart(found: Conclusion, original: Analysis) -> Conclusion | None:
 
 
 def _change(was: Conclusion | None, now: Conclusion) -> str:
-    if was is None or was is now:
+    if was is None or was is now or UNAVAILABLE in (was.verdict, now.verdict):
         return ""
     if was.verdict != now.verdict:
         return CHANGED
@@ -64,6 +75,7 @@ def comparison_table(analyses: Sequence[Analysis]) -> pd.DataFrame:
                 "contract": each.contract.name,
                 "contract_status": each.contract.status,
                 "contract_digest": each.contract.digest,
+                "contract_changes": "; ".join(_choices(analyses[0], each)),
             }
             rows.setdefault(row["compared_with"], []).append(row)
     return pd.DataFrame([row for group in rows.values() for row in group])

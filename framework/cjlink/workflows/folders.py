@@ -9,8 +9,10 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.evidence import csv_text
-from cjlink.kernel.builds import software, versions
+from cjlink.kernel.builds import software
 from cjlink.kernel.contract import Contract, ContractSource, Overrides, read_contract
+from cjlink.kernel.locks import lock_kind, read_lock
+from cjlink.kernel.registry import registry
 from cjlink.report.text import printable
 from cjlink.store.exports import PAGE, Exports
 from cjlink.store.folder import FolderPath, Stored, holds_result, load
@@ -61,8 +63,8 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
     Parameters
     ----------
     source : str, path or Contract, optional
-        The `id@version` of a shipped contract, a YAML file, a lock, a result folder, or a contract
-        that is loaded already. The default is `standard@1`.
+        The `id@version` of a shipped contract, a YAML file, a contract's or a protocol's lock,
+        a result folder, or a contract that is loaded already. The default is `standard@1`.
     overrides : mapping or iterable of str, optional
         Values by dotted key, or texts of the form `key=value`. Any that changes a value gives the
         contract the status `deviation`.
@@ -85,6 +87,9 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
     """
     if isinstance(source, str | PathLike) and holds_result(Path(source)):
         source = load_result(source).contract
+    elif isinstance(source, str | PathLike) and lock_kind(Path(source)) == "protocol":
+        pinned = read_lock(Path(source), "protocol")[0]["pinned"]
+        source = Contract(pinned["contract"], pinned["contract_status"])
     return read_contract(source).amended(overrides)
 
 
@@ -93,8 +98,10 @@ def result_parts(result: Result) -> dict[str, object]:
 
 
 def _stored_today(result: Result) -> Lineage:
-    packages = sorted({build.distribution for build in result.builds if build.distribution})
-    return evolve(result.lineage, software=versions(packages) | software())
+    """A plugin's pin moves only to a build that has fitted the result, or has agreed with it."""
+    met = [x for x in result.builds if x == registry().builds.get(x.plugin)]
+    pins = {x.distribution: x.version for x in met if x.distribution and x.version}
+    return evolve(result.lineage, software=result.lineage.software | pins | software())
 
 
 def save_result(result: ResultT, writer: Writer | None) -> ResultT:

@@ -115,6 +115,11 @@ class Result:
         def contract(self) -> Contract: ...
 
     @property
+    def contracts(self) -> list[Contract]:
+        """Its own, and that of any result that it rests on."""
+        return [self.contract]
+
+    @property
     def lineage(self) -> Lineage:
         """The analyses that led to it, and the builds that have worked on it."""
         return Lineage()
@@ -168,7 +173,7 @@ class Result:
 
     def _context(self) -> list[Block]:
         analyses = self.lineage.analyses
-        contracts = [*(each.contract for each in analyses), self.contract]
+        contracts = [*(each.contract for each in analyses), *self.contracts]
         blocks: list[Block] = [
             Paragraph(x, "warning") for x in (*self.faults, *namesakes(contracts))
         ]
@@ -182,7 +187,7 @@ class Result:
                     "Other builds have also worked on it, having agreed with a sample of its fits"
                 )
                 blocks.append(Paragraph(f"{said}: {'; '.join(map(str, mixed))}.", "aside"))
-        if any(each.conclusions for each in analyses) and self.subject is self:
+        if analyses and analyses[-1].conclusions and self.subject is self:
             blocks.append(comparison_answer(comparison_table(analyses)))
         return [*blocks, *(comparison_blocks(analyses) if analyses else ())]
 

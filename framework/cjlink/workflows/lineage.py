@@ -11,6 +11,9 @@ from cjlink.model.stamp import Build
 from cjlink.store.codec import record
 from cjlink.store.folder import Stored
 
+UNAVAILABLE = "not available"
+"""The verdict of a finding that cannot be worked out today, and so is not compared."""
+
 
 @frozen
 class Conclusion:

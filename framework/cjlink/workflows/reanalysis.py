@@ -97,12 +97,13 @@ def opened_for_reanalysis(source: Result | FolderPath, out: FolderPath | None) -
 
 
 def analyses_behind(old: Result, source: Result | FolderPath) -> tuple[Analysis, ...]:
-    """The original and each step since, down to `old`. Any that saw less evidence are left out."""
+    """The original and each step since, down to `old`. Any with less evidence, or faults, go."""
     stored = (
         read_manifest(folder).digest if (folder := _folder_of(source)) and folder.exists() else None
     )
     own = evolve(old.workflow.analysis(old), folder_digest=stored)
-    return (*(each for each in old.lineage.analyses[:-1] if each.conclusions), own)
+    earlier = tuple(each for each in old.lineage.analyses[:-1] if each.conclusions)
+    return earlier if earlier and old.faults else (*earlier, own)
 
 
 def concluded(result: ResultT) -> ResultT:
@@ -119,6 +120,8 @@ def new_folder(out: FolderPath | None, kind: str) -> Iterator[Writer | None]:
         if writer and writer.previous:
             restore_exports(writer)
             mend = "Give a new folder. `cjlink report` makes the page of the one that is there."
+            if kind == "study":
+                mend += f" If that was stopped, `cjlink study run {out} --out {out}` goes on."
             raise InputError(f"It holds a stored {kind} already.", mend, out)
         yield writer
 

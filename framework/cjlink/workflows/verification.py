@@ -1,6 +1,6 @@
 """Check a stored result by fitting it again, and that today's code still gives its numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from attrs import field, frozen
 
@@ -101,8 +101,12 @@ def _missing(key: str, result: Result) -> str:
     return f"{cause} {mend}{registry().broken_note()}"
 
 
-def agreeing_builds(result: Result, workers: Workers) -> list[Build]:
+def agreeing_builds(
+    result: Result, workers: Workers, among: Container[str] | None = None
+) -> list[Build]:
     """The installed builds of a result's plugins that it has not met, once they pass a test.
+
+    `among` limits it to the plugins that are about to be used.
 
     Raises
     ------
@@ -110,9 +114,9 @@ def agreeing_builds(result: Result, workers: Workers) -> list[Build]:
         If they do not give the stored numbers on a sample of the stored fits.
     """
     # Without a package, a plugin's source is not all that defines it.
-    met = {(x.plugin, x.source) for x in result.builds if x.distribution and x.source}
+    met = {x for x in result.builds if x.distribution and x.source}
     builds = [registry().builds[key] for key in _plugins_of(result) if key in registry().plugins]
-    if not (new := [build for build in builds if (build.plugin, build.source) not in met]):
+    if not (new := [x for x in builds if x not in met and (among is None or x.plugin in among)]):
         return []
     extent = Extent(frozenset(build.plugin for build in new), "sample")
     if found := next(_refit_differences(result, extent, workers), None):

@@ -6,11 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 import cjlink as api
 from cjlink.kernel import registry as registry_module
 from tests.folders import SAMPLES, contents
-from tests.workflows.reanalysis.raw import WORKLOAD, write_contract
+from tests.workflows.reanalysis.raw import WORKLOAD, build, write_contract
 from tests.workflows.study import protocols
 
 EXAMPLE = (Path(__file__).parents[3] / "plugins/example/cjlink_example.py").read_text("utf-8")
@@ -31,13 +32,15 @@ def install(tmp_path, monkeypatch):
         registry_module._entry_points.cache_clear()
         registry_module.registry.cache_clear()
 
-    def install(source, version="1.0"):
+    def install(source, version="1.0", helper=""):
         shutil.rmtree(site, ignore_errors=True)
         (info := site / f"their_plugin-{version}.dist-info").mkdir(parents=True)
         (info / "METADATA").write_text(f"Name: their-plugin\nVersion: {version}\n")
         if source:
             (info / "entry_points.txt").write_text("[cjlink]\ntheirs = their_plugin\n")
             (site / "their_plugin.py").write_bytes(source.encode())
+            (site / "their_maths.py").write_text(helper)
+            (info / "RECORD").write_text("their_plugin.py,,\ntheir_maths.py,,\n")
         monkeypatch.syspath_prepend(site)
         forget()
         return registry_module.registry().builds.get("theirs@1")
@@ -78,6 +81,7 @@ def test_line_ends_do_not_change_the_digest_and_anything_else_does(install):
     assert (first.distribution, first.version, len(first.source)) == ("their-plugin", "1.0", 64)
     assert install(SOURCE.replace("\n", "\r\n")) == first
     assert install(COMMENTED).source != first.source
+    assert install(SOURCE, helper="SCALE = 2").source != first.source
 
 
 def test_a_session_refuses_a_plugin_whose_numbers_moved(install, cjlink, tmp_path):
@@ -159,3 +163,54 @@ def test_a_folder_without_a_digest_gets_the_same_test(monkeypatch):
     monkeypatch.setattr(type(plugin), "fit", moved)
     with pytest.raises(api.CheckError, match=r"numbers have moved"):
         api.reanalyse(SAMPLES / "reanalysis")
+
+
+def test_a_save_that_fits_nothing_keeps_the_pin(install, cjlink, tmp_path):
+    install(SOURCE)
+    linked(cjlink, tmp_path, 230)
+    install(MENDED, "2.0")
+    api.set_spoke_status(tmp_path / "link", "S", "frozen")
+    assert "their-plugin==1.0\n" in (tmp_path / "link/requirements.txt").read_text()
+
+
+def test_a_stored_exception_is_a_fault_and_is_refitted_once_mended(install, cjlink, tmp_path):
+    install(BROKEN)
+    linked(cjlink, tmp_path, 230, status=3)
+    assert "raised an exception" in api.verify(tmp_path / "link").differences[0]
+    install(SOURCE)
+    linked(cjlink, tmp_path, 230)
+    assert api.verify(tmp_path / "link").verified
+
+
+def test_shares_that_need_a_missing_plugin_are_not_compared(install, files, tmp_path):
+    install(SOURCE)
+    cohort = build("cohort", files, "standard@1", tmp_path / "cohort", ["theirs@1"])
+    install(None)
+    found = api.sensitivity(cohort, contracts=["standard@1"], estimators="E1").table
+    assert list(found["verdict"]).count("not available") == 2
+    assert not (found["change"] == "conclusion changes").any()
+
+
+@pytest.mark.parametrize("method", ["probabilities", "simulate"])
+def test_a_rubric_whose_grades_moved_is_refused(method, files, monkeypatch, tmp_path):
+    cohort = build("cohort", files, "standard@1", tmp_path / "cohort")
+    known = registry_module.registry()
+    plugin = type(known.plugins[key := "ordinal_marginal@1"])
+    right = getattr(plugin, method)
+
+    def moved(self, calibration, *arguments):
+        return right(self, evolve(calibration, centre=calibration.centre + 0.3), *arguments)
+
+    monkeypatch.setattr(plugin, method, moved)
+    monkeypatch.setitem(known.builds, key, evolve(known.builds[key], source="other"))
+    assert "specimen" in api.verify(cohort).differences[0]
+    with pytest.raises(api.CheckError, match="numbers have moved"):
+        api.transport_rubric(api.load_link_session(cohort))
+
+
+def test_verify_scores_the_held_out_rows_again():
+    session = api.load_link_session(SAMPLES / "session")
+    first, *rest = session.ledger.probe_scores
+    moved = evolve(session.ledger, probe_scores=(evolve(first, log_loss=9.0), *rest))
+    (found,) = api.verify(evolve(session, ledger=moved)).differences
+    assert "held-out log loss differs" in found

@@ -66,11 +66,31 @@ def test_a_reference_is_fitted_again_only_if_it_read_what_changed(built, cjlink)
     assert f"Its digest was {old[:12]}, and is now {new[:12]}" in ran.out
 
 
-def test_a_link_cannot_take_a_judge_that_its_contract_would_not_have_found(built, files, cjlink):
+@pytest.mark.parametrize(
+    "change", ["priors.epsilon.b=4", "priors.shape.sd=3", "evidence.ties=half"]
+)
+def test_a_link_refuses_a_reference_that_its_contract_would_not_give(change, built, files, cjlink):
     linking = ["link", files / "rows.csv", "--reference", built["reference"], "--estimator", "E1"]
-    said = cjlink(*linking, "--set", "priors.epsilon.b=4", status=2).err
-    assert "priors.epsilon.b: 20.0 → 4.0" in said
+    said = cjlink(*linking, "--set", change, status=2).err
+    assert change.partition("=")[0] in said
     assert "cjlink reanalyse" in said
+
+
+def test_a_label_keeps_the_varied_value_among_many_changes(built):
+    same = {"judge.beta": 0, "judge.epsilon": 0.05}
+    table = api.sensitivity(built["link"], vary="priors.offset.sd=1,2", overrides=same).table
+    assert list(table["analysis"])[1:] == [f"priors.offset.sd={sd}, 2 more" for sd in (1, 2)]
+    assert "judge.epsilon=0.05" in table["contract_changes"][2]
+
+
+def test_a_cohorts_seed_is_not_its_references(built):
+    again = api.reanalyse(built["cohort"], seed=7)
+    assert again.run.input.reference.digest == api.load_result(built["reference"]).digest
+
+
+def test_a_protocols_lock_gives_its_contract(built):
+    lock = built["study"].with_suffix(".protocol") / "study.lock"
+    assert api.load_contract(lock).stamp == api.load_contract("standard@1").stamp
 
 
 def test_a_cohort_that_was_reanalysed_wrongly_is_told_so_and_can_be_mended(cjlink):
@@ -79,7 +99,10 @@ def test_a_cohort_that_was_reanalysed_wrongly_is_told_so_and_can_be_mended(cjlin
     assert "did not follow the contract" in said
     assert "priors.epsilon.b: 20.0 → 4.0" in said
     assert "did not follow the contract" in cjlink("show", wrong).out
+    with pytest.raises(api.CheckError, match="another contract"):
+        api.transport_rubric(api.load_link_session(wrong))
     mended = api.reanalyse(wrong)
+    assert len(mended.lineage.analyses) == 2
     right = api.reanalyse(SAMPLES / "cohort", overrides={"priors.epsilon.b": 4})
     assert mended.links[0].offset == right.links[0].offset != api.load_result(wrong).links[0].offset
     assert api.verify(mended).verified

@@ -62,6 +62,8 @@ def test_a_grid_may_vary_the_contract_on_the_same_samples(first, tmp_path):
         assert list(found) == list(same.fits[same.fits["condition"] == 1]["delta_mean"])
     assert (first.plan.status, tight.plan.status) == ("frozen", "reanalysis")
     assert cjlink.verify(tmp_path / "varied").verified
+    idle = cjlink.reanalyse(run, overrides={"priors.offset.sd": 0.01}).summary()
+    assert any("cannot affect this result: priors.offset.sd" in str(block) for block in idle)
     arm["grid"] = {"priors.ofset.sd": [1, 2]}
     with pytest.raises(cjlink.InputError, match=r"grid varies the contract.*'offset'"):
         cjlink.run_study(

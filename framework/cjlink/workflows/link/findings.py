@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from cjlink.errors import listed
 from cjlink.kernel.registry import registry
 from cjlink.model import Floats
 from cjlink.model.stamp import Stamp
-from cjlink.report.catalogue import split_changes
 from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.link.link import Link, global_item_id
 from cjlink.workflows.link.phase_a_result import PhaseA
@@ -35,6 +35,14 @@ def session_findings(session: LinkSession) -> Findings:
         }
         findings[f"{name}: the"] = Finding.exact(labels)
         findings |= {f"{name}: the {part} of": link_numbers(link, part) for part in PARTS}
+    for score in session.ledger.probe_scores:
+        link = session.link(score.spoke_id, score.estimator)
+        values = pd.Series({"log loss": score.log_loss, "Brier score": score.brier})
+        # A score moves less than the locations that it comes from.
+        offset = link_numbers(link, "mean")
+        findings[f"{score.spoke_id} by {score.estimator}: the held-out"] = Finding(
+            values, offset.tolerance, float(np.max(offset.mcse))
+        )
     return findings
 
 
@@ -90,15 +98,18 @@ def session_faults(session: LinkSession) -> Iterator[str]:
     yield from further_faults(run.input.evidence)
     if reference := run.input.reference:
         yield from (f"In the reference: {fault}" for fault in further_faults(reference.evidence))
-    if reference and session.ledger.parent:
-        keys = [key for key in reference.phase_a_keys if key != "gates.phase_a"]
-        if changes := split_changes(reference.contract.changes_to(run.contract, keys))[0]:
+        if changes := reference.departures_from(run.contract):
             yield (
-                "This reanalysis did not follow the contract that it is stamped with: it kept a "
-                f"reference that was fitted under other values ({'; '.join(map(str, changes))}). "
-                "Its offsets and grades are not those of that contract. `cjlink reanalyse` on this "
-                "folder, with no change, fits the reference again and gives the right ones."
+                "This result did not follow the contract that it is stamped with: it kept a "
+                f"reference that was fitted under other values ({changes}). Its offsets and grades "
+                "are not those of that contract. `cjlink reanalyse` on this folder, with no "
+                "change, fits the reference again and gives the right ones."
             )
+    if crashed := list(dict.fromkeys(x.estimator for x in session.links if x.crashed)):
+        yield (
+            f"The plugin of {listed(crashed)} raised an exception, which is no result. Mend it and "
+            "run the link again: those fits are then repeated."
+        )
 
 
 def session_steps(session: LinkSession) -> list[tuple[str, Stamp]]:

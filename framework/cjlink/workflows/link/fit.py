@@ -17,12 +17,11 @@ from cjlink.workflows.link.extension import extended_run
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.phase_a import replayed
-from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.probes import score_probes
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.task import LinkTask, fit_task
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.verification import agreeing_builds
 
 # Below this many items, BLAS threads cost more than they save. Above it they use every core.
@@ -103,26 +102,15 @@ def first_run(
     chosen = default_contract(link_input) if contract is None else load_contract(contract)
     seed = DEFAULT_SEED if seed is None else seed
     if reference := link_input.reference:
-        _refuse_other_judge_priors(reference, chosen)
+        if changes := reference.departures_from(chosen):
+            raise InputError(
+                "The link takes its hub's scores and its judge from the reference, which was "
+                f"fitted under other values ({changes}).",
+                "Fit the reference under this contract first, with `cjlink reanalyse`.",
+            )
         agreeing_builds(reference, workers)
     with threads_for(len(link_input.evidence.items)):
         return start_run(link_input, chosen, estimators, seed, workers)
-
-
-def _refuse_other_judge_priors(reference: FrozenHub, contract: Contract) -> None:
-    """The link takes the reference's judge, and so could not follow other rules for finding one."""
-    rules = contract.terms(LinkTerms).judge
-    for name, source in reference.phase_a.judge.sources.items():
-        if source != "no_order" and rules.has(name) and getattr(rules, name) == "estimate":
-            keys = (
-                [f"priors.{name}"] if source == "estimated" else [f"judge.{name}", "judge.variant"]
-            )
-            if changes := reference.contract.changes_to(contract, keys):
-                raise InputError(
-                    "The link takes its judge from the reference, which found it under other "
-                    f"rules ({'; '.join(map(str, changes))}).",
-                    "Fit the reference under this contract first, with `cjlink reanalyse`.",
-                )
 
 
 def default_contract(link_input: LinkInput) -> Contract:
@@ -134,7 +122,7 @@ def fit_links(
     run: LinkRun, workers: Workers, earlier: Iterable[Link] = ()
 ) -> tuple[LinkResult, ...]:
     """Every link of the run, by spoke. An `earlier` link stands if its input is unchanged."""
-    known = {(link.estimator, link.provenance.digests["input"]): link for link in earlier}
+    known = {(x.estimator, x.provenance.digests["input"]): x for x in earlier if not x.crashed}
     links: list[Link] = []
     for label in run.estimators:
         tasks = [run.task(spoke, label, workers) for spoke in run.input.spokes]
@@ -184,7 +172,7 @@ def refitted(session: LinkSession, extent: Extent, workers: Workers) -> LinkSess
         own = [
             x
             for x in session.links
-            if x.estimator == label and x.provenance.plugin in extent.plugins
+            if x.estimator == label and x.provenance.plugin in extent.plugins and not x.crashed
         ]
         if own and extent.depth == "sample":
             own.sort(key=lambda link: -(link.provenance.counts["cross"] or 0))
@@ -196,4 +184,7 @@ def refitted(session: LinkSession, extent: Extent, workers: Workers) -> LinkSess
             run = evolve(
                 run, phase_a=replayed(run.selection, run.contract, run.phase_a, runs, workers)
             )
-    return evolve(session, run=run, links=tuple(LinkResult.of(link, run) for link in links))
+    results, ledger = tuple(LinkResult.of(link, run) for link in links), session.ledger
+    if ledger.probes is not None:
+        ledger = evolve(ledger, probe_scores=score_probes(results, ledger.probes))
+    return evolve(session, run=run, links=results, ledger=ledger)

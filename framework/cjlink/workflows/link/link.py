@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
+from cjlink.errors import PluginError
 from cjlink.model import JOINT, Floats, Judge, Summary
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
@@ -142,6 +143,11 @@ class Link:
     @property
     def estimator_version(self) -> int:
         return int(self.provenance.plugin.partition("@")[2])
+
+    @property
+    def crashed(self) -> bool:
+        """Whether its plugin raised an exception, which is no result."""
+        return self.diagnostics.failure_code == PluginError.code
 
     @property
     def status(self) -> Literal["linked", "not linked", "invalid"]:

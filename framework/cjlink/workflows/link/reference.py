@@ -5,6 +5,7 @@ from attrs import field, frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.model.evidence import Evidence
+from cjlink.report.catalogue import split_changes
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.link.phase_a_result import PhaseA, SetScores, phase_a_keys
@@ -54,6 +55,12 @@ class FrozenHub(Result):
     def phase_a_keys(self) -> list[str]:
         """The keys of the contract on which its scores and judge depend."""
         return phase_a_keys(self.phase_a, self.contract.terms(LinkTerms))
+
+    def departures_from(self, contract: Contract) -> str:
+        """The values that it was scored under and `contract` has otherwise, or "" if none."""
+        keys = [key for key in self.phase_a_keys if key != "gates.phase_a"]
+        chosen, following = split_changes(self.contract.changes_to(contract, keys))
+        return "; ".join(map(str, chosen or following))
 
     @property
     def item_ids(self) -> list[str]:

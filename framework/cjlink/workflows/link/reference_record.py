@@ -89,5 +89,8 @@ record(PhaseA, "judge sets runs")
 record(Caution, "code message")
 record(RubricCalibration, "centre scale thresholds slope cov loglik score_variance")
 record(Agreement, "items exact adjacent quadratic_kappa")
-record(CalibratedRubric, "levels hub_mean labelled calibrations agreement warnings stamp builds")
+record(
+    CalibratedRubric,
+    "levels hub_mean labelled calibrations agreement warnings stamp builds specimens",
+)
 record(FrozenHub, "digest digests set_id trait orientation contract evidence phase_a rubric")

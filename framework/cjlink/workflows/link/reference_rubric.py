@@ -51,6 +51,8 @@ class CalibratedRubric:
     warnings: tuple[Caution, ...]
     stamp: Stamp
     builds: dict[str, Build] = field(factory=dict)
+    specimens: dict[str, tuple[Floats, Floats]] = field(factory=dict)
+    """By plugin: `Method.specimen`, on which other code must agree before it may grade."""
 
     @property
     def n_labelled(self) -> int:

@@ -54,6 +54,10 @@ class LinkSession(Result):
         return cls(run, (link,), ledger)
 
     @property
+    def contracts(self) -> list[Contract]:
+        return [x.contract for x in (self.run.input.reference, self) if x]
+
+    @property
     def contract(self) -> Contract:
         return self.run.contract
 

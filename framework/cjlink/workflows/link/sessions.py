@@ -157,7 +157,8 @@ def resume_link_session(
     with _changing(session) as (old, writer), Workers.of(jobs) as workers:
         run = extended_run(old.run, link_input, estimators, contract, seed, workers)
         before, now = (digest_evidence(r.input.evidence) for r in (old.run, run))
-        if before == now and run.input.spokes == old.run.input.spokes:
+        crashed = any(link.crashed for link in old.links)
+        if before == now and run.input.spokes == old.run.input.spokes and not crashed:
             then, today = (r.input.evidence.reading for r in (old.run, run))
             if then.input_rows is not None and then.left_out != today.left_out:
                 return save_result(evolve(old, run=run), writer)
@@ -210,6 +211,7 @@ def probe_link_session(
                 added = probes[~probes["observation_id"].isin(held["observation_id"])]
                 record = continued_reading(readings[files], record, added)
             probes = _all_probes(held, probes)
+        lineage = old.lineage.with_builds(agreeing_builds(old, Workers()))
         scores = score_probes(old.links, probes)
         ledger = evolve(
             old.ledger,
@@ -217,7 +219,7 @@ def probe_link_session(
             probe_scores=scores,
             probe_readings=readings | {files: record},
         )
-        return save_result(evolve(old, ledger=ledger), writer)
+        return save_result(evolve(old, ledger=ledger, lineage=lineage), writer)
 
 
 def _read_probes(
@@ -283,7 +285,7 @@ def fitted(
 ) -> LinkSession:
     """Fit the links that `old` does not have already, and bring the ledger up to date."""
     links = fit_links(run, workers, old.links if old else ())
-    unchanged = [link.provenance for link in old.links] if old else []
+    unchanged = [link.provenance for link in old.links if not link.crashed] if old else []
     refits = [Refit.of(link) for link in links if link.provenance not in unchanged]
     ledger = evolve(
         ledger,

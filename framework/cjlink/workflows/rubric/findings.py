@@ -1,24 +1,28 @@
 """What references and cohorts find, and the plugins behind that."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 from attrs import evolve
 
-from cjlink.errors import CjlinkError, PluginError
+from cjlink.errors import InputError
 from cjlink.kernel.digests import named_fields
 from cjlink.kernel.registry import registry
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.findings import Finding, Findings
-from cjlink.workflows.lineage import Analysis, Conclusion
+from cjlink.workflows.lineage import UNAVAILABLE, Analysis, Conclusion
 from cjlink.workflows.link.conclusions import by_estimator, session_analysis
 from cjlink.workflows.link.findings import phase_a_findings
 from cjlink.workflows.link.ledger import EarlierLink
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.rubric.transport import transport_rubric
+from cjlink.workflows.rubric.transport import refusal_of, transport_rubric
+
+# For shares of simulated or hard grades, which rounding can move by a step.
+_COUNTED = 0.01
 
 
 def reference_of(session: LinkSession) -> FrozenHub:
@@ -42,6 +46,14 @@ def reference_findings(reference: FrozenHub) -> Findings:
             f"{name}[{at}]": x for name, each in named for at, x in enumerate(np.ravel(each))
         }
         findings[f"{key}: the"] = Finding.close(pd.Series(numbers), registry().tolerance(key))
+    for key, (probabilities, moments) in reference.rubric.specimens.items():
+        findings[f"{key}: the specimen's probability"] = Finding(
+            pd.Series(probabilities), registry().tolerance(key)
+        )
+        findings[f"{key}: the specimen's simulated share"] = Finding(pd.Series(moments), _COUNTED)
+    for key, found in reference.rubric.agreement.items():
+        shares = pd.Series(named_fields(found, "exact adjacent"))
+        findings[f"{key}: the agreement that is"] = Finding(shares, _COUNTED + 1 / found.items)
     return findings
 
 
@@ -74,16 +86,16 @@ def cohort_analysis(session: LinkSession) -> Analysis:
 
 
 def _shares(link: LinkResult, reference: FrozenHub) -> Iterator[Conclusion]:
-    try:
-        table = transport_rubric(link).shares.set_index("level")
-    except PluginError:
-        raise
-    except CjlinkError:
-        table = None
+    table, contract = None, link.continuation.contract
+    needed = {link.provenance.plugin, *reference.rubric.calibrations}
+    known = needed <= registry().plugins.keys() and not reference.departures_from(contract)
+    if known and not refusal_of(link):
+        with suppress(InputError):
+            table = transport_rubric(link).shares.set_index("level")
     for level in reference.rubric.levels[:0:-1]:
         named = by_estimator(f"{link.spoke_id} at {level} or above", EarlierLink.of(link))
         if table is None:
-            yield Conclusion(*named, "share", verdict="no grades")
+            yield Conclusion(*named, "share", verdict="no grades" if known else UNAVAILABLE)
         else:
             share, lower, upper = (
                 float(table[f"at_or_above{end}"][level]) for end in ("", "_lower", "_upper")

@@ -204,6 +204,7 @@ def calibrate(
         agreement={key: found for key, found in agreements.items() if found},
         warnings=tuple(_warnings(levels, level, calibrations[methods[0].plugin.key])),
         stamp=stamp(contract, methods[-1].plugin, digests),
+        specimens={x.plugin.key: x.specimen(calibrations[x.plugin.key], graded) for x in methods},
         builds={key: registry().builds[key] for key in calibrations},
     )
 

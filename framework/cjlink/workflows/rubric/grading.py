@@ -10,8 +10,11 @@ from cjlink.errors import InputError, PluginError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
 from cjlink.kernel.registry import registry
-from cjlink.model import Floats, GradedScores, Ints, Rubric, RubricCalibration
+from cjlink.model import Cohort, Floats, GradedScores, Ints, Rubric, RubricCalibration
+from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
+
+_SPECIMEN_ITEMS, _SPECIMEN_VARIANCE = 12, 0.01
 
 
 @frozen
@@ -29,6 +32,18 @@ class Method:
     def probabilities(self, calibration: RubricCalibration, theta: Floats, sd: Floats) -> Floats:
         found = dispatch(self.plugin, "probabilities", calibration, theta, self._seen(sd))
         return np.asarray(found, np.float64)
+
+    def specimen(
+        self, calibration: RubricCalibration, graded: GradedScores
+    ) -> tuple[Floats, Floats]:
+        """A few labelled items' probabilities; and the mean and SD of their simulated shares."""
+        at = np.argsort(graded.theta, kind="stable")[:: -(-len(graded.theta) // _SPECIMEN_ITEMS)]
+        theta, sd = graded.theta[at], self._seen(graded.sd[at])
+        cohort = Cohort(theta, np.diag(np.nan_to_num(sd) ** 2 + _SPECIMEN_VARIANCE), DEFAULT_SEED)
+        grades = dispatch(self.plugin, "simulate", calibration, cohort, self.settings)
+        shares = grades.counts / len(at) if grades else np.zeros((1, 0))
+        moments = np.append(shares.mean(axis=0), shares.std(axis=0))
+        return self.probabilities(calibration, theta, sd).ravel(), moments
 
     def _seen(self, sd: Floats) -> Floats:
         return sd if self.plugin.integrates else np.zeros_like(sd)

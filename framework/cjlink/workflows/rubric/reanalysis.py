@@ -53,7 +53,7 @@ def rebuilt_cohort(old: LinkSession, request: Request, workers: Workers) -> Link
     given, reference = old.run.input, reference_of(old)
     contract, labels = rebuilt_estimators(old.run, request)
     wants_draws = any(estimator_of(contract, label).needs == "draws" for label in labels)
-    of_hub = evolve(request, estimators=())
+    of_hub = evolve(request, estimators=(), seed=None)
     recalibrate = reference.contract.changes_to(contract, ["rubric"])
     if not (recalibrate or _needs_scoring(reference, of_hub, wants_draws)):
         return rebuilt_session(old, request, workers)
@@ -77,6 +77,8 @@ def refitted_reference(old: FrozenHub, extent: Extent, workers: Workers) -> Froz
             {} if installed_named else {"rubric.plugin": rubric.point_method}
         )
         rubric = calibrate(scores, scores.pop("label").dropna(), rubric.levels, contract, None)
+        # Version 1 of the format has none to compare with.
+        rubric = rubric if old.rubric.specimens else evolve(rubric, specimens={})
     if extent.depth != "usual":
         runs = [run for run in phase_a.runs if run.stamp.plugin in extent.plugins]
         with one_blas_thread():

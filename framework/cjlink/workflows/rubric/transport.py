@@ -16,7 +16,7 @@ from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import dispatch, stamp
-from cjlink.model import JOINT, Cohort, Floats, Ints, SimulatedGrades
+from cjlink.model import JOINT, Cohort, Floats, Ints, SimulatedGrades, Workers
 from cjlink.store.exports import refuse_export
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.link import Caution, global_item_id
@@ -31,9 +31,9 @@ from cjlink.workflows.rubric.hub_check import departures
 from cjlink.workflows.rubric.levels import labels_in, level_numbers
 from cjlink.workflows.rubric.result import Transport
 from cjlink.workflows.rubric.shares import label_check, share_table
+from cjlink.workflows.verification import agreeing_builds
 
 _SAME_MEANING = "that a score means the same grade in both cohorts"
-_SCALE_KEYS = ("priors.shape.", "evidence.ties", "phase_a.plugin")
 
 
 def transport_rubric(
@@ -92,6 +92,7 @@ def transport_rubric(
     hub = _checked_reference(link, reference)
     contract = _with_rubric_changes(link.continuation.contract, overrides)
     method, rubric, seed = method_of(contract), hub.rubric, link.continuation.seed
+    agreeing_builds(hub, Workers(), among=rubric.calibrations)
     plugin, found = method.plugin, link.diagnostics
     joint = found.uncertainty_scope == JOINT and bool(found.covariance_valid)
     item_uncertainty = plugin.integrates and joint
@@ -156,6 +157,10 @@ def transport_rubric(
 def refusal_of(link: LinkResult) -> CjlinkError | None:
     """Why a link gives no grades, if it gives none."""
     who = f"The {link.estimator} link of {link.spoke_id!r}"
+    run = link.continuation
+    if run.input.reference and (changes := run.input.reference.departures_from(run.contract)):
+        cause = f"{who} kept a reference that was fitted under another contract ({changes})."
+        return CheckError(cause, "Run `cjlink reanalyse` on it, with no change, and grade that.")
     if link.status == "invalid":
         cause = f"{who} is invalid ({link.diagnostics.failure_code}), so it gives no grades."
         return CheckError(cause, "Mend the link, or use another estimator.")
@@ -239,7 +244,3 @@ def _warnings(link: LinkResult, hub: FrozenHub, items: pd.DataFrame) -> Iterator
     for caution in hub.rubric.warnings:
         if caution.code != "other_sets":
             yield evolve(caution, message=f"Of the reference: {caution.message}")
-    changes = hub.contract.changes_to(link.continuation.contract)
-    if moved := [str(change) for change in changes if change.key.startswith(_SCALE_KEYS)]:
-        message = f"The link's contract can stretch the reference's scale: {'; '.join(moved)}."
-        yield Caution("contract_differs", message)

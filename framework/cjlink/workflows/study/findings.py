@@ -8,6 +8,7 @@ from attrs import evolve
 
 from cjlink.errors import PluginError
 from cjlink.kernel.registry import registry
+from cjlink.kernel.trees import is_under, leaves
 from cjlink.report.text import counted
 from cjlink.workflows.findings import Findings, table_findings
 from cjlink.workflows.lineage import Analysis, Conclusion
@@ -80,7 +81,12 @@ def study_analysis(run: StudyRun) -> Analysis:
                         f"mean {metric} of {label}", (), unit, figure.value, *figure.limits()
                     )
                 )
-    reads = tuple(plan.keys_read(plan.estimators))
+    sections = plan.keys_read(plan.estimators)
+    reads = tuple(
+        key
+        for key in leaves(run.contract.content)
+        if is_under(key, sections) and not all(key in x.overrides for x in plan.conditions)
+    )
     return Analysis(
         contract=run.contract, seed=protocol.seed, reads=reads, conclusions=tuple(conclusions)
     )

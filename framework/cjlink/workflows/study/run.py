@@ -109,7 +109,7 @@ def run_study(
         if reuse is not None:
             earlier = load_study_run(reuse).without_crashes()
             others = [x for x in earlier.builds if x.plugin in plan.plugins and x not in run.builds]
-            agreeing_builds(earlier, workers)
+            agreeing_builds(earlier, workers, among=plan.plugins)
             run = with_reused(run.with_lineage(run.lineage.with_builds(others)), earlier)
         unread = {run.plan.conditions[at].arm for at in _waiting(run, arms)} - run.real.keys()
         real = {arm: _real(arm, study, data) for arm in sorted(unread) if known[arm].files}

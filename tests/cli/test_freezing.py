@@ -1,6 +1,7 @@
 """The commands freeze what was typed, and show it."""
 
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -77,7 +78,7 @@ def test_an_unknown_key_with_no_value(freeze, protocol):
     assert "row 13: arms.classes.simulator.itms" in said
 
 
-def test_a_real_arm_is_filtered(freeze, clean_rows, protocol, tmp_path):
+def test_a_real_arm_is_filtered(cjlink, freeze, clean_rows, protocol, tmp_path):
     def arm(files):
         real = f"files: {{{files}, hub: H, spoke: S}}\n    split: {{}}"
         text = protocol.replace("simulator: {plugin: two_sets@1, items: 25}", real)
@@ -106,7 +107,20 @@ def test_a_real_arm_is_filtered(freeze, clean_rows, protocol, tmp_path):
         None,
         ["Ann"],
     )
-    assert "Ann" not in str(locked("child")["pinned"]["amendments"])
+    again = "version: 3\nextends: child.yaml\nreason: Again.\n"
+    again += "arms: {classes: {files: {exclude_judges: [], where: {judge: Bo}}}}"
+    changes = freeze("study", again, "again.yaml")
+    assert changes["arms.classes.files.exclude_judges"][0] == ["Ann"]
+    deposited = " ".join((tmp_path / "child-preregistration.txt").read_text().split())
+    assert "first=L, second=R. Rows were chosen by 1 value of task. 1 judge was" in deposited
+
+    run, names = tmp_path / "run", re.compile(r"\b(Ann|Bo)\b")
+    assert not names.search((tmp_path / "again-preregistration.txt").read_text())
+    said = cjlink("study", "run", tmp_path / "again.yaml", "--out", run, "--jobs", 1).out
+    assert set(names.findall(said)) == {"Ann", "Bo"}
+    assert not names.search((run / "report.html").read_text("utf-8"))
+    cjlink("report", run, "--name-judges")
+    assert set(names.findall((run / "report.html").read_text("utf-8"))) == {"Ann", "Bo"}
 
     clean.drop(columns="y_A").assign(p_a=0.3).to_csv(tmp_path / "soft.csv", index=False)
     soft = arm("judgements: soft.csv, columns: {p_a: p_a}")

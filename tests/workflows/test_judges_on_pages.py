@@ -100,3 +100,19 @@ def test_the_numbers_tell_nothing_of_the_names(root, tmp_path, monkeypatch):
     assert one["number"].rename(backwards).to_dict() == other["number"].to_dict()
     pages = [(x / "link/report.html").read_text("utf-8") for x in (root, tmp_path)]
     assert re.findall(r"Judge \d+", pages[0]) == re.findall(r"Judge \d+", pages[1])
+
+
+def test_a_page_counts_the_chosen_values_of_any_column(root, cjlink, tmp_path):
+    rows = pd.read_csv(root / "judgements.csv").rename(columns={"judge": "marker"})
+    rows.assign(marker="all@zq.org").to_csv(tmp_path / "all.csv", index=False)
+    options = ["--items", root / "items.csv", *LINK[4:], "--hub", 2024, "--out", tmp_path / "link"]
+    said = cjlink("link", tmp_path / "all.csv", *options, "--where", "marker=all@zq.org").out
+    assert "marker=all@zq.org" in said
+    two = pd.read_csv(root / "two.csv").rename(columns={"judge": "marker"})
+    two.to_csv(file := tmp_path / "two.csv", index=False)
+    sides = ["--first-where", "marker=a@zq.org", "--second-where", "marker=b@zq.org"]
+    assert "marker=b@zq.org" in cjlink("equate", file, file, *sides, "--out", tmp_path / "e").out
+    for folder in ("link", "e"):
+        page = (tmp_path / folder / "report.html").read_text("utf-8")
+        assert "1 value of marker" in page
+        assert "zq.org" not in page

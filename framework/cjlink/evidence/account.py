@@ -26,7 +26,6 @@ class Account:
     values: defaultdict[str, set[str]] = field(factory=lambda: defaultdict(set))
     """What stands in each column that `where` names."""
     judges: set[str] = field(factory=set)
-    judge_headings: set[str] = field(factory=set)
 
     def add(self, table: Table, roles: Roles, left_out: Counter[str]) -> None:
         self.input_rows += len(table)
@@ -34,9 +33,7 @@ class Account:
         self.from_file |= table.from_file
         self.note_encoding(table)
         for heading in self.options.where:
-            self.values[heading].update(table.text(column := table.column(heading)))
-            if column == roles.get("judge"):
-                self.judge_headings.add(heading)
+            self.values[heading].update(table.text(table.column(heading)))
         if self.options.exclude_judges and "judge" in roles:
             self.judges.update(table.text(roles["judge"]))
 
@@ -70,7 +67,6 @@ class Account:
             where=self.options.where,
             exclude_judges=self.options.exclude_judges,
             encodings=tuple(self.encodings),
-            judge_headings=tuple(sorted(self.judge_headings)),
         )
 
 

@@ -49,8 +49,6 @@ class ReadingRecord:
     exclude_judges: tuple[str, ...] = ()
     encodings: tuple[tuple[str, str], ...] = ()
     """The name and the encoding of each file that was not UTF-8."""
-    judge_headings: tuple[str, ...] = ()
-    """The columns of `where` that name judges, whose values a page must not show."""
 
 
 @frozen(eq=False, repr=False)

@@ -10,7 +10,7 @@ from cjlink.errors import InputError
 from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, read_table
 from cjlink.evidence.account import other_encoding
 from cjlink.evidence.judgements import read_apart
-from cjlink.evidence.layouts import by_position, find_roles
+from cjlink.evidence.layouts import by_position
 from cjlink.evidence.options import ReadingOptions, parse_side_where
 from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, SIDES, anchors_by_side
@@ -18,7 +18,6 @@ from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
 from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.link.hub_rows import without_folders
-from cjlink.workflows.link.reading import conditions_text
 
 
 @frozen(kw_only=True)
@@ -57,8 +56,9 @@ def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, S
             sides.append(SideInput(name, bank=load_equating(path).equated))
             continue
         table, part = tables[at], parts[at]
-        own = _own_choice(table, part, where, how)
-        name += f" ({conditions_text(own, ',')})" if where else ""
+        own = _own_choice(table, part, where)
+        # The name heads the page, so it cannot hold the values, which may be judges' names.
+        name += f" (part {at + 1})" if where else ""
         side = SideInput(name, unselected_rows=len(table) - len(part))
         if found := evidence.get(at):
             reading = _both_choices(own, found.reading)
@@ -86,20 +86,13 @@ def _refuse_idle_options(how: SideOptions, any_bank: bool, any_judgements: bool)
         raise InputError(cause, "Leave them out. --first-where and --second-where suit a bank.")
 
 
-def _own_choice(
-    table: Table, part: Table, where: dict[str, tuple[str, ...]], how: SideOptions
-) -> ReadingRecord:
+def _own_choice(table: Table, part: Table, where: dict[str, tuple[str, ...]]) -> ReadingRecord:
     """The record of `--first-where` or `--second-where`."""
-    roles = (
-        find_roles(table, how.judgements.columns) if where and not _is_bank(table, how) else None
-    )
-    judge = (roles or {}).get("judge")
     return ReadingRecord(
         input_rows=len(table),
         left_out={"where": len(table) - len(part)},
         where=where,
         encodings=other_encoding(table.file, table.encoding),
-        judge_headings=tuple(heading for heading in where if table.column(heading) == judge),
     )
 
 
@@ -116,7 +109,6 @@ def _both_choices(own: ReadingRecord, then: ReadingRecord) -> ReadingRecord:
         left_out=dict(Counter(own.left_out) + Counter(then.left_out)),
         where=then.where | both,
         exclude_judges=then.exclude_judges,
-        judge_headings=(*own.judge_headings, *then.judge_headings),
     )
 
 

@@ -12,29 +12,27 @@ from cjlink.report.text import counted
 
 
 def reading_blocks(reading: ReadingRecord, what: str = "The input") -> Iterator[Paragraph]:
-    """These go on pages too, so they name no judge."""
     if reading.input_rows is not None:
         counts = [f"{LEFT_OUT[reason]} ({n:,})" for reason, n in reading.left_out.items()]
         said = [f"{what} has {counted(reading.input_rows, 'row')}."]
         said.append(f"Left out in reading: {'; '.join(counts) or 'none'}.")
-        if reading.where:
-            said.append(f"Rows were chosen by {conditions_text(reading, ', ')}.")
-        if excluded := len(reading.exclude_judges):
-            said.append(
-                f"{counted(excluded, 'judge')} {'was' if excluded == 1 else 'were'} excluded."
-            )
-        yield Paragraph(" ".join(said))
+        named, unnamed = (
+            " ".join([*said, *choice_sentences(reading, named=x)]) for x in (True, False)
+        )
+        yield Paragraph(named, unnamed=unnamed)
     if reading.encodings:
         yield Paragraph(encodings_text(reading.encodings), "warning")
 
 
-def conditions_text(reading: ReadingRecord, between: str) -> str:
-    """The conditions of `where` as they are typed, with a count in place of judges' names."""
-    conditions = []
-    for heading, values in reading.where.items():
-        shown = [counted(len(values), "name")] if heading in reading.judge_headings else values
-        conditions += [f"{heading}={value}" for value in shown]
-    return between.join(conditions)
+def choice_sentences(reading: ReadingRecord, *, named: bool) -> Iterator[str]:
+    """Any column may hold people's names, so the values of `where` are counted unless `named`."""
+    where = reading.where.items()
+    typed = [f"{heading}={value}" for heading, values in where for value in values]
+    counts = [f"{counted(len(values), 'value')} of {heading}" for heading, values in where]
+    if where:
+        yield f"Rows were chosen by {', '.join(typed if named else counts)}."
+    if excluded := len(reading.exclude_judges):
+        yield f"{counted(excluded, 'judge')} {'was' if excluded == 1 else 'were'} excluded."
 
 
 def encodings_text(encodings: Iterable[tuple[str, str]]) -> str:

@@ -1,21 +1,25 @@
 """Lock a protocol, and write the preregistration that is to be deposited."""
 
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import evolve
 
 from cjlink.errors import InputError, listed, refusing_os_errors
+from cjlink.evidence.options import texts
 from cjlink.kernel.files import write_file
 from cjlink.kernel.locks import write_lock
 from cjlink.kernel.yaml_text import read_yaml
+from cjlink.model.evidence import ReadingRecord
 from cjlink.report.text import yaml_text
 from cjlink.store.folder import FolderPath
+from cjlink.workflows.link.reading import choice_sentences
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import level_text, levels_text
 from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, without_blanks
 from cjlink.workflows.study.plan import Plan
-from cjlink.workflows.study.protocol import Arm
+from cjlink.workflows.study.protocol import Arm, Files
 from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
 
 
@@ -84,7 +88,7 @@ def _sections(study: Study) -> dict[str, list[str]]:
         "Question": [protocol.question, *protocol.notes],
         "Amendments": [
             f"{each.name} amends {each.parent} (digest {each.parent_digest}). {each.reason} "
-            f"Changed: {'; '.join(map(str, each.changes)) or 'nothing'}."
+            f"Changed: {each.changes_text(named=False)}."
             for each in study.pins.amendments
         ],
         "Methods": [
@@ -110,7 +114,17 @@ def _arm_text(study: Study, name: str, arm: Arm) -> str:
     if files := arm.files:
         parts.append(f"Links {files.spoke} to {files.hub} in {files.judgements}")
         parts.append(f"(digest {study.pins.data[name]}). {files.credit}")
+        parts += _reading_sentences(files)
     estimators = listed(study.protocol.estimators_in(name))
     parts.append(f"{arm.replications:,} replications of {estimators}")
     parts.append(f"at each combination of: {grid}." if grid else "in one condition.")
     return " ".join(filter(None, [*parts, f"Fixed: {levels_text(arm.settings)}."]))
+
+
+def _reading_sentences(files: Files) -> Iterator[str]:
+    """A preregistration is deposited, so like a page it names no judge."""
+    if codes := [f"{name}={x}" for name, given in files.outcomes.items() for x in texts(given)]:
+        yield f"The outcomes are coded {', '.join(codes)}."
+    where = {heading: texts(values) for heading, values in files.where.items()}
+    choices = ReadingRecord(where=where, exclude_judges=texts(files.exclude_judges))
+    yield from choice_sentences(choices, named=False)

@@ -8,11 +8,12 @@ from attrs import asdict, evolve
 
 from cjlink.kernel.registry import registry
 from cjlink.report.blocks import Heading, Paragraph
-from cjlink.report.page import Fold, Listing, Part, Plot, Report, sections_of, shortened
+from cjlink.report.page import Fold, Listing, OfJudges, Part, Plot, Report, sections_of, shortened
 from cjlink.report.provenance import stamped_report
 from cjlink.report.text import yaml_text
 from cjlink.workflows.study.methods import study_methods
 from cjlink.workflows.study.plots import metric_chart, wants_log_axis
+from cjlink.workflows.study.protocol import without_names
 from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.summary import figure_blocks, note_blocks, verdict_blocks
 
@@ -30,7 +31,9 @@ def study_report(run: StudyRun) -> Report:
     parts += note_blocks(run)
     steps = plan.stamps
     digests = {"protocol": study.digest} | {f"data of {k}": v for k, v in study.pins.data.items()}
-    whole = Fold("The whole protocol", [Listing(yaml_text(asdict(protocol)))])
+    tree = asdict(protocol)
+    listing = OfJudges([Listing(yaml_text(without_names(tree)))], named=[Listing(yaml_text(tree))])
+    whole = Fold("The whole protocol", [listing])
     closing = study.contract, steps, digests, study_methods(run), whole
     report = stamped_report("Study", f"The study {protocol.name}", parts, *closing)
     return evolve(report, standing=f"Protocol {protocol.name} ({plan.status}). {report.standing}")

@@ -1,7 +1,8 @@
 """What `study.yaml` holds. A plugin's own section stays untyped here."""
 
 import math
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from attrs import NOTHING, Factory, field, fields, frozen, has
@@ -12,11 +13,13 @@ from cjlink.kernel.schema import check_heading
 from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import UNWRITTEN_IF_DEFAULT, OneOrMore, join, untyped
 from cjlink.model.stamp import Change, Status
+from cjlink.report.text import counted
 
 MOST_CONDITIONS = 10_000
 MOST_FITS = 1_000_000
 """Conditions × replications × estimators."""
 _IF_USED = {UNWRITTEN_IF_DEFAULT: True}
+_CHOOSES_ROWS = re.compile(r"arms\..+?\.files\.(where\.|(?P<judges>exclude_judges)$)")
 _PROSE = ("schema", "id", "version", "question", "notes", "about", "credit")
 
 
@@ -174,18 +177,6 @@ class Protocol:
         return self.arms[arm].estimators or self.estimators
 
 
-def _without_judges(changes: Iterable[Change]) -> tuple[Change, ...]:
-    """Amendments are shown on pages, so they give only the number of excluded judges."""
-
-    def counted(names: Any) -> Any:
-        return len(names) if isinstance(names, list) else 1 if isinstance(names, str) else names
-
-    return tuple(
-        Change(x.key, counted(x.old), counted(x.new)) if x.key.endswith(".exclude_judges") else x
-        for x in changes
-    )
-
-
 @frozen(kw_only=True)
 class Amendment:
     name: str
@@ -194,8 +185,14 @@ class Amendment:
     reason: str
     changes: tuple[Change, ...]
 
-    def __attrs_post_init__(self) -> None:
-        object.__setattr__(self, "changes", _without_judges(self.changes))
+    def changes_text(self, *, named: bool) -> str:
+        changes = self.changes
+        if not named:
+            changes = tuple(
+                Change(x.key, without_names(x.old, x.key), without_names(x.new, x.key))
+                for x in changes
+            )
+        return "; ".join(map(str, changes)) or "nothing"
 
 
 @frozen(kw_only=True)
@@ -207,6 +204,16 @@ class Pins:
     data: dict[str, str]
     """For each arm of real files, the digest of its judgements and items."""
     amendments: list[Amendment]
+
+
+def without_names(value: Any, key: str = "") -> Any:
+    """A protocol's tree, or its value at `key`, with a count for whatever could name judges."""
+    if isinstance(value, dict):
+        return {name: without_names(entry, join(key, name)) for name, entry in value.items()}
+    if value and isinstance(value, str | list) and (found := _CHOOSES_ROWS.match(key)):
+        count = len(value) if isinstance(value, list) else 1
+        return counted(count, "judge" if found["judges"] else "value")
+    return value
 
 
 def is_contract_key(factor: str) -> bool:

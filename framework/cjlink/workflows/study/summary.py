@@ -39,9 +39,9 @@ def verdict_blocks(run: StudyRun) -> Iterator[Block]:
         yield Paragraph(f"{done} `cjlink study run` goes on from there.", "warning")
     yield Paragraph(f"{study.protocol.name} ({plan.status}) asks: {study.protocol.question}")
     for each in study.pins.amendments:
-        changes = "; ".join(map(str, each.changes)) or "nothing"
-        said = f"{each.name} amends {each.parent}. Reason: {each.reason} Changed: {changes}."
-        yield Paragraph(said, "warning")
+        said = f"{each.name} amends {each.parent}. Reason: {each.reason} Changed: "
+        named, unnamed = (f"{said}{each.changes_text(named=x)}." for x in (True, False))
+        yield Paragraph(named, "warning", unnamed=unnamed)
     yield from _choice(run)
     yield from _budgets(run)
 

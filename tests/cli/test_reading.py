@@ -132,18 +132,25 @@ def test_a_huge_m(cjlink, inputs, digits):
     assert "past the limit" in cjlink("equate", *files, "--m", "9" * digits, status=2).err
 
 
-def test_write_bank_replaces_only_its_own_files(inputs, tmp_path):
+def test_write_bank_keeps_the_file_that_was_there(inputs, tmp_path):
     first, second = (read_bank(inputs / f"abilities-{n}.csv") for n in (1, 2))
     file = tmp_path / "bank.csv"
-    write_bank(first, file)
-    write_bank(second, file)
+    for _ in range(2):
+        write_bank(first, file)
+    file.write_text(edited := file.read_text().replace("-0.4", "-0.5"))
+    with pytest.warns(UserWarning, match="bank-kept.csv"):
+        write_bank(second, file)
     assert read_bank(file).table.equals(second.table)
-    annotated = pd.read_csv(file).assign(note="mine").to_csv(index=False)
-    for text in (annotated, "object,location,se\na,1.0,0.5\n", "A letter."):
-        file.write_text(text)
-        with pytest.raises(InputError, match="not replaced"):
-            write_bank(first, file)
-        assert file.read_text() == text
+    assert (tmp_path / "bank-kept.csv").read_text() == edited
+    with pytest.raises(InputError, match="not a file"):
+        write_bank(first, tmp_path)
+
+
+def test_a_recentred_reference_item_is_no_anchor(inputs):
+    tables = [pd.read_csv(inputs / f"abilities-{n}.csv") for n in (1, 2)]
+    banks = [read_bank(x.assign(ability=x["ability"] - x["ability"].mean())) for x in tables]
+    assert [bank.reference_item for bank in banks] == ["a", "a"]
+    assert btl_equate(*banks).shift == pytest.approx(0)
 
 
 @pytest.fixture

@@ -22,8 +22,8 @@ _REASONS = {
     "covariance comes from a bootstrap.",
     "no_covariance": "the {} fit has no covariance. Resample its judges with --resampling "
     'jackknife (resampling="jackknife"), or add judgements.',
-    "no_errors": "the {} side has no SEs. Add them (0 for a location that is exact), or give its "
-    "covariance with --covariance.",
+    "no_errors": "the {} side has no SEs that can be used. Give its covariance with --covariance "
+    "or, if it lists no SEs, add them.",
     "no_joint_covariance": "the {} side has SEs but no covariance, which an estimated shift "
     "needs. Give it with --covariance, or use --shift none if both sides are anchored alike.",
     "too_few_usable": "they need {} common objects with known errors, and there are {}. "

@@ -43,7 +43,7 @@ class Bank:
     sources : iterable of str, optional
         Digests of the data from which an equated bank came.
     reference_item : str, optional
-        The object that a fit put at 0, with an SE of 0, only to fix its origin. It is no anchor.
+        The object to which a fit gave an SE of 0 only to fix its origin. It is no anchor.
 
     Attributes
     ----------

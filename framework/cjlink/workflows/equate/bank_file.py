@@ -11,6 +11,7 @@ from attrs import evolve
 from cjlink.errors import InputError, refusing_os_errors
 from cjlink.evidence import Source, Table, csv_text, read_table
 from cjlink.evidence.table import tidy
+from cjlink.kernel.files import write_file
 from cjlink.kernel.formats import Upgrades, refuse_newer, upgraded
 from cjlink.model import limits
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, OBJECT_HEADINGS, distinct_ids
@@ -53,7 +54,7 @@ def read_bank(
     -------
     Bank
         The objects, apart from any that the table marks as extreme. If one object alone has an SE
-        of 0 and lies at 0, it is the `reference_item`, unless cjlink wrote it as an anchor.
+        of 0, it is the `reference_item`, unless cjlink wrote it as an anchor.
 
     Raises
     ------
@@ -103,9 +104,9 @@ def read_bank(
 
 
 def _with_reference_item(bank: Bank) -> Bank:
-    """BradleyTerry2 and others fix the origin by putting one item at 0, with no error."""
+    """BradleyTerry2 and others fix the origin by giving one item no error, even if recentred."""
     exact = bank.table[bank.table["se"] == 0]
-    if len(bank.table) > 1 and exact["location"].tolist() == [0]:
+    if len(bank.table) > 1 and len(exact) == 1:
         return evolve(bank, reference_item=exact["object"].iloc[0])
     return bank
 
@@ -163,30 +164,18 @@ def write_bank(bank: Bank, path: str | PathLike[str]) -> None:
     bank : Bank
         The bank, such as the `equated` of an equating.
     path : path
-        The file to write. One that exists is replaced only if it is a bank as cjlink writes it.
+        The file to write. Another of that name is first renamed to NAME-kept.csv, with a warning.
 
     Raises
     ------
     InputError
-        If the bank has a covariance and more than 2,500 objects, or any other file is at `path`.
+        If the bank has a covariance and more than 2,500 objects, or `path` cannot be written.
     """
     if bank.covariance is not None:
         mend = "Keep the bank in a folder, with `cjlink equate --out`."
         limits.refuse_past(MOST_WITH_COVARIANCE, len(bank.table), "objects", mend, path)
     file = Path(path)
     with refusing_os_errors(file, "written", "Name a file in a folder of your own."):
-        if file.is_file() and file.stat().st_size and not _is_as_written(file):
-            cause = "This file is not a bank as cjlink writes it, so it is not replaced."
-            raise InputError(cause, "Name another file, or delete this one first.", file)
-        file.write_bytes(_content(bank))
-
-
-def _content(bank: Bank) -> bytes:
-    return csv_text(bank_table(bank)).encode()
-
-
-def _is_as_written(file: Path) -> bool:
-    try:
-        return _content(read_bank(file)) == file.read_bytes()
-    except InputError:
-        return False
+        if file.exists() and not file.is_file():
+            raise InputError("This is not a file.", "Give the name of a CSV file.", file)
+        write_file(file, csv_text(bank_table(bank)).encode())

@@ -51,6 +51,7 @@ def test_a_slip_is_refused_at_its_line(tmp_path, name, line, says):
         *("[500, 1,000]", "[1,000]", "[500, 1,500]", "[0,5, 1,5]", "[0,25]", "[0,05,0,1]"),
         *("{sd:1}", "{mean: 0, sd: 2,5}", "{about: one, two}", '"\\ud800"'),
         *("|\n  Why.\n  seed: 3", ">\n  Why.\n    grid: {cross: [1, 2]}  # new"),
+        *(">-\n  Why.\n  priors:{offset:{sd:1}}", ">-\n  Why.\n  Priors:", "|\n  Why.\n  seed:3"),
     ],
 )
 def test_other_slips_are_refused(write, value):
@@ -67,6 +68,7 @@ def test_other_slips_are_refused(write, value):
         ("[0, 5]", ["0", "5"]),
         ("[E1,E2, E3]", ["E1", "E2", "E3"]),
         ("{items: , plugin: 'a:b'}", {"items": "", "plugin": "a:b"}),
+        (">-\n  See\n  doi:10.1/x", "See doi:10.1/x"),
         ('{"sd":1}', {"sd": "1"}),
         (">-\n  Note: a new\n  design: two sets of 25", "Note: a new design: two sets of 25"),
     ],

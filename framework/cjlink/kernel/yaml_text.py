@@ -15,8 +15,9 @@ from cjlink.evidence.decoding import decoded
 from cjlink.model import limits
 
 # A line of text that reads as a key with no value, or with one word, a list or a section.
+# With no space after its colon, a word would be too much like an address.
 _KEY_LINE = re.compile(
-    r"""\s*(?:- +)?([a-z_][\w.-]*):(?:\s+(?:\S+|[\[{"'].*[\]}"']))?\s*(?:#.*)?"""
+    r"""\s*(?:- +)?([A-Za-z_][\w.-]*):(?:\s+\S+|\s*[\[{"'].*[\]}"']|[+-]?[\d.]+)?\s*(?:#.*)?"""
 )
 _CUT_AT_COMMA = "Write decimals with a point, and thousands with no separator."
 
@@ -116,7 +117,7 @@ class _Document:
         if re.search(r"[\ud800-\udfff]", event.value):
             cause = f"{where} holds half of a character (a lone surrogate)."
             raise self._error(event, cause, "Type the character itself.")
-        if self.draft and event.style in (">", "|"):
+        if self.draft and event.style:
             typed_lines = self.text[event.start_mark.index : event.end_mark.index].splitlines()
             for below, line in enumerate(typed_lines[1:], 1):
                 if key := _KEY_LINE.fullmatch(line):

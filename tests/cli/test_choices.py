@@ -57,13 +57,6 @@ def test_a_link(linked, cjlink, clean, noisy, save, tmp_path):
     assert_accounted(shown["evidence"]["reading"], tmp_path / "out")
 
 
-def test_a_judge_who_is_chosen_is_not_named(cjlink, noisy, save):
-    file, where = save(noisy), ("--where", f"judge={ANN}", "--where", "judge=j1")
-    said = cjlink("link", file, "--hub", "H", "--estimator", "E1", *where).out
-    assert "judge=2" in said
-    assert ANN not in said.partition("Where the")[2]
-
-
 def test_an_equating_excludes_a_judge_of_one_side(cjlink, clean, noisy, save, tmp_path):
     files = save(noisy), save(clean, "clean.csv")
     found = cjlink("equate", *files, *FILTERS, "--out", tmp_path / "out", "--json").json

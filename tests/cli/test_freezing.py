@@ -108,9 +108,9 @@ def test_a_real_arm_is_filtered(cjlink, freeze, clean_rows, protocol, tmp_path):
         ["Ann"],
     )
     again = "version: 3\nextends: child.yaml\nreason: Again.\n"
-    again += "arms: {classes: {files: {exclude_judges: [], where: {judge: Bo}}}}"
+    again += "arms: {classes: {files: {exclude_judges: Ann, where: {judge: [Bo, Ann]}}}}"
     changes = freeze("study", again, "again.yaml")
-    assert changes["arms.classes.files.exclude_judges"][0] == ["Ann"]
+    assert changes["arms.classes.files.exclude_judges"] == (["Ann"], "Ann")
     deposited = " ".join((tmp_path / "child-preregistration.txt").read_text().split())
     assert "first=L, second=R. Rows were chosen by 1 value of task. 1 judge was" in deposited
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from cjlink.errors import InputError
-from cjlink.evidence import read_judgements
+from cjlink.evidence import read_draws, read_judgements
 from cjlink.kernel.digests import digest_evidence
 
 HEADERS = [
@@ -117,3 +117,36 @@ def test_judges_may_go_through_one_list_of_pairs(judges, pairs, seed):
     assert len(read_judgements(frame).rows) == judges * pairs
     with pytest.raises(InputError, match="pasted twice"):
         read_judgements(pd.concat([frame, frame]))
+
+
+def test_a_second_header_in_a_frame_parquet_or_json(inputs, tmp_path):
+    frame = pd.read_csv(inputs / "joined-other-order.csv")
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.json", orient="records")
+    clean = digest_evidence(read_judgements(inputs / "joined-other-order.csv"))
+    for source in (frame, tmp_path / "a.parquet", tmp_path / "a.json"):
+        assert digest_evidence(read_judgements(source)) == clean
+
+
+@pytest.mark.parametrize("header", ["101,102,103", "103,102,101", "101,102,104"])
+def test_a_second_header_is_no_draw(write, header):
+    with pytest.raises(InputError, match="second header") as refusal:
+        read_draws(write(f"101,102,103\n.1,.2,.3\n.2,.1,.3\n{header}\n.3,.2,.1"))
+    assert refusal.value.row == 4
+
+
+def test_a_copy_is_known_through_small_changes(inputs, write):
+    rows = pd.read_csv(inputs / "clean.csv", dtype=object)
+    outcome = rows.columns[-1]
+    respelt, corrected = rows.copy(), rows.copy()
+    respelt[outcome] += ".0"
+    corrected.loc[100, outcome] = str(1 - int(rows.loc[100, outcome]))
+    numbered = pd.concat([rows, rows], ignore_index=True).reset_index(names="Unnamed: 0")
+    for text in (
+        pd.concat([rows, respelt]).to_csv(index=False),
+        pd.concat([rows, corrected]).to_csv(index=False),
+        numbered.to_csv(index=False),
+        numbered.to_csv(),
+    ):
+        with pytest.raises(InputError, match=r"Rows 362 to 721 .* pasted twice"):
+            read_judgements(write(text))

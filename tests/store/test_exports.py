@@ -154,9 +154,9 @@ def test_a_teachers_grades_are_kept_and_never_confused_with_ours(cjlink, tmp_pat
     apply = ["rubric", "apply", folder, "--labels"]
     assert "kept as grades-kept.csv" in cjlink(*apply, grades).err
     assert (folder / "grades-kept.csv").read_text() == theirs
-    assert "cjlink wrote this file itself" in cjlink(*apply, grades, status=2).err
-    copy = shutil.copy(grades, tmp_path)
-    cjlink(*apply, copy, status=2)
+    assert "cjlink wrote" in cjlink(*apply, grades, status=2).err
+    (copy := tmp_path / "again.csv").write_bytes(grades.read_bytes().replace(b"\n", b"\r\n"))
+    assert "cjlink wrote" in cjlink(*apply, copy, status=2).err
     assert "kept as" not in cjlink(*apply, folder / "grades-kept.csv").err
 
 

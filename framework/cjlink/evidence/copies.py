@@ -1,22 +1,30 @@
 """Refuses a block of rows that was pasted twice.
 
 Rows repeat honestly when a judge meets a pair again, and whole runs of them do when judges who are
-not named go through one list of pairs. Such a list shows itself when its outcomes differ somewhere.
+not named go through one list of pairs. Such a list shows itself when its outcomes differ somewhere,
+unless they differ so seldom that it looks like a copy with a correction.
 """
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise, takewhile
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cjlink.evidence.table import Table, Texts
+from cjlink.evidence.spelling import plain
+from cjlink.evidence.table import Table, Texts, each
 from cjlink.model import Ints
 
 Hashes = NDArray[np.int64]
 
 BLOCK_ROWS = 10
 """A block has at least this many different rows."""
+ROWS_A_CORRECTION = 100
+"""A copy may differ from its original in one of this many different rows."""
+# As pandas and R head them on reading a file that has them.
+_ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)*|X(\.\d+)?|\.\.\.\d+")
 _MULTIPLIER = 0x5851F42D4C957F2D
 
 
@@ -26,15 +34,18 @@ def refuse_copied_block(table: Table, items: Texts, sets: Texts, judges: Texts) 
     if len(table) < 2 * BLOCK_ROWS or pd.Index(_windows(_hashes([items[:, 0]]))).is_unique:
         return
     # Row names are numbered afresh when tables are joined.
-    first = int(any(table.header) and not table.header[0])
-    lines = _hashes(table.cells[:, first:].T)
+    first = len(list(takewhile(_ROW_NAMES.fullmatch, table.header))) if any(table.header) else 0
+    # A copy that has been through other software may have 1.0 for 1.
+    lines = _hashes([*items.T, *(each(plain, column) for column in table.cells[:, first:].T)])
     pairs = _hashes([sets[:, 0], items[:, 0], judges]) + _hashes([sets[:, 1], items[:, 1], judges])
-    for start, end, lag in _copies(lines, pairs):
+    for start, end, lag in chain(_copies(lines, pairs), _corrected_copies(lines, pairs)):
         if len(set(lines[start:end].tolist())) >= BLOCK_ROWS:
             copy, original = (table.rows[[start - by, end - 1 - by]] for by in (0, lag))
+            changed = int((lines[start:end] != lines[start - lag : end - lag]).sum())
+            how = f"in all but {changed:,} of them" if changed else "cell for cell"
             raise table.error(
                 f"Rows {copy[0]} to {copy[1]} repeat rows {original[0]} to {original[1]}, "
-                "cell for cell, as if they had been pasted twice.",
+                f"{how}, as if they had been pasted twice.",
                 "Delete the copy. If they are separate judgements, add a column that tells them "
                 "apart, such as the judge or the run.",
                 start,
@@ -59,6 +70,21 @@ def _copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
         goes_on = _pairs_repeat(pairs, start - 2, lag) or _pairs_repeat(pairs, end, lag)
         if not (goes_on or in_a_list[start : end - BLOCK_ROWS + 1].any()):
             yield start, end, lag
+
+
+def _corrected_copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
+    """The long runs of earlier pairs, if every one of them has nearly all the earlier cells too."""
+    earliest = _earliest(_windows(pairs))
+    lags = np.arange(len(earliest)) - earliest
+    runs = []
+    for start, stop in pairwise(np.flatnonzero(np.diff(lags, prepend=-1, append=-1)).tolist()):
+        end, lag = stop + BLOCK_ROWS - 1, int(lags[start])
+        if lag >= ROWS_A_CORRECTION and end - start >= ROWS_A_CORRECTION:
+            changed = (lines[start:end] != lines[start - lag : end - lag]).sum()
+            if changed * ROWS_A_CORRECTION > len(np.unique(lines[start:end])):
+                return
+            runs.append((start, end, lag))
+    yield from runs
 
 
 def _whole_run(lines: Hashes, at: int, lag: int) -> tuple[int, int]:

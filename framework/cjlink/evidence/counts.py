@@ -6,11 +6,11 @@ from attrs import evolve
 
 from cjlink.errors import InputError
 from cjlink.evidence.formats.lines import SMALLER
-from cjlink.evidence.layouts import LAYOUT_ROLES, NO_COLUMN, Roles
-from cjlink.evidence.table import Table, each, heading_key
+from cjlink.evidence.layouts import NO_COLUMN, Roles
+from cjlink.evidence.table import Table, each, heading_key, number
 from cjlink.model import Ints, limits
 
-_TALLIED_BY = {*LAYOUT_ROLES, "a_set", "b_set", "winner_set", "loser_set", "set", "tied", "ties"}
+_OWN_LAYOUT = {"observation_id", "A_set", "A_item", "B_set", "B_item", "y_A", "count"}
 
 
 def win_counts(table: Table, roles: Roles) -> Ints:
@@ -29,17 +29,19 @@ def row_counts(table: Table, roles: Roles, named: bool) -> Ints:
     if "count" not in roles:
         return np.ones(len(table), dtype=np.int64)
     column = roles["count"]
-    if not (named or (table.text(column) == "1").all() or _is_tally(table, roles)):
+    has_counts = set(table.header) >= _OWN_LAYOUT or _is_tally(table)
+    if not (named or has_counts or (each(number, table.text(column), float) == 1).all()):
         raise _is_it_a_count(table, table.header[column])
     return table.counts(column, limits.ROWS)
 
 
-def _is_tally(table: Table, roles: Roles) -> bool:
-    """A tally has one row for each pair and outcome. `frequency` too often means something else."""
-    if heading_key(table.header[roles["count"]]) == "frequency":
+def _is_tally(table: Table) -> bool:
+    """Each winner and loser once, with a number and nothing else, as R's `table` gives them."""
+    keys = [heading_key(heading) for heading in table.header]
+    if set(keys) - {""} not in ({"winner", "loser", "count"}, {"winner", "loser", "freq"}):
         return False
-    columns = [roles[role] for role in roles if role in _TALLIED_BY or role == "observation_id"]
-    return not pd.DataFrame(table.cells[:, columns], dtype=object).duplicated().any()
+    pairs = table.cells[:, [keys.index("winner"), keys.index("loser")]]
+    return not pd.DataFrame(pairs, dtype=object).duplicated().any()
 
 
 def _is_it_a_count(table: Table, heading: str) -> InputError:

@@ -15,8 +15,8 @@ from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.rows import item_ids, pair_columns, set_ids, text_frame
 from cjlink.evidence.sets import Item, as_items, item_frame, refuse_self_pairs, sides, with_sets
 from cjlink.evidence.spelling import both, twins, unknown_id
-from cjlink.evidence.table import MISSING, Table, Texts, code_key, each
-from cjlink.model import JOINT
+from cjlink.evidence.table import MISSING, Table, Texts, code_key, each, heading_key, number
+from cjlink.model import JOINT, Floats
 
 # In sirt's scores `id` is a row number, so it comes late. "" heads a column of row names.
 ITEM_HEADINGS = (
@@ -31,6 +31,7 @@ THETA_HEADINGS = (
     *(*_LINKED_HEADINGS, "ability", "location", "estimate"),
 )
 LABEL_HEADINGS = ("label", "grade", "level", "rubric_score")
+_OWN_GRADES = frozenset({"grade", "medianlabel", "modallabel"})
 _SAMPLER_COLUMNS = ("", ".chain", ".iteration", ".draw")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d\d?")
 
@@ -138,8 +139,9 @@ def read_labels(
     expect = (*ITEM_HEADINGS, *SET_HEADINGS, *LABEL_HEADINGS, label_column or "")
     table = read_table(source, expect=expect, encoding=encoding)
     column = _label_column(table) if label_column is None else table.column(label_column)
+    _refuse_own_grades(table, column)
     sets, ids = _keys(table, other=column)
-    absent = set(map(code_key, texts(missing)))
+    absent = _absence_codes(table, column, texts(missing))
     labels = each(lambda text: _label(text, absent), table.text(column))
     _refuse_twins(table, labels, "labels")
     frame = text_frame({"set_id": sets, "item_id": ids, "label": labels})
@@ -165,6 +167,30 @@ def _label_column(table: Table) -> int:
             f"Say which, as in --label-column {headings[-1]!r}.",
         )
     return first
+
+
+def _refuse_own_grades(table: Table, column: int) -> None:
+    """They are known by their headings, which outlast being saved again."""
+    keys = [heading_key(heading) for heading in table.header]
+    if keys[column] in _OWN_GRADES and _OWN_GRADES.issubset(keys):
+        raise table.error(
+            f"cjlink wrote the column {table.header[column]!r} itself, so it cannot be the labels.",
+            "Give your own file, or name your own column with --label-column. If cjlink's file "
+            "took the place of yours, yours now has -kept in its name.",
+        )
+
+
+def _absence_codes(table: Table, column: int, codes: tuple[str, ...]) -> set[str | float]:
+    """A comma is a decimal mark or part of a word only if some label bears that out."""
+    present = set(map(code_key, set(table.text(column))))
+    for code in codes:
+        if "," in code and code_key(code) not in present:
+            first, second, *_ = map(str.strip, code.split(","))
+            raise table.error(
+                f"No label is {code!r}, which --missing takes as one code.",
+                f"Give each code on its own, as in --missing {first} --missing {second}.",
+            )
+    return set(map(code_key, codes))
 
 
 def _label(text: str, absent: set[str | float]) -> str:
@@ -197,8 +223,21 @@ def read_draws(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
     names = [table.header[at] for at in columns]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise table.error(f"More than one column is headed {some(repeated)}.", "Keep one of each.")
-    draws = pd.DataFrame(table.numbers(columns), columns=pd.Index(names, dtype=object))
-    return _with_encoding(draws, table)
+    values = table.numbers(columns)
+    _refuse_ids_as_draw(table, values, names)
+    return _with_encoding(pd.DataFrame(values, columns=pd.Index(names, dtype=object)), table)
+
+
+def _refuse_ids_as_draw(table: Table, values: Floats, names: list[str]) -> None:
+    """Where the IDs are numbers, the second header of joined files would pass for a draw."""
+    ids = [value for value in map(number, names) if np.isfinite(value)]
+    headers = np.isin(values, ids).sum(axis=1) > max(1, len(names) / 2)
+    if 2 * headers.sum() <= len(headers):
+        table.refuse(
+            headers,
+            "This row holds the items' IDs, so it is a second header.",
+            "Put the columns under it in the order of the first header, and delete it.",
+        )
 
 
 def read_pairs(source: Source, items: pd.DataFrame, *, encoding: str | None = None) -> pd.DataFrame:

@@ -63,7 +63,8 @@ ALIASES: Headings = {
 }
 """Each role's headings. Of two that a table has, the earlier is used."""
 
-_SCORES = _sides("score_a", "score_b", "score_{} {}_score goals_{} {}_goals")
+_SCORES = _sides("score_a", "score_b", "score_{} {}_score")
+_GOALS = _sides("score_a", "score_b", "goals_{} {}_goals")
 _WEAKER_ALIASES: Headings = {
     "a": ("condition_a", "condition_1", "dist_level1", "generator_1", "home"),
     "b": ("condition_b", "condition_2", "dist_level2", "generator_2", "away", "visitor"),
@@ -74,8 +75,22 @@ _WEAKER_ALIASES: Headings = {
     "p_a": ("p_a",),
     "preference": ("preference",),
     "match_result": ("ftr",),
-    "score_a": (*_SCORES["score_a"], "hgoal", "fthg", "home_score", "home_goals"),
-    "score_b": (*_SCORES["score_b"], "vgoal", "ftag", "away_score", "away_goals"),
+    "score_a": (
+        *_GOALS["score_a"],
+        "hgoal",
+        "fthg",
+        "home_score",
+        "home_goals",
+        *_SCORES["score_a"],
+    ),
+    "score_b": (
+        *_GOALS["score_b"],
+        "vgoal",
+        "ftag",
+        "away_score",
+        "away_goals",
+        *_SCORES["score_b"],
+    ),
     "game_1": ("g1_winner",),
     "game_2": ("g2_winner",),
     "judge": ("observer",),
@@ -89,6 +104,9 @@ _ALL_OUR_IDEAS: Headings = {
     "b": ("right_choice_id",),
 }
 """These count where a table has the first two."""
+
+_BESIDE_WINS: Headings = {"ties": ("n_ties", "ties_n", "num_ties", "n_tied", "n_draws", "drawn")}
+"""These count where a table has counts of wins."""
 
 LAYOUTS = (
     ("a", "b", "winner_id"),
@@ -182,6 +200,8 @@ def find_roles(
         raise table.error("--columns gives one column two roles.", "Give each its own column.")
     keys = {heading_key(name) for at, name in enumerate(table.header) if at not in given.values()}
     sure = [ALIASES, _ALL_OUR_IDEAS] if _is_all_our_ideas(table) else [ALIASES]
+    if "wins_a" in given or keys.intersection(map(heading_key, ALIASES["wins_a"])):
+        sure.append(_BESIDE_WINS)
     for vocabularies in (sure, [*sure, _WEAKER_ALIASES]):
         aliases = {
             role: [
@@ -203,6 +223,26 @@ def find_roles(
 
 def _is_all_our_ideas(table: Table) -> bool:
     return {"voteid", "sessionid"} <= set(map(heading_key, table.header))
+
+
+def refuse_doubtful_scores(table: Table, roles: Roles, named: Mapping[str, str]) -> None:
+    """`score_a` is as often a script's mark as a result, so no other column may rival it."""
+    if "score_a" not in roles or named.keys() & _SCORES:
+        return
+    a, b = (table.header[roles[role]] for role in _SCORES)
+    if heading_key(a) not in map(heading_key, _SCORES["score_a"]):
+        return
+    others = [
+        heading
+        for at, heading in enumerate(table.header)
+        if heading and at not in roles.values() and (table.cells[:, at] != "").any()
+    ]
+    if others:
+        raise table.error(
+            f"Does the higher of {a!r} and {b!r} win, or does another column hold the outcome? "
+            f"The others are {some(others)}.",
+            f"Say --columns score_a={a},score_b={b} or else --columns winner=HEADING.",
+        )
 
 
 def shows_no_order(table: Table, roles: Roles) -> bool:

@@ -66,13 +66,15 @@ def read_table(
     """
     if isinstance(source, Table):
         return source
+    keys = {heading_key(heading) for heading in expect} - {""}
     if isinstance(source, pd.DataFrame):
-        return _frame_table(source if header else source.reset_index(drop=True))
+        if not header:
+            return _frame_table(source.reset_index(drop=True))
+        return _frame_under_one_header(_frame_table(source), keys)
     if not isinstance(source, str | PathLike):
         cause = f"A table cannot be read from {type(source).__name__!r}."
         raise InputError(cause, "Give a file's path or a pandas DataFrame.")
     file = fspath(source)
-    keys = {heading_key(heading) for heading in expect} - {""}
     try:
         content = read_content(Path(file), encoding, partial(count_known, keys=keys))
         lines = _sheet(content.sheets, keys)
@@ -107,6 +109,21 @@ def _frame_table(frame: pd.DataFrame) -> Table:
     rows = np.arange(1, len(frame) + 1)
     table = Table("DataFrame", header, cells, rows, False, levels=orders, frame_index=index)
     return table.subset(filled)
+
+
+def _frame_under_one_header(table: Table, keys: set[str]) -> Table:
+    """pandas reads the second header of joined exports as a row."""
+    if not count_known(table.header, keys):
+        return table
+    lines = list(zip(*table.cells.T.tolist(), strict=True))
+    try:
+        lines, rows = under_one_header(table.header, lines, table.rows.tolist(), keys)
+    except InputError as error:
+        raise InputError(error.cause, error.mend, table.file, error.row) from None
+    if len(rows) == len(table):
+        return table
+    cells = _rectangle(lines, rows, len(table.header))
+    return evolve(table, cells=cells, rows=np.array(rows, dtype=np.int64))
 
 
 def _heading(name: str) -> str:
@@ -155,8 +172,7 @@ def _file_table(file: str, lines: Lines, keys: set[str], header: bool, named: bo
     if header and lines:
         at = 0 if named else header_position(lines, keys)
         headings, lines, rows = lines[at], lines[at + 1 :], rows[at + 1 :]
-        if not named:
-            lines, rows = under_one_header(headings, lines, rows, keys)
+        lines, rows = under_one_header(headings, lines, rows, keys)
     if not lines:
         cause = "The file is empty: it has no rows under a header."
         raise InputError(cause, "Export it again, with its header and its rows.")

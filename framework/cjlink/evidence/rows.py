@@ -15,6 +15,7 @@ from cjlink.evidence.layouts import (
     find_roles,
     is_matrix,
     is_winner_first,
+    refuse_doubtful_scores,
     shows_no_order,
     unknown_layout,
 )
@@ -45,6 +46,7 @@ def with_roles(table: Table, options: ReadingOptions) -> tuple[Table, Roles]:
         table = matrix_as_counts(table)
     if (roles := find_roles(table, options.columns)) is None:
         raise unknown_layout(table)
+    refuse_doubtful_scores(table, roles, options.columns)
     return table, roles
 
 

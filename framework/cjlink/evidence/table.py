@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence.export import unescaped
-from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED
+from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED, Nested
 from cjlink.evidence.spelling import both, plain
 from cjlink.evidence.spreadsheet_words import FLAGS, is_spreadsheet_error
 from cjlink.model import Floats, Ints, Mask, limits
@@ -110,7 +110,7 @@ class Table:
         codes, texts = factorize(self.text(column).tolist())
         wanted, spellings = set(values), {plain(value): value for value in values}
         for code, text in enumerate(texts):
-            if text not in wanted and len(text) > 1 and (twin := spellings.get(plain(text))):
+            if text not in wanted and (twin := spellings.get(plain(text))):
                 raise self._cell_error(
                     codes == code,
                     column,
@@ -171,6 +171,13 @@ class Table:
         most = limits.ROWS if blank else limits.ITEMS
         codes, distinct = self._distinct(columns, allowed_error="")
         limits.refuse_past(most, len(distinct), "different IDs", SMALLER, self.file)
+        if not blank and Nested in (kinds := list(map(type, distinct))):
+            raise self._cell_error(
+                codes == kinds.index(Nested),
+                columns,
+                "holds a list or an object, which is not an ID.",
+                'Give each row one ID there. In pandas, write JSON with orient="records".',
+            )
         names = [self._text(cell) for cell in distinct]
         ids: Texts = np.array(names, dtype=object)[codes]
         if not blank and "" in names:

@@ -21,6 +21,7 @@ def delimited_lines(text: str, known: Callable[[Line], int]) -> Lines:
     sample = "\n".join(text[:20_000].splitlines()[:100])
     delimiter = _delimiter(sample, known)
     limits.refuse_past(limits.CELLS, text.count(delimiter), "cells", SMALLER)
+    text = _without_spaces_after_quotes(text, delimiter)
     csv.field_size_limit(CELL_CHARACTERS)
     reader = csv.reader(
         # StringIO would take four bytes a character.
@@ -43,6 +44,14 @@ def delimited_lines(text: str, known: Callable[[Line], int]) -> Lines:
             'Close it, and write a quotation mark inside a quoted cell twice ("").',
             row=len(lines) + 1,
         ) from None
+
+
+def _without_spaces_after_quotes(text: str, delimiter: str) -> str:
+    """The csv module passes over spaces before a quoted cell, but not after one."""
+    ends = re.escape(delimiter) + r"\r\n"
+    if delimiter == " " or not re.search(rf'" ++(?![^{ends}])', text):
+        return text
+    return re.sub(rf'(?<![^{ends}])( *+"(?:[^"]++|"")*+") *', r"\1", text)
 
 
 def _delimiter(sample: str, known: Callable[[Line], int]) -> str:

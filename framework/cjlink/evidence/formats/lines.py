@@ -23,10 +23,18 @@ SMALLER = "Keep only the rows and columns that this analysis needs."
 SAVE_AS = "Save it as CSV, TSV, Excel (.xlsx), JSON or Parquet."
 
 
+class Nested(str):
+    """The text of a cell that held a list or an object."""
+
+    __slots__ = ()
+
+
 def cell_text(value: object) -> str:
     """A typed cell as a person would type it: 7.0 is `7`, and missing is blank."""
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
+    if isinstance(value, dict | list | np.ndarray):
+        return Nested(value)
     return "" if value is None else str(value)
 
 

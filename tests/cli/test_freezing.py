@@ -108,9 +108,9 @@ def test_a_real_arm_is_filtered(cjlink, freeze, clean_rows, protocol, tmp_path):
         ["Ann"],
     )
     again = "version: 3\nextends: child.yaml\nreason: Again.\n"
-    again += "arms: {classes: {files: {exclude_judges: Ann, where: {judge: [Bo, Ann]}}}}"
+    again += "arms: {classes: {files: {exclude_judges: [], where: {judge: Bo}}}}"
     changes = freeze("study", again, "again.yaml")
-    assert changes["arms.classes.files.exclude_judges"] == (["Ann"], "Ann")
+    assert changes["arms.classes.files.exclude_judges"] == (["Ann"], None)
     deposited = " ".join((tmp_path / "child-preregistration.txt").read_text().split())
     assert "first=L, second=R. Rows were chosen by 1 value of task. 1 judge was" in deposited
 
@@ -125,3 +125,8 @@ def test_a_real_arm_is_filtered(cjlink, freeze, clean_rows, protocol, tmp_path):
     clean.drop(columns="y_A").assign(p_a=0.3).to_csv(tmp_path / "soft.csv", index=False)
     soft = arm("judgements: soft.csv, columns: {p_a: p_a}")
     assert "soft outcomes" in freeze("study", soft, "soft.yaml", status=2)
+
+
+def test_a_bad_level_or_a_blank_setting_names_its_line(freeze, protocol):
+    assert "row 14:" in freeze("study", protocol.replace("50, 150", "1.500, 2.500"), status=2)
+    assert "row 13:" in freeze("study", protocol.replace("items: 25", "items: "), status=2)

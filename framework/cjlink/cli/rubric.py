@@ -110,7 +110,7 @@ def apply(
     spoke
         A set to grade. Without it, every spoke.
     """
-    from cjlink.store.exports import PAGE, refuse_export
+    from cjlink.store.exports import PAGE
     from cjlink.store.folder import stored_kind
     from cjlink.store.writer import writing
     from cjlink.workflows.folders import csv_files, restore_exports
@@ -135,8 +135,6 @@ def apply(
             missing=missing,
         )
         tables = csv_files(transport_tables(transports))
-        if labels:
-            refuse_export(labels, tables.values())
         page = session.report(graded_link_report(session, transports)).naming(name_judges).page()
         restore_exports(writer)
         writer.export(tables | {PAGE: page})

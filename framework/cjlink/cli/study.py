@@ -19,9 +19,6 @@ DataOption: TypeAlias = Annotated[
 @study.command
 def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = False) -> None:
     """Lock a protocol, its contract, plugins and data, and write its preregistration."""
-    from attrs import evolve
-
-    from cjlink.kernel.trees import leaves
     from cjlink.workflows.study.freezing import preregistration_path
     from cjlink.workflows.study.inputs import locate
     from cjlink.workflows.study.protocol import beyond_defaults
@@ -30,9 +27,7 @@ def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = F
     name, digest = frozen.protocol.name, frozen.digest
     said = Paragraph(f"{name} is frozen, with digest {digest}. Deposit {text}.")
     if amendments := frozen.pins.amendments:
-        # An amendment only counts its excluded judges, but their names must be checked here.
-        base, values = amendments[-1].parent, leaves(frozen.content)
-        changes = tuple(evolve(x, new=values.get(x.key, x.new)) for x in amendments[-1].changes)
+        base, changes = amendments[-1].parent, amendments[-1].changes
     else:
         base, changes = "the defaults", beyond_defaults(frozen.protocol)
     found = {"study": name, "digest": digest, "preregistration": str(text), "changes": changes}

@@ -54,7 +54,7 @@ def locked_content(
     content, written_keys = read_lock(lock_path(path), kind)
     locked, now = leaves(content), leaves(written)
     changes = [
-        Change(k, locked.get(k), v) for k, v in now.items() if not same_value(v, locked.get(k))
+        Change(k, locked.get(k), v) for k, v in now.items() if not same_value(v, locked.get(k, []))
     ]
     changes = [change for change in changes if change.key not in paths or not change.old]
     changes += [Change(key, locked.get(key), None) for key in written_keys if key not in now]

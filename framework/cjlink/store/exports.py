@@ -7,13 +7,13 @@ files match it, and copying one folder onto another loses neither folder's list.
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from attrs import define, field, frozen
 
-from cjlink.errors import CheckError, InputError, listed
+from cjlink.errors import CheckError, listed
 from cjlink.kernel.files import file_digest, replace_file, set_aside, sha256
 from cjlink.store.folder import OBJECTS, UNFINISHED
 
@@ -109,9 +109,6 @@ class Exports:
                 self.folder,
             )
 
-    def wrote(self, digest: str | None) -> bool:
-        return any(digest in each.files.values() for each in self._lists)
-
     def _own_lists(self) -> list[_ExportList]:
         return [each for each in self._lists if each.result == self.result]
 
@@ -148,19 +145,6 @@ class Exports:
             yield
         except PermissionError as error:
             self._blocked[name] = str(error.strerror)
-
-
-def refuse_export(path: Path, made: Iterable[str] = ()) -> None:
-    """Refuse, as a person's input, an export that cjlink wrote there or is about to make."""
-    found = file_digest(path.resolve())
-    about_to = {sha256(text.encode()) for text in made}
-    if found and (found in about_to or Exports.read(path.resolve().parent, "").wrote(found)):
-        raise InputError(
-            "cjlink wrote this file itself, so it cannot be a check on cjlink's results.",
-            f"Give your own. If that once had this name, it is now {path.stem}-kept{path.suffix}, "
-            "perhaps with a number.",
-            path,
-        )
 
 
 def _digests(files: Mapping[str, str]) -> dict[str, str]:

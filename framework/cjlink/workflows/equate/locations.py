@@ -59,7 +59,7 @@ def reference_note(bank: Bank) -> str:
     if bank.covariance is None:
         errors = "The other SEs are those of differences from it, and are not used."
     return (
-        f"{bank.reference_item!r} alone is at 0 with an SE of 0, so it is taken as the reference "
+        f"{bank.reference_item!r} alone has an SE of 0, so it is taken as the reference "
         f"item of a fit, and not as an exact anchor. {errors}"
     )
 

@@ -1,8 +1,6 @@
 """Carry a reference's rubric, unchanged, to a cohort that was linked to it."""
 
 from collections.abc import Iterator
-from os import PathLike
-from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -17,7 +15,6 @@ from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import dispatch, stamp
 from cjlink.model import JOINT, Cohort, Floats, Ints, SimulatedGrades, Workers
-from cjlink.store.exports import refuse_export
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.link import Caution, global_item_id
 from cjlink.workflows.link.reference import FrozenHub
@@ -121,8 +118,6 @@ def transport_rubric(
 
     simulated, check = simulate(np.arange(len(items))), None
     if labels is not None:
-        if isinstance(labels, str | PathLike):
-            refuse_export(Path(labels))
         table = read_labels(labels, label_column=label_column, missing=missing, encoding=encoding)
         warnings += encoding_cautions(labels, table)
         given = spoke_labels(link, table, file := file_of(labels))

@@ -127,7 +127,8 @@ def load_study(path: Path, data: Path) -> Study:
     )
     study = _resolved(path, written, data) if content is None else _held_to(content, path, given)
     for key in _blank_but_set(written, study.content):
-        raise InputError(f"{key} has no value.", "Give it one, or remove the line.", path)
+        mend = "Give it one, or remove the line."
+        raise InputError(f"{key} has no value.", mend, path, line_of(key, path))
     return study
 
 

@@ -13,6 +13,7 @@ from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.sections import Section, configured, spelt_out
 from cjlink.kernel.trees import is_under, leaves
 from cjlink.kernel.typed import typed, untyped
+from cjlink.kernel.yaml_text import line_of
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.conditions import conditions_of, refuse_large
 from cjlink.workflows.study.protocol import (
@@ -64,9 +65,15 @@ def _typed_arm(arm: Arm, contract: Contract, path: str, source: object) -> Arm:
         chosen = dict(zip(arm.grid, levels, strict=True))
         keys = {key: chosen.pop(key) for key in arm.grid if is_contract_key(key)}
         section, keys = arm.settings | chosen, _typed_keys(keys, contract, path, source)
-        if arm.simulator:
-            return spelt_out(section, "simulator", f"{path}.simulator", source) | keys
-        return dict(untyped(typed(section, Split, f"{path}.split", source))) | keys
+        try:
+            if arm.simulator:
+                return spelt_out(section, "simulator", f"{path}.simulator", source) | keys
+            return dict(untyped(typed(section, Split, f"{path}.split", source))) | keys
+        except InputError as error:
+            # A level is typed as a setting, but stands in the grid.
+            key = error.cause.removeprefix(f"{path}.{arm.source}.").split()[0].rstrip(":")
+            row = error.row or line_of(f"{path}.grid.{key}", source)
+            raise InputError(error.cause, error.mend, source, row) from None
 
     if twice := [factor for factor in arm.grid if factor in arm.settings]:
         cause = f"{path}.grid.{twice[0]} is also set in {path}.{arm.source}."

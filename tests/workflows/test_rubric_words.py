@@ -15,9 +15,9 @@ from tests.workflows.test_methods import methods
 DATA = simulated()
 
 
-def hub(levels=LEVELS):
+def hub(levels=LEVELS, contract=None):
     return cjlink.prepare_linked_rubric_reference(
-        DATA.hub_rows, DATA.hub_labels, levels=levels, draws=False
+        DATA.hub_rows, DATA.hub_labels, levels=levels, draws=False, contract=contract
     )
 
 
@@ -42,7 +42,9 @@ def test_the_methods_say_which_estimator_got_which_calibration(reference):
     assert "All other scores" not in text
 
 
-def test_a_reference_is_described_under_its_own_contract(reference):
+def test_a_reference_is_described_under_its_own_contract(reference, monkeypatch):
+    # Such a link is refused today, but a stored one still has a page.
+    monkeypatch.setattr(type(reference), "departures_from", lambda *_: "")
     contract = cjlink.load_contract(None, ["priors.shape.sd=1", "priors.beta.sd=0.7"])
     text = methods(linked(reference, "E1", contract=contract))
     assert "under a Normal(0, 0.3²) prior" in text
@@ -80,12 +82,9 @@ def test_levels_that_are_upside_down():
     assert "Below that score, the level" in words(report_of(hub(LEVELS[::-1])).parts)
 
 
-def test_a_failed_phase_a_is_not_passed_over(reference):
+def test_a_failed_phase_a_is_not_passed_over():
     short = {"phase_a.chains": 2, "phase_a.draws": 30, "phase_a.warmup": 50}
-    text = words(
-        report_of(
-            linked(reference, "E1", contract=cjlink.load_contract("adaptive-linking@1", short))
-        ).parts
-    )
+    reference = hub(contract=cjlink.load_contract("adaptive-linking@1", short))
+    text = words(report_of(linked(reference, "E1")).parts)
     assert "Phase A's sampler fell short of the contract's limits" in text
     assert "Every fit passed" not in text

@@ -18,10 +18,9 @@ from cjlink.store.writer import Writer
 from cjlink.workflows.comparison import comparison_answer, comparison_blocks, comparison_table
 from cjlink.workflows.findings import Findings
 from cjlink.workflows.lineage import Analysis, Lineage
+from cjlink.workflows.reported import Reported
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from cjlink.report.page import Report
 
 ResultT = TypeVar("ResultT", bound="Result")
@@ -98,8 +97,8 @@ def workflow_named(name: str) -> Workflow[Any]:
     raise InputError(f"This cjlink knows no result of the kind {name!r}.", "Upgrade cjlink.")
 
 
-class Result:
-    """The plots and the page of any result. Drawing code is loaded only when it is asked for."""
+class Result(Reported):
+    """Anything that can be stored, verified and reanalysed."""
 
     __slots__ = ()
     kind: ClassVar[str]
@@ -195,62 +194,6 @@ class Result:
     def faults(self) -> list[str]:
         """What can be seen to be wrong with it, without fitting it again."""
         return list(self.workflow.faults(self))
-
-    def plot(self, name: str | None = None, *, name_judges: bool = False) -> "Figure":
-        """Draw one of the report's plots.
-
-        Parameters
-        ----------
-        name : str, optional
-            A key of `plots()`. Without it, the first plot.
-        name_judges : bool, default False
-            Show the judges' names. Otherwise they are numbered, as in `judges.csv`.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-            The plot, which a notebook shows without pyplot.
-
-        Raises
-        ------
-        InputError
-            If the result has no such plot.
-        """
-        return self.report().naming(name_judges).figure(name)
-
-    def plots(self, *, name_judges: bool = False) -> dict[str, "Figure"]:
-        """Draw every plot of the report.
-
-        Parameters
-        ----------
-        name_judges : bool, default False
-            Show the judges' names. Otherwise they are numbered, as in `judges.csv`.
-
-        Returns
-        -------
-        dict of matplotlib.figure.Figure
-            By name.
-        """
-        plots = self.report().naming(name_judges).plots
-        return {name: plot.figure() for name, plot in plots.items()}
-
-    def to_html(self, *, name_judges: bool = False) -> str:
-        """Write the report.
-
-        Parameters
-        ----------
-        name_judges : bool, default False
-            Show the judges' names. Otherwise they are numbered, as in `judges.csv`.
-
-        Returns
-        -------
-        str
-            One page, which needs no other file and no network.
-        """
-        return self.report().naming(name_judges).page()
-
-    def _repr_html_(self) -> str:
-        return self.report().opening()
 
 
 def _after_answer(parts: list[Any], context: list[Any]) -> list[Any]:

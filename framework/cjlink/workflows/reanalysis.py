@@ -64,7 +64,7 @@ def reanalyse(
     asked = load_contract(old.contract if contract is None else contract, overrides)
     with new_folder(out, old.kind) as writer, Workers.of(jobs) as workers:
         lineage = Lineage(
-            analyses_behind(old, source), (*old.lineage.builds, *agreeing_builds(old, workers))
+            analyses_behind(old, source), (*old.builds, *agreeing_builds(old, workers))
         )
         request = Request(contract=asked, seed=seed, estimators=as_names(estimators), writer=writer)
         # The last analysis stands for the new one until that has its conclusions.

@@ -8,7 +8,7 @@ from attrs import evolve
 from cjlink.store.plain import plain
 from cjlink.store.writer import writing
 from cjlink.workflows.equate.bank_file import read_bank
-from cjlink.workflows.equate.exports import equating_json, equating_tables
+from cjlink.workflows.equate.exports import equating_tables
 from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.folders import csv_files
 from tests.folders import verify
@@ -114,7 +114,7 @@ def test_bad_options_leave_nothing(cjlink, options, message):
 def test_a_folder_holds_the_result_and_verifies(cjlink, options):
     arguments = "equate", "one.csv", "two.csv", "--independent", "--out=out", "--json", *options
     printed = cjlink(*arguments).json
-    assert plain(equating_json(load_equating("out"))) == printed == cjlink(*arguments).json
+    assert plain(load_equating("out").as_json()) == printed == cjlink(*arguments).json
     assert verify("out") == []
     for name, text in csv_files(equating_tables(load_equating("out"))).items():
         assert Path("out", name).read_text() == text

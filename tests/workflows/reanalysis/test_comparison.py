@@ -26,8 +26,9 @@ def test_variants_give_one_table_one_figure_and_a_file(built, files, cjlink, tmp
     offsets = table[table["finding"] == "offset of S by E3-EP"].set_index("analysis")
     labels = ["original", "tight@1", "standard@1", "priors.epsilon.b=4", "judge.beta=0"]
     assert list(offsets.index) == labels
-    assert list(offsets["change"]) == ["", "conclusion changes", "", "", ""]
-    assert "A conclusion changes under tight@1 (offset of S by E3-EP)" in said.splitlines()[0]
+    above = offsets["lower"].astype(float) > 0
+    assert list(offsets["change"] == "conclusion changes") == list(above != above["original"])
+    assert said.startswith("A conclusion changes under tight@1")
     assert len(table) == 5 * 3
     other = write_contract(tmp_path / "other.yaml", "standard@1", {"priors.epsilon.b": 4})
     rebuilt = api.load_link_session(build("cohort", files, other, tmp_path / "rebuilt"))

@@ -231,8 +231,8 @@ def test_a_verdict_that_rests_on_a_clock_says_so(tmp_path):
 
 def test_verify_says_what_it_did_not_check(cjlink):
     said = " ".join(cjlink("verify", SAMPLES / "study", "--jobs", 1).out.split())
-    assert "The other replications were not fitted again." in said
-    assert "The CSV tables and the page were not checked." in said
+    assert "The other replications, which were not fitted again." in said
+    assert "Not checked: The CSV tables and the page" in said
 
 
 def test_a_missing_plugin_is_not_taken_for_an_edit(tmp_path):

@@ -169,7 +169,10 @@ def resume_link_session(
         # A reanalysis is compared with its parent only while they share their evidence.
         parent = old.ledger.parent and evolve(old.ledger.parent, links=())
         analyses = tuple(evolve(each, conclusions=()) for each in old.lineage.analyses)
-        lineage = evolve(old.lineage, analyses=analyses).with_builds(agreeing_builds(old, workers))
+        # Its history keeps what earlier builds found, even once every link has been refitted.
+        earlier = [x.provenance.build for x in old.links if x.provenance.build and not x.crashed]
+        builds = [*earlier, *agreeing_builds(old, workers)]
+        lineage = evolve(old.lineage, analyses=analyses).with_builds(builds)
         session = fitted(run, evolve(old.ledger, parent=parent), workers, old)
         return save_result(session.with_lineage(lineage), writer)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,19 +20,22 @@ from cjlink.kernel.dispatch import stamp
 from cjlink.kernel.registry import registry
 from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.folders import load_contract
-from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reading import encodings_text
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
+from cjlink.workflows.reported import Reported
 from cjlink.workflows.rubric.grading import cross_validated, method_of, point_method
 from cjlink.workflows.rubric.levels import Levels, checked_levels
+
+if TYPE_CHECKING:
+    from cjlink.report.page import Report
 
 UPSIDE_DOWN = "The slope is not positive: better scores go with lower levels"
 _CHI_SQUARE_95 = 3.841
 
 
 @frozen(eq=False, repr=False, kw_only=True)
-class RubricFit(CalibratedRubric, Result):
+class RubricFit(CalibratedRubric, Reported):
     """A rubric that was calibrated on the scores of a hub.
 
     Attributes
@@ -56,8 +60,13 @@ class RubricFit(CalibratedRubric, Result):
         The contract, plugin, input digests and software behind the result.
     """
 
-    kind = "reference"
     contract: Contract
+
+    def report(self) -> "Report":
+        """The parts of its page."""
+        from cjlink.workflows.rubric.page import rubric_report
+
+        return rubric_report(self)
 
     def predict(self, theta: ArrayLike, sd: ArrayLike | None = None) -> pd.DataFrame:
         """Grade scores that are on the hub's original scale.

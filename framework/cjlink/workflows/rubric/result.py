@@ -1,14 +1,19 @@
 """One linked cohort's grades."""
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
 from attrs import frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.model import RubricCalibration
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.interface import Result
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
+from cjlink.workflows.reported import Reported
+
+if TYPE_CHECKING:
+    from cjlink.report.page import Report
 
 
 @frozen(eq=False, kw_only=True)
@@ -40,7 +45,7 @@ class LabelCheck:
 
 
 @frozen(eq=False, repr=False, kw_only=True)
-class Transport(Result):
+class Transport(Reported):
     """The grades of one linked cohort, on the standard of a reference.
 
     Attributes
@@ -77,7 +82,6 @@ class Transport(Result):
         The contract, plugin, input digests and software behind the result.
     """
 
-    kind = "reference"
     hub_id: str
     spoke_id: str
     estimator: str
@@ -98,6 +102,12 @@ class Transport(Result):
     def calibration(self) -> RubricCalibration:
         """The saved calibration that was applied."""
         return self.rubric.calibrations[self.calibration_method]
+
+    def report(self) -> "Report":
+        """The parts of its page."""
+        from cjlink.workflows.rubric.page import rubric_report
+
+        return rubric_report(self)
 
     def __repr__(self) -> str:
         pairs = zip(self.shares["level"], self.shares["share"], strict=True)

@@ -19,21 +19,19 @@ from cjlink.workflows.rubric.findings import (
     reference_of,
     reference_steps,
 )
-from cjlink.workflows.rubric.fit import RubricFit
 from cjlink.workflows.rubric.reanalysis import (
     rebuilt_cohort,
     rebuilt_reference,
     refitted_cohort,
     refitted_reference,
 )
-from cjlink.workflows.rubric.result import Transport
 from cjlink.workflows.rubric.summary import reference_blocks
 
 if TYPE_CHECKING:
     from cjlink.report.page import Report
 
 
-def _report(result: FrozenHub | RubricFit | Transport | LinkSession) -> "Report":
+def _report(result: FrozenHub | LinkSession) -> "Report":
     from cjlink.workflows.rubric.page import rubric_report
 
     return rubric_report(result)

@@ -142,4 +142,4 @@ def with_levels(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
         name = f"{factor}_level" if factor in (*table.columns, "arm") else factor
         about[name] = [each.settings.get(factor) for each in plan.conditions]
     front = pd.DataFrame(about, dtype=object).iloc[table["condition"].tolist()]
-    return pd.concat([front.reset_index(drop=True), table], axis=1)
+    return pd.concat([front.reset_index(drop=True), table.reset_index(drop=True)], axis=1)

@@ -94,7 +94,9 @@ def replicate(job: Job, replications: Sequence[int]) -> list[Fit]:
             except PluginError as error:
                 where = f"{job.condition.name}, replication {number}"
                 mend = "That is no result, so the study has stopped. Mend it, and run it again."
-                raise PluginError(error.cause, mend, where) from error
+                stopped = PluginError(error.cause, mend, where)
+                stopped.code = error.code
+                raise stopped from error
         return fits
 
 

@@ -24,7 +24,9 @@ def _choices(original: Analysis, variant: Analysis) -> list[str]:
     """How a variant was asked for: its contract's name if that differs, and what was set."""
     was, now = original.contract, variant.contract
     renamed = now.name != was.name
-    changes = split_changes(now.changes if renamed else was.changes_to(now))[0]
+    # A section that is only carried over, for an estimator that the contract lacks, is no choice.
+    own = tuple(change for change in now.changes if change.old is not None)
+    changes = split_changes(own if renamed else was.changes_to(now))[0]
     chosen = [f"{change.key}={change.new}".removesuffix(".0") for change in changes]
     return (
         [now.name] * renamed + chosen + [f"seed {variant.seed}"] * (variant.seed != original.seed)

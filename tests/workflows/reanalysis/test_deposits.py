@@ -55,6 +55,8 @@ def test_a_protocols_lock_or_run_is_the_protocol(lock, files, tmp_path):
     alone = shutil.move(protocol / "study.lock", tmp_path / "deposit.lock")
     protocols.assert_same_fits(api.run_study(alone, data=files), run)
     protocols.assert_same_fits(api.run_study(tmp_path / "run"), run)
+    for each in (api.load_result(tmp_path / "run"), api.reanalyse(tmp_path / "run")):
+        assert any("has 250 rows. Left out in reading: none" in str(x) for x in each.summary())
     with pytest.raises(api.InputError, match=r"keeps only the rows.*amendment"):
         api.reanalyse(tmp_path / "run", overrides={"evidence.ties": "half"})
 

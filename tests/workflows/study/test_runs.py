@@ -158,7 +158,7 @@ def test_the_real_arm_of_the_shipped_study_matches_its_lock(real_data):
     from cjlink.workflows.study.real_data import read_arm
 
     study = freeze_study("estimator-selection")
-    whole, digest = read_arm("alevel", study.protocol.arms["alevel"], real_data, study.contract)
+    whole, digest, _ = read_arm("alevel", study.protocol.arms["alevel"], real_data, study.contract)
     assert (digest, len(whole.rows)) == (study.pins.data["alevel"], 1207)
 
 

@@ -10,6 +10,7 @@ from cjlink.evidence.identity import error_at
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Ints, Rows, Sample
+from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.link.inputs import prepare_link_input
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.terms import LinkTerms
@@ -19,8 +20,10 @@ ROW_RULES = ("evidence.ties", "evidence.skipped", "evidence.graded", "evidence.b
 """The keys of the contract that decide which of a file's rows are kept."""
 
 
-def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sample, str]:
-    """All the arm's rows, and a digest that no change of layout, encoding or order can move."""
+def read_arm(
+    name: str, arm: Arm, folder: Path, contract: Contract
+) -> tuple[Sample, str, ReadingRecord]:
+    """All the arm's rows; a digest that no layout, encoding or order can move; and its account."""
     assert arm.files is not None
     files, pair = arm.files, [arm.files.hub, arm.files.spoke]
     for path in filter(None, (files.judgements, files.items)):
@@ -57,7 +60,7 @@ def read_arm(name: str, arm: Arm, folder: Path, contract: Contract) -> tuple[Sam
     if wanted > (there := len(_cross(whole))):
         cause = f"The arm {name!r} links from {wanted:,} cross judgements, and has {there:,}."
         raise InputError(cause, "Lower `cross`.", files.judgements)
-    return whole, digest_evidence(found.evidence)
+    return whole, digest_evidence(found.evidence), found.evidence.reading
 
 
 def _cross(whole: Sample) -> Ints:

@@ -39,7 +39,12 @@ def rebuilt_run(old: StudyRun, request: Request, workers: Workers) -> StudyRun:
         )
     study = evolve(study, under=None if contract == study.pinned_contract else contract)
     plan = evolve(Plan.of(study), pilot=old.plan.pilot, conditions=old.plan.conditions)
-    run = with_reused(evolve(StudyRun.begun(plan), real=old.real, lineage=request.lineage), old)
+    run = with_reused(
+        StudyRun.begun(plan)
+        .with_lineage(request.lineage)
+        .with_real(old.real, old.history.readings),
+        old,
+    )
     arms = {plan.conditions[at].arm for at in set(old.fits["condition"])}
     return continued(run, arms, request.writer, workers, None)
 

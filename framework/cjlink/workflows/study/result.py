@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen
 from cjlink.errors import PluginError, listed
 from cjlink.kernel.contract import Contract
 from cjlink.model import Sample
+from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.study.decision import Verdict, decide
@@ -25,6 +26,8 @@ class History:
     """The condition and replication at which each stretch of work took up each condition."""
     reused: int = 0
     """The replications that were taken from an earlier run."""
+    readings: dict[str, ReadingRecord] = field(factory=dict)
+    """How each real arm's files were read."""
 
 
 @frozen(eq=False, repr=False)
@@ -52,6 +55,11 @@ class StudyRun(Result):
     @property
     def contract(self) -> Contract:
         return self.plan.study.contract
+
+    def with_real(self, real: dict[str, Sample], readings: dict[str, ReadingRecord]) -> Self:
+        """With the rows of these arms, and the account of each, unless it has them already."""
+        known = {arm: x for arm, x in readings.items() if arm in real} | self.history.readings
+        return evolve(self, real=real | self.real, history=evolve(self.history, readings=known))
 
     def without_crashes(self) -> Self:
         """Return a copy without the replications in which cjlink 0.1.0 stored an exception."""

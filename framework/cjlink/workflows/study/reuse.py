@@ -43,7 +43,7 @@ def with_reused(run: StudyRun, earlier: StudyRun) -> StudyRun:
     }
     if old.study.contract.changes_to(plan.study.contract, ROW_RULES):
         same = {}
-    run, fits = evolve(run, real=same | run.real), list[Fit]()
+    run, fits = run.with_real(same, earlier.history.readings), list[Fit]()
     for at, condition in enumerate(old.conditions):
         by_entropy[old.entropy(condition)].append(at)
     # A metric keeps its scores under any label, so long as its plugin and settings are the same.

@@ -9,7 +9,7 @@ from attrs import evolve
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.registry import registry
 from cjlink.kernel.trees import diff
-from cjlink.model import Sample, Workers
+from cjlink.model import Workers
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, Stored
 from cjlink.store.writer import Writer, writing_if
@@ -87,11 +87,12 @@ def run_study(
     data = Path(data or (path if path.is_dir() else path.parent))
     if pilot is not None and pilot < 2:
         raise InputError("A pilot needs 2 replications or more.", "Raise --pilot.")
-    study, real = load_study(path, data), {}
+    study, real, readings = load_study(path, data), {}, {}
     if path.is_dir():
         # A run's folder stands for its protocol and its data, and a pilot's for that pilot.
         source = load_study_run(path)
-        real, size = source.real, source.plan.conditions[0].replications
+        real, readings = source.real, source.history.readings
+        size = source.plan.conditions[0].replications
         if source.plan.pilot and source.plan.conditions != conditions_of(study.protocol):
             pilot = pilot or size
     plan, known = Plan.of(study, pilot), study.protocol.arms
@@ -101,7 +102,7 @@ def run_study(
         run = (
             _resumed(writer.previous, plan) if writer and writer.previous else StudyRun.begun(plan)
         )
-        run = evolve(run.without_crashes(), real=real | run.real)
+        run = run.without_crashes().with_real(real, readings)
         if not _waiting(run, arms):
             return save_result(concluded(run), writer)
         if len(run.fits):
@@ -112,8 +113,9 @@ def run_study(
             agreeing_builds(earlier, workers, among=plan.plugins)
             run = with_reused(run.with_lineage(run.lineage.with_builds(others)), earlier)
         unread = {run.plan.conditions[at].arm for at in _waiting(run, arms)} - run.real.keys()
-        real = {arm: _real(arm, study, data) for arm in sorted(unread) if known[arm].files}
-        run = continued(evolve(run, real=run.real | real), arms, writer, workers, scheduler)
+        for arm in sorted(name for name in unread if known[name].files):
+            run = _with_files(run, arm, study, data)
+        run = continued(run, arms, writer, workers, scheduler)
         return save_result(concluded(run), writer)
 
 
@@ -143,12 +145,12 @@ def _resumed(stored: Stored, plan: Plan) -> StudyRun:
     return run
 
 
-def _real(name: str, study: Study, data: Path) -> Sample:
-    sample, found = read_arm(name, study.arm_as_written(name), data, study.contract)
+def _with_files(run: StudyRun, name: str, study: Study, data: Path) -> StudyRun:
+    sample, found, reading = read_arm(name, study.arm_as_written(name), data, study.contract)
     if found != (locked := study.pins.data[name]):
         cause = f"The data no longer match the lock: arms.{name}.files: {locked} → {found}."
         raise InputError(cause, "Use the files that the study was frozen with.", data)
-    return sample
+    return run.with_real({name: sample}, {name: reading})
 
 
 def continued(

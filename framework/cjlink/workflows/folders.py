@@ -19,7 +19,6 @@ from cjlink.store.folder import FolderPath, Stored, holds_result, load
 from cjlink.store.writer import Writer, writing
 from cjlink.workflows.comparison import comparison_table
 from cjlink.workflows.interface import Result, ResultT, workflow_named
-from cjlink.workflows.lineage import Lineage
 
 _REQUIREMENTS = "requirements.txt"
 # A folder may come from anyone, and must not be able to pass options to pip.
@@ -94,21 +93,22 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
 
 
 def result_parts(result: Result) -> dict[str, object]:
-    return {**result.workflow.parts(result), "lineage": _stored_today(result)}
+    return {**result.workflow.parts(result), "lineage": result.lineage}
 
 
-def _stored_today(result: Result) -> Lineage:
+def with_todays_software(result: ResultT) -> ResultT:
     """A plugin's pin moves only to a build that has fitted the result, or has agreed with it."""
     met = [x for x in result.builds if x == registry().builds.get(x.plugin)]
     pins = {x.distribution: x.version for x in met if x.distribution and x.version}
-    return evolve(result.lineage, software=result.lineage.software | pins | software())
+    today = result.lineage.software | pins | software()
+    return result.with_lineage(evolve(result.lineage, software=today))
 
 
 def save_result(result: ResultT, writer: Writer | None) -> ResultT:
     """Store the result with its exports, if there is a folder to store it in."""
     if writer is None:
         return result
-    result = result.with_lineage(_stored_today(result))
+    result = with_todays_software(result)
     _recognise_exports(writer)
     writer.save(result_parts(result), exports=exports_of(result))
     return result.stored_in(writer.folder)

@@ -13,7 +13,7 @@ from cjlink.model import Workers
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, Stored
 from cjlink.store.writer import Writer, writing_if
-from cjlink.workflows.folders import result_parts, save_result
+from cjlink.workflows.folders import result_parts, save_result, with_todays_software
 from cjlink.workflows.reanalysis import concluded
 from cjlink.workflows.study.conditions import conditions_of
 from cjlink.workflows.study.execution import finishing, pool_for
@@ -205,5 +205,6 @@ class _Saver:
         first = self._saved == 0
         # Named by where it starts, so that a save which is cut short and repeated replaces itself.
         part = {f"{FITS}-{self._saved}": fit_table(self._run.plan, unsaved)}
-        self._writer.save(result_parts(self._run) | part if first else part, keep=not first)
+        whole = result_parts(with_todays_software(self._run)) if first else {}
+        self._writer.save(whole | part, keep=not first)
         self._saved += len(unsaved)

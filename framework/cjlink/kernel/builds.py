@@ -1,6 +1,5 @@
 """Which code a plugin is, and what it runs on."""
 
-import hashlib
 import platform
 import sys
 from contextlib import suppress
@@ -12,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from cjlink.kernel.digests import digest
+from cjlink.kernel.files import sha256
 from cjlink.model import Plugin
 from cjlink.model.stamp import Build
 
@@ -69,9 +69,7 @@ def _other_modules(distribution: Distribution, packages: tuple[str, ...]) -> str
 
 def _files_digest(files: dict[str, Path]) -> str | None:
     contents = {name: path.read_bytes() for name, path in files.items() if path.is_file()}
-    hashes = {
-        k: hashlib.sha256(b"\n".join(v.splitlines())).hexdigest() for k, v in contents.items()
-    }
+    hashes = {k: sha256(b"\n".join(v.splitlines())) for k, v in contents.items()}
     return digest(hashes) if hashes else None
 
 

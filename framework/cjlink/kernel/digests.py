@@ -10,6 +10,7 @@ import rfc8785
 from numpy.typing import ArrayLike, NDArray
 
 from cjlink.evidence.identity import DERIVED
+from cjlink.kernel.files import sha256
 from cjlink.model.evidence import TIME_TAKEN, Evidence
 
 _IDENTITY = ["observation_id", "A_set", "A_item", "B_set", "B_item", "outcome", "judge"]
@@ -17,7 +18,7 @@ _IDENTITY = ["observation_id", "A_set", "A_item", "B_set", "B_item", "outcome", 
 
 def digest(content: Any) -> str:
     """Of JSON values, in the canonical form of RFC 8785."""
-    return hashlib.sha256(rfc8785.dumps(content)).hexdigest()
+    return sha256(rfc8785.dumps(content))
 
 
 def named_fields(value: object, names: str) -> dict[str, Any]:

@@ -25,6 +25,8 @@ from .workflows.reanalysis import reanalyse as reanalyse
 from .workflows.rubric.fit import fit_rubric as fit_rubric
 from .workflows.rubric.run import prepare_linked_rubric_reference as prepare_linked_rubric_reference
 from .workflows.rubric.transport import transport_rubric as transport_rubric
+from .workflows.scale.result import Scale as Scale
+from .workflows.scale.run import fit_scale as fit_scale
 from .workflows.sensitivity.run import sensitivity as sensitivity
 from .workflows.study.freezing import freeze_study as freeze_study
 from .workflows.study.record import load_study_run as load_study_run

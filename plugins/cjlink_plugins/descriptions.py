@@ -9,6 +9,10 @@ MINKA = (
     "Minka, T. P. (2001). Expectation propagation for approximate Bayesian inference. In "
     "Proceedings of the 17th Conference on Uncertainty in Artificial Intelligence (pp. 362–369)."
 )
+CSEKE_HESKES = (
+    "Cseke, B., & Heskes, T. (2011). Approximate marginals in latent Gaussian models. Journal of "
+    "Machine Learning Research, 12, 417–454."
+)
 HOFFMAN_GELMAN = (
     "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: Adaptively setting path "
     "lengths in Hamiltonian Monte Carlo. Journal of Machine Learning Research, 15, 1593–1623."
@@ -28,6 +32,14 @@ def nuts_text(settings: NutsSettings) -> str:
     return (
         f"the No-U-Turn sampler (Hoffman & Gelman, 2014) in nutpie, with {settings.chains} "
         f"chains and {settings.warmup:,} warm-up iterations each"
+    )
+
+
+def audited_nuts_text(settings: NutsSettings) -> str:
+    return (
+        f"by {nuts_text(settings)} and {settings.draws:,} draws kept from each, and was held "
+        "to the contract's limits on R-hat, effective sample size (Vehtari et al., 2021) and "
+        "divergences"
     )
 
 

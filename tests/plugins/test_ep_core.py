@@ -68,7 +68,7 @@ def brute_force(design, sites):
 @pytest.mark.parametrize("border", [0, 1, 2])
 def test_every_answer_matches_dense_algebra(seed, apart, border):
     design, rng = random_design(seed, apart, border), np.random.default_rng(seed)
-    fit, size = ep.Propagation(design, ep.EpSettings()).fit(0.1), design.size
+    fit, size = ep.Propagation(design, ep.EpSettings()).fit(ep.Wins(0.1)), design.size
     mean, covariance = brute_force(design, fit.sites)
     weights = rng.normal(size=(3, size))
     other = ep.SparseRows(rng.integers(size, size=(5, 30)), rng.normal(size=(5, 30)))
@@ -90,7 +90,7 @@ def test_every_answer_matches_dense_algebra(seed, apart, border):
 @pytest.mark.parametrize("epsilon", [0, 0.2])
 def test_each_site_matches_its_tilted_distribution(epsilon):
     design, eta = random_design(0, True, 1), np.linspace(-30, 30, 3001)[:, None]
-    fit, power = ep.Propagation(design, TIGHT).fit(epsilon), np.minimum(design.count, 1)
+    fit, power = ep.Propagation(design, TIGHT).fit(ep.Wins(epsilon)), np.minimum(design.count, 1)
     log_site = fit.sites.shift * eta - fit.sites.precision * eta**2 / 2
     log_p = np.log(epsilon / 2 + (1 - epsilon) * expit(eta))
     tilted = np.exp(power * (log_p - log_site) - (eta - fit.eta_mean) ** 2 / fit.eta_variance / 2)
@@ -100,7 +100,7 @@ def test_each_site_matches_its_tilted_distribution(epsilon):
 
 
 def test_draws_are_seeded_and_have_the_posteriors_moments():
-    fit = ep.Propagation(random_design(0, True, 1), ep.EpSettings()).fit(0.1)
+    fit = ep.Propagation(random_design(0, True, 1), ep.EpSettings()).fit(ep.Wins(0.1))
     draws, again = (fit.draws(20_000, np.random.default_rng(0)) for _ in range(2))
     assert np.array_equal(draws, again)
     standard_errors = np.sqrt(fit.marginal_variance / len(draws))
@@ -116,7 +116,7 @@ def test_blocks_give_what_one_matrix_gives():
     whole = ep.Design(*parts, [*apart.terms, joining], apart.border_sd)
     assert CholeskyEngine(apart).blocks == [slice(0, 5), slice(5, 12)]
     assert CholeskyEngine(whole).blocks == [slice(0, 12)]
-    one, other = (ep.Propagation(design, TIGHT).fit(0.05) for design in (apart, whole))
+    one, other = (ep.Propagation(design, TIGHT).fit(ep.Wins(0.05)) for design in (apart, whole))
     draws = [fit.draws(5, np.random.default_rng(0)) for fit in (one, other)]
     assert one.covariance() == pytest.approx(other.covariance(), abs=1e-8)
     assert draws[0] == pytest.approx(draws[1], abs=1e-8)
@@ -124,8 +124,8 @@ def test_blocks_give_what_one_matrix_gives():
 
 def test_a_posterior_keeps_its_answers_after_a_later_fit():
     propagation = ep.Propagation(random_design(0, False, 0), ep.EpSettings())
-    fit = propagation.fit(0)
-    propagation.fit(0.5)
+    fit = propagation.fit(ep.Wins(0))
+    propagation.fit(ep.Wins(0.5))
     assert fit.covariance() == pytest.approx(brute_force(fit.design, fit.sites)[1], abs=1e-10)
 
 
@@ -134,7 +134,9 @@ def test_an_improper_block_or_border_is_a_failure(column):
     rows = ep.SparseRows(np.array([[column]]), np.ones((1, 1)))
     design = ep.Design(rows, np.ones(1), np.zeros(1), [ep.Group(1, 1)], border_sd=[1])
     with pytest.raises(FitFailure):
-        ep.Posterior(CholeskyEngine(design), Sites(np.array([-2.0]), np.ones(1), np.zeros(1)), 0)
+        ep.Posterior(
+            CholeskyEngine(design), Sites(np.array([-2.0]), np.ones(1), np.zeros(1)), ep.Wins(0)
+        )
 
 
 def two_unknowns(n, sd_prior=None):
@@ -164,7 +166,7 @@ def test_two_unknowns_match_quadrature(n, error, epsilon):
     )
     covariance = np.cov(grid.T, aweights=weights, ddof=0)
     variance, slope = covariance.diagonal().min(), np.log(upper.sum() / lower.sum()) / 2e-5
-    fit = ep.Propagation(design, TIGHT).fit(epsilon)
+    fit = ep.Propagation(design, TIGHT).fit(ep.Wins(epsilon))
     assert fit.mean == pytest.approx(np.average(grid, 0, weights), abs=error * variance**0.5)
     assert fit.covariance() == pytest.approx(covariance, abs=error * variance)
     assert fit.epsilon_slope.sum() == pytest.approx(slope, abs=error * n**0.5)
@@ -176,7 +178,7 @@ def test_a_learnt_sd_matches_quadrature():
     log_prior = -(grid**2).sum(axis=1) / 2 * np.exp(-2 * log_sd) - 2 * log_sd
     weights = np.exp(log_likelihood(0) + log_prior - (log_sd - np.log(2)) ** 2 / 0.18)
     propagation = ep.Propagation(design, TIGHT)
-    sds, mean, _ = integrate_sds(propagation, propagation.fit(0))
+    sds, mean, _ = integrate_sds(propagation, propagation.fit(ep.Wins(0)))
     assert sds == pytest.approx(np.average(np.exp(log_sd), 0, weights.sum(axis=1)), rel=0.02)
     assert mean == pytest.approx(np.average(grid, 0, weights.sum(axis=0)), abs=0.005)
 
@@ -185,5 +187,5 @@ def test_the_loading_on_an_offset_is_what_refitting_shows():
     design = two_unknowns(150)[0]
     change = 0.01 * design.rows.values[0]
     moved = ep.Design(design.rows, design.count, design.offset + change, design.groups)
-    before, after = (ep.Propagation(each, TIGHT).fit(0.05) for each in (design, moved))
+    before, after = (ep.Propagation(each, TIGHT).fit(ep.Wins(0.05)) for each in (design, moved))
     assert offset_loading(before, change)[:, 0] == pytest.approx(after.mean - before.mean, abs=1e-4)

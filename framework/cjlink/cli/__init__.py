@@ -19,6 +19,8 @@ from cjlink.report.terminal import tell
 
 COMMANDS = (
     "example",
+    "scale",
+    "compare",
     "link",
     "show",
     "report",

@@ -68,6 +68,12 @@ MissingOption: TypeAlias = Annotated[
     tuple[str, ...],
     Parameter(help="A code, such as 99, for an item that has no label. May be repeated."),
 ]
+UnitOption: TypeAlias = Annotated[
+    str | None,
+    Parameter(
+        help="For a scale: logit, elo, or the MEAN,SD to give the origin's items, as in 100,15."
+    ),
+]
 EstimatorOption: TypeAlias = Annotated[
     tuple[str, ...], Parameter(help="A contract's label, or a plugin ID. May be repeated.")
 ]

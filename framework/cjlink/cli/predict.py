@@ -3,6 +3,7 @@ from pathlib import Path
 
 import cjlink
 from cjlink.cli import options
+from cjlink.errors import InputError
 
 
 def predict(
@@ -19,17 +20,20 @@ def predict(
     Parameters
     ----------
     folder
-        A session.
+        A scale or a link.
     pairs
         A table of A_item and B_item, with A_set and B_set where an ID is in two sets.
+        For a scale, it may name the judge and the prompt.
     """
     from cjlink.evidence import csv_text
-    from cjlink.workflows.link.predict import predict_session
 
-    session = cjlink.load_link_session(folder)
-    table = predict_session(session, pairs, estimators=estimator, encoding=encoding)
+    result = cjlink.load_result(folder)
+    if result.workflow.predict is None:
+        cause = f"It holds a stored {result.kind}, which predicts nothing."
+        raise InputError(cause, "Name the folder of a scale or a link.", folder)
+    table = result.workflow.predict(result, pairs, estimators=estimator, encoding=encoding)
     if as_json:
-        options.output(as_json, {"contract": session.run.contract.stamp, "predictions": table})
+        options.output(as_json, {"contract": result.contract.stamp, "predictions": table})
     else:
         known = table["p_A_wins"].mask(table["status"] == "not linked")
         # UTF-8 whatever the terminal's encoding, as this is usually sent to a file.

@@ -24,7 +24,7 @@ def reanalyse(
     Parameters
     ----------
     folder
-        A link, cohort, reference, equating or study run.
+        A scale, link, cohort, reference, equating or study run.
     contract
         A shipped ID@VERSION, a YAML file, a lock or a result folder. Repeat it to compare several.
     vary

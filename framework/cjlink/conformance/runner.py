@@ -11,6 +11,7 @@ from cjlink.conformance.estimators import EstimatorSuite
 from cjlink.conformance.metrics import MetricSuite
 from cjlink.conformance.rankers import RankerSuite
 from cjlink.conformance.rubrics import RubricSuite
+from cjlink.conformance.scalers import ScalerSuite
 from cjlink.conformance.simulators import SimulatorSuite
 from cjlink.conformance.suite import Check, Suite
 from cjlink.conformance.verdicts import NotTested
@@ -23,6 +24,7 @@ from cjlink.model.workers import Jobs, one_blas_thread
 from cjlink.workflows.folders import load_contract
 
 _SUITES: dict[str, type[Suite]] = {
+    "scaler": ScalerSuite,
     "estimator": EstimatorSuite,
     "ranker": RankerSuite,
     "calibrator": CalibratorSuite,

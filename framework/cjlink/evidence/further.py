@@ -38,7 +38,7 @@ def further_columns(table: Table, roles: Roles, keep: Sequence[str]) -> dict[str
     columns: dict[str, NDArray[Any]] = {}
     for heading in CLUSTER_HEADINGS:
         if (column := first(heading)) is not None:
-            columns[CLUSTER + heading] = each(_cluster_name, table.cells[:, column])
+            columns[CLUSTER + heading] = each(cluster_name, table.cells[:, column])
     if (column := first(*_TIME_TAKEN_HEADINGS)) is not None:
         columns[TIME_TAKEN] = _times(table, column)
     if (column := first(*_TIME_STAMP_HEADINGS)) is not None:
@@ -46,7 +46,7 @@ def further_columns(table: Table, roles: Roles, keep: Sequence[str]) -> dict[str
     return columns | {KEPT + heading: table.text(table.column(heading)) for heading in keep}
 
 
-def _cluster_name(cell: str) -> str:
+def cluster_name(cell: str) -> str:
     """A short name in its plain spelling, or else a digest: a fit asks only which are equal."""
     if (text := tidy(cell)).casefold() in MISSING:
         return ""

@@ -56,12 +56,12 @@ def read_items(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
 
 
 def listed_items(
-    source: Source, encoding: str | None, *, unique_ids: bool = False
+    source: Source | Table, encoding: str | None, *, unique_ids: bool = False
 ) -> tuple[list[Item], Table]:
     """The listed items, and their table. With `unique_ids`, an ID may be in only one set."""
     table = read_table(source, expect=ITEM_HEADINGS + SET_HEADINGS, encoding=encoding)
     table.require("the items' sets", *SET_HEADINGS)
-    sets, ids = _keys(table, blank_sets=not table.from_file)
+    sets, ids = item_keys(table, blank_sets=not table.from_file)
     if unique_ids:
         home = dict(zip(ids[::-1], sets[::-1], strict=True))
         table.refuse(
@@ -103,7 +103,7 @@ def read_points(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
             "Leave out --points. If this link shares no cross row with that, head them 'theta'.",
         )
     theta = table.numbers(scores)
-    sets, ids = _keys(table)
+    sets, ids = item_keys(table)
     points = text_frame({"set_id": sets, "item_id": ids, "theta": theta})
     return _with_encoding(_one_row_an_item(table, points, "scores"), table)
 
@@ -140,7 +140,7 @@ def read_labels(
     table = read_table(source, expect=expect, encoding=encoding)
     column = _label_column(table) if label_column is None else table.column(label_column)
     _refuse_own_grades(table, column)
-    sets, ids = _keys(table, other=column)
+    sets, ids = item_keys(table, other=column)
     absent = _absence_codes(table, column, texts(missing))
     labels = each(lambda text: _label(text, absent), table.text(column))
     _refuse_twins(table, labels, "labels")
@@ -240,7 +240,9 @@ def _refuse_ids_as_draw(table: Table, values: Floats, names: list[str]) -> None:
         )
 
 
-def read_pairs(source: Source, items: pd.DataFrame, *, encoding: str | None = None) -> pd.DataFrame:
+def read_pairs(
+    source: Source | Table, items: pd.DataFrame, *, encoding: str | None = None
+) -> pd.DataFrame:
     """Read pairs of items whose outcomes are to be predicted.
 
     Parameters
@@ -277,14 +279,14 @@ def _with_encoding(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     return frame
 
 
-def _keys(
+def item_keys(
     table: Table, *, blank_sets: bool = True, other: int | None = None
 ) -> tuple[Texts, Texts]:
     """Each row's set and ID. With `blank_sets`, the set may be left out of every row.
 
     `other` is a column that is known to hold something else.
     """
-    ids = table.ids(_item_column(table, other))
+    ids = table.ids(item_column(table, other))
     column = table.find(*SET_HEADINGS)
     if column is None or (blank_sets and not any(table.text(column))):
         return np.full(len(table), "", dtype=object), ids
@@ -293,7 +295,7 @@ def _keys(
     return sets, ids
 
 
-def _item_column(table: Table, other: int | None) -> int:
+def item_column(table: Table, other: int | None) -> int:
     column = table.require("the items' IDs", *ITEM_HEADINGS)
     if table.header[column]:
         return column
@@ -336,7 +338,7 @@ def _refuse_unknown(rows: pd.DataFrame, known: list[Item]) -> None:
     ids, sets = sides(rows)
     for at, (set_id, item) in enumerate(zip(sets.ravel(), ids.ravel(), strict=True)):
         if set_id not in by_set:
-            error = unknown_id(set_id, by_set, "the link", f"Use {some(by_set)}.", what="set")
+            error = unknown_id(set_id, by_set, "the result", f"Use {some(by_set)}.", what="set")
         elif item not in by_set[set_id]:
             error = unknown_id(item, by_set[set_id], f"the set {set_id!r}")
         else:

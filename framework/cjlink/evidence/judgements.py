@@ -26,7 +26,7 @@ from cjlink.model.evidence import ROW_COLUMNS, Evidence
 def read_judgements(
     source: Source | Table | Sequence[Source | Table] | Evidence,
     *,
-    items: Source | None = None,
+    items: Source | Table | None = None,
     columns: Mapping[str, str] | None = None,
     outcomes: Mapping[str, Values] | None = None,
     where: Mapping[str, Values] | None = None,
@@ -117,7 +117,7 @@ def _evidence(
     rows: pd.DataFrame,
     source_numbers: Ints,
     account: Account,
-    items: Source | None = None,
+    items: Source | Table | None = None,
     encoding: str | None = None,
     distinct_files: bool = False,
 ) -> Evidence:

@@ -1,6 +1,8 @@
 """Puts each judged item in its set, and checks that no item goes by two spellings."""
 
 from collections.abc import Iterable
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from cjlink.evidence.identity import error_at
 from cjlink.evidence.rows import text_frame
 from cjlink.evidence.spelling import ROUNDED, both, twins, unknown_id, without_zeros
 from cjlink.evidence.table import Texts, each
-from cjlink.model import limits
+from cjlink.model import Ints, limits
 
 Item = tuple[str, str]
 """A set and an ID."""
@@ -165,3 +167,9 @@ def _refuse_misspelt(rows: pd.DataFrame, set_id: str, names: list[str], doubtful
                 f"The ID {item!r} looks like a long number that a spreadsheet has rounded.",
                 "Export it again with the ID columns as text. If it is right, list it in --items.",
             )
+
+
+def item_positions(rows: pd.DataFrame, side: str, position: dict[Any, int]) -> Ints:
+    """The position of each row's item on side `A` or `B`, and −1 for one that has none."""
+    keys = zip(rows[f"{side}_set"].tolist(), rows[f"{side}_item"].tolist(), strict=True)
+    return np.fromiter(map(position.get, keys, repeat(-1)), np.intp, len(rows))

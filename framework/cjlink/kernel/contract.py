@@ -28,7 +28,8 @@ from cjlink.kernel.typed import untyped
 from cjlink.kernel.yaml_text import parse_yaml, read_yaml
 from cjlink.model.stamp import Change, ContractStamp, Status
 
-DEFAULT_CONTRACT = "standard@1"
+DEFAULT_CONTRACT = "standard@2"
+_UNSET = ("", None)
 _IDENTITY = ("schema", "id", "version", "extends", "reason")
 
 Overrides: TypeAlias = Mapping[str, Any] | Iterable[str]
@@ -73,7 +74,10 @@ class Contract:
     def values(self) -> dict[str, Any]:
         """`content`, with the keys that this cjlink knows and the contract predates."""
         known = {
-            k: v for terms in self._terms.values() for k, v in untyped(terms).items() if v != ""
+            k: v
+            for terms in self._terms.values()
+            for k, v in untyped(terms).items()
+            if v not in _UNSET
         }
         sections = {}
         for path, (kind, section) in self.plugin_sections.items():
@@ -270,7 +274,7 @@ def _resolved(
                 section |= spelt_out(section, kind, path, source)
         content |= untyped(terms)
     in_order = dict.fromkeys([*_IDENTITY, *tree, *content])
-    return {key: content[key] for key in in_order if content[key] != ""}
+    return {key: content[key] for key in in_order if content[key] not in _UNSET}
 
 
 def _has(tree: dict[str, Any], path: str) -> bool:

@@ -171,6 +171,55 @@ def _grades(
         _require(found.counts.sum(axis=1) == len(cohort.theta), "other than one grade an item")
 
 
+def _summary(found: model.Summary, size: int, name: str) -> None:
+    _finite(found.mean, (size,), name)
+    _sds(found.sd, (size,), name)
+    _interval(found.lower, found.upper, (size,), name)
+
+
+def _contrasts(found: model.Contrasts, size: int) -> None:
+    _is(found, model.Contrasts)
+    _summary(found.estimate, size, "differences")
+    _require(found.estimate.sd != 0, "a difference with an SD of zero; give NaN if it is not known")
+    _sds(found.from_judges, (size,), "shares of variance")
+    if found.population is not None:
+        _summary(found.population, size, "differences for the population")
+
+
+def _scale_fit(fit: model.ScaleFit, problem: model.ScaleProblem, _: object) -> None:
+    _is(fit, model.ScaleFit)
+    _summary(fit.items, problem.n_items, "items")
+    _summary(fit.sets, problem.n_sets, "sets")
+    _sds(fit.centred_sd, (problem.n_items,), "centred SDs")
+    _require((fit.items.sd != 0) | (problem.set_of == problem.origin), "an item's SD of zero")
+    _contrasts(fit.differences, len(problem.set_pairs[0]))
+    _finite(fit.doubtful, (problem.n_sets,), "flags")
+    if fit.draws is not None:
+        _finite(fit.draws, (len(fit.draws), problem.n_items), "draws")
+    for judges in (fit.sharpness, fit.caution, fit.side_bias):
+        _sds(np.abs(judges.mean), (problem.n_judges,), "judges")
+        _sds(judges.sd, (problem.n_judges,), "judges")
+    found = fit.constants
+    _is(found, model.ScaleConstants)
+    _finite(found.item_sd, (problem.n_sets,), "sets' SDs")
+    _finite(found.cluster_sd, problem.judge_clusters.shape, "clusters' SDs")
+    sizes = np.r_[found.thresholds[0], found.taste_sd, found.sharpness_sd, found.tie_share]
+    _require(np.r_[sizes, found.epsilon, 1 - found.epsilon] >= 0, "impossible constants")
+    _require(found.item_sd > 0, "an SD that is not positive")
+    _sampler(fit.sampler)
+    _require([*map(_numeric, fit.state.values())], "a state that is not all numeric arrays")
+    _require(storable(fit.diagnostics), "diagnostics that cannot be stored")
+
+
+def _scale_contrasts(found: model.Contrasts, *arguments: Any) -> None:
+    _contrasts(found, len(arguments[2]))
+
+
+def _scale_chances(p: Floats, *arguments: Any) -> None:
+    _finite(p, (2, len(arguments[2])), "probabilities")
+    _require((np.min(p, axis=0) >= 0) & (np.sum(p, axis=0) <= 1 + 1e-9), "impossible probabilities")
+
+
 def _sample(sample: model.Sample, *_: object) -> None:
     _is(sample, model.Sample)
     n_items = sample.n_hub + sample.n_spoke
@@ -194,6 +243,9 @@ _CHECKS: dict[tuple[str, str], Callable[..., None]] = {
     ("estimator", "fit"): _estimate,
     ("estimator", "predict"): _predictions,
     ("estimator", "contrast_covariance"): _contrast_covariance,
+    ("scaler", "fit"): _scale_fit,
+    ("scaler", "contrast"): _scale_contrasts,
+    ("scaler", "predict"): _scale_chances,
     ("ranker", "fit"): _ranking,
     ("calibrator", "fit"): _calibration,
     ("equater", "equate"): _equating,

@@ -18,6 +18,8 @@ from cjlink.model.rubric import (
     SimulatedGrades,
 )
 from cjlink.model.sampler import SamplerDiagnostics
+from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms
+from cjlink.model.scaler import Contrasts, ScaleFit, ScalePairs, ScaleProblem, Scaler, ScaleRows
 from cjlink.model.simulator import Rows, Sample, Simulator
 from cjlink.model.workers import Workers
 
@@ -33,6 +35,7 @@ __all__ = [
     "Cohort",
     "Comparison",
     "Comparisons",
+    "Contrasts",
     "Equater",
     "EquatingProblem",
     "Estimate",
@@ -63,6 +66,14 @@ __all__ = [
     "RubricSettings",
     "Sample",
     "SamplerDiagnostics",
+    "ScaleConstants",
+    "ScaleFit",
+    "ScalePairs",
+    "ScalePriors",
+    "ScaleProblem",
+    "ScaleRows",
+    "ScaleTerms",
+    "Scaler",
     "Side",
     "SimulatedGrades",
     "Simulator",

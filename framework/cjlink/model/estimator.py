@@ -151,6 +151,23 @@ class Summary:
         """
         return cls(mean, sd, mean - Z_95 * sd, mean + Z_95 * sd)
 
+    @classmethod
+    def empirical(cls, draws: Floats) -> Self:
+        """Summarise draws.
+
+        Parameters
+        ----------
+        draws : ndarray of float
+            The first axis runs over the draws.
+
+        Returns
+        -------
+        Summary
+            Its intervals leave 2.5% of the draws on each side.
+        """
+        lower, upper = np.quantile(draws, (0.025, 0.975), axis=0)
+        return cls(draws.mean(axis=0), draws.std(axis=0, ddof=1), lower, upper)
+
 
 @frozen(eq=False, kw_only=True)
 class Estimate:

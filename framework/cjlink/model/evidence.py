@@ -33,6 +33,8 @@ LEFT_OUT = {
     "self_pair": "an item against itself",
     "zero_count": "a count of 0",
     "extreme": "marked as extreme in a bank",
+    "in_two_sources": "already in an earlier source",
+    "no_outcome": "no outcome",
 }
 """Why a row may be left out in reading. A row is counted under the first reason that holds."""
 

@@ -9,3 +9,9 @@ MERCER = (
     "Mercer, S. H. (2026). Design: Adaptive Linking [R package vignette, pairwiseLLM]. "
     "Comprehensive R Archive Network. doi:10.32614/CRAN.package.pairwiseLLM"
 )
+
+
+RAO_KUPPER = (
+    "Rao, P. V., & Kupper, L. L. (1967). Ties in paired-comparison experiments: A generalization "
+    "of the Bradley–Terry model. Journal of the American Statistical Association, 62, 194–204."
+)

@@ -143,12 +143,12 @@ def after_heading(blocks: Iterable[Part], *parts: Part) -> list[Part]:
     return [*given[:at], *parts, *given[at:]]
 
 
-def shortened(part: Part) -> list[Part]:
+def shortened(part: Part, most: int = _MOST_ROWS) -> list[Part]:
     """A long table is cut short, so that the page stays small enough to send."""
-    if not isinstance(part, Table) or len(part.rows) <= _MOST_ROWS:
+    if not isinstance(part, Table) or len(part.rows) <= most:
         return [part]
-    note = f"These are the first {_MOST_ROWS} of {len(part.rows):,} rows. --json gives them all."
-    return [evolve(part, rows=part.rows[:_MOST_ROWS]), Paragraph(note, "aside")]
+    note = f"These are the first {most:,} of {len(part.rows):,} rows. --json gives them all."
+    return [evolve(part, rows=part.rows[:most]), Paragraph(note, "aside")]
 
 
 def sections_of(parts: Iterable[Part]) -> list[PageSection]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from io import StringIO
 from typing import TYPE_CHECKING
 
 from rich import box, progress, table
@@ -30,7 +31,29 @@ def _console(stderr: bool) -> Console:
 
 
 def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
-    console = _console(stderr)
+    _print(blocks, _console(stderr), stderr)
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    """What `show` would send to a file."""
+    text = StringIO()
+    _print(
+        blocks,
+        _Console(
+            file=text,
+            markup=False,
+            emoji=False,
+            highlight=False,
+            width=400,
+            force_jupyter=False,
+            force_terminal=False,
+        ),
+        False,
+    )
+    return text.getvalue().rstrip()
+
+
+def _print(blocks: Iterable[Block], console: Console, stderr: bool) -> None:
     for position, block in enumerate(blocks):
         if isinstance(block, Heading):
             console.print("\n" * (position > 0) + printable(block.text), style="bold underline")

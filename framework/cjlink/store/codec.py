@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_further
 from cjlink.kernel.formats import Upgrades, upgraded
+from cjlink.model import Summary
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
 from cjlink.store.plain import json_scalar
@@ -136,6 +137,7 @@ def _attributes(stored: dict[str, Any], cls: Any, version: int) -> dict[str, Any
 
 
 # The records that folders of every kind share.
+record(Summary, "mean sd lower upper")
 record(Change, "key old new")
 record(ContractStamp, "id version digest status changes")
 record(Build, "plugin distribution version source")

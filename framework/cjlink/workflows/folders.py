@@ -41,7 +41,7 @@ def load_result(folder: FolderPath) -> Result:
     Returns
     -------
     Result
-        A session, equating, reference, study run or sensitivity analysis.
+        A scale, session, equating, reference, study run or sensitivity analysis.
 
     Raises
     ------
@@ -63,7 +63,7 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
     ----------
     source : str, path or Contract, optional
         The `id@version` of a shipped contract, a YAML file, a contract's or a protocol's lock,
-        a result folder, or a contract that is loaded already. The default is `standard@1`.
+        a result folder, or a contract that is loaded already. The default is `standard@2`.
     overrides : mapping or iterable of str, optional
         Values by dotted key, or texts of the form `key=value`. Any that changes a value gives the
         contract the status `deviation`.
@@ -159,10 +159,12 @@ def restore_exports(writer: Writer | None) -> None:
         writer.export(exports_of(_opened(writer.previous)))
 
 
-def write_page(folder: FolderPath, *, tables: bool = False, name_judges: bool = False) -> Path:
+def write_page(
+    folder: FolderPath, *, tables: bool = False, unit: str | None = None, name_judges: bool = False
+) -> Path:
     """Make the page from what the folder holds, and the tables if asked or if any is lacking."""
     with writing(folder, None) as writer:
-        result, exports = _opened(writer.previous or load(folder)), writer.exports
+        result, exports = _opened(writer.previous or load(folder)).in_unit(unit), writer.exports
         lacking = not _has_tables(exports) or exports.missing or exports.stale
         files = exports_of(result) if tables or lacking else {}
         writer.export(files | {PAGE: result.to_html(name_judges=name_judges)})

@@ -1,6 +1,6 @@
 """What every workflow gives the rest of the program, and what every result can do."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -72,6 +72,8 @@ class Workflow(Generic[ResultT]):
         The result's conclusions, and what they depend on.
     summarise, as_json, export, report : callable
         The result as blocks of text, as JSON, as tables by file name, and as a page.
+    predict : callable, optional
+        The chances for a table of pairs, given the keywords `estimators` and `encoding`.
     """
 
     load: Callable[[Stored], ResultT]
@@ -88,6 +90,7 @@ class Workflow(Generic[ResultT]):
     as_json: Callable[[ResultT], dict[str, Any]]
     export: Callable[[ResultT], dict[str, pd.DataFrame]]
     report: Callable[[Any], "Report"]
+    predict: Callable[..., pd.DataFrame] | None = None
 
 
 def workflow_named(name: str) -> Workflow[Any]:
@@ -125,6 +128,12 @@ class Result(Reported):
 
     def with_lineage(self, lineage: Lineage) -> Self:
         return evolve(self, lineage=lineage)  # type: ignore[misc]
+
+    def in_unit(self, unit: str | Sequence[float] | None) -> Self:
+        """The result with its figures restated. None keeps them as they are."""
+        if unit is not None:
+            raise InputError(f"A stored {self.kind} has one unit.", "Leave out --unit.")
+        return self
 
     def stored_in(self, folder: Path) -> Self:
         """The result as it is once it has been saved there."""

@@ -34,7 +34,7 @@ def reanalyse(
     Parameters
     ----------
     source : Result or path
-        A link, cohort, reference, equating or study run, or its folder. It is left untouched.
+        A result of any kind, or its folder. It is left untouched.
     out : path, optional
         A new folder for the reanalysis.
     contract : Contract, str or path, optional
@@ -42,7 +42,7 @@ def reanalyse(
     overrides : mapping or iterable of str, optional
         Values to change in that contract, by dotted key or as `key=value`.
     estimators : str or sequence of str, optional
-        For a link: other estimators than the stored ones.
+        For a link: other estimators than the stored ones. For a scale: another method.
     seed : int, optional
         Without it, the stored seed.
     jobs : int, default 1
@@ -129,5 +129,6 @@ def new_folder(out: FolderPath | None, kind: str) -> Iterator[Writer | None]:
 def refuse_estimators(request: Request) -> None:
     if request.estimators:
         raise InputError(
-            "Only a link can be reanalysed by other estimators.", "Leave out --estimator."
+            "Only a link or a scale can be reanalysed by another estimator.",
+            "Leave out --estimator.",
         )

@@ -82,7 +82,7 @@ def _posterior(
         terms=[ep.RankOne(offset, prior.sd**-2.0, prior.mean)],
     )
     propagation = ep.Propagation(design, settings)
-    fit = propagation.fit(problem.judge.epsilon)
+    fit = propagation.fit(ep.Wins(problem.judge.epsilon))
     diagnostics |= {"convergence_code": 0, "sweeps": fit.sweeps, "shape_sd": [hub.sd, spoke.sd]}
     if problem.informative:
         _check(ContrastCheck(fit, offset, np.heaviside(offset, 0), prior), settings, diagnostics)

@@ -20,7 +20,7 @@ from cjlink.model import (
     helmert,
 )
 from cjlink.model.logistic import logistic
-from cjlink_plugins.descriptions import HOFFMAN_GELMAN, VEHTARI, joint_text, nuts_text
+from cjlink_plugins.descriptions import HOFFMAN_GELMAN, VEHTARI, audited_nuts_text, joint_text
 from cjlink_plugins.numerics import nuts
 from cjlink_plugins.numerics.posterior import JointPosterior
 
@@ -38,12 +38,7 @@ class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
     Settings = nuts.NutsSettings
 
     def describe(self, settings: nuts.NutsSettings, facts: Mapping[str, Any]) -> str:
-        how = (
-            f"by {nuts_text(settings)} and {settings.draws:,} draws kept from each, and was held "
-            "to the contract's limits on R-hat, effective sample size (Vehtari et al., 2021) and "
-            "divergences"
-        )
-        return joint_text(how, facts)
+        return joint_text(audited_nuts_text(settings), facts)
 
     def fit(self, problem: LinkProblem, settings: nuts.NutsSettings) -> Estimate:
         posterior, prior = JointPosterior(problem), problem.offset_prior
@@ -59,7 +54,10 @@ class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
         state = {"free_draws": free_draws, "n_hub": np.array(problem.n_hub)}
         offset = Summary.normal(prior.mean, prior.sd)
         if problem.informative:
-            offset, items = _empirical(free_draws[..., 0].ravel()), _empirical(_item_draws(state))
+            offset, items = (
+                Summary.empirical(free_draws[..., 0].ravel()),
+                Summary.empirical(_item_draws(state)),
+            )
         elif problem.judge.epsilon == 1:
             state["prior_sd"] = posterior.prior_sd
             items = _prior_items(problem, posterior.origin)
@@ -106,10 +104,6 @@ def _item_draws(state: Arrays) -> Floats:
     return helmert.to_items(free.reshape(-1, free.shape[-1]), int(state["n_hub"]))
 
 
-def _empirical(draws: Floats) -> Summary:
-    return Summary(draws.mean(axis=0), draws.std(axis=0, ddof=1), *np.quantile(draws, _TAILS, 0))
-
-
 def _prior_items(problem: LinkProblem, mean: Floats) -> Summary:
     sizes = np.array([problem.n_hub, problem.n_spoke])
     variance = np.square(problem.shape_sd) * (1 - 1 / sizes) + [0, problem.offset_prior.sd**2]
@@ -119,7 +113,10 @@ def _prior_items(problem: LinkProblem, mean: Floats) -> Summary:
 def _factorised_items(free_draws: Floats, n_hub: int, prior: NormalPrior) -> Summary:
     """Sampled shapes, with the offset's exact prior added to the spoke's."""
     free = np.concatenate(free_draws)
-    hub, shapes = _empirical(helmert.to_shape(free[:, 1:n_hub])), helmert.to_shape(free[:, n_hub:])
+    hub, shapes = (
+        Summary.empirical(helmert.to_shape(free[:, 1:n_hub])),
+        helmert.to_shape(free[:, n_hub:]),
+    )
     lower, upper = ([_sum_quantile(item, prior, tail) for item in shapes.T] for tail in _TAILS)
     return Summary(
         np.r_[hub.mean, prior.mean + shapes.mean(axis=0)],

@@ -1,8 +1,10 @@
 """Phase A without a sampler: scores and β by expectation propagation, ε and the SDs integrated."""
 
+from functools import partial
+
 import numpy as np
 from attrs import asdict, field, frozen
-from attrs.validators import deep_iterable, ge, gt, lt, min_len
+from attrs.validators import ge
 
 from cjlink.model import (
     BetaPrior,
@@ -18,21 +20,13 @@ from cjlink.model import (
 )
 from cjlink_plugins.descriptions import MINKA
 from cjlink_plugins.numerics import ep
-from cjlink_plugins.numerics.ep.lapse import LapsePosterior, interpolation, lapse_posterior
+from cjlink_plugins.numerics.ep.lapse import LapseSettings, span_epsilon, start_between
 from cjlink_plugins.numerics.ep.linear_response import refit
 
 
 @frozen
-class RankingEpSettings(ep.EpSettings):
-    tolerance: float = field(default=1e-3, validator=gt(0))
+class RankingEpSettings(LapseSettings):
     draws: int = field(default=1000, validator=ge(2))
-    epsilon_quantiles: tuple[float, ...] = field(
-        default=(0.5, 0.95, 0.05), validator=deep_iterable([gt(0), lt(1)], min_len(2))
-    )
-    """The quantiles of ε's posterior that must each have a fit nearby."""
-    epsilon_gap: float = field(default=0.6, validator=gt(0))
-    """How near, in posterior SDs."""
-    max_epsilon_fits: int = field(default=30, validator=ge(2))
 
 
 class _Fit:
@@ -41,14 +35,13 @@ class _Fit:
     def __init__(
         self, propagation: ep.Propagation, epsilon: float, others: list["_Fit"], rough: bool
     ) -> None:
-        design, start, guess = propagation.design, None, 0.0
+        design, start = propagation.design, None
+        guess: Floats | float = 0.0
+        tolerance = propagation.settings.side_tolerance if rough else None
         if others:
-            fitted = np.array([other.posterior.epsilon for other in others])
-            shares = interpolation(fitted, np.clip([epsilon], fitted[0], fitted[-1]))[0]
-            sites = [other.posterior.sites for other in others]
-            start = sites[0].unpack(shares @ [np.concatenate(each) for each in sites])
+            shares, start = start_between([other.posterior for other in others], epsilon)
             guess = shares @ [other.site_response for other in others]
-        self.posterior: ep.Posterior = propagation.fit(epsilon, start, rough)
+        self.posterior: ep.Posterior = propagation.fit(ep.Wins(epsilon), start, tolerance)
         log_sd, n_items = self.posterior.sites.log_sd, len(design.group_of)
         self.site_response: Floats | float = 0.0
         self.log_sd_variance, self.sd_loading = np.zeros_like(log_sd), np.zeros(n_items)
@@ -66,29 +59,6 @@ class _Fit:
             self.log_factor = ((variance + np.log(variance)) / 2 - log_sd).sum()
         # The sweeps put each log SD one variance above its mean, which suits the variances.
         self.log_sd_mean = log_sd - self.log_sd_variance
-
-
-def _span_epsilon(
-    propagation: ep.Propagation, prior: BetaPrior, settings: RankingEpSettings
-) -> tuple[LapsePosterior, list[_Fit]]:
-    """The posterior of ε, and the fits that span it, in order of ε."""
-    count, epsilon = propagation.design.count, prior.a / (prior.a + prior.b)
-    fits: list[_Fit] = []
-    for _ in range(settings.max_epsilon_fits):
-        fits.append(_Fit(propagation, epsilon, fits, rough=True))
-        fits.sort(key=lambda fit: fit.posterior.epsilon)
-        fitted = np.array([fit.posterior.epsilon for fit in fits])
-        slopes = np.array([count @ fit.posterior.epsilon_slope for fit in fits])
-        log_factors = np.array([fit.log_factor for fit in fits])
-        curvature = float(count @ fits[0].posterior.epsilon_slope ** 2)
-        lapse = lapse_posterior(prior, fitted, slopes, log_factors, curvature)
-        wanted = lapse.quantiles(settings.epsilon_quantiles)
-        lacking = np.abs(wanted[:, None] - fitted).min(axis=1) > settings.epsilon_gap * lapse.sd
-        if not lacking.any():
-            return lapse, fits
-        epsilon = float(wanted[lacking][0])
-    message = "The posterior of ε was not spanned within max_epsilon_fits."
-    raise FitFailure("ep_not_converged", message)
 
 
 class EpBtl(Ranker[RankingEpSettings]):
@@ -133,7 +103,9 @@ def _ranking(problem: RankingProblem, settings: RankingEpSettings, n_draws: int)
     design, items = _design(problem, beta.mean), slice(sum(problem.sizes))
     propagation = ep.Propagation(design, settings)
     if isinstance(problem.epsilon, BetaPrior):
-        lapse, fits = _span_epsilon(propagation, problem.epsilon, settings)
+        prior, fit_at = problem.epsilon, partial(_Fit, propagation, rough=True)
+        first = fit_at(prior.a / (prior.a + prior.b), [])
+        lapse, fits = span_epsilon(prior, first, fit_at, settings)
         epsilon = Moments(lapse.mean, lapse.sd)
         with_epsilon = lapse.loading(np.array([fit.posterior.mean for fit in fits]))
         log_sd_with_epsilon = lapse.loading(np.array([fit.log_sd_mean for fit in fits]))

@@ -62,7 +62,7 @@ def _judge_parts(judges: pd.DataFrame, prefix: str) -> Iterator[Part]:
         f"were fitted to, so compare a judge with the panel (dashed, {number(usual, 2)}), not "
         "with 1. A flag allows for how much a judge did, which pairs they saw, and the size of the "
         f"panel: a sound panel gets one at most about 1 time in {1 / FALSE_ALARM:g}.",
-        lambda: _judges_chart(judges, ("judgements", "infit", "misfit"), "Infit", usual),
+        lambda: judges_chart(judges, ("judgements", "infit", "misfit"), "Infit", usual),
     )
     if len(ordered):
         lean = ordered.assign(lean=100 * (ordered["first_share"] - ordered["first_expected"]))
@@ -72,7 +72,7 @@ def _judge_parts(judges: pd.DataFrame, prefix: str) -> Iterator[Part]:
             "Whether a judge favours one side",
             "Above the line, a judge chose the item shown first more often than the model "
             "predicts; below it, the item shown second.",
-            lambda: _judges_chart(lean, columns, "Extra first choices per 100", 0),
+            lambda: judges_chart(lean, columns, "Extra first choices per 100", 0),
         )
     if 0 < len(flagged) <= _MOST_FLAGGED:
         yield judge_rows(flagged.to_dict("records"), len(ordered) > 0)
@@ -81,9 +81,7 @@ def _judge_parts(judges: pd.DataFrame, prefix: str) -> Iterator[Part]:
     yield Fold(f"All {len(judges):,} judges", shortened(table))
 
 
-def _judges_chart(
-    judges: pd.DataFrame, columns: Sequence[str], measure: str, usual: float
-) -> Chart:
+def judges_chart(judges: pd.DataFrame, columns: Sequence[str], measure: str, usual: float) -> Chart:
     """Against their workloads or, where those are alike and would hide the judges, in order."""
     workload, y, flag = columns
     alike = judges[workload].quantile(0.9) < 1.5 * judges[workload].quantile(0.1)

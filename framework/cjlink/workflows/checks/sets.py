@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import frozen
 
 from cjlink.model import Floats, Ints, Judge, Mask
-from cjlink.model.arrays import sum_by
+from cjlink.model.arrays import components, sum_by
 from cjlink.model.evidence import Evidence
 from cjlink.model.logistic import logistic
 from cjlink.workflows.checks.judges import judge_table
@@ -79,7 +79,7 @@ class Checker:
         if scores:
             self.add_rows(within, [set_id], scores.points)
         joining, judged = scores.rows if scores else within, members[self._judged[members] > 0]
-        group = _components(self._a[joining], self._b[joining], len(self._set_of))[judged]
+        group = components(self._a[joining], self._b[joining], len(self._set_of))[judged]
         groups, sizes = np.unique(group, return_counts=True)
         apart = judged[group != groups[sizes.argmax()]] if len(sizes) > 1 and joining.any() else []
         check = SetCheck(
@@ -107,13 +107,3 @@ class Checker:
         }
         judges = judge_table(self._rows, p, self._group)
         return Checks(sets=tuple(self._sets), judges=judges, extremes=pd.DataFrame(extremes))
-
-
-def _components(a: Ints, b: Ints, size: int) -> Ints:
-    """For each item, the lowest item that rows join it to. scipy's takes too long to import."""
-    label = np.arange(size)
-    while (label[a] != label[b]).any():
-        np.minimum.at(label, np.maximum(label[a], label[b]), np.minimum(label[a], label[b]))
-        while (label[label] != label).any():
-            label = label[label]
-    return label

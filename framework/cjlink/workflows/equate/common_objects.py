@@ -7,9 +7,9 @@ import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence import ITEM_HEADINGS, Source, read_table, unknown_id
+from cjlink.evidence.row_forms import loosely_spelt
 from cjlink.evidence.spelling import both
 from cjlink.workflows.equate.anchors import SIDES, IDs, distinct_ids
-from cjlink.workflows.link.hub_rows import loosely_spelt
 
 _PAIR_HEADINGS = (
     ("first", "object_1", "id_1", "item_1", "first_id"),

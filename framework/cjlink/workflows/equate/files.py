@@ -12,12 +12,12 @@ from cjlink.evidence.account import other_encoding
 from cjlink.evidence.judgements import read_apart
 from cjlink.evidence.layouts import by_position
 from cjlink.evidence.options import ReadingOptions, parse_side_where
+from cjlink.evidence.row_forms import without_folders
 from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, SIDES, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
 from cjlink.workflows.equate.inputs import SideInput
 from cjlink.workflows.equate.record import load_equating
-from cjlink.workflows.link.hub_rows import without_folders
 
 
 @frozen(kw_only=True)

@@ -13,7 +13,7 @@ from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.findings import Finding, Findings, table_findings
 from cjlink.workflows.lineage import Analysis, Conclusion, direction
-from cjlink.workflows.link.reading import further_faults
+from cjlink.workflows.reading import further_faults
 
 _NUMBERS = "shift shift_se shift_df shift_lower shift_upper scale scale_se alpha confidence"
 _LABELS = "shift_method shift_setting p_adjust resampling independent n_common"

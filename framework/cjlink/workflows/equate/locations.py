@@ -10,7 +10,7 @@ from cjlink.model import Floats, Side
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import BtlFit
 from cjlink.workflows.equate.result import SideSummary
-from cjlink.workflows.link.reading import soft_judgements
+from cjlink.workflows.reading import soft_judgements
 
 
 @frozen(eq=False)

@@ -10,7 +10,7 @@ from cjlink.errors import some
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number
 from cjlink.workflows.equate.result import Equating, SideSummary
-from cjlink.workflows.link.reading import reading_blocks, soft_text
+from cjlink.workflows.reading import reading_blocks, soft_text
 
 MOST_ROWS = 30
 _ON_UNIT = ("unit_differs", "unit_or_drift")

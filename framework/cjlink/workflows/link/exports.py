@@ -10,9 +10,9 @@ from cjlink.kernel.digests import digest_evidence, named_fields
 from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.ledger import EarlierLink
 from cjlink.workflows.link.link import Link, descending_ranks
-from cjlink.workflows.link.reading import soft_judgements
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.stopping import assess_stopping
+from cjlink.workflows.reading import soft_judgements
 
 _OFFSET_NUMBERS = ["delta_mean", "delta_sd", "delta_lower", "delta_upper"]
 

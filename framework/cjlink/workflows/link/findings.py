@@ -12,8 +12,8 @@ from cjlink.model.stamp import Stamp
 from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.link.link import Link, global_item_id
 from cjlink.workflows.link.phase_a_result import PhaseA
-from cjlink.workflows.link.reading import further_faults
 from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.reading import further_faults
 
 # The SE of a Normal 2.5% quantile, in SDs, from one independent draw.
 _QUANTILE_SE = 2.67

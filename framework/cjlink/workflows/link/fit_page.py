@@ -1,8 +1,6 @@
 """Whether a link's fit can be trusted: its predictions, and its numerical diagnostics."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,8 @@ from cjlink.errors import CjlinkError
 from cjlink.model import Floats
 from cjlink.report.blocks import Heading, Paragraph, Table
 from cjlink.report.page import Fold, Part, Plot
-from cjlink.report.text import MISSING, number
+from cjlink.report.samplers import sampler_parts
+from cjlink.report.text import number
 from cjlink.workflows.link.leave_one_out import left_out_probabilities
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.plots import calibration_bins, calibration_chart
@@ -20,15 +19,6 @@ from cjlink.workflows.link.result import win_probabilities
 from cjlink.workflows.link.session import LinkSession
 
 _OPEN_ROWS = 12
-_SAMPLER_CHECKS = {
-    "max_divergences": ("divergences", 0),
-    "max_rhat": ("R-hat", 3),
-    "min_ess_bulk": ("bulk ESS", 0),
-    "min_ess_tail": ("tail ESS", 0),
-    "min_ebfmi": ("E-BFMI", 2),
-    "max_treedepth_fraction": ("at full depth", 3),
-    "max_mcse_over_sd": ("MCSE/SD", 3),
-}
 _FITTED_CAPTION = (
     "Judgements across the sets are grouped by the chance given to the spoke's item. A mark on "
     "the dashed line won as often as predicted; bars are 95% intervals. Each judgement is "
@@ -120,33 +110,3 @@ def _findings(link: Link) -> str:
     if isinstance(sweeps := diagnostics.details.get("sweeps"), int):
         found.append(f"{sweeps} sweeps")
     return "; ".join([*found, *(warning.code for warning in diagnostics.warnings)])
-
-
-def sampler_parts(audits: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Part]:
-    if not audits:
-        yield Paragraph("No sampler ran, so there are no sampler diagnostics.", "aside")
-        return
-    rows = []
-    for limits, alike in groupby(audits, lambda named: _limits(named[1])):
-        for name, audit in alike:
-            rows.append([name, *(_checked(audit, key) for key in _SAMPLER_CHECKS)])
-        rows.append(["limit", *limits])
-    yield Table(["sampler", *(name for name, _ in _SAMPLER_CHECKS.values())], rows)
-    yield Paragraph(
-        "Each figure is the worst over the run's parameters or chains. R-hat near 1 means that "
-        "the chains agree, and ESS is how many independent draws they are worth.",
-        "aside",
-    )
-
-
-def _limits(audit: dict[str, Any]) -> list[str]:
-    return [
-        f"{'≤' if key.startswith('max') else '≥'} {audit['checks'][key]['threshold']:,g}"
-        for key in _SAMPLER_CHECKS
-    ]
-
-
-def _checked(audit: dict[str, Any], key: str) -> str:
-    check, digits = audit["checks"][key], _SAMPLER_CHECKS[key][1]
-    value = MISSING if check["value"] is None else number(float(check["value"]), digits)
-    return value if check["passed"] else f"{value} (failed)"

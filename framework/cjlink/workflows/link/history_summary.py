@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, number
 from cjlink.workflows.link.exports import compared_links, item_changes
-from cjlink.workflows.link.reading import (
+from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.stopping import assess_stopping
+from cjlink.workflows.reading import (
     excluded_elsewhere,
     reading_blocks,
     soft_judgements,
     soft_text,
 )
-from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.stopping import assess_stopping
 
 
 def progress_blocks(session: LinkSession) -> Iterator[Block]:

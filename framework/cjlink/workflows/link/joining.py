@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError, some
-from cjlink.evidence import read_judgements, unknown_id
+from cjlink.evidence import read_judgements, row_forms, unknown_id
 from cjlink.evidence.account import other_encoding, with_encodings
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.sets import Item, as_items, item_frame
 from cjlink.model.evidence import Evidence
-from cjlink.workflows.link import hub_rows
 from cjlink.workflows.link.reference import FrozenHub
 
 Spokes: TypeAlias = str | Sequence[str] | None
@@ -32,7 +31,7 @@ def joined_evidence(
         alias, new = "", _in_two_sets(new, frozen, spoke)
     else:
         alias = _hub_name(as_items(new.items), frozen, hub)
-        new = hub_rows.regrouped(new, lambda item: frozen.set_id if item[0] == alias else item[0])
+        new = row_forms.regrouped(new, lambda item: frozen.set_id if item[0] == alias else item[0])
     return _joined(new, frozen, reading.get("distinct_files", False)), alias
 
 
@@ -78,9 +77,9 @@ def _hub_name(items: Iterable[Item], frozen: FrozenHub, hub: str | None) -> str:
 def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: Spokes) -> Evidence:
     """Every item that the reference does not know joins one spoke."""
     known = set(frozen.item_ids)
-    spellings = {hub_rows.loosely_spelt(item) for item in known}
+    spellings = {row_forms.loosely_spelt(item) for item in known}
     for item in new.items["item_id"]:
-        if item not in known and hub_rows.loosely_spelt(item) in spellings:
+        if item not in known and row_forms.loosely_spelt(item) in spellings:
             error = unknown_id(item, frozen.item_ids, "the reference")
             mend = "Spell it as the reference does or, if it is new work, list it in --items."
             raise InputError(error.cause, mend, new.rows["file"].iloc[0])
@@ -88,7 +87,7 @@ def _in_two_sets(new: Evidence, frozen: FrozenHub, spoke: Spokes) -> Evidence:
     if name == frozen.set_id:
         cause = f"The spoke and the reference are both called {frozen.set_id!r}."
         raise InputError(cause, "Give the new work another name with --spoke.")
-    return hub_rows.regrouped(new, lambda item: frozen.set_id if item[1] in known else name)
+    return row_forms.regrouped(new, lambda item: frozen.set_id if item[1] in known else name)
 
 
 def _joined(new: Evidence, frozen: FrozenHub, distinct_files: bool) -> Evidence:
@@ -97,7 +96,7 @@ def _joined(new: Evidence, frozen: FrozenHub, distinct_files: bool) -> Evidence:
     for item in new.item_ids(hub):
         if item not in known:
             raise unknown_id(item, frozen.item_ids, "the reference", _FROZEN, file, what="hub item")
-    if (repeated := hub_rows.within(rows, hub)).any():
+    if (repeated := row_forms.within(rows, hub)).any():
         # A hub item that has moved to a spoke would bring its rows again, as cross rows.
         missing = {item for _, item in _judged(own)} - {*new.item_ids(hub)}
         if moved := sorted(missing & set(new.items["item_id"])):
@@ -113,7 +112,7 @@ def _contents(rows: pd.DataFrame, other: pd.DataFrame) -> list[Hashable]:
     """What each row says, as far as both tables record it."""
     ordered = bool(rows["ordered"].all() and other["ordered"].all())
     judged = (rows["judge"] != "").all() and (other["judge"] != "").all()
-    told = hub_rows.one_way_round(rows.assign(ordered=ordered)).fillna({"y_A": -1})
+    told = row_forms.one_way_round(rows.assign(ordered=ordered)).fillna({"y_A": -1})
     columns = ["A_item", "B_item", "outcome", "y_A", *["judge"] * bool(judged)]
     return list(told[columns].itertuples(index=False, name=None))
 
@@ -125,7 +124,7 @@ def _refuse_changed(repeated: pd.DataFrame, frozen: pd.DataFrame, by_id: bool) -
     left: Counter[Hashable] = Counter()
     for content, count in zip(known, frozen["count"], strict=True):
         left[content] += count
-    own_ids = repeated["observation_id"].where(hub_rows.has_own_id(repeated))
+    own_ids = repeated["observation_id"].where(row_forms.has_own_id(repeated))
     for at, (content, name, count) in enumerate(zip(said, own_ids, repeated["count"], strict=True)):
         left[content] -= count
         if with_id.get(name, content) != content:

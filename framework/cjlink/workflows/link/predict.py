@@ -8,11 +8,11 @@ import pandas as pd
 from cjlink.errors import InputError
 from cjlink.evidence import Source, read_pairs
 from cjlink.evidence.reader import file_of
+from cjlink.evidence.sets import item_positions
 from cjlink.model import Mask, Pairs
 from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import win_probabilities
-from cjlink.workflows.link.selection import item_positions
 from cjlink.workflows.link.session import LinkSession
 
 

@@ -2,15 +2,15 @@
 
 from attrs import evolve, frozen
 
+from cjlink.evidence.row_forms import without_folders
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.trees import with_values
-from cjlink.model import Judge, Summary
+from cjlink.model import Judge
 from cjlink.store.codec import record
 from cjlink.store.folder import Stored
 from cjlink.store.manifest import removed_method
 from cjlink.workflows.lineage import Lineage, lineage_in
 from cjlink.workflows.link.conclusions import offset_conclusion, session_analysis
-from cjlink.workflows.link.hub_rows import without_folders
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.ledger import EarlierLink, Ledger, Parent, ProbeScore, Refit
 from cjlink.workflows.link.link import Diagnostics, Link, Offset, Provenance
@@ -84,7 +84,6 @@ def _with_parent_as_original(session: LinkSession) -> LinkSession:
 record(_Choices, "estimators seed links")
 record(LinkInput, "evidence hub spokes points draws reference")
 record(Judge, "beta epsilon")
-record(Summary, "mean sd lower upper")
 record(Offset, "delta_mean delta_sd delta_lower delta_upper identification")
 record(
     Diagnostics,

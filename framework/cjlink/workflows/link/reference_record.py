@@ -3,13 +3,13 @@
 from attrs import evolve
 
 from cjlink.errors import CheckError, InputError
+from cjlink.evidence.row_forms import one_way_round
 from cjlink.kernel.digests import digest, digest_arrays, digest_rows, digest_texts, named_fields
 from cjlink.model import Moments, RubricCalibration
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.store.plain import plain
 from cjlink.workflows.lineage import lineage_in
-from cjlink.workflows.link.hub_rows import one_way_round
 from cjlink.workflows.link.link import Caution, global_item_id
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
 from cjlink.workflows.link.reference import FrozenHub

@@ -2,17 +2,14 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from itertools import repeat
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
 from cjlink.evidence.identity import error_at
-from cjlink.evidence.sets import as_items
+from cjlink.evidence.sets import as_items, item_positions
 from cjlink.kernel.digests import RowDigests
-from cjlink.model import Comparisons, Ints, Mask
+from cjlink.model import Comparisons, Mask
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.terms import EvidenceRules
 
@@ -144,9 +141,3 @@ class Selection:
         idle = self._among({self.input.hub, *self.input.spokes})[self._set_of]
         idle[np.r_[self.a[self.usable], self.b[self.usable]]] = False
         return [keys[i] for i in np.flatnonzero(idle)]
-
-
-def item_positions(rows: pd.DataFrame, side: str, position: dict[Any, int]) -> Ints:
-    """The position of each row's item on side `A` or `B`, and −1 for one that has none."""
-    keys = zip(rows[f"{side}_set"].tolist(), rows[f"{side}_item"].tolist(), strict=True)
-    return np.fromiter(map(position.get, keys, repeat(-1)), np.intp, len(rows))

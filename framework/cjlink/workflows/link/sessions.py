@@ -10,7 +10,9 @@ from attrs import evolve
 
 from cjlink.errors import InputError, nearest
 from cjlink.evidence import Source, read_judgements
+from cjlink.evidence.continuation import continued_reading, extended_rows
 from cjlink.evidence.identity import refuse_reexport
+from cjlink.evidence.row_forms import without_folders
 from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_evidence
@@ -20,9 +22,8 @@ from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, holds_result, load, stored_kind
 from cjlink.store.writer import Writer, writing, writing_if
 from cjlink.workflows.folders import restore_exports, save_result
-from cjlink.workflows.link.extension import continued_reading, extended_rows, extended_run
+from cjlink.workflows.link.extension import extended_run
 from cjlink.workflows.link.fit import first_run, fit_links
-from cjlink.workflows.link.hub_rows import without_folders
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.ledger import Ledger, Refit, SpokeStatus
 from cjlink.workflows.link.probes import refuse_overlap, score_probes

@@ -15,14 +15,14 @@ from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
 from cjlink.workflows.link.link import Link
-from cjlink.workflows.link.reading import (
+from cjlink.workflows.link.session import LinkSession, score_sources
+from cjlink.workflows.link.terms import JudgeSource
+from cjlink.workflows.reading import (
     excluded_elsewhere,
     reading_blocks,
     soft_judgements,
     soft_text,
 )
-from cjlink.workflows.link.session import LinkSession, score_sources
-from cjlink.workflows.link.terms import JudgeSource
 
 _NOT_LINKED = {
     "prior_only": "no judgement crosses to the hub",

@@ -7,6 +7,7 @@ from cjlink.workflows.link.conclusions import session_analysis
 from cjlink.workflows.link.exports import session_json, session_tables
 from cjlink.workflows.link.findings import session_faults, session_findings, session_steps
 from cjlink.workflows.link.fit import refitted
+from cjlink.workflows.link.predict import predict_session
 from cjlink.workflows.link.reanalysis import rebuilt_session
 from cjlink.workflows.link.record import open_session, session_parts
 from cjlink.workflows.link.session import LinkSession
@@ -37,4 +38,5 @@ LINK = Workflow(
     as_json=session_json,
     export=session_tables,
     report=_report,
+    predict=predict_session,
 )

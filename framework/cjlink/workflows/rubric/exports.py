@@ -9,8 +9,8 @@ from attrs.filters import exclude
 
 from cjlink.kernel.digests import named_fields
 from cjlink.workflows.link.checks import check_hub
-from cjlink.workflows.link.reading import soft_judgements
 from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.reading import soft_judgements
 from cjlink.workflows.rubric.result import Transport
 
 

@@ -21,8 +21,8 @@ from cjlink.kernel.registry import registry
 from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.link import Caution
-from cjlink.workflows.link.reading import encodings_text
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
+from cjlink.workflows.reading import encodings_text
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.rubric.grading import cross_validated, method_of, point_method
 from cjlink.workflows.rubric.levels import Levels, checked_levels

@@ -3,8 +3,8 @@
 import numpy as np
 from attrs import evolve
 
+from cjlink.evidence.row_forms import within
 from cjlink.kernel.digests import digest_rows
-from cjlink.workflows.link.hub_rows import within
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult, plugin_of
 

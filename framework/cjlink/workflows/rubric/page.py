@@ -9,10 +9,10 @@ from cjlink.report.blocks import Heading, Paragraph
 from cjlink.report.charts import label
 from cjlink.report.page import Part, Plot, Report, after_heading
 from cjlink.report.provenance import stamped_report
+from cjlink.report.samplers import sampler_parts
 from cjlink.report.text import counted
 from cjlink.workflows.checks.page import check_parts
 from cjlink.workflows.link.checks import check_hub
-from cjlink.workflows.link.fit_page import sampler_parts
 from cjlink.workflows.link.methods import sets_named
 from cjlink.workflows.link.page import link_report
 from cjlink.workflows.link.reference import FrozenHub

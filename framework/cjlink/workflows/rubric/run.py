@@ -12,6 +12,7 @@ from cjlink.evidence import Source, read_judgements, read_labels, read_points
 from cjlink.evidence.account import encoding_of, with_encodings
 from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
+from cjlink.evidence.row_forms import regrouped, within, without_folders
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.model import Workers
 from cjlink.model.estimator import Needs
@@ -22,7 +23,6 @@ from cjlink.store.folder import FolderPath
 from cjlink.store.writer import writing_if
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.folders import load_contract, save_result
-from cjlink.workflows.link.hub_rows import regrouped, within, without_folders
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.phase_a import run_phase_a

@@ -7,9 +7,9 @@ import pandas as pd
 
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
-from cjlink.workflows.link.reading import reading_blocks, soft_judgements, soft_text
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import Agreement
+from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
 from cjlink.workflows.rubric.result import LabelCheck, Transport
 
 _AGREEMENT = ["items", "exact", "within one level", "quadratic kappa"]

@@ -6,11 +6,11 @@ from attrs import evolve
 
 from cjlink.workflows.interface import Workflow
 from cjlink.workflows.link.findings import session_findings, session_steps
-from cjlink.workflows.link.reading import further_faults
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import load_reference, open_reference
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.workflow import LINK
+from cjlink.workflows.reading import further_faults
 from cjlink.workflows.rubric.exports import reference_json, reference_tables
 from cjlink.workflows.rubric.findings import (
     cohort_analysis,

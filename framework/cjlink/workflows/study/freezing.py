@@ -14,8 +14,8 @@ from cjlink.kernel.yaml_text import read_yaml
 from cjlink.model.evidence import ReadingRecord
 from cjlink.report.text import yaml_text
 from cjlink.store.folder import FolderPath
-from cjlink.workflows.link.reading import choice_sentences
 from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.reading import choice_sentences
 from cjlink.workflows.study.conditions import level_text, levels_text
 from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, without_blanks
 from cjlink.workflows.study.plan import Plan

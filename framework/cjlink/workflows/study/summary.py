@@ -5,7 +5,7 @@ from itertools import groupby
 
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, number, percent
-from cjlink.workflows.link.reading import reading_blocks
+from cjlink.workflows.reading import reading_blocks
 from cjlink.workflows.study.conditions import level_text, levels_text
 from cjlink.workflows.study.figures import difference_table
 from cjlink.workflows.study.plan import Measure

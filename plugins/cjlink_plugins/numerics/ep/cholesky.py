@@ -16,15 +16,7 @@ from cjlink.model import Floats, Ints
 from cjlink.model.arrays import sum_by
 from cjlink_plugins.numerics.dense import cholesky_in_place, mirror_in_place
 from cjlink_plugins.numerics.ep.design import Design, Sites, SparseRows
-
-
-class Solution(NamedTuple):
-    """Of the covariance Σ: vectors·Σ, diag Σ and diag A·Σ·Aᵀ. The border adds LᵀL to Σ."""
-
-    products: Floats
-    variance: Floats
-    row_variance: Floats
-    border_loadings: Floats
+from cjlink_plugins.numerics.ep.engine import Solution
 
 
 class _Cells(NamedTuple):
@@ -55,8 +47,27 @@ class CholeskyEngine:
         self._border_columns = [design.rows.times(unit) for unit in self._border]
         self._held: tuple[Sites, Floats] | None = None
 
-    def solve(self, sites: Sites, vectors: Floats, rows: SparseRows | None = None) -> Solution:
-        """One pass over the blocks. A is `rows`, or else the design's own."""
+    def solve(self, sites: Sites, vectors: Floats) -> Solution:
+        return self._pass(sites, vectors)[0]
+
+    def products(self, sites: Sites, vectors: Floats) -> Floats:
+        if not (self._held and self._held[0] is sites):
+            return self.solve(sites, vectors).products
+        if len(vectors) == 1:  # Several times as fast, since it does not repack the matrix.
+            return np.array([blas.dsymv(1, self._held[1], vectors[0])])
+        return np.asarray(blas.dsymm(1, self._held[1], vectors.T).T)
+
+    precondition = products
+
+    def variance(self, sites: Sites, rows: SparseRows, about: Floats | None = None) -> Floats:
+        about = np.zeros(self.design.size) if about is None else about
+        (with_about,), _, variance = self._pass(sites, about[None], rows)[0]
+        return np.asarray(variance - 2 * rows.times(with_about) + about @ with_about)
+
+    def _pass(
+        self, sites: Sites, vectors: Floats, rows: SparseRows | None = None
+    ) -> tuple[Solution, Floats]:
+        """One pass over the blocks, for `rows` or the design's own. The border adds LᵀL to Σ."""
         squares, cells = self._products(rows) if rows else self._own
         rows, coupling = rows or self.design.rows, self._coupling(sites)
         given = np.concatenate([vectors, coupling])
@@ -65,7 +76,7 @@ class CholeskyEngine:
         for (block, inverse), own in zip(self._inverses(sites), cells, strict=True):
             solved[:, block] = blas.dsymm(1, inverse, given[:, block].T).T
             variance[block] = inverse.diagonal()
-            np.add.at(between, own.row, own.product * inverse.T.take(own.place))
+            between += sum_by(own.row, own.product * inverse.T.take(own.place), len(between))
         row_variance = squares.times(variance) + 2 * between
         products, loadings = solved[: len(vectors)], self._border - solved[len(vectors) :]
         if len(loadings):
@@ -74,7 +85,7 @@ class CholeskyEngine:
             products += vectors @ loadings.T @ loadings
             variance += (loadings**2).sum(axis=0)
             row_variance += sum(rows.times(loading) ** 2 for loading in loadings)
-        return Solution(products, np.maximum(variance, 0), row_variance, loadings)
+        return Solution(products, np.maximum(variance, 0), row_variance), loadings
 
     def covariance(self, sites: Sites) -> Floats:
         """Σ, which the caller may overwrite."""
@@ -85,7 +96,7 @@ class CholeskyEngine:
 
     def correlate(self, sites: Sites, noise: Floats) -> Floats:
         """Turn rows of standard Normal noise into draws from N(0, Σ), in place."""
-        loadings = self.solve(sites, np.zeros((1, self.design.size))).border_loadings
+        loadings = self._pass(sites, np.zeros((1, self.design.size)))[1]
         border = noise[:, self._inner :].copy()
         for (block, factor), zero in zip(self._factors(sites), self._zero, strict=True):
             # The constraints forbid these directions of the noise.

@@ -1,8 +1,9 @@
 """What is fitted: η = A·x + offset, with A sparse and a Gaussian prior on the unknowns x."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,6 @@ from cjlink.model.arrays import sum_by
 
 class SparseRows(NamedTuple):
     """A sparse matrix with equally many entries in each row.
-
-    It stands in for `scipy.sparse`, whose import would slow every command.
 
     Parameters
     ----------
@@ -32,6 +31,23 @@ class SparseRows(NamedTuple):
     def transposed_times(self, y: Floats, size: int) -> Floats:
         """Aᵀ·y, for an A of `size` columns."""
         return sum_by(self.columns.ravel(), (self.values * y).ravel(), size)
+
+    def scaled(self, factors: Floats) -> "SparseRows":
+        """Each row times its own factor."""
+        return SparseRows(self.columns, self.values * factors)
+
+    def plus(self, *others: "SparseRows") -> "SparseRows":
+        """The sum of matrices that have the same rows."""
+        return SparseRows(*(np.concatenate(part) for part in zip(self, *others, strict=True)))
+
+    def compressed(self, size: int) -> Any:
+        """As a `scipy.sparse.csr_array` of `size` columns, without the padding."""
+        from scipy.sparse import csr_array
+
+        kept = self.values.T != 0
+        ends = np.r_[0, kept.sum(axis=1).cumsum()].astype(np.int32)
+        columns = self.columns.T[kept].astype(np.int32)
+        return csr_array((self.values.T[kept], columns, ends), shape=(len(kept), size))
 
 
 class Group(NamedTuple):
@@ -71,8 +87,15 @@ class RankOne(NamedTuple):
     mean: float = 0.0
 
 
+class Pool(NamedTuple):
+    """The first groups, whose log SDs are N(centre, spread²). Their `sd_prior` is the centre's."""
+
+    groups: int
+    spread: float
+
+
 class Design:
-    """Judgements whose winners won with probability ε/2 + (1 − ε)·logistic(η), and their prior.
+    """The η of each judgement, and the prior.
 
     Parameters
     ----------
@@ -89,6 +112,7 @@ class Design:
     border_sd : sequence of float
         The prior SDs of a few more unknowns, which follow the groups and have a prior mean of
         zero. Groups that are joined only through these are still factorised apart.
+    pool : Pool, optional
     """
 
     def __init__(
@@ -99,6 +123,7 @@ class Design:
         groups: Sequence[Group],
         terms: Sequence[RankOne] = (),
         border_sd: Sequence[float] = (),
+        pool: Pool | None = None,
     ) -> None:
         self.rows, self.count, self.offset = rows, count, offset
         self.groups, self.terms, self.border_sd = groups, terms, np.array(border_sd)
@@ -112,6 +137,41 @@ class Design:
         priors = [group.sd_prior or LogNormalPrior(group.sd, 1) for group in groups]
         self.log_sd_prior_mean = np.log([prior.median for prior in priors])
         self.log_sd_prior_precision = np.array([prior.log_sd**-2 for prior in priors])
+        self.pooled = np.arange(len(groups)) < (pool.groups if pool else 0)
+        # The log SDs' prior precision is its diagonal less the outer product of this vector.
+        self.log_sd_sharing = np.zeros(len(groups))
+        if pool:
+            self.log_sd_prior_precision[self.pooled] = pool.spread**-2
+            total = pool.groups + (pool.spread / priors[0].log_sd) ** 2
+            self.log_sd_sharing[self.pooled] = 1 / (pool.spread * np.sqrt(total))
+
+    @cached_property
+    def matrix(self) -> Any:
+        """A, compressed."""
+        return self.rows.compressed(self.size)
+
+    @cached_property
+    def transposed(self) -> Any:
+        """Aᵀ, which shares A's memory."""
+        return self.matrix.T
+
+    @cached_property
+    def squares(self) -> Any:
+        """A with each entry squared, compressed."""
+        return self.matrix.power(2)
+
+    def log_sd_prior_slope(self, log_sd: Floats) -> Floats:
+        """The gradient of the log prior of the log SDs."""
+        away, sharing = log_sd - self.log_sd_prior_mean, self.log_sd_sharing
+        slope: Floats = sharing * (sharing @ away) - self.log_sd_prior_precision * away
+        return slope
+
+    def log_sd_step(self, slope: Floats, information: Floats) -> Floats:
+        """Newton's step, by the Sherman–Morrison formula. `information` lacks the pool's part."""
+        shared = self.log_sd_sharing / information
+        together = shared * (shared @ slope) / (1 - shared @ self.log_sd_sharing)
+        step: Floats = self.learnt * (slope / information + together)
+        return step
 
 
 class Sites(NamedTuple):
@@ -122,13 +182,15 @@ class Sites(NamedTuple):
     precision, shift : ndarray of shape (rows,)
         exp(shift·η − ½ precision·η²) stands in for the likelihood of one judgement of each row.
     log_sd : ndarray of shape (groups,)
+    constants : ndarray
+        Whatever the likelihood learns, in its own order.
     """
 
     precision: Floats
     shift: Floats
     log_sd: Floats
+    constants: Floats = np.zeros(0)
 
     def unpack(self, packed: Floats) -> "Sites":
         """Undo `np.concatenate`, for sites of this shape."""
-        n = len(self.precision)
-        return Sites(packed[:n], packed[n : 2 * n], packed[2 * n :])
+        return Sites(*np.split(packed, np.cumsum([len(part) for part in self[:-1]])))

@@ -4,15 +4,53 @@ Each fit gives the slope of the log evidence. That is nearly linear in ε, so it
 and integrated. The prior, which makes the posterior skewed, is exact.
 """
 
-import numpy as np
-from attrs import frozen
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
 
-from cjlink.model import BetaPrior, Floats
+import numpy as np
+from attrs import field, frozen
+from attrs.validators import deep_iterable, ge, gt, lt, min_len
+
+from cjlink.model import BetaPrior, FitFailure, Floats
 from cjlink.model.logistic import logistic
+from cjlink_plugins.numerics.ep.design import Sites
+from cjlink_plugins.numerics.ep.posterior import Posterior
+from cjlink_plugins.numerics.ep.propagation import EpSettings
 
 _GRID = 400
 _LOGIT_REACH = 25.0
 _NEGLIGIBLE = 20.0  # In log density.
+
+
+@frozen
+class LapseSettings(EpSettings):
+    """How the sweeps run, and how closely ε's posterior is spanned.
+
+    Parameters
+    ----------
+    epsilon_quantiles : tuple of float
+        The quantiles of ε's posterior that must each have a fit nearby.
+    epsilon_gap : float
+        How near, in posterior SDs.
+    max_epsilon_fits : int
+    """
+
+    tolerance: float = field(default=1e-3, validator=gt(0))
+    epsilon_quantiles: tuple[float, ...] = field(
+        default=(0.5, 0.95, 0.05), validator=deep_iterable([gt(0), lt(1)], min_len(2))
+    )
+    epsilon_gap: float = field(default=0.6, validator=gt(0))
+    max_epsilon_fits: int = field(default=30, validator=ge(2))
+
+
+class LapseFit(Protocol):
+    """A fit at one ε, and what its evidence has beyond what the slope sees."""
+
+    posterior: Posterior
+    log_factor: float
+
+
+_Fit = TypeVar("_Fit", bound=LapseFit)
 
 
 @frozen(eq=False)
@@ -37,6 +75,37 @@ class LapsePosterior:
     def loading(self, at_fits: Floats) -> Floats:
         """How far each column moves with one posterior SD of ε."""
         return (self.weights * (self.grid - self.mean) / self.sd) @ self.from_fits @ at_fits
+
+
+def span_epsilon(
+    prior: BetaPrior,
+    first: _Fit,
+    fit_at: Callable[[float, list[_Fit]], _Fit],
+    settings: LapseSettings,
+) -> tuple[LapsePosterior, list[_Fit]]:
+    """The posterior of ε, and the fits that span it, in order of ε. `fit_at` gets those so far."""
+    count, fits = first.posterior.design.count, [first]
+    for _ in range(settings.max_epsilon_fits):
+        fitted = np.array([fit.posterior.epsilon for fit in fits])
+        slopes = np.array([count @ fit.posterior.epsilon_slope for fit in fits])
+        log_factors = np.array([fit.log_factor for fit in fits])
+        curvature = float(count @ fits[0].posterior.epsilon_slope ** 2)
+        lapse = lapse_posterior(prior, fitted, slopes, log_factors, curvature)
+        wanted = lapse.quantiles(settings.epsilon_quantiles)
+        lacking = np.abs(wanted[:, None] - fitted).min(axis=1) > settings.epsilon_gap * lapse.sd
+        if not lacking.any():
+            return lapse, fits
+        fits.append(fit_at(float(wanted[lacking][0]), fits))
+        fits.sort(key=lambda fit: fit.posterior.epsilon)
+    message = "The posterior of ε was not spanned within max_epsilon_fits."
+    raise FitFailure("ep_not_converged", message)
+
+
+def start_between(fits: Sequence[Posterior], epsilon: float) -> tuple[Floats, Sites]:
+    """Each fit's share in the sites from which a fit at this ε starts, and those sites."""
+    fitted = np.array([fit.epsilon for fit in fits])
+    shares = interpolation(fitted, np.clip([epsilon], fitted[0], fitted[-1]))[0]
+    return shares, fits[0].sites.unpack(shares @ [np.concatenate(fit.sites) for fit in fits])
 
 
 def lapse_posterior(

@@ -52,7 +52,8 @@ def refit(
     step = -propagation.settings.side_step * lower_sds / np.sqrt(information)
     packed = np.concatenate(fit.sites)
     start = fit.sites.unpack(packed + guess)._replace(log_sd=fit.sites.log_sd + step)
-    moved = propagation.fit(fit.epsilon + raise_epsilon, start, rough=True, learn=not step.any())
+    factors = fit.factors.holding(fit.epsilon + raise_epsilon)
+    moved = propagation.fit(factors, start, propagation.settings.side_tolerance, not step.any())
     slope_change = moved.log_sd_derivatives[0] - slope
     return Response(step, slope_change, moved.mean - fit.mean, np.concatenate(moved.sites) - packed)
 

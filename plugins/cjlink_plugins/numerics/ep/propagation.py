@@ -1,21 +1,23 @@
 """Expectation propagation (Minka, 2001), with one Gaussian site for each judgement.
 
 All sites are updated at once. A row of count k is k identical sites, and its cavity removes
-min(k, 1) of one. Where the groups' SDs have a prior, they are learnt in the same sweeps.
+min(k, 1) of one. Where the groups' SDs have a prior, they are learnt in the same sweeps, as are
+any constants of the likelihood.
 """
 
 import numpy as np
 from attrs import field, frozen
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, gt, le, lt
 
-from cjlink.model import FitFailure
+from cjlink.model import FitFailure, Floats, Mask
 from cjlink_plugins.numerics.ep.anderson import Anderson
 from cjlink_plugins.numerics.ep.cholesky import CholeskyEngine
 from cjlink_plugins.numerics.ep.design import Design, Sites
+from cjlink_plugins.numerics.ep.engine import Solver
+from cjlink_plugins.numerics.ep.factors import Cavity, Factors
 from cjlink_plugins.numerics.ep.posterior import Posterior
-from cjlink_plugins.numerics.ep.tilted import tilt
 
-_LONGEST_LOG_SD_STEP = 0.5
+_LONGEST_STEP = 0.5  # Of a log SD.
 
 
 @frozen
@@ -45,33 +47,66 @@ class EpSettings:
     side_tolerance: float = field(default=5e-3, validator=gt(0))
 
 
+@frozen
+class Guard:
+    """Limits that keep many negative sites in hand. No cavity is then wider than its prior.
+
+    Parameters
+    ----------
+    floor : float
+        How far below zero a site's precision may go, as a share of its cavity's.
+    row_slack : float
+        How many times the tolerance a single row may be from its match.
+    """
+
+    floor: float = field(default=0.25, validator=[ge(0), lt(1)])
+    row_slack: float = field(default=5.0, validator=ge(1))
+
+
 class Propagation:
-    """Fits one design, at any lapse rate.
+    """Fits one design.
 
     Parameters
     ----------
     design : Design
     settings : EpSettings
+    engine : Solver, optional
+        By default, the dense one.
+    guard : Guard, optional
     """
 
-    def __init__(self, design: Design, settings: EpSettings) -> None:
-        self.design, self.settings, self._engine = design, settings, CholeskyEngine(design)
+    def __init__(
+        self,
+        design: Design,
+        settings: EpSettings,
+        engine: Solver | None = None,
+        guard: Guard | None = None,
+    ) -> None:
+        self.design, self.settings, self._guard = design, settings, guard
+        self._engine = engine or CholeskyEngine(design)
 
     def fit(
-        self, epsilon: float, start: Sites | None = None, rough: bool = False, learn: bool = True
+        self,
+        factors: Factors,
+        start: Sites | None = None,
+        tolerance: float | None = None,
+        learn: Mask | bool = True,
+        insist: bool = True,
     ) -> Posterior:
         """Sweep to the fixed point.
 
         Parameters
         ----------
-        epsilon : float
-            The lapse rate.
+        factors : Factors
+            The likelihood.
         start : Sites, optional
             Those of a fit nearby.
-        rough : bool
-            Stop at `side_tolerance`, and not at `tolerance`.
-        learn : bool
-            If false, every SD stays where it starts.
+        tolerance : float, optional
+            In place of that of the settings.
+        learn : bool or ndarray of shape (groups,)
+            Where false, an SD stays where it starts.
+        insist : bool
+            If false, the last sweep is returned even if it has not settled.
 
         Returns
         -------
@@ -82,42 +117,46 @@ class Propagation:
         FitFailure
             `ep_not_converged`, after `max_sweeps`.
         """
-        design, settings, sites = self.design, self.settings, start or self._first_sites(epsilon)
-        tolerance = settings.side_tolerance if rough else settings.tolerance
-        weights = np.sqrt(np.concatenate([design.count, design.count, design.sizes / 4]))
-        anderson = Anderson(weights, settings.damping, settings.memory)
+        design, settings = self.design, self.settings
+        sites, tolerance = start or factors.first_sites(design), tolerance or settings.tolerance
+        anderson = Anderson(site_scales(design, factors), settings.damping, settings.memory)
         last: Posterior | None = None
         for sweeps in range(1, settings.max_sweeps + 1):
-            posterior = self._if_proper(sites, epsilon)
+            posterior = self._if_proper(sites, factors)
             if last and (posterior is None or _overshot(last, posterior)):
                 anderson.restart()
                 sites = sites.unpack((np.concatenate(sites) + np.concatenate(last.sites)) / 2)
             elif posterior is None:  # A borrowed start. Without its negative sites it is proper.
                 sites = sites._replace(precision=np.maximum(sites.precision, 0))
             else:
-                matched, mismatch = _match_moments(posterior, learn)
+                matched, mismatch = match_moments(posterior, learn, self._guard)
                 if last and mismatch < tolerance and _change(last, posterior) < tolerance:
                     posterior.sweeps = sweeps
                     return posterior
                 last = posterior
                 sites = sites.unpack(anderson.step(np.concatenate(sites), np.concatenate(matched)))
+        if last and not insist:
+            return last
         message = "Expectation propagation did not settle within max_sweeps."
         raise FitFailure("ep_not_converged", message, {"convergence_code": 1})
 
-    def _first_sites(self, epsilon: float) -> Sites:
-        """About the likelihood's expansion at η = 0, from which scores grow without overshoot."""
-        slope = np.full(len(self.design.count), (1 - epsilon) / 2)
-        return Sites(0.8 * slope**2, slope, np.log([group.sd for group in self.design.groups]))
-
-    def _if_proper(self, sites: Sites, epsilon: float) -> Posterior | None:
+    def _if_proper(self, sites: Sites, factors: Factors) -> Posterior | None:
         try:
-            posterior = Posterior(self._engine, sites, epsilon)
+            posterior = Posterior(self._engine, sites, factors)
         except FitFailure:
             return None
         return posterior if (posterior.eta_variance > 0).all() else None
 
 
-def _match_moments(posterior: Posterior, learn: bool) -> tuple[Sites, float]:
+def site_scales(design: Design, factors: Factors) -> Floats:
+    """How much each of the packed sites counts in the length of an update."""
+    counts = [design.count, design.count, design.sizes / 4, factors.information(design)]
+    return np.asarray(np.sqrt(np.concatenate(counts)))
+
+
+def match_moments(
+    posterior: Posterior, learn: Mask | bool, guard: Guard | None
+) -> tuple[Sites, float]:
     """The sites that match each tilted distribution, and how far off the present ones are.
 
     The tilted distributions also give the posterior its `epsilon_slope`.
@@ -125,29 +164,36 @@ def _match_moments(posterior: Posterior, learn: bool) -> tuple[Sites, float]:
     design, sites, variance = posterior.design, posterior.sites, posterior.eta_variance
     power = np.minimum(design.count, 1)
     kept = 1 - power * sites.precision * variance
+    if guard:
+        prior_variance = design.squares @ np.exp(2 * sites.log_sd)[design.group_of]
+        kept = np.maximum(kept, np.minimum(variance / prior_variance, 1))
     # An upset's site can be negative, and leave a neighbour's cavity improper. That site waits.
     waiting = kept <= 0
     kept[waiting] = 1
-    cavity_mean = (posterior.eta_mean - power * sites.shift * variance) / kept
+    own_pull = power * (sites.shift - sites.precision * posterior.eta_mean)
+    cavity_mean = posterior.eta_mean - own_pull * variance / kept
     cavity_sd = np.sqrt(variance / kept)
-    tilted = tilt(cavity_mean, cavity_sd, posterior.epsilon, power)
+    cavity = Cavity(cavity_mean, cavity_sd, power)
+    tilted, moves, gap = posterior.factors.match(design, cavity, sites.constants, posterior.mean)
     posterior.epsilon_slope = tilted.epsilon_slope
-    narrowing = 1 / np.maximum(tilted.variance, 1e-12)
+    narrowing = 1 / np.clip(tilted.variance, 1e-12, 1 / (1 - guard.floor) if guard else None)
     precision = (narrowing - 1) / (power * cavity_sd**2)
     shift = precision * cavity_mean + narrowing * tilted.mean / (power * cavity_sd)
     precision[waiting], shift[waiting] = sites.precision[waiting], sites.shift[waiting]
 
+    slack = guard.row_slack if guard else 1
     stiffer = design.count * (precision - sites.precision)
     pull = design.count * (shift - sites.shift) - stiffer * posterior.eta_mean
-    gaps, log_sd = [stiffer * variance, pull * np.sqrt(variance)], sites.log_sd
-    if learn and design.learnt.any():
+    gaps, log_sd = [stiffer * variance / slack, pull * np.sqrt(variance) / slack, gap], sites.log_sd
+    if (learn & design.learnt).any():
         # Aim for the root mean square of the SD, which lies where the slope is −1, not the mode.
+        # A pool of SDs would add up those leans, and so stays at its mode.
         slope, information = posterior.log_sd_derivatives
-        step = design.learnt * (slope + 1) / information
-        log_sd = log_sd + np.clip(step, -_LONGEST_LOG_SD_STEP, _LONGEST_LOG_SD_STEP)
+        step = learn * design.log_sd_step(slope + ~design.pooled, information)
+        log_sd = log_sd + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
         gaps.append(step * np.sqrt(information))
     mismatch = np.inf if waiting.any() else np.abs(np.concatenate(gaps)).max(initial=0)
-    return Sites(precision, shift, log_sd), mismatch
+    return Sites(precision, shift, log_sd, sites.constants + moves), mismatch
 
 
 def _overshot(before: Posterior, after: Posterior) -> bool:

@@ -1,4 +1,4 @@
-"""A hub's own rows: how they are put in a set, and the forms in which they are compared."""
+"""The forms in which rows are compared and stored, and how they are put in other sets."""
 
 from collections.abc import Callable
 from pathlib import Path

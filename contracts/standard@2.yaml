@@ -1,0 +1,53 @@
+# The contract that is used when none is named. Every value here is ours.
+schema: 1
+id: standard
+version: 2
+extends: standard@1
+reason: >-
+  One scale for every set, from every row, which allows for judges who differ.
+
+scale:
+  method: EP # unless the run names another of the methods below
+  terms: # each is fitted only where the rows can show it
+    set_levels: true
+    taste: true
+    sharpness: true
+    caution: true
+    side_bias: true
+    lapse: true
+    clusters: true
+    repeats: true
+  priors: # in logits; a median and a log_sd make a log-normal
+    item_sd: {median: 1, log_sd: 1}
+    item_sd_spread: 0.3
+    set_sd: {median: 2, log_sd: 0.5}
+    taste_sd: {median: 0.2, log_sd: 1}
+    sharpness_sd: {median: 0.3, log_sd: 0.5}
+    caution_sd: {median: 0.3, log_sd: 1}
+    shared_side_bias: 1
+    side_bias_sd: {median: 0.3, log_sd: 1}
+    cluster_sd: {median: 0.5, log_sd: 1}
+    epsilon: {a: 1, b: 20}
+    threshold_gap: {median: 1, log_sd: 2}
+  design:
+    judged_apart_from: 5 # items of one set that met only each other
+    judge_cluster_from: 5 # pairs in which a judge sees an item, on average
+    column_cluster_from: 1.5 # pairs and judges for each value of a column, on average
+  judge_flags:
+    false_alarm: 0.05 # for each check, over all the judges of a part
+    min_agreement: 0.5 # of the agreement beyond chance that the model expects
+    max_side_bias: 0.3
+    min_time_share: 0.2 # of the typical judge's median time
+    min_timed_rows: 5
+  methods: # the lock has each plugin's other settings
+    EP:
+      plugin: joint_scale_ep@1
+      tolerance: 0.02 # in SDs
+      dense_up_to: 3000 # unknowns that are factorised together
+      max_shift: 0.25 # the self-check, in SDs
+      max_sd_ratio: 1.1
+    MCMC:
+      plugin: joint_scale_mcmc@1 # held to gates.mcmc_audit
+      chains: 4
+      warmup: 500
+      draws: 3000

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+from cjlink.cli import options
+
+
+def compare(
+    folder: Path,
+    first: str,
+    second: str,
+    /,
+    *,
+    unit: options.UnitOption = None,
+    as_json: options.JsonOption = False,
+) -> int:
+    """Give the difference between two sets or two items of a scale, and the win chance.
+
+    Parameters
+    ----------
+    folder
+        One that `cjlink scale --out` made.
+    first
+        A set's name, or a selector such as set=2012 or item=007.
+    second
+        The same, for what is taken from it.
+    """
+    from cjlink.workflows.scale.record import load_scale
+    from cjlink.workflows.scale.summary import difference_blocks
+    from cjlink.workflows.scale.tables import INVALID
+
+    scale = load_scale(folder).in_unit(unit)
+    found = scale.compare(first, second)
+    context = {"unit": scale.display.unit, "contract": scale.contract.stamp}
+    options.output(as_json, found.as_json() | context, difference_blocks(scale, found))
+    return 3 if INVALID in found.flags else 0

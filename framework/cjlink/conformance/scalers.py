@@ -1,0 +1,247 @@
+"""The checks of a scale plugin, on three sets whose every term is drawn from its priors."""
+
+from functools import cached_property
+
+import numpy as np
+from attrs import astuple, evolve
+
+from cjlink.conformance import designs, verdicts
+from cjlink.conformance.suite import Check, ReplicatedSuite
+from cjlink.conformance.verdicts import require
+from cjlink.model import (
+    BetaPrior,
+    Contrasts,
+    Floats,
+    Ints,
+    LogNormalPrior,
+    ScaleFit,
+    ScalePriors,
+    ScaleProblem,
+    ScaleRows,
+    ScaleTerms,
+)
+from cjlink.workflows.scale.clusters import coded
+from cjlink.workflows.scale.terms import audit_gate
+
+_SIZES, _JUDGES, _ROWS = (6, 5, 5), 6, 600
+# These are narrow, so that the posteriors are as near to Normal as the limits assume.
+_PRIORS = ScalePriors(
+    item_sd=LogNormalPrior(0.8, 0.1),
+    item_sd_spread=0.1,
+    set_sd=LogNormalPrior(0.6, 0.1),
+    taste_sd=LogNormalPrior(0.35, 0.1),
+    sharpness_sd=LogNormalPrior(0.2, 0.1),
+    caution_sd=LogNormalPrior(0.2, 0.1),
+    shared_side_bias=0.3,
+    side_bias_sd=LogNormalPrior(0.3, 0.1),
+    cluster_sd=LogNormalPrior(0.3, 0.1),
+    epsilon=BetaPrior(20, 380),
+    threshold_gap=LogNormalPrior(0.4, 0.1),
+)
+_TERMS = ScaleTerms(
+    set_levels=True,
+    taste=True,
+    sharpness=True,
+    caution=False,
+    side_bias=True,
+    lapse=True,
+    clusters=True,
+    repeats=False,
+)
+_PROMPTS = 5
+
+
+class ScalerSuite(ReplicatedSuite):
+    def checks(self) -> dict[str, Check]:
+        return {
+            "result shape": self.shape,
+            "recovering the truth": self.recovery,
+            "determinism": self.determinism,
+            "renumbering the items and the judges": self.renumbering,
+            "swapping A and B": self.sides,
+            "negating everything": self.negation,
+            "another origin": self.origin,
+            "contrasts agreeing with the fit": self.contrasts,
+            "predictions": self.predictions,
+            "counting copies once": self.copies,
+            "switching terms off": self.switches,
+            **self.calibration_checks(
+                "the items' SDs", "the differences' SDs", "the side biases' SDs"
+            ),
+        }
+
+    def simulated(self, rng: np.random.Generator) -> tuple[ScaleProblem, Floats, Floats]:
+        """A problem with ties and prompts, and its true locations and side biases."""
+
+        def drawn(prior: LogNormalPrior, *shape: int) -> Floats:
+            return prior.median * rng.lognormal(0, prior.log_sd) * rng.standard_normal(shape)
+
+        n, set_of = sum(_SIZES), np.repeat(np.arange(len(_SIZES)), _SIZES)
+        spreads = rng.lognormal(0, _PRIORS.item_sd_spread, len(_SIZES))[set_of]
+        theta = drawn(_PRIORS.set_sd, len(_SIZES))[set_of] + spreads * drawn(_PRIORS.item_sd, n)
+        taste = drawn(_PRIORS.taste_sd, _JUDGES, len(_SIZES))
+        showing = drawn(_PRIORS.cluster_sd, _PROMPTS, n)
+        side = rng.normal(0, _PRIORS.shared_side_bias) + drawn(_PRIORS.side_bias_sd, _JUDGES)
+        judge, prompt, a = (
+            np.arange(_ROWS) % _JUDGES,
+            *rng.integers([[_PROMPTS], [n]], size=(2, _ROWS)),
+        )
+        b = (a + rng.integers(1, n, _ROWS)) % n
+        seen = [theta[x] + taste[judge, set_of[x]] + showing[prompt, x] for x in (a, b)]
+        sharpness = np.exp(designs.centred(drawn(_PRIORS.sharpness_sd, _JUDGES)))
+        felt = sharpness[judge] * (seen[0] - seen[1]) + side[judge] + rng.logistic(size=_ROWS)
+        margin = (np.sign(felt) * (np.abs(felt) > _PRIORS.threshold_gap.median)).astype(int)
+        lapsed = rng.random(_ROWS) < rng.beta(_PRIORS.epsilon.a, _PRIORS.epsilon.b)
+        margin = np.where(lapsed, rng.permutation(margin) * rng.choice([-1, 1], _ROWS), margin)
+        problem = ScaleProblem(
+            set_of=set_of,
+            rows=_rows(a, b, judge, prompt[None], margin),
+            judge_clusters=np.zeros(1, bool),
+            terms=_TERMS,
+            priors=_PRIORS,
+            seed=int(rng.integers(2**31)),
+            workers=self.workers,
+        )
+        return problem, designs.centred(theta), side
+
+    def fit(self, problem: ScaleProblem) -> ScaleFit:
+        fit: ScaleFit = self.call("fit", problem, self.settings)
+        return fit
+
+    @cached_property
+    def problem(self) -> ScaleProblem:
+        return self.simulated(self.rng())[0]
+
+    @cached_property
+    def base(self) -> ScaleFit:
+        return self.fit(self.problem)
+
+    @cached_property
+    def set_weights(self) -> Floats:
+        """Sets × items: each row averages one set."""
+        return np.asarray(np.eye(len(_SIZES))[self.problem.set_of] / _SIZES).T
+
+    def is_sampler(self) -> bool:
+        return self.base.sampler is not None
+
+    def replicate(self, rng: np.random.Generator) -> dict[str, Floats]:
+        problem, theta, side = self.simulated(rng)
+        found, (first, second), sets = (
+            self.fit(problem),
+            problem.set_pairs,
+            self.set_weights @ theta,
+        )
+        gaps, sides = found.differences.estimate, found.side_bias
+        return {
+            "the items' SDs": verdicts.in_sds(found.items.mean - theta, found.items.sd),
+            "the differences' SDs": verdicts.in_sds(
+                gaps.mean - sets[first] + sets[second], gaps.sd
+            ),
+            "the side biases' SDs": verdicts.in_sds(sides.mean - side, sides.sd),
+        }
+
+    def allowed(self, sd: Floats, other: ScaleFit) -> Floats:
+        chance = verdicts.monte_carlo_allowance(sd, self.base.sampler, other.sampler)
+        return np.asarray(self.plugin.tolerance + chance)
+
+    def agrees(self, rows: ScaleRows, order: Ints | slice = slice(None), sign: int = 1) -> None:
+        was, now = self.base.items, self.fit(evolve(self.problem, rows=rows))
+        allowed = self.allowed(was.sd, now)
+        verdicts.unmoved(sign * was.mean, now.items.mean[order], allowed, "A mean")
+        verdicts.unmoved(was.sd, now.items.sd[order], allowed, "An SD")
+
+    def shape(self) -> None:
+        fit, (first, second) = self.base, self.problem.set_pairs
+        verdicts.within_gate(fit.sampler, audit_gate(self.contract))
+        require(abs(fit.items.mean.mean()) < 1e-6, "The items' mean is not zero.")
+        sets = self.set_weights @ fit.items.mean
+        require(abs(sets - fit.sets.mean) < 1e-6, "A set's mean is not that of its items.")
+        gaps = sets[first] - sets[second] - fit.differences.estimate.mean
+        require(abs(gaps) < 1e-6, "A difference is not the first set's mean less the second's.")
+
+    def recovery(self) -> None:
+        error = np.sqrt(np.mean((self.base.items.mean - self.simulated(self.rng())[1]) ** 2))
+        require(error < 0.6, f"The items are {error:.2f} from the truth, in root mean square.")
+
+    def determinism(self) -> None:
+        verdicts.repeated(astuple(self.base.items), astuple(self.fit(self.problem).items))
+
+    def renumbering(self) -> None:
+        rows, order = self.problem.rows, designs.shuffled_within(_SIZES, self.rng())
+        judge = self.rng().permutation(_JUDGES)[rows.judge]
+        self.agrees(_rows(order[rows.a], order[rows.b], judge, rows.clusters, rows.margin), order)
+
+    def sides(self) -> None:
+        rows = self.problem.rows
+        self.agrees(evolve(rows, a=rows.b, b=rows.a, margin=-rows.margin))
+
+    def negation(self) -> None:
+        self.agrees(evolve(self.problem.rows, margin=-self.problem.rows.margin), sign=-1)
+
+    def origin(self) -> None:
+        was, now = self.base, self.fit(evolve(self.problem, origin=1))
+        require(abs(now.sets.mean[1]) < 1e-6, "The origin's mean is not zero.")
+        gaps = was.differences.estimate
+        allowed = self.allowed(gaps.sd, now)
+        verdicts.unmoved(
+            astuple(gaps)[:2], astuple(now.differences.estimate)[:2], allowed, "A difference"
+        )
+        verdicts.unmoved(gaps.sd[0], now.sets.sd[0], allowed[0], "The SD of a set from the origin")
+        verdicts.unmoved(
+            was.items.sd, now.centred_sd, self.allowed(was.items.sd, now), "A centred SD"
+        )
+
+    def contrasts(self) -> None:
+        (first, second), n = self.problem.set_pairs, self.problem.n_items
+        weights = np.vstack([self.set_weights[first] - self.set_weights[second], np.eye(n) - 1 / n])
+        found: Contrasts = self.call("contrast", self.problem, self.base, weights, self.settings)
+        stated = np.hstack([astuple(self.base.differences.estimate), astuple(self.base.items)])
+        verdicts.unmoved(stated, astuple(found.estimate), self.plugin.tolerance, "A contrast")
+
+    def predictions(self) -> None:
+        rows = self.problem.rows
+        chances = self.call("predict", self.problem, self.base, rows, self.settings)
+        for margin, p in zip((1, -1), chances, strict=True):
+            fault = "Its chances for its own rows are far from the share of each outcome."
+            require(abs(p.mean() - np.mean(rows.margin == margin)) < 0.05, fault)
+        fault = "Its chances hardly follow the outcomes."
+        require(np.corrcoef(chances[0] - chances[1], rows.margin)[0, 1] > 0.25, fault)
+        new = evolve(
+            rows, judge=0 * rows.judge - 1, ordered=~rows.ordered, clusters=0 * rows.clusters - 1
+        )
+        forth, back = (
+            self.call("predict", self.problem, self.base, pairs, self.settings)
+            for pairs in (new, evolve(new, a=new.b, b=new.a))
+        )
+        verdicts.unmoved(forth, back[::-1], 1e-6, "With no order, and the sides swapped, a chance")
+
+    def copies(self) -> None:
+        rows, terms = self.problem.rows, evolve(_TERMS, repeats=True)
+        five = self.fit(evolve(self.problem, rows=evolve(rows, count=5 * rows.count), terms=terms))
+        ratio = float(np.median(five.items.sd / self.base.items.sd))
+        require(0.85 < ratio < 1.15, f"Five copies of each row multiply the SDs by {ratio:.2f}.")
+
+    def switches(self) -> None:
+        terms = evolve(_TERMS, taste=False, sharpness=False, side_bias=False, lapse=False)
+        fit = self.fit(evolve(self.problem, terms=terms))
+        found = [fit.constants.taste_sd, fit.constants.sharpness_sd, fit.constants.epsilon]
+        require(not any(found), "A term that is switched off must have an SD, or a rate, of 0.")
+        absent = np.isnan([fit.sharpness.mean, fit.side_bias.mean])
+        require(absent, "A sharpness or a side bias that is switched off must be NaN.")
+
+
+def _rows(a: Ints, b: Ints, judge: Ints, clusters: Ints, margin: Ints) -> ScaleRows:
+    """Each once, and in order of its group of repeats."""
+    ones, repeat = np.ones(len(a)), coded(judge, np.minimum(a, b), np.maximum(a, b), *clusters)
+    rows = ScaleRows(
+        a=a,
+        b=b,
+        judge=judge,
+        ordered=ones > 0,
+        clusters=clusters,
+        margin=margin,
+        share=ones,
+        count=ones,
+        repeat=repeat,
+    )
+    return rows.take(np.argsort(repeat, kind="stable"))

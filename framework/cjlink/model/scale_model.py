@@ -1,0 +1,168 @@
+"""The joint scale's model: its terms, their priors, and the chance of each outcome."""
+
+import numpy as np
+from attrs import field, frozen
+from attrs.validators import ge, le
+
+from cjlink.model.arrays import Floats, Mask
+from cjlink.model.logistic import logistic
+from cjlink.model.priors import BetaPrior, LogNormalPrior
+
+_NODES = np.linspace(-5, 5, 41)
+_WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+
+
+@frozen(kw_only=True)
+class ScaleTerms:
+    """Which terms the model may have. Each is fitted only where the rows can show it.
+
+    Attributes
+    ----------
+    set_levels : bool
+        Each set's own level, μ.
+    taste : bool
+        Each judge's liking for each set, t.
+    sharpness : bool
+        How surely each judge tells better from worse, s.
+    caution : bool
+        How large a difference each judge needs to avoid a tie: a factor on the thresholds.
+    side_bias : bool
+        Each judge's liking for the item that is shown first, β.
+    lapse : bool
+        The share of judgements that ignore the items, ε.
+    clusters : bool
+        Each item's showing in each cluster, u.
+    repeats : bool
+        Whether repeats weigh less than independent rows.
+    """
+
+    set_levels: bool
+    taste: bool
+    sharpness: bool
+    caution: bool
+    side_bias: bool
+    lapse: bool
+    clusters: bool
+    repeats: bool
+
+
+@frozen(kw_only=True)
+class ScalePriors:
+    """The priors of the joint scale, in logits.
+
+    Attributes
+    ----------
+    item_sd : LogNormalPrior
+        Of σ̄, the typical SD of a set's items.
+    item_sd_spread : float
+        The SD of each set's log σ about log σ̄.
+    set_sd, taste_sd, side_bias_sd, cluster_sd : LogNormalPrior
+        Of the SDs of μ, of t, of each judge's own part of β, and of u.
+    sharpness_sd, caution_sd : LogNormalPrior
+        Of the SDs of the logs of those factors.
+    shared_side_bias : float
+        The SD of the part of β that all judges share.
+    epsilon : BetaPrior
+    threshold_gap : LogNormalPrior
+        Of the distance from each threshold to the one below it, or to zero.
+    """
+
+    item_sd: LogNormalPrior
+    item_sd_spread: float = field(validator=[ge(1e-3), le(10.0)])
+    set_sd: LogNormalPrior
+    taste_sd: LogNormalPrior
+    sharpness_sd: LogNormalPrior
+    caution_sd: LogNormalPrior
+    shared_side_bias: float = field(validator=[ge(1e-3), le(1e3)])
+    side_bias_sd: LogNormalPrior
+    cluster_sd: LogNormalPrior
+    epsilon: BetaPrior
+    threshold_gap: LogNormalPrior
+
+
+@frozen(eq=False, kw_only=True)
+class ScaleConstants:
+    """What a fit found beside the items, sets and judges. A term that it lacks has an SD of 0.
+
+    Attributes
+    ----------
+    epsilon, epsilon_sd : float
+        The lapse rate's posterior mean and SD. The SD is NaN if there is no lapse term.
+    thresholds : ndarray of shape (grades of preference,)
+        The η at which each grade begins. The first is zero unless there are ties.
+    tie_share : float
+        The chance that a lapse gives a tie.
+    item_sd : ndarray of shape (sets,)
+        Each set's σ.
+    set_sd, taste_sd, sharpness_sd, caution_sd, side_bias_sd : float
+    cluster_sd : ndarray of shape (clusters,)
+    shared_side_bias : float
+    rho : float
+        How far repeats are copies, from 0 to 1. It is NaN if no row was weighted as a repeat.
+    """
+
+    epsilon: float
+    epsilon_sd: float
+    thresholds: Floats
+    tie_share: float
+    item_sd: Floats
+    set_sd: float
+    taste_sd: float
+    sharpness_sd: float
+    caution_sd: float
+    side_bias_sd: float
+    cluster_sd: Floats
+    shared_side_bias: float
+    rho: float
+
+    def chances(
+        self, mean: Floats, variance: Floats | float, caution: Floats | float = 1.0
+    ) -> tuple[Floats, Floats]:
+        """The chances that A wins and that B wins, where η is Normal. The rest is a tie.
+
+        Parameters
+        ----------
+        mean, variance : ndarray
+            Of η, in any shapes that broadcast.
+        caution : ndarray or float
+            The judge's.
+
+        Returns
+        -------
+        a_wins, b_wins : ndarray
+        """
+        sd, tie, a_wins, b_wins = (
+            np.sqrt(variance),
+            caution * self.thresholds[0],
+            0.0 * mean,
+            0.0 * mean,
+        )
+        for node, weight in zip(_NODES, _WEIGHTS, strict=True):
+            eta = mean + node * sd
+            wins = logistic(eta - tie)
+            a_wins = a_wins + weight * wins
+            b_wins = b_wins + weight * (logistic(-eta - tie) if self.thresholds[0] else 1 - wins)
+        lapse = self.epsilon * (1 - self.tie_share) / 2
+        return lapse + (1 - self.epsilon) * a_wins, lapse + (1 - self.epsilon) * b_wins
+
+    def win_chance(self, mean: Floats, variance: Floats | float, one_set: Mask | bool) -> Floats:
+        """The chance that A wins before a new judge in a new cluster, with a tie as half.
+
+        Parameters
+        ----------
+        mean, variance : ndarray
+            Of θ[A] − θ[B].
+        one_set : ndarray of bool, or bool
+            Whether A and B share a set, so that taste cancels.
+
+        Returns
+        -------
+        ndarray
+        """
+        tastes = np.where(one_set, 0, self.taste_sd**2)
+        variance = variance + 2 * (tastes + self.cluster_sd @ self.cluster_sd)
+        sharpnesses, lead = np.unique(np.exp([-self.sharpness_sd, self.sharpness_sd])), 0.0 * mean
+        for sharpness in sharpnesses:
+            a_wins, b_wins = self.chances(sharpness * mean, sharpness**2 * variance)
+            lead = lead + (a_wins - b_wins) / len(sharpnesses)
+        return (1 + lead) / 2

@@ -1,0 +1,264 @@
+"""The interface of a scale plugin, which puts all the sets of one part on one scale."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from attrs import field, fields, frozen
+
+from cjlink.model.arrays import Arrays, Floats, Ints, Mask
+from cjlink.model.estimator import Summary
+from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.sampler import SamplerDiagnostics
+from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms
+from cjlink.model.workers import Workers
+
+MOST_SETS_IN_PAIRS = 50
+"""Past this many sets in a part, a fit gives no table of differences."""
+
+
+@frozen(eq=False, kw_only=True)
+class ScalePairs:
+    """Pairs of items, each before a judge. Items, judges and clusters' levels count from 0.
+
+    Attributes
+    ----------
+    a, b : ndarray of int
+    judge : ndarray of int
+        −1 stands for a judge who gave none of the fit's rows.
+    ordered : ndarray of bool
+        Whether A was shown first.
+    clusters : ndarray of int, of shape (clusters, pairs)
+        The level of each cluster, such as the prompt. −1 stands for a new one.
+    """
+
+    a: Ints
+    b: Ints
+    judge: Ints
+    ordered: Mask
+    clusters: Ints
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def take(self, rows: Ints | Mask) -> Self:
+        """These rows, in this order."""
+        names = (each.name for each in fields(type(self)))
+        return type(self)(**{name: getattr(self, name)[..., rows] for name in names})
+
+
+@frozen(eq=False, kw_only=True)
+class ScaleRows(ScalePairs):
+    """Judged pairs. Rows that are equal in every way are gathered into one.
+
+    Attributes
+    ----------
+    margin : ndarray of int
+        1 if A won, −1 if B won, and 0 for a tie. Stronger grades of preference are ±2 and so on.
+    share : ndarray of float
+        1, except for a soft outcome, which gives this share to `margin` and the rest to −`margin`.
+    count : ndarray of float
+        The number of judgements.
+    repeat : ndarray of int
+        Equal in the rows of one judge, pair and cluster. It counts from 0 and never falls.
+    """
+
+    margin: Ints
+    share: Floats
+    count: Floats
+    repeat: Ints
+
+    @property
+    def score(self) -> Floats:
+        """A's share of each row, with a tie as half."""
+        return np.asarray((1 + np.sign(self.margin) * (2 * self.share - 1)) / 2)
+
+
+@frozen(eq=False, kw_only=True)
+class ScaleProblem:
+    """One part: sets that rows join, with every row among them.
+
+    Attributes
+    ----------
+    set_of : ndarray of int, of shape (items,)
+        Each item's set. It counts from 0 and never falls.
+    rows : ScaleRows
+    judge_clusters : ndarray of bool, of shape (clusters,)
+        Whether each cluster's levels are the judges.
+    origin : int
+        The set whose mean is zero, or −1 for the mean of all the items.
+    terms : ScaleTerms
+    priors : ScalePriors
+    seed : int
+        The seed for anything random.
+    workers : Workers
+        Runs tasks in parallel, and shows progress.
+    """
+
+    set_of: Ints
+    rows: ScaleRows
+    judge_clusters: Mask
+    origin: int = -1
+    terms: ScaleTerms
+    priors: ScalePriors
+    seed: int = 0
+    workers: Workers = field(factory=Workers)
+
+    @property
+    def n_items(self) -> int:
+        """The number of items."""
+        return len(self.set_of)
+
+    @property
+    def n_sets(self) -> int:
+        """The number of sets."""
+        return int(self.set_of[-1]) + 1
+
+    @property
+    def n_judges(self) -> int:
+        """The number of judges. Those who are not named count as one."""
+        return int(self.rows.judge.max()) + 1
+
+    @property
+    def set_pairs(self) -> tuple[Ints, Ints]:
+        """The first and the second set of each difference that a fit must give."""
+        first, second = np.triu_indices(self.n_sets * (self.n_sets <= MOST_SETS_IN_PAIRS), 1)
+        return first, second
+
+
+@frozen(eq=False)
+class Contrasts:
+    """Weighted sums of the items' locations, whose weights add up to zero.
+
+    Attributes
+    ----------
+    estimate : Summary
+    from_judges : ndarray of float
+        The share of each one's variance that is owed to judges differing, or NaN if not known.
+    population : Summary or None
+        From `Scaler.contrast`: the same sums without each item's own part, and so for work like
+        that which was judged.
+    """
+
+    estimate: Summary
+    from_judges: Floats
+    population: Summary | None = None
+
+
+@frozen(eq=False, kw_only=True)
+class ScaleFit:
+    """What a scale plugin found. Locations are in logits, from the problem's origin.
+
+    Attributes
+    ----------
+    items, sets : Summary
+        Each item's location, and the mean location of each set's items.
+    centred_sd : ndarray of shape (items,)
+        Each item's SD about the mean of all the items, whatever the origin.
+    draws : ndarray of shape (draws, items), or None
+        Joint draws of the locations, for rank ranges. They are not stored. Without them, ranks
+        are worked out from the means and SDs, which suits several hundred items or more.
+    differences : Contrasts
+        First − second, for the problem's `set_pairs`.
+    items_from_judges : float
+        For a typical item, the share of its variance that is owed to judges differing.
+    sharpness, caution, side_bias : Summary
+        For each judge. They are NaN where the model lacks the term.
+    constants : ScaleConstants
+    doubtful : ndarray of bool, of shape (sets,)
+        The sets whose intervals fail the plugin's own check.
+    state : mapping of ndarray
+        Whatever `contrast` and `predict` need.
+    sampler : SamplerDiagnostics or None
+        A sampler's report on its run.
+    diagnostics : dict
+        Plain JSON values and numeric arrays.
+    """
+
+    items: Summary
+    sets: Summary
+    centred_sd: Floats
+    draws: Floats | None = None
+    differences: Contrasts
+    items_from_judges: float
+    sharpness: Summary
+    caution: Summary
+    side_bias: Summary
+    constants: ScaleConstants
+    doubtful: Mask
+    state: Arrays
+    sampler: SamplerDiagnostics | None = None
+    diagnostics: dict[str, Any] = field(factory=dict)
+
+
+class Scaler(Plugin[SettingsT], ABC):
+    """The base class of a scale plugin. `describe` receives no facts.
+
+    Attributes
+    ----------
+    advice : str
+        What to do about a set that the plugin calls doubtful.
+    """
+
+    kind = "scaler"
+    advice: ClassVar[str] = ""
+
+    @abstractmethod
+    def fit(self, problem: ScaleProblem, settings: SettingsT) -> ScaleFit:
+        """Fit one part.
+
+        Parameters
+        ----------
+        problem : ScaleProblem
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        ScaleFit
+
+        Raises
+        ------
+        FitFailure
+            If the numerics fail. The other parts are still fitted.
+        """
+
+    @abstractmethod
+    def contrast(
+        self, problem: ScaleProblem, fit: ScaleFit, weights: Floats, settings: SettingsT
+    ) -> Contrasts:
+        """Estimate weighted sums of the items' locations.
+
+        Parameters
+        ----------
+        problem : ScaleProblem
+        fit : ScaleFit
+            What `fit` gave for that problem.
+        weights : ndarray of shape (contrasts, items)
+            Each row adds up to zero.
+        settings : Settings
+
+        Returns
+        -------
+        Contrasts
+        """
+
+    @abstractmethod
+    def predict(
+        self, problem: ScaleProblem, fit: ScaleFit, pairs: ScalePairs, settings: SettingsT
+    ) -> Floats:
+        """Give the chances of the outcomes of new judgements.
+
+        Parameters
+        ----------
+        problem : ScaleProblem
+        fit : ScaleFit
+            What `fit` gave for that problem.
+        pairs : ScalePairs
+        settings : Settings
+
+        Returns
+        -------
+        ndarray of shape (2, pairs)
+            The chances that A wins, and that B wins. The rest is a tie.
+        """

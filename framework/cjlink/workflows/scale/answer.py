@@ -1,0 +1,106 @@
+"""A scale's answer in plain words: which sets differ, by how much, and the win chance."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+import pandas as pd
+
+from cjlink.errors import listed
+from cjlink.report.blocks import Paragraph
+from cjlink.report.text import counted, number, percent
+from cjlink.workflows.scale.display import Display
+from cjlink.workflows.scale.state import ScaleState
+
+MOST_NAMED = 8
+_MOST_TOLD = 3
+_TURNED = {"first": "second", "second": "first", "lower": "upper", "upper": "lower"}
+
+
+def turned(differences: pd.DataFrame) -> pd.DataFrame:
+    """Second − first."""
+    other = differences.rename(columns=_TURNED)[differences.columns]
+    negated = {name: -other[name] for name in ("mean", "lower", "upper")}
+    return other.assign(**negated, win_chance=1 - other["win_chance"])
+
+
+def higher_first(differences: pd.DataFrame) -> pd.DataFrame:
+    """Each difference the way round in which it is not negative."""
+    below = differences["mean"] < 0
+    return pd.concat([differences[~below], turned(differences[below])]).sort_index()
+
+
+def difference_sentence(row: Mapping[Any, Any], display: Display, sets: bool = True) -> str:
+    """`row` has the higher side first."""
+    first, second, higher = row["first"], row["second"], display.higher
+    size = f"{display.number(row['mean'])} {display.units}"
+    interval = f"95% interval {display.interval(row['lower'], row['upper'])}"
+    if row["lower"] > 0:
+        said = f"{first} is {higher} than {second} by {size} ({interval})."
+    else:
+        said = f"{first} and {second} cannot be told apart: {first} leads by {size} ({interval})."
+    pair = f"A random item of {first}", f"one of {second}"
+    winner, loser = pair if sets else (first, second)
+    chance = (
+        f"{winner} would be judged {higher} than {loser} {percent(row['win_chance'])} of the time."
+    )
+    return f"{said} {chance}" + " This difference is flagged: see below." * bool(row["flags"])
+
+
+def answer_blocks(scale: ScaleState) -> Iterator[Paragraph]:
+    several = len(scale.fits) > 1
+    if several:
+        yield Paragraph(
+            f"These judgements fall into {len(scale.fits):,} parts that are not linked: no chain "
+            "of judgements joins one to another. Each part has a scale of its own, and nothing can "
+            "be compared between parts. To link two, judge some pairs across them.",
+            "answer",
+        )
+    for at, tables in enumerate(scale.by_part):
+        part, named = tables.part, f"Part {tables.part.number}: " * several
+        if tables.fit is None:
+            said = f"{named}The fit is invalid, so it gives no figures."
+            yield Paragraph(f"{said} {tables.fitted.failure_message}", "warning")
+        elif at < _MOST_TOLD and (
+            len(part.sets) > 1 or not several or len(scale.fits) <= _MOST_TOLD
+        ):
+            opening, *rest = (_of_sets if len(part.sets) > 1 else _of_items)(scale, part.number)
+            yield Paragraph(named + opening, "plain" if several else "answer")
+            yield from map(Paragraph, rest)
+
+
+def _of_sets(scale: ScaleState, part: int) -> list[str]:
+    display, sets = scale.display, scale.sets[scale.sets["part"] == part]
+    order = list(sets.sort_values("mean", ascending=False, kind="stable")["set_id"])
+    pairs = higher_first(scale.differences[scale.differences["part"] == part])
+    if len(order) == 2:
+        return [difference_sentence(pairs.to_dict("records")[0], display)]
+    said = f"With the {display.higher} first, the sets are {listed(order)}."
+    if len(order) > MOST_NAMED:
+        ends = f"begin with {listed(order[:3])}, and end with {listed(order[-3:])}"
+        said = f"With the {display.higher} first, the {len(order):,} sets {ends}."
+    if pairs.empty:
+        return [said, "To compare any two, run `cjlink compare` on the result's folder."]
+    clear = int((pairs["lower"] > 0).sum())
+    count = {0: "None", len(pairs): "All"}.get(clear, f"{clear:,}")
+    said += f" {count} of the {len(pairs):,} pairs of sets clearly differ{'s' * (clear < 2)}."
+    by_names = {(row["first"], row["second"]): row for row in pairs.to_dict("records")}
+    told = list(pairwise(order)) if len(order) <= _MOST_TOLD + 1 else []
+    rows = [by_names.get(pair) or by_names[pair[::-1]] for pair in [*told, (order[0], order[-1])]]
+    return [said, *(difference_sentence(row, display) for row in rows)]
+
+
+def _of_items(scale: ScaleState, part: int) -> list[str]:
+    items = scale.items[(scale.items["part"] == part) & scale.items["rank"].notna()]
+    rivals = list(items["item_id"][1:][items["rank_lower"][1:] == 1])
+    said = f"Of {counted(len(items), 'item')}, {items['item_id'].iloc[0]} ranks first"
+    if rivals:
+        others = listed(rivals) if len(rivals) <= _MOST_TOLD else f"{len(rivals):,} others"
+        said += f", though {others} could be first in truth"
+    else:
+        said += ", clear of the rest"
+    last, reliability = items["item_id"].iloc[-1], scale.parts[part - 1]["reliability"]
+    return [
+        f"{said}. {last} ranks last.",
+        f"The ranking's reliability is {number(reliability, 2)}, where 1 would mean no error.",
+    ]

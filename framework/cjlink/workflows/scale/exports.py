@@ -1,0 +1,62 @@
+"""A scale as JSON and as CSV tables, in the unit that it is shown in."""
+
+from typing import Any
+
+import pandas as pd
+from attrs import asdict
+
+from cjlink.workflows.scale.display import ESTIMATE
+from cjlink.workflows.scale.exclusion import Exclusion
+from cjlink.workflows.scale.state import ScaleState
+
+
+def scale_tables(scale: ScaleState) -> dict[str, pd.DataFrame]:
+    tables = {name: getattr(scale, name) for name in ("sets", "differences", "items", "judges")}
+    return {
+        f"{name}.csv": table.assign(flags=pd.Series(map(" ".join, table["flags"]), dtype=object))
+        for name, table in tables.items()
+    }
+
+
+def restated_exclusion(scale: ScaleState, exclusion: Exclusion) -> dict[str, Any]:
+    line = scale.by_part[exclusion.part - 1].line
+    return asdict(exclusion) | {
+        "differences": line.restated(exclusion.differences, (), ESTIMATE),
+        "typical_move": line.factor * exclusion.typical_move,
+        "largest_move": line.factor * exclusion.largest_move,
+    }
+
+
+def scale_json(scale: ScaleState) -> dict[str, Any]:
+    failed = next((x for x in scale.fits if not x.found), scale.fits[0])
+    parts = [
+        {
+            "part": x.part.number,
+            "fit_valid": x.found is not None,
+            "failure_code": x.failure_code,
+            "failure_message": x.failure_message,
+            "details": x.diagnostics,
+        }
+        for x in scale.fits
+    ]
+    return {
+        "unit": scale.display.unit,
+        "sets": scale.sets,
+        "differences": scale.differences,
+        "items": scale.items,
+        "judges": scale.judges,
+        "without_flagged_judges": [restated_exclusion(scale, x) for x in scale.exclusions],
+        "rows": scale.rows,
+        "parts": scale.parts,
+        "history": scale.history,
+        "contract": scale.contract.stamp,
+        "diagnostics": {
+            "fit_valid": failed.found is not None,
+            "failure_code": failed.failure_code,
+            "failure_message": failed.failure_message,
+            "parts": parts,
+        },
+        "provenance": asdict(scale.stamp, recurse=False)
+        | asdict(scale.choices)
+        | {"reading": scale.input.evidence.reading},
+    }

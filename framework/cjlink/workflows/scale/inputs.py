@@ -1,0 +1,203 @@
+"""What a scale is fitted to: files and result folders, joined so that no row counts twice."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from cjlink.errors import InputError
+from cjlink.evidence import Source, Table, read_judgements, unknown_id
+from cjlink.evidence.account import other_encoding
+from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name
+from cjlink.evidence.identity import observation_ids
+from cjlink.evidence.options import texts
+from cjlink.evidence.row_forms import one_way_round, regrouped, without_folders
+from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins, with_sets
+from cjlink.evidence.table import each, heading_key, refuse_absent
+from cjlink.model import limits
+from cjlink.model.evidence import CLUSTER, ITEM_COLUMNS, KEPT, ROW_COLUMNS, Evidence, ReadingRecord
+from cjlink.store.codec import record
+from cjlink.store.folder import load
+from cjlink.workflows.scale.item_columns import aligned, item_table, listed_columns, names_sets
+
+JUDGE, NO_CLUSTER = "judge", "none"
+_CONTENT = [name for name in ROW_COLUMNS if name not in ("file", "row")]
+
+
+@frozen(eq=False)
+class ScaleInput:
+    """The evidence, and the other columns of `--items`, with a row for each of its items."""
+
+    evidence: Evidence
+    item_columns: pd.DataFrame
+
+    @property
+    def listing(self) -> pd.DataFrame:
+        return pd.concat([self.evidence.items, self.item_columns], axis=1)
+
+
+def cluster_column(name: str) -> str:
+    """The column of the evidence that holds a cluster, however its heading was typed."""
+    usual = {heading_key(heading): heading for heading in CLUSTER_HEADINGS}
+    return JUDGE if name == JUDGE else CLUSTER + usual.get(heading_key(name), name)
+
+
+def scale_input(
+    sources: Sequence[Any],
+    items: Source | None,
+    clusters: Sequence[str],
+    reading: Mapping[str, Any],
+    earlier: ScaleInput | None = None,
+) -> ScaleInput:
+    """Read and join the sources. `earlier` is a folder's input, which lends its items' sets."""
+    if not sources:
+        raise InputError("No judgements were given.", "Name at least one file or result folder.")
+    files = [source for source in sources if not _is_read(source)]
+    read = [_opened(source) for source in sources if _is_read(source)]
+    table = None if items is None else item_table(items, reading.get("encoding"))
+    listings = [each.listing for each in ([earlier] if earlier else []) + read]
+    listings += [listed_columns(table)] if table else []
+    # An item's set comes from --items, or else from a result that knows it.
+    lists_sets = table is not None and names_sets(table)
+    known = [
+        item for x in listings[-1:] * lists_sets or listings for item in as_items(x) if item[0]
+    ]
+    listed = table if lists_sets else item_frame(set(known)) if known else None
+
+    bodies = [_in_sets(each.evidence, known) for each in read]
+    options = dict(reading) | ({"exclude_judges": None} if read else {})
+    if files:
+        bodies.append(_from_files(files, listed, clusters, options))
+    elif unused := [x for x in ("where", "columns", "outcomes") if reading.get(x)] + (
+        ["ordered"] * (reading.get("ordered") is not None)
+    ):
+        cause = f"A result's rows have been read already, so --{unused[0]} cannot apply to them."
+        raise InputError(cause, "Give the files instead.")
+    evidence = _joined(bodies, reading) if read else bodies[0]
+    if table:
+        evidence = _with_listed(evidence, table, as_items(listings[-1]))
+    evidence = _with_account(evidence)
+    return ScaleInput(evidence, aligned(listings, evidence.items))
+
+
+def _is_read(source: object) -> bool:
+    is_folder = isinstance(source, str | PathLike) and Path(source).is_dir()
+    return is_folder or isinstance(source, ScaleInput | Evidence)
+
+
+def _opened(source: Any) -> ScaleInput:
+    """A result's rows are read as they stand, so only its exclusions carry over."""
+    if isinstance(source, Evidence):
+        return ScaleInput(source, pd.DataFrame(index=source.items.index))
+    if not isinstance(source, ScaleInput):
+        stored = load(source)
+        if stored.manifest.kind == "scale":
+            source = stored.get("input", ScaleInput)
+        elif bodies := stored.evidence():
+            source = _opened(_joined(bodies, {"distinct_files": True}))
+        else:
+            cause = f"This {stored.manifest.kind} holds no judgements."
+            raise InputError(cause, "Give the files of judgements instead.", source)
+    evidence: Evidence = source.evidence
+    account = ReadingRecord(len(evidence.rows), exclude_judges=evidence.reading.exclude_judges)
+    return ScaleInput(Evidence(evidence.rows, evidence.items, account), source.item_columns)
+
+
+def _in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
+    """Rows that named no sets take those that the other sources give their items."""
+    if not known or evidence.sets != [""]:
+        return evidence
+    with_sets(evidence.rows, dict.fromkeys(known), "any set", "List it with its set in --items.")
+    home = {item: set_id for set_id, item in known}
+    placed = evidence.items[evidence.items["item_id"].isin(list(home))]
+    return regrouped(evidence.with_rows(evidence.rows, placed), lambda item: home[item[1]])
+
+
+def _from_files(
+    files: Sequence[Any],
+    listed: Source | Table | None,
+    clusters: Sequence[str],
+    how: dict[str, Any],
+) -> Evidence:
+    """A cluster's column is kept as short names, and never as a prompt's own words."""
+    usual = {JUDGE, *(CLUSTER + heading for heading in CLUSTER_HEADINGS)}
+    asked = [x for x in clusters if x != NO_CLUSTER and cluster_column(x) not in usual]
+    evidence = read_judgements(files, items=listed, keep=asked, **how)
+    rows = evidence.rows
+    for name in asked:
+        names = each(cluster_name, rows.pop(KEPT + name).to_numpy(object))
+        rows[cluster_column(name)] = pd.Series(names, dtype=object)
+    return evidence
+
+
+def _joined(bodies: Sequence[Evidence], reading: Mapping[str, Any]) -> Evidence:
+    """A row that an earlier source holds, under the same identity, is taken once."""
+    rows = pd.concat([body.rows for body in bodies], ignore_index=True)
+    source = np.repeat(np.arange(len(bodies)), [len(body.rows) for body in bodies])
+    records, distinct = [body.reading for body in bodies], bool(reading.get("distinct_files"))
+    asked = texts(reading.get("exclude_judges"))
+    refuse_absent(
+        asked, set(rows["judge"]).union(*(x.exclude_judges for x in records)), "as its judge", None
+    )
+    excluded = tuple(dict.fromkeys([*asked, *(name for x in records for name in x.exclude_judges)]))
+    barred = rows["judge"].isin(excluded).to_numpy()
+    again = one_way_round(rows).duplicated(_CONTENT).to_numpy() & ~barred & (not distinct)
+    left_out = sum((Counter(x.left_out) for x in records), Counter[str]())
+    kept, read = ~barred & ~again, 0
+    for at, account in enumerate(records):
+        # A line of counts gives several rows. Where a source loses rows, it is counted in rows.
+        whole = kept[source == at].all() and account.input_rows is not None
+        own = int((source == at).sum()) + sum(account.left_out.values())
+        read += (account.input_rows or 0) if whole else own
+    left_out += Counter(excluded_judge=int(barred.sum()), in_two_sources=int(again.sum()))
+    if not kept.any():
+        raise InputError("There are no judgements, since every judge is excluded.", "Keep some.")
+
+    rows = rows[kept].reset_index(drop=True)
+    limits.refuse_past(limits.ROWS, len(rows), "rows", "Give fewer sources.")
+    rows["observation_id"] = pd.Series(observation_ids(rows, source[kept], distinct), dtype=object)
+    judges = rows["judge"].to_numpy(object)
+    refuse_twins(rows, judges, dict.fromkeys(judges.tolist()), "judges")
+    listed = list(dict.fromkeys(item for body in bodies for item in as_items(body.items)))
+    encodings = tuple(name for x in records for name in x.encodings)
+    account = ReadingRecord(read, dict(left_out), records[-1].where, excluded, encodings)
+    return Evidence(rows, all_items(rows, listed), account)
+
+
+def _with_listed(evidence: Evidence, table: Table, listed: list[Item]) -> Evidence:
+    """With the listed items that nobody judged. A list without sets must be about these items."""
+    own = as_items(evidence.items)
+    if not names_sets(table):
+        ids = {item for _, item in own}
+        if not any(item in ids for _, item in listed):
+            mend = "List the items as the judgements name them."
+            raise unknown_id(listed[0][1], ids, "the judgements", mend, table.file)
+        listed = listed if evidence.sets == [""] else own
+    items = evidence.items
+    if not set(listed) <= set(own):
+        items = item_frame({*own, *as_items(all_items(evidence.rows, listed))})
+    encodings = (*evidence.reading.encodings, *other_encoding(table.file, table.encoding))
+    account = evolve(evidence.reading, encodings=tuple(dict.fromkeys(encodings)))
+    return Evidence(evidence.rows, items, account)
+
+
+def _with_account(evidence: Evidence) -> Evidence:
+    """Lines with no outcome are counted as left out, though the evidence keeps them."""
+    rows, account = evidence.rows, evidence.reading
+    skipped = rows["outcome"] == "skipped"
+    if skipped.all():
+        file = rows["file"].iloc[0] if len(rows) else None
+        raise InputError("No row has an outcome.", "Check the column of outcomes.", file)
+    left_out = dict(account.left_out)
+    if skipped.any() and (lines := int(skipped.groupby([rows["file"], rows["row"]]).all().sum())):
+        left_out["no_outcome"] = lines
+    account = evolve(account, left_out=left_out, input_rows=account.input_rows or len(rows))
+    return Evidence(without_folders(rows), evidence.items[ITEM_COLUMNS], account)
+
+
+record(ScaleInput, "evidence item_columns")

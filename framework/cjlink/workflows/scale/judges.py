@@ -1,0 +1,85 @@
+"""Checks on each judge: agreement with the others, a lean to one side, and speed.
+
+They are reported, and change no fit.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from cjlink.model import Floats, Mask, ScaleFit
+from cjlink.model.arrays import sum_by
+from cjlink.model.evidence import TIME_TAKEN
+from cjlink.model.logistic import logistic
+from cjlink.workflows.scale.clusters import coded
+from cjlink.workflows.scale.problems import Part
+from cjlink.workflows.scale.terms import JudgeFlags
+
+DISAGREES, LEANS, HURRIES = FLAGS = "disagrees", "leans", "too_fast"
+
+
+def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlags) -> pd.DataFrame:
+    """A row for each of the part's judges, with a column for each flag."""
+    own, n, sides = part.rows, len(part.judges), fit.side_bias
+    repeats = np.bincount(own.repeat, own.count)[own.repeat]
+    weight = own.count / (1 + (repeats - 1) * np.nan_to_num(fit.constants.rho))
+    gave, expected = 2 * own.score - 1, _expected_by_others(part, fit, weight)
+
+    def total(values: Floats) -> Floats:
+        return sum_by(own.judge, weight * values, n)
+
+    def beyond_chance(z: Floats, tails: int) -> Mask:
+        """By Bonferroni's rule, over the part's judges."""
+        return z > -NormalDist().inv_cdf(min(rules.false_alarm / (tails * n), 0.5))
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The slope of a judge's choices on what the others expect is 1 if alike, and 0 for a coin.
+        information, decided = total(expected**2), np.abs(gave) * (expected != 0)
+        slope = total(gave * expected) / information
+        shortfall = (1 - slope) * information / np.sqrt(total(expected**2 * (1 - expected**2)))
+        agreement = total(decided * (gave * expected > 0)) / total(decided)
+        lean = np.abs(sides.mean)
+        leans = beyond_chance(lean / sides.sd, 2) & (lean > rules.max_side_bias)
+    times = _median_times(rows, rules).reindex(list(part.judges))
+    return pd.DataFrame(
+        {
+            "agreement": agreement if n > 1 else np.nan,
+            "median_time": times.to_numpy(),
+            DISAGREES: beyond_chance(shortfall, 1) & (slope < rules.min_agreement) & (n > 1),
+            LEANS: leans,
+            HURRIES: (times < rules.min_time_share * times.median()).to_numpy(),
+        }
+    )
+
+
+def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:
+    """For each row, A's chance less B's, from scores that leave out all of its judge's rows.
+
+    Each score takes one Newton step from the fit, on the prior and the other judges' rows.
+    """
+    rows, theta, constants = part.rows, fit.items.mean, fit.constants
+    sharpness = np.nan_to_num(fit.sharpness.mean, nan=1)[rows.judge]
+    side = np.nan_to_num(fit.side_bias.mean)[rows.judge] * rows.ordered
+    p = logistic(sharpness * (theta[rows.a] - theta[rows.b]) + side)
+    pull, information = weight * sharpness * (rows.score - p), weight * sharpness**2 * p * (1 - p)
+    item = np.r_[rows.a, rows.b]
+    seen = coded(item, np.r_[rows.judge, rows.judge])
+
+    def by_others(values: Floats) -> Floats:
+        return np.asarray(np.bincount(item, values)[item] - np.bincount(seen, values)[seen])
+
+    prior = constants.item_sd[part.set_of][item] ** -2.0
+    to_set = (fit.sets.mean[part.set_of] - theta)[item]
+    variance = 1 / (prior + by_others(np.r_[information, information]))
+    a, b = np.split(theta[item] + variance * (prior * to_set + by_others(np.r_[pull, -pull])), 2)
+    one_set = part.set_of[rows.a] == part.set_of[rows.b]
+    lead = 2 * constants.win_chance(a - b, sum(np.split(variance, 2)), one_set) - 1
+    return np.where(np.abs(a - b) < 1e-9, 0, lead)
+
+
+def _median_times(rows: pd.DataFrame, rules: JudgeFlags) -> "pd.Series[float]":
+    """In the file's own unit. A time of zero or less was not measured."""
+    timed = rows[rows[TIME_TAKEN] > 0] if TIME_TAKEN in rows else rows[:0].assign(time_taken=0.0)
+    by_judge = timed.groupby("judge")[TIME_TAKEN]
+    return by_judge.median().where(by_judge.size() >= rules.min_timed_rows).astype(float)

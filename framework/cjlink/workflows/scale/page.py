@@ -1,0 +1,91 @@
+"""A scale's page."""
+
+from collections.abc import Iterator
+
+from cjlink.report.blocks import Heading, Paragraph, Table
+from cjlink.report.page import Fold, OfJudges, Part, Report, shortened
+from cjlink.report.provenance import stamped_report
+from cjlink.report.samplers import sampler_parts
+from cjlink.workflows.scale import summary
+from cjlink.workflows.scale.answer import answer_blocks
+from cjlink.workflows.scale.caveats import panel_blocks, scope_blocks, warning_blocks
+from cjlink.workflows.scale.findings import scale_steps
+from cjlink.workflows.scale.judge_summary import judge_blocks, judge_table, shown_judges
+from cjlink.workflows.scale.methods import scale_methods
+from cjlink.workflows.scale.plots import item_plot, judge_plots, set_plot
+from cjlink.workflows.scale.state import ScaleState
+
+_MOST_PLOTS, _OPEN_ROWS, _MOST_ITEMS = 8, 30, 3000
+
+
+def scale_report(scale: ScaleState) -> Report:
+    title = "One scale for the sets" if summary.has_sets(scale) else "The items, ranked"
+    return stamped_report(
+        "Scale",
+        scale.display.title or title,
+        _parts(scale),
+        scale.contract,
+        scale_steps(scale),
+        scale.stamp.digests,
+        scale_methods(scale),
+    )
+
+
+def _parts(scale: ScaleState) -> Iterator[Part]:
+    yield from (*answer_blocks(scale), *warning_blocks(scale))
+    valid = [each.part for each in scale.fits if each.found]
+    if len(scale.fits) > 1:
+        yield from (Heading("The parts"), *shortened(summary.part_table(scale)))
+    if summary.has_sets(scale):
+        yield summary.SETS
+        yield from [set_plot(scale, part.number) for part in valid if len(part.sets) > 1][
+            :_MOST_PLOTS
+        ]
+        yield from _folded("sets", summary.set_table(scale))
+        yield from _folded("differences", summary.difference_table(scale))
+        yield Paragraph(
+            "A set's spread is the SD of its items. The win chance is how often a random item of "
+            "the one set would be chosen over a random item of the other, with a tie as half.",
+            "aside",
+        )
+    if valid:
+        yield summary.ITEMS
+        yield from (item_plot(scale, part.number) for part in valid[:_MOST_PLOTS])
+        yield from _folded(
+            "items", summary.item_table(scale, scale.items[:_MOST_ITEMS]), _MOST_ITEMS
+        )
+        if len(scale.items) > _MOST_ITEMS:
+            yield Paragraph(f"items.csv has all {len(scale.items):,} items.", "aside")
+        yield from (summary.unit_note(scale), summary.JUDGES)
+        yield OfJudges(list(_judges(scale, named=False)), list(_judges(scale, named=True)))
+        yield from panel_blocks(scale)
+        yield summary.SCOPE
+        yield from scope_blocks(scale)
+    yield from (summary.EVIDENCE, *summary.evidence_blocks(scale))
+    audits = [(f"part {x.part.number}", x.diagnostics.get("audit_gate")) for x in scale.fits]
+    if audited := [(name, audit) for name, audit in audits if audit]:
+        yield from (Heading("The sampler"), *sampler_parts(audited))
+
+
+def _folded(what: str, table: Table, most: int = 300) -> list[Part]:
+    if len(table.rows) <= _OPEN_ROWS:
+        return [table] if table.rows else []
+    return [Fold(f"The table of {len(table.rows):,} {what}", shortened(table, most))]
+
+
+def _judges(scale: ScaleState, named: bool) -> Iterator[Part]:
+    yield from judge_blocks(scale, named)
+    if (judges := shown_judges(scale, named)).empty:
+        return
+    yield from judge_plots(scale, judges)
+    key = Paragraph(
+        "Sharpness is how surely a judge tells better from worse, and caution is how large a "
+        "difference a judge needs before taking a side. For both, 1 is typical. Times are in the "
+        "file's own unit.",
+        "aside",
+    )
+    yield Fold("Every judge", [*shortened(judge_table(scale, judges)), key])
+    if not named:
+        yield Paragraph(
+            "Judges are numbered here. The result's judges.csv gives their names.", "aside"
+        )

@@ -1,0 +1,82 @@
+"""Fit one part through the kernel, and hold it to the contract's gate."""
+
+from typing import Any
+
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from cjlink.errors import PluginError
+from cjlink.kernel import gates
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
+from cjlink.kernel.outputs import storable
+from cjlink.model import FitFailure, Floats, ScaleFit, Workers
+from cjlink.model.stamp import DEFAULT_SEED
+from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.scale.judges import judge_checks
+from cjlink.workflows.scale.problems import Part
+from cjlink.workflows.scale.ranks import item_ranks, item_reliability
+from cjlink.workflows.scale.terms import audit_gate, method_path, scale_section
+
+
+@frozen(kw_only=True)
+class Choices:
+    """What a run chooses beside its contract. `clusters` are those that were asked for."""
+
+    method: str
+    origin: str | None = None
+    clusters: tuple[str, ...] = ()
+    seed: int = DEFAULT_SEED
+
+
+@frozen(eq=False)
+class Found:
+    """A valid fit, the ranks of `item_ranks`, and the table of `judge_checks`."""
+
+    fit: ScaleFit
+    ranks: Floats
+    reliability: float
+    judges: pd.DataFrame
+
+
+@frozen(eq=False)
+class PartFit:
+    """A part with what was found or, if its fit is invalid, with the reason."""
+
+    part: Part
+    found: Found | None
+    diagnostics: dict[str, Any] = field(factory=dict)
+    failure_code: str | None = None
+    failure_message: str | None = None
+
+
+def fit_part(
+    part: Part, rows: pd.DataFrame, contract: Contract, choices: Choices, workers: Workers
+) -> PartFit:
+    """`rows` are the part's rows of the evidence."""
+    section = scale_section(contract)
+    plugin, settings = plugin_for(contract, method_path(choices.method))
+    problem = part.problem(section, choices.origin, choices.seed, workers)
+    try:
+        with one_blas_thread():
+            fit: ScaleFit = dispatch(plugin, "fit", problem, settings)
+    except PluginError as error:
+        return _invalid(part, failure_in(error) or FitFailure(error.code, str(error)))
+    diagnostics = dict(fit.diagnostics)
+    if fit.sampler:
+        verdict = diagnostics["audit_gate"] = gates.audit(fit.sampler, audit_gate(contract))
+        if not verdict["passed"]:
+            key = method_path(choices.method)
+            mend = f"Try --set {key}.draws=… with more draws, or a higher {key}.target_accept."
+            message = f"The sampler failed its audit: {gates.failures(verdict)}. {mend}"
+            return _invalid(part, FitFailure("mcmc_audit_gate_failed", message, diagnostics))
+    judged = part.judgements > 0
+    ranks, reliability = item_ranks(fit, judged), item_reliability(fit, judged)
+    judges = judge_checks(part, fit, rows, section.judge_flags)
+    kept = evolve(fit, draws=None, sampler=None, diagnostics={})
+    return PartFit(part, Found(kept, ranks, reliability, judges), diagnostics)
+
+
+def _invalid(part: Part, failure: FitFailure) -> PartFit:
+    diagnostics = failure.diagnostics if storable(failure.diagnostics) else {}
+    return PartFit(part, None, diagnostics, failure.code, failure.message)

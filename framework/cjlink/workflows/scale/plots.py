@@ -1,0 +1,108 @@
+"""A scale's plots: the sets, the ranked items and the judges."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from cjlink.report import charts
+from cjlink.report.charts import BLUE, GREY, ORANGE, Chart
+from cjlink.report.page import Plot
+from cjlink.workflows.checks.page import judges_chart
+from cjlink.workflows.scale.judges import DISAGREES, LEANS
+from cjlink.workflows.scale.state import ScaleState
+
+_MOST_NAMED, _MOST_BARS, _MOST_SERIES = 60, 400, 7
+_FLAGGED = {"color": ORANGE, "marker": "D"}
+
+
+def set_plot(scale: ScaleState, part: int) -> Plot:
+    sets = scale.sets[scale.sets["part"] == part].sort_values(
+        "mean", ascending=False, kind="stable"
+    )
+    caption = (
+        "Each dot is the mean of a set's items, and its line is a 95% interval. Two sets may "
+        "differ clearly even where their lines overlap, so see the differences."
+    )
+    if len(sets) <= _MOST_NAMED:
+        caption += " The grey band reaches one SD of the set's items to each side."
+    return _plot(scale, part, "sets", "Where the sets stand", caption, sets, "set_id")
+
+
+def item_plot(scale: ScaleState, part: int) -> Plot:
+    items = scale.items[(scale.items["part"] == part) & scale.items["rank"].notna()]
+    caption = "Each dot is an item, in order of rank, and its line is a 95% interval."
+    if len(items) > _MOST_BARS:
+        caption += f" One item in {-(-len(items) // _MOST_BARS):,} is drawn."
+    return _plot(scale, part, "items", "The items, in order", caption, items, "item_id")
+
+
+def _plot(
+    scale: ScaleState, part: int, name: str, title: str, caption: str, rows: pd.DataFrame, key: str
+) -> Plot:
+    axis = f"{scale.display.units.capitalize()} ({scale.display.higher} →)"
+    if len(scale.fits) > 1:
+        name, title = f"{name}_{part}", f"{title}: part {part}"
+    draw = _forest if len(rows) <= _MOST_NAMED else _curve
+    return Plot(name, title, caption, lambda: draw(rows, key, axis))
+
+
+def _forest(rows: pd.DataFrame, key: str, axis: str) -> Chart:
+    figure, axes = charts.chart(0.9 + len(rows) * (0.36 if len(rows) < 12 else 0.2), axis)
+    at, flagged = np.arange(len(rows)), rows["flags"].map(len).to_numpy() > 0
+    if "spread" in rows:
+        low, high = rows["mean"] - rows["spread"], rows["mean"] + rows["spread"]
+        charts.bars(axes, at, low, high, color=charts.RULE, linewidth=7, solid_capstyle="butt")
+    for chosen, look in ((~flagged, {"color": BLUE, "marker": "o"}), (flagged, _FLAGGED)):
+        own = rows[chosen]
+        charts.bars(
+            axes, at[chosen], own["lower"], own["upper"], color=look["color"], linewidth=1.6
+        )
+        charts.dots(axes, own["mean"], at[chosen], **look)
+    charts.name_rows(axes, [charts.label(name, 24) for name in rows[key]])
+    if flagged.any():
+        charts.legend(figure, {"flagged: see the table": _FLAGGED})
+    return figure
+
+
+def _curve(rows: pd.DataFrame, key: str, axis: str) -> Chart:
+    figure, axes = charts.chart(3.2, "Rank", axis)
+    rows = rows.assign(at=1 + np.arange(len(rows))).iloc[:: -(-len(rows) // _MOST_BARS)]
+    look = {"color": GREY, "linewidth": 0.6, "alpha": 0.5}
+    charts.bars(axes, rows["at"], rows["lower"], rows["upper"], upright=True, **look)
+    by_set = key == "item_id" and 1 < rows["set_id"].nunique() <= _MOST_SERIES
+    looks = {}
+    for at, (name, own) in enumerate(rows.groupby("set_id") if by_set else [("", rows)]):
+        looks[charts.label(name)] = charts.series(at)
+        charts.dots(axes, own["at"], own["mean"], markersize=3.5, **charts.series(at))
+    axes.grid(axis="y")
+    if by_set:
+        charts.legend(figure, looks)
+    return figure
+
+
+def judge_plots(scale: ScaleState, judges: pd.DataFrame) -> Iterator[Plot]:
+    """`judges` go by their names or their numbers."""
+    marked = judges.assign(
+        **{x: [x in flags for flags in judges["flags"]] for x in (DISAGREES, LEANS)}
+    )
+    if len(agreeing := marked[marked["agreement"].notna()]) > 1:
+        agreeing = agreeing.assign(agreement=100 * agreeing["agreement"])
+        usual = float(np.average(agreeing["agreement"], weights=agreeing["rows"]))
+        yield Plot(
+            "judges",
+            "How far each judge agrees with the others",
+            "Each mark is a judge. Agreement is how often the judge chose the item that the other "
+            "judges place higher, and a coin would get 50%. The dashed line is the whole panel.",
+            lambda: judges_chart(
+                agreeing, ("rows", "agreement", DISAGREES), "Agreement (%)", usual
+            ),
+        )
+    if len(leaning := marked[marked["side_bias"].notna()]) > 1:
+        axis = f"Side bias ({scale.display.units})"
+        yield Plot(
+            "sides",
+            "Whether a judge favours one side",
+            "Above the line, a judge favours the item shown first; below it, the other.",
+            lambda: judges_chart(leaning, ("rows", "side_bias", LEANS), axis, 0),
+        )

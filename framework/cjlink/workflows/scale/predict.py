@@ -1,0 +1,63 @@
+"""The chances of the outcomes of new judgements."""
+
+import numpy as np
+import pandas as pd
+
+from cjlink.evidence import JUDGEMENT_HEADINGS, Source, read_pairs, read_table
+from cjlink.evidence.further import cluster_name
+from cjlink.evidence.layouts import PAIR_LAYOUTS, find_roles
+from cjlink.evidence.sets import as_items, item_positions
+from cjlink.evidence.table import Texts, each
+from cjlink.model import Ints, ScalePairs
+from cjlink.workflows.scale.compare import ask_plugin
+from cjlink.workflows.scale.inputs import JUDGE
+from cjlink.workflows.scale.state import ScaleState
+
+
+def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.DataFrame:
+    table, items = (
+        read_table(source, expect=JUDGEMENT_HEADINGS, encoding=encoding),
+        scale.placed_items,
+    )
+    pairs = read_pairs(table, scale.input.evidence.items)
+    position = {key: at for at, key in enumerate(as_items(items))}
+    a, b = (item_positions(pairs, side, position) for side in "AB")
+    blank, roles = np.full(len(table), "", dtype=object), find_roles(table, {}, PAIR_LAYOUTS) or {}
+    judges = table.text(roles[JUDGE]) if JUDGE in roles else blank
+
+    def cluster_values(name: str) -> Texts:
+        column = table.find(name)
+        return blank if column is None else each(cluster_name, table.cells[:, column])
+
+    part_of = items["part"].to_numpy(int, na_value=0)
+    status, chances = np.full(len(a), "not linked", dtype=object), np.full((2, len(a)), np.nan)
+    for tables in scale.by_part:
+        part = tables.part
+        own = np.flatnonzero((part_of[a] == part.number) & (part_of[b] == part.number))
+        status[own] = "linked" if tables.fit else "invalid"
+        if not (len(own) and tables.fit):
+            continue
+        values = [judges if x.name == JUDGE else cluster_values(x.name) for x in part.used_clusters]
+        levels = [
+            _numbers(v[own], x.levels) for v, x in zip(values, part.used_clusters, strict=True)
+        ]
+        # With one judge, the scale is that judge's, and so is every prediction.
+        judge = _numbers(judges[own], part.judges) * (len(part.judges) > 1)
+        asked = ScalePairs(
+            a=np.searchsorted(part.items, a[own]),
+            b=np.searchsorted(part.items, b[own]),
+            judge=judge,
+            ordered=np.ones(len(own), bool),
+            clusters=np.array(levels, np.intp).reshape(-1, len(own)),
+        )
+        chances[:, own] = ask_plugin(scale, part.number, "predict", asked)
+        status[own[~(tables.judged[asked.a] & tables.judged[asked.b])]] = "not judged"
+    if JUDGE in roles:
+        pairs[JUDGE] = judges
+    ties = np.round(1 - chances.sum(axis=0), 12).clip(0)
+    return pairs.assign(status=status, p_A_wins=chances[0], p_tie=ties, p_B_wins=chances[1])
+
+
+def _numbers(values: Texts, known: tuple[str, ...]) -> Ints:
+    """−1 stands for a value that is new or blank."""
+    return np.where(values == "", -1, pd.Index(known, dtype=object).get_indexer(pd.Index(values)))

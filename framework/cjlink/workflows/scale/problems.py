@@ -1,0 +1,149 @@
+"""From the evidence to each part's problem, as a plugin takes it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from cjlink.evidence.identity import error_at
+from cjlink.evidence.sets import as_items, item_positions
+from cjlink.model import Floats, Ints, Mask, ScaleProblem, ScaleRows, Workers
+from cjlink.model.evidence import Evidence
+from cjlink.workflows.scale.clusters import Cluster, coded, part_clusters
+from cjlink.workflows.scale.inputs import JUDGE
+from cjlink.workflows.scale.parts import part_of_items
+from cjlink.workflows.scale.terms import ScaleSection
+
+
+@frozen(eq=False, kw_only=True)
+class Part:
+    """Items that share a scale, and their rows.
+
+    Attributes
+    ----------
+    number : int
+        From 1.
+    items : ndarray of int
+        Their positions among the evidence's items.
+    sets, judges : tuple of str
+        The names behind the numbers in `set_of` and in `rows`.
+    set_of : ndarray of int
+    clusters : tuple of Cluster
+        Those that are not left out belong, in order, to the rows' clusters.
+    rows : ScaleRows
+    """
+
+    number: int
+    items: Ints
+    sets: tuple[str, ...]
+    set_of: Ints
+    judges: tuple[str, ...]
+    clusters: tuple[Cluster, ...]
+    rows: ScaleRows
+
+    @property
+    def used_clusters(self) -> list[Cluster]:
+        return [cluster for cluster in self.clusters if not cluster.left_out]
+
+    def by_item(self, for_a: Floats, for_b: Floats) -> Floats:
+        """Each item's total, over its judgements, of what each side gets."""
+        rows = self.rows
+        values = np.r_[rows.count * for_a, rows.count * for_b]
+        return np.bincount(np.r_[rows.a, rows.b], values, len(self.items)).astype(float)
+
+    @property
+    def judgements(self) -> Floats:
+        """How often each item was judged."""
+        return self.by_item(*np.ones((2, len(self.rows))))
+
+    def problem(
+        self, section: ScaleSection, origin: str | None, seed: int, workers: Workers | None = None
+    ) -> ScaleProblem:
+        return ScaleProblem(
+            set_of=self.set_of,
+            rows=self.rows,
+            judge_clusters=np.array([x.name == JUDGE for x in self.used_clusters], bool),
+            origin=self.sets.index(origin) if origin in self.sets else -1,
+            terms=section.terms,
+            priors=section.priors,
+            seed=seed,
+            workers=workers or Workers(),
+        )
+
+
+def parts_of(
+    evidence: Evidence, clusters: Sequence[str], section: ScaleSection, chosen: Mask | bool = True
+) -> Iterator[tuple[Part, pd.DataFrame]]:
+    """Each part that has rows, with those rows of the evidence. Only `chosen` rows count."""
+    rows = evidence.rows.assign(margin=_margins(evidence.rows))
+    rows = rows[(rows["outcome"] != "skipped") & chosen]
+    position = {key: at for at, key in enumerate(as_items(evidence.items))}
+    a, b = (item_positions(rows, side, position) for side in "AB")
+    set_of, sets = pd.factorize(evidence.items["set_id"].to_numpy(object))
+    named, apart_from = set_of if any(sets) else None, section.design.judged_apart_from
+    part_of = part_of_items(named, a, b, len(position), apart_from)
+    members = pd.Series(part_of).groupby(part_of).indices
+    for part, at in pd.Series(a).groupby(part_of[a]).indices.items():
+        items, own = np.asarray(members[part]), rows.iloc[at]
+        own_sets, own_set_of = np.unique(set_of[items], return_inverse=True)
+        judge, judges = pd.factorize(own["judge"].to_numpy(object), sort=True)
+        ends = np.searchsorted(items, [a[at], b[at]])
+        found = part_clusters(own, np.sort(ends, axis=0), judge, clusters, section)
+        built = Part(
+            number=int(str(part)) + 1,
+            items=items,
+            sets=tuple(sets[own_sets]),
+            set_of=own_set_of,
+            judges=tuple(judges),
+            clusters=tuple(cluster for cluster, _ in found),
+            rows=_gathered(own, ends, judge, found),
+        )
+        yield built, own
+
+
+def _margins(rows: pd.DataFrame) -> Floats:
+    """How far each outcome favours A. Graded responses are level at the middle of their range."""
+    y, graded = rows["y_A"].to_numpy(float), (rows["outcome"] == "graded").to_numpy()
+    plain: Floats = np.sign(y - 0.5)
+    if not graded.any():
+        return plain
+    if y[graded].min() > 0:
+        cause = f"The lowest response is {y[graded].min():g}, so the middle cannot be told."
+        mend = "Number the responses from 0, for the strongest preference for the second item."
+        raise error_at(rows, int(graded.argmax()), cause, mend)
+    return np.where(graded, y - y[graded].max() / 2, plain)
+
+
+def _gathered(
+    rows: pd.DataFrame, ends: Ints, judge: Ints, clusters: list[tuple[Cluster, Ints]]
+) -> ScaleRows:
+    """Equal rows become one, in an order that owes nothing to the file's."""
+    kind, y = rows["outcome"].to_numpy(object), rows["y_A"].to_numpy(float)
+    if (graded := kind == "graded").any() and not graded.all():
+        cause = "This row is graded, and others on the same scale are plain wins or ties."
+        mend = "Give them all the same kind of outcome, or fit them apart."
+        raise error_at(rows, int(graded.argmax()), cause, mend)
+    ordered, margin = rows["ordered"].to_numpy(bool), rows["margin"].to_numpy(float)
+    turned = ~ordered & (ends[0] > ends[1])
+    a, b = np.where(turned, ends[::-1], ends)
+    # A grade that neither side was given has no thresholds to learn.
+    grade = np.searchsorted(np.union1d([0], np.abs(margin)), np.abs(margin))
+    margin = grade * np.where(turned == (margin > 0), -1, 1)
+    share = np.where(kind == "soft", np.round(np.maximum(y, 1 - y), 12), 1)
+    # Rows about different prompts are no repeats, even if the model leaves the prompts out.
+    repeat = coded(judge, *np.sort(ends, axis=0), *(level for _, level in clusters))
+    entry = coded(repeat, a, ordered.astype(int), margin, np.unique(share, return_inverse=True)[1])
+    first = np.unique(entry, return_index=True)[1]
+    levels = [level[first] for cluster, level in clusters if not cluster.left_out]
+    return ScaleRows(
+        a=a[first],
+        b=b[first],
+        judge=judge[first],
+        ordered=ordered[first],
+        clusters=np.array(levels, np.intp).reshape(-1, len(first)),
+        margin=margin[first],
+        share=share[first],
+        count=np.bincount(entry, rows["count"].to_numpy(float)).astype(float),
+        repeat=repeat[first],
+    )

@@ -1,0 +1,47 @@
+"""Each item's rank within its part, the range of its true rank, and the ranking's reliability."""
+
+import numpy as np
+
+from cjlink.model import Floats, Mask, ScaleFit
+from cjlink.model.estimator import Z_95
+from cjlink.model.logistic import logistic
+from cjlink.model.reliability import reliability
+
+_GRID = 200
+_LOGISTIC_SD = 1.702  # With this factor, the logistic is within 0.01 of the Normal's distribution.
+
+
+def item_ranks(fit: ScaleFit, judged: Mask) -> Floats:
+    """Rows of ranks from 1 for the highest, and of their 95% ranges. Unjudged items have none."""
+    mean, sd = fit.items.mean[judged], fit.centred_sd[judged]
+    # Items that the rows treat alike share a rank, whatever rounding error parts them.
+    rank = 1 + np.searchsorted(np.sort(-mean), -mean - 1e-9)
+    if fit.draws is not None:
+        drawn = 1 + np.argsort(np.argsort(-fit.draws[:, judged], axis=1), axis=1)
+        best, worst = np.quantile(drawn, (0.025, 0.975), axis=0, method="inverted_cdf")
+    else:
+        best, worst = np.floor(_rank_at(mean, sd, Z_95)), np.ceil(_rank_at(mean, sd, -Z_95))
+    found = np.full((3, len(judged)), np.nan)
+    found[:, judged] = rank, np.minimum(best, rank), np.clip(worst, rank, len(rank))
+    return found
+
+
+def _rank_at(mean: Floats, sd: Floats, z: float) -> Floats:
+    """One more than the number of other items that are expected above each item's mean + z·SD."""
+    ends = mean + z * sd
+    grid = np.linspace(ends.min(), ends.max(), _GRID)
+    above = [logistic(_LOGISTIC_SD * (mean - at) / sd).sum() for at in grid]
+    others = np.interp(ends, grid, above) - logistic(np.array(-_LOGISTIC_SD * z))
+    return np.asarray(1 + others.clip(0))
+
+
+def item_reliability(fit: ScaleFit, judged: Mask) -> float:
+    """The share of the variation in the judged items that is not error.
+
+    Doubt about the unit is no error in a ranking, so draws are first given one SD.
+    """
+    if fit.draws is None:
+        return reliability(fit.items.mean[judged], float(np.mean(fit.centred_sd[judged] ** 2)))
+    draws = fit.draws[:, judged]
+    draws = (draws - draws.mean(axis=1, keepdims=True)) / draws.std(axis=1, keepdims=True)
+    return reliability(draws.mean(axis=0), float(draws.var(axis=0).mean()))

@@ -1,0 +1,71 @@
+"""The stored form of a scale. Every figure in it is in logits."""
+
+from cjlink.errors import InputError
+from cjlink.kernel.contract import Contract
+from cjlink.model import Contrasts, ScaleConstants, ScaleFit, ScaleRows
+from cjlink.store.codec import record
+from cjlink.store.folder import FolderPath, Stored, load, stored_kind
+from cjlink.workflows.lineage import lineage_in
+from cjlink.workflows.scale.clusters import Cluster
+from cjlink.workflows.scale.display import Display
+from cjlink.workflows.scale.exclusion import Exclusion
+from cjlink.workflows.scale.inputs import ScaleInput
+from cjlink.workflows.scale.part_fit import Choices, Found, PartFit
+from cjlink.workflows.scale.problems import Part
+from cjlink.workflows.scale.result import Scale
+from cjlink.workflows.scale.state import Update
+
+
+def scale_parts(scale: Scale) -> dict[str, object]:
+    return {
+        "input": scale.input,
+        "contract": scale.contract,
+        "display": scale.display,
+        "scale": scale,
+    }
+
+
+def open_scale(stored: Stored) -> Scale:
+    return stored.get(
+        "scale",
+        Scale,
+        input=stored.get("input", ScaleInput),
+        contract=stored.get("contract", Contract),
+        display=stored.get("display", Display),
+        lineage=lineage_in(stored),
+        folder=stored.folder,
+    )
+
+
+def load_scale(folder: FolderPath) -> Scale:
+    """A folder of another kind is refused, with the command that makes a scale of its rows."""
+    if (kind := stored_kind(folder)) != Scale.kind:
+        mend = f"Make one from its judgements with `cjlink scale {folder} --out NEW`."
+        raise InputError(f"It holds a stored {kind}, and a scale is needed.", mend, folder)
+    return open_scale(load(folder))
+
+
+record(Scale, "choices stamp fits exclusions history")
+record(Display, "title higher unit")
+record(Choices, "method origin clusters seed")
+record(Update, "judgements items choices evidence_digest conclusions")
+record(PartFit, "part found diagnostics failure_code failure_message")
+record(Part, "number items sets set_of judges clusters rows")
+record(Cluster, "name levels left_out")
+record(ScaleRows, "a b judge ordered clusters margin share count repeat")
+record(Found, "fit ranks reliability judges")
+record(
+    ScaleFit,
+    """items sets centred_sd differences items_from_judges sharpness caution side_bias constants
+    doubtful state""",
+)
+record(Contrasts, "estimate from_judges")
+record(
+    ScaleConstants,
+    """epsilon epsilon_sd thresholds tie_share item_sd set_sd taste_sd sharpness_sd caution_sd
+    side_bias_sd cluster_sd shared_side_bias rho""",
+)
+record(
+    Exclusion,
+    "part judges judgements differences items_lost typical_move largest_move largest_rank_move",
+)

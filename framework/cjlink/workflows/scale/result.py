@@ -1,0 +1,125 @@
+"""`Scale`: what `fit_scale` gives."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from attrs import evolve
+
+from cjlink.errors import InputError
+from cjlink.evidence import Source
+from cjlink.report.terminal import as_text
+from cjlink.workflows.interface import Result
+from cjlink.workflows.scale.compare import Difference, compared
+from cjlink.workflows.scale.predict import predictions
+from cjlink.workflows.scale.selectors import Selector
+from cjlink.workflows.scale.state import ScaleState
+
+
+class Scale(ScaleState, Result):
+    """Every set on one scale. Print it for its summary.
+
+    An estimate is the four columns `mean`, `sd`, `lower` and `upper`, where the last two are the
+    ends of a 95% interval. A missing figure is NaN.
+
+    Attributes
+    ----------
+    sets : DataFrame
+        The mean of each set's items, and their spread.
+    differences : DataFrame
+        First − second for each two sets of a part, with the first's `win_chance`.
+    items : DataFrame
+        Each item's estimate, `rank` and rank range, with the other columns of `items`.
+    judges : DataFrame
+        Each named judge's `sharpness`, `side_bias` and `flags`.
+    parts : list of dict
+        Each part's size, `reliability` and fitted constants. Parts share no scale.
+    rows : dict
+        How many rows were `read`, `used` and `left_out`.
+    contract : Contract
+    folder : Path or None
+        Where it is stored.
+    """
+
+    kind = "scale"
+
+    def compare(self, first: Selector, second: Selector) -> Difference:
+        """Estimate the difference between two sets or two items.
+
+        Parameters
+        ----------
+        first, second : str or mapping
+            Each is a selector: a set's name, `"set=2012"`, `"item=007"` or `{"item": "007"}`.
+
+        Returns
+        -------
+        Difference
+            First − second. Its figures are missing if the two share no scale.
+
+        Raises
+        ------
+        InputError
+            If a selector names nothing, or could name two things.
+        """
+        return compared(self, first, second)
+
+    def predict(self, pairs: Source, *, encoding: str | None = None) -> pd.DataFrame:
+        """Give the chance of each outcome of new judgements, in which A is shown first.
+
+        Parameters
+        ----------
+        pairs : path or DataFrame
+            `A_item` and `B_item`, with `A_set` and `B_set` where an ID is in two sets. A column of
+            judges, or of a cluster, is used. Without one, the judge or the cluster is a new one.
+        encoding : str, optional
+            That of a text file. By default it is detected.
+
+        Returns
+        -------
+        DataFrame
+            The pairs, with their `status`, `p_A_wins`, `p_tie` and `p_B_wins`.
+        """
+        return predictions(self, pairs, encoding)
+
+    def in_unit(self, unit: str | Sequence[float] | None) -> Self:
+        """Restate every figure. Nothing is refitted.
+
+        Parameters
+        ----------
+        unit : str, pair of float or None
+            `"logit"`, `"elo"`, or the mean and SD to give the origin's items, as in `(100, 15)`.
+            None keeps the present unit.
+
+        Returns
+        -------
+        Scale
+
+        Raises
+        ------
+        InputError
+            If that is no unit, or the origin's items have no spread to give an SD to.
+        """
+        restated = evolve(
+            self, display=evolve(self.display, unit=self.display.unit if unit is None else unit)
+        )
+        valid = [tables for tables in restated.by_part if tables.fit]
+        if valid and not valid[0].line.factor > 0:
+            cause = "The origin's items are all level, so they cannot be given an SD."
+            raise InputError(cause, "Choose another --origin, or --unit logit or elo.")
+        return restated
+
+    @property
+    def all_valid(self) -> bool:
+        """Whether every part's fit is valid."""
+        return all(fitted.found for fitted in self.fits)
+
+    def stored_in(self, folder: Path) -> Self:
+        return evolve(self, folder=folder)
+
+    def __str__(self) -> str:
+        return as_text(self.summary())
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.items):,} items, {len(self.sets):,} sets, {len(self.fits):,} parts"
+        return f"<Scale: {sizes}, under {self.contract.stamp}>"

@@ -1,0 +1,56 @@
+"""The joint scale, as the rest of the program sees it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cjlink.errors import InputError
+from cjlink.evidence import Source
+from cjlink.workflows.interface import Workflow
+from cjlink.workflows.scale.exports import scale_json, scale_tables
+from cjlink.workflows.scale.findings import (
+    scale_analysis,
+    scale_faults,
+    scale_findings,
+    scale_steps,
+)
+from cjlink.workflows.scale.record import open_scale, scale_parts
+from cjlink.workflows.scale.result import Scale
+from cjlink.workflows.scale.run import rebuilt_scale, refitted_scale
+from cjlink.workflows.scale.summary import scale_blocks
+
+if TYPE_CHECKING:
+    from cjlink.report.page import Report
+
+
+def _report(scale: Scale) -> "Report":
+    from cjlink.workflows.scale.page import scale_report
+
+    return scale_report(scale)
+
+
+def _predict(
+    scale: Scale, pairs: Source, *, estimators: Sequence[str], encoding: str | None
+) -> pd.DataFrame:
+    if estimators:
+        raise InputError("A scale has one method, so --estimator cannot apply.", "Leave it out.")
+    return scale.predict(pairs, encoding=encoding)
+
+
+SCALE = Workflow(
+    load=open_scale,
+    parts=scale_parts,
+    steps=scale_steps,
+    refit=refitted_scale,
+    checked="Every set, difference and item agrees with a refit from the stored judgements.",
+    findings=scale_findings,
+    faults=scale_faults,
+    rebuild=rebuilt_scale,
+    analysis=scale_analysis,
+    summarise=scale_blocks,
+    as_json=scale_json,
+    export=scale_tables,
+    report=_report,
+    predict=_predict,
+)

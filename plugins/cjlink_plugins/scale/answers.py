@@ -1,0 +1,189 @@
+"""From a posterior of the unknowns, however it was found, to what a scale plugin returns."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Generic
+
+import numpy as np
+from attrs import evolve
+
+from cjlink.model import (
+    Contrasts,
+    Floats,
+    Ints,
+    ScaleConstants,
+    ScaleFit,
+    ScalePairs,
+    ScaleProblem,
+    Scaler,
+    Summary,
+)
+from cjlink.model.estimator import Z_95
+from cjlink.model.plugin import SettingsT
+from cjlink_plugins.numerics.ep import SparseRows
+from cjlink_plugins.scale.layout import LEVEL, SHARED_SIDE_BIAS, SIDE_BIAS, TASTE, Layout
+from cjlink_plugins.scale.outcomes import Outcomes
+
+_TYPICAL_ITEMS = 16
+
+
+class Belief(ABC):
+    """A posterior of the unknowns x, which the judges' own log sharpnesses may follow.
+
+    Attributes
+    ----------
+    layout : Layout
+    mean : ndarray of shape (unknowns,)
+    log_sd : ndarray of shape (groups,)
+        The log of each group's root mean square SD.
+    """
+
+    layout: Layout
+    mean: Floats
+    log_sd: Floats
+
+    @abstractmethod
+    def rows(self, rows: SparseRows, about: Floats | None = None) -> Summary:
+        """Each row's product with x, less about·x."""
+
+    @abstractmethod
+    def set_means(self, about: Floats) -> Summary:
+        """Each set's mean location, less about·x."""
+
+    @abstractmethod
+    def sums(self, basis: Floats, weights: Floats) -> tuple[Summary, Floats]:
+        """weights·basis·x; and the covariance of basis·x with x and with the log sharpnesses."""
+
+    @abstractmethod
+    def item_draws(self) -> Floats | None:
+        """Joint draws of the locations, where those are worth their cost."""
+
+    def contrasts(self, basis: Floats, weights: Floats, sharpness_sd: float) -> Contrasts:
+        """A variance is a sum over its sources, and a group's part is Σ covariance² / its SD²."""
+        estimate, covariance = self.sums(basis, weights)
+        layout, sizes = self.layout, [group.size for group in self.layout.groups]
+        of_judges = np.repeat(layout.of_judges * np.exp(-self.log_sd), sizes)
+        if sharpness_sd:
+            of_judges = np.r_[of_judges, np.full(layout.problem.n_judges, 1 / sharpness_sd)]
+        parts = covariance[:, : len(of_judges)] * of_judges
+        owed = np.einsum("ck,ck->c", weights @ (parts @ parts.T), weights)
+        return Contrasts(estimate, np.clip(owed / np.maximum(estimate.sd**2, 1e-300), 0, 1))
+
+
+class JointScale(Scaler[SettingsT], Generic[SettingsT]):
+    """A plugin whose stored state gives a `Belief` again."""
+
+    @abstractmethod
+    def belief(self, problem: ScaleProblem, fit: ScaleFit, settings: SettingsT) -> Belief:
+        """The posterior that `fit` summarises."""
+
+    def contrast(
+        self, problem: ScaleProblem, fit: ScaleFit, weights: Floats, settings: SettingsT
+    ) -> Contrasts:
+        belief = self.belief(problem, fit, settings)
+        basis = weights @ belief.layout.items.compressed(belief.layout.size)
+        each, shared = np.eye(len(basis)), np.arange(belief.layout.size) >= problem.n_items
+        judged = belief.contrasts(basis, each, fit.constants.sharpness_sd)
+        return evolve(judged, population=belief.sums(basis * shared, each)[0])
+
+    def predict(
+        self, problem: ScaleProblem, fit: ScaleFit, pairs: ScalePairs, settings: SettingsT
+    ) -> Floats:
+        belief, constants = self.belief(problem, fit, settings), fit.constants
+        entries = belief.layout.entries(pairs, belief.log_sd)
+        cautions, chances = _nodes(fit.caution, constants.caution_sd, pairs.judge), []
+        for sharpness in _nodes(fit.sharpness, constants.sharpness_sd, pairs.judge):
+            eta = belief.rows(entries.quality.scaled(sharpness).plus(entries.side))
+            variance = eta.sd**2 + sharpness**2 * entries.new_quality + entries.new_side
+            chances += [constants.chances(eta.mean, variance, caution) for caution in cautions]
+        return np.asarray(np.mean(chances, axis=0))
+
+
+def _nodes(factors: Summary, log_sd: float, judge: Ints) -> list[Floats]:
+    """Two values of each judge's factor. A new judge, who is numbered −1, gets the prior's."""
+    if not log_sd:
+        return [np.ones(len(judge))]
+    low, high = np.log([factors.lower, factors.upper])
+    mean, sd = np.r_[(low + high) / 2, 0], np.r_[(high - low) / (2 * Z_95), log_sd]
+    return [np.exp(mean + way * sd)[judge] for way in (-1, 1)]
+
+
+def constants_of(
+    belief: Belief, outcomes: Outcomes, gaps: Floats, sds: Floats, **others: float
+) -> ScaleConstants:
+    """`sds` has the SD to report for each group."""
+    layout, terms = belief.layout, belief.layout.terms
+
+    def sd_of(name: str) -> float:
+        return float(sds[terms[name].group]) if name in terms else 0.0
+
+    shared = terms.get(SHARED_SIDE_BIAS)
+    return ScaleConstants(
+        thresholds=outcomes.bounds(gaps)[0][1:],
+        tie_share=float(outcomes.lapse_shares[0]),
+        item_sd=sds[: layout.problem.n_sets],
+        set_sd=sd_of(LEVEL),
+        taste_sd=sd_of(TASTE),
+        side_bias_sd=sd_of(SIDE_BIAS),
+        cluster_sd=np.array([sd_of(name) for name in layout.cluster_names]),
+        shared_side_bias=float(belief.mean[shared.span][0]) if shared else 0.0,
+        **others,
+    )
+
+
+def scale_fit(
+    belief: Belief,
+    constants: ScaleConstants,
+    sharpness: Summary | None,
+    caution: Summary | None,
+    **others: Any,
+) -> ScaleFit:
+    """`others` are the fields of a `ScaleFit` that are particular to the method."""
+    layout, problem = belief.layout, belief.layout.problem
+    centre = layout.set_sizes / problem.n_items @ layout.set_means
+    origin = centre if problem.origin < 0 else layout.set_means[[problem.origin]].toarray()[0]
+    centred = belief.rows(layout.items, centre)
+    first, second = problem.set_pairs
+    differences = Contrasts(Summary.normal(np.zeros(0), np.zeros(0)), np.zeros(0))
+    if len(first):
+        each = np.eye(problem.n_sets)
+        basis = layout.set_means.toarray() - centre
+        differences = belief.contrasts(basis, each[first] - each[second], constants.sharpness_sd)
+    return ScaleFit(
+        items=centred if origin is centre else belief.rows(layout.items, origin),
+        sets=belief.set_means(origin),
+        centred_sd=centred.sd,
+        draws=belief.item_draws(),
+        differences=differences,
+        items_from_judges=_from_judges(belief, centred, centre, constants.sharpness_sd),
+        sharpness=sharpness or _absent(problem.n_judges),
+        caution=caution or _absent(problem.n_judges),
+        side_bias=_side_bias(belief),
+        constants=constants,
+        **others,
+    )
+
+
+def _from_judges(belief: Belief, items: Summary, centre: Floats, sharpness_sd: float) -> float:
+    """The median over a few items, from the weakest to the strongest."""
+    layout, order = belief.layout, np.argsort(items.mean)
+    if not (sharpness_sd or layout.of_judges.any()):
+        return 0.0
+    chosen = order[np.unique(np.linspace(0, len(order) - 1, _TYPICAL_ITEMS).astype(int))]
+    basis = layout.items.compressed(layout.size)[chosen].toarray() - centre
+    return float(np.median(belief.contrasts(basis, np.eye(len(basis)), sharpness_sd).from_judges))
+
+
+def _side_bias(belief: Belief) -> Summary:
+    """It is missing for a judge who has no ordered rows."""
+    layout, rows = belief.layout, belief.layout.problem.rows
+    found = _absent(layout.problem.n_judges)
+    if SHARED_SIDE_BIAS in layout.terms:
+        judges, firsts = np.unique(rows.judge[rows.ordered], return_index=True)
+        side = belief.rows(layout.entries(rows.take(np.flatnonzero(rows.ordered)[firsts])).side)
+        for name in ("mean", "sd", "lower", "upper"):
+            getattr(found, name)[judges] = getattr(side, name)
+    return found
+
+
+def _absent(size: int) -> Summary:
+    return Summary(*np.full((4, size), np.nan))

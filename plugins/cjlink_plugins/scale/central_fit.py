@@ -1,0 +1,220 @@
+"""The joint scale by EP, with each constant at the centre of its posterior.
+
+It goes in rounds. A round makes the design from the present sharpnesses and weights of repeats,
+has an engine work out the variances, and then sweeps with those frozen. It is done when the sites
+already match under variances that were just worked out.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from attrs import evolve, field, frozen
+from attrs.validators import ge, gt, le
+
+from cjlink.model import FitFailure, Floats, Mask, ScaleProblem, limits
+from cjlink.model.arrays import sum_by
+from cjlink_plugins.numerics import ep
+from cjlink_plugins.numerics.ep.anderson import Anderson
+from cjlink_plugins.numerics.ep.cholesky import CholeskyEngine
+from cjlink_plugins.numerics.ep.engine import Engine
+from cjlink_plugins.numerics.ep.frozen_variances import FrozenVariances
+from cjlink_plugins.numerics.ep.group_sd import IntegratedSd, integrate_sd
+from cjlink_plugins.numerics.ep.lapse import LapseSettings
+from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
+from cjlink_plugins.numerics.ep.propagation import Guard, match_moments, site_scales
+from cjlink_plugins.numerics.ep.schur import SchurEngine
+from cjlink_plugins.scale.judged import Judged
+from cjlink_plugins.scale.layout import TASTE, Layout
+from cjlink_plugins.scale.outcomes import Outcomes
+from cjlink_plugins.scale.repeats import Repeats
+
+_GAIN_A_ROUND = 0.03
+_CHEAP = 200  # With no more unknowns, a factorisation costs less than a frozen sweep.
+_PROGRESS_STEPS = 10
+
+
+@frozen
+class CentralSettings(LapseSettings):
+    """How the rounds run.
+
+    Parameters
+    ----------
+    max_rounds : int
+    guard : Guard
+    dense_up_to : int
+        The most unknowns that are factorised together. Past this, the large engine takes over.
+    sweep_samples : int
+        How many samples the large engine takes in a round.
+    max_tastes_integrated : int
+        Past this many tastes, their SD is well known, and is held at its root mean square.
+    """
+
+    tolerance: float = field(default=0.02, validator=gt(0))
+    max_sweeps: int = field(default=50, validator=ge(1))
+    memory: int = field(default=8, validator=[ge(1), le(50)])
+    max_rounds: int = field(default=50, validator=ge(1))
+    guard: Guard = field(factory=Guard)
+    dense_up_to: int = field(default=3000, validator=[ge(0), le(limits.ITEMS_IN_ONE_FIT)])
+    sweep_samples: int = field(default=16, validator=[ge(4), le(1000)])
+    max_tastes_integrated: int = field(default=400, validator=[ge(0), le(5000)])
+
+
+class Model:
+    """All that stays the same from round to round."""
+
+    def __init__(self, problem: ScaleProblem, settings: CentralSettings) -> None:
+        self.problem, self.settings, self.layout = problem, settings, Layout(problem)
+        self.outcomes = outcomes = Outcomes(problem.rows)
+        self.rows = rows = problem.rows.take(outcomes.source)
+        entries = self.layout.entries(rows)
+        self.quality, side = (part.scaled(outcomes.sign) for part in entries[:2])
+        self.full_count: Floats = rows.count * outcomes.share
+        shares = sum_by(rows.judge, self.full_count, problem.n_judges) / self.full_count.sum()
+        self.factors = Judged(
+            outcomes=outcomes,
+            priors=problem.priors,
+            lapse=problem.priors.epsilon if problem.terms.lapse else 0.0,
+            judge=rows.judge,
+            judge_shares=shares,
+            has_sharpness=problem.terms.sharpness and len(shares) > 1,
+            has_caution=problem.terms.caution and len(shares) > 1 and outcomes.n_gaps > 0,
+            side=side,
+            design_sharpness=np.ones(len(rows)),
+        )
+        # The mixture adds the sharpnesses to the core.
+        local = int(np.count_nonzero(self.layout.block_of >= 0))
+        core = self.layout.size - local + self.factors.has_sharpness * problem.n_judges
+        self.is_dense = core * max(core, local / 2) <= settings.dense_up_to**2
+        self._by_blocks = self.layout.size > _CHEAP and 4 * local > core
+
+    def design(self, sharpness: Floats, count: Floats) -> ep.Design:
+        """With s̄ at these sharpnesses, one for each row."""
+        rows, layout = self.quality.plus(self.factors.side.scaled(1 / sharpness)), self.layout
+        return ep.Design(rows, count, np.zeros(len(count)), layout.groups, pool=layout.pool)
+
+    def engine(self, design: ep.Design, samples: int) -> Engine:
+        if not self.is_dense:
+            return PerturbationEngine(design, samples, self.problem.seed)
+        if not self._by_blocks:
+            return CholeskyEngine(design)
+        added = np.full(design.size - self.layout.size, -1)
+        return SchurEngine(design, np.r_[self.layout.block_of, added])
+
+
+@frozen(eq=False, kw_only=True)
+class CentralFit:
+    """The last round. `taste` is there if the tastes' SD was integrated over."""
+
+    posterior: ep.Posterior
+    factors: Judged
+    engine: Engine
+    learn: Mask
+    taste: IntegratedSd | None
+    rho: float
+    rounds: int
+    settled: bool
+
+    def nearby(self, settings: CentralSettings, design: ep.Design | None = None) -> ep.Propagation:
+        """Sweeps from here, for this design or for one that differs only in its SDs' priors."""
+        centre, design = self.posterior, design or self.posterior.design
+        if design.size <= min(_CHEAP, settings.dense_up_to):
+            engine = self.engine if design is centre.design else None
+            return ep.Propagation(design, settings, engine, settings.guard)
+        engine_frozen = FrozenVariances(design, self.engine, centre.sites, centre.solution)
+        return ep.Propagation(design, settings, engine_frozen, settings.guard)
+
+
+def central_fit(model: Model) -> CentralFit:
+    """Go on until the fit settles, or the rounds run out."""
+    settings, factors, problem = model.settings, model.factors, model.problem
+    repeats = Repeats(problem.rows, model.outcomes)
+    weighed = problem.terms.repeats and repeats.any
+    rho, search = float(weighed), _FixedPoint()
+    taste_term, learn = model.layout.terms.get(TASTE), np.ones(len(model.layout.groups), bool)
+    sites: ep.Sites | None = None
+    anderson: Anderson | None = None
+    tell = _progress(problem, settings.tolerance)
+
+    for rounds in range(1, settings.max_rounds + 1):
+        if sites:
+            factors = evolve(factors, design_sharpness=factors.sharpness(sites.constants))
+        weights = repeats.weights(rho)
+        count = model.full_count * weights[model.outcomes.source]
+        design = model.design(factors.design_sharpness, count)
+        engine = model.engine(design, settings.sweep_samples)
+        posterior = _proper(engine, sites or factors.first_sites(design), factors)
+        start, taste, gaps = posterior.sites, None, []
+        if taste_term and len(taste_term.keys) <= settings.max_tastes_integrated:
+            taste, learn[taste_term.group] = integrate_sd(posterior, taste_term.group), False
+            log_sd = np.where(learn, start.log_sd, np.log(taste.root_mean_square))
+            gaps.append(np.abs(log_sd - start.log_sd).max())
+            start = start._replace(log_sd=log_sd)
+        mismatch = max([match_moments(posterior, learn, settings.guard)[1], *gaps])
+        if weighed:
+            moved = repeats.weights(_rho(repeats, posterior, factors)) / weights
+            mismatch = max(mismatch, np.average(np.abs(np.log(moved)), weights=weights))
+        fit = CentralFit(
+            posterior=posterior,
+            factors=factors,
+            engine=engine,
+            learn=learn,
+            taste=taste,
+            rho=rho if weighed else math.nan,
+            rounds=rounds,
+            settled=bool(mismatch < settings.tolerance),
+        )
+        tell(mismatch)
+        if fit.settled or rounds == settings.max_rounds:
+            break
+        # Sweeping far below what the next round's variances will change would be wasted.
+        enough = max(_GAIN_A_ROUND * min(mismatch, 5), settings.tolerance / 4)
+        swept = fit.nearby(settings).fit(factors, start, enough, learn, insist=False)
+        sites, anderson = swept.sites, anderson or Anderson(site_scales(design, factors), 1, 3)
+        if rounds > 1:  # The first round starts too far off to tell of the rest.
+            sites = sites.unpack(anderson.step(*map(np.concatenate, (posterior.sites, sites))))
+        rho = search.next(rho, _rho(repeats, swept, factors)) if weighed else rho
+    tell(0)
+    return fit
+
+
+def _proper(engine: Engine, sites: ep.Sites, factors: Judged) -> ep.Posterior:
+    """Cheap sweeps can miss that negative sites have left no proper Gaussian."""
+    try:
+        return ep.Posterior(engine, sites, factors)
+    except FitFailure:
+        return ep.Posterior(engine, sites._replace(precision=sites.precision.clip(0)), factors)
+
+
+def _rho(repeats: Repeats, fit: ep.Posterior, factors: Judged) -> float:
+    constants = fit.sites.constants
+    sharpness, gaps = factors.sharpness(constants), np.exp(factors.unpack(constants).log_gaps)
+    eta = factors.eta(slice(None), fit.eta_mean, sharpness, fit.mean)
+    return repeats.rho(
+        eta, sharpness * np.sqrt(fit.eta_variance), gaps, fit.epsilon, factors.caution(constants)
+    )
+
+
+class _FixedPoint:
+    """Iterates ρ, with the secant's shortcut where plain steps would creep."""
+
+    def __init__(self) -> None:
+        self._last = math.nan, math.nan
+
+    def next(self, tried: float, found: float) -> float:
+        (was_tried, was_found), self._last = self._last, (tried, found)
+        slope = (found - was_found) / (tried - was_tried) if tried != was_tried else 0
+        if 0.3 < slope < 0.9:
+            found = tried + (found - tried) / (1 - slope)
+        return min(max(found, 0), 1)
+
+
+def _progress(problem: ScaleProblem, tolerance: float) -> Callable[[float], None]:
+    """The rounds are not known beforehand, so progress is how far the mismatch has fallen."""
+
+    def tell(mismatch: float) -> None:
+        left = np.log(max(mismatch / tolerance, 1)) / np.log(1000)
+        done = int(_PROGRESS_STEPS * (1 - min(left, 1)))
+        problem.workers.progress("Fitting the scale", done, _PROGRESS_STEPS)
+
+    return tell

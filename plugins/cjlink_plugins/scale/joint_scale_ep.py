@@ -1,0 +1,140 @@
+"""The joint scale by expectation propagation, checked along each set."""
+
+import numpy as np
+from attrs import asdict, field, frozen
+from attrs.validators import ge, gt, le
+
+from cjlink.model import FitFailure, Floats, NormalPrior, ScaleFit, ScaleProblem
+from cjlink.model.arrays import sum_by
+from cjlink_plugins.descriptions import CSEKE_HESKES, MINKA
+from cjlink_plugins.numerics import ep
+from cjlink_plugins.numerics.ep.cseke_heskes import ContrastCheck
+from cjlink_plugins.scale.answers import Belief, JointScale, constants_of, scale_fit
+from cjlink_plugins.scale.central_fit import CentralSettings, Model, central_fit
+from cjlink_plugins.scale.layout import LEVEL, TASTE
+from cjlink_plugins.scale.mixture import Mixture, mixed
+
+_THICK, _STRIDE = 50, 2.2  # With this many wins and losses across, longer steps do as well.
+_USE_MCMC = "--method MCMC samples the same model, whatever its shape."
+
+
+@frozen
+class ScaleEpSettings(CentralSettings):
+    """Beside those of the rounds:
+
+    Parameters
+    ----------
+    final_samples : int
+        How many samples the large engine takes for the SDs that are reported.
+    max_sets_checked : int
+        The self-check takes this many sets, from the thinnest up.
+    max_shift, max_sd_ratio : float
+        How far the self-check may move a set's mean, in SDs, and by what factor change its SD.
+    tail_from : float
+        How many SDs out the self-check stops trusting a rise in its own correction.
+    """
+
+    side_tolerance: float = field(default=0.02, validator=gt(0))
+    final_samples: int = field(default=64, validator=[ge(4), le(1000)])
+    max_sets_checked: int = field(default=64, validator=ge(0))
+    max_shift: float = field(default=0.25, validator=gt(0))
+    max_sd_ratio: float = field(default=1.1, validator=gt(1))
+    tail_from: float = field(default=3.0, validator=gt(0))
+
+
+class JointScaleEp(JointScale[ScaleEpSettings]):
+    id = "joint_scale_ep"
+    version = 1
+    summary = "Every set on one scale, by expectation propagation. Fast and self-checking."
+    description = (
+        "The posterior was approximated by expectation propagation (Minka, 2001), mixed over the "
+        "lapse rate and the SD of the tastes where the model had them, and checked along each set "
+        "(Cseke & Heskes, 2011)."
+    )
+    credit = (MINKA, CSEKE_HESKES)
+    advice = _USE_MCMC
+    tolerance = 5e-3
+    Settings = ScaleEpSettings
+
+    def fit(self, problem: ScaleProblem, settings: ScaleEpSettings) -> ScaleFit:
+        try:
+            return _fitted(Model(problem, settings), settings)
+        except FitFailure as failure:
+            message = f"{failure.message} {_USE_MCMC}"
+            raise FitFailure(failure.code, message, failure.diagnostics) from None
+
+    def belief(self, problem: ScaleProblem, fit: ScaleFit, settings: ScaleEpSettings) -> Belief:
+        return Mixture(Model(problem, settings), fit.state, settings.final_samples)
+
+
+def _fitted(model: Model, settings: ScaleEpSettings) -> ScaleFit:
+    fit = central_fit(model)
+    if not fit.settled:
+        message = "Expectation propagation did not settle within max_rounds."
+        raise FitFailure("ep_not_converged", message)
+    state, epsilon, epsilon_sd = mixed(model, fit)
+    shift, ratio = _self_check(model, fit.posterior, settings)
+    doubtful = (np.abs(shift) > settings.max_shift) | (
+        np.abs(np.log(ratio)) > np.log(settings.max_sd_ratio)
+    )
+    diagnostics = {
+        "controls": asdict(settings),
+        "engine": "dense" if model.is_dense else "large",
+        "unknowns": model.layout.size,
+        "rounds": fit.rounds,
+        "taste_sd_integrated": fit.taste is not None,
+        "self_check": {"shift": shift, "sd_ratio": ratio},
+    }
+    sds, learnt = np.exp(state["log_sd"]), fit.factors.unpack(state["constants"])
+    if fit.taste:
+        sds[model.layout.terms[TASTE].group] = fit.taste.mean
+    rho = fit.rho
+    del fit  # Frees its matrix before the mixture builds another.
+    belief = Mixture(model, state, settings.final_samples)
+    constants = constants_of(
+        belief,
+        model.outcomes,
+        np.exp(learnt.log_gaps),
+        sds,
+        epsilon=epsilon,
+        epsilon_sd=epsilon_sd,
+        sharpness_sd=learnt.sharpness.sd,
+        caution_sd=learnt.caution.sd,
+        rho=rho,
+    )
+    return scale_fit(
+        belief,
+        constants,
+        learnt.sharpness.summary(),
+        learnt.caution.summary(),
+        doubtful=doubtful,
+        state=state,
+        diagnostics=diagnostics,
+    )
+
+
+def _self_check(model: Model, fit: ep.Posterior, settings: ScaleEpSettings) -> Floats:
+    """Rows of shifts and SD ratios, for each set against those that it met. NaN is unchecked."""
+    layout, set_of, n_sets = model.layout, model.problem.set_of, model.problem.n_sets
+    found = np.full((2, n_sets), np.nan)
+    if (level := layout.terms.get(LEVEL)) is None:
+        return found
+    rows, design = model.rows, fit.design
+    ends = np.where(model.outcomes.sign > 0, set_of[[rows.a, rows.b]], set_of[[rows.b, rows.a]])
+    across = ends[0] != ends[1]
+    ends, count = ends[:, across], design.count[across]
+    weight = count * np.abs(fit.sites.precision[across])
+    thinness = np.minimum(*(sum_by(end, count, n_sets) for end in ends))
+    prior = NormalPrior(0, min(float(np.sqrt(2) * np.exp(fit.sites.log_sd[level.group])), 1e3))
+    for at in np.argsort(thinness, kind="stable")[: settings.max_sets_checked]:
+        met = sum_by(ends.sum(axis=0), weight * (ends == at).any(axis=0), 2 * n_sets)[at:][:n_sets]
+        contrast = (np.eye(1, n_sets, at)[0] - met / met.sum()) @ layout.set_means
+        along = np.eye(1, design.size, level.span.start + at)[0]
+        stride = _STRIDE if thinness[at] >= _THICK else 1
+        found[:, at] = ContrastCheck(fit, contrast, along, prior).departure(
+            settings.tail_from, stride
+        )
+        if n_sets == 2:  # The other's contrast is this one, reversed.
+            found[:, 1 - at] = found[:, at] * [-1, 1]
+            break
+    return found

@@ -1,0 +1,192 @@
+"""The joint scale's likelihood for EP, which learns ε, the thresholds and the judges' factors.
+
+A site stands for a row's likelihood of d = quality·x + side·x / s̄, where s̄ is the judge's sharpness
+when the design was made. So the design stays still while a sharpness moves. Each log sharpness is
+Normal, and each tilt is averaged over two nodes of it, which carries its uncertainty into the fit.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from cjlink.model import BetaPrior, Floats, Ints, ScalePriors
+from cjlink.model.arrays import sum_by
+from cjlink.model.logistic import logistic
+from cjlink_plugins.numerics import ep
+from cjlink_plugins.numerics.ep.factors import Cavity, Matched
+from cjlink_plugins.numerics.ep.tilted import Tilted, tilt
+from cjlink_plugins.scale.judge_factors import JudgeFactors, Newton
+from cjlink_plugins.scale.outcomes import Outcomes
+
+_LONGEST_STEP = 0.5
+_A_ROW = 0.1  # About the information that a row gives on the log of a factor.
+_ALL = slice(None)
+
+
+class Constants(NamedTuple):
+    """What `Sites.constants` holds, in order."""
+
+    logit_epsilon: Floats
+    log_gaps: Floats
+    sharpness: JudgeFactors
+    caution: JudgeFactors
+
+    def packed(self) -> Floats:
+        return np.concatenate([*self[:2], *self.sharpness, *self.caution])
+
+
+@frozen(eq=False, kw_only=True)
+class Judged:
+    """The factors of one design.
+
+    Attributes
+    ----------
+    outcomes : Outcomes
+    priors : ScalePriors
+    lapse : BetaPrior or float
+        With a prior, ε goes to the mode of its logit, which is close to its mean.
+    judge : ndarray of int, of shape (rows,)
+    judge_shares : ndarray of shape (judges,)
+        Each judge's share of the rows.
+    has_sharpness, has_caution : bool
+    side : SparseRows
+        The rows of A that belong to the side bias, before they are divided by s̄.
+    design_sharpness : ndarray of shape (rows,)
+        s̄.
+    """
+
+    outcomes: Outcomes
+    priors: ScalePriors
+    lapse: BetaPrior | float
+    judge: Ints
+    judge_shares: Floats
+    has_sharpness: bool
+    has_caution: bool
+    side: ep.SparseRows
+    design_sharpness: Floats
+
+    def unpack(self, constants: Floats) -> Constants:
+        sizes, at, parts = [1, self.outcomes.n_gaps], 0, []
+        for has in (self.has_sharpness, self.has_caution):
+            sizes += [int(has), has * len(self.judge_shares), has * len(self.judge_shares)]
+        for size in sizes:
+            parts.append(constants[at : (at := at + size)])
+        return Constants(parts[0], parts[1], JudgeFactors(*parts[2:5]), JudgeFactors(*parts[5:]))
+
+    def epsilon(self, constants: Floats) -> float:
+        return float(logistic(constants[0])) if isinstance(self.lapse, BetaPrior) else self.lapse
+
+    def sharpness(self, constants: Floats) -> Floats:
+        """That of each row's judge."""
+        return self._by_row(self.unpack(constants).sharpness.log)
+
+    def caution(self, constants: Floats) -> Floats:
+        """That of each row's judge."""
+        return self._by_row(self.unpack(constants).caution.log)
+
+    def holding(self, epsilon: float) -> Self:
+        return evolve(self, lapse=epsilon)
+
+    def first_sites(self, design: ep.Design) -> ep.Sites:
+        priors, (on_sharpness, on_caution) = self.priors, self._guesses(design)
+        constants = Constants(
+            np.log([priors.epsilon.a / priors.epsilon.b]),
+            np.log(self.outcomes.first_gaps()),
+            JudgeFactors.first(priors.sharpness_sd, on_sharpness),
+            JudgeFactors.first(priors.caution_sd, on_caution),
+        )
+        wins = ep.Wins(0).first_sites(design)
+        shift = wins.shift * (self.outcomes.grade > 0)
+        return wins._replace(shift=shift, constants=constants.packed())
+
+    def information(self, design: ep.Design) -> Floats:
+        on_gaps = np.full(self.outcomes.n_gaps, _A_ROW * design.count.sum())
+        return Constants(
+            np.ones(1), on_gaps, *map(JudgeFactors.scales, self._guesses(design))
+        ).packed()
+
+    def match(self, design: ep.Design, cavity: Cavity, constants: Floats, x: Floats) -> Matched:
+        now, count, priors = self.unpack(constants), design.count, self.priors
+        sharpnesses, tilts = zip(*self._tilts(_ALL, cavity, constants, x), strict=True)
+        tilted = Tilted(*np.mean(tilts, axis=0))
+        narrowing, between = 1 - tilted.variance, (tilts[0].mean - tilted.mean) ** 2
+        tilted = tilted._replace(variance=tilted.variance + between)
+        steps = [self._epsilon_step(self.epsilon(constants), tilted.epsilon_slope, count)]
+
+        def by_judge(*values: Floats) -> list[Floats]:
+            return [sum_by(self.judge, count * each, len(self.judge_shares)) for each in values]
+
+        # By Stein's lemma, the tilted moments give the slopes along η's mean and its log SD.
+        per_sd = 1 / (cavity.sd * cavity.power)
+        if self.outcomes.n_gaps:
+            by_eta = per_sd * np.mean(
+                [t.mean / s for s, t in zip(sharpnesses, tilts, strict=True)], 0
+            )
+            by_gap = self.outcomes.gap_slopes(by_eta, tilted.width_slope)
+            by_gap *= np.exp(now.log_gaps)[:, None] * self.caution(constants)
+            steps.append(
+                Newton.under(priors.threshold_gap, now.log_gaps, by_gap @ count, by_gap**2 @ count)
+            )
+        if self.has_sharpness:
+            lever = (cavity.mean - self.side.times(x) / self.design_sharpness) * per_sd
+            slope = tilted.mean * lever + (tilted.variance + tilted.mean**2 - 1) / cavity.power
+            slope, information = by_judge(slope, narrowing * lever**2 * cavity.power)
+            steps += now.sharpness.steps(slope, information, self.judge_shares, priors.sharpness_sd)
+        if self.has_caution:
+            slope, information = by_judge(by_gap.sum(axis=0), by_gap.sum(axis=0) ** 2)
+            steps += now.caution.steps(slope, information, self.judge_shares, priors.caution_sd)
+        step, information = (np.concatenate(part) for part in zip(*steps, strict=True))
+        taken = np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
+        return Matched(tilted, taken, step * np.sqrt(information))
+
+    def mass(self, rows: Ints, cavity: Cavity, constants: Floats, x: Floats) -> Floats:
+        # As in `match`, the nodes' weights are equal after the tilt, and not before it.
+        logs = [np.log(tilted.mass) for _, tilted in self._tilts(rows, cavity, constants, x)]
+        return np.asarray(np.exp(np.mean(logs, axis=0)))
+
+    def log_p(self, rows: Ints, eta: Floats, constants: Floats, x: Floats) -> Floats:
+        eta = self.eta(rows, eta, self.sharpness(constants)[rows], x)
+        gaps, grade = np.exp(self.unpack(constants).log_gaps), self.outcomes.grade[rows]
+        epsilon, caution = self.epsilon(constants), self.caution(constants)[rows]
+        return np.log(self.outcomes.pointwise(grade, eta, gaps, epsilon, caution).p)
+
+    def eta(self, rows: Ints | slice, d: Floats, sharpness: Floats, x: Floats) -> Floats:
+        """η for these rows, with the side bias at its mean in what s / s̄ would distort."""
+        side = self.side.times(x)[rows]
+        return sharpness * (d - side / self.design_sharpness[rows]) + side
+
+    def _by_row(self, log_factors: Floats) -> Floats:
+        return np.exp(log_factors)[self.judge] if len(log_factors) else np.ones(len(self.judge))
+
+    def _guesses(self, design: ep.Design) -> list[Floats]:
+        """At what the rows say of each log sharpness, and of each log caution."""
+        information = _A_ROW * design.count.sum() * self.judge_shares
+        return [
+            information[: has * len(information)] for has in (self.has_sharpness, self.has_caution)
+        ]
+
+    def _tilts(
+        self, rows: Ints | slice, cavity: Cavity, constants: Floats, x: Floats
+    ) -> Iterator[tuple[Floats, Tilted]]:
+        now, grade, outcomes = self.unpack(constants), self.outcomes.grade[rows], self.outcomes
+        share, epsilon = outcomes.lapse_shares[grade], self.epsilon(constants)
+        low, width = np.zeros(()), None
+        if outcomes.n_gaps:
+            bounds, caution = outcomes.bounds(np.exp(now.log_gaps)), self.caution(constants)[rows]
+            low, width = caution * bounds[0][grade], caution * bounds[1][grade]
+        sd = np.exp(now.sharpness.log_variance / 2)
+        for way in (-1, 1)[: 1 + self.has_sharpness]:
+            s = self._by_row(now.sharpness.log + way * sd)[rows]
+            mean = self.eta(rows, cavity.mean, s, x) - low
+            yield s, tilt(mean, s * cavity.sd, epsilon, cavity.power, share, width, coarse=True)
+
+    def _epsilon_step(self, epsilon: float, slopes: Floats, count: Floats) -> Newton:
+        if not isinstance(prior := self.lapse, BetaPrior):
+            return Newton(np.zeros(1), np.zeros(1))
+        rate, total = epsilon * (1 - epsilon), prior.a + prior.b
+        slope = rate * float(count @ slopes)
+        information = rate**2 * (count @ slopes**2) + rate * total + max(-slope, 0)
+        step = (slope + prior.a - total * epsilon) / information
+        return Newton(np.array([step]), np.array([information]))

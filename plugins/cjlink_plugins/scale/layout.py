@@ -1,0 +1,153 @@
+"""The joint scale's unknowns, laid end to end, and the rows of A that reach them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cjlink.model import Floats, Ints, LogNormalPrior, Mask, ScalePairs, ScaleProblem
+from cjlink_plugins.numerics import ep
+
+TASTE, SIDE_BIAS, SHARED_SIDE_BIAS, LEVEL = "taste", "side bias", "shared side bias", "level"
+
+
+class Term(NamedTuple):
+    """A group of unknowns: its place among the groups and in x, and a sorted key for each."""
+
+    group: int
+    span: slice
+    keys: Ints
+
+
+class _Use(NamedTuple):
+    """How pairs use a term: two keys for a difference, or one, and the pairs that have it."""
+
+    name: str
+    keys: Sequence[Ints]
+    active: Mask
+    prior: LogNormalPrior | float
+    of_judges: bool = False
+    stride: int = 0
+    """If not zero, a key over this is its judge or its cluster's level."""
+
+
+class Entries(NamedTuple):
+    """η = s·quality·x + side·x. Terms that the fit never met add the `new_` variances to each."""
+
+    quality: ep.SparseRows
+    side: ep.SparseRows
+    new_quality: Floats
+    new_side: Floats
+
+
+class Layout:
+    """Each item's own part comes first, a group to a set, and then each term that rows reach.
+
+    Attributes
+    ----------
+    groups : list of Group
+    terms : dict of Term
+    size : int
+    of_judges : ndarray of bool, of shape (groups,)
+        The groups in which judges differ about quality.
+    block_of : ndarray of int, of shape (size,)
+        Blocks of unknowns, of which a row reaches at most one. The rest are −1.
+    """
+
+    def __init__(self, problem: ScaleProblem) -> None:
+        self.problem, priors, terms = problem, problem.priors, problem.terms
+        self._several_judges = problem.n_judges > 1
+        self._has_side = terms.side_bias and bool(problem.rows.ordered.any())
+        self.set_sizes = np.bincount(problem.set_of)
+        self.groups = [ep.Group(n, priors.item_sd.median, priors.item_sd) for n in self.set_sizes]
+        self.pool = ep.Pool(problem.n_sets, priors.item_sd_spread)
+        self.terms, self.size, of_judges = dict[str, Term](), problem.n_items, []
+        if terms.set_levels and problem.n_sets > 1:
+            self._add(LEVEL, np.arange(problem.n_sets), priors.set_sd)
+        side, quality = self._side_uses(problem.rows), self._quality_uses(problem.rows)
+        # The sampler does best with the terms that may nearly vanish at the end.
+        for use in (*side, *quality):
+            of_judges += [len(self.groups)] * use.of_judges
+            self._add(use.name, np.unique([keys[use.active] for keys in use.keys]), use.prior)
+        self.of_judges = np.isin(np.arange(len(self.groups)), of_judges)
+        self.block_of = self._blocks([use for use in (*side, *quality) if use.stride])
+        self.cluster_names = [use.name for use in quality if use.name != TASTE]
+
+    def _add(self, name: str, keys: Ints, prior: LogNormalPrior | float) -> None:
+        self.terms[name] = Term(len(self.groups), slice(self.size, self.size + len(keys)), keys)
+        sd, sd_prior = (prior.median, prior) if isinstance(prior, LogNormalPrior) else (prior, None)
+        self.groups.append(ep.Group(len(keys), sd, sd_prior))
+        self.size += len(keys)
+
+    def _blocks(self, uses: list[_Use]) -> Ints:
+        """By judge or by one cluster's level, whichever takes in more of the unknowns."""
+        families = {"": np.full(self.size, -1)}
+        for use in uses:
+            family = "judge" if use.of_judges or use.name == SIDE_BIAS else use.name
+            term = self.terms[use.name]
+            families.setdefault(family, families[""].copy())[term.span] = term.keys // use.stride
+        return max(families.values(), key=lambda block_of: np.count_nonzero(block_of >= 0))
+
+    def _quality_uses(self, pairs: ScalePairs) -> list[_Use]:
+        problem, priors, ends, uses = self.problem, self.problem.priors, (pairs.a, pairs.b), []
+        for at, levels in enumerate(pairs.clusters):
+            keys, everywhere = [levels * problem.n_items + x for x in ends], pairs.a >= 0
+            of_judges = bool(problem.judge_clusters[at])
+            uses.append(
+                _Use(
+                    f"cluster {at}", keys, everywhere, priors.cluster_sd, of_judges, problem.n_items
+                )
+            )
+        if problem.terms.taste and self._several_judges and problem.n_sets > 1:
+            keys = [pairs.judge * problem.n_sets + problem.set_of[x] for x in ends]
+            uses.append(
+                _Use(TASTE, keys, keys[0] != keys[1], priors.taste_sd, True, problem.n_sets)
+            )
+        return uses
+
+    def _side_uses(self, pairs: ScalePairs) -> list[_Use]:
+        priors, ordered = self.problem.priors, pairs.ordered
+        shared = _Use(SHARED_SIDE_BIAS, [0 * pairs.judge], ordered, priors.shared_side_bias)
+        own = _Use(SIDE_BIAS, [pairs.judge], ordered, priors.side_bias_sd, stride=1)
+        return [shared, own][: self._has_side * (1 + self._several_judges)]
+
+    @cached_property
+    def items(self) -> ep.SparseRows:
+        """θ = items·x."""
+        columns = [np.arange(self.problem.n_items)]
+        if LEVEL in self.terms:
+            columns.append(self.terms[LEVEL].span.start + self.problem.set_of)
+        return ep.SparseRows(np.array(columns), np.ones(np.shape(columns)))
+
+    @cached_property
+    def set_means(self) -> Any:
+        """Each set's mean location is its row of this sparse array, times x."""
+        from scipy.sparse import csr_array
+
+        set_of = self.problem.set_of
+        averaging = csr_array((1 / self.set_sizes[set_of], (set_of, np.arange(len(set_of)))))
+        return averaging @ self.items.compressed(self.size)
+
+    def entries(self, pairs: ScalePairs, log_sd: Floats | None = None) -> Entries:
+        """The rows of A for these pairs. The `new_` variances need the groups' `log_sd`."""
+        (a, in_a), (b, in_b) = ([part[:, x] for part in self.items] for x in (pairs.a, pairs.b))
+        # What the two items share cancels, so that no column stands twice in a row.
+        theta = ep.SparseRows(np.r_[a, b], np.r_[in_a - (a == b) * in_b, (a != b) * -in_b])
+        variances = np.zeros(len(self.groups)) if log_sd is None else np.exp(2 * log_sd)
+        quality, new_quality = self._rows(self._quality_uses(pairs), variances, len(pairs))
+        side, new_side = self._rows(self._side_uses(pairs), variances, len(pairs))
+        return Entries(theta.plus(quality), side, new_quality, new_side)
+
+    def _rows(self, uses: list[_Use], variances: Floats, n: int) -> tuple[ep.SparseRows, Floats]:
+        columns, values, new = [], [], np.zeros(n)
+        for use in uses:
+            term = self.terms[use.name]
+            for keys, sign in zip(use.keys, (1.0, -1.0), strict=False):
+                at = np.minimum(np.searchsorted(term.keys, keys), len(term.keys) - 1)
+                known = term.keys[at] == keys
+                columns.append(term.span.start + at)
+                values.append(sign * (use.active & known))
+                new += variances[term.group] * (use.active & ~known)
+        shape = len(columns), n
+        return ep.SparseRows(np.reshape(columns, shape).astype(int), np.reshape(values, shape)), new

@@ -1,0 +1,155 @@
+"""EP's posterior of the joint scale, mixed over the constants that the central fit held still.
+
+The mixture's covariance is that of the central fit, plus a few loadings: how the means move with
+ε, with the tastes' SD and with the items' SDs. The sharpnesses join the unknowns, to first order,
+so that an estimate which rests on few judges carries the doubt about their unit.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cjlink.model import Arrays, BetaPrior, Floats, Summary
+from cjlink_plugins.numerics import ep
+from cjlink_plugins.numerics.ep.lapse import span_epsilon, start_between
+from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
+from cjlink_plugins.scale.answers import Belief
+from cjlink_plugins.scale.central_fit import CentralFit, Model
+
+_HELD = 1e6  # The precision that holds the mean log sharpness at zero.
+_MOST_SOLVED = 64
+_MOST_ITEMS_DRAWN, _DRAWS = 300, 4000
+
+
+class Mixed(NamedTuple):
+    """All that must be stored, and ε's posterior mean and SD."""
+
+    state: Arrays
+    epsilon: float
+    epsilon_sd: float
+
+
+class _SideFit:
+    log_factor = 0.0
+
+    def __init__(self, posterior: ep.Posterior) -> None:
+        self.posterior = posterior
+
+
+def mixed(model: Model, fit: CentralFit) -> Mixed:
+    """Refit near the central fit, and gather how the means move."""
+    centre, settings = fit.posterior, model.settings
+    mean, loadings = centre.mean.copy(), [_on_item_sds(model, fit)]
+    if fit.taste:
+        mean += fit.taste.shift
+        loadings += list(fit.taste.loadings)
+    epsilon, epsilon_sd = centre.epsilon, np.nan
+    if isinstance(prior := fit.factors.lapse, BetaPrior):
+        propagation = fit.nearby(settings)
+
+        def fit_at(epsilon: float, others: list[_SideFit]) -> _SideFit:
+            start = start_between([other.posterior for other in others], epsilon)[1]
+            held = fit.factors.holding(epsilon)
+            return _SideFit(
+                propagation.fit(held, start, settings.side_tolerance, fit.learn, insist=False)
+            )
+
+        lapse, fits = span_epsilon(prior, _SideFit(centre), fit_at, settings)
+        moves = np.array([each.posterior.mean - centre.mean for each in fits])
+        mean += lapse.weights @ lapse.from_fits @ moves
+        loadings.append(lapse.loading(moves))
+        epsilon, epsilon_sd = lapse.mean, lapse.sd
+    state = {"mean": mean, "loadings": np.array(loadings), "count": centre.design.count}
+    return Mixed(state | centre.sites._asdict(), epsilon, epsilon_sd)
+
+
+def _on_item_sds(model: Model, fit: CentralFit) -> Floats:
+    """Push the log SDs together by a known force. How far they yield is their variance."""
+    centre, design, settings = fit.posterior, fit.posterior.design, model.settings
+    pool, together = model.layout.pool, design.pooled / model.layout.pool.groups
+    prior_variance = model.problem.priors.item_sd.log_sd**2 + pool.spread**2 / pool.groups
+    least = together @ design.log_sd_step(together, centre.log_sd_derivatives[1])
+    force, held = -settings.side_step / np.sqrt(least), fit.factors.holding(centre.epsilon)
+    pushed = ep.Design(design.rows, design.count, design.offset, design.groups, pool=pool)
+    pushed.log_sd_prior_mean += design.pooled * force * prior_variance
+    propagation = fit.nearby(settings, pushed)
+    moved = propagation.fit(held, centre.sites, settings.side_tolerance, fit.learn, insist=False)
+    variance = max(together @ (moved.sites.log_sd - centre.sites.log_sd) / force, least / 2)
+    return np.asarray((moved.mean - centre.mean) / (force * np.sqrt(variance)))
+
+
+class Mixture(Belief):
+    """The Gaussian that has the mixture's mean and covariance."""
+
+    def __init__(self, model: Model, state: Arrays, samples: int) -> None:
+        self.layout, self.mean, self._loadings = model.layout, state["mean"], state["loadings"]
+        self._sites = sites = ep.Sites(*(state[name] for name in ep.Sites._fields))
+        self.log_sd, self._seed = sites.log_sd, model.problem.seed
+        design = model.design(model.factors.sharpness(sites.constants), state["count"])
+        if model.factors.has_sharpness:
+            design = _with_sharpness(
+                model, design, model.quality.times(self.mean) * (sites.precision > 0)
+            )
+            log_sd = np.r_[sites.log_sd, model.factors.unpack(sites.constants).sharpness.log_sd, 0]
+            self._sites = sites._replace(log_sd=log_sd)
+        self._engine = model.engine(design, samples)
+
+    def rows(self, rows: ep.SparseRows, about: Floats | None = None) -> Summary:
+        variance = self._engine.variance(self._sites, rows, self._padded(about))
+        return self._summary(rows.compressed(len(self.mean)), variance, about)
+
+    def set_means(self, about: Floats) -> Summary:
+        from scipy.sparse import csr_array
+
+        means, engine = self.layout.set_means, self._engine
+        if isinstance(engine, PerturbationEngine) and means.shape[0] > _MOST_SOLVED:
+            shape = means.shape[0], engine.design.size
+            wide = csr_array((means.data, means.indices, means.indptr), shape)
+            variance = engine.contrast_variance(self._sites, wide, self._padded(about))
+            return self._summary(means, variance, about)
+        return self.sums(means.toarray() - about, np.eye(means.shape[0]))[0]
+
+    def sums(self, basis: Floats, weights: Floats) -> tuple[Summary, Floats]:
+        covariance, with_unknowns = self._covariance(basis)
+        variance = np.einsum("ck,ck->c", weights @ covariance, weights)
+        return Summary.normal(weights @ basis @ self.mean, np.sqrt(variance.clip(0))), with_unknowns
+
+    def item_draws(self) -> Floats | None:
+        if (n := self.layout.problem.n_items) > _MOST_ITEMS_DRAWN:
+            return None
+        basis = self.layout.items.compressed(len(self.mean)).toarray()
+        basis -= basis.mean(axis=0)
+        variances, axes = np.linalg.eigh(self._covariance(basis)[0])
+        root = axes * np.sqrt(variances.clip(0)) @ axes.T
+        noise = np.random.default_rng(self._seed).standard_normal((_DRAWS, n))
+        return np.asarray(basis @ self.mean + noise @ root)
+
+    def _covariance(self, basis: Floats) -> tuple[Floats, Floats]:
+        with_unknowns = self._engine.products(self._sites, self._padded(basis))
+        loaded = basis @ self._loadings.T
+        return with_unknowns[:, : len(self.mean)] @ basis.T + loaded @ loaded.T, with_unknowns
+
+    def _summary(self, rows: Any, variance: Floats, about: Floats | None) -> Summary:
+        vectors = np.vstack([self.mean, self._loadings]).T
+        mean, *loaded = (rows @ vectors - (0 if about is None else about @ vectors)).T
+        return Summary.normal(mean, np.sqrt(variance.clip(0) + np.square(loaded).sum(axis=0)))
+
+    def _padded(self, vectors: Any) -> Any:
+        """With zeros for the sharpnesses."""
+        if vectors is None:
+            return None
+        extra = self._engine.design.size - len(self.mean)
+        return np.concatenate([vectors, np.zeros((*vectors.shape[:-1], extra))], axis=-1)
+
+
+def _with_sharpness(model: Model, design: ep.Design, quality: Floats) -> ep.Design:
+    """A change in log s moves d by quality·x. It is each judge's own part plus a shared one.
+
+    An upset with a negative site would seem to take information away, and so is left out.
+    """
+    judges = model.problem.n_judges
+    columns = design.size + np.array([model.rows.judge, np.full(len(quality), judges)])
+    rows = design.rows.plus(ep.SparseRows(columns, np.array([quality, quality])))
+    groups = [*design.groups, ep.Group(judges, 1), ep.Group(1, 1)]
+    held = ep.RankOne(np.r_[np.zeros(design.size), model.factors.judge_shares, 1], _HELD)
+    return ep.Design(rows, design.count, design.offset, groups, [held])

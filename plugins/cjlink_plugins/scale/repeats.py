@@ -1,0 +1,71 @@
+"""What repeats weigh: k rows of one judge, pair and cluster count as k / (1 + (k − 1)ρ).
+
+That is Kish's (1965) design effect. ρ is 1 less the ratio of the disagreement that is observed
+among repeats to the disagreement that independent rows would show.
+"""
+
+import numpy as np
+
+from cjlink.model import Floats, Ints, ScaleRows
+from cjlink.model.arrays import sum_by
+from cjlink_plugins.scale.outcomes import Outcomes
+
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+
+
+class Repeats:
+    """The repeats among a part's rows. Each group of k has a say in proportion to k − 1."""
+
+    def __init__(self, rows: ScaleRows, outcomes: Outcomes) -> None:
+        self._sizes, self._rows, self._outcomes = (
+            np.bincount(rows.repeat, rows.count),
+            rows,
+            outcomes,
+        )
+        # Within a group, every row is turned to face the same way.
+        self._facing = np.where(rows.a < rows.b, 1, -1)
+        self._repeated = np.flatnonzero(self._sizes[rows.repeat] > 1)
+        self.any = len(self._repeated) > 0
+        grades = len(outcomes.lapse_shares) - 1
+        self._margins = range(-grades, grades + 1)
+        self._observed = self._disagreement()
+
+    def weights(self, rho: float) -> Floats:
+        """The weight of one judgement of each of the problem's rows."""
+        return np.asarray(1 / (1 + (self._sizes - 1) * rho))[self._rows.repeat]
+
+    def rho(self, eta: Floats, sd: Floats, gaps: Floats, epsilon: float, caution: Floats) -> float:
+        """ρ, from the posterior mean and SD of η in each row of `Outcomes`."""
+        rows, outcomes = self._rows, self._outcomes
+        at = np.empty(len(rows), np.intp)
+        at[outcomes.source] = np.arange(len(eta))
+        at, own = at[self._repeated], self._repeated
+        mean, count = eta[at] * outcomes.sign[at] * self._facing[own], rows.count[own]
+        alike = np.zeros(len(self._sizes))
+        for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
+            for margin in self._margins:
+                turned = np.copysign(1, margin) * (mean + node * sd[at])
+                p = outcomes.pointwise(abs(margin), turned, gaps, epsilon, caution[at]).p
+                total, squares = (self._by_group(own, count * x) for x in (p, p**2))
+                alike += weight * (total**2 - squares)
+        expected = (self._sizes - 1 - alike / self._sizes).sum()
+        return float(np.clip(1 - self._observed / max(expected, 1e-12), 0, 1))
+
+    def _disagreement(self) -> float:
+        """Two soft rows disagree by the difference of their shares."""
+        rows, total = self._rows, 0.0
+        faced = (rows.margin * self._facing)[self._repeated]
+        share, repeat = rows.share[self._repeated], rows.repeat[self._repeated]
+        for margin in self._margins:
+            given = share * (faced == margin) + (1 - share) * (faced == -margin)
+            order = np.lexsort([given, repeat])
+            own = self._repeated[order]
+            count, sizes = rows.count[own], self._sizes[rows.repeat[own]]
+            before = count.cumsum() - count
+            before -= before[np.searchsorted(rows.repeat[own], rows.repeat[own])]
+            # Gini's mean difference: each value counts for those below it and against those above.
+            total += (count * given[order] * (2 * before + count - sizes) / sizes).sum()
+        return total
+
+    def _by_group(self, rows: Ints, values: Floats) -> Floats:
+        return sum_by(self._rows.repeat[rows], values, len(self._sizes))

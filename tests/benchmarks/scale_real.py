@@ -16,7 +16,7 @@ import cjlink
 from tests.scale_designs import Design, simulate
 
 DATA = Path(os.environ.get("CJLINK_REAL_DATA", ""))
-SPLITS, LINK_SPLITS, PROMPT_SPLITS, FOLDS = 40, 3, 10, 5
+SPLITS, LINK_SPLITS, PROMPT_SPLITS, FOLDS = 40, 2, 10, 5
 HUBS = {"alevel-maths": "1968", "ofqual-maths": "ENGAQ"}
 PENALTIES = (0.03, 0.1, 0.2, 0.3, 0.5, 1, 2)
 SIMULATED = {
@@ -61,7 +61,8 @@ def judges(*names):
             linked += [link.offset.delta_sd for link in session.linked()]
         print(
             f"{name}: {np.mean(apart):.1%} disagree; mean SD {np.mean(sds):.3f}. From {hub}, on "
-            f"{LINK_SPLITS} splits: {np.mean(from_hub[:LINK_SPLITS]):.3f}; link {np.mean(linked):.3f}",
+            f"{LINK_SPLITS} splits: {np.mean(from_hub[:LINK_SPLITS]):.3f}; "
+            f"link {np.mean(linked):.3f}",
             flush=True,
         )
 

@@ -25,7 +25,7 @@ def test_every_installed_plugin_conforms(key, cjlink, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0}, raising=False)
     plugin, options = registry().plugins[key], []
     if hasattr(plugin.Settings(), "chains"):
-        gate = {"estimator": "mcmc_audit", "ranker": "phase_a"}[plugin.kind]
+        gate = {"estimator": "mcmc_audit", "scaler": "mcmc_audit", "ranker": "phase_a"}[plugin.kind]
         options += [f"--setting={each}" for each in SHORT_CHAINS]
         options += [f"--set=gates.{gate}.{each}" for each in SHORT_GATES]
     found = cjlink("plugins", "check", key, *options, "--json")

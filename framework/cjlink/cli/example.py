@@ -23,9 +23,9 @@ def example(folder: Path, /, *, seed: SeedOption = None) -> None:
         for path, content in files.items():
             write_file(path, content)
     truth = f"In truth {SPOKE} lies {OFFSET} logits above {HUB}."
-    tell(f"Wrote simulated judgements to {folder}. {truth} Link them with:")
-    command = ["cjlink", "link", folder / "judgements.csv", "--items", folder / "items.csv"]
-    command += ["--hub", HUB, "--estimator", "E3-EP", "--out", folder / "link"]
+    tell(f"Wrote simulated judgements to {folder}. {truth} Put them on one scale with:")
+    command = ["cjlink", "scale", folder / "judgements.csv", "--items", folder / "items.csv"]
+    command += ["--out", folder / "scale"]
     show([Paragraph(" ".join(_quoted(str(word)) for word in command), "verbatim")])
 
 

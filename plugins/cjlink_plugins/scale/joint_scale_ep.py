@@ -11,7 +11,7 @@ from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.cseke_heskes import ContrastCheck
 from cjlink_plugins.scale.answers import Belief, JointScale, constants_of, scale_fit
 from cjlink_plugins.scale.central_fit import CentralSettings, Model, central_fit
-from cjlink_plugins.scale.layout import LEVEL, TASTE
+from cjlink_plugins.scale.layout import LEVEL
 from cjlink_plugins.scale.mixture import Mixture, mixed
 
 _THICK, _STRIDE = 50, 2.2  # With this many wins and losses across, longer steps do as well.
@@ -72,7 +72,7 @@ def _fitted(model: Model, settings: ScaleEpSettings) -> ScaleFit:
     if not fit.settled:
         message = "Expectation propagation did not settle within max_rounds."
         raise FitFailure("ep_not_converged", message)
-    state, epsilon, epsilon_sd = mixed(model, fit)
+    state, sds, epsilon, epsilon_sd = mixed(model, fit)
     shift, ratio = _self_check(model, fit.posterior, settings)
     doubtful = (np.abs(shift) > settings.max_shift) | (
         np.abs(np.log(ratio)) > np.log(settings.max_sd_ratio)
@@ -85,10 +85,7 @@ def _fitted(model: Model, settings: ScaleEpSettings) -> ScaleFit:
         "taste_sd_integrated": fit.taste is not None,
         "self_check": {"shift": shift, "sd_ratio": ratio},
     }
-    sds, learnt = np.exp(state["log_sd"]), fit.factors.unpack(state["constants"])
-    if fit.taste:
-        sds[model.layout.terms[TASTE].group] = fit.taste.mean
-    rho = fit.rho
+    learnt, rho = fit.factors.unpack(state["constants"]), fit.rho
     del fit  # Frees its matrix before the mixture builds another.
     belief = Mixture(model, state, settings.final_samples)
     constants = constants_of(

@@ -71,10 +71,7 @@ class JudgeFactors(NamedTuple):
         explained = (1 - prior * variance) * (1 - 1 / judges)
         by_sd, on_sd = log_sd_terms(prior * (self.log - self.log.mean()) ** 2, explained)
         return [
-            # As for the other SDs, the aim is its root mean square.
-            Newton.under(
-                sd_prior, self.log_sd, by_sd.sum(keepdims=True) + 1, on_sd.sum(keepdims=True)
-            ),
+            Newton.under(sd_prior, self.log_sd, by_sd.sum(keepdims=True), on_sd.sum(keepdims=True)),
             Newton(alone + amounts @ moves, information),
             Newton(-np.log(variance * precision), self.scales(shares).log_variance),
         ]

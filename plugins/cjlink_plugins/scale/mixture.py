@@ -15,6 +15,7 @@ from cjlink_plugins.numerics.ep.lapse import span_epsilon, start_between
 from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
 from cjlink_plugins.scale.answers import Belief
 from cjlink_plugins.scale.central_fit import CentralFit, Model
+from cjlink_plugins.scale.layout import TASTE
 
 _HELD = 1e6  # The precision that holds the mean log sharpness at zero.
 _MOST_SOLVED = 64
@@ -22,50 +23,66 @@ _MOST_ITEMS_DRAWN, _DRAWS = 300, 4000
 
 
 class Mixed(NamedTuple):
-    """All that must be stored, and ε's posterior mean and SD."""
+    """All that must be stored; each group's mean SD; and ε's posterior mean and SD."""
 
     state: Arrays
+    sds: Floats
     epsilon: float
     epsilon_sd: float
 
 
-class _SideFit:
-    log_factor = 0.0
+class _Node:
+    """The fit at one ε, and how its means move with the items' SDs."""
 
-    def __init__(self, posterior: ep.Posterior) -> None:
+    def __init__(self, model: Model, fit: CentralFit, posterior: ep.Posterior) -> None:
         self.posterior = posterior
+        variance, self.loading = _on_item_sds(model, fit, posterior)
+        # What integrating over those SDs adds to the log evidence, beyond what its slope sees.
+        self.log_factor = float(np.log(variance) / 2)
 
 
 def mixed(model: Model, fit: CentralFit) -> Mixed:
     """Refit near the central fit, and gather how the means move."""
     centre, settings = fit.posterior, model.settings
-    mean, loadings = centre.mean.copy(), [_on_item_sds(model, fit)]
-    if fit.taste:
-        mean += fit.taste.shift
-        loadings += list(fit.taste.loadings)
-    epsilon, epsilon_sd = centre.epsilon, np.nan
+    first, epsilon, epsilon_sd = _Node(model, fit, centre), centre.epsilon, np.nan
+    mean, loadings, stretch = centre.mean, first.loading[None], 1.0
     if isinstance(prior := fit.factors.lapse, BetaPrior):
         propagation = fit.nearby(settings)
 
-        def fit_at(epsilon: float, others: list[_SideFit]) -> _SideFit:
+        def fit_at(epsilon: float, others: list[_Node]) -> _Node:
             start = start_between([other.posterior for other in others], epsilon)[1]
-            held = fit.factors.holding(epsilon)
-            return _SideFit(
-                propagation.fit(held, start, settings.side_tolerance, fit.learn, insist=False)
-            )
+            held, tolerance = fit.factors.holding(epsilon), settings.side_tolerance
+            return _Node(model, fit, propagation.fit(held, start, tolerance, fit.learn, False))
 
-        lapse, fits = span_epsilon(prior, _SideFit(centre), fit_at, settings)
-        moves = np.array([each.posterior.mean - centre.mean for each in fits])
-        mean += lapse.weights @ lapse.from_fits @ moves
-        loadings.append(lapse.loading(moves))
-        epsilon, epsilon_sd = lapse.mean, lapse.sd
-    state = {"mean": mean, "loadings": np.array(loadings), "count": centre.design.count}
-    return Mixed(state | centre.sites._asdict(), epsilon, epsilon_sd)
+        lapse, nodes = span_epsilon(prior, first, fit_at, settings)
+        means, on_sds = np.array([[node.posterior.mean, node.loading] for node in nodes]).swapaxes(
+            0, 1
+        )
+        shares = lapse.weights @ lapse.from_fits
+        mean, epsilon, epsilon_sd = shares @ means, lapse.mean, lapse.sd
+        root = np.linalg.qr(np.sqrt(lapse.weights)[:, None] * lapse.from_fits, mode="r")
+        loadings = np.vstack([root @ (means - mean), root @ on_sds])
+        widths = [np.sqrt(np.mean(x.posterior.eta_variance / centre.eta_variance)) for x in nodes]
+        stretch = float(np.linalg.norm(root @ widths))
+    if fit.taste:
+        mean, loadings = mean + fit.taste.shift, np.vstack([loadings, fit.taste.loadings])
+
+    # A term adds its mean square to a variance, so there each SD stands at its root mean square.
+    point = fit.learn & centre.design.learnt & ~centre.design.pooled
+    spread = point / centre.log_sd_derivatives[1]
+    sds = np.exp(centre.sites.log_sd + spread / 2)
+    if fit.taste:
+        sds[model.layout.terms[TASTE].group] = fit.taste.mean
+    # Stretching every SD and every site alike gives the mean of the nodes' covariances.
+    log_sd = centre.sites.log_sd + spread + np.log(stretch)
+    sites = centre.sites._replace(precision=centre.sites.precision / stretch**2, log_sd=log_sd)
+    state = {"mean": mean, "loadings": loadings, "count": centre.design.count}
+    return Mixed(state | sites._asdict(), sds, epsilon, epsilon_sd)
 
 
-def _on_item_sds(model: Model, fit: CentralFit) -> Floats:
+def _on_item_sds(model: Model, fit: CentralFit, centre: ep.Posterior) -> tuple[float, Floats]:
     """Push the log SDs together by a known force. How far they yield is their variance."""
-    centre, design, settings = fit.posterior, fit.posterior.design, model.settings
+    design, settings = centre.design, model.settings
     pool, together = model.layout.pool, design.pooled / model.layout.pool.groups
     prior_variance = model.problem.priors.item_sd.log_sd**2 + pool.spread**2 / pool.groups
     least = together @ design.log_sd_step(together, centre.log_sd_derivatives[1])
@@ -75,7 +92,7 @@ def _on_item_sds(model: Model, fit: CentralFit) -> Floats:
     propagation = fit.nearby(settings, pushed)
     moved = propagation.fit(held, centre.sites, settings.side_tolerance, fit.learn, insist=False)
     variance = max(together @ (moved.sites.log_sd - centre.sites.log_sd) / force, least / 2)
-    return np.asarray((moved.mean - centre.mean) / (force * np.sqrt(variance)))
+    return variance, (moved.mean - centre.mean) / (force * np.sqrt(variance))
 
 
 class Mixture(Belief):

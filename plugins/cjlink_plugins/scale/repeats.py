@@ -27,7 +27,7 @@ class Repeats:
         self._repeated = np.flatnonzero(self._sizes[rows.repeat] > 1)
         self.any = len(self._repeated) > 0
         grades = len(outcomes.lapse_shares) - 1
-        self._margins = range(-grades, grades + 1)
+        self._margins = [x for x in range(-grades, grades + 1) if x or outcomes.lapse_shares[0]]
         self._observed = self._disagreement()
 
     def weights(self, rho: float) -> Floats:

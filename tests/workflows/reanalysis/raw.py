@@ -11,7 +11,7 @@ from tests.workflows.study import protocols
 from tests.workloads import simulate
 
 WORKLOAD = simulate(12, 100, 50, 0.6, seed=3)
-KINDS = ["link", "cohort", "reference", "equating", "study"]
+KINDS = ["scale", "link", "cohort", "reference", "equating", "study"]
 
 
 def run(*arguments):
@@ -44,7 +44,9 @@ def build(kind, files, contract, out, estimators=("E3-EP",)):
     """What a user would run, from the raw files, to get this kind of folder."""
     under = ["--contract", contract, "--out", out]
     named = [word for label in estimators for word in ("--estimator", label)]
-    if kind == "link":
+    if kind == "scale":
+        run("scale", files / "rows.csv", *under)
+    elif kind == "link":
         run("link", files / "rows.csv", "--hub", "H", *named, *under)
     elif kind == "reference":
         run("rubric", "fit", files / "hub.csv", "--labels", files / "labels.csv", *under)

@@ -18,6 +18,8 @@ from tests.workflows.reanalysis.raw import KINDS, build, write_contract
 
 SHORT_CHAINS = {"chains": 2, "warmup": 30, "draws": 30}
 ALWAYS = [
+    ("standard@2", "scale", "scale.priors.epsilon.b"),
+    ("standard@2", "scale", "priors.offset.sd"),
     ("standard@1", "cohort", "priors.epsilon.b"),
     ("standard@1", "cohort", "rubric.tolerance"),
     ("standard@1", "link", "judge.epsilon"),
@@ -38,6 +40,7 @@ EVERY_CASE = [
     for kind in KINDS
     for key, value in leaves(cjlink.load_contract(name).content).items()
     if is_numeric(value) and key not in ("schema", "version")
+    if kind != "scale" or name == "standard@2"
 ]
 CASES = list(dict.fromkeys([*ALWAYS, *random.Random(1).sample(EVERY_CASE, 20)]))
 

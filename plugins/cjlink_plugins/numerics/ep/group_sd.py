@@ -13,6 +13,7 @@ from cjlink_plugins.numerics.ep.posterior import Posterior
 
 _GRID = np.linspace(-7, 7, 1401)  # In the prior's SDs.
 _LOADINGS = 3
+_REACH = 2  # How many logits further the likelihood may go on rising, along any axis.
 
 
 class IntegratedSd(NamedTuple):
@@ -29,8 +30,10 @@ def integrate_sd(fit: Posterior, group: int) -> IntegratedSd:
     design, span = fit.design, fit.design.spans[group]
     with_group = fit.covariance_with(np.eye(span.stop - span.start, design.size, span.start))
     variance, axes = np.linalg.eigh(with_group[:, span])
-    pull = fit.mean[span] @ axes / variance
-    from_rows = np.maximum(1 / variance - np.exp(-2 * fit.sites.log_sd[group]), 0)
+    mean, prior = fit.mean[span] @ axes, np.exp(-2 * fit.sites.log_sd[group])
+    # An upset's site is nearly a straight line, which would reward an SD without limit.
+    from_rows = np.maximum(1 / variance - prior, prior * np.abs(mean) / _REACH)
+    pull = (from_rows + prior) * mean
 
     log_sd = design.log_sd_prior_mean[group] + _GRID / np.sqrt(design.log_sd_prior_precision[group])
     variances = 1 / (from_rows + np.exp(-2 * log_sd)[:, None])
@@ -39,7 +42,7 @@ def integrate_sd(fit: Posterior, group: int) -> IntegratedSd:
     weights = np.exp(log_weights - log_weights.max())
     weights /= weights.sum()
 
-    moves = (variances / variance - 1) * pull
+    moves = (variances * pull - mean) / variance
     shift = weights @ moves
     scatter = np.sqrt(weights)[:, None] * (moves - shift) * np.sqrt(variance)
     sizes, ways = np.linalg.eigh(scatter.T @ scatter)

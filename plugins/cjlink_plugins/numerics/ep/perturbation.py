@@ -42,15 +42,16 @@ class PerturbationEngine(SparseEngine["_Sampled"]):
     def variance(self, sites: Sites, rows: SparseRows, about: Floats | None = None) -> Floats:
         at = self.at(sites)
         eased = rows.values / at.diagonal[rows.columns]
-        alone = rows.values * eased
-        exact = alone.sum(axis=0)
+        exact = (rows.values * eased).sum(axis=0)
         for one, other in combinations(range(len(eased)), 2):
             if len(both := np.flatnonzero(eased[one] * eased[other])):
                 joint = at.sparse[rows.columns[one, both], rows.columns[other, both]]
                 exact[both] -= 2 * eased[one, both] * eased[other, both] * joint
         variance = at.completed(exact, rows.compressed(self.design.size).dot, about)
         # An unknown of the row varies this much even when all the others are known.
-        return np.asarray(np.maximum(variance, alone.max(axis=0) * (about is None)))
+        whole = at.diagonal + sum(term.precision * term.vector**2 for term in self.design.terms)
+        least = (rows.values**2 / whole[rows.columns]).max(axis=0) * (about is None)
+        return np.asarray(np.maximum(variance, least))
 
     def contrast_variance(self, sites: Sites, weights: Any, about: Floats) -> Floats:
         """As `variance`, for a few long rows in a `scipy.sparse` array."""

@@ -187,9 +187,9 @@ def match_moments(
     gaps, log_sd = [stiffer * variance / slack, pull * np.sqrt(variance) / slack, gap], sites.log_sd
     if (learn & design.learnt).any():
         # Aim for the root mean square of the SD, which lies where the slope is −1, not the mode.
-        # A pool of SDs would add up those leans, and so stays at its mode.
+        # Where a pool makes the SDs many, those leans would add up and stretch the whole scale.
         slope, information = posterior.log_sd_derivatives
-        step = learn * design.log_sd_step(slope + ~design.pooled, information)
+        step = learn * design.log_sd_step(slope + (not design.pooled.any()), information)
         log_sd = log_sd + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
         gaps.append(step * np.sqrt(information))
     mismatch = np.inf if waiting.any() else np.abs(np.concatenate(gaps)).max(initial=0)

@@ -1,0 +1,308 @@
+"""What the joint scale must find, and what must leave it unmoved."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from cjlink import InputError, fit_scale
+from tests.scale_designs import Design, simulate
+
+SMALL = Design((0, -0.8, 0.5), size=12, rows=700, judges=6, taste=0.3, sharpness=0.3)
+FIGURES = ["mean", "sd", "win_chance"]
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return simulate(SMALL).judgements
+
+
+@pytest.fixture(scope="module")
+def base(rows):
+    return fit_scale(rows, ordered=False)
+
+
+def pairs(*named, times=1, **columns):
+    """Rows in which the first of each pair won. A name is its set and then its item."""
+    named = [pair.split() for pair in named] * times
+    table = pd.DataFrame(
+        [[a[0], a, b[0], b] for a, b in named], columns=["a_set", "a", "b_set", "b"]
+    )
+    return table.assign(y_a=1.0, observation_id=[f"x{at}" for at in range(len(table))], **columns)
+
+
+def exchanged(rows):
+    other = rows.rename(columns={"a": "b", "b": "a", "a_set": "b_set", "b_set": "a_set"})
+    return pd.concat([rows[::2], other[1::2].assign(y_a=1 - other["y_a"])])
+
+
+def renamed(rows):
+    backwards = {name: rows[name].str[::-1] for name in ("a", "b")}
+    return rows.assign(**backwards, judge="x" + (9 - rows["judge"].str[-1].astype(int)).astype(str))
+
+
+def with_another_part(rows):
+    other = simulate(size=6, rows=150, thresholds=(1,), prompts=3, seed=5).judgements
+    sets = {name: "T" + other[name] for name in ("a_set", "b_set")}
+    return pd.concat([rows, other.assign(**sets, observation_id=-1 - other["observation_id"])])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [exchanged, renamed, with_another_part, lambda rows: rows.sample(frac=1, random_state=1)],
+)
+def test_no_difference_changes(change, rows, base):
+    found = fit_scale(change(rows), ordered=False).differences[:3]
+    assert found[FIGURES].to_numpy() == pytest.approx(
+        base.differences[FIGURES].to_numpy(), abs=1e-7
+    )
+
+
+def test_an_origin_moves_no_difference_and_no_rank(rows, base):
+    found = fit_scale(rows, ordered=False, origin="S1")
+    assert found.differences[FIGURES].to_numpy() == pytest.approx(
+        base.differences[FIGURES].to_numpy()
+    )
+    columns = ["item_id", "rank", "rank_lower", "rank_upper"]
+    pd.testing.assert_frame_equal(found.items[columns], base.items[columns])
+    assert found.sets.loc[1, ["mean", "sd"]].tolist() == pytest.approx([0, 0], abs=1e-7)
+    assert found.sets.loc[0, "sd"] == pytest.approx(base.differences.loc[0, "sd"])
+    assert base.items["mean"].mean() == pytest.approx(0, abs=1e-9)
+
+
+def test_copies_count_once_and_fresh_repeats_in_full(base):
+    copies = fit_scale(simulate(SMALL, copies=5).judgements, ordered=False)
+    assert copies.items["sd"].mean() == pytest.approx(base.items["sd"].mean(), rel=0.1)
+    fresh = simulate(SMALL, repeats=5).judgements
+    weighed, plain = (
+        fit_scale(fresh, ordered=False, overrides={"scale.terms.repeats": x}) for x in (True, False)
+    )
+    assert weighed.items["sd"].mean() == pytest.approx(plain.items["sd"].mean(), rel=0.05)
+    assert weighed.parts[0]["rho"] < 0.1 < 0.8 < copies.parts[0]["rho"]
+
+
+def test_every_term_is_recovered():
+    design = Design(
+        (0, 1),
+        size=20,
+        rows=6000,
+        judges=30,
+        taste=0.4,
+        sharpness=0.4,
+        lean=0.7,
+        thresholds=(0.6, 1.8),
+        prompts=20,
+        prompt_sd=0.6,
+    )
+    sample = simulate(design)
+    scale = fit_scale(sample.judgements, cluster=["none", "prompt"])
+    (part,), judges = scale.parts, scale.judges
+    assert part["thresholds"] == pytest.approx([0.6, 1.8], rel=0.1)
+    assert part["cluster_sd"] == {"prompt": pytest.approx(0.6, rel=0.15)}
+    assert [part["taste_sd"], part["sharpness_sd"]] == pytest.approx([0.4, 0.4], rel=0.35)
+    assert part["caution_sd"] < 0.1
+    assert judges["side_bias"].to_numpy() == pytest.approx(0.7 * (-1) ** np.arange(30), abs=0.45)
+    (gap,) = scale.differences.to_dict("records")
+    assert gap["lower"] < sample.difference("S0", "S1") < gap["upper"]
+
+
+def test_a_judge_who_often_ties_is_cautious_and_no_less_sharp():
+    samples = [simulate(size=15, rows=900, judges=3, thresholds=(x,)).judgements for x in (0.3, 2)]
+    rows = samples[0].mask(samples[0]["judge"] == "j00", samples[1])
+    judges = fit_scale(rows, ordered=False).judges
+    assert judges["caution"][0] > 4 * judges["caution"][1:].max()
+    assert judges["sharpness"].between(0.75, 1.33).all()
+
+
+def test_soft_outcomes_give_the_scores_behind_them():
+    theta, (a, b) = np.array([-1, -0.2, 0.3, 0.9]), np.triu_indices(4, 1)
+    rows = pd.DataFrame({"a": a, "b": b, "p_a": expit(theta[a] - theta[b])}).loc[
+        np.arange(1200) % 6
+    ]
+    off = {f"scale.terms.{term}": False for term in ("lapse", "repeats")}
+    scale = fit_scale(rows.assign(observation_id=range(1200)), ordered=False, overrides=off)
+    assert scale.items["mean"].to_numpy() == pytest.approx(theta[::-1], abs=0.02)
+
+
+def test_the_win_chance_is_the_share_of_rows_that_are_won():
+    rows = simulate(size=30, rows=6000, across=1, item_sd=1.8, thresholds=(0.5,)).judgements
+    won = rows["y_a"].where(rows["a_set"] == "S0", 1 - rows["y_a"]).mean()
+    scale = fit_scale(rows, ordered=False)
+    assert scale.differences["win_chance"][0] == pytest.approx(won, abs=0.015)
+    assert scale.compare("S1", "S0").win_chance == pytest.approx(
+        1 - scale.differences["win_chance"][0]
+    )
+
+
+def test_taste_widens_a_difference_by_the_share_that_is_stated():
+    rows = simulate(size=20, rows=2000, judges=8, taste=0.5).judgements
+    off = {f"scale.terms.{term}": False for term in ("lapse", "sharpness", "clusters")}
+    found, plain = (
+        fit_scale(rows, ordered=False, overrides=off | {"scale.terms.taste": x}).differences.iloc[0]
+        for x in (True, False)
+    )
+    assert found["from_judges"] == pytest.approx(1 - (plain["sd"] / found["sd"]) ** 2, abs=0.05)
+    assert plain["from_judges"] == 0 < 0.5 < found["from_judges"]
+
+
+@pytest.mark.parametrize("size", [40, 160])
+def test_rank_ranges_hold_the_true_ranks(size):
+    sample = simulate(size=size, rows=24 * size)
+    items = fit_scale(sample.judgements, ordered=False).items.merge(sample.truth, on="item_id")
+    held = items["theta"].rank(ascending=False).between(items["rank_lower"], items["rank_upper"])
+    assert held.mean() > 0.9
+    assert (items["rank_upper"] - items["rank_lower"]).mean() < 0.6 * len(items)
+    assert items["rank"].tolist() == list(range(1, 2 * size + 1))
+
+
+def test_a_set_that_wins_everything_is_flagged_and_spoils_nothing(rows, base):
+    thin = pd.DataFrame({"a_set": "W", "a": [f"w{n % 3}" for n in range(12)], "b_set": "S0"})
+    thin = thin.assign(
+        b=[f"i{n:05}" for n in range(12)], y_a=1, judge="j00", observation_id=range(-12, 0)
+    )
+    scale = fit_scale(pd.concat([rows, thin]), ordered=False)
+    assert [bool(flags) for flags in scale.sets["flags"]] == [False, False, False, True]
+    assert "won_every_row" in scale.sets["flags"][3]
+    flagged = scale.differences["flags"].map(bool)
+    assert flagged.tolist() == (scale.differences["second"] == "W").tolist()
+    rest = scale.differences[~flagged][["mean", "sd"]].to_numpy()
+    assert rest == pytest.approx(base.differences[["mean", "sd"]].to_numpy(), abs=0.03)
+
+
+def test_sets_that_lose_every_row_to_another_group_are_one_sided():
+    level = ["A1 B1", "B1 A1", "A2 B1", "B2 A1", "C1 D1", "D1 C1", "C2 D1", "D2 C1"]
+    found = fit_scale(pairs(*level, "A1 C1", "B1 D2"), ordered=False).differences
+    assert ["one_sided" in flags for flags in found["flags"]] == [False, *[True] * 4, False]
+
+
+def test_a_far_set_with_one_upset_fails_the_self_check():
+    rows = simulate(levels=(0, -7), size=10, rows=200, across=0.3, judges=1).judgements
+    across = rows.index[rows["a_set"] != rows["b_set"]]
+    rows.loc[across[0], "y_a"] = 1 - rows.loc[across[0], "y_a"]
+    scale = fit_scale(rows, ordered=False)
+    assert scale.differences["flags"][0] == ["failed_self_check"]
+    assert "--method MCMC" in str(scale)
+
+
+def test_a_class_that_was_judged_apart_is_a_part_and_a_few_strays_are_not():
+    apart = [f"B{n} B{n + 1}" for n in range(10, 14)]
+    rows = pairs("A1 B1", "B2 A2", "A1 A2", "B3 B4", *apart, "C1 C2", "C3 C4")
+    listed = pd.DataFrame({"item": ["A9", "D1"], "set": ["A", "D"]})
+    scale = fit_scale(rows, items=listed, ordered=False)
+    sets = scale.sets[["set_id", "part", "items"]].astype(object).fillna(0).to_numpy().tolist()
+    assert sets == [["A", 1, 3], ["B", 1, 4], ["B", 2, 5], ["C", 3, 4], ["D", 0, 1]]
+    assert scale.sets["mean"].notna().tolist() == [True, True, False, False, False]
+    assert scale.items[scale.items["mean"].isna()]["item_id"].tolist() == ["A9", "D1"]
+    assert scale.compare("A", "C").flags == ["not_linked"]
+    assert scale.compare("A9", "A1").flags == ["not_judged"]
+    assert scale.compare("A", "set=B,part=1").mean == pytest.approx(scale.differences["mean"][0])
+    with pytest.raises(InputError, match="set=B,part=1"):
+        scale.compare("A", "B")
+
+
+def test_with_no_sets_each_connected_group_is_a_part():
+    scale = fit_scale(pd.DataFrame({"winner": list("abx"), "loser": list("bcy")}))
+    assert scale.items[["item_id", "part", "rank"]].to_numpy().tolist() == [
+        ["a", 1, 1],
+        ["b", 1, 2],
+        ["c", 1, 3],
+        ["x", 2, 1],
+        ["y", 2, 2],
+    ]
+    predicted = scale.predict(pd.DataFrame({"a": ["a", "a"], "b": ["c", "x"]}))
+    assert predicted["status"].tolist() == ["linked", "not linked"]
+    assert predicted["p_A_wins"].isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("design", "cluster", "used"),
+    [
+        ({"judges": 30}, None, ["prompt"]),
+        ({"judges": 2}, None, ["judge", "prompt"]),
+        ({"judges": 2}, "none", []),
+        ({"judges": 1, "prompts": 1}, None, []),
+        ({"judges": 1, "prompts": 10**6}, None, []),
+        ({"judges": 30, "prompts": 0}, "judge", ["judge"]),
+    ],
+)
+def test_which_clusters_are_used(design, cluster, used):
+    rows = simulate(Design(size=6, rows=200, prompts=4), **design).judgements
+    assert fit_scale(rows, cluster=cluster).parts[0]["clusters"] == used
+
+
+def test_a_column_that_is_named_is_a_cluster_and_its_words_are_not_kept():
+    rows = simulate(levels=(0,), size=8, rows=800, judges=1, prompts=5, prompt_sd=1).judgements
+    topics = rows.drop(columns="prompt").assign(Topic="private words " + rows["prompt"].astype(str))
+    usual, named, none = fit_scale(rows), fit_scale(topics, cluster="Topic"), fit_scale(topics)
+    assert named.items["sd"].to_numpy() == pytest.approx(usual.items["sd"].to_numpy(), abs=1e-6)
+    assert named.items["sd"].mean() > 1.5 * none.items["sd"].mean()
+    assert "private" not in named.input.evidence.rows.to_csv()
+    assert "prompts like these" in str(usual)
+    assert "these prompts only" in str(fit_scale(rows, cluster="none"))
+
+
+def test_judges_who_toss_a_coin_lean_or_hurry_are_flagged_and_their_exclusion_is_shown():
+    rows, rng = (
+        simulate(size=15, rows=1600, judges=8, item_sd=1.5).judgements,
+        np.random.default_rng(0),
+    )
+    rows["y_a"] = rows["y_a"].mask(rows["judge"] == "j00", rng.integers(2, size=len(rows)))
+    rows["y_a"] = rows["y_a"].mask((rows["judge"] == "j01") & (rng.random(len(rows)) < 0.4), 1)
+    rows["time_taken"] = rng.lognormal(3, 0.5, len(rows)) / np.where(rows["judge"] == "j02", 20, 1)
+    scale = fit_scale(rows)
+    assert scale.judges["flags"].tolist() == [["disagrees"], ["leans"], ["too_fast"], *[[]] * 5]
+    without = fit_scale(rows, exclude_judges=["j00", "j01", "j02"])
+    (shown,) = scale.exclusions
+    assert shown.differences["mean"][0] == pytest.approx(without.differences["mean"][0])
+    assert shown.judgements == without.rows["left_out"]["excluded_judge"]
+    assert "j00" in str(scale)
+    assert "j00" not in scale.to_html()
+
+
+def test_predictions_are_for_the_judge_who_is_named():
+    rows = simulate(size=10, rows=1500, judges=4, lean=1.0, thresholds=(0.5,)).judgements
+    found = fit_scale(rows).predict(rows)
+    for _, own in rows.groupby("judge"):
+        shares = [(own["y_a"] == y).mean() for y in (1, 0.5, 0)]
+        predicted = found.loc[own.index, ["p_A_wins", "p_tie", "p_B_wins"]].mean()
+        assert predicted.tolist() == pytest.approx(shares, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "outcomes", [[1], [0.5], [0.5] * 6, [1] * 6, [1, 0] * 3, [1, None, 0.5]], ids=str
+)
+def test_the_least_evidence_gives_a_valid_fit(outcomes):
+    rows = pd.DataFrame(
+        {"a": "p", "b": "q", "y_a": outcomes, "judge": list("uvwxyz")[: len(outcomes)]}
+    )
+    scale = fit_scale(rows)
+    assert scale.all_valid
+    assert (scale.items["sd"] > 0).all()
+    assert scale.rows["used"] == rows["y_a"].notna().sum()
+    assert "<svg" in scale.to_html()
+
+
+@pytest.mark.parametrize(
+    ("how", "said"),
+    [
+        ({"contract": "standard@1"}, "no `scale` section.*standard@2"),
+        ({"origin": "S9"}, "S9"),
+        ({"method": "MCMD"}, "Did you mean 'MCMC'"),
+        ({"cluster": "topic"}, "topic"),
+        ({"unit": "100,0"}, "no unit"),
+        ({"items": pd.DataFrame({"item": ["zz"], "mark": [1]})}, "zz"),
+    ],
+)
+def test_bad_options_are_refused(how, said, rows):
+    with pytest.raises(InputError, match=said):
+        fit_scale(rows, **how)
+
+
+def test_responses_that_do_not_start_at_zero_or_are_mixed_with_wins_are_refused():
+    graded = pd.DataFrame({"a": list("pqr"), "b": list("qrp"), "response": [1, 3, 5]})
+    with pytest.raises(InputError, match="Number the responses from 0"):
+        fit_scale(graded)
+    with pytest.raises(InputError, match="same kind of outcome"):
+        fit_scale(
+            [graded.assign(response=[0, 2, 4]), pd.DataFrame({"winner": ["p"], "loser": ["r"]})]
+        )

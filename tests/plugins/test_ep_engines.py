@@ -84,7 +84,7 @@ def test_frozen_variances_are_exact_where_they_were_frozen_and_close_nearby():
 
 def test_a_groups_sd_is_integrated_as_brute_force_does_it():
     design, sites, *_, a = blocked(1, terms=False)
-    sites = sites._replace(precision=np.abs(sites.precision))
+    sites = sites._replace(precision=sites.precision + 1)
     fit = ep.Posterior(CholeskyEngine(design), sites, ep.Wins(0))
     found, sds = integrate_sd(fit, 1), np.exp(np.linspace(-7, 3, 400))
     pull, from_rows = a.T @ (design.count * sites.shift), a.T * (design.count * sites.precision) @ a

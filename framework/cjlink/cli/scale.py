@@ -14,6 +14,7 @@ def scale(
     items: Path | None = None,
     origin: str | None = None,
     cluster: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = (),
+    top_response: int | None = None,
     method: str | None = None,
     title: str | None = None,
     higher: str | None = None,
@@ -42,6 +43,8 @@ def scale(
         The set whose mean is zero. Without it, zero is the mean of all the items.
     cluster
         A column, such as a topic, in whose groups an item may show differently; or none.
+    top_response
+        The highest graded response that a judge could give. Without it, the highest that any did.
     method
         EP, which is fast, or MCMC, which samples the same model. The default is the contract's.
     title
@@ -59,6 +62,7 @@ def scale(
             items=items,
             origin=origin,
             cluster=cluster,
+            top_response=top_response,
             method=method,
             title=title,
             higher=higher,

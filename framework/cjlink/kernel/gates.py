@@ -47,7 +47,7 @@ def audit(sampler: SamplerDiagnostics, gate: SamplerGate) -> dict[str, Any]:
 def failures(verdict: dict[str, Any]) -> str:
     """The failed checks of an `audit`, in a line."""
     return "; ".join(
-        f"{name} is {check['threshold']:g}, and the run gave {check['value']:.4g}"
+        f"the limit {name} is {check['threshold']:g}, and the run gave {check['value']:.4g}"
         for name, check in verdict["checks"].items()
         if not check["passed"]
     )

@@ -86,7 +86,7 @@ class ScaleProblem:
     judge_clusters : ndarray of bool, of shape (clusters,)
         Whether each cluster's levels are the judges.
     origin : int
-        The set whose mean is zero, or −1 for the mean of all the items.
+        The set whose mean is zero, or −1 for the mean of all the `counted` items.
     terms : ScaleTerms
     priors : ScalePriors
     seed : int
@@ -118,6 +118,11 @@ class ScaleProblem:
     def n_judges(self) -> int:
         """The number of judges. Those who are not named count as one."""
         return int(self.rows.judge.max()) + 1
+
+    @property
+    def counted(self) -> Mask:
+        """The items over which a set's mean and the origin are taken: those that were judged."""
+        return np.isin(np.arange(self.n_items), [self.rows.a, self.rows.b])
 
     @property
     def set_pairs(self) -> tuple[Ints, Ints]:
@@ -152,7 +157,7 @@ class ScaleFit:
     Attributes
     ----------
     items, sets : Summary
-        Each item's location, and the mean location of each set's items.
+        Each item's location, and the mean location of each set's `counted` items.
     centred_sd : ndarray of shape (items,)
         Each item's SD about the mean of all the items, whatever the origin.
     draws : ndarray of shape (draws, items), or None

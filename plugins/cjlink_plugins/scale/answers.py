@@ -139,7 +139,7 @@ def scale_fit(
 ) -> ScaleFit:
     """`others` are the fields of a `ScaleFit` that are particular to the method."""
     layout, problem = belief.layout, belief.layout.problem
-    centre = layout.set_sizes / problem.n_items @ layout.set_means
+    centre = layout.counted_sizes / layout.counted_sizes.sum() @ layout.set_means
     origin = centre if problem.origin < 0 else layout.set_means[[problem.origin]].toarray()[0]
     centred = belief.rows(layout.items, centre)
     first, second = problem.set_pairs

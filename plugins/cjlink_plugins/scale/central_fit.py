@@ -1,6 +1,6 @@
 """The joint scale by EP, with each constant at the centre of its posterior.
 
-It goes in rounds. A round makes the design from the present sharpnesses and weights of repeats,
+It goes in rounds. A round makes the design from the present sharpnesses and the repeats' weights,
 has an engine work out the variances, and then sweeps with those frozen. It is done when the sites
 already match under variances that were just worked out.
 """
@@ -30,7 +30,11 @@ from cjlink_plugins.scale.outcomes import Outcomes
 from cjlink_plugins.scale.repeats import Repeats
 
 _GAIN_A_ROUND = 0.03
-_CHEAP = 200  # With no more unknowns, a factorisation costs less than a frozen sweep.
+_SMALL = 200  # With no more unknowns, blocks are not worth finding.
+_CHEAP = 2e7  # With no more operations, a factorisation costs about as much as a frozen sweep.
+_SAMPLED_ROWS, _MOST_SAMPLES = 400_000, 256
+_FROZEN_REACH, _SHORTEST_REACH = 1.0, 0.01
+_ROUGH = 5  # In tolerances: a refit that is no further off than this will serve.
 _PROGRESS_STEPS = 10
 
 
@@ -45,7 +49,7 @@ class CentralSettings(LapseSettings):
     dense_up_to : int
         The most unknowns that are factorised together. Past this, the large engine takes over.
     sweep_samples : int
-        How many samples the large engine takes in a round.
+        The fewest samples that the large engine takes in a round.
     max_tastes_integrated : int
         Past this many tastes, their SD is well known, and is held at its root mean square.
     """
@@ -86,7 +90,9 @@ class Model:
         local = int(np.count_nonzero(self.layout.block_of >= 0))
         core = self.layout.size - local + self.factors.has_sharpness * problem.n_judges
         self.is_dense = core * max(core, local / 2) <= settings.dense_up_to**2
-        self._by_blocks = self.layout.size > _CHEAP and 4 * local > core
+        self._by_blocks = self.layout.size > _SMALL and 4 * local > core
+        whole = core if self._by_blocks else self.layout.size
+        self.is_cheap = self.is_dense and whole * (whole**2 + 40 * local) <= _CHEAP
 
     def design(self, sharpness: Floats, count: Floats) -> ep.Design:
         """With s̄ at these sharpnesses, one for each row."""
@@ -95,6 +101,8 @@ class Model:
 
     def engine(self, design: ep.Design, samples: int) -> Engine:
         if not self.is_dense:
+            # In a smaller design, the noise of few samples would not average out.
+            samples = max(samples, min(_SAMPLED_ROWS // len(design.count), _MOST_SAMPLES))
             return PerturbationEngine(design, samples, self.problem.seed)
         if not self._by_blocks:
             return CholeskyEngine(design)
@@ -115,14 +123,37 @@ class CentralFit:
     rounds: int
     settled: bool
 
-    def nearby(self, settings: CentralSettings, design: ep.Design | None = None) -> ep.Propagation:
+    def nearby(
+        self,
+        model: Model,
+        design: ep.Design | None = None,
+        exact: bool = False,
+        reach: Floats | float = _FROZEN_REACH,
+    ) -> ep.Propagation:
         """Sweeps from here, for this design or for one that differs only in its SDs' priors."""
-        centre, design = self.posterior, design or self.posterior.design
-        if design.size <= min(_CHEAP, settings.dense_up_to):
-            engine = self.engine if design is centre.design else None
+        centre, design, settings = self.posterior, design or self.posterior.design, model.settings
+        if exact or model.is_cheap:
+            engine = (
+                self.engine
+                if design is centre.design
+                else model.engine(design, settings.sweep_samples)
+            )
             return ep.Propagation(design, settings, engine, settings.guard)
-        engine_frozen = FrozenVariances(design, self.engine, centre.sites, centre.solution)
-        return ep.Propagation(design, settings, engine_frozen, settings.guard)
+        held = FrozenVariances(design, self.engine, centre.sites, centre.solution)
+        return ep.Propagation(design, settings, held, settings.guard, reach)
+
+    def refit(
+        self, model: Model, epsilon: float, start: ep.Sites, design: ep.Design | None = None
+    ) -> ep.Posterior:
+        """With ε held. One that has not settled must never pass for a response."""
+        held, tolerance = self.factors.holding(epsilon), model.settings.side_tolerance
+        found = self.nearby(model, design).fit(held, start, tolerance, self.learn, insist=False)
+        if found.mismatch > _ROUGH * tolerance:
+            start = start if not np.isfinite(found.mismatch) else found.sites
+            found = self.nearby(model, design, exact=True).fit(
+                held, start, _ROUGH * tolerance, self.learn
+            )
+        return found
 
 
 def central_fit(model: Model) -> CentralFit:
@@ -130,17 +161,17 @@ def central_fit(model: Model) -> CentralFit:
     settings, factors, problem = model.settings, model.factors, model.problem
     repeats = Repeats(problem.rows, model.outcomes)
     weighed = problem.terms.repeats and repeats.any
-    rho, search = float(weighed), _FixedPoint()
+    rho, rho_is_due = repeats.unanimous * weighed, weighed
     taste_term, learn = model.layout.terms.get(TASTE), np.ones(len(model.layout.groups), bool)
     sites: ep.Sites | None = None
     anderson: Anderson | None = None
+    reach, moved_before = np.full(len(learn), _FROZEN_REACH), np.zeros(len(learn))
     tell = _progress(problem, settings.tolerance)
 
     for rounds in range(1, settings.max_rounds + 1):
         if sites:
             factors = evolve(factors, design_sharpness=factors.sharpness(sites.constants))
-        weights = repeats.weights(rho)
-        count = model.full_count * weights[model.outcomes.source]
+        count = model.full_count * repeats.weights(rho)[model.outcomes.source]
         design = model.design(factors.design_sharpness, count)
         engine = model.engine(design, settings.sweep_samples)
         posterior = _proper(engine, sites or factors.first_sites(design), factors)
@@ -151,9 +182,6 @@ def central_fit(model: Model) -> CentralFit:
             gaps.append(np.abs(log_sd - start.log_sd).max())
             start = start._replace(log_sd=log_sd)
         mismatch = max([match_moments(posterior, learn, settings.guard)[1], *gaps])
-        if weighed:
-            moved = repeats.weights(_rho(repeats, posterior, factors)) / weights
-            mismatch = max(mismatch, np.average(np.abs(np.log(moved)), weights=weights))
         fit = CentralFit(
             posterior=posterior,
             factors=factors,
@@ -162,18 +190,29 @@ def central_fit(model: Model) -> CentralFit:
             taste=taste,
             rho=rho if weighed else math.nan,
             rounds=rounds,
-            settled=bool(mismatch < settings.tolerance),
+            settled=bool(mismatch < settings.tolerance and not rho_is_due),
         )
         tell(mismatch)
         if fit.settled or rounds == settings.max_rounds:
             break
         # Sweeping far below what the next round's variances will change would be wasted.
         enough = max(_GAIN_A_ROUND * min(mismatch, 5), settings.tolerance / 4)
-        swept = fit.nearby(settings).fit(factors, start, enough, learn, insist=False)
-        sites, anderson = swept.sites, anderson or Anderson(site_scales(design, factors), 1, 3)
+        swept = fit.nearby(model, reach=reach).fit(factors, start, enough, learn, insist=False)
+        sites, anderson = (
+            swept.sites,
+            anderson or Anderson(site_scales(design, factors), 1, 3, slice(2 * len(count), None)),
+        )
+        # Two SDs that the rows hardly tell apart can each overshoot while the variances are frozen.
+        moved = sites.log_sd - start.log_sd
+        reach = np.where(
+            moved * moved_before < 0, np.abs(moved) / 2, np.minimum(1.5 * reach, _FROZEN_REACH)
+        )
+        reach, moved_before = np.maximum(reach, _SHORTEST_REACH), moved
         if rounds > 1:  # The first round starts too far off to tell of the rest.
             sites = sites.unpack(anderson.step(*map(np.concatenate, (posterior.sites, sites))))
-        rho = search.next(rho, _rho(repeats, swept, factors)) if weighed else rho
+        # Once only: each lighter weight would blur the fit, which would expect more disagreement.
+        if rho_is_due and (mismatch < 1 or model.is_cheap):
+            rho, rho_is_due, anderson = _rho(repeats, swept, factors), False, None
     tell(0)
     return fit
 
@@ -193,20 +232,6 @@ def _rho(repeats: Repeats, fit: ep.Posterior, factors: Judged) -> float:
     return repeats.rho(
         eta, sharpness * np.sqrt(fit.eta_variance), gaps, fit.epsilon, factors.caution(constants)
     )
-
-
-class _FixedPoint:
-    """Iterates ρ, with the secant's shortcut where plain steps would creep."""
-
-    def __init__(self) -> None:
-        self._last = math.nan, math.nan
-
-    def next(self, tried: float, found: float) -> float:
-        (was_tried, was_found), self._last = self._last, (tried, found)
-        slope = (found - was_found) / (tried - was_tried) if tried != was_tried else 0
-        if 0.3 < slope < 0.9:
-            found = tried + (found - tried) / (1 - slope)
-        return min(max(found, 0), 1)
 
 
 def _progress(problem: ScaleProblem, tolerance: float) -> Callable[[float], None]:

@@ -68,7 +68,7 @@ class JudgeFactors(NamedTuple):
         means = np.array([np.full(judges, 1 / judges), shares])
         amounts = np.linalg.solve(means @ moves.T - [[1, 0], [0, 0]], -means @ (self.log + alone))
 
-        explained = (1 - prior * variance) * (1 - 1 / judges)
+        explained = (1 - prior / precision) * (1 - 1 / judges)
         by_sd, on_sd = log_sd_terms(prior * (self.log - self.log.mean()) ** 2, explained)
         return [
             Newton.under(sd_prior, self.log_sd, by_sd.sum(keepdims=True), on_sd.sum(keepdims=True)),

@@ -60,6 +60,7 @@ class Layout:
         self._several_judges = problem.n_judges > 1
         self._has_side = terms.side_bias and bool(problem.rows.ordered.any())
         self.set_sizes = np.bincount(problem.set_of)
+        self.counted_sizes = np.bincount(problem.set_of, problem.counted)
         self.groups = [ep.Group(n, priors.item_sd.median, priors.item_sd) for n in self.set_sizes]
         self.pool = ep.Pool(problem.n_sets, priors.item_sd_spread)
         self.terms, self.size, of_judges = dict[str, Term](), problem.n_items, []
@@ -126,7 +127,8 @@ class Layout:
         from scipy.sparse import csr_array
 
         set_of = self.problem.set_of
-        averaging = csr_array((1 / self.set_sizes[set_of], (set_of, np.arange(len(set_of)))))
+        weights = self.problem.counted / self.counted_sizes[set_of]
+        averaging = csr_array((weights, (set_of, np.arange(len(set_of)))))
         return averaging @ self.items.compressed(self.size)
 
     def entries(self, pairs: ScalePairs, log_sd: Floats | None = None) -> Entries:

@@ -47,12 +47,10 @@ def mixed(model: Model, fit: CentralFit) -> Mixed:
     first, epsilon, epsilon_sd = _Node(model, fit, centre), centre.epsilon, np.nan
     mean, loadings, stretch = centre.mean, first.loading[None], 1.0
     if isinstance(prior := fit.factors.lapse, BetaPrior):
-        propagation = fit.nearby(settings)
 
         def fit_at(epsilon: float, others: list[_Node]) -> _Node:
             start = start_between([other.posterior for other in others], epsilon)[1]
-            held, tolerance = fit.factors.holding(epsilon), settings.side_tolerance
-            return _Node(model, fit, propagation.fit(held, start, tolerance, fit.learn, False))
+            return _Node(model, fit, fit.refit(model, epsilon, start))
 
         lapse, nodes = span_epsilon(prior, first, fit_at, settings)
         means, on_sds = np.array([[node.posterior.mean, node.loading] for node in nodes]).swapaxes(
@@ -86,11 +84,10 @@ def _on_item_sds(model: Model, fit: CentralFit, centre: ep.Posterior) -> tuple[f
     pool, together = model.layout.pool, design.pooled / model.layout.pool.groups
     prior_variance = model.problem.priors.item_sd.log_sd**2 + pool.spread**2 / pool.groups
     least = together @ design.log_sd_step(together, centre.log_sd_derivatives[1])
-    force, held = -settings.side_step / np.sqrt(least), fit.factors.holding(centre.epsilon)
+    force = -settings.side_step / np.sqrt(least)
     pushed = ep.Design(design.rows, design.count, design.offset, design.groups, pool=pool)
     pushed.log_sd_prior_mean += design.pooled * force * prior_variance
-    propagation = fit.nearby(settings, pushed)
-    moved = propagation.fit(held, centre.sites, settings.side_tolerance, fit.learn, insist=False)
+    moved = fit.refit(model, centre.epsilon, centre.sites, pushed)
     variance = max(together @ (moved.sites.log_sd - centre.sites.log_sd) / force, least / 2)
     return variance, (moved.mean - centre.mean) / (force * np.sqrt(variance))
 

@@ -28,14 +28,21 @@ class Repeats:
         self.any = len(self._repeated) > 0
         grades = len(outcomes.lapse_shares) - 1
         self._margins = [x for x in range(-grades, grades + 1) if x or outcomes.lapse_shares[0]]
-        self._observed = self._disagreement()
+        apart, says = self._disagreement(), self._sizes - 1
+        self._observed = apart.sum()
+        # Where pairs are few, an iteration from ρ = 1 would take 990 wins and 10 losses for copies.
+        self.unanimous = float(says[apart < 1e-9].sum() / max(says.sum(), 1))
 
     def weights(self, rho: float) -> Floats:
         """The weight of one judgement of each of the problem's rows."""
         return np.asarray(1 / (1 + (self._sizes - 1) * rho))[self._rows.repeat]
 
     def rho(self, eta: Floats, sd: Floats, gaps: Floats, epsilon: float, caution: Floats) -> float:
-        """ρ, from the posterior mean and SD of η in each row of `Outcomes`."""
+        """ρ, from the posterior mean and SD of η in each row of `Outcomes`.
+
+        Pairs that the scores can fit exactly say nothing of ρ, as when two items have only one
+        pair. So ρ leaves its start only as far as the groups have residual degrees of freedom.
+        """
         rows, outcomes = self._rows, self._outcomes
         at = np.empty(len(rows), np.intp)
         at[outcomes.source] = np.arange(len(eta))
@@ -49,11 +56,14 @@ class Repeats:
                 total, squares = (self._by_group(own, count * x) for x in (p, p**2))
                 alike += weight * (total**2 - squares)
         expected = (self._sizes - 1 - alike / self._sizes).sum()
-        return float(np.clip(1 - self._observed / max(expected, 1e-12), 0, 1))
+        found = np.clip(1 - self._observed / max(expected, 1e-12), 0, 1)
+        scores = len(np.unique([rows.a, rows.b])) - 1
+        free = np.count_nonzero(self._sizes > 1) * max(1 - scores / len(self._sizes), 0)
+        return float((free * found + self.unanimous) / (free + 1))
 
-    def _disagreement(self) -> float:
-        """Two soft rows disagree by the difference of their shares."""
-        rows, total = self._rows, 0.0
+    def _disagreement(self) -> Floats:
+        """In each group. Two soft rows disagree by the difference of their shares."""
+        rows, total = self._rows, np.zeros(len(self._sizes))
         faced = (rows.margin * self._facing)[self._repeated]
         share, repeat = rows.share[self._repeated], rows.repeat[self._repeated]
         for margin in self._margins:
@@ -64,7 +74,9 @@ class Repeats:
             before = count.cumsum() - count
             before -= before[np.searchsorted(rows.repeat[own], rows.repeat[own])]
             # Gini's mean difference: each value counts for those below it and against those above.
-            total += (count * given[order] * (2 * before + count - sizes) / sizes).sum()
+            total += self._by_group(
+                own, count * given[order] * (2 * before + count - sizes) / sizes
+            )
         return total
 
     def _by_group(self, rows: Ints, values: Floats) -> Floats:

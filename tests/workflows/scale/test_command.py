@@ -165,3 +165,19 @@ def test_the_sampler_is_held_to_its_gate(here, cjlink):
     assert {item["mean"] for item in found["items"]} == {None}
     assert "failed its audit" in (here / "m/report.html").read_text("utf-8")
     assert cjlink("compare", "m", "S0", "S1", "--json", status=3).json["flags"] == ["invalid"]
+
+
+def test_an_update_may_add_sets_and_keeps_its_exclusions(here):
+    api.fit_scale("first.csv", exclude_judges="j01", out="plain")
+    found = api.fit_scale("all.csv", items="items.csv", out="plain")
+    fresh = api.fit_scale("all.csv", items="items.csv", exclude_judges="j01")
+    assert found.differences["mean"][0] == pytest.approx(fresh.differences["mean"][0])
+    assert found.rows == fresh.rows
+    with pytest.raises(api.InputError, match="rows by 'j02'"):
+        api.fit_scale("all.csv", exclude_judges="j02", out="plain")
+
+
+def test_a_file_that_shares_only_some_rows_with_a_folder_is_refused(here):
+    some = pd.concat([pd.read_csv("first.csv")[:3], pd.read_csv("late.csv")])
+    with pytest.raises(api.InputError, match="--distinct-files"):
+        api.fit_scale(["s", some], items="items.csv")

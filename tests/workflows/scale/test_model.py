@@ -190,7 +190,7 @@ def test_a_class_that_was_judged_apart_is_a_part_and_a_few_strays_are_not():
     listed = pd.DataFrame({"item": ["A9", "D1"], "set": ["A", "D"]})
     scale = fit_scale(rows, items=listed, ordered=False)
     sets = scale.sets[["set_id", "part", "items"]].astype(object).fillna(0).to_numpy().tolist()
-    assert sets == [["A", 1, 3], ["B", 1, 4], ["B", 2, 5], ["C", 3, 4], ["D", 0, 1]]
+    assert sets == [["A", 1, 2], ["B", 1, 4], ["B", 2, 5], ["C", 3, 4], ["D", 0, 1]]
     assert scale.sets["mean"].notna().tolist() == [True, True, False, False, False]
     assert scale.items[scale.items["mean"].isna()]["item_id"].tolist() == ["A9", "D1"]
     assert scale.compare("A", "C").flags == ["not_linked"]
@@ -306,3 +306,57 @@ def test_responses_that_do_not_start_at_zero_or_are_mixed_with_wins_are_refused(
         fit_scale(
             [graded.assign(response=[0, 2, 4]), pd.DataFrame({"winner": ["p"], "loser": ["r"]})]
         )
+
+
+def test_listing_items_that_nobody_judged_changes_nothing(rows, base):
+    listed = pd.DataFrame({"item": [f"idle{n}" for n in range(40)], "set": "S0"})
+    found = fit_scale(rows, items=listed, ordered=False)
+    assert found.differences[FIGURES].to_numpy() == pytest.approx(
+        base.differences[FIGURES].to_numpy(), abs=0.01
+    )
+    assert found.compare("S0", "S1").mean == pytest.approx(found.differences["mean"][0])
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(900, 100), (990, 10)])
+def test_lopsided_counts_of_one_pair_are_no_copies(wins, losses):
+    rows = pd.DataFrame({"player1": ["p"], "player2": ["q"], "win1": [wins], "win2": [losses]})
+    found = fit_scale(rows).compare("p", "q")
+    assert found.win_chance == pytest.approx(wins / 1000, abs=0.02)
+    assert found.lower > 1
+
+
+@pytest.mark.parametrize("each", [1, 3])
+def test_a_crowd_of_judges_with_few_rows_each_fits_as_one_judge_would(each):
+    rows = simulate(size=10, rows=300 * each, judges=1).judgements
+    one, crowd = (
+        fit_scale(rows),
+        fit_scale(rows.assign(judge=[f"j{n // each}" for n in rows.index])),
+    )
+    assert crowd.items["sd"].mean() == pytest.approx(one.items["sd"].mean(), rel=1.2 / each)
+
+
+def test_prompts_with_few_rows_each_leave_a_sound_interval():
+    sample = simulate(size=6, rows=400, judges=5, prompts=150, prompt_sd=1, seed=1)
+    (found,) = fit_scale(sample.judgements).differences.to_dict("records")
+    assert found["lower"] < sample.difference("S0", "S1") < found["upper"] < found["lower"] + 2.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_judge_who_always_picks_the_worse_is_flagged(seed):
+    rows = simulate(levels=(0,), size=40, rows=800, judges=7, item_sd=1.5, seed=seed).judgements
+    scale = fit_scale(rows.assign(y_a=rows["y_a"].mask(rows["judge"] == "j00", 1 - rows["y_a"])))
+    assert ["disagrees" in flags for flags in scale.judges["flags"]] == [True, *[False] * 6]
+
+
+def test_a_half_among_probabilities_is_no_tie():
+    rows = pd.DataFrame({"a": list("pqr"), "b": list("qrp"), "p_a": [0.7, 0.5, 0.2]})
+    half, nearly = (fit_scale(rows.replace(0.5, x)).items["mean"] for x in (0.5, 0.50001))
+    assert half.to_numpy() == pytest.approx(nearly.to_numpy(), abs=1e-3)
+
+
+def test_the_highest_response_can_be_stated():
+    rows = pd.DataFrame(
+        {"a": "old", "b": "new", "response": [0, 0, 1, 1, 2, 2, 2], "judge": list("abcdefg")}
+    )
+    assert fit_scale(rows, ordered=False, top_response=4).compare("old", "new").mean < 0
+    assert "from 0 to 2" in str(fit_scale(rows))

@@ -33,12 +33,12 @@ def judge_table(rows: pd.DataFrame, p: Floats, group: Ints) -> pd.DataFrame:
     with np.errstate(divide="ignore", invalid="ignore"):
         # (y − p)² = p(1 − p) + (1 − 2p)(y − p), so infit is linear in y. The panel has y ~ q.
         q = _as_sharp_as_the_panel(p, y, count, group)
-        misfit_z = _normal_deviate(
+        misfit_z = normal_deviate(
             total(lean * (y - q)),
             total(lean**2 * q * (1 - q)),
             total(lean**3 * q * (1 - q) * (1 - 2 * q)),
         )
-        side_z = _normal_deviate(
+        side_z = normal_deviate(
             total(ordered * (y - p)), total(ordered * variance), total(ordered * variance * lean)
         )
         columns = {
@@ -83,7 +83,7 @@ def _as_sharp_as_the_panel(p: Floats, y: Floats, count: Floats, group: Ints) -> 
     return q
 
 
-def _normal_deviate(excess: Floats, variance: Floats, third: Floats) -> Floats:
+def normal_deviate(excess: Floats, variance: Floats, third: Floats) -> Floats:
     """Wilson and Hilferty's cube root, with the sum's own skewness."""
     z, skew = excess / np.sqrt(variance), third / variance**1.5
     root = np.cbrt(1 + skew * z / 2)

@@ -38,7 +38,7 @@ def difference_sentence(row: Mapping[Any, Any], display: Display, sets: bool = T
     if row["lower"] > 0:
         said = f"{first} is {higher} than {second} by {size} ({interval})."
     else:
-        said = f"{first} and {second} cannot be told apart: {first} leads by {size} ({interval})."
+        said = f"{first} and {second} do not clearly differ: {first} leads by {size} ({interval})."
     pair = f"A random item of {first}", f"one of {second}"
     winner, loser = pair if sets else (first, second)
     chance = (
@@ -75,10 +75,10 @@ def _of_sets(scale: ScaleState, part: int) -> list[str]:
     pairs = higher_first(scale.differences[scale.differences["part"] == part])
     if len(order) == 2:
         return [difference_sentence(pairs.to_dict("records")[0], display)]
-    said = f"With the {display.higher} first, the sets are {listed(order)}."
+    said = f"In order, each {display.higher} than the next, the sets are {listed(order)}."
     if len(order) > MOST_NAMED:
         ends = f"begin with {listed(order[:3])}, and end with {listed(order[-3:])}"
-        said = f"With the {display.higher} first, the {len(order):,} sets {ends}."
+        said = f"In order, each {display.higher} than the next, the {len(order):,} sets {ends}."
     if pairs.empty:
         return [said, "To compare any two, run `cjlink compare` on the result's folder."]
     clear = int((pairs["lower"] > 0).sum())
@@ -92,6 +92,8 @@ def _of_sets(scale: ScaleState, part: int) -> list[str]:
 
 def _of_items(scale: ScaleState, part: int) -> list[str]:
     items = scale.items[(scale.items["part"] == part) & scale.items["rank"].notna()]
+    if (items["rank"] == 1).all():
+        return [f"The judgements do not tell the {len(items):,} items apart."]
     rivals = list(items["item_id"][1:][items["rank_lower"][1:] == 1])
     said = f"Of {counted(len(items), 'item')}, {items['item_id'].iloc[0]} ranks first"
     if rivals:

@@ -12,6 +12,7 @@ from cjlink.workflows.scale import tables
 from cjlink.workflows.scale.clusters import NOT_ASKED, ONE_LEVEL
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.terms import scale_section
 
 FLAG_WORDS = {
     tables.WON_ALL: "won all",
@@ -23,7 +24,7 @@ FLAG_WORDS = {
     tables.NOT_LINKED: "not linked",
     tables.NOT_JUDGED: "not judged",
 }
-_ONLY_THE_PRIOR = "The judgements show which way such a difference goes, but not how far."
+_ONLY_THE_PRIOR = "The judgements set no limit on how far apart such sets lie."
 
 
 def flag_text(flags: Iterable[str]) -> str:
@@ -90,7 +91,7 @@ def _cluster_scope(each: tables.PartTables) -> Iterator[str]:
 def _owed_to_judges(scale: ScaleState) -> Iterator[Paragraph]:
     shares, what = scale.differences["from_judges"].dropna(), "a difference between sets"
     share = shares.median() if len(shares) else scale.parts[0].get("items_from_judges", np.nan)
-    if share > 0:
+    if share >= 0.01:
         narrower = percent(1 - np.sqrt(1 - share))
         yield Paragraph(
             f"For {what if len(shares) else 'an item'}, typically {percent(share)} of the "
@@ -121,6 +122,14 @@ def warning_blocks(scale: ScaleState) -> Iterator[Paragraph]:
             "as a class that was judged apart does, so nothing places them against the rest.",
             "warning",
         )
+    rows = scale.input.evidence.rows
+    if scale.choices.top_response is None and len(graded := rows[rows["outcome"] == "graded"]):
+        tops = listed(f"{top:g}" for top in graded.groupby("file")["y_A"].max().unique())
+        yield Paragraph(
+            f"The responses were taken to run from 0 to {tops}, the highest given, with no "
+            "preference halfway. If a judge could have given a higher one, add --top-response.",
+            "warning",
+        )
     if idle := int((scale.items["judgements"] == 0).sum()):
         yield Paragraph(
             f"Listed but never judged, and so not placed: {counted(idle, 'item')}.", "warning"
@@ -132,24 +141,22 @@ def panel_blocks(scale: ScaleState) -> Iterator[Paragraph]:
     if len(scale.fits) > 1 or not (facts := scale.parts[0])["valid"]:
         return
     display, rows, said = scale.display, scale.fits[0].part.rows, []
-    if not np.isnan(facts["epsilon_sd"]):
+    graded = scale.input.evidence.rows["outcome"] == "graded"
+    prior = scale_section(scale.contract).priors.epsilon
+    prior_sd = (prior.a * prior.b / (prior.a + prior.b + 1)) ** 0.5 / (prior.a + prior.b)
+    if facts["epsilon_sd"] < prior_sd / 2:  # Otherwise it is mostly the prior that speaks.
         said.append(f"About {percent(facts['epsilon'], 1)} of the judgements look random.")
     if not np.isnan(bias := facts["side_bias"]):
         side, size = "first" if bias > 0 else "second", display.number(abs(bias))
         said.append(f"Being shown {side} is worth {size} {display.units}, which is allowed for.")
-    if (grades := int(np.abs(rows.margin).max())) > 1:
-        top = scale.input.evidence.rows["y_A"].max()
-        said.append(f"Responses run from 0 to {top:g}, with {top / 2:g} as no preference.")
-    if grades <= 1 and (ties := rows.count[rows.margin == 0].sum()):
-        said.append(
-            f"Ties are {percent(ties / rows.count.sum())} of the judgements, and count as evidence."
-        )
+    if not graded.any() and (ties := rows.count[rows.margin == 0].sum()):
+        said.append(f"Ties, {percent(ties / rows.count.sum(), 1)} in all, count as evidence.")
     if not np.isnan(rho := facts["rho"]):
         sizes = np.bincount(rows.repeat, rows.count)
         worth = (sizes / (1 + (sizes - 1) * rho)).sum()
         if worth < 0.99 * sizes.sum():
             said.append(
-                "Judges repeat themselves on a pair more than fresh judgements would, so the "
+                "Repeats of a pair agree more than fresh judgements would, so the "
                 f"{sizes.sum():,.0f} judgements weigh as {number(worth, 0)}."
             )
     if said:

@@ -34,9 +34,12 @@ def refuse_unknown_clusters(
             raise InputError(cause, "Leave it out, or add --set scale.terms.clusters=true.")
         if (column := cluster_column(name)) not in rows or not rows[column].fillna("").any():
             known = [x.removeprefix(CLUSTER) for x in rows.columns if x.startswith(CLUSTER)]
-            mend = "Give files that have that column." + f" These have {some(known)}." * bool(known)
+            mend = (
+                "A result keeps only the clusters that it used, so give the files."
+                + f" These rows have {some(known)}." * bool(known)
+            )
             cause = f"--cluster asks for {name!r}, and no judgement has a value for it."
-            raise InputError(cause, mend, rows["file"].iloc[0])
+            raise InputError(cause, mend)
 
 
 def coded(*columns: Ints) -> Ints:
@@ -59,14 +62,19 @@ def part_clusters(
     columns = dict.fromkeys([JUDGE, *named, *(CLUSTER + name for name in CLUSTER_HEADINGS)])
     unasked, rules = section.terms.clusters and NO_CLUSTER not in asked, section.design
     sittings, found = coded(judge, *ends), list[tuple[Cluster, Ints]]()
-    for column in (x for x in columns if x in rows and rows[x].fillna("").any()):
-        level, names = pd.factorize(rows[column].fillna("").to_numpy(object), sort=True)
+    values = {x: rows[x].fillna("").to_numpy(object) for x in columns if x in rows}
+    levels = {x: pd.factorize(cells, sort=True) for x, cells in values.items() if cells.any()}
+    # To a judge, a pair in another scene is another pair.
+    occasions = coded(sittings, *(level for level, _ in levels.values()))
+    for column, (level, names) in levels.items():
         blank = (names[level] == "") & (column != JUDGE)
-        pairs = len(np.unique(coded(level, sittings)[~blank]))
+        pairs = len(np.unique((occasions if column == JUDGE else coded(level, sittings))[~blank]))
         showings = coded(np.r_[level, level], ends.ravel())[~np.r_[blank, blank]]
         n_showings, n_items = len(np.unique(showings)), len(np.unique(ends[:, ~blank]))
         if column == JUDGE:
-            called_for = 2 * pairs >= rules.judge_cluster_from * n_showings
+            called_for = (
+                2 * pairs >= rules.judge_cluster_from * n_showings and sum(map(bool, names)) > 1
+            )
         else:
             called_for = pairs >= rules.column_cluster_from * int(np.count_nonzero(names))
         left_out = ""

@@ -86,7 +86,7 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     if (fit := (tables := scale.by_part[part - 1]).fit) is None:
         return Difference(**names, flags=[INVALID])
 
-    members = [np.isin(tables.part.items, each.index) for each in (a, b)]
+    members = [np.isin(tables.part.items, each.index) & tables.judged for each in (a, b)]
     weights = members[0] / members[0].sum() - members[1] / members[1].sum()
     found: Contrasts = ask_plugin(scale, part, "contrast", weights[None])
     sets = [tables.part.sets.index(each["set_id"].iloc[0]) for each in (a, b)]
@@ -108,7 +108,8 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
 
 
 def _name(conditions: dict[str, str]) -> str:
-    return " of ".join(conditions[key] for key in ("item", "set") if key in conditions)
+    name = " of ".join(conditions[key] for key in ("item", "set") if key in conditions)
+    return f"{name} (part {conditions['part']})" if "part" in conditions else name
 
 
 def _figures(found: Summary, factor: float) -> dict[str, Any]:

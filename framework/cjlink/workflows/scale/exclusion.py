@@ -9,9 +9,10 @@ from attrs import frozen
 from cjlink.kernel.contract import Contract
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
+from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import Display
 from cjlink.workflows.scale.judges import FLAGS
-from cjlink.workflows.scale.part_fit import Choices, PartFit, fit_part
+from cjlink.workflows.scale.part_fit import PartFit, fit_part
 from cjlink.workflows.scale.problems import parts_of
 from cjlink.workflows.scale.tables import DIFFERENCES, PartTables
 from cjlink.workflows.scale.terms import scale_section
@@ -64,7 +65,7 @@ def exclusions(
     own = Evidence(rows, items.iloc[part.items])
     before, after, tables = found.fit.items.mean, np.full(len(part.items), np.nan), None
     # What is left may fall apart. Its largest part is compared.
-    for left, left_rows in parts_of(own, choices.clusters, scale_section(contract), ~theirs):
+    for left, left_rows in parts_of(own, choices, scale_section(contract), ~theirs):
         refit = fit_part(left, left_rows, contract, choices, workers)
         tables = PartTables(refit, own.items["item_id"].to_numpy(), None, Display(), True)
         after[left.items] = tables.items()["mean"]

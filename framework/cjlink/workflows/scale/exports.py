@@ -7,13 +7,17 @@ from attrs import asdict
 
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.exclusion import Exclusion
+from cjlink.workflows.scale.item_columns import free_name
 from cjlink.workflows.scale.state import ScaleState
 
 
 def scale_tables(scale: ScaleState) -> dict[str, pd.DataFrame]:
     tables = {name: getattr(scale, name) for name in ("sets", "differences", "items", "judges")}
     return {
-        f"{name}.csv": table.assign(flags=pd.Series(map(" ".join, table["flags"]), dtype=object))
+        f"{name}.csv": table.assign(
+            **{free_name("unit", list(table.columns)): scale.display.unit},
+            flags=pd.Series(map(" ".join, table["flags"]), dtype=object),
+        )
         for name, table in tables.items()
     }
 

@@ -19,8 +19,17 @@ from cjlink.evidence.options import texts
 from cjlink.evidence.row_forms import one_way_round, regrouped, without_folders
 from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins, with_sets
 from cjlink.evidence.table import each, heading_key, refuse_absent
-from cjlink.model import limits
-from cjlink.model.evidence import CLUSTER, ITEM_COLUMNS, KEPT, ROW_COLUMNS, Evidence, ReadingRecord
+from cjlink.model import Mask, limits
+from cjlink.model.evidence import (
+    CLUSTER,
+    ITEM_COLUMNS,
+    JUDGED_AT,
+    KEPT,
+    ROW_COLUMNS,
+    TIME_TAKEN,
+    Evidence,
+    ReadingRecord,
+)
 from cjlink.store.codec import record
 from cjlink.store.folder import load
 from cjlink.workflows.scale.item_columns import aligned, item_table, listed_columns, names_sets
@@ -69,8 +78,9 @@ def scale_input(
     ]
     listed = table if lists_sets else item_frame(set(known)) if known else None
 
-    bodies = [_in_sets(each.evidence, known) for each in read]
-    options = dict(reading) | ({"exclude_judges": None} if read else {})
+    bodies = [in_sets(each.evidence, known) for each in read]
+    barred = earlier.evidence.reading.exclude_judges if earlier else ()
+    options = dict(reading) | ({"exclude_judges": None} if read or barred else {})
     if files:
         bodies.append(_from_files(files, listed, clusters, options))
     elif unused := [x for x in ("where", "columns", "outcomes") if reading.get(x)] + (
@@ -78,7 +88,7 @@ def scale_input(
     ):
         cause = f"A result's rows have been read already, so --{unused[0]} cannot apply to them."
         raise InputError(cause, "Give the files instead.")
-    evidence = _joined(bodies, reading) if read else bodies[0]
+    evidence = _joined(bodies, reading, len(read), barred) if read or barred else bodies[0]
     if table:
         evidence = _with_listed(evidence, table, as_items(listings[-1]))
     evidence = _with_account(evidence)
@@ -108,7 +118,7 @@ def _opened(source: Any) -> ScaleInput:
     return ScaleInput(Evidence(evidence.rows, evidence.items, account), source.item_columns)
 
 
-def _in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
+def in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
     """Rows that named no sets take those that the other sources give their items."""
     if not known or evidence.sets != [""]:
         return evidence
@@ -135,26 +145,36 @@ def _from_files(
     return evidence
 
 
-def _joined(bodies: Sequence[Evidence], reading: Mapping[str, Any]) -> Evidence:
-    """A row that an earlier source holds, under the same identity, is taken once."""
+def _joined(
+    bodies: Sequence[Evidence],
+    reading: Mapping[str, Any],
+    results: int = 0,
+    barred: tuple[str, ...] = (),
+) -> Evidence:
+    """The first `results` bodies come from results. `barred` judges were excluded before."""
     rows = pd.concat([body.rows for body in bodies], ignore_index=True)
     source = np.repeat(np.arange(len(bodies)), [len(body.rows) for body in bodies])
     records, distinct = [body.reading for body in bodies], bool(reading.get("distinct_files"))
     asked = texts(reading.get("exclude_judges"))
     refuse_absent(
-        asked, set(rows["judge"]).union(*(x.exclude_judges for x in records)), "as its judge", None
+        asked,
+        set(rows["judge"]).union(barred, *(x.exclude_judges for x in records)),
+        "as its judge",
+        None,
     )
-    excluded = tuple(dict.fromkeys([*asked, *(name for x in records for name in x.exclude_judges)]))
-    barred = rows["judge"].isin(excluded).to_numpy()
-    again = one_way_round(rows).duplicated(_CONTENT).to_numpy() & ~barred & (not distinct)
+    excluded = tuple(
+        dict.fromkeys([*barred, *asked, *(name for x in records for name in x.exclude_judges)])
+    )
+    theirs = rows["judge"].isin(excluded).to_numpy()
+    again = _held_already(rows, source >= results, ~theirs) & (not distinct)
     left_out = sum((Counter(x.left_out) for x in records), Counter[str]())
-    kept, read = ~barred & ~again, 0
+    kept, read = ~theirs & ~again, 0
     for at, account in enumerate(records):
         # A line of counts gives several rows. Where a source loses rows, it is counted in rows.
         whole = kept[source == at].all() and account.input_rows is not None
         own = int((source == at).sum()) + sum(account.left_out.values())
         read += (account.input_rows or 0) if whole else own
-    left_out += Counter(excluded_judge=int(barred.sum()), in_two_sources=int(again.sum()))
+    left_out += Counter(excluded_judge=int(theirs.sum()), in_two_sources=int(again.sum()))
     if not kept.any():
         raise InputError("There are no judgements, since every judge is excluded.", "Keep some.")
 
@@ -167,6 +187,18 @@ def _joined(bodies: Sequence[Evidence], reading: Mapping[str, Any]) -> Evidence:
     encodings = tuple(name for x in records for name in x.encodings)
     account = ReadingRecord(read, dict(left_out), records[-1].where, excluded, encodings)
     return Evidence(rows, all_items(rows, listed), account)
+
+
+def _held_already(rows: pd.DataFrame, in_files: Mask, counting: Mask) -> Mask:
+    """The rows that an earlier result holds.
+
+    Files must hold all of the results' rows, or no others. Any other overlap may be chance, as when
+    a judge meets a pair again, and is left to be refused as it is between files.
+    """
+    told = [x for x in (TIME_TAKEN, JUDGED_AT) if x in rows and rows[x].notna().all()]
+    again: Mask = one_way_round(rows).duplicated([*_CONTENT, *told]).to_numpy() & counting
+    whole = (counting & ~again & ~in_files).sum(), (counting & in_files).sum()
+    return again if (again & in_files).sum() in whole else again & ~in_files
 
 
 def _with_listed(evidence: Evidence, table: Table, listed: list[Item]) -> Evidence:

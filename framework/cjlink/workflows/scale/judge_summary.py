@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cjlink.errors import some
+from cjlink.errors import listed, some
 from cjlink.report.blocks import Block, Paragraph, Table
 from cjlink.report.text import counted, number, percent
 from cjlink.workflows.checks.judges import by_number
@@ -17,7 +17,7 @@ from cjlink.workflows.scale.state import ScaleState
 
 _WORDS = {DISAGREES: "disagrees", LEANS: "leans", HURRIES: "too fast"}
 _MEANINGS = {
-    DISAGREES: "did not follow the others, so the scale gives their judgements less weight",
+    DISAGREES: "did not follow the others",
     LEANS: "leant to one side, which the scale allows for",
     HURRIES: "took implausibly little time, against the other judges",
 }
@@ -42,7 +42,9 @@ def judge_blocks(scale: ScaleState, named: bool) -> Iterator[Block]:
             "speed": "median_time",
         }
         made = [name for name, column in checks.items() if judges[column].notna().any()]
-        said = f"None of the {total:,} judges stands out for {' or '.join(made)}."
+        said = (
+            f"None of the {total:,} judges stands out for {listed(made).replace(' and ', ' or ')}."
+        )
         yield Paragraph(said if made and total > 1 else "There are no judges to compare.")
     for flag, meaning in _MEANINGS.items():
         if len(names := flagged["judge"][[flag in x for x in flagged["flags"]]].unique()):
@@ -54,8 +56,8 @@ def judge_blocks(scale: ScaleState, named: bool) -> Iterator[Block]:
         yield from _exclusion_blocks(scale, restated_exclusion(scale, exclusion))
     if len(flagged):
         more = " --json has every part's figures." * (len(scale.exclusions) > _MOST_PARTS)
-        said = "No judge was excluded. To exclude one, add --exclude-judge NAME, with a new --out."
-        yield Paragraph(said + more, "aside")
+        said = "To exclude one, add --exclude-judge NAME, with a new --out."
+        yield Paragraph(f"The flagged judges are still included. {said}{more}", "aside")
 
 
 def judge_table(scale: ScaleState, judges: pd.DataFrame) -> Table:

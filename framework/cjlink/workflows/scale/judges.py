@@ -12,6 +12,7 @@ from cjlink.model import Floats, Mask, ScaleFit
 from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import TIME_TAKEN
 from cjlink.model.logistic import logistic
+from cjlink.workflows.checks.judges import normal_deviate
 from cjlink.workflows.scale.clusters import coded
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.terms import JudgeFlags
@@ -24,7 +25,8 @@ def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlag
     own, n, sides = part.rows, len(part.judges), fit.side_bias
     repeats = np.bincount(own.repeat, own.count)[own.repeat]
     weight = own.count / (1 + (repeats - 1) * np.nan_to_num(fit.constants.rho))
-    gave, expected = 2 * own.score - 1, _expected_by_others(part, fit, weight)
+    gave, (by_side, with_side) = 2 * own.score - 1, _expected_by_others(part, fit, weight)
+    expected = with_side - by_side
 
     def total(values: Floats) -> Floats:
         return sum_by(own.judge, weight * values, n)
@@ -36,8 +38,10 @@ def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlag
     with np.errstate(divide="ignore", invalid="ignore"):
         # The slope of a judge's choices on what the others expect is 1 if alike, and 0 for a coin.
         information, decided = total(expected**2), np.abs(gave) * (expected != 0)
-        slope = total(gave * expected) / information
-        shortfall = (1 - slope) * information / np.sqrt(total(expected**2 * (1 - expected**2)))
+        slope = total((gave - by_side) * expected) / information
+        scatter = expected**2 * (1 - with_side**2)
+        skew = total(2 * scatter * expected * with_side)
+        shortfall = normal_deviate((1 - slope) * information, total(scatter), skew)
         agreement = total(decided * (gave * expected > 0)) / total(decided)
         lean = np.abs(sides.mean)
         leans = beyond_chance(lean / sides.sd, 2) & (lean > rules.max_side_bias)
@@ -54,9 +58,9 @@ def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlag
 
 
 def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:
-    """For each row, A's chance less B's, from scores that leave out all of its judge's rows.
+    """A's chance less B's in each row: by the judge's side bias alone, and with the scores too.
 
-    Each score takes one Newton step from the fit, on the prior and the other judges' rows.
+    The scores leave out all of the judge's rows, by one Newton step from the fit.
     """
     rows, theta, constants = part.rows, fit.items.mean, fit.constants
     sharpness = np.nan_to_num(fit.sharpness.mean, nan=1)[rows.judge]
@@ -74,8 +78,8 @@ def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:
     variance = 1 / (prior + by_others(np.r_[information, information]))
     a, b = np.split(theta[item] + variance * (prior * to_set + by_others(np.r_[pull, -pull])), 2)
     one_set = part.set_of[rows.a] == part.set_of[rows.b]
-    lead = 2 * constants.win_chance(a - b, sum(np.split(variance, 2)), one_set) - 1
-    return np.where(np.abs(a - b) < 1e-9, 0, lead)
+    leads = np.array([side, side + np.where(np.abs(a - b) < 1e-9, 0, a - b)])
+    return 2 * constants.win_chance(leads, sum(np.split(variance, 2)), one_set) - 1
 
 
 def _median_times(rows: pd.DataFrame, rules: JudgeFlags) -> "pd.Series[float]":

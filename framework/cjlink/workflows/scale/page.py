@@ -44,8 +44,9 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
         yield from _folded("sets", summary.set_table(scale))
         yield from _folded("differences", summary.difference_table(scale))
         yield Paragraph(
-            "A set's spread is the SD of its items. The win chance is how often a random item of "
-            "the one set would be chosen over a random item of the other, with a tie as half.",
+            "A set's spread is the SD of its items' true locations, which is more than that of "
+            "their estimates. The win chance is how often a random item of the one set would be "
+            "chosen over a random item of the other, with a tie as half.",
             "aside",
         )
     if valid:

@@ -11,22 +11,12 @@ from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
 from cjlink.kernel.outputs import storable
 from cjlink.model import FitFailure, Floats, ScaleFit, Workers
-from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.judges import judge_checks
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.ranks import item_ranks, item_reliability
 from cjlink.workflows.scale.terms import audit_gate, method_path, scale_section
-
-
-@frozen(kw_only=True)
-class Choices:
-    """What a run chooses beside its contract. `clusters` are those that were asked for."""
-
-    method: str
-    origin: str | None = None
-    clusters: tuple[str, ...] = ()
-    seed: int = DEFAULT_SEED
 
 
 @frozen(eq=False)

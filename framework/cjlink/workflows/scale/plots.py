@@ -42,7 +42,7 @@ def _plot(
 ) -> Plot:
     axis = f"{scale.display.units.capitalize()} ({scale.display.higher} →)"
     if len(scale.fits) > 1:
-        name, title = f"{name}_{part}", f"{title}: part {part}"
+        name, title = name + f"_{part}" * (part > 1), f"{title}: part {part}"
     draw = _forest if len(rows) <= _MOST_NAMED else _curve
     return Plot(name, title, caption, lambda: draw(rows, key, axis))
 

@@ -1,6 +1,6 @@
 """From the evidence to each part's problem, as a plugin takes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from cjlink.evidence.identity import error_at
 from cjlink.evidence.sets import as_items, item_positions
 from cjlink.model import Floats, Ints, Mask, ScaleProblem, ScaleRows, Workers
 from cjlink.model.evidence import Evidence
+from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.clusters import Cluster, coded, part_clusters
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.parts import part_of_items
@@ -73,11 +74,10 @@ class Part:
 
 
 def parts_of(
-    evidence: Evidence, clusters: Sequence[str], section: ScaleSection, chosen: Mask | bool = True
+    evidence: Evidence, choices: Choices, section: ScaleSection, chosen: Mask | bool = True
 ) -> Iterator[tuple[Part, pd.DataFrame]]:
     """Each part that has rows, with those rows of the evidence. Only `chosen` rows count."""
-    rows = evidence.rows.assign(margin=_margins(evidence.rows))
-    rows = rows[(rows["outcome"] != "skipped") & chosen]
+    rows = evidence.rows[(evidence.rows["outcome"] != "skipped") & chosen]
     position = {key: at for at, key in enumerate(as_items(evidence.items))}
     a, b = (item_positions(rows, side, position) for side in "AB")
     set_of, sets = pd.factorize(evidence.items["set_id"].to_numpy(object))
@@ -86,10 +86,11 @@ def parts_of(
     members = pd.Series(part_of).groupby(part_of).indices
     for part, at in pd.Series(a).groupby(part_of[a]).indices.items():
         items, own = np.asarray(members[part]), rows.iloc[at]
+        own = own if "margin" in own else _with_margins(own, rows, choices.top_response)
         own_sets, own_set_of = np.unique(set_of[items], return_inverse=True)
         judge, judges = pd.factorize(own["judge"].to_numpy(object), sort=True)
         ends = np.searchsorted(items, [a[at], b[at]])
-        found = part_clusters(own, np.sort(ends, axis=0), judge, clusters, section)
+        found = part_clusters(own, np.sort(ends, axis=0), judge, choices.clusters, section)
         built = Part(
             number=int(str(part)) + 1,
             items=items,
@@ -102,17 +103,32 @@ def parts_of(
         yield built, own
 
 
-def _margins(rows: pd.DataFrame) -> Floats:
-    """How far each outcome favours A. Graded responses are level at the middle of their range."""
+def _with_margins(own: pd.DataFrame, rows: pd.DataFrame, top: int | None) -> pd.DataFrame:
+    """A small part may lack the extreme responses that the rest of its files show."""
+    graded = (own["outcome"] == "graded").any()
+    alike = rows[rows["file"].isin(own["file"].unique())] if graded else own
+    return own.assign(margin=pd.Series(_margins(alike, top), alike.index))
+
+
+def _margins(rows: pd.DataFrame, top: int | None = None) -> Floats:
+    """How far each outcome favours A. Graded responses are level at half of the highest."""
     y, graded = rows["y_A"].to_numpy(float), (rows["outcome"] == "graded").to_numpy()
     plain: Floats = np.sign(y - 0.5)
     if not graded.any():
         return plain
-    if y[graded].min() > 0:
+    if top is None and y[graded].min() > 0:
         cause = f"The lowest response is {y[graded].min():g}, so the middle cannot be told."
-        mend = "Number the responses from 0, for the strongest preference for the second item."
+        mend = "Number the responses from 0. If they already are, add --top-response."
         raise error_at(rows, int(graded.argmax()), cause, mend)
-    return np.where(graded, y - y[graded].max() / 2, plain)
+    if top is not None and (y[graded] > top).any():
+        at = int((graded & (y > top)).argmax())
+        raise error_at(
+            rows,
+            at,
+            f"The response {y[at]:g} is above --top-response {top}.",
+            "Correct one of them.",
+        )
+    return np.where(graded, y - (y[graded].max() if top is None else top) / 2, plain)
 
 
 def _gathered(
@@ -125,12 +141,15 @@ def _gathered(
         mend = "Give them all the same kind of outcome, or fit them apart."
         raise error_at(rows, int(graded.argmax()), cause, mend)
     ordered, margin = rows["ordered"].to_numpy(bool), rows["margin"].to_numpy(float)
+    # From a judge who gives probabilities, one half is a probability too.
+    soft = (kind == "soft") | ((kind == "tie") & np.isin(judge, judge[kind == "soft"]))
+    margin = np.where(soft & (margin == 0), 1, margin)
     turned = ~ordered & (ends[0] > ends[1])
     a, b = np.where(turned, ends[::-1], ends)
     # A grade that neither side was given has no thresholds to learn.
     grade = np.searchsorted(np.union1d([0], np.abs(margin)), np.abs(margin))
     margin = grade * np.where(turned == (margin > 0), -1, 1)
-    share = np.where(kind == "soft", np.round(np.maximum(y, 1 - y), 12), 1)
+    share = np.where(soft, np.round(np.maximum(y, 1 - y), 12), 1)
     # Rows about different prompts are no repeats, even if the model leaves the prompts out.
     repeat = coded(judge, *np.sort(ends, axis=0), *(level for _, level in clusters))
     entry = coded(repeat, a, ordered.astype(int), margin, np.unique(share, return_inverse=True)[1])

@@ -6,11 +6,12 @@ from cjlink.model import Contrasts, ScaleConstants, ScaleFit, ScaleRows
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load, stored_kind
 from cjlink.workflows.lineage import lineage_in
+from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.clusters import Cluster
 from cjlink.workflows.scale.display import Display
 from cjlink.workflows.scale.exclusion import Exclusion
 from cjlink.workflows.scale.inputs import ScaleInput
-from cjlink.workflows.scale.part_fit import Choices, Found, PartFit
+from cjlink.workflows.scale.part_fit import Found, PartFit
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.state import Update
@@ -47,7 +48,7 @@ def load_scale(folder: FolderPath) -> Scale:
 
 record(Scale, "choices stamp fits exclusions history")
 record(Display, "title higher unit")
-record(Choices, "method origin clusters seed")
+record(Choices, "method origin clusters top_response seed")
 record(Update, "judgements items choices evidence_digest conclusions")
 record(PartFit, "part found diagnostics failure_code failure_message")
 record(Part, "number items sets set_of judges clusters rows")

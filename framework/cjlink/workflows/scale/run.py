@@ -7,8 +7,9 @@ from attrs import evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, unknown_id
-from cjlink.evidence.continuation import continued_reading, extended_rows
+from cjlink.evidence.continuation import AFRESH, continued_reading, extended_rows
 from cjlink.evidence.options import Values, texts
+from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract, ContractSource, Overrides
 from cjlink.kernel.digests import digest_evidence, digest_further
 from cjlink.kernel.dispatch import plugin_for, stamp
@@ -19,12 +20,13 @@ from cjlink.store.folder import FolderPath
 from cjlink.store.writer import writing_if
 from cjlink.workflows.folders import load_contract, save_result
 from cjlink.workflows.interface import Extent, Request
+from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.clusters import refuse_unknown_clusters
 from cjlink.workflows.scale.display import Display
 from cjlink.workflows.scale.exclusion import Exclusion, exclusions
 from cjlink.workflows.scale.findings import scale_conclusions
-from cjlink.workflows.scale.inputs import ScaleInput, scale_input
-from cjlink.workflows.scale.part_fit import Choices, fit_part
+from cjlink.workflows.scale.inputs import ScaleInput, in_sets, scale_input
+from cjlink.workflows.scale.part_fit import fit_part
 from cjlink.workflows.scale.problems import parts_of
 from cjlink.workflows.scale.record import open_scale
 from cjlink.workflows.scale.result import Scale
@@ -41,6 +43,7 @@ def fit_scale(
     items: Source | None = None,
     origin: str | int | None = None,
     cluster: Values | None = None,
+    top_response: int | None = None,
     method: str | None = None,
     title: str | None = None,
     higher: str | None = None,
@@ -71,6 +74,8 @@ def fit_scale(
     cluster : str or iterable of str, optional
         Columns, such as a topic, in whose groups of rows an item may show differently. They are
         added to those that cjlink finds itself, unless one of them is `"none"`.
+    top_response : int, optional
+        The highest graded response that a judge could give. By default, the highest that any did.
     method : str, optional
         `"EP"`, `"MCMC"`, or a plugin's `id@version`. By default, the contract's.
     title : str, optional
@@ -81,7 +86,7 @@ def fit_scale(
         `"logit"`, `"elo"`, or the mean and SD to give the origin's items.
     out : path, optional
         A folder for the result. If it holds a scale, that is updated: the sources must hold all its
-        rows, and any option that is not given stays as it was.
+        rows. Any of the options above that is not given stays as it was, as do its exclusions.
     contract : Contract, str or path, optional
         By default, `standard@2`.
     overrides : mapping or iterable of str, optional
@@ -129,6 +134,7 @@ def fit_scale(
             method=label,
             origin=next(iter(texts(origin)), None),
             clusters=texts(cluster) or None,
+            top_response=top_response,
             seed=seed,
         )
         if old:
@@ -151,7 +157,7 @@ def fitted_scale(
     evidence, section = given.evidence, scale_section(contract)
     plugin = plugin_for(contract, method_path(choices.method))[0]
     refuse_unknown_clusters(evidence.rows, choices.clusters, section)
-    parts = list(parts_of(evidence, choices.clusters, section))
+    parts = list(parts_of(evidence, choices, section))
     sets = [name for name in dict.fromkeys(x for part, _ in parts for x in part.sets) if name]
     if choices.origin is not None and choices.origin not in sets:
         mend = f"Use {some(sets)}." if sets else "No sets are named: give them with --items."
@@ -185,12 +191,24 @@ def _refuse_other_contract(stored: Contract, asked: Contract) -> None:
 
 def _updated(old: Scale, given: ScaleInput, choices: Choices, workers: Workers) -> Scale:
     """A fit to the fuller export, which must hold every row that the folder has."""
-    before, now = old.input.evidence, given.evidence
+    now = given.evidence
+    before = in_sets(old.input.evidence, [item for item in as_items(now.items) if item[0]])
+    if len(barred := before.rows["judge"][before.rows["judge"].isin(now.reading.exclude_judges)]):
+        cause = (
+            f"The folder holds rows by {some(barred.unique())}, which an update cannot take away."
+        )
+        raise InputError(cause, f"Give the folder as the source instead. {AFRESH}")
+    ids = set(now.items["item_id"])
+    for set_id, item in sorted(set(as_items(before.items)) - set(as_items(now.items))):
+        if item in ids:
+            raise InputError(
+                f"The item {item!r} was in the set {set_id!r}, and is not now.", AFRESH
+            )
     rows, added = extended_rows(before.rows, now.rows)
     evidence = Evidence(rows, now.items, continued_reading(before.reading, now.reading, added))
     given = ScaleInput(evidence, given.item_columns)
     same = digest_evidence(evidence) == old.stamp.digests["evidence"] and choices == old.choices
-    if same and old.all_valid and digest_further(evidence) == before.further_digests:
+    if same and old.all_valid and digest_further(evidence) == old.input.evidence.further_digests:
         return evolve(old, input=given)
     builds = (*old.builds, *agreeing_builds(old, workers))
     scale = fitted_scale(given, old.contract, choices, workers)
@@ -207,7 +225,7 @@ def refitted_scale(scale: Scale, extent: Extent, workers: Workers) -> Scale:
     if extent.depth != "sample":
         return fitted_scale(scale.input, scale.contract, scale.choices, workers)
     section = scale_section(scale.contract)
-    *_, (part, rows) = parts_of(scale.input.evidence, scale.choices.clusters, section)
+    *_, (part, rows) = parts_of(scale.input.evidence, scale.choices, section)
     refit = fit_part(part, rows, scale.contract, scale.choices, workers)
     return evolve(scale, fits=(*scale.fits[:-1], refit))
 

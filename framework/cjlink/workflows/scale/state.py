@@ -11,11 +11,12 @@ from attrs import field, frozen
 from cjlink.kernel.contract import Contract
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.lineage import Conclusion, Lineage
+from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import ESTIMATE, Display
 from cjlink.workflows.scale.exclusion import Exclusion
 from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.item_columns import free_name
-from cjlink.workflows.scale.part_fit import Choices, PartFit
+from cjlink.workflows.scale.part_fit import PartFit
 from cjlink.workflows.scale.tables import NOT_JUDGED, PartTables, flag_lists
 
 _WHOLE = ["part", "rank", "rank_lower", "rank_upper"]

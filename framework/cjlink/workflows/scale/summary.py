@@ -171,25 +171,21 @@ def evidence_blocks(scale: ScaleState) -> Iterator[Block]:
 
 
 def _history(scale: ScaleState) -> Table:
-    """Each fit of the folder, with the first of the latest conclusions that has a figure."""
-    name = next((x.name for x in scale.history[-1].conclusions if x.unit), "")
-    rows = []
+    """Each fit of the folder, with the first difference between sets that the latest one has."""
+    latest = next((x for x in scale.history[-1].conclusions if " − " in x.name), None)
+    sign, display, rows = -1 if latest and latest.estimate < 0 else 1, scale.display, []
     for at, update in enumerate(scale.history, 1):
-        found = next((x for x in update.conclusions if x.name == name), None)
-        figure = (
-            f"{number(found.estimate, 2)} ({interval(found.lower, found.upper)})"
-            if found
-            else MISSING
-        )
         how = " ".join(
             [update.choices.method, *(f"--cluster {x}" for x in update.choices.clusters)]
         )
-        rows.append(
-            [str(at), how, f"{update.judgements:,}", f"{update.items:,}", *[figure] * bool(name)]
-        )
-    return Table(
-        ["fit", "by", "judgements", "items", *[f"{name}, in logits"] * bool(name)], rows, 2
-    )
+        rows.append([str(at), how, f"{update.judgements:,}", f"{update.items:,}", MISSING])
+        for found in (x for x in update.conclusions if latest and x.name == latest.name):
+            factor = sign * scale.by_part[0].line.factor
+            ends = sorted([factor * found.lower, factor * found.upper])
+            rows[-1][-1] = f"{display.number(factor * found.estimate)} ({display.interval(*ends)})"
+    headers = ["fit", "by", "judgements", "items"]
+    headers += [" − ".join(latest.name.split(" − ")[::sign])] if latest else []
+    return Table(headers, [row[: len(headers)] for row in rows], 2)
 
 
 def difference_blocks(scale: ScaleState, found: Difference) -> Iterator[Block]:

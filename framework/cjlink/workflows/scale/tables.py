@@ -39,6 +39,7 @@ class PartTables:
         self.fit = fitted.found.fit if fitted.found else None
         self._item_ids, part = item_ids[self.part.items], self.part
         self.judged: Mask = part.judgements > 0
+        self._sizes = np.bincount(part.set_of[self.judged])
         at_origin = part.set_of == part.sets.index(origin) if origin in part.sets else True
         self.line = (
             display.line(self.fit.items.mean[self.judged & at_origin]) if self.fit else Line()
@@ -91,11 +92,11 @@ class PartTables:
     def spreads(self) -> list[Spread]:
         if not (fit := self.fit):
             return []
-        members = np.split(np.arange(len(self.judged)), np.bincount(self.part.set_of).cumsum()[:-1])
+        members = np.split(np.flatnonzero(self.judged), self._sizes.cumsum()[:-1])
         return [Spread.of(fit, own, sd) for own, sd in zip(members, fit.sets.sd, strict=True)]
 
     def sets(self) -> pd.DataFrame:
-        part, sizes = self.part, np.bincount(self.part.set_of)
+        part, sizes = self.part, self._sizes
         placed = np.full(len(sizes), len(sizes) > 1 or self._alone)
         table = pd.DataFrame(
             {

@@ -22,9 +22,15 @@ class Anderson:
         The share of each update that is taken.
     memory : int
         How many earlier points are blended.
+    climbing : slice
+        Coordinates whose plain updates climb a density. A fixed point may be a saddle of that, so
+        a step that would take them downhill is not extrapolated.
     """
 
-    def __init__(self, weights: Floats, damping: float, memory: int) -> None:
+    def __init__(
+        self, weights: Floats, damping: float, memory: int, climbing: slice = slice(0)
+    ) -> None:
+        self._climbing = climbing
         self._weights, self._damping, self._memory, self._step_length = (
             weights,
             damping,
@@ -49,7 +55,9 @@ class Anderson:
         damping = self._step_length * self._damping
         moved = point + damping * update
         if self._points:
-            moved += self._extrapolation(point, update, damping)
+            further = self._extrapolation(point, update, damping)
+            downhill = (damping * update + further)[self._climbing] @ update[self._climbing] < 0
+            moved += 0 if downhill else further
         self._points = [*self._points, point][-self._memory :]
         self._updates = [*self._updates, update][-self._memory :]
         return moved / self._weights

@@ -14,7 +14,6 @@ from cjlink_plugins.numerics.ep.design import Design, Sites, SparseRows
 from cjlink_plugins.numerics.ep.engine import Engine, Solution
 
 _RESIDUAL_LEFT = 0.02  # Each sweep starts from the last one's mean, so its solve may be loose.
-_DISCOUNT = 1.5  # It chooses the path to the fixed point, and not the point.
 _WIDEST = 10  # In prior variances. Only negative sites can take a variance past the prior's.
 
 
@@ -26,21 +25,18 @@ class FrozenVariances:
         self._precondition = partial(engine.precondition, sites)
         self._squares = self.design.squares
         self._columns_squared = self._squares.T
-        precision = Precision(self.design, sites)
-        self._correction = solution.row_variance / self._row_variance(precision)
-        information = np.maximum(self._information(precision, solution.row_variance), 1e-12)
-        self._share = (1 / solution.variance - precision.prior) / information
+        prior, rows = self._diagonal(Precision(design, sites))
+        # The share of the rows' information on an unknown that is left once the others are free.
+        self._share = (1 / solution.variance - prior) / np.maximum(rows, 1e-12)
+        self._correction = solution.row_variance / (self._squares @ (1 / (prior + rows)))
 
     def solve(self, sites: Sites, vectors: Floats) -> Solution:
         precision = Precision(self.design, sites)
         residual = vectors - precision.times(self._last)
         change = conjugate_gradients(precision.times, self._precondition, residual, _RESIDUAL_LEFT)
-        self._last, row_variance = (
-            self._last + change,
-            self._correction * self._row_variance(precision),
-        )
-        gained = self._share * self._information(precision, row_variance)
-        variance = 1 / np.maximum(precision.prior + gained, precision.prior / _WIDEST)
+        self._last, (prior, rows) = self._last + change, self._diagonal(precision)
+        variance = 1 / np.maximum(prior + self._share * rows, prior / _WIDEST)
+        row_variance = self._correction * (self._squares @ (1 / (prior + rows)))
         return Solution(self._last, variance, row_variance)
 
     def products(self, sites: Sites, vectors: Floats) -> Floats:
@@ -49,13 +45,6 @@ class FrozenVariances:
     def variance(self, sites: Sites, rows: SparseRows, about: Floats | None = None) -> Floats:
         return self._engine.variance(sites, rows, about)
 
-    def _row_variance(self, precision: Precision) -> Floats:
-        diagonal = precision.prior + self._columns_squared @ np.abs(precision.weights)
-        return np.asarray(self._squares @ (1 / diagonal))
-
-    def _information(self, precision: Precision, row_variance: Floats) -> Floats:
-        """A row tells less about an unknown, the less is known of its others."""
-        weights = np.abs(precision.weights)
-        return np.asarray(
-            self._columns_squared @ (weights / (1 + _DISCOUNT * weights * row_variance))
-        )
+    def _diagonal(self, precision: Precision) -> tuple[Floats, Floats]:
+        """The prior's part of it, and the rows'."""
+        return precision.prior, self._columns_squared @ np.abs(precision.weights)

@@ -29,10 +29,13 @@ class Posterior:
         d log evidence / dε, for one judgement of each row.
     sweeps : int
         How many the fit took.
+    mismatch : float
+        How far its last sweep was from the fixed point.
     """
 
     epsilon_slope: Floats
     sweeps: int
+    mismatch: float
 
     def __init__(self, engine: Solver, sites: Sites, factors: Factors) -> None:
         design = self.design = engine.design

@@ -73,6 +73,8 @@ class Propagation:
     engine : Solver, optional
         By default, the dense one.
     guard : Guard, optional
+    reach : float or ndarray of shape (groups,)
+        How far a log SD may move in one fit. Variances that are frozen hold only nearby.
     """
 
     def __init__(
@@ -81,9 +83,10 @@ class Propagation:
         settings: EpSettings,
         engine: Solver | None = None,
         guard: Guard | None = None,
+        reach: Floats | float = np.inf,
     ) -> None:
         self.design, self.settings, self._guard = design, settings, guard
-        self._engine = engine or CholeskyEngine(design)
+        self._engine, self._reach = engine or CholeskyEngine(design), reach
 
     def fit(
         self,
@@ -119,8 +122,12 @@ class Propagation:
         """
         design, settings = self.design, self.settings
         sites, tolerance = start or factors.first_sites(design), tolerance or settings.tolerance
-        anderson = Anderson(site_scales(design, factors), settings.damping, settings.memory)
+        climbing = slice(2 * len(design.count), None) if self._guard else slice(0)
+        anderson = Anderson(
+            site_scales(design, factors), settings.damping, settings.memory, climbing
+        )
         last: Posterior | None = None
+        lowest, highest = sites.log_sd - self._reach, sites.log_sd + self._reach
         for sweeps in range(1, settings.max_sweeps + 1):
             posterior = self._if_proper(sites, factors)
             if last and (posterior is None or _overshot(last, posterior)):
@@ -129,12 +136,15 @@ class Propagation:
             elif posterior is None:  # A borrowed start. Without its negative sites it is proper.
                 sites = sites._replace(precision=np.maximum(sites.precision, 0))
             else:
-                matched, mismatch = match_moments(posterior, learn, self._guard)
+                within = (sites.log_sd > lowest) & (sites.log_sd < highest)
+                matched, mismatch = match_moments(posterior, learn & within, self._guard)
+                posterior.mismatch = mismatch
                 if last and mismatch < tolerance and _change(last, posterior) < tolerance:
                     posterior.sweeps = sweeps
                     return posterior
                 last = posterior
                 sites = sites.unpack(anderson.step(np.concatenate(sites), np.concatenate(matched)))
+                sites = sites._replace(log_sd=np.clip(sites.log_sd, lowest, highest))
         if last and not insist:
             return last
         message = "Expectation propagation did not settle within max_sweeps."

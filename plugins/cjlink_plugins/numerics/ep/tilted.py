@@ -75,7 +75,7 @@ def tilt(
         np.exp(odds, out=odds)
         plain, density = 1 / (1 + odds), None
         if width is not None and bounded[rows[0]]:
-            above = 1 / (1 + odds * np.exp(width[rows]))
+            above = 1 / (1 + odds * np.exp(np.minimum(width[rows], 100)))
             at_threshold = np.where(mirrored[rows], plain, above)
             plain, density = np.maximum(plain - above, 1e-300), at_threshold * (1 - at_threshold)
         if power[rows[0]] == 1:

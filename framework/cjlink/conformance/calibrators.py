@@ -13,6 +13,7 @@ from cjlink.model.calibrator import ScoredRows
 
 # Every judge sees every pair. They are many, so that errors clustered by judge are precise.
 _OBJECTS, _JUDGES, _ANCHORS = 8, 120, 2
+_SIDE_BIAS = 0.8
 
 
 class CalibratorSuite(ReplicatedSuite):
@@ -26,11 +27,12 @@ class CalibratorSuite(ReplicatedSuite):
             "swapping A and B": self.sides,
             "negating everything": self.negation,
             "following the anchors": self.anchoring,
+            "finding a side bias": self.side_bias,
             **self.calibration_checks("the SEs, with anchors", "the covariance, without anchors"),
         }
 
     def facts(self) -> list[dict[str, int]]:
-        return [{"m": 1}, {"m": 4}]
+        return [{"m": m, "firth": m > 1, "side_bias": m > 1} for m in (1, 4)]
 
     def fit(self, problem: CalibrationProblem) -> Calibration:
         found: Calibration = self.call("fit", problem, self.settings)
@@ -113,18 +115,29 @@ class CalibratorSuite(ReplicatedSuite):
         raised = evolve(self.problem, anchors=self.problem.anchors + 1)
         self.agrees(raised, self.base.location + 1, self.base.se)
 
+    def side_bias(self) -> None:
+        if not getattr(self.settings, "side_bias", False):
+            raise NotTested("With these settings it fits none.")
+        problem, truth = _simulated(self.rng(), _SIDE_BIAS)
+        found = self.fit(problem)
+        fault = f"The side bias is {found.side_bias:.2f}, for a true {_SIDE_BIAS}."
+        require(abs(found.side_bias - _SIDE_BIAS) < 0.2, fault)
+        require((found.location - truth).std() < 0.2, "A side bias moves the locations.")
 
-def _simulated(rng: np.random.Generator) -> tuple[CalibrationProblem, Floats]:
+
+def _simulated(rng: np.random.Generator, side_bias: float = 0) -> tuple[CalibrationProblem, Floats]:
     """A problem whose first objects are anchored at the truth, and the true locations."""
     truth = rng.permutation(np.linspace(-0.7, 1.5, _OBJECTS))
     pairs = np.tile(np.triu_indices(_OBJECTS, 1), _JUDGES)
     a, b = rng.permuted(pairs, axis=0)
-    won = rng.logistic(size=len(a)) < truth[a] - truth[b]
+    won = rng.logistic(size=len(a)) < truth[a] - truth[b] + side_bias
     judge = np.repeat(np.arange(_JUDGES), len(a) // _JUDGES)
     problem = CalibrationProblem(
         objects=tuple(f"o{at}" for at in range(_OBJECTS)),
         judges=tuple(f"j{at:03d}" for at in range(_JUDGES)),
-        rows=ScoredRows(a, b, won.astype(float), np.ones(len(a)), judge),
+        rows=ScoredRows(
+            a, b, won.astype(float), np.ones(len(a)), judge, np.full(len(a), bool(side_bias))
+        ),
         m=1,
         anchors=np.where(np.arange(_OBJECTS) < _ANCHORS, truth, np.nan),
     )

@@ -1,9 +1,11 @@
 """The interface of a plugin that places one side's objects from its judgements."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-from attrs import frozen
+import numpy as np
+from attrs import Factory, field, frozen
 from numpy.typing import NDArray
 
 from cjlink.model.arrays import Floats, Ints, Mask
@@ -29,6 +31,22 @@ class Note:
     warning: bool = False
 
 
+def counted_clusters(number: int, column: str) -> str:
+    """Name a number of clusters, as in `12 judges` or `13 'prompt' clusters`.
+
+    Parameters
+    ----------
+    number : int
+    column : str
+        The heading of the column that names them, or "" for judges.
+
+    Returns
+    -------
+    str
+    """
+    return f"{number:,} {f'{column!r} cluster' if column else 'judge'}{'s' * (number != 1)}"
+
+
 @frozen(eq=False)
 class ScoredRows:
     """Judgements in which object `a` took `score` of m points from object `b`.
@@ -45,6 +63,8 @@ class ScoredRows:
         How many judgements the row stands for.
     judge : ndarray of int
         The position of the row's judge.
+    ordered : ndarray of bool
+        Whether `a` was shown before `b`. By default that is not known of any row.
     """
 
     a: Ints
@@ -52,9 +72,10 @@ class ScoredRows:
     score: Floats
     count: Floats
     judge: Ints
+    ordered: Mask = field(default=Factory(lambda rows: np.zeros(len(rows.a), bool), True))
 
     def __getitem__(self, kept: NDArray[Any]) -> Self:
-        columns = (self.a, self.b, self.score, self.count, self.judge)
+        columns = (self.a, self.b, self.score, self.count, self.judge, self.ordered)
         return type(self)(*(column[kept] for column in columns))
 
     @property
@@ -79,6 +100,10 @@ class CalibrationProblem:
         The number of score steps, which is 1 for wins and losses.
     anchors : ndarray of float
         Each object's fixed location, or NaN if it is free.
+    cluster : str
+        The heading of the column that was asked to stand for the judges, such as `prompt`, or "".
+    order_stated : bool
+        Whether the user vouches for `rows.ordered`. Otherwise it comes from the table's layout.
     """
 
     objects: tuple[str, ...]
@@ -86,6 +111,8 @@ class CalibrationProblem:
     rows: ScoredRows
     m: int
     anchors: Floats
+    cluster: str = ""
+    order_stated: bool = False
 
 
 class Panel(ABC):
@@ -99,10 +126,16 @@ class Panel(ABC):
         The judges' names.
     information_variance : ndarray of float
         Each location's variance under the model itself, from the inverse of the information.
+    least_variance : ndarray of float or None
+        The least that each location's resampled variance may be, if resampling can miss some.
+    cluster : str
+        As in the problem.
     """
 
     judges: tuple[str, ...]
     information_variance: Floats
+    least_variance: Floats | None = None
+    cluster: str = ""
 
     @abstractmethod
     def without(self, judge: int) -> Floats:
@@ -148,7 +181,7 @@ class Calibration:
     estimated : ndarray of bool
         The objects that the fit placed, anchors included. Only these take part in equating.
     extreme : ndarray of bool
-        The objects that took all of their points or none.
+        The objects that have no estimate because they took all of their points or none.
     covariance : ndarray of float or None
         The covariance matrix of the `estimated` locations alone, or None if it is withheld.
     df : float
@@ -162,6 +195,10 @@ class Calibration:
         The log likelihood at the estimate.
     left_out : dict of str to int
         The number of judgements that were not used, by reason.
+    firth : bool
+        Whether the likelihood had Firth's penalty. `loglik` leaves the penalty out.
+    side_bias, side_bias_se : float
+        The advantage of being shown first, in logits, and its standard error. NaN if not fitted.
     panel : Panel or None
         The judges, if they can be resampled.
     messages : tuple of Note
@@ -179,6 +216,9 @@ class Calibration:
     threshold_structure: str
     loglik: float
     left_out: dict[str, int]
+    firth: bool = False
+    side_bias: float = math.nan
+    side_bias_se: float = math.nan
     panel: Panel | None = None
     messages: tuple[Note, ...] = ()
 
@@ -186,7 +226,9 @@ class Calibration:
 class Calibrator(Plugin[SettingsT], ABC):
     """The base class of a plugin that places one side's objects from its judgements.
 
-    `describe` receives one fact: `m`, the number of score steps.
+    `describe` receives three facts: `m`, the number of score steps, and whether the fit had
+    `firth`'s penalty and a `side_bias`. Only a calibrator with a setting `side_bias` that is true
+    is told which rows are ordered.
     """
 
     kind = "calibrator"

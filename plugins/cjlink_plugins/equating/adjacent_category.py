@@ -1,8 +1,11 @@
 """The adjacent-category likelihood of a score r, and Newton's method on it.
 
-P(r) ∝ exp(r (b_a − b_b) − τ_1 − … − τ_r).
-Parameters are the locations and then the free thresholds. With m = 1 it is Bradley–Terry–Luce.
+P(r) ∝ exp(r (b_a − b_b + β) − τ_1 − … − τ_r).
+Parameters are the locations and then the further ones: the free thresholds, and any side bias β,
+which only ordered rows have. With m = 1 it is Bradley–Terry–Luce.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 from attrs import frozen
@@ -13,8 +16,8 @@ from cjlink.model.calibrator import ScoredRows
 
 # These three choose the road to the maximum, and not where it lies.
 _DENSE_UP_TO = 200
-_LONGEST_STEP = 10.0
-_HALVINGS = 40
+LONGEST_STEP = 10.0
+HALVINGS = 40
 
 
 class NoMaximum(Exception):
@@ -33,13 +36,13 @@ def threshold_basis(m: int, structure: str) -> Floats:
 
 @frozen(eq=False)
 class RowSum:
-    """Σ over rows of [[w xxᵀ, x cᵀ], [c xᵀ, ·]] for x = e_a − e_b, with the thresholds' corner."""
+    """Σ over rows of [[w xxᵀ, x cᵀ], [c xᵀ, ·]] for x = e_a − e_b, with the further corner."""
 
     rows: ScoredRows
     n: int
     weight: Floats
     cross: Floats
-    """The sum of c xᵀ: thresholds × objects."""
+    """The sum of c xᵀ: further parameters × objects."""
     corner: Floats
 
     def diagonal(self) -> Floats:
@@ -109,11 +112,15 @@ def score_probabilities(gaps: Floats, tau: Floats) -> tuple[Floats, Floats]:
 class Point:
     """The likelihood and its derivatives at one value of the parameters."""
 
-    def __init__(self, rows: ScoredRows, basis: Floats, parameters: Floats) -> None:
-        self.rows, self.basis, self.parameters = rows, basis, parameters
-        self.n = n = len(parameters) - basis.shape[1]
-        self.tau = basis @ parameters[n:]
-        gaps = parameters.take(rows.a) - parameters.take(rows.b)
+    def __init__(
+        self, rows: ScoredRows, basis: Floats, parameters: Floats, biased: bool = False
+    ) -> None:
+        self.rows, self.basis, self.parameters, self.biased = rows, basis, parameters, biased
+        self.n_further = basis.shape[1] + biased
+        self.n = n = len(parameters) - self.n_further
+        self.tau = basis @ parameters[n : n + basis.shape[1]]
+        self.side_bias = float(parameters[-1]) if biased else 0.0
+        gaps = parameters.take(rows.a) - parameters.take(rows.b) + self.side_bias * rows.ordered
         self._p, log_p = score_probabilities(gaps, self.tau)
         scores = np.arange(len(basis) + 1.0)[:, None]
         # One-hot, but for a tie, which is half of each outcome.
@@ -122,25 +129,45 @@ class Point:
         self.residual = (self._p * (rows.score - scores)).sum(axis=0)
         self._statistic = -np.vstack([np.zeros(basis.shape[1]), basis.cumsum(axis=0)]).T
         self._expected = self._statistic @ self._p
-        self.tau_residual = self._statistic @ seen - self._expected
-        deviation = scores - (rows.score - self.residual)
+        self.further_residual = self._further(
+            self._statistic @ seen - self._expected, self.residual
+        )
+        self._deviation = deviation = scores - (rows.score - self.residual)
         self._variance = (self._p * deviation**2).sum(axis=0)
         self._covariance = self._statistic @ (self._p * deviation)
 
+    def moved(self, step: Floats) -> "Point":
+        return Point(self.rows, self.basis, self.parameters + step, self.biased)
+
+    def deviations(self) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """For each score: its probability, and what the two kinds of residual would be."""
+        for p, gap, statistic in zip(self._p, self._deviation, self._statistic.T, strict=True):
+            yield p, gap, self._further(statistic[:, None] - self._expected, gap)
+
+    def dispersion(self) -> float:
+        """The share of the model's variance that is left to rows with half wins among them."""
+        half = self.rows.score % 1
+        lost = self.rows.count @ (half * (1 - half)) / (self.rows.count @ self._variance)
+        return max(0.0, 1 - float(lost))
+
     def gradient(self, count: Floats) -> Floats:
         top = spread(self.rows, count * self.residual, self.n)
-        return np.concatenate([top, self.tau_residual @ count])
+        return np.concatenate([top, self.further_residual @ count])
 
     def information(self, count: Floats) -> RowSum:
         corner = (self._statistic * (self._p @ count)) @ self._statistic.T
         corner -= (self._expected * count) @ self._expected.T
-        return self._sum(count * self._variance, count * self._covariance, corner)
+        cross = count * self._further(self._covariance, self._variance)
+        if self.biased:
+            corner = np.pad(corner, (0, 1))
+            corner[-1] = corner[:, -1] = cross @ self.rows.ordered
+        return self._sum(count * self._variance, cross, corner)
 
     def score_products(self) -> RowSum:
         """Σ s sᵀ, with each comparison as a unit."""
-        counted = self.rows.count * self.tau_residual
+        counted = self.rows.count * self.further_residual
         weight = self.rows.count * self.residual**2
-        return self._sum(weight, counted * self.residual, counted @ self.tau_residual.T)
+        return self._sum(weight, counted * self.residual, counted @ self.further_residual.T)
 
     def judge_scores(self, n_judges: int) -> Floats:
         """Each judge's summed score, as judges × parameters."""
@@ -149,11 +176,17 @@ class Point:
             sum_by(rows.judge * self.n + side, rows.count * self.residual, cells)
             for side in (rows.a, rows.b)
         )
-        taus = [sum_by(rows.judge, rows.count * each, n_judges) for each in self.tau_residual]
-        return np.column_stack([(a - b).reshape(n_judges, self.n), *taus])
+        further = [sum_by(rows.judge, rows.count * x, n_judges) for x in self.further_residual]
+        return np.column_stack([(a - b).reshape(n_judges, self.n), *further])
 
     def newton_step(self, count: Floats, free: Mask, tolerance: float) -> Floats:
         return self.information(count).solve(self.gradient(count), free, tolerance)
+
+    def _further(self, of_thresholds: Floats, of_gap: Floats) -> Floats:
+        """β's statistic is the gap's, on the ordered rows."""
+        if not self.biased:
+            return of_thresholds
+        return np.vstack([of_thresholds, of_gap * self.rows.ordered])
 
     def _sum(self, weight: Floats, cross: Floats, corner: Floats) -> RowSum:
         summed = np.array([spread(self.rows, each, self.n) for each in cross])
@@ -168,16 +201,16 @@ def maximise(point: Point, free: Mask, tolerance: float, max_iterations: int) ->
         if not np.isfinite(longest := np.abs(step).max()):
             break
         if longest < tolerance:
-            return Point(point.rows, point.basis, point.parameters + step)
+            return point.moved(step)
         moving = np.abs(step) > longest / 10
-        point = _line_search(point, step * min(1, _LONGEST_STEP / longest))
+        point = _line_search(point, step * min(1, LONGEST_STEP / longest))
     raise NoMaximum(moving)
 
 
 def _line_search(point: Point, step: Floats) -> Point:
     rounding = 1e-12 * abs(point.loglik)
-    for halvings in range(_HALVINGS):
-        trial = Point(point.rows, point.basis, point.parameters + step / 2**halvings)
+    for halvings in range(HALVINGS):
+        trial = point.moved(step / 2**halvings)
         if trial.loglik >= point.loglik - rounding:
             break
     return trial

@@ -8,6 +8,8 @@ from attrs import frozen
 
 from cjlink.model import Floats, Ints, Mask, Side
 
+SIDES = ("first", "second")
+
 
 @frozen(eq=False)
 class CommonSet:

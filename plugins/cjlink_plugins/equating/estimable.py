@@ -54,7 +54,7 @@ def _components(start: Ints, end: Ints, n: int, connection: str) -> Ints:
 
 
 def extreme_locations(
-    rows: ScoredRows, location: Floats, extreme: Mask, tau: Floats, margin: float
+    rows: ScoredRows, location: Floats, extreme: Mask, tau: Floats, side_bias: float, margin: float
 ) -> Floats:
     """Where each expected total, against the estimated objects, is `margin` inside its bound.
 
@@ -63,11 +63,14 @@ def extreme_locations(
     m, n = len(tau), len(location)
     own, other = np.r_[rows.a, rows.b], np.r_[rows.b, rows.a]
     kept = extreme[own] & np.isfinite(location[other])
-    own, opponent, count = own[kept], location[other[kept]], np.tile(rows.count, 2)[kept]
+    advantage = side_bias * np.r_[1.0 * rows.ordered, -1.0 * rows.ordered]
+    own, opponent = own[kept], (location[other] - advantage)[kept]
+    count = np.tile(rows.count, 2)[kept]
     won = sum_by(own, count * np.r_[rows.score, m - rows.score][kept], n)
     possible = sum_by(own, count * m, n)
     target = np.clip(won, margin, possible - margin)
     reach = np.nanmax(np.abs(location)) + np.abs(tau).sum() - np.log(margin / (possible.max() + 1))
+    reach += abs(side_bias)
     middle = np.zeros(n)
     for halvings in range(60):  # Bisection, to the last bit.
         p, _ = score_probabilities(middle[own] - opponent, tau)

@@ -1,4 +1,4 @@
-"""`ml_btl@1`: plain maximum likelihood for binary and graded comparisons."""
+"""`ml_btl@1`: maximum likelihood, plain or with Firth's penalty, for binary and graded rows."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -12,13 +12,15 @@ from attrs.validators import ge, gt, le
 from cjlink.errors import InputError, some
 from cjlink.model import Calibration, CalibrationProblem, Calibrator, FitFailure, Floats, Mask, Note
 from cjlink.model.arrays import sum_by
-from cjlink.model.calibrator import ScoredRows
+from cjlink.model.calibrator import ScoredRows, counted_clusters
 from cjlink.model.literature import BRADLEY_TERRY_LUCE
 from cjlink_plugins.equating import estimable
 from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, maximise, threshold_basis
+from cjlink_plugins.equating.firth import maximise_penalised
 from cjlink_plugins.equating.panel import FittedPanel, free_parameters
-from cjlink_plugins.equating.sandwich import information_variance, sandwich
-from cjlink_plugins.equating.separation import classify
+from cjlink_plugins.equating.sandwich import floored, information_variance, sandwich
+from cjlink_plugins.equating.separation import Separated, classify, classify_for_firth
+from cjlink_plugins.equating.side_bias import doubt_of_order, is_confounded
 from cjlink_plugins.numerics.dense import invert_in_place
 
 
@@ -27,13 +29,20 @@ class MlBtlSettings:
     ties: Literal["drop", "half"] = "drop"
     cluster: Literal["auto", "none"] = "auto"
     thresholds: Literal["free", "pc"] = "free"
-    separated: Literal["refuse", "drop"] = "refuse"
+    separated: Literal["refuse", "drop", "firth"] = "refuse"
     tolerance: float = field(default=1e-8, validator=[ge(1e-12), le(1e-2)])
     max_iterations: int = field(default=100, validator=[ge(1), le(10_000)])
     extreme_margin: float = field(default=0.5, validator=[gt(0), le(0.5)])
     min_judges: int = field(default=10, validator=ge(2))
     min_effective_judges: float = field(default=8.0, validator=ge(1))
     rank_tolerance: float = field(default=1e-10, validator=[gt(0), le(1e-2)])
+    firth: bool = False
+    """Whether to penalise every fit, separated or not."""
+    one_judge: Literal["refuse", "independent"] = "refuse"
+    information_floor: bool = False
+    """Whether errors that are not clustered are at least the model's own."""
+    side_bias: bool = False
+    ordered_by_id_from: float = field(default=0.95, validator=[gt(0.5), le(1)])
 
 
 class MlBtl(Calibrator[MlBtlSettings]):
@@ -47,56 +56,123 @@ class MlBtl(Calibrator[MlBtlSettings]):
         model = "a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
         graded = f", extended to {facts['m'] + 1} ordered responses" * (facts["m"] > 1)
         ties = " A tie counted as half a win to each object." * (settings.ties == "half")
-        return f"Locations were fitted by maximum likelihood under {model}{graded}.{ties}"
+        how = "maximum likelihood"
+        if facts["firth"]:
+            how += " with Firth's penalty (Firth, 1993; Kosmidis & Firth, 2021)"
+        bias = " A side bias gave the object shown first an advantage." * facts["side_bias"]
+        return f"Locations were fitted by {how} under {model}{graded}.{ties}{bias}"
 
     def fit(self, problem: CalibrationProblem, settings: MlBtlSettings) -> Calibration:
         scored = problem.rows[(problem.rows.score % 1 == 0) | (settings.ties == "half")]
-        estimated, extreme, separated = classify(problem, scored, settings.separated == "drop")
-        rows, judges = _estimable_rows(problem, scored, estimated, settings)
-        anchors = problem.anchors[estimated]
-        anchored, n = np.isfinite(anchors), len(anchors)
-        point, free, inverse = _maximum(problem, rows, estimated, settings)
+        if not len(scored.a):
+            cause = "No judgement is left once ties and skipped rows are dropped."
+            raise InputError(cause, "Add judgements, or count ties with --ties half.")
+        try:
+            return _fit(problem, scored, settings, settings.firth)
+        except Separated:
+            if settings.firth or settings.separated != "firth":
+                raise
+        return _fit(problem, scored, settings, firth=True)
 
-        location, se = np.full((2, len(estimated)), np.nan)
-        se[np.isfinite(problem.anchors)] = 0
-        covariance, df, tau_se = None, math.nan, np.full(len(point.tau), np.nan)
-        factor, withheld = _covariance_factor(point, free, inverse, len(judges), settings)
-        if factor is not None:
-            if not anchored.any():
-                factor[:n] -= factor[:n].mean(axis=0)
-            covariance = factor[:n] @ factor[:n].T
-            df = len(judges) - 1 if judges else math.inf
-            se[estimated] = np.sqrt(covariance.diagonal())
-            tau_se = np.linalg.norm(point.basis @ factor[n:], axis=1)
 
-        origin = 0 if anchored.any() else point.parameters[:n].mean()
-        location[estimated] = point.parameters[:n] - origin
-        if extreme.any():
-            location[extreme] = estimable.extreme_locations(
-                scored, location, extreme, point.tau, settings.extreme_margin
-            )
-        variance = information_variance(inverse, free, n, centred=not anchored.any())
-        limits = settings.tolerance, settings.max_iterations
-        inside = estimable.among(scored, ~extreme).total
-        return Calibration(
-            location=location,
-            se=se,
-            estimated=estimated,
-            extreme=extreme,
-            covariance=covariance,
-            df=df,
-            thresholds=point.tau,
-            threshold_se=tau_se,
-            threshold_structure=settings.thresholds,
-            loglik=point.loglik,
-            left_out={
-                "ties": problem.rows.total - scored.total,
-                "with an extreme object": scored.total - inside,
-                "with a separated object": inside - rows.total,
-            },
-            panel=FittedPanel(judges, variance, point, anchored, *limits) if judges else None,
-            messages=(*_notes(problem, estimated, extreme, separated), *withheld),
+def _fit(
+    problem: CalibrationProblem, scored: ScoredRows, settings: MlBtlSettings, firth: bool
+) -> Calibration:
+    sort = classify_for_firth if firth else classify
+    estimated, extreme, separated = sort(problem, scored, settings.separated == "drop")
+    rows, judges = _estimable_rows(problem, scored, estimated, settings)
+    anchored = np.isfinite(problem.anchors[estimated])
+    n, centred = len(anchored), not anchored.any()
+    biased, on_order = _side_bias_is_fitted(problem, rows, anchored, settings)
+    point, free, inverse = _maximum(problem, rows, estimated, settings, biased, firth)
+    variance, least = information_variance(inverse, free, n, centred), None
+    if firth or (settings.information_floor and not judges):
+        least = point.dispersion() * variance
+
+    location, se = np.full((2, len(estimated)), np.nan)
+    se[np.isfinite(problem.anchors)] = 0
+    covariance, df, tau_se = None, math.nan, np.full(len(point.tau), np.nan)
+    clusters = counted_clusters(len(judges), problem.cluster)
+    factor, withheld = _covariance_factor(point, free, inverse, len(judges), clusters, settings)
+    if factor is not None:
+        if centred:
+            factor[:n] -= factor[:n].mean(axis=0)
+        covariance = factor[:n] @ factor[:n].T
+        if least is not None:
+            covariance = floored(covariance, least, centred)
+        df = len(judges) - 1 if judges else math.inf
+        se[estimated] = np.sqrt(covariance.diagonal())
+        tau_se = np.linalg.norm(point.basis @ factor[n : n + point.basis.shape[1]], axis=1)
+
+    origin = point.parameters[:n].mean() if centred else 0
+    location[estimated] = point.parameters[:n] - origin
+    if extreme.any():
+        location[extreme] = estimable.extreme_locations(
+            scored, location, extreme, point.tau, point.side_bias, settings.extreme_margin
         )
+    panel = None
+    if judges:
+        limits = settings.tolerance, settings.max_iterations
+        panel = FittedPanel(judges, variance, point, anchored, *limits, least, problem.cluster)
+    inside = estimable.among(scored, ~extreme).total
+    return Calibration(
+        location=location,
+        se=se,
+        estimated=estimated,
+        extreme=extreme,
+        covariance=covariance,
+        df=df,
+        thresholds=point.tau,
+        threshold_se=tau_se,
+        threshold_structure=settings.thresholds,
+        loglik=point.loglik,
+        left_out={
+            "ties": problem.rows.total - scored.total,
+            "with an extreme object": scored.total - inside,
+            "with a separated object": inside - rows.total,
+        },
+        firth=firth,
+        side_bias=point.side_bias if biased else math.nan,
+        side_bias_se=_side_bias_se(point, free, inverse, len(judges), settings),
+        panel=panel,
+        messages=(
+            *_method_notes(problem, judges, settings, firth),
+            *on_order,
+            *_notes(problem, estimated, extreme, separated),
+            *withheld,
+        ),
+    )
+
+
+def _side_bias_is_fitted(
+    problem: CalibrationProblem, rows: ScoredRows, anchored: Mask, settings: MlBtlSettings
+) -> tuple[bool, list[Note]]:
+    if not (settings.side_bias and rows.ordered.any()):
+        return False, []
+    if doubt := doubt_of_order(problem, settings.ordered_by_id_from):
+        mend = "If they do give the order of presentation, pass --ordered (ordered=True)."
+        return False, [Note("order_doubted", f"No side bias is fitted, as {doubt}. {mend}")]
+    if is_confounded(rows, anchored):
+        text = (
+            "No side bias is fitted, as order cannot be told from quality here, so the locations "
+            "include any advantage of being shown first. Show some pairs the other way round."
+        )
+        return False, [Note("order_confounded", text, warning=True)]
+    return True, []
+
+
+def _side_bias_se(
+    point: Point, free: Mask, inverse: Floats, judges: int, settings: MlBtlSettings
+) -> float:
+    """One variance needs fewer judges than a whole covariance. It is at least the model's own."""
+    if not point.biased or 0 < judges < settings.min_judges:
+        return math.nan
+    if judges:
+        influence = point.judge_scores(judges)[:, free] @ inverse[-1]
+        variance = influence @ influence * judges / (judges - 1)
+    else:
+        variance = inverse[-1] @ point.score_products().dense(free) @ inverse[-1]
+    return math.sqrt(max(variance, point.dispersion() * inverse[-1, -1]))
 
 
 def _estimable_rows(
@@ -114,22 +190,31 @@ def _estimable_rows(
     if "" in judges:
         raise InputError("Some rows name a judge, and some do not.", f"Fill them in, or {mend}")
     if len(judges) == 1:
+        if settings.one_judge == "independent":
+            return rows, ()
         cause = f"Errors cannot be clustered by judge, as {judges[0]!r} is the only one."
         raise InputError(cause, f"To draw conclusions about this judge alone, {mend}")
     return rows, judges
 
 
 def _maximum(
-    problem: CalibrationProblem, rows: ScoredRows, estimated: Mask, settings: MlBtlSettings
+    problem: CalibrationProblem,
+    rows: ScoredRows,
+    estimated: Mask,
+    settings: MlBtlSettings,
+    biased: bool,
+    firth: bool,
 ) -> tuple[Point, Mask, Floats]:
     """The maximum, which parameters are free, and H⁻¹ over those."""
     anchors, basis = problem.anchors[estimated], threshold_basis(problem.m, settings.thresholds)
     anchored = np.isfinite(anchors)
-    free = free_parameters(rows, np.ones(len(anchors), bool), anchored, basis.shape[1])
+    n_further = basis.shape[1] + biased
+    free = free_parameters(rows, np.ones(len(anchors), bool), anchored, n_further)
     start = np.where(anchored, anchors, anchors[anchored].mean() if anchored.any() else 0)
-    point = Point(rows, basis, np.r_[start, np.zeros(basis.shape[1])])
+    point = Point(rows, basis, np.r_[start, np.zeros(n_further)], biased)
+    climb = maximise_penalised if firth and free.any() else maximise
     try:
-        point = maximise(point, free, settings.tolerance, settings.max_iterations)
+        point = climb(point, free, settings.tolerance, settings.max_iterations)
         information = point.information(rows.count).dense(free)
         inverse = invert_in_place(information) if free.any() else information
         moving = free.copy()
@@ -139,15 +224,16 @@ def _maximum(
     except FitFailure:
         moving = free
     if moving.any():
-        names = some(compress(compress(problem.objects, estimated), moving)) or "the thresholds"
+        further = "the side bias" if biased and moving[-1] else "the thresholds"
+        names = some(compress(compress(problem.objects, estimated), moving)) or further
         cause = f"No finite estimate was reached for {names}: the likelihood goes on rising."
         mend = "Add judgements, merge rare scores, or check that any anchors are in logits."
-        raise InputError(cause, mend)
+        raise Separated(cause, mend)
     return point, free, inverse
 
 
 def _covariance_factor(
-    point: Point, free: Mask, inverse: Floats, judges: int, settings: MlBtlSettings
+    point: Point, free: Mask, inverse: Floats, judges: int, clusters: str, settings: MlBtlSettings
 ) -> tuple[Floats | None, list[Note]]:
     """The sandwich's factor or, where the covariance is withheld, None and the reason."""
     if judges:
@@ -156,9 +242,9 @@ def _covariance_factor(
         enough = judges >= settings.min_judges and effective >= settings.min_effective_judges
         if not (enough and effective > len(inverse)):
             text = (
-                f"The covariance clustered by judge is withheld: its {judges:,} judges count as "
+                f"The fit's own clustered covariance is withheld: its {clusters} count as "
                 f"{effective:.1f}, given their workloads, and it needs at least "
-                f"{settings.min_judges} judges, who count as {settings.min_effective_judges:g} or "
+                f"{settings.min_judges}, which count as {settings.min_effective_judges:g} or "
                 f"more and as more than its {len(inverse):,} parameters."
             )
             return None, [Note("too_few_judges", text)]
@@ -166,6 +252,24 @@ def _covariance_factor(
         text = "The covariance is withheld: the judgements vary too little to estimate it."
         return None, [Note("score_rank", text)]
     return factor, []
+
+
+def _method_notes(
+    problem: CalibrationProblem, judges: tuple[str, ...], settings: MlBtlSettings, firth: bool
+) -> Iterator[Note]:
+    if firth:
+        why = "Plain maximum likelihood has no finite estimate here, so the"
+        text = (
+            f"{'The' if settings.firth else why} fit has Firth's penalty, which draws the "
+            "locations in and places objects that always won or always lost."
+        )
+        yield Note("firth", text)
+    if not judges and settings.cluster == "auto" and problem.judges != ("",):
+        text = (
+            f"With only {counted_clusters(1, problem.cluster)}, its comparisons are taken as "
+            "independent, so the errors hold for that one alone, and not for others like it."
+        )
+        yield Note("one_judge", text)
 
 
 def _notes(

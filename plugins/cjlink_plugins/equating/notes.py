@@ -6,11 +6,11 @@ import numpy as np
 
 from cjlink.errors import some
 from cjlink.model import Comparison, Mask, Note
+from cjlink.model.calibrator import counted_clusters
 from cjlink.model.equater import Resampling, UnitCheck
-from cjlink_plugins.equating.common_set import CommonSet
+from cjlink_plugins.equating.common_set import SIDES, CommonSet
 from cjlink_plugins.equating.unit import unit_check
 
-_SIDES = ("first", "second")
 _REASONS = {
     "independence_unstated": "you have not said whether the two sides are independent. If they "
     "share no judges and no comparisons, pass --independent (independent=True); if they share "
@@ -35,31 +35,33 @@ def reasons_to_withhold(
     common: CommonSet, setting: str, fewest: int, failure: Note | None
 ) -> Iterator[Note]:
     """Every reason why drift cannot be tested. `failure` is that of resampling, if it failed."""
+    known_shift = setting == "none" or common.exact.any()
+    what = "Drift tests" if known_shift else "The shift's SE and the drift tests"
+
+    def withheld(code: str, *parts: object) -> Note:
+        return Note(code, f"{what} are withheld: {_REASONS[code].format(*parts)}", warning=True)
+
     if failure:
         yield failure
     if common.independent is None:
-        yield _withheld("independence_unstated")
+        yield withheld("independence_unstated")
     elif not common.dependence_known and not failure:
-        yield _withheld("dependent")
+        yield withheld("dependent")
     too_few, errors_missing = common.usable.sum() < fewest, False
-    for name, side, df, joint in zip(_SIDES, common.sides, common.df, common.joint, strict=True):
+    for name, side, df, joint in zip(SIDES, common.sides, common.df, common.joint, strict=True):
         if side.conditional:
-            yield _withheld("conditional", name)
+            yield withheld("conditional", name)
         elif np.isnan(df) or (too_few and np.isnan(side.df)):
             errors_missing = True
             if not failure:
-                yield _withheld("no_covariance", name)
+                yield withheld("no_covariance", name)
         elif np.isnan(side.se).all():
             errors_missing = True
-            yield _withheld("no_errors", name)
+            yield withheld("no_errors", name)
         elif setting != "none" and not joint:
-            yield _withheld("no_joint_covariance", name)
+            yield withheld("no_joint_covariance", name)
     if too_few and not errors_missing:
-        yield _withheld("too_few_usable", fewest, common.usable.sum())
-
-
-def _withheld(code: str, *parts: object) -> Note:
-    return Note(code, f"Drift tests are withheld: {_REASONS[code].format(*parts)}", warning=True)
+        yield withheld("too_few_usable", fewest, common.usable.sum())
 
 
 def notes(found: Comparison, common: CommonSet, kept: Mask, fixed: bool) -> Iterator[Note]:
@@ -67,13 +69,11 @@ def notes(found: Comparison, common: CommonSet, kept: Mask, fixed: bool) -> Iter
     table, resampling, unit, method = found.table, found.resampling, found.unit, found.shift_method
     tested = table["p"].notna().any()
     if resampling and not resampling.withheld:
-        yield _resampling_note(resampling)
+        yield _resampling_note(resampling, common)
     elif tested and not fixed:
         text = "The errors take the shift's weights as known."
         if any(side.panel for side in common.sides):
             text += " With few judges they run small, and --resampling jackknife is safer."
-        else:
-            text += " With few comparisons an object they run small, so drift is found too often."
         yield Note("weights_taken_as_known", text)
     if method == "unweighted":
         text = "The shift is a plain mean, as fewer than two common objects have known errors."
@@ -113,11 +113,11 @@ def notes(found: Comparison, common: CommonSet, kept: Mask, fixed: bool) -> Iter
         yield Note("drift_found", text)
 
 
-def _resampling_note(resampling: Resampling) -> Note:
+def _resampling_note(resampling: Resampling, common: CommonSet) -> Note:
     counts = " and ".join(
-        f"the {name} side's {judges:,} judges"
-        for name, judges in zip(_SIDES, resampling.judges, strict=True)
-        if judges
+        f"the {name} side's {counted_clusters(len(side.panel.judges), side.panel.cluster)}"
+        for name, side in zip(SIDES, common.sides, strict=True)
+        if side.panel
     )
     text = f"The errors come from a one-step jackknife over {counts}"
     if resampling.method == "bootstrap":

@@ -9,14 +9,15 @@ from cjlink.model import Floats, Ints, Mask, Panel
 from cjlink.model.calibrator import ScoredRows
 from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, maximise
 from cjlink_plugins.equating.estimable import connected_groups, finite_groups, main_group
+from cjlink_plugins.equating.firth import Penalised, maximise_penalised
 
 
-def free_parameters(rows: ScoredRows, placed: Mask, anchored: Mask, n_thresholds: int) -> Mask:
+def free_parameters(rows: ScoredRows, placed: Mask, anchored: Mask, n_further: int) -> Mask:
     """All but the anchors or, without them, but the most compared object, until centring."""
     free = placed & ~anchored
     if not anchored.any():
         free[(np.bincount(np.r_[rows.a, rows.b], minlength=len(free)) * placed).argmax()] = False
-    return np.concatenate([free, np.ones(n_thresholds, bool)])
+    return np.concatenate([free, np.ones(n_further, bool)])
 
 
 @frozen(eq=False, repr=False)
@@ -27,12 +28,14 @@ class FittedPanel(Panel):
     anchored: Mask
     tolerance: float
     max_iterations: int
+    least_variance: Floats | None = None
+    cluster: str = ""
 
     def without(self, judge: int) -> Floats:
         """One Newton step from the full fit, on the score and information of the other judges."""
         point, others = self.point, self.point.rows.judge != judge
         placed = np.ones(point.n, bool) if self._each_half_connects else self._placed_by(others)
-        free = free_parameters(point.rows, placed, self.anchored, point.basis.shape[1])
+        free = free_parameters(point.rows, placed, self.anchored, point.n_further)
         count = point.rows.count * (others & placed[point.rows.a])
         step = point.newton_step(count, free, self.tolerance)[: point.n]
         return np.where(placed, self._centred(step, placed), np.nan)
@@ -42,12 +45,17 @@ class FittedPanel(Panel):
         rows = evolve(point.rows, count=point.rows.count * times[point.rows.judge])
         rows = rows[rows.count > 0]
         everything = np.ones(point.n, bool)
-        if finite_groups(rows, len(point.basis), self.anchored).any():
+        if firth := isinstance(point, Penalised):
+            placed = self._placed_by(times[point.rows.judge] > 0)
+        else:
+            placed = finite_groups(rows, len(point.basis), self.anchored) == 0
+        if not placed.all():
             return None
-        free = free_parameters(rows, everything, self.anchored, point.basis.shape[1])
-        start = Point(rows, point.basis, point.parameters)
+        free = free_parameters(rows, everything, self.anchored, point.n_further)
+        start = Point(rows, point.basis, point.parameters, point.biased)
         try:
-            refit = maximise(start, free, self.tolerance, self.max_iterations)
+            climb = maximise_penalised if firth else maximise
+            refit = climb(start, free, self.tolerance, self.max_iterations)
         except NoMaximum:
             return None
         return self._centred((refit.parameters - point.parameters)[: point.n], everything)

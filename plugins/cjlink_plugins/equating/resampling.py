@@ -5,8 +5,10 @@ from attrs import evolve
 
 from cjlink.errors import InputError
 from cjlink.model import EquatingProblem, Floats, Note, Panel
+from cjlink.model.calibrator import counted_clusters
 from cjlink.model.equater import Resampling
-from cjlink_plugins.equating.common_set import CommonSet
+from cjlink_plugins.equating.common_set import SIDES, CommonSet
+from cjlink_plugins.equating.sandwich import floored
 from cjlink_plugins.equating.settings import DriftSettings
 
 Panels = dict[int, Panel]
@@ -29,17 +31,20 @@ def resampled(
         return plain, None, None
     judges = tuple(len(panels[at].judges) if at in panels else 0 for at in (0, 1))
     record = Resampling(method, judges, shared, 0, 0, withheld=True)
-    if (fewest := min(filter(None, judges))) < settings.min_resampled_judges:
-        why = f"a side has {fewest} judges, and {settings.min_resampled_judges} are needed"
-        mend = "Add judges, or draw conclusions about these judges alone with --cluster none."
+    fewest = min(panels, key=lambda at: judges[at])
+    if judges[fewest] < settings.min_resampled_judges:
+        side, clusters = SIDES[fewest], counted_clusters(judges[fewest], panels[fewest].cluster)
+        why = f"the {side} side has {clusters}, and {settings.min_resampled_judges} are needed"
+        mend = f"Add more, or draw conclusions about these alone with --{side}-cluster none."
         return plain, record, _withheld(method, why, mend)
 
     if method == "jackknife":
         roots = _jackknife(panels, problem)
         record = evolve(record, resamples=sum(judges) - shared)
-        lost = max(np.isnan(root).any(axis=0).mean() for root in roots.values())
-        why = f"{lost:.0%} of a side's objects hang on a single judge"
-        mend = "Have each object seen by several judges, or use --cluster none."
+        lost, at = max((np.isnan(root).any(axis=0).mean(), at) for at, root in roots.items())
+        one = counted_clusters(1, panels[at].cluster)
+        why = f"{lost:.0%} of the {SIDES[at]} side's objects hang on {one}"
+        mend = f"Have each object seen by several, or use --{SIDES[at]}-cluster none."
     else:
         roots, tried, failed = _bootstrap(panels, bool(shared), problem, settings)
         record = evolve(record, resamples=tried, failed=failed)
@@ -62,7 +67,7 @@ def _method(problem: EquatingProblem, panels: Panels, shared: int, settings: Dri
 
 
 def _withheld(method: str, why: str, mend: str) -> Note:
-    text = f"The judge {method} is withheld, and the tests with it: {why}. {mend}"
+    text = f"The {method} is withheld, and with it the SEs and the drift tests: {why}. {mend}"
     return Note("resampling_withheld", text, warning=True)
 
 
@@ -121,6 +126,8 @@ def _with_roots(plain: CommonSet, panels: Panels, roots: Roots, together: bool) 
     sides, variance = list(plain.sides), plain.weighting_variance.copy()
     for at, root in roots.items():
         covariance = root.T @ root
+        if (least := panels[at].least_variance) is not None:
+            covariance = floored(covariance, least, sides[at].arbitrary_origin)
         se, df = np.sqrt(covariance.diagonal()), len(panels[at].judges) - 1.0
         sides[at] = evolve(sides[at], se=se, covariance=covariance, df=df)
         variance[at] = panels[at].information_variance[plain.index[at]]

@@ -39,3 +39,18 @@ def information_variance(inverse: Floats, free: Mask, n: int, centred: bool) -> 
     variance, mean = np.zeros(n), np.zeros(n)
     variance[free[:n]], mean[free[:n]] = block.diagonal(), block.sum(axis=1) / n
     return variance - 2 * mean + mean.mean() if centred else variance
+
+
+def floored(covariance: Floats, least: Floats, centred: bool) -> Floats:
+    """Give each object whose variance is under `least` an error of its own, of the shortfall.
+
+    Residuals say nothing of the error of an object that had no surprising result.
+    """
+    shortfall = np.maximum(least - covariance.diagonal(), 0)
+    raised = covariance + np.diag(shortfall)
+    if centred:
+        # An object with no known error has NaN, and takes no part in the centring.
+        known = np.isfinite(shortfall)
+        share = np.where(known, shortfall, 0) / known.sum()
+        raised += share.sum() / known.sum() - share - share[:, None]
+    return raised

@@ -22,6 +22,9 @@ def equate(
     p_adjust: str | None = None,
     ties: Literal["drop", "half"] | None = None,
     cluster: str | None = None,
+    first_cluster: str | None = None,
+    second_cluster: str | None = None,
+    ordered: options.OrderedOption = None,
     resampling: Literal["auto", "none", "jackknife", "bootstrap"] | None = None,
     purify: bool = False,
     linear: bool = False,
@@ -65,6 +68,10 @@ def equate(
         Leave ties out, or count a half to each object.
     cluster
         The column that names the judges, or none to treat comparisons as independent.
+    first_cluster
+        The same as --cluster, for the first side alone.
+    second_cluster
+        The same, for the second side alone.
     resampling
         How to resample judges. auto takes a jackknife where the clustered covariance fails.
     purify
@@ -109,6 +116,9 @@ def equate(
 
     if linear and shift:
         raise InputError("--linear estimates its own shift.", "Leave out --shift or --linear.")
+    if cluster and (first_cluster or second_cluster):
+        mend = "Give --first-cluster and --second-cluster, or --cluster alone."
+        raise InputError("--cluster holds for both sides.", mend)
     judge_column, clustered = clustering(cluster)
     flags = given("equating.fit", ties=ties, cluster=clustered) | given(
         "equating.method",
@@ -120,11 +130,15 @@ def equate(
         purify=purify or None,
     )
     overrides = [*(f"{key}={value}" for key, value in flags.items()), *changes]
-    keywords = reading.keywords()
-    keywords["columns"] |= judge_column
+    one, other = (
+        judge_column.get("judge", "") if own in (None, "auto") else str(own)
+        for own in (first_cluster, second_cluster)
+    )
     how = SideOptions(
-        # The model has no order effect, so a file that was sorted by outcome does no harm.
-        judgements=reading_options(**keywords, ordered=False),
+        # Each side's order is kept beside its evidence, for a contract that fits a side bias.
+        judgements=reading_options(**reading.keywords(), ordered=False),
+        clusters=(one, other),
+        ordered=ordered,
         where=(first_where, second_where),
         encoding=encoding,
         anchors=anchors,

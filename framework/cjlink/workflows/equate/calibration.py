@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, read_judgements, unknown_id
@@ -14,11 +15,12 @@ from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest_texts
 from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
 from cjlink.model import Calibration, CalibrationProblem, Note, Panel, limits
-from cjlink.model.calibrator import ScoredRows
+from cjlink.model.calibrator import ScoredRows, counted_clusters
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.anchors import read_anchors
 from cjlink.workflows.equate.arguments import UsualText, given
+from cjlink.workflows.equate.inputs import Order
 from cjlink.workflows.folders import load_contract
 
 Anchors: TypeAlias = "Mapping[Any, float] | pd.Series[Any] | Source"
@@ -34,7 +36,7 @@ class BtlFit:
     ----------
     objects : pandas.DataFrame
         The columns `object`, `location`, `se` and `extreme`. An extreme object always won or always
-        lost, so its location is no estimate.
+        lost, so its location is no estimate. A fit with Firth's penalty has none.
     covariance : pandas.DataFrame or None
         The covariance of the estimated objects, labelled by object.
     df : float
@@ -47,6 +49,10 @@ class BtlFit:
         The structure under which the thresholds were fitted.
     loglik : float
         The log likelihood at the estimates.
+    firth : bool
+        Whether the likelihood had Firth's penalty, which `loglik` leaves out.
+    side_bias, side_bias_se : float
+        The advantage of being shown first, in logits, and its standard error. NaN if not fitted.
     n_comparisons : int
         The number of comparisons that were used.
     left_out : dict
@@ -78,6 +84,9 @@ class BtlFit:
     thresholds: pd.DataFrame | None
     threshold_structure: str
     loglik: float
+    firth: bool
+    side_bias: float
+    side_bias_se: float
     n_comparisons: int
     left_out: dict[str, int]
     anchors: dict[str, float]
@@ -106,10 +115,13 @@ class BtlFit:
         return [note.text for note in self.messages]
 
     def __repr__(self) -> str:
-        judges = f" by {self.n_judges:,} judges" if self.clustered else ""
+        judges = (
+            f" by {counted_clusters(self.n_judges, self.problem.cluster)}" if self.n_judges else ""
+        )
+        firth = ", Firth's penalty" * self.firth
         withheld = ", SEs withheld" if math.isnan(self.df) else ""
         sizes = f"{len(self.objects):,} objects, {self.n_comparisons:,} comparisons"
-        return f"<BtlFit: {sizes}{judges}{withheld}; {self.stamp.contract}>"
+        return f"<BtlFit: {sizes}{judges}{firth}{withheld}; {self.stamp.contract}>"
 
 
 def btl(
@@ -124,6 +136,7 @@ def btl(
 ) -> BtlFit:
     """Fit the Bradley–Terry–Luce model to binary or graded comparisons, by maximum likelihood.
 
+    Under the default contract, separated data gets Firth's penalty and ordered rows a side bias.
     An argument that is given amends the contract. One that is left out takes the contract's value.
 
     Parameters
@@ -145,6 +158,7 @@ def btl(
         is used.
     **reading
         Keywords for `read_judgements`, such as `columns`, `outcomes`, `where` and `exclude_judges`.
+        `ordered` says whether the columns give the order of presentation.
 
     Returns
     -------
@@ -166,11 +180,21 @@ def btl(
     column, setting = clustering("none" if cluster is None else cluster)
     overrides = given("equating.fit", cluster=setting, ties=ties, thresholds=thresholds)
     amended = load_contract(contract, overrides)
-    # The model has no order effect, so rows that were sorted by outcome do no harm.
-    reading.setdefault("ordered", None if isinstance(rows, Evidence) else False)
     reading["columns"] = {**(reading.get("columns") or {}), **column}
-    evidence = read_judgements(rows, **reading)
-    return calibrate(evidence, {} if anchors is None else read_anchors(anchors), amended)
+    evidence = _read(rows, reading, _reads_order(amended))
+    fixed = {} if anchors is None else read_anchors(anchors)
+    order: Order = "stated" if reading.get("ordered") else "unknown"
+    return calibrate(evidence, fixed, amended, column.get("judge", ""), order)
+
+
+def _read(rows: Source | Evidence, reading: dict[str, Any], with_order: bool) -> Evidence:
+    if isinstance(rows, Evidence) or reading.get("ordered") is not None:
+        return read_judgements(rows, **reading)
+    if with_order:
+        # Columns that were sorted by outcome hold no order. Any other fault is met again below.
+        with suppress(InputError):
+            return read_judgements(rows, **reading)
+    return read_judgements(rows, **reading | {"ordered": False})
 
 
 def clustering(cluster: str | None) -> tuple[dict[str, str], str | None]:
@@ -180,10 +204,18 @@ def clustering(cluster: str | None) -> tuple[dict[str, str], str | None]:
     return {"judge": str(cluster)}, "auto"
 
 
-def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract) -> BtlFit:
-    """Dispatch to the contract's calibrator."""
+def calibrate(
+    evidence: Evidence,
+    anchors: dict[str, float],
+    contract: Contract,
+    cluster: str = "",
+    order: Order = "unknown",
+) -> BtlFit:
+    """Dispatch to the contract's calibrator. With `order` unknown, each row says if it has one."""
     plugin, settings = plugin_for(contract, "equating.fit")
-    problem = _problem(evidence, anchors)
+    ordered = (evidence.rows["ordered"] | (order != "unknown")) & _reads_order(contract)
+    problem = _problem(evidence, ordered, anchors)
+    problem = evolve(problem, cluster=cluster, order_stated=order == "stated")
     found: Calibration = dispatch(plugin, "fit", problem, settings)
     names = pd.Index(problem.objects, dtype=object, name="object")
     objects = pd.DataFrame(
@@ -195,6 +227,9 @@ def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract)
     thresholds = pd.DataFrame({"tau": found.thresholds, "se": found.threshold_se})
     skipped = int(evidence.rows["count"].sum()) - problem.rows.total
     digests = {"evidence": digest_evidence(evidence), "anchors": digest(anchors)}
+    if (shown := problem.rows[problem.rows.ordered]).total:
+        columns = shown.a, shown.b, shown.score, shown.count, shown.judge
+        digests["order"] = digest([digest_arrays(*columns), problem.order_stated])
     return BtlFit(
         objects=objects[found.estimated | found.extreme].reset_index(drop=True),
         covariance=covariance,
@@ -203,6 +238,9 @@ def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract)
         thresholds=thresholds if problem.m > 1 else None,
         threshold_structure=found.threshold_structure,
         loglik=found.loglik,
+        firth=found.firth,
+        side_bias=found.side_bias,
+        side_bias_se=found.side_bias_se,
         n_comparisons=problem.rows.total - sum(found.left_out.values()),
         left_out={why: n for why, n in ({"skipped": skipped} | found.left_out).items() if n},
         anchors=anchors,
@@ -217,12 +255,19 @@ def calibrate(evidence: Evidence, anchors: dict[str, float], contract: Contract)
     )
 
 
-def _problem(evidence: Evidence, anchors: dict[str, float]) -> CalibrationProblem:
+def _reads_order(contract: Contract) -> bool:
+    return bool(getattr(plugin_for(contract, "equating.fit")[1], "side_bias", False))
+
+
+def _problem(
+    evidence: Evidence, ordered: "pd.Series[bool]", anchors: dict[str, float]
+) -> CalibrationProblem:
     ids = evidence.items["item_id"]
     if repeated := list(ids[ids.duplicated()].unique()):
         mend = "Give each object an ID of its own, or take one set with --first-where."
         raise InputError(f"More than one set has the ID {some(repeated)}.", mend)
-    rows = _soft_as_shares(evidence.rows[evidence.rows["outcome"] != "skipped"])
+    rows = evidence.rows.assign(ordered=ordered)
+    rows = _soft_as_shares(rows[rows["outcome"] != "skipped"])
     graded = rows["outcome"] == "graded"
     if graded.any() and not graded.all():
         raise InputError("Graded responses are mixed with wins.", "Fit each kind apart.")
@@ -233,11 +278,14 @@ def _problem(evidence: Evidence, anchors: dict[str, float]) -> CalibrationProble
     judge, judges = pd.factorize(rows["judge"].to_numpy(), sort=True)
     a, b = codes.reshape(2, -1)
     score, count = rows["y_A"].to_numpy(), rows["count"].to_numpy(float)
+    shown = rows["ordered"].to_numpy(bool)
     return CalibrationProblem(
         objects=tuple(objects),
         judges=tuple(judges),
         # Sorted, so that the order of a file cannot reach the last bit of a sum.
-        rows=ScoredRows(a, b, score, count, judge)[np.lexsort((count, judge, score, b, a))],
+        rows=ScoredRows(a, b, score, count, judge, shown)[
+            np.lexsort((shown, count, judge, score, b, a))
+        ],
         m=int(score.max(initial=1)),
         anchors=np.array([anchors.get(name, np.nan) for name in objects], float),
     )

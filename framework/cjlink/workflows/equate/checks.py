@@ -45,7 +45,7 @@ def _check_side(evidence: Evidence, side: SideSummary, numbered: int) -> SideChe
     a, b = (location.index.get_indexer(pd.Index(rows[f"{x}_item"])) for x in "AB")
     known = (a >= 0) & (b >= 0) & rows["outcome"].isin(["win", "soft"]).to_numpy()
     rows, a, b, theta = rows[known], a[known], b[known], location.to_numpy(float)
-    p = logistic(theta[a] - theta[b])
+    p = logistic(theta[a] - theta[b] + np.nan_to_num(side.side_bias))
     weight = rows["count"].to_numpy() * p * (1 - p)
     information = sum_by(a, weight, len(theta)) + sum_by(b, weight, len(theta))
     reliability = math.nan

@@ -20,6 +20,7 @@ def equating_json(result: Equating) -> dict[str, Any]:
         "remarks": result.messages,
         "equated": result.equated.table,
         "equated_df": result.equated.df,
+        "agreement": result.agreement,
         **named_fields(result, "n_common n_inference inferential independent notes sides"),
         "provenance": result.stamp,
     }

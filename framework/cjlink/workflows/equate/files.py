@@ -10,13 +10,14 @@ from cjlink.errors import InputError
 from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, read_table
 from cjlink.evidence.account import other_encoding
 from cjlink.evidence.judgements import read_apart
-from cjlink.evidence.layouts import by_position
+from cjlink.evidence.layouts import by_position, is_winner_first, shows_no_order
 from cjlink.evidence.options import ReadingOptions, parse_side_where
 from cjlink.evidence.row_forms import without_folders
-from cjlink.model.evidence import ReadingRecord
+from cjlink.evidence.rows import with_roles
+from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, SIDES, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
-from cjlink.workflows.equate.inputs import SideInput
+from cjlink.workflows.equate.inputs import Order, SideInput
 from cjlink.workflows.equate.record import load_equating
 
 
@@ -27,6 +28,9 @@ class SideOptions:
     judgements: ReadingOptions
     where: tuple[str | None, str | None]
     """Each side's own conditions, with commas between."""
+    clusters: tuple[str, str]
+    """The heading that stands for each side's judges, "none", or "" for the usual one."""
+    ordered: bool | None
     encoding: str | None
     anchors: Path | None
     bank: dict[str, Any]
@@ -35,18 +39,22 @@ class SideOptions:
 
 def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, SideInput]:
     """Each is a judgement file, a bank file, or a stored equating, whose bank is meant."""
-    tables = {at: _table(path, how) for at, path in enumerate(paths) if not path.is_dir()}
-    banks = [at for at, table in tables.items() if _is_bank(table, how)]
+    options = [_clustered_by(heading, how.judgements) for heading in how.clusters]
+    tables = {
+        at: _table(path, options[at], how.encoding)
+        for at, path in enumerate(paths)
+        if not path.is_dir()
+    }
+    banks = [at for at, table in tables.items() if _is_bank(table, options[at])]
     judged = [at for at in tables if at not in banks]
-    _refuse_idle_options(how, bool(banks), bool(judged))
+    _refuse_idle_options(how, bool(banks), judged)
     wheres = [
         parse_side_where(text or "", f"--{side}-where")
         for side, text in zip(SIDES, how.where, strict=True)
     ]
     parts = {at: table.where(wheres[at]) if wheres[at] else table for at, table in tables.items()}
-    evidence = dict(
-        zip(judged, read_apart([parts[at] for at in judged], how.judgements), strict=True)
-    )
+    read = _read([parts[at] for at in judged], [options[at] for at in judged])
+    evidence = dict(zip(judged, read, strict=True))
     sides = []
     for at, (path, where) in enumerate(zip(paths, wheres, strict=True)):
         name = path.resolve().name
@@ -63,7 +71,9 @@ def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, S
         if found := evidence.get(at):
             reading = _both_choices(own, found.reading)
             found = evolve(found, rows=without_folders(found.rows), reading=reading)
-            sides.append(evolve(side, evidence=found))
+            cluster = "" if how.clusters[at] == "none" else how.clusters[at]
+            order = _order(part, options[at], how.ordered)
+            sides.append(evolve(side, evidence=found, cluster=cluster, order=order))
         else:
             bank = read_bank(part, encoding=how.encoding, **(how.bank if at == banks[-1] else {}))
             extreme = ReadingRecord(left_out={"extreme": len(part) - len(bank.table)})
@@ -76,12 +86,36 @@ def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, S
     return evolve(first, anchors=anchors[0]), evolve(second, anchors=anchors[1])
 
 
-def _refuse_idle_options(how: SideOptions, any_bank: bool, any_judgements: bool) -> None:
+def _clustered_by(heading: str, options: ReadingOptions) -> ReadingOptions:
+    return evolve(options, columns={**options.columns, "judge": heading}) if heading else options
+
+
+def _read(tables: list[Table], options: list[ReadingOptions]) -> list[Evidence]:
+    if options and options[0] == options[-1]:
+        return read_apart(tables, options[0])
+    return [read_apart([table], own)[0] for table, own in zip(tables, options, strict=True)]
+
+
+def _order(table: Table, options: ReadingOptions, stated: bool | None) -> Order:
+    """What is stated holds for each side whose layout can give an order."""
+    pairs, roles = with_roles(table, options)
+    if stated is False or is_winner_first(roles) or pairs is not table:
+        return "unknown"
+    if stated:
+        return "stated"
+    return "unknown" if "wins_a" in roles or shows_no_order(table, roles) else "layout"
+
+
+def _refuse_idle_options(how: SideOptions, any_bank: bool, judged: list[int]) -> None:
+    for at, side in enumerate(SIDES):
+        if at not in judged and how.clusters[at] not in ("", how.clusters[1 - at]):
+            cause = f"--{side}-cluster reads judgements, and the {side} side is a bank."
+            raise InputError(cause, "Leave it out.")
     if not any_bank and any(value is not None for value in how.bank.values()):
         cause = "--covariance, --df and --m describe a bank file, and neither side is one."
         raise InputError(cause, "Leave them out.")
     options = how.judgements
-    if not any_judgements and (options.outcomes or options.where or options.exclude_judges):
+    if not judged and (options.outcomes or options.where or options.exclude_judges):
         cause = "--outcomes, --where and --exclude-judge read judgements, and neither side has any."
         raise InputError(cause, "Leave them out. --first-where and --second-where suit a bank.")
 
@@ -112,20 +146,20 @@ def _both_choices(own: ReadingRecord, then: ReadingRecord) -> ReadingRecord:
     )
 
 
-def _table(path: Path, how: SideOptions) -> Table:
-    columns = how.judgements.columns
+def _table(path: Path, options: ReadingOptions, encoding: str | None) -> Table:
+    columns = options.columns
     expect, header = (
         (*JUDGEMENT_HEADINGS, *BANK_HEADINGS, *columns.values()),
         not by_position(columns),
     )
-    table = read_table(path, expect=expect, header=header, encoding=how.encoding)
+    table = read_table(path, expect=expect, header=header, encoding=encoding)
     # A bank has a header, even beside judgements that have none.
     if not header and "location" in map(str.casefold, table.cells[0]):
-        return read_table(path, expect=expect, encoding=how.encoding)
+        return read_table(path, expect=expect, encoding=encoding)
     return table
 
 
-def _is_bank(table: Table, how: SideOptions) -> bool:
-    headings = [name for name in how.judgements.columns.values() if name != "none"]
+def _is_bank(table: Table, options: ReadingOptions) -> bool:
+    headings = [name for name in options.columns.values() if name != "none"]
     named = bool(headings) and all(table.find(name) is not None for name in headings)
     return table.find(*LOCATION_HEADINGS) is not None and not (named or is_judgement_table(table))

@@ -17,7 +17,7 @@ from cjlink.workflows.reading import further_faults
 
 _NUMBERS = "shift shift_se shift_df shift_lower shift_upper scale scale_se alpha confidence"
 _LABELS = "shift_method shift_setting p_adjust resampling independent n_common"
-_SIDE = "name kind m n_judges n_comparisons left_out unselected_rows"
+_SIDE = "name kind m n_judges n_comparisons left_out unselected_rows cluster firth"
 _STAMP = "contract plugin digests seed"
 
 
@@ -40,6 +40,8 @@ def equating_findings(result: Equating) -> Findings:
     for name, side in zip(SIDES, result.sides, strict=True):
         labels |= {f"{name} side's {k}": v for k, v in named_fields(side, _SIDE).items()}
         labels[f"{name} side's stamp"] = side.stamp and named_fields(side.stamp, _STAMP)
+        bias = named_fields(side, "side_bias side_bias_se")
+        numbers |= {f"{key} of the {name} side": x for key, x in bias.items()}
         tables[f"The {name} side's "] = side.objects
     findings = {
         "The": Finding.exact(labels),

@@ -1,9 +1,14 @@
 """All that the command's equating is made from."""
 
+from typing import Literal, TypeAlias
+
 from attrs import field, frozen
 
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.equate.bank import Bank
+
+Order: TypeAlias = Literal["unknown", "layout", "stated"]
+"""On whose word a side's columns give the order of presentation."""
 
 
 @frozen(eq=False)
@@ -16,6 +21,10 @@ class SideInput:
     anchors: dict[str, float] = field(factory=dict)
     unselected_rows: int = 0
     bank_reading: ReadingRecord = field(factory=ReadingRecord)
+    cluster: str = ""
+    """The heading of the column that was asked to stand for the judges."""
+    order: Order = "unknown"
+    """It stands apart from the evidence, whose digest is the same under every contract."""
 
     @property
     def reading(self) -> ReadingRecord:

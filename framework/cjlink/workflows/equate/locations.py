@@ -49,6 +49,10 @@ def prepared(fit: BtlFit | Bank, name: str, shifted: bool = True) -> Prepared:
         stamp=fit.stamp,
         reading=fit.reading,
         soft_judgements=soft_judgements(fit.rows),
+        cluster=fit.problem.cluster,
+        firth=fit.firth,
+        side_bias=fit.side_bias,
+        side_bias_se=fit.side_bias_se,
     )
     identity = digest([fit.stamp.digests, fit.contract.content["equating"]["fit"]])
     return Prepared(fit, side, summary, identity, frozenset({fit.source}))

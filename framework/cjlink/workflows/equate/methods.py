@@ -3,6 +3,8 @@
 import math
 
 from cjlink.errors import listed
+from cjlink.kernel.sections import Section
+from cjlink.model.calibrator import counted_clusters
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.equate.anchors import SIDES
@@ -14,6 +16,16 @@ _BRAMLEY = Credit(
     "Patrick, & P. Tymms (Eds.), Techniques for monitoring the comparability of examination "
     "standards (pp. 246–294). Qualifications and Curriculum Authority."
 )
+_RASCH = Credit("McGrane, J. rasch [R package], functions btl and btl_equate.")
+_FIRTH = (
+    Credit(
+        "Firth, D. (1993). Bias reduction of maximum likelihood estimates. Biometrika, 80, 27–38."
+    ),
+    Credit(
+        "Kosmidis, I., & Firth, D. (2021). Jeffreys-prior penalty, finiteness and shrinkage in "
+        "binomial-response generalized linear models. Biometrika, 108, 71–82."
+    ),
+)
 _HOLM = Credit(
     "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
     "Journal of Statistics, 6, 65–70."
@@ -23,37 +35,54 @@ _ADJUSTMENTS = {
     "none": "not adjusted for multiple testing",
 }
 _RESAMPLING = {
-    "jackknife": "a one-step jackknife that deleted each judge in turn",
-    "bootstrap": "a bootstrap over judges",
+    "jackknife": "a one-step jackknife that deleted each cluster in turn",
+    "bootstrap": "a bootstrap over the clusters",
 }
 
 
 def equating_methods(result: Equating) -> Methods:
     sections = result.contract.terms(EquatingTerms).equating
     yield from map(_calibration, SIDES, result.sides)
-    for plugin, m in dict.fromkeys((x.stamp.plugin, x.m) for x in result.sides if x.stamp):
-        if plugin == sections.fit["plugin"]:
-            yield from described(sections.fit, "calibrator", m=m)
+    yield from _fits(result, sections.fit)
     for title, side in zip(SIDES, result.inputs.sides, strict=True) if result.inputs else ():
         if side.anchors:
             yield f"The {title} fit held {counted(len(side.anchors), 'anchor')} fixed."
     yield (
         f"The two were equated through {counted(result.n_common, 'common object')} "
-        f"(Bramley, 2007), by {result.stamp.plugin}."
+        f"(Bramley, 2007), by {result.stamp.plugin}, following btl_equate in McGrane's R "
+        "package rasch."
     )
-    yield _BRAMLEY
+    yield from (_BRAMLEY, _RASCH)
     yield from described(sections.method, "equater", comparison=result)
     yield from _inference(result)
+    if result.agreement:
+        yield "Agreement was Pearson's correlation of the locations, with Fisher's z interval."
     if result.purification:
         dropped = listed([step.object for step in result.purification])
         yield f"The worst drifter was repeatedly taken out of the link, which removed {dropped}."
+
+
+def _fits(result: Equating, section: Section) -> Methods:
+    """One account of the method or, where the sides' fits differ, one for each."""
+    fits = {
+        title: {"m": side.m, "firth": side.firth, "side_bias": not math.isnan(side.side_bias)}
+        for title, side in zip(SIDES, result.sides, strict=True)
+        if side.stamp and side.stamp.plugin == section["plugin"]
+    }
+    alike = fits.get("first") == fits.get("second")
+    for title, facts in list(fits.items())[alike:]:
+        if len(fits) > 1 and not alike:
+            yield f"{title.capitalize()} side:"
+        yield from described(section, "calibrator", **facts)
+        if facts["firth"]:
+            yield from _FIRTH
 
 
 def _calibration(title: str, side: SideSummary) -> str:
     objects = counted(len(side.objects), "object")
     if side.stamp is None or side.n_comparisons is None:
         return f"The {title} calibration was a bank of {objects}, fitted beforehand."
-    judges = f" by {counted(side.n_judges, 'judge')}" if side.n_judges else ""
+    judges = f" by {counted_clusters(side.n_judges, side.cluster)}" if side.n_judges else ""
     comparisons = counted(side.n_comparisons, "comparison")
     left_out = "; ".join(f"{why}: {count:,}" for why, count in side.left_out.items())
     how = f"with {side.stamp.plugin}" + (f", leaving out the rest ({left_out})" if left_out else "")
@@ -66,12 +95,15 @@ def _inference(result: Equating) -> Methods:
         withheld = math.isnan(result.shift_se)
         yield "Drift was not tested" + ", and the shift has no standard error" * withheld + "."
         return
+    for title, side in zip(SIDES, result.sides, strict=True):
+        if side.n_judges:
+            yield f"The {title} side's errors were clustered by {side.cluster or 'judge'}."
+        elif side.kind == "fit":
+            yield f"The {title} side's comparisons were taken as independent."
     if resampling and not resampling.withheld:
         shared = resampling.shared_judges
-        together = f", the {counted(shared, 'shared judge')} on both sides together" * bool(shared)
+        together = f", the {shared:,} of the same name on both sides together" * bool(shared)
         yield f"Standard errors came from {_RESAMPLING[resampling.method]}{together}."
-    elif any(side.n_judges for side in result.sides):
-        yield "Standard errors were clustered by judge where judges were named."
     if result.independent:
         yield "The two calibrations were taken to be independent."
     adjusted = _ADJUSTMENTS.get(result.p_adjust, f"adjusted by the {result.p_adjust} method")

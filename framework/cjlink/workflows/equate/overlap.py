@@ -2,22 +2,22 @@
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from cjlink.evidence.identity import DERIVED
 from cjlink.model import CalibrationProblem
 from cjlink.workflows.equate.calibration import BtlFit
+from cjlink.workflows.equate.terms import OverlapRules
 
-FEWEST_UPSETS, REPEATED_SHARE = 30, 0.9
-"""Independent judges repeat an upset at most half the time: 27 of 30 has a chance of 4 in 10⁶."""
 _CONTENT = ["judge", "A_item", "B_item", "y_A"]
 
 
-def overlap(first: BtlFit, second: BtlFit) -> str:
+def overlap(first: BtlFit, second: BtlFit, rules: OverlapRules) -> str:
     """What shows that the sides share judgements, or "" if nothing does."""
     if same := _same_observations(first.rows, second.rows):
         return f"{same:,} of their observation IDs name the same judgement on both"
     upsets, repeated = _repeated_upsets(first, second)
-    if upsets >= FEWEST_UPSETS and repeated >= REPEATED_SHARE * upsets:
+    if upsets >= rules.min_upsets and repeated >= rules.repeated_share * upsets:
         return (
             f"of {upsets:,} upsets on the first side, in comparisons that the second also holds, "
             f"the second repeats {repeated:,}"
@@ -46,10 +46,19 @@ def _repeated_upsets(first: BtlFit, second: BtlFit) -> tuple[int, int]:
     ranked = first.objects.dropna(subset="location").sort_values("location")["object"]
     named = ("",) not in (first.problem.judges, second.problem.judges)
     judges = first.problem.judges if named else None
-    one, other = (_lone_margins(fit.problem, list(ranked), judges) for fit in (first, second))
+    one, other = (_lone_margins(_unswayed(fit), list(ranked), judges) for fit in (first, second))
     upsets = one[one < 0]
     again = other.reindex(upsets.index)
     return int(again.notna().sum()), int((again == upsets).sum())
+
+
+def _unswayed(fit: BtlFit) -> CalibrationProblem:
+    """Rows in which a side bias makes the lower object the favourite hold no upset to repeat."""
+    rows = fit.problem.rows
+    location = fit.objects.set_index("object")["location"].reindex(fit.problem.objects).to_numpy()
+    gap = location[rows.a] - location[rows.b]
+    swayed = rows.ordered & (gap * (gap + fit.side_bias) < 0)
+    return evolve(fit.problem, rows=rows[~swayed])
 
 
 def _lone_margins(

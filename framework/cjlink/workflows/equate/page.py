@@ -20,6 +20,7 @@ from cjlink.report.provenance import stamped_report
 from cjlink.report.text import number
 from cjlink.workflows.checks.page import judge_parts
 from cjlink.workflows.checks.summary import judge_notes
+from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.checks import SideChecks, check_sides
 from cjlink.workflows.equate.findings import equating_steps
 from cjlink.workflows.equate.methods import equating_methods
@@ -40,7 +41,7 @@ def equating_report(result: Equating) -> Report:
     result = _without_judges_in_names(result)
     parts = after_heading(equating_blocks(result), *_plots(result))
     for side, checks in check_sides(result).items():
-        parts += _check_parts(side, checks)
+        parts += _check_parts(side, checks, result.sides[SIDES.index(side)].cluster)
     steps = equating_steps(result)
     title = f"Equating {result.sides[1].name} to {result.sides[0].name}"
     closing = result.contract, steps, result.stamp.digests, equating_methods(result)
@@ -128,7 +129,7 @@ def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
     return figure
 
 
-def _check_parts(title: str, checks: SideChecks) -> Iterator[Part]:
+def _check_parts(title: str, checks: SideChecks, cluster: str) -> Iterator[Part]:
     yield Heading(f"Checks on the {title} side")
     if not math.isnan(reliability := checks.separation_reliability):
         yield Paragraph(f"Scale separation reliability: {number(reliability, 2)}.")
@@ -139,5 +140,7 @@ def _check_parts(title: str, checks: SideChecks) -> Iterator[Part]:
         )
     if checks.extremes:
         yield Paragraph(f"Always won or always lost: {some(checks.extremes, 30)}.")
+    if cluster:
+        yield Paragraph(f"In these checks, each value of {cluster!r} stands as a judge.", "aside")
     yield from judge_notes(checks.judges)
     yield from judge_parts(checks.judges, f"{title}_")

@@ -45,7 +45,7 @@ def refuse_replacing(stored: Stored, result: Equating) -> None:
 
 
 record(Bank, "table covariance df m conditional sources reference_item")
-record(SideInput, "name evidence bank anchors unselected_rows bank_reading")
+record(SideInput, "name evidence bank anchors unselected_rows bank_reading cluster order")
 record(Inputs, "sides pairs independent seed")
 record(UnitCheck, "spread_1 spread_2 ratio lower upper differs any_dependence")
 record(Resampling, "method judges shared_judges resamples failed withheld")
@@ -54,7 +54,7 @@ record(Note, "code text warning")
 record(
     SideSummary,
     """name kind objects m n_judges n_comparisons left_out unselected_rows stamp reading
-    soft_judgements""",
+    soft_judgements cluster firth side_bias side_bias_se""",
 )
 record(
     Equating,

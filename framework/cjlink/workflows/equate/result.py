@@ -9,6 +9,7 @@ from cjlink.kernel.contract import Contract
 from cjlink.model import Comparison
 from cjlink.model.evidence import ReadingRecord
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.equate.agreement import Agreement, agreement
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.inputs import Inputs
 from cjlink.workflows.interface import Result
@@ -31,6 +32,11 @@ class SideSummary:
     stamp: Stamp | None = None
     reading: ReadingRecord = field(factory=ReadingRecord)
     soft_judgements: int = 0
+    cluster: str = ""
+    """The heading of the column that `n_judges` counts, if one was asked for."""
+    firth: bool = False
+    side_bias: float = math.nan
+    side_bias_se: float = math.nan
 
 
 @frozen(eq=False, kw_only=True, repr=False)
@@ -106,6 +112,11 @@ class Equating(Comparison, Result):
     def drifting(self) -> list[str]:
         """The IDs of the objects that drift, as the first side names them."""
         return list(self.table["object"][self.table["drifting"].fillna(False)])
+
+    @property
+    def agreement(self) -> Agreement | None:
+        """The correlation of the common objects' locations, or None if it has no interval."""
+        return agreement(self.table, self.confidence)
 
     @property
     def notes(self) -> list[str]:

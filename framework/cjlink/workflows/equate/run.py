@@ -27,6 +27,7 @@ from cjlink.workflows.equate.inputs import Inputs, SideInput
 from cjlink.workflows.equate.locations import Prepared, prepared, reference_note
 from cjlink.workflows.equate.overlap import overlap
 from cjlink.workflows.equate.result import Equating
+from cjlink.workflows.equate.terms import EquatingTerms
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.interface import Extent, Request
 from cjlink.workflows.reanalysis import refuse_estimators
@@ -154,7 +155,7 @@ def compare(
     first, second = (prepared(*each, shifted) for each in zip(given_sides, names, strict=True))
     _refuse_other_scales(*given_sides)
     common = _common(first.side, second.side, pairs)
-    settled, dependence = _independence(first, second, independent)
+    settled, dependence = _independence(first, second, independent, contract)
     problem = EquatingProblem(
         sides=(first.side, second.side),
         common=(common[0], common[1]),
@@ -172,6 +173,12 @@ def compare(
             notes += [evolve(note, text=f"{name} side: {note.text}") for note in side.messages]
         elif shifted and side.reference_item is not None:
             notes.append(Note("reference_item", f"{name} side: {reference_note(side)}", True))
+    if {side.firth for side in given_sides if isinstance(side, BtlFit)} == {True, False}:
+        text = (
+            "Only one side has Firth's penalty, which narrows a sparse side's spread. To fit both "
+            "alike, use --set equating.fit.firth=true."
+        )
+        notes.append(Note("firth_on_one_side", text))
     found = evolve(found, messages=(*notes, *found.messages))
     equated = Bank(
         pd.DataFrame({"object": list(moved.objects), "location": moved.location, "se": moved.se}),
@@ -220,7 +227,7 @@ def _common(first: Side, second: Side, pairs: dict[str, str]) -> np.ndarray:
 
 
 def _independence(
-    first: Prepared, second: Prepared, stated: bool | None
+    first: Prepared, second: Prepared, stated: bool | None, contract: Contract
 ) -> tuple[bool | None, tuple[Note, ...]]:
     if stated is False:
         return False, ()
@@ -231,7 +238,8 @@ def _independence(
         )
         return False, (Note("shared_source", text, warning=True),)
     if isinstance(first.given, BtlFit) and isinstance(second.given, BtlFit):
-        if sign := overlap(first.given, second.given):
+        rules = contract.terms(EquatingTerms).equating.overlap
+        if sign := overlap(first.given, second.given, rules):
             text = f"The two sides share judgements, so they are treated as dependent: {sign}."
             return False, (Note("shared_judgements", text, warning=True),)
     elif stated is None:
@@ -257,7 +265,7 @@ def _calibrated(side: SideInput, contract: Contract) -> BtlFit | Bank:
         return side.bank
     assert side.evidence is not None
     try:
-        return calibrate(side.evidence, side.anchors, contract)
+        return calibrate(side.evidence, side.anchors, contract, side.cluster, side.order)
     except InputError as error:
         raise InputError(error.cause, error.mend, error.file or side.name, error.row) from None
 

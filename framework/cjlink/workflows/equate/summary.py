@@ -7,8 +7,11 @@ from typing import Any
 import pandas as pd
 
 from cjlink.errors import some
+from cjlink.model.calibrator import counted_clusters
+from cjlink.model.evidence import CLUSTER
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number
+from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.result import Equating, SideSummary
 from cjlink.workflows.reading import reading_blocks, soft_text
 
@@ -26,11 +29,13 @@ def equating_blocks(result: Equating) -> list[Block]:
         Paragraph(f"{_shift(result)} {_drift(result)}", "answer"),
         *(Paragraph(note.text, "warning") for note in warnings),
         *(block for block in unit if block not in early),
+        _agreement(result),
         *_common_objects(result),
         *_purification(result),
         Heading("The two sides"),
         *_side_blocks("First", result.sides[0]),
         *_side_blocks("Second", result.sides[1]),
+        *_unused_clusters(result),
         Heading("Notes"),
         *(Paragraph(note.text) for note in result.messages if not note.warning),
         Paragraph(f"{result.stamp.plugin}, under the contract {result.stamp.contract}.", "aside"),
@@ -44,8 +49,8 @@ def _shift(result: Equating) -> str:
     error = f"SE {number(result.shift_se)}, {level} interval "
     error += interval(result.shift_lower, result.shift_upper, 3)
     if not result.shift_se > 0:
-        error = "SE withheld" if math.isnan(result.shift_se) else "exact"
-    shift = f"{number(result.shift, sign=True)} ({error})"
+        error = "SE withheld, for the reason below" if math.isnan(result.shift_se) else "exact"
+    shift = f"{number(result.shift, sign=True)} logits ({error})"
     if result.shift_method != "linear":
         return f"Shift the second side by {shift} to put it on the first side's scale."
     scale_se = "withheld" if math.isnan(result.scale_se) else number(result.scale_se)
@@ -88,6 +93,16 @@ def _unit(result: Equating) -> Iterator[Paragraph]:
         )
 
 
+def _agreement(result: Equating) -> Paragraph:
+    if (found := result.agreement) is None:
+        return Paragraph("Agreement is not given: it needs four common objects, with some spread.")
+    return Paragraph(
+        f"Agreement: the common objects' locations correlate {number(found.correlation, 2)} "
+        f"({100 * result.confidence:g}% interval {interval(found.lower, found.upper)}) between "
+        "the sides. Measurement error lowers that."
+    )
+
+
 def by_disagreement(table: pd.DataFrame) -> pd.DataFrame:
     """The common objects, from those that agree least."""
     return table.assign(size=-table["shifted_difference"].abs()).sort_values(["p", "size"])
@@ -102,9 +117,34 @@ def _common_objects(result: Equating) -> Iterator[Block]:
     if len(table) < result.n_common:
         shown = f"These {MOST_ROWS} of {result.n_common:,} agree least; --out and --json give all."
         yield Paragraph(shown, "aside")
+    yield Paragraph(" ".join(["Locations and SEs are in logits.", *_missing_ses(result)]), "aside")
     if result.inferential:
         rule = f"An object drifts if p, adjusted by {result.p_adjust}, is under {result.alpha:g}."
         yield Paragraph(rule, "aside")
+
+
+def _missing_ses(result: Equating) -> Iterator[str]:
+    resampled = result.resampling and not result.resampling.withheld
+    for title, side, column in zip(SIDES, result.sides, ("se_1", "se_2"), strict=True):
+        if not result.table[column].isna().any():
+            continue
+        why = "its fit's covariance is withheld, as the notes explain"
+        if side.kind == "bank":
+            why = "the bank gives none that can be used"
+        elif resampled and side.n_judges:
+            why = f"the object hangs on {counted_clusters(1, side.cluster)}"
+        yield f"Where the {title} side has no SE, {why}."
+
+
+def _unused_clusters(result: Equating) -> Iterator[Paragraph]:
+    sides = zip(SIDES, result.inputs.sides, result.sides, strict=True) if result.inputs else ()
+    for title, given, side in sides:
+        columns = [] if given.evidence is None or side.n_judges else list(given.evidence.rows)
+        for name in (x.removeprefix(CLUSTER) for x in columns if x.startswith(CLUSTER)):
+            yield Paragraph(
+                f"The {title} side's errors hold for its own values of {name!r}. To generalise to "
+                f"others, name that column with --{title}-cluster."
+            )
 
 
 def _row(row: dict[Any, Any]) -> list[str]:
@@ -137,6 +177,14 @@ def _purification(result: Equating) -> Iterator[Block]:
 
 def _side_blocks(title: str, side: SideSummary) -> Iterator[Paragraph]:
     yield Paragraph(_side(title, side))
+    if not math.isnan(side.side_bias):
+        se = f"SE {number(side.side_bias_se)}"
+        if math.isnan(side.side_bias_se):
+            se = f"no SE, with only {counted_clusters(side.n_judges or 0, side.cluster)}"
+        yield Paragraph(
+            f"Side bias: being shown first is worth {number(side.side_bias, sign=True)} logits "
+            f"({se}). The locations allow for that."
+        )
     if side.soft_judgements:
         yield Paragraph(soft_text(side.soft_judgements))
     yield from reading_blocks(side.reading, "Its input")
@@ -149,7 +197,7 @@ def _side(title: str, side: SideSummary) -> str:
         text += f"a bank of {objects}."
     else:
         read = counted(side.n_comparisons + sum(side.left_out.values()), "judgement")
-        judges = f", from {counted(side.n_judges, 'judge')}" if side.n_judges else ""
+        judges = f", from {counted_clusters(side.n_judges, side.cluster)}" if side.n_judges else ""
         reasons = ", ".join(f"{count:,} {why}" for why, count in side.left_out.items())
         text += f"{objects} and {read}. Used: {side.n_comparisons:,}{judges}."
         text += f" Left out: {reasons or 'none'}."

@@ -47,7 +47,7 @@ def floored(covariance: Floats, least: Floats, centred: bool) -> Floats:
     Residuals say nothing of the error of an object that had no surprising result.
     """
     shortfall = np.maximum(least - covariance.diagonal(), 0)
-    raised = covariance + np.diag(shortfall)
+    raised: Floats = covariance + np.diag(shortfall)
     if centred:
         # An object with no known error has NaN, and takes no part in the centring.
         known = np.isfinite(shortfall)

@@ -194,7 +194,8 @@ def _read(rows: Source | Evidence, reading: dict[str, Any], with_order: bool) ->
         # Columns that were sorted by outcome hold no order. Any other fault is met again below.
         with suppress(InputError):
             return read_judgements(rows, **reading)
-    return read_judgements(rows, **reading | {"ordered": False})
+    unordered: dict[str, Any] = reading | {"ordered": False}
+    return read_judgements(rows, **unordered)
 
 
 def clustering(cluster: str | None) -> tuple[dict[str, str], str | None]:

@@ -16,7 +16,10 @@ _BRAMLEY = Credit(
     "Patrick, & P. Tymms (Eds.), Techniques for monitoring the comparability of examination "
     "standards (pp. 246–294). Qualifications and Curriculum Authority."
 )
-_RASCH = Credit("McGrane, J. rasch [R package], functions btl and btl_equate.")
+_RASCH = Credit(
+    "McGrane, J. A. (2026). rasch: Models and diagnostics for Rasch measurement theory [R "
+    "package]. Comprehensive R Archive Network."
+)
 _FIRTH = (
     Credit(
         "Firth, D. (1993). Bias reduction of maximum likelihood estimates. Biometrika, 80, 27–38."
@@ -49,8 +52,8 @@ def equating_methods(result: Equating) -> Methods:
             yield f"The {title} fit held {counted(len(side.anchors), 'anchor')} fixed."
     yield (
         f"The two were equated through {counted(result.n_common, 'common object')} "
-        f"(Bramley, 2007), by {result.stamp.plugin}, following btl_equate in McGrane's R "
-        "package rasch."
+        f"(Bramley, 2007), by {result.stamp.plugin}, following btl_equate in the R package "
+        "rasch (McGrane, 2026)."
     )
     yield from (_BRAMLEY, _RASCH)
     yield from described(sections.method, "equater", comparison=result)

@@ -139,7 +139,9 @@ def _missing_ses(result: Equating) -> Iterator[str]:
 def _unused_clusters(result: Equating) -> Iterator[Paragraph]:
     sides = zip(SIDES, result.inputs.sides, result.sides, strict=True) if result.inputs else ()
     for title, given, side in sides:
-        columns = [] if given.evidence is None or side.n_judges else list(given.evidence.rows)
+        columns = (
+            [] if given.evidence is None or side.n_judges else list(given.evidence.rows.columns)
+        )
         for name in (x.removeprefix(CLUSTER) for x in columns if x.startswith(CLUSTER)):
             yield Paragraph(
                 f"The {title} side's errors hold for its own values of {name!r}. To generalise to "

@@ -1,14 +1,14 @@
-"""Coverage, false drift and power of the command's equating, with judges who differ.
+"""Coverage, false drift and power of the command's equating, in several designs.
 
-Each side has 30 objects, half of them common, and 900 rows. The truth is the fit to the outcomes
-expected of the whole population of judges, every pair counting alike. With `--judges 0` the rows
-name no judge, and are independent.
+Half of each side's objects are common. The truth is the fit to the outcomes expected of the whole
+population of judges, every pair counting alike.
 """
 
 import argparse
 
 import numpy as np
 import pandas as pd
+from attrs import frozen
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit
 
@@ -17,13 +17,63 @@ from cjlink.model import Workers
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import compare
 from cjlink.workflows.folders import load_contract
-from tests.workflows.equate.cases import judged, named
+from tests.workflows.equate.cases import named
 
-OBJECTS, ROWS, TASTE, DRIFTS = 30, 900, 0.5, (1.0, 1.5, 2.0, 3.0)
+DRIFTS = 1.0, 1.5, 2.0, 3.0
+
+
+@frozen
+class Judging:
+    """One side's random pairs. With no judges, the rows name none."""
+
+    judges: int = 12
+    rows: int = 900
+    side_bias: float = 0.0
+    first_by_quality: float = 0.0
+    """How strongly the better object tends to be shown first."""
+
+
+@frozen
+class Design:
+    first: Judging
+    second: Judging
+    objects: int = 30
+    spread: float = 1.0
+    taste: float = 0.0
+    """The SD of the amount by which each judge sees each object off."""
+
+
+DESIGNS = {
+    "panels": Design(Judging(), Judging(), taste=0.5),
+    "small-panels": Design(Judging(5), Judging(5), taste=0.5),
+    "panel-and-model": Design(Judging(), Judging(1, 2000), taste=0.5),
+    "busy-panel-and-model": Design(Judging(12, 3000), Judging(1, 3000), taste=0.5),
+    "opposite-leans": Design(Judging(1, 900, 0.8, 1), Judging(1, 900, -0.4, 1)),
+    "sparse": Design(Judging(0), Judging(0), objects=120),
+    "separated": Design(Judging(0, 300), Judging(0, 300), objects=60, spread=3),
+    "separated-panels": Design(Judging(12, 300), Judging(12, 300), 60, spread=3, taste=0.5),
+}
+
+
+def judged(random, truth, how, taste):
+    """A lone judge has no taste of its own, which would be drift. It draws one for each row."""
+    n, quality = len(truth), truth.to_numpy()
+    a = random.integers(n, size=how.rows)
+    b = (a + random.integers(1, n, size=how.rows)) % n
+    turned = random.logistic(how.first_by_quality * (quality[a] - quality[b])) < 0
+    a, b = np.where(turned, b, a), np.where(turned, a, b)
+    judge = np.arange(how.rows) % (how.judges or 1)
+    view = judge if how.judges > 1 else np.arange(how.rows)
+    seen = quality + taste * random.normal(size=(view.max() + 1, n))
+    won = random.logistic(seen[view, a] - seen[view, b] + how.side_bias) > 0
+    rows = pd.DataFrame({"a": truth.index[a], "b": truth.index[b], "y_A": won.astype(int)})
+    return rows.assign(judge=[f"j{at:02}" for at in judge]) if how.judges else rows
 
 
 def population_fit(truth, taste):
     """Written apart from the plugin: minorisation–maximisation on expected wins."""
+    if not taste:
+        return truth - truth.mean()
     nodes, weights = hermegauss(20)
     gaps = np.subtract.outer(truth.to_numpy(), truth.to_numpy())
     expected = expit(gaps[..., None] + taste * np.sqrt(2) * nodes) @ weights / weights.sum()
@@ -38,18 +88,24 @@ def equated(fits, contract):
     return compare(fits, {name: name for name in common}, True, contract, 0, workers=Workers())
 
 
-def one_run(random, judges, contract, drift, objects):
-    truth = named(random.normal(size=2 * objects - objects // 2))
-    sides, taste = (truth[:objects], truth[-objects:]), TASTE if judges else 0
-    rows = [judged(random, side, ROWS, judges, taste) for side in sides]
-    fits = tuple(btl(each, contract=contract) for each in rows)
+def one_run(random, design, contract, drift):
+    def fitted(side, how):
+        return btl(judged(random, side, how, design.taste), contract=contract)
+
+    objects = design.objects
+    truth = named(design.spread * random.normal(size=2 * objects - objects // 2))
+    sides = truth[:objects], truth[-objects:]
+    fits = fitted(sides[0], design.first), fitted(sides[1], design.second)
     result = equated(fits, contract)
+    if not result.inferential:
+        return {"inference given": False}
     first, second = (
-        population_fit(side[fit.objects["object"][~fit.objects["extreme"]]], taste)
+        population_fit(side[fit.objects["object"][~fit.objects["extreme"]]], design.taste)
         for side, fit in zip(sides, fits, strict=True)
     )
     found = {
-        "inference given": result.inferential,
+        "inference given": True,
+        "Firth on a side": any(fit.firth for fit in fits),
         "shift covered": result.shift_lower <= (first - second).mean() <= result.shift_upper,
         "any false drift": bool(result.drifting),
         "false unit warning": bool(result.unit and result.unit.differs),
@@ -57,30 +113,32 @@ def one_run(random, judges, contract, drift, objects):
     if drift:
         moved, name = sides[1].copy(), sides[1].index[0]
         moved[name] += drift * random.choice([-1, 1])
-        drifted = btl(judged(random, moved, ROWS, judges, taste), contract=contract)
-        found[f"drift of {drift} found"] = name in equated((fits[0], drifted), contract).drifting
+        drifted = equated((fits[0], fitted(moved, design.second)), contract)
+        found[f"drift of {drift} found"] = name in drifted.drifting
     return found
 
 
-def simulate(runs, judges=12, changes=(), power=True, seed=2026, objects=OBJECTS):
-    contract, outcomes = load_contract(None, changes), []
+def simulate(runs, design="panels", contract=None, changes=(), power=True, seed=2026):
+    """Each rate but the first is among the runs that gave inference."""
+    rules, outcomes = load_contract(contract, changes), []
     for run in range(runs):
         drift = DRIFTS[run % len(DRIFTS)] if power else 0
         try:
             random = np.random.default_rng([seed, run])
-            outcomes.append(one_run(random, judges, contract, drift, objects))
+            outcomes.append(one_run(random, DESIGNS[design], rules, drift))
         except InputError:
-            outcomes.append({"inference given": False, "shift covered": False})
+            outcomes.append({"inference given": False})
     return pd.DataFrame(outcomes).astype(float).agg(["mean", "count"]).T
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--judges", type=int, default=12)
-    parser.add_argument("--objects", type=int, default=OBJECTS)
+    parser.add_argument("designs", nargs="*", default=list(DESIGNS), help=", ".join(DESIGNS))
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--contract")
     parser.add_argument("--set", action="append", default=[])
-    parser.add_argument("--no-power", action="store_true")
+    parser.add_argument("--power", action="store_true")
     asked = parser.parse_args()
-    options = asked.runs, asked.judges, asked.set, not asked.no_power
-    print(simulate(*options, objects=asked.objects).round(3))
+    for design in asked.designs:
+        rates = simulate(asked.runs, design, asked.contract, asked.set, asked.power)
+        print(design, rates.round(3), sep="\n", flush=True)

@@ -12,7 +12,8 @@ from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import btl_equate
 from cjlink.workflows.folders import load_contract
 from cjlink_plugins.equating.adjacent_category import Point, threshold_basis
-from tests.workflows.equate.cases import judged, named, rows_of, wins
+from cjlink_plugins.equating.firth import Penalised
+from tests.workflows.equate.cases import PUBLISHED, judged, named, rows_of, wins
 
 RING = [("a", "b", 3), ("b", "a", 2), ("b", "c", 3), ("c", "b", 1), ("c", "a", 1)]
 
@@ -47,24 +48,28 @@ def test_a_large_fit_agrees_with_choix():
     a, b = (rows[side].str[1:].astype(int) for side in "ab")
     pairs = list(zip(a.where(rows["y_A"] == 1, b), b.where(rows["y_A"] == 1, a), strict=True))
     expected = choix.ilsr_pairwise(230, pairs, tol=1e-10)
-    np.testing.assert_allclose(locations(btl(rows)), expected, atol=1e-7)
+    np.testing.assert_allclose(locations(btl(rows, ordered=False)), expected, atol=1e-7)
 
 
 @pytest.mark.parametrize(("m", "structure"), [(1, "free"), (4, "free"), (5, "free"), (5, "pc")])
-def test_derivatives_by_finite_differences(m, structure):
+@pytest.mark.parametrize("biased", [False, True])
+def test_derivatives_by_finite_differences(m, structure, biased):
     random, basis = np.random.default_rng(m), threshold_basis(m, structure)
     a, count = np.sort(random.integers(5, size=40)), random.integers(1, 4, 40) * 1.0
-    rows = ScoredRows(a, (a + 1 + a % 3) % 5, random.integers(m + 1, size=40) * 1.0, count, 0 * a)
-    at = random.normal(size=5 + basis.shape[1])
-    point = Point(rows, basis, at)
-    slope = approx_fprime(at, lambda x: Point(rows, basis, x).loglik, 1e-7)
+    score, ordered = random.integers(m + 1, size=40) * 1.0, random.random(40) < 0.7
+    rows = ScoredRows(a, (a + 1 + a % 3) % 5, score, count, 0 * a, ordered)
+    at = random.normal(size=5 + basis.shape[1] + biased)
+    point = Point(rows, basis, at, biased)
+    slope = approx_fprime(at, lambda x: Point(rows, basis, x, biased).loglik, 1e-7)
     np.testing.assert_allclose(point.gradient(count), slope, atol=1e-3)
-    curvature = -approx_fprime(at, lambda x: Point(rows, basis, x).gradient(count), 1e-7)
+    curvature = -approx_fprime(at, lambda x: Point(rows, basis, x, biased).gradient(count), 1e-7)
     information = point.information(count)
     np.testing.assert_allclose(information.dense(np.ones(len(at), bool)), curvature, atol=1e-3)
     free = np.arange(len(at)) > 0
     iterated = information._iterated(at, free, 1e-12)
     np.testing.assert_allclose(iterated, information.solve(at, free, 1e-12), atol=1e-9)
+    slope = approx_fprime(at, lambda x: Penalised(point.moved(x - at), free).objective, 1e-7)
+    np.testing.assert_allclose(Penalised(point, free).gradient(count), slope, atol=1e-3)
 
 
 def test_pc_thresholds_are_linear_and_do_not_equate_with_free_ones():
@@ -115,7 +120,7 @@ def test_extremes_are_removed_in_rounds_and_accounted_for():
 )
 def test_refusals_name_their_cause(rows, options, message):
     with pytest.raises(InputError, match=message):
-        btl(rows, **options)
+        btl(rows, contract=PUBLISHED, **options)
 
 
 def test_a_separated_group_can_be_dropped():
@@ -154,9 +159,12 @@ def test_a_python_default_does_not_override_a_contract():
     assert btl_equate(*fits, alpha=0.05).alpha == 0.05
 
 
-@pytest.mark.parametrize("named_contract", [None, "adaptive-linking@1"])
+@pytest.mark.parametrize("named_contract", [None, PUBLISHED])
 def test_a_fit_that_deviates_makes_the_equating_deviate(named_contract):
-    fits = btl(rows_of("ties_half", 1)), btl(rows_of("ties_half", 2), ties="half")
+    fits = [
+        btl(rows_of("ties_half", side), ties=ties, contract=named_contract)
+        for side, ties in [(1, "drop"), (2, "half")]
+    ]
     stamp = btl_equate(*fits, contract=named_contract).stamp.contract
     assert stamp.status == "deviation"
     assert "equating.fit.ties" in [change.key for change in stamp.changes]
@@ -164,7 +172,8 @@ def test_a_fit_that_deviates_makes_the_equating_deviate(named_contract):
 
 def test_a_judge_for_each_graded_row_is_no_clustering():
     rows = rows_of("polytomous_matching", 1)
-    alone, clustered = btl(rows), btl(rows.assign(judge=range(len(rows))))
+    unfloored = load_contract(None, {"equating.fit.information_floor": False})
+    alone, clustered = btl(rows, contract=unfloored), btl(rows.assign(judge=range(len(rows))))
     correction = len(rows) / (len(rows) - 1)
     np.testing.assert_allclose(clustered.covariance, correction * alone.covariance)
     np.testing.assert_allclose(

@@ -12,7 +12,7 @@ from cjlink.workflows.equate.exports import equating_tables
 from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.folders import csv_files
 from tests.folders import verify
-from tests.workflows.equate.cases import GOLDEN, expected_of, judged, named
+from tests.workflows.equate.cases import GOLDEN, PUBLISHED, expected_of, judged, named
 
 TRUTH = named(np.linspace(-1.5, 1.5, 16))
 SAMPLE = Path(__file__).parents[2] / "samples" / "equating"
@@ -85,7 +85,8 @@ def test_doubtful_ids_are_refused(cjlink):
 def test_anchors_may_name_their_side(cjlink):
     Path("anchors.csv").write_text("object,location,side\nS04,0.25,first\nS04,-0.5,second\n")
     files = [GOLDEN / "exact_common_anchor" / f"comparisons_{side}.csv" for side in (1, 2)]
-    found = cjlink("equate", *files, "--anchors", "anchors.csv", "--independent", "--json").json
+    options = "--anchors", "anchors.csv", "--independent", "--contract", PUBLISHED
+    found = cjlink("equate", *files, *options, "--json").json
     expected = expected_of("exact_common_anchor")
     assert (found["shift"], found["shift_se"]) == (0.75, 0)
     assert found["table"][0]["p"] == pytest.approx(expected["table"][0]["p"])

@@ -8,7 +8,7 @@ from cjlink.store.plain import plain
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.run import btl_equate
 from cjlink_plugins.equating.p_adjust import p_adjust
-from tests.workflows.equate.cases import CASES, GOLDEN, expected_of, options_of, sides_of
+from tests.workflows.equate.cases import CASES, GOLDEN, PUBLISHED, expected_of, options_of, sides_of
 
 SCALARS = ("shift", "shift_se", "shift_method", "n_common", "n_inference", "inferential")
 REFUSALS = {
@@ -79,7 +79,9 @@ def test_the_command_gives_the_same(cjlink, case):
     second = [folder / "comparisons_2.csv", "--independent"]
     if case == "bank_with_df":
         second = [folder / "bank.csv", "--covariance", folder / "bank_cov.csv", "--df", 11]
-    found = cjlink("equate", folder / "comparisons_1.csv", *second, "--json").json
+    found = cjlink(
+        "equate", folder / "comparisons_1.csv", *second, "--contract", PUBLISHED, "--json"
+    ).json
     for name in ("table", *SCALARS):
         assert_same(found[name], expected[name], name)
     assert_same(found["equated"], expected["equated"]["objects"])

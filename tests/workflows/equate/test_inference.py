@@ -13,7 +13,7 @@ from cjlink.workflows.equate.run import btl_equate
 from cjlink.workflows.equate.summary import equating_blocks
 from cjlink.workflows.folders import load_contract
 from tests.benchmarks.equating_simulation import simulate
-from tests.workflows.equate.cases import judged, named, sides_of
+from tests.workflows.equate.cases import design_of, judged, named, sides_of
 
 TRUTH = named(np.linspace(-1.5, 1.5, 16))
 LINEAR = "linear_objects@1"
@@ -25,14 +25,15 @@ def study(seed, truth=TRUTH, n_rows=900, **options):
 
 def one_step_moves(rows):
     """Each judge's Newton step, by a dense design matrix and a pseudo-inverse."""
-    fit = btl(rows).objects.set_index("object")["location"]
-    design = np.subtract(*(np.eye(len(fit))[fit.index.get_indexer(rows[s])] for s in "ab"))
-    p, moves = expit(design @ fit.to_numpy()), []
+    fit = btl(rows)
+    design = design_of(rows, fit)
+    p, moves = expit(design @ np.r_[fit.objects["location"], fit.side_bias]), []
     for judge in sorted(set(rows["judge"])):
         kept = design * (rows["judge"] != judge).to_numpy()[:, None]
         information = kept.T * (p * (1 - p)) @ kept
         moves.append(np.linalg.pinv(information, 1e-10) @ kept.T @ (rows["y_A"] - p))
-    weights = np.linalg.pinv(design.T * (p * (1 - p)) @ design, 1e-10).diagonal()
+    moves = np.array(moves)[:, :-1]
+    weights = np.linalg.pinv(design.T * (p * (1 - p)) @ design, 1e-10).diagonal()[:-1]
     return (moves - np.mean(moves, axis=0)) * np.sqrt(1 - 1 / len(moves)), weights
 
 

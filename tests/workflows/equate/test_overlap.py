@@ -5,6 +5,7 @@ import pytest
 
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import btl_equate
+from cjlink.workflows.folders import load_contract
 from tests.workflows.equate.cases import judged, named
 
 TRUTH = named(np.linspace(-1.5, 1.5, 40))
@@ -40,3 +41,10 @@ def test_the_same_schedule_with_new_outcomes_is_independent(spread):
         won = (random.logistic(gaps) > 0).astype(int)
         sides.append(ROWS.assign(y_A=won, observation_id=range(len(ROWS))))
     assert equated(*sides).independent is True
+
+
+@pytest.mark.parametrize(("min_upsets", "independent"), [(30, False), (1000, True)])
+def test_the_thresholds_are_the_contracts(min_upsets, independent):
+    contract = load_contract(None, {"equating.overlap.min_upsets": min_upsets})
+    result = btl_equate(btl(ROWS[:900]), btl(ROWS[300:]), independent=True, contract=contract)
+    assert result.independent is independent

@@ -34,6 +34,6 @@ def test_the_example_and_the_quick_study_run_from_a_wheel(tmp_path):
 
     assert str(site) in python("-c", "import cjlink; print(cjlink.__file__)")
     python("-m", *shlex.split(python("-m", "cjlink", "example", "demo")))
-    assert "standard@1" in (tmp_path / "demo/link/report.html").read_text("utf-8")
+    assert "standard@2" in (tmp_path / "demo/scale/report.html").read_text("utf-8")
     assert "frozen" in python("-m", "cjlink", "study", "run", "quick", "--out", "run")
     assert contents(site) == installed

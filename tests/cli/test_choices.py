@@ -132,9 +132,11 @@ def test_soft_outcomes_fit_as_their_shares_of_wins(linked, cjlink, clean, save, 
     rows = clean[["A_set", "A_item", "B_set", "B_item"]]
     wins = np.where(clean["y_A"] == 1, 3, 1)
     soft = save(rows.assign(p_a=wins / 4, n=4), "soft.csv"), "--columns", "p_a=p_a,count=n"
+    independent = "--contract", "standard@1"  # Later contracts weigh repeats by how they agree.
     both = pd.concat([rows.assign(y_A=1, n=wins), rows.assign(y_A=0, n=4 - wins)])
-    found = linked(*soft, "--out", tmp_path / "out")
-    assert offset(found) == pytest.approx(offset(linked(save(both), "--columns", "count=n")))
+    found = linked(*soft, *independent, "--out", tmp_path / "out")
+    counted = linked(save(both), "--columns", "count=n", *independent)
+    assert offset(found) == pytest.approx(offset(counted))
     assert found["evidence"]["soft_judgements"] == 1440
     assert sum(fate["judgements"] for fate in found["evidence"]["fates"]) == 1440
     fit = api.btl(soft[0], columns={"p_a": "p_a", "count": "n"})

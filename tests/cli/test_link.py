@@ -35,7 +35,8 @@ def link(cjlink, tmp_path):
 
 
 def test_the_example_links_near_its_truth_and_resumes(cjlink, tmp_path):
-    command = shlex.split(cjlink("example", "my demo").out)[1:]
+    _, _, *files, _, _ = shlex.split(cjlink("example", "my demo").out)
+    command = ["link", *files, "--hub", "2024", "--estimator", "E3-EP", "--out", "my demo/link"]
     first = cjlink(*command, "--json").json
     before = contents(tmp_path)
 
@@ -91,7 +92,7 @@ def test_a_spoke_without_cross_rows_is_not_linked(link, cjlink, tmp_path):
     assert "S is not linked to H" in printed
     assert pd.read_csv("out/items.csv")["rank_link"].isna().all()
     assert pd.read_csv("out/offsets.csv")["delta_mean"].isna().all()
-    assert cjlink("predict", "out", "pairs.csv").out.rstrip().endswith('"not linked",')
+    assert ',"not linked",,' in cjlink("predict", "out", "pairs.csv").out
     assert cjlink("show", "out", "--json").json["links"][0]["items"][0]["rank_link"] in (1, 1.5, 2)
 
 
@@ -124,7 +125,7 @@ def test_contract_commands(cjlink, tmp_path):
     )
     changes = cjlink("contract", "diff", "standard@1", "copy.yaml", "--json").json["changes"]
     assert changes == [{"key": "id", "old": "standard", "new": "copy"}]
-    assert cjlink("contract", "list", "--json").json["default"] == "standard@1"
+    assert cjlink("contract", "list", "--json").json["default"] == "standard@2"
     assert "joint_offset@1" in cjlink("plugins", "list").out
 
 

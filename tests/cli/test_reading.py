@@ -9,6 +9,7 @@ from cjlink.equating import read_bank, write_bank
 from cjlink.errors import InputError
 
 CLEAN, WINNER_FIRST = 1.95, 1.92
+TIES_LEFT_OUT = "--contract", "standard@1"
 
 
 def offset(found):
@@ -36,7 +37,7 @@ def fates(found):
     ],
 )
 def test_the_offset_and_every_row(linked, inputs, file, options, expected, left_out, ties):
-    found = linked(inputs / file, *options)
+    found = linked(inputs / file, *options, *TIES_LEFT_OUT)
     reading = found["evidence"]["reading"]
     assert offset(found) == pytest.approx(expected, abs=0.006)
     assert (reading["left_out"], fates(found).get("tie", 0)) == (left_out, ties)
@@ -44,7 +45,9 @@ def test_the_offset_and_every_row(linked, inputs, file, options, expected, left_
 
 
 def test_exchanged_codes_reverse_the_offset(linked, inputs):
-    found = linked(inputs / "home-away-draw.csv", "--outcomes", "first=A,second=H,tie=D")
+    found = linked(
+        inputs / "home-away-draw.csv", "--outcomes", "first=A,second=H,tie=D", *TIES_LEFT_OUT
+    )
     assert offset(found) == pytest.approx(-CLEAN, abs=0.006)
 
 
@@ -57,7 +60,7 @@ def test_what_is_refused(linked, inputs):
 
 def test_commas_in_names(linked, inputs):
     found = linked(inputs / "commas-in-names.csv", "--items", inputs / "commas-in-names-items.csv")
-    assert offset(found) == pytest.approx(WINNER_FIRST, abs=0.006)
+    assert offset(found) == pytest.approx(offset(linked(inputs / "winner-first.csv")), abs=0.006)
 
 
 def test_cyrillic_is_read_and_its_encoding_named(linked, cjlink, inputs, tmp_path):

@@ -62,6 +62,12 @@ def test_model_makers_link_through_ordered_rows_with_ties(link):
     found = link("llmfao", "OpenAI", "--estimator", "E3-MAP")
     fates = {fate["code"]: fate["judgements"] for fate in found["evidence"]["fates"]}
 
-    assert (fates["tie"], found["judge"]["beta_source"]) == (3471, "estimated")
+    assert (
+        fates["tie"] + fates["tie_within"] + fates["tie_across"],
+        found["judge"]["beta_source"],
+    ) == (
+        3471,
+        "estimated",
+    )
     # One maker's models never beat or lost to OpenAI's.
     assert sorted(x["status"] for x in found["links"]) == ["linked"] * 23 + ["not linked"]

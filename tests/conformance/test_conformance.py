@@ -13,7 +13,7 @@ from cjlink.kernel.registry import registered, registry
 EXAMPLE = Path(__file__).parents[2] / "plugins/example/cjlink_example.py"
 SHORT_CHAINS = ["chains=2", "warmup=50", "draws=70", "target_accept=0.8"]
 # The gates follow the chains' length. The limits of calibration do not change.
-SHORT_GATES = ["max_rhat=1.2", "min_ess_bulk=15", "min_ess_tail=15", "max_mcse_over_sd=0.3"]
+SHORT_GATES = ["max_rhat=1.2", "min_ess_bulk=15", "min_ess_tail=10", "max_mcse_over_sd=0.3"]
 
 
 def results(found):

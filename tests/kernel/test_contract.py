@@ -7,7 +7,7 @@ import pytest
 from cjlink import InputError, load_contract
 from cjlink.kernel.contract import freeze_contract, shipped_contracts
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
-from cjlink.kernel.sections import spelt_out
+from cjlink.kernel.sections import frozen_section, spelt_out
 from cjlink.workflows.link.terms import LinkTerms
 
 MINE = """\
@@ -34,7 +34,7 @@ def test_shipped_contracts_are_frozen_and_hide_no_setting(name):
     contract = load_contract(name)
     assert (contract.name, contract.status) == (name, "frozen")
     for path, (kind, section) in contract.plugin_sections.items():
-        assert section == spelt_out(section, kind, path)
+        assert frozen_section(section) == spelt_out(section, kind, path)
 
 
 def test_a_draft_runs_as_a_draft_and_inherits_the_rest(mine):

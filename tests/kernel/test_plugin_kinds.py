@@ -36,6 +36,14 @@ def rank(_):
     cjlink.fit_link(cjlink.prepare_link_input(ROWS, hub="H"), "E1", contract=under("phase_a"))
 
 
+def scale(_):
+    """A part keeps the error, as a link does."""
+    (fit,) = cjlink.fit_scale(ROWS, contract=under("scale.methods.EP")).fits
+    error = PluginError(f"The plugin broken@1 {fit.failure_message}")
+    error.code = fit.failure_code
+    raise error
+
+
 def calibrate(_):
     cjlink.btl(ROWS, contract=under("equating.fit"))
 
@@ -59,6 +67,7 @@ def score(folder):
 KINDS = {
     "joint_offset@1": ("fit", estimate, lambda x: evolve(x, offset=Summary.normal(np.nan, 1))),
     "ep_btl@1": ("fit", rank, lambda x: evolve(x, points=x.points * np.nan)),
+    "joint_scale_ep@1": ("fit", scale, lambda x: evolve(x, centred_sd=x.centred_sd[1:])),
     "ml_btl@1": ("fit", calibrate, lambda x: evolve(x, location=x.location[1:])),
     "common_objects@1": ("equate", equate, lambda x: (evolve(x[0], shift=np.inf), x[1])),
     "ordinal_linear@1": ("calibrate", grade, lambda x: evolve(x, slope=np.nan)),

@@ -6,8 +6,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 import cjlink
+from cjlink.model.arrays import components
 from cjlink.workflows.checks.judges import judge_table
-from cjlink.workflows.checks.sets import _components
 from cjlink.workflows.checks.summary import check_blocks
 from cjlink.workflows.link.checks import check_session
 from tests.workloads import simulate
@@ -126,4 +126,4 @@ def test_components_agree_with_scipy(edges):
     a, b = np.random.default_rng(edges).integers(400, size=(2, edges))
     graph = coo_array((np.ones(edges), (a, b)), shape=(400, 400))
     expected = connected_components(graph, directed=False)[1]
-    assert (pd.factorize(_components(a, b, 400))[0] == pd.factorize(expected)[0]).all()
+    assert (pd.factorize(components(a, b, 400))[0] == pd.factorize(expected)[0]).all()

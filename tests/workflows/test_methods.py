@@ -35,7 +35,7 @@ def test_the_default_contract():
     assert "160 comparative judgements within sets and 60 across" in text
     assert f"a lapse rate of {session.run.judge.epsilon:.3f} (the posterior mean" in text
     assert "SDs afresh" in text
-    assert "widened for the uncertainty of the judge" in text
+    assert "Its model was the joint scale" in text
     assert not re.search("sampler|deviation|left out", text)
 
 

@@ -78,7 +78,11 @@ def test_a_spoke_that_is_not_linked_has_no_place_on_the_scale():
     ("rows", "estimator", "overrides"),
     [
         (ROWS[120:121], "E3-MAP", []),
-        (ROWS[120:].assign(B_set="S", B_item="only", A_set="H", A_item=list("ab" * 40)), "E1", []),
+        (
+            ROWS[120:].assign(B_set="S", B_item="only", A_set="H", A_item=list("ab" * 40)),
+            "E1",
+            ["safeguards.refuse_unscored_sets=false"],
+        ),
         (ROWS, "E3-MAP", ["judge.epsilon=1"]),
         (ROWS, "E3-EP", ["estimators.E3-EP.max_sweeps=1"]),
     ],

@@ -47,7 +47,7 @@ def test_a_reference_is_described_under_its_own_contract(reference, monkeypatch)
     monkeypatch.setattr(type(reference), "departures_from", lambda *_: "")
     contract = cjlink.load_contract(None, ["priors.shape.sd=1", "priors.beta.sd=0.7"])
     text = methods(linked(reference, "E1", contract=contract))
-    assert "under a Normal(0, 0.3²) prior" in text
+    assert "under a Normal(0, 1²) prior" in text
     assert "reference's scores were centred within each set, under a Normal prior whose SD" in text
     assert "All other scores were centred within each set, under a Normal prior with SD 1" in text
 
@@ -68,7 +68,8 @@ def test_the_opening_tells_of_every_cohort_in_doubt(reference):
     tables = [DATA.new_rows, DATA.new_rows, DATA.spoke_rows, DATA.cross_rows]
     rows = pd.concat(map(renamed, tables, sets))
     items = pd.concat(renamed(DATA.items[30:], x).assign(set=name) for x, name in sets.items())
-    session = linked(reference, "E1", rows, items=items)
+    contract = cjlink.load_contract(None, ["safeguards.refuse_unscored_sets=false"])
+    session = linked(reference, "E1", rows, contract, items=items)
     labels = renamed(DATA.spoke_labels, "t").assign(label="D")
     report = graded_link_report(session, transport_session(session, labels=labels)[0])
     opening = words(sections_of(report.parts)[0].parts)

@@ -24,6 +24,7 @@ def link(
     points: Path | None = None,
     draws: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
     reference: Path | None = None,
+    package_commit: str | None = None,
     contract: options.ContractOption = None,
     overrides: options.SetOption = (),
     seed: options.SeedOption = None,
@@ -52,6 +53,8 @@ def link(
         SET=FILE: joint posterior draws made elsewhere, for E2.
     reference
         A folder from `cjlink rubric fit`, to stand as the hub.
+    package_commit
+        The commit of the code that ran, to be recorded in each link's provenance.
     """
     from cjlink.cli.results import finish
     from cjlink.workflows.link.estimators import estimator_table
@@ -68,6 +71,7 @@ def link(
         reference=reference,
         spoke=spoke or None,
         points=points,
+        package_commit=package_commit,
         draws=_draw_files(draws),
         items=items,
         distinct_files=distinct_files,

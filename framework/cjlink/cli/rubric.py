@@ -22,6 +22,7 @@ def fit(
     label_column: options.LabelColumnOption = None,
     missing: options.MissingOption = (),
     trait: str = "",
+    provenance: tuple[str, ...] = (),
     hub: str | None = None,
     items: Path | None = None,
     draws: Annotated[bool | None, Parameter(negative="--no-draws")] = None,
@@ -50,6 +51,8 @@ def fit(
         The labels, lowest first: D,C,B,A. Numbers need none.
     trait
         What was graded, such as "writing".
+    provenance
+        KEY=VALUE: a description to keep with it, such as study=Year 6. May be repeated.
     hub
         The set to take from a file that has several, or a name for a file that has none.
     items
@@ -69,6 +72,7 @@ def fit(
             label_column=label_column,
             missing=missing,
             trait=trait,
+            provenance=dict(text.partition("=")[::2] for text in provenance),
             hub=hub,
             draws=draws,
             contract=cjlink.load_contract(contract, overrides),

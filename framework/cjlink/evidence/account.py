@@ -67,6 +67,7 @@ class Account:
             where=self.options.where,
             exclude_judges=self.options.exclude_judges,
             encodings=tuple(self.encodings),
+            ordered=self.options.ordered,
         )
 
 

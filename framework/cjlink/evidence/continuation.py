@@ -63,4 +63,7 @@ def continued_reading(old: ReadingRecord, new: ReadingRecord, added: pd.DataFram
             cause = f"The rows were chosen by {heading!r} before, and these are not."
             raise error_at(added, 0, cause, f"Give {options} again. {AFRESH}")
     # An exclusion holds even through an export that lacks the judge.
-    return evolve(new, exclude_judges=tuple(dict.fromkeys(old.exclude_judges + new.exclude_judges)))
+    excluded = tuple(dict.fromkeys(old.exclude_judges + new.exclude_judges))
+    return evolve(
+        new, exclude_judges=excluded, ordered=old.ordered if new.ordered is None else new.ordered
+    )

@@ -94,12 +94,14 @@ def read_judgements(
     return _evidence(rows, source_numbers, account, items, encoding, distinct_files)
 
 
-def read_apart(tables: Sequence[Table], options: ReadingOptions) -> list[Evidence]:
-    """Read each table as evidence of its own.
+def read_apart(tables: Sequence[Table], options: Sequence[ReadingOptions]) -> list[Evidence]:
+    """Read each table as evidence of its own. The options may differ in their columns.
 
     As with the files of one reading, a chosen value or an excluded judge need be in only one.
     """
-    accounts, together = [Account(options) for _ in tables], Account(options)
+    if not tables:
+        return []
+    accounts, together = [Account(own) for own in options], Account(options[0])
     parts = [_read_rows([table], x, None) for table, x in zip(tables, accounts, strict=True)]
     for account in accounts:
         together.judges |= account.judges

@@ -267,6 +267,15 @@ def _resolved(
 ) -> dict[str, Any]:
     """Merge, type, and write in the defaults of each plugin whose section is touched."""
     tree, content = merged(parent, changes), dict[str, Any]()
+    if isinstance(changes.get("estimators"), dict):  # A blank one is removed, as in a protocol.
+        blank = [label for label, section in changes["estimators"].items() if section in _UNSET]
+        for label in (x for x in blank if x not in parent.get("estimators", ())):
+            raise InputError(
+                f"estimators.{label} is blank, and the parent has none to remove.",
+                nearest(label, parent.get("estimators", ())),
+                source,
+            )
+        tree["estimators"] = {k: v for k, v in tree["estimators"].items() if k not in blank}
     for terms in all_terms(tree, source):
         for path, (kind, section) in terms.plugin_sections().items():
             key = plugin_key(section, path, source)

@@ -18,7 +18,7 @@ from cjlink.model.rubric import (
     SimulatedGrades,
 )
 from cjlink.model.sampler import SamplerDiagnostics
-from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms
+from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms, Stated
 from cjlink.model.scaler import Contrasts, ScaleFit, ScalePairs, ScaleProblem, Scaler, ScaleRows
 from cjlink.model.simulator import Rows, Sample, Simulator
 from cjlink.model.workers import Workers
@@ -77,6 +77,7 @@ __all__ = [
     "Side",
     "SimulatedGrades",
     "Simulator",
+    "Stated",
     "Summary",
     "Trial",
     "Workers",

@@ -1,6 +1,7 @@
 """Names for the arrays that pass between the kernel and its plugins."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,3 +32,20 @@ def components(a: Ints, b: Ints, size: int) -> Ints:
         while (label[label] != label).any():
             label = label[label]
     return label
+
+
+def leagues(winner: Ints, loser: Ints, size: int) -> Ints:
+    """A label that is equal for any two with a chain of wins each way between them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(winner)), (winner, loser)), (size, size))
+    return np.asarray(connected_components(graph, connection="strong")[1])
+
+
+def share_in_id_order(ids: Sequence[str], a: Ints, b: Ints, count: Floats | None = None) -> float:
+    """The largest share of rows whose sides rise or fall with the IDs, as text or as numbers."""
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(40), name) for name in ids]
+    places = (np.unique(np.array(keys, object), return_inverse=True)[1] for keys in (ids, padded))
+    rising = [float(np.average(place[a] < place[b], weights=count)) for place in places]
+    return max(*rising, 1 - min(rising))

@@ -1,7 +1,7 @@
 """The interface of a linking estimator. Items are numbered hub first, then spoke."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from attrs import field, frozen
@@ -11,7 +11,11 @@ from cjlink.model.comparisons import Comparisons, Judge, Pairs
 from cjlink.model.plugin import Plugin, SettingsT
 from cjlink.model.priors import LogNormalPrior, NormalPrior
 from cjlink.model.sampler import SamplerDiagnostics
+from cjlink.model.scale_model import ScaleConstants
 from cjlink.model.workers import Workers
+
+if TYPE_CHECKING:
+    from cjlink.model.scaler import ScaleProblem
 
 Needs: TypeAlias = Literal["points", "draws", "rows"]
 OFFSET_ONLY = "offset_only_conditional_on_fixed_shapes"
@@ -58,6 +62,10 @@ class LinkProblem:
         The prior SD of the hub's scores and of the spoke's, for estimators that need rows.
     shape_sd_prior : LogNormalPrior or None
         The prior under which Phase A estimated those SDs, if it did.
+    judged : ScaleProblem or None
+        The same two sets as the joint scale sees them: every row, with its judge and its clusters,
+        and with ties. An estimator that needs rows gets it, if the contract has `safeguards`.
+        Otherwise all that is known is one judge's wins.
     seed : int
         The seed for anything random.
     workers : Workers
@@ -75,6 +83,7 @@ class LinkProblem:
     _within: Comparisons | None = None
     shape_sd: tuple[float, float] = (1.0, 1.0)
     shape_sd_prior: LogNormalPrior | None = None
+    judged: "ScaleProblem | None" = None
     seed: int = 0
     workers: Workers = field(factory=Workers)
 
@@ -187,6 +196,9 @@ class Estimate:
         and `mode_to_mean` must each be one number or boolean.
     sampler : SamplerDiagnostics or None
         A sampler's report on its run, which the kernel holds to the contract's gates.
+    constants : ScaleConstants or None
+        From an estimator that fitted the joint scale to `problem.judged`. Its uncertainty then
+        allows for the judges already, and is not widened.
     """
 
     offset: Summary
@@ -194,6 +206,7 @@ class Estimate:
     state: Arrays
     diagnostics: dict[str, Any] = field(factory=dict)
     sampler: SamplerDiagnostics | None = None
+    constants: ScaleConstants | None = None
 
 
 class Estimator(Plugin[SettingsT], ABC):
@@ -210,6 +223,8 @@ class Estimator(Plugin[SettingsT], ABC):
         `JOINT`, or `OFFSET_ONLY` if the items' scores within their sets are held fixed.
     covers : bool
         Whether its 95% intervals are known to cover on sparse designs.
+    needs_joint_scale : bool
+        Whether it fits `LinkProblem.judged`, which only a contract with `safeguards` supplies.
     """
 
     kind = "estimator"
@@ -217,6 +232,7 @@ class Estimator(Plugin[SettingsT], ABC):
     uncertainty_scope: ClassVar[str] = JOINT
     tolerance: ClassVar[float] = 1e-5
     covers: ClassVar[bool] = False
+    needs_joint_scale: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, problem: LinkProblem, settings: SettingsT) -> Estimate:

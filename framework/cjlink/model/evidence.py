@@ -51,6 +51,8 @@ class ReadingRecord:
     exclude_judges: tuple[str, ...] = ()
     encodings: tuple[tuple[str, str], ...] = ()
     """The name and the encoding of each file that was not UTF-8."""
+    ordered: bool | None = None
+    """What the user said of the order, if anything."""
 
 
 @frozen(eq=False, repr=False)

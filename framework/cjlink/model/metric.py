@@ -59,6 +59,9 @@ class Metric(Plugin[SettingsT], ABC):
         Which way the figure improves. With `neither`, it cannot decide between estimators.
     timed : bool
         Whether it reads a clock, and so differs from run to run.
+    of_interval : bool
+        Whether it scores the offset's interval. Where a contract widens that, a study then scores
+        the estimator's own interval too.
     ideal : tuple of (float, str) or None
         The figure that a perfect estimator would have, and words for it, for the plots.
     """
@@ -67,6 +70,7 @@ class Metric(Plugin[SettingsT], ABC):
     form: ClassVar[Form] = "mean"
     better: ClassVar[Better] = "lower"
     timed: ClassVar[bool] = False
+    of_interval: ClassVar[bool] = False
     ideal: ClassVar[tuple[float, str] | None] = None
 
     @abstractmethod

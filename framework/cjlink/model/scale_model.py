@@ -1,12 +1,15 @@
 """The joint scale's model: its terms, their priors, and the chance of each outcome."""
 
+from itertools import product
+from typing import Any
+
 import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, le
 
 from cjlink.model.arrays import Floats, Mask
 from cjlink.model.logistic import logistic
-from cjlink.model.priors import BetaPrior, LogNormalPrior
+from cjlink.model.priors import BetaPrior, LogNormalPrior, NormalPrior
 
 _NODES = np.linspace(-5, 5, 41)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
@@ -80,6 +83,28 @@ class ScalePriors:
     threshold_gap: LogNormalPrior
 
 
+@frozen(kw_only=True)
+class Stated:
+    """What a link's contract or reference says of its two sets and their judge.
+
+    Attributes
+    ----------
+    offset : NormalPrior or None
+        The prior of the second set's mean less the first's, in place of that of the sets' levels.
+    item_sd : tuple of float, or None
+        Each set's σ, to be held.
+    epsilon : float
+        The lapse rate, where its term is off.
+    side_bias : float
+        The side bias where its term is off, and otherwise the mean of the shared one's prior.
+    """
+
+    offset: NormalPrior | None = None
+    item_sd: tuple[float, ...] | None = None
+    epsilon: float = 0.0
+    side_bias: float = 0.0
+
+
 @frozen(eq=False, kw_only=True)
 class ScaleConstants:
     """What a fit found beside the items, sets and judges. A term that it lacks has an SD of 0.
@@ -115,6 +140,30 @@ class ScaleConstants:
     shared_side_bias: float
     rho: float
 
+    @classmethod
+    def of_one_judge(cls, epsilon: float) -> "ScaleConstants":
+        """Those of a judge who calls no ties, in no cluster.
+
+        Parameters
+        ----------
+        epsilon : float
+            The lapse rate.
+
+        Returns
+        -------
+        ScaleConstants
+        """
+        absent = "tie_share set_sd taste_sd sharpness_sd caution_sd side_bias_sd shared_side_bias"
+        return cls(
+            epsilon=epsilon,
+            epsilon_sd=np.nan,
+            thresholds=np.zeros(1),
+            item_sd=np.zeros(0),
+            cluster_sd=np.zeros(0),
+            rho=np.nan,
+            **dict[str, Any].fromkeys(absent.split(), 0.0),
+        )
+
     def chances(
         self, mean: Floats, variance: Floats | float, caution: Floats | float = 1.0
     ) -> tuple[Floats, Floats]:
@@ -145,8 +194,14 @@ class ScaleConstants:
         lapse = self.epsilon * (1 - self.tie_share) / 2
         return lapse + (1 - self.epsilon) * a_wins, lapse + (1 - self.epsilon) * b_wins
 
-    def win_chance(self, mean: Floats, variance: Floats | float, one_set: Mask | bool) -> Floats:
-        """The chance that A wins before a new judge in a new cluster, with a tie as half.
+    def new_chances(
+        self,
+        mean: Floats,
+        variance: Floats | float,
+        one_set: Mask | bool,
+        ordered: Floats | float = 0.0,
+    ) -> tuple[Floats, Floats]:
+        """The chances that A wins and that B wins, before a new judge in a new cluster.
 
         Parameters
         ----------
@@ -154,15 +209,37 @@ class ScaleConstants:
             Of θ[A] − θ[B].
         one_set : ndarray of bool, or bool
             Whether A and B share a set, so that taste cancels.
+        ordered : ndarray or float
+            1 where A is shown first.
+
+        Returns
+        -------
+        a_wins, b_wins : ndarray
+        """
+        tastes = np.where(one_set, 0, self.taste_sd**2)
+        variance = variance + 2 * (tastes + self.cluster_sd @ self.cluster_sd)
+        side, side_variance = ordered * self.shared_side_bias, (ordered * self.side_bias_sd) ** 2
+        sharpnesses, cautions = (
+            np.unique(np.exp([-sd, sd])) for sd in (self.sharpness_sd, self.caution_sd)
+        )
+        found = [
+            self.chances(s * mean + side, s**2 * variance + side_variance, caution)
+            for s, caution in product(sharpnesses, cautions)
+        ]
+        a_wins, b_wins = np.mean(found, axis=0)
+        return a_wins, b_wins
+
+    def win_chance(self, mean: Floats, variance: Floats | float, one_set: Mask | bool) -> Floats:
+        """The chance that A wins, in no order and with a tie as half.
+
+        Parameters
+        ----------
+        mean, variance, one_set
+            As in `new_chances`.
 
         Returns
         -------
         ndarray
         """
-        tastes = np.where(one_set, 0, self.taste_sd**2)
-        variance = variance + 2 * (tastes + self.cluster_sd @ self.cluster_sd)
-        sharpnesses, lead = np.unique(np.exp([-self.sharpness_sd, self.sharpness_sd])), 0.0 * mean
-        for sharpness in sharpnesses:
-            a_wins, b_wins = self.chances(sharpness * mean, sharpness**2 * variance)
-            lead = lead + (a_wins - b_wins) / len(sharpnesses)
-        return (1 + lead) / 2
+        a_wins, b_wins = self.new_chances(mean, variance, one_set)
+        return (1 + a_wins - b_wins) / 2

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from attrs import field, fields, frozen
+from attrs import Factory, field, fields, frozen
 
 from cjlink.model.arrays import Arrays, Floats, Ints, Mask
 from cjlink.model.estimator import Summary
 from cjlink.model.plugin import Plugin, SettingsT
 from cjlink.model.sampler import SamplerDiagnostics
-from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms
+from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms, Stated
 from cjlink.model.workers import Workers
 
 MOST_SETS_IN_PAIRS = 50
@@ -30,6 +30,9 @@ class ScalePairs:
         Whether A was shown first.
     clusters : ndarray of int, of shape (clusters, pairs)
         The level of each cluster, such as the prompt. −1 stands for a new one.
+    lopsided : ndarray of int
+        Where one of two sets was nearly always first, their ordered rows share a number, and have
+        a further side bias of their own. It is −1 elsewhere, and by default.
     """
 
     a: Ints
@@ -37,6 +40,7 @@ class ScalePairs:
     judge: Ints
     ordered: Mask
     clusters: Ints
+    lopsided: Ints = field(default=Factory(lambda self: np.full(len(self.a), -1), takes_self=True))
 
     def __len__(self) -> int:
         return len(self.a)
@@ -89,6 +93,7 @@ class ScaleProblem:
         The set whose mean is zero, or −1 for the mean of all the `counted` items.
     terms : ScaleTerms
     priors : ScalePriors
+    stated : Stated
     seed : int
         The seed for anything random.
     workers : Workers
@@ -101,6 +106,7 @@ class ScaleProblem:
     origin: int = -1
     terms: ScaleTerms
     priors: ScalePriors
+    stated: Stated = field(factory=Stated)
     seed: int = 0
     workers: Workers = field(factory=Workers)
 
@@ -120,9 +126,18 @@ class ScaleProblem:
         return int(self.rows.judge.max()) + 1
 
     @property
+    def crosses(self) -> bool:
+        """Whether any row compares two sets."""
+        return bool((self.set_of[self.rows.a] != self.set_of[self.rows.b]).any())
+
+    @property
     def counted(self) -> Mask:
-        """The items over which a set's mean and the origin are taken: those that were judged."""
-        return np.isin(np.arange(self.n_items), [self.rows.a, self.rows.b])
+        """The items over which a set's mean and the origin are taken: those that were judged.
+
+        A link's offset is about all the items.
+        """
+        judged = np.isin(np.arange(self.n_items), [self.rows.a, self.rows.b])
+        return judged | (self.stated.offset is not None)
 
     @property
     def set_pairs(self) -> tuple[Ints, Ints]:

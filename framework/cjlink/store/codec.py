@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_further
 from cjlink.kernel.formats import Upgrades, upgraded
-from cjlink.model import Summary
+from cjlink.model import ScaleConstants, Summary
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
 from cjlink.store.plain import json_scalar
@@ -143,5 +143,10 @@ record(ContractStamp, "id version digest status changes")
 record(Build, "plugin distribution version source")
 record(Stamp, "contract plugin digests seed software build")
 record(Contract, "content status changes departs_from")
-record(ReadingRecord, "input_rows left_out where exclude_judges encodings")
+record(ReadingRecord, "input_rows left_out where exclude_judges encodings ordered")
 record(Evidence, "rows items reading further_digests")
+record(
+    ScaleConstants,
+    """epsilon epsilon_sd thresholds tie_share item_sd set_sd taste_sd sharpness_sd caution_sd
+    side_bias_sd cluster_sd shared_side_bias rho""",
+)

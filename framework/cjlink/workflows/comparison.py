@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -124,7 +125,7 @@ def _cells(row: dict[Any, Any]) -> list[str]:
     ends = "" if math.isnan(row["lower"]) else f"{shown(row['lower'])} to {shown(row['upper'])}"
     estimate = "" if math.isnan(row["estimate"]) else shown(row["estimate"])
     flag = {CHANGED: "changes", MOVED: "moves", "": ""}[row["change"]]
-    return [row["analysis"], row["verdict"], flag, estimate, ends]
+    return [row["analysis"], shorten(row["verdict"], 60, placeholder=" …"), flag, estimate, ends]
 
 
 def _change_blocks(label: str, original: Analysis, variant: Analysis) -> Iterator[Block]:

@@ -1,6 +1,7 @@
 """What every workflow gives the rest of the program, and what every result can do."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -121,7 +122,7 @@ class Result(Reported):
         """Its own, and that of any result that it rests on."""
         return [self.contract]
 
-    @property
+    @cached_property  # Unlike a property, this gives way to a subclass's field.
     def lineage(self) -> Lineage:
         """The analyses that led to it, and the builds that have worked on it."""
         return Lineage()

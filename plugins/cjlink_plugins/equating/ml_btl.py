@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import compress
 from typing import Any, Literal
 
@@ -10,7 +11,16 @@ from attrs import evolve, field, frozen
 from attrs.validators import ge, gt, le
 
 from cjlink.errors import InputError, some
-from cjlink.model import Calibration, CalibrationProblem, Calibrator, FitFailure, Floats, Mask, Note
+from cjlink.model import (
+    WHEN_ABSENT,
+    Calibration,
+    CalibrationProblem,
+    Calibrator,
+    FitFailure,
+    Floats,
+    Mask,
+    Note,
+)
 from cjlink.model.arrays import sum_by
 from cjlink.model.calibrator import ScoredRows, counted_clusters
 from cjlink.model.literature import BRADLEY_TERRY_LUCE
@@ -22,6 +32,11 @@ from cjlink_plugins.equating.sandwich import floored, information_variance, sand
 from cjlink_plugins.equating.separation import Separated, classify, classify_for_firth
 from cjlink_plugins.equating.side_bias import doubt_of_order, is_confounded
 from cjlink_plugins.numerics.dense import invert_in_place
+
+
+def _later(off: object, *validators: Any) -> Any:
+    """A setting that the first contracts lack, and that leaves their numbers alone."""
+    return field(default=off, validator=list(validators), metadata={WHEN_ABSENT: off})
 
 
 @frozen
@@ -36,13 +51,13 @@ class MlBtlSettings:
     min_judges: int = field(default=10, validator=ge(2))
     min_effective_judges: float = field(default=8.0, validator=ge(1))
     rank_tolerance: float = field(default=1e-10, validator=[gt(0), le(1e-2)])
-    firth: bool = False
+    firth: bool = _later(False)
     """Whether to penalise every fit, separated or not."""
-    one_judge: Literal["refuse", "independent"] = "refuse"
-    information_floor: bool = False
+    one_judge: Literal["refuse", "independent"] = _later("refuse")
+    information_floor: bool = _later(False)
     """Whether errors that are not clustered are at least the model's own."""
-    side_bias: bool = False
-    ordered_by_id_from: float = field(default=0.95, validator=[gt(0.5), le(1)])
+    side_bias: bool = _later(False)
+    ordered_by_id_from: float = _later(0.95, gt(0.5), le(1))
 
 
 class MlBtl(Calibrator[MlBtlSettings]):
@@ -72,6 +87,11 @@ class MlBtl(Calibrator[MlBtlSettings]):
         except Separated:
             if settings.firth or settings.separated != "firth":
                 raise
+        if settings.side_bias:
+            with suppress(Separated):
+                plain = _fit(problem, scored, evolve(settings, side_bias=False), firth=False)
+                text = "No side bias is fitted, as these rows are too few to give it an estimate."
+                return evolve(plain, messages=(*plain.messages, Note("order_unestimable", text)))
         return _fit(problem, scored, settings, firth=True)
 
 

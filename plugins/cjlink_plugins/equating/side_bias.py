@@ -1,11 +1,9 @@
 """Whether the rows can show a side bias: an advantage, in logits, to the object shown first."""
 
-import re
-from collections.abc import Sequence
-
 import numpy as np
 
 from cjlink.model import CalibrationProblem, Mask
+from cjlink.model.arrays import share_in_id_order
 from cjlink.model.calibrator import ScoredRows
 from cjlink_plugins.equating.adjacent_category import RowSum, spread
 from cjlink_plugins.equating.panel import free_parameters
@@ -18,19 +16,12 @@ def doubt_of_order(problem: CalibrationProblem, by_id_from: float) -> str:
     rows = problem.rows[problem.rows.ordered]
     if problem.order_stated or not len(rows.a):
         return ""
-    if (rows.score >= problem.m / 2).all() or (rows.score <= problem.m / 2).all():
-        return "one column never loses, as if the rows were sorted by outcome"
-    for rank in _ranks(problem.objects):
-        rising = np.average(rank[rows.a] < rank[rows.b], weights=rows.count)
-        if max(rising, 1 - rising) >= by_id_from:
-            return "the columns follow the order of the IDs"
+    wins = [rows.count[sign * (rows.score - problem.m / 2) > 0].sum() for sign in (1, -1)]
+    if max(wins) >= by_id_from * sum(wins):
+        return "one column hardly ever loses, as if the rows were sorted by outcome"
+    if share_in_id_order(problem.objects, rows.a, rows.b, rows.count) >= by_id_from:
+        return "the columns follow the order of the IDs"
     return ""
-
-
-def _ranks(ids: Sequence[str]) -> list[np.ndarray]:
-    """As text, and with runs of digits as numbers."""
-    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(40), name) for name in ids]
-    return [np.unique(np.array(keys, object), return_inverse=True)[1] for keys in (ids, padded)]
 
 
 def is_confounded(rows: ScoredRows, anchored: Mask) -> bool:

@@ -6,6 +6,7 @@ from cjlink_plugins.estimators.gaussian_posterior_bridge import GaussianPosterio
 from cjlink_plugins.estimators.joint_offset import JointOffset
 from cjlink_plugins.estimators.joint_offset_ep import JointOffsetEp
 from cjlink_plugins.estimators.joint_offset_mcmc import JointOffsetMcmc
+from cjlink_plugins.estimators.joint_offset_scale import JointOffsetScale
 
 
 @hookimpl
@@ -15,3 +16,4 @@ def register_plugins(register: Register) -> None:
     register(JointOffset())
     register(JointOffsetMcmc())
     register(JointOffsetEp())
+    register(JointOffsetScale())

@@ -19,7 +19,7 @@ from cjlink_plugins.numerics.ep.linear_response import (
 )
 from cjlink_plugins.numerics.gaussian import GaussianEstimator, gaussian_estimate
 
-_USE_MCMC = "Use E3-MCMC, which is exact for any design."
+USE_MCMC = "Use E3-MCMC, which is exact for any design."
 
 
 @frozen
@@ -40,7 +40,7 @@ class JointOffsetEp(GaussianEstimator[LinkEpSettings]):
     id = "joint_offset_ep"
     version = 1
     summary = "All rows at once, by expectation propagation. Fast, centred and self-checking."
-    credit = (MINKA,)
+    credit: tuple[str, ...] = (MINKA,)
     needs = "rows"
     covers = True
     tolerance = 1e-3
@@ -59,7 +59,7 @@ class JointOffsetEp(GaussianEstimator[LinkEpSettings]):
         try:
             mean, covariance = _posterior(problem, settings, diagnostics)
         except FitFailure as failure:
-            message = f"{failure.message} {_USE_MCMC}"
+            message = f"{failure.message} {USE_MCMC}"
             raise FitFailure(failure.code, message, diagnostics | failure.diagnostics) from None
         return gaussian_estimate(problem, mean, covariance, diagnostics)
 
@@ -110,8 +110,12 @@ def _check(check: ContrastCheck, settings: LinkEpSettings, diagnostics: dict[str
     (shift, ratio), most = check.departure(settings.tail_from), settings.max_offset_sd_ratio
     diagnostics["offset_check"] = {"shift": shift, "sd_ratio": ratio}
     if not (abs(shift) <= settings.max_offset_shift and 1 / most <= ratio <= most):
-        message = (
-            "The offset's posterior is too far from a Gaussian, as happens when cross rows are "
-            "few or one set wins nearly all of them."
-        )
-        raise FitFailure("ep_not_gaussian", message)
+        raise not_gaussian({})
+
+
+def not_gaussian(diagnostics: dict[str, Any]) -> FitFailure:
+    message = (
+        "The offset's posterior is too far from a Gaussian, as happens when cross rows are "
+        "few or one set wins nearly all of them."
+    )
+    return FitFailure("ep_not_gaussian", message, diagnostics)

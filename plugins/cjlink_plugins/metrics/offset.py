@@ -56,6 +56,7 @@ class Coverage(Metric[CoverageSettings]):
     form = "share"
     better = "higher"
     ideal = (0.95, "the promised 95%")
+    of_interval = True
     Settings = CoverageSettings
 
     def score(self, trial: Trial, settings: CoverageSettings) -> float:
@@ -69,6 +70,7 @@ class IntervalWidth(Metric[NoSettings]):
     id = "interval_width"
     version = 1
     summary = "The width of the offset's 95% interval, over valid fits."
+    of_interval = True
 
     def score(self, trial: Trial, settings: NoSettings) -> float:
         return float(trial.offset.upper - trial.offset.lower)

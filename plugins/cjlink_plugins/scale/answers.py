@@ -91,10 +91,13 @@ class JointScale(Scaler[SettingsT], Generic[SettingsT]):
         belief, constants = self.belief(problem, fit, settings), fit.constants
         entries = belief.layout.entries(pairs, belief.log_sd)
         cautions, chances = _nodes(fit.caution, constants.caution_sd, pairs.judge), []
+        known = problem.stated.side_bias * pairs.ordered
         for sharpness in _nodes(fit.sharpness, constants.sharpness_sd, pairs.judge):
             eta = belief.rows(entries.quality.scaled(sharpness).plus(entries.side))
             variance = eta.sd**2 + sharpness**2 * entries.new_quality + entries.new_side
-            chances += [constants.chances(eta.mean, variance, caution) for caution in cautions]
+            chances += [
+                constants.chances(eta.mean + known, variance, caution) for caution in cautions
+            ]
         return np.asarray(np.mean(chances, axis=0))
 
 
@@ -125,7 +128,8 @@ def constants_of(
         taste_sd=sd_of(TASTE),
         side_bias_sd=sd_of(SIDE_BIAS),
         cluster_sd=np.array([sd_of(name) for name in layout.cluster_names]),
-        shared_side_bias=float(belief.mean[shared.span][0]) if shared else 0.0,
+        shared_side_bias=layout.problem.stated.side_bias
+        + (float(belief.mean[shared.span][0]) if shared else 0),
         **others,
     )
 
@@ -179,7 +183,13 @@ def _side_bias(belief: Belief) -> Summary:
     found = _absent(layout.problem.n_judges)
     if SHARED_SIDE_BIAS in layout.terms:
         judges, firsts = np.unique(rows.judge[rows.ordered], return_index=True)
-        side = belief.rows(layout.entries(rows.take(np.flatnonzero(rows.ordered)[firsts])).side)
+        own = rows.take(np.flatnonzero(rows.ordered)[firsts])
+        side = belief.rows(layout.entries(evolve(own, lopsided=np.full(len(own), -1))).side)
+        side = (
+            Summary.normal(side.mean + known, side.sd)
+            if (known := layout.problem.stated.side_bias)
+            else side
+        )
         for name in ("mean", "sd", "lower", "upper"):
             getattr(found, name)[judges] = getattr(side, name)
     return found

@@ -78,12 +78,13 @@ class Model:
         self.factors = Judged(
             outcomes=outcomes,
             priors=problem.priors,
-            lapse=problem.priors.epsilon if problem.terms.lapse else 0.0,
+            lapse=problem.priors.epsilon if problem.terms.lapse else problem.stated.epsilon,
             judge=rows.judge,
             judge_shares=shares,
             has_sharpness=problem.terms.sharpness and len(shares) > 1,
             has_caution=problem.terms.caution and len(shares) > 1 and outcomes.n_gaps > 0,
             side=side,
+            known_side=problem.stated.side_bias * rows.ordered * outcomes.sign,
             design_sharpness=np.ones(len(rows)),
         )
         # The mixture adds the sharpnesses to the core.
@@ -97,7 +98,8 @@ class Model:
     def design(self, sharpness: Floats, count: Floats) -> ep.Design:
         """With s̄ at these sharpnesses, one for each row."""
         rows, layout = self.quality.plus(self.factors.side.scaled(1 / sharpness)), self.layout
-        return ep.Design(rows, count, np.zeros(len(count)), layout.groups, pool=layout.pool)
+        offset = self.factors.known_side / sharpness
+        return ep.Design(rows, count, offset, layout.groups, layout.prior_terms, pool=layout.pool)
 
     def engine(self, design: ep.Design, samples: int) -> Engine:
         if not self.is_dense:

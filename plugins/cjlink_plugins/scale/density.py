@@ -36,6 +36,7 @@ class Density:
         design, now = fit.design, factors.unpack(fit.sites.constants)
         self._outcomes, self._count, self._judge = model.outcomes, design.count, model.rows.judge
         self._shares, self._lapse = factors.judge_shares, factors.lapse
+        self._known_side, self._terms = factors.known_side, design.terms
         self._quality = model.quality.compressed(design.size)
         self._side = factors.side.compressed(design.size)
         self._quality_transposed, self._side_transposed = (
@@ -74,6 +75,7 @@ class Density:
 
         weighted = design.matrix.T * (design.count * fit.sites.precision.clip(0))
         blocks, means = [(weighted @ design.matrix).toarray()], [fit.mean]
+        blocks[0] += sum(x.precision * np.outer(x.vector, x.vector) for x in design.terms)
         for each in (each for each in (now.sharpness, now.caution) if each.sd):
             centring = np.eye(len(self._shares)) - self._shares
             blocks.append(
@@ -126,6 +128,10 @@ class Density:
             point, constants, prior, variance = self._point(free)
             log_density, by_x, by_gaps, by_epsilon = self._likelihood(point)
             x, sd = point.x, np.sqrt(variance)
+            for vector, precision, mean in self._terms:
+                away = float(vector @ x[: len(vector)]) - mean
+                log_density -= precision * away**2 / 2
+                by_x[: len(vector)] -= precision * away * vector
             log_density += np.log(variance * prior).sum() / 2 - prior @ x**2 / 2
             by_turned = (by_x - prior * x) @ self._axes
             through_axes = by_turned * (2 * self._pull * variance + sd * free[: len(x)]) + 1
@@ -149,9 +155,9 @@ class Density:
         x, count, gaps = point.x[: self._ends[0]], self._count, np.exp(point.log_gaps)
         factors, epsilon = self.judge_factors(point.x), float(logistic(point.logit_epsilon).sum())
         sharpness, caution = (1.0 if each is None else each[self._judge] for each in factors)
-        eta = quality = sharpness * (self._quality @ x)
-        if self._side.nnz:
-            eta = quality + self._side @ x
+        quality = sharpness * (self._quality @ x)
+        eta = quality + self._known_side + (self._side @ x if self._side.nnz else 0)
+        epsilon = epsilon if isinstance(self._lapse, BetaPrior) else self._lapse
         terms = self._outcomes.pointwise(self._outcomes.grade, eta, gaps, epsilon, caution)
         slope, by_gap = count * terms.slope, np.zeros((0, len(count)))
         by_x = [self._quality_transposed @ (sharpness * slope)]

@@ -1,10 +1,12 @@
 """The joint scale by expectation propagation, checked along each set."""
 
+from typing import Any
+
 import numpy as np
 from attrs import asdict, field, frozen
 from attrs.validators import ge, gt, le
 
-from cjlink.model import FitFailure, Floats, NormalPrior, ScaleFit, ScaleProblem
+from cjlink.model import FitFailure, Floats, NormalPrior, ScaleConstants, ScaleFit, ScaleProblem
 from cjlink.model.arrays import sum_by
 from cjlink_plugins.descriptions import CSEKE_HESKES, MINKA
 from cjlink_plugins.numerics import ep
@@ -58,7 +60,8 @@ class JointScaleEp(JointScale[ScaleEpSettings]):
 
     def fit(self, problem: ScaleProblem, settings: ScaleEpSettings) -> ScaleFit:
         try:
-            return _fitted(Model(problem, settings), settings)
+            belief, constants, others = fitted_mixture(problem, settings)
+            return scale_fit(belief, constants, **others)
         except FitFailure as failure:
             message = f"{failure.message} {_USE_MCMC}"
             raise FitFailure(failure.code, message, failure.diagnostics) from None
@@ -67,8 +70,11 @@ class JointScaleEp(JointScale[ScaleEpSettings]):
         return Mixture(Model(problem, settings), fit.state, settings.final_samples)
 
 
-def _fitted(model: Model, settings: ScaleEpSettings) -> ScaleFit:
-    fit = central_fit(model)
+def fitted_mixture(
+    problem: ScaleProblem, settings: ScaleEpSettings
+) -> tuple[Mixture, ScaleConstants, dict[str, Any]]:
+    """The posterior, its constants, and the other arguments of `scale_fit`."""
+    fit = central_fit(model := Model(problem, settings))
     if not fit.settled:
         message = "Expectation propagation did not settle within max_rounds."
         raise FitFailure("ep_not_converged", message)
@@ -99,14 +105,11 @@ def _fitted(model: Model, settings: ScaleEpSettings) -> ScaleFit:
         caution_sd=learnt.caution.sd,
         rho=rho,
     )
-    return scale_fit(
+    factors = {"sharpness": learnt.sharpness.summary(), "caution": learnt.caution.summary()}
+    return (
         belief,
         constants,
-        learnt.sharpness.summary(),
-        learnt.caution.summary(),
-        doubtful=doubtful,
-        state=state,
-        diagnostics=diagnostics,
+        factors | {"doubtful": doubtful, "state": state, "diagnostics": diagnostics},
     )
 
 
@@ -114,19 +117,21 @@ def _self_check(model: Model, fit: ep.Posterior, settings: ScaleEpSettings) -> F
     """Rows of shifts and SD ratios, for each set against those that it met. NaN is unchecked."""
     layout, set_of, n_sets = model.layout, model.problem.set_of, model.problem.n_sets
     found = np.full((2, n_sets), np.nan)
-    if (level := layout.terms.get(LEVEL)) is None:
+    rows, design, level = model.rows, fit.design, layout.terms.get(LEVEL)
+    if level is None or not model.problem.crosses:
         return found
-    rows, design = model.rows, fit.design
     ends = np.where(model.outcomes.sign > 0, set_of[[rows.a, rows.b]], set_of[[rows.b, rows.a]])
     across = ends[0] != ends[1]
     ends, count = ends[:, across], design.count[across]
     weight = count * np.abs(fit.sites.precision[across])
     thinness = np.minimum(*(sum_by(end, count, n_sets) for end in ends))
     prior = NormalPrior(0, min(float(np.sqrt(2) * np.exp(fit.sites.log_sd[level.group])), 1e3))
-    for at in np.argsort(thinness, kind="stable")[: settings.max_sets_checked]:
+    prior = model.problem.stated.offset or prior
+    for place in np.argsort(thinness[level.keys], kind="stable")[: settings.max_sets_checked]:
+        at = level.keys[place]
         met = sum_by(ends.sum(axis=0), weight * (ends == at).any(axis=0), 2 * n_sets)[at:][:n_sets]
         contrast = (np.eye(1, n_sets, at)[0] - met / met.sum()) @ layout.set_means
-        along = np.eye(1, design.size, level.span.start + at)[0]
+        along = np.eye(1, design.size, level.span.start + place)[0]
         stride = _STRIDE if thinness[at] >= _THICK else 1
         found[:, at] = ContrastCheck(fit, contrast, along, prior).departure(
             settings.tail_from, stride

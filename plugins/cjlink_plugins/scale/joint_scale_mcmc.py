@@ -74,7 +74,7 @@ class JointScaleMcmc(JointScale[ScaleNutsSettings]):
             model.outcomes,
             np.exp(log_gaps).mean(axis=0),
             sds,
-            epsilon=float(epsilon.mean()),
+            epsilon=float(epsilon.mean()) if problem.terms.lapse else problem.stated.epsilon,
             epsilon_sd=float(epsilon.std(ddof=1)) if problem.terms.lapse else np.nan,
             sharpness_sd=float(sds[len(model.layout.groups)]) if sharpness else 0.0,
             caution_sd=float(sds[-1]) if caution else 0.0,

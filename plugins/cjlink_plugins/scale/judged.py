@@ -53,6 +53,8 @@ class Judged:
     has_sharpness, has_caution : bool
     side : SparseRows
         The rows of A that belong to the side bias, before they are divided by s̄.
+    known_side : ndarray of shape (rows,)
+        What a stated side bias adds to those.
     design_sharpness : ndarray of shape (rows,)
         s̄.
     """
@@ -65,6 +67,7 @@ class Judged:
     has_sharpness: bool
     has_caution: bool
     side: ep.SparseRows
+    known_side: Floats
     design_sharpness: Floats
 
     def unpack(self, constants: Floats) -> Constants:
@@ -130,7 +133,7 @@ class Judged:
                 Newton.under(priors.threshold_gap, now.log_gaps, by_gap @ count, by_gap**2 @ count)
             )
         if self.has_sharpness:
-            lever = (cavity.mean - self.side.times(x) / self.design_sharpness) * per_sd
+            lever = (cavity.mean - self._side(x) / self.design_sharpness) * per_sd
             slope = tilted.mean * lever + (tilted.variance + tilted.mean**2 - 1) / cavity.power
             slope, information = by_judge(slope, narrowing * lever**2 * cavity.power)
             steps += now.sharpness.steps(slope, information, self.judge_shares, priors.sharpness_sd)
@@ -154,8 +157,11 @@ class Judged:
 
     def eta(self, rows: Ints | slice, d: Floats, sharpness: Floats, x: Floats) -> Floats:
         """η for these rows, with the side bias at its mean in what s / s̄ would distort."""
-        side = self.side.times(x)[rows]
+        side = self._side(x)[rows]
         return sharpness * (d - side / self.design_sharpness[rows]) + side
+
+    def _side(self, x: Floats) -> Floats:
+        return self.side.times(x) + self.known_side
 
     def _by_row(self, log_factors: Floats) -> Floats:
         return np.exp(log_factors)[self.judge] if len(log_factors) else np.ones(len(self.judge))

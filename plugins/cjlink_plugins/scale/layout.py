@@ -10,6 +10,11 @@ from cjlink.model import Floats, Ints, LogNormalPrior, Mask, ScalePairs, ScalePr
 from cjlink_plugins.numerics import ep
 
 TASTE, SIDE_BIAS, SHARED_SIDE_BIAS, LEVEL = "taste", "side bias", "shared side bias", "level"
+LOPSIDED = "side bias across"
+_HELD, _FLAT = (
+    1e-3,
+    1e3,
+)  # The SDs of a prior that all but fixes a value, and of one that says nothing.
 
 
 class Term(NamedTuple):
@@ -59,12 +64,22 @@ class Layout:
         self.problem, priors, terms = problem, problem.priors, problem.terms
         self._several_judges = problem.n_judges > 1
         self._has_side = terms.side_bias and bool(problem.rows.ordered.any())
+        self._has_lopsided = bool((problem.rows.lopsided >= 0).any())
+        self._has_taste = terms.taste and self._several_judges and problem.crosses
         self.set_sizes = np.bincount(problem.set_of)
         self.counted_sizes = np.bincount(problem.set_of, problem.counted)
-        self.groups = [ep.Group(n, priors.item_sd.median, priors.item_sd) for n in self.set_sizes]
-        self.pool = ep.Pool(problem.n_sets, priors.item_sd_spread)
+        held, spread = problem.stated.item_sd, priors.item_sd_spread
+        self.sd_priors = [priors.item_sd] * problem.n_sets
+        if held:
+            self.sd_priors = [LogNormalPrior(sd, _HELD) for sd in held]
+        self.groups = [
+            ep.Group(n, x.median, x) for n, x in zip(self.set_sizes, self.sd_priors, strict=True)
+        ]
+        self.pool = ep.Pool(problem.n_sets, _HELD if held else spread)
         self.terms, self.size, of_judges = dict[str, Term](), problem.n_items, []
-        if terms.set_levels and problem.n_sets > 1:
+        if problem.stated.offset:
+            self._add(LEVEL, np.array([1]), _FLAT)
+        elif terms.set_levels and problem.n_sets > 1:
             self._add(LEVEL, np.arange(problem.n_sets), priors.set_sd)
         side, quality = self._side_uses(problem.rows), self._quality_uses(problem.rows)
         # The sampler does best with the terms that may nearly vanish at the end.
@@ -100,7 +115,7 @@ class Layout:
                     f"cluster {at}", keys, everywhere, priors.cluster_sd, of_judges, problem.n_items
                 )
             )
-        if problem.terms.taste and self._several_judges and problem.n_sets > 1:
+        if self._has_taste:
             keys = [pairs.judge * problem.n_sets + problem.set_of[x] for x in ends]
             uses.append(
                 _Use(TASTE, keys, keys[0] != keys[1], priors.taste_sd, True, problem.n_sets)
@@ -111,15 +126,24 @@ class Layout:
         priors, ordered = self.problem.priors, pairs.ordered
         shared = _Use(SHARED_SIDE_BIAS, [0 * pairs.judge], ordered, priors.shared_side_bias)
         own = _Use(SIDE_BIAS, [pairs.judge], ordered, priors.side_bias_sd, stride=1)
-        return [shared, own][: self._has_side * (1 + self._several_judges)]
+        lopsided = _Use(LOPSIDED, [pairs.lopsided], pairs.lopsided >= 0, priors.shared_side_bias)
+        usual = [shared, own][: self._has_side * (1 + self._several_judges)]
+        return [lopsided] * self._has_lopsided + usual
 
     @cached_property
     def items(self) -> ep.SparseRows:
         """θ = items·x."""
-        columns = [np.arange(self.problem.n_items)]
-        if LEVEL in self.terms:
-            columns.append(self.terms[LEVEL].span.start + self.problem.set_of)
-        return ep.SparseRows(np.array(columns), np.ones(np.shape(columns)))
+        n, set_of = self.problem.n_items, self.problem.set_of
+        level = [_Use(LEVEL, [set_of], set_of >= 0, _FLAT)] * (LEVEL in self.terms)
+        own = ep.SparseRows(np.arange(n)[None], np.ones((1, n)))
+        return own.plus(self._rows(level, np.zeros(len(self.groups)), n)[0])
+
+    @cached_property
+    def prior_terms(self) -> list[ep.RankOne]:
+        """A link's prior on its offset. The second set's level has no other."""
+        if (prior := self.problem.stated.offset) is None:
+            return []
+        return [ep.RankOne(np.array([-1, 1]) @ self.set_means, prior.sd**-2, prior.mean)]
 
     @cached_property
     def set_means(self) -> Any:

@@ -18,7 +18,7 @@ from cjlink_plugins.scale.central_fit import CentralFit, Model
 from cjlink_plugins.scale.layout import TASTE
 
 _HELD = 1e6  # The precision that holds the mean log sharpness at zero.
-_MOST_SOLVED = 64
+_MOST_SOLVED, _ITEMS_AT_ONCE = 64, 1024
 _MOST_ITEMS_DRAWN, _DRAWS = 300, 4000
 
 
@@ -58,7 +58,7 @@ def mixed(model: Model, fit: CentralFit) -> Mixed:
         )
         shares = lapse.weights @ lapse.from_fits
         mean, epsilon, epsilon_sd = shares @ means, lapse.mean, lapse.sd
-        root = np.linalg.qr(np.sqrt(lapse.weights)[:, None] * lapse.from_fits, mode="r")
+        root = np.asarray(np.linalg.qr(np.sqrt(lapse.weights)[:, None] * lapse.from_fits, mode="r"))
         loadings = np.vstack([root @ (means - mean), root @ on_sds])
         widths = [np.sqrt(np.mean(x.posterior.eta_variance / centre.eta_variance)) for x in nodes]
         stretch = float(np.linalg.norm(root @ widths))
@@ -82,13 +82,15 @@ def _on_item_sds(model: Model, fit: CentralFit, centre: ep.Posterior) -> tuple[f
     """Push the log SDs together by a known force. How far they yield is their variance."""
     design, settings = centre.design, model.settings
     pool, together = model.layout.pool, design.pooled / model.layout.pool.groups
-    prior_variance = model.problem.priors.item_sd.log_sd**2 + pool.spread**2 / pool.groups
+    prior_variance = model.layout.sd_priors[0].log_sd ** 2 + pool.spread**2 / pool.groups
     least = together @ design.log_sd_step(together, centre.log_sd_derivatives[1])
     force = -settings.side_step / np.sqrt(least)
-    pushed = ep.Design(design.rows, design.count, design.offset, design.groups, pool=pool)
+    pushed = ep.Design(
+        design.rows, design.count, design.offset, design.groups, design.terms, pool=pool
+    )
     pushed.log_sd_prior_mean += design.pooled * force * prior_variance
     moved = fit.refit(model, centre.epsilon, centre.sites, pushed)
-    variance = max(together @ (moved.sites.log_sd - centre.sites.log_sd) / force, least / 2)
+    variance = float(max(together @ (moved.sites.log_sd - centre.sites.log_sd) / force, least / 2))
     return variance, (moved.mean - centre.mean) / (force * np.sqrt(variance))
 
 
@@ -131,12 +133,21 @@ class Mixture(Belief):
     def item_draws(self) -> Floats | None:
         if (n := self.layout.problem.n_items) > _MOST_ITEMS_DRAWN:
             return None
-        basis = self.layout.items.compressed(len(self.mean)).toarray()
-        basis -= basis.mean(axis=0)
-        variances, axes = np.linalg.eigh(self._covariance(basis)[0])
-        root = axes * np.sqrt(variances.clip(0)) @ axes.T
+        mean, covariance = self.item_moments(np.full(n, 1 / n))
+        variances, axes = np.linalg.eigh(covariance)
         noise = np.random.default_rng(self._seed).standard_normal((_DRAWS, n))
-        return np.asarray(basis @ self.mean + noise @ root)
+        return np.asarray(mean + noise @ (axes * np.sqrt(variances.clip(0)) @ axes.T))
+
+    def item_moments(self, origin: Floats) -> tuple[Floats, Floats]:
+        """The mean and covariance of the locations, less their average under these weights."""
+        items = self.layout.items.compressed(len(self.mean))
+        about, blocks = origin @ items, []
+        loaded = items @ self._loadings.T - self._loadings @ about
+        for start in range(0, items.shape[0], _ITEMS_AT_ONCE):
+            basis = self._padded(items[start : start + _ITEMS_AT_ONCE].toarray() - about)
+            with_unknowns = self._engine.products(self._sites, basis)[:, : len(self.mean)]
+            blocks.append(with_unknowns @ items.T - (with_unknowns @ about)[:, None])
+        return items @ self.mean - about @ self.mean, np.vstack(blocks) + loaded @ loaded.T
 
     def _covariance(self, basis: Floats) -> tuple[Floats, Floats]:
         with_unknowns = self._engine.products(self._sites, self._padded(basis))
@@ -166,4 +177,5 @@ def _with_sharpness(model: Model, design: ep.Design, quality: Floats) -> ep.Desi
     rows = design.rows.plus(ep.SparseRows(columns, np.array([quality, quality])))
     groups = [*design.groups, ep.Group(judges, 1), ep.Group(1, 1)]
     held = ep.RankOne(np.r_[np.zeros(design.size), model.factors.judge_shares, 1], _HELD)
-    return ep.Design(rows, design.count, design.offset, groups, [held])
+    terms = [x._replace(vector=np.r_[x.vector, np.zeros(judges + 1)]) for x in design.terms]
+    return ep.Design(rows, design.count, design.offset, groups, [*terms, held])

@@ -14,7 +14,9 @@ from tests.workloads import simulate
 @pytest.fixture(scope="module")
 def built(files, tmp_path_factory):
     root = tmp_path_factory.mktemp("built")
-    return {kind: build(kind, files, "standard@1", root / kind) for kind in KINDS}
+    return {
+        kind: build(kind, files, f"standard@{1 + (kind == 'scale')}", root / kind) for kind in KINDS
+    }
 
 
 def test_variants_give_one_table_one_figure_and_a_file(built, files, cjlink, tmp_path):

@@ -15,7 +15,7 @@ from tests.workflows.study import protocols
 
 @pytest.fixture
 def lock(tmp_path):
-    path = write_contract(tmp_path / "mine.yaml", "standard@1", {"priors.offset.sd": 2})
+    path = write_contract(tmp_path / "mine.yaml", "standard@2", {"priors.offset.sd": 2})
     freeze_contract(path)
     path.unlink()
     return path.with_suffix(".lock")

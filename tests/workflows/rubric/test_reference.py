@@ -34,7 +34,7 @@ def with_ids(rows):
 
 
 def test_row_order_and_time_stamps_leave_the_digest(data, reference):
-    rows = data.row_forms.assign(createdAt="2024-05-01").sample(frac=1, random_state=0)
+    rows = data.hub_rows.assign(createdAt="2024-05-01").sample(frac=1, random_state=0)
     assert frozen(data, rows, data.hub_labels[::-1]).digest == reference.digest
 
 

@@ -114,7 +114,7 @@ def test_a_change_is_refused_by_name_under_the_old_digest(data, reference, links
         with pytest.raises(CheckError, match=f"in its {part}"):
             transport_rubric(link, given)
     run, evidence = changed(run, part, run.input.evidence)
-    run = evolve(run, input=evolve(run.input, evidence=evidence))
+    run = evolve(run, given=evolve(run.input, evidence=evidence))
     with pytest.raises(CheckError, match=f"in its {part}"):
         transport_rubric(evolve(link, continuation=run))
 
@@ -159,10 +159,15 @@ def test_links_that_give_no_grades(data, reference):
 
 def test_e1_does_not_grade_work_that_met_only_the_hub(data, reference):
     link_input = prepare_link_input(data.cross_rows, reference=reference)
+    with pytest.raises(
+        InputError, match=r"it has no scores.*fits all the rows. Use E3-EP or E3-MCMC"
+    ):
+        fit_link(link_input, "E1")
+    unguarded = load_contract(None, ["safeguards.refuse_unscored_sets=false"])
     with pytest.raises(InputError, match=r"30 of the 30 have none.*fits all the rows"):
-        transport_rubric(fit_link(link_input, "E1"))
+        transport_rubric(fit_link(link_input, "E1", contract=unguarded))
     assert not transport_rubric(fit_link(link_input, "E3-EP")).items["unjudged"].any()
-    points = data.items[30:].assign(theta=np.linspace(-2, 2, 30))
+    points = data.items[30:].assign(theta=np.linspace(-0.2, 0.2, 30))
     brought = prepare_link_input(data.cross_rows, reference=reference, points=points)
     assert not transport_rubric(fit_link(brought, "E1")).items["unjudged"].any()
 

@@ -120,7 +120,7 @@ def test_compare_agrees_with_the_table(here, cjlink):
     items = api.load_result("s").items.set_index("item_id")["mean"]
     found = cjlink("compare", "s", "item=i00001", "i00012", "--json").json
     assert found["mean"] == pytest.approx(items["i00001"] - items["i00012"])
-    assert "of the time" in cjlink("compare", "s", "S1", "S0").out
+    assert "% likely to be judged" in cjlink("compare", "s", "S1", "S0").out
     for selector, said in (
         ("S7", "'S7'"),
         ("label=B", "'label'"),

@@ -14,7 +14,7 @@ from cjlink.evidence.layouts import by_position, is_winner_first, shows_no_order
 from cjlink.evidence.options import ReadingOptions, parse_side_where
 from cjlink.evidence.row_forms import without_folders
 from cjlink.evidence.rows import with_roles
-from cjlink.model.evidence import Evidence, ReadingRecord
+from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, SIDES, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
 from cjlink.workflows.equate.inputs import Order, SideInput
@@ -53,7 +53,7 @@ def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, S
         for side, text in zip(SIDES, how.where, strict=True)
     ]
     parts = {at: table.where(wheres[at]) if wheres[at] else table for at, table in tables.items()}
-    read = _read([parts[at] for at in judged], [options[at] for at in judged])
+    read = read_apart([parts[at] for at in judged], [options[at] for at in judged])
     evidence = dict(zip(judged, read, strict=True))
     sides = []
     for at, (path, where) in enumerate(zip(paths, wheres, strict=True)):
@@ -88,12 +88,6 @@ def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, S
 
 def _clustered_by(heading: str, options: ReadingOptions) -> ReadingOptions:
     return evolve(options, columns={**options.columns, "judge": heading}) if heading else options
-
-
-def _read(tables: list[Table], options: list[ReadingOptions]) -> list[Evidence]:
-    if options and options[0] == options[-1]:
-        return read_apart(tables, options[0])
-    return [read_apart([table], own)[0] for table, own in zip(tables, options, strict=True)]
 
 
 def _order(table: Table, options: ReadingOptions, stated: bool | None) -> Order:

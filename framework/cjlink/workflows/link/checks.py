@@ -28,6 +28,14 @@ def check_session(session: LinkSession) -> Checks:
             both = selection.within([hub, link.spoke_id]) | selection.cross([link.spoke_id])
             rows = both if link.is_joint else within
             scores = Scores(link.estimator, link.shape(set_id)[0], link.reliability(set_id), rows)
+        if (
+            link
+            and scores
+            and link.provenance.phase_a_sources[("spoke", "hub")[set_id == hub]] == "brought"
+            and not link.is_joint
+        ):
+            # Points come with no uncertainty, and Phase A's is about other scores.
+            own, scores = None, Scores(link.estimator, link.shape(set_id)[0], math.nan, within)
         checker.add_set(set_id, within & hard, scores, own.reliability if own else math.nan)
         if link and set_id != hub and link.status == "linked":
             checker.add_rows(selection.cross([set_id]) & hard, [hub, set_id], link.locations.mean)

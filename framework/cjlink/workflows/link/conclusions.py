@@ -11,6 +11,7 @@ from cjlink.workflows.link.session import LinkSession
 def session_analysis(session: LinkSession) -> Analysis:
     run = session.run
     reads = [*link_keys(run.estimators), *phase_a_keys(run.phase_a, run.terms), "gates.stopping"]
+    reads += ["scale", "priors"] * bool(run.terms.safeguards)
     reads += ["gates.mcmc_audit"] * any(link.diagnostics.sampler for link in session.links)
     reads += ["evidence.draws_per_item"] * bool(run.input.draws)
     return Analysis(
@@ -25,7 +26,13 @@ def session_analysis(session: LinkSession) -> Analysis:
 def link_keys(estimators: Iterable[str]) -> list[str]:
     """What any link reads beside Phase A, and beside the gate on a sampler."""
     rules = [f"evidence.{rule}" for rule in ("skipped", "graded", "between_spokes")]
-    return ["priors.offset", "gates.warnings", *rules, *(f"estimators.{x}" for x in estimators)]
+    return [
+        "priors.offset",
+        "safeguards",
+        "gates.warnings",
+        *rules,
+        *(f"estimators.{x}" for x in estimators),
+    ]
 
 
 def by_estimator(what: str, link: EarlierLink) -> tuple[str, tuple[str, ...]]:

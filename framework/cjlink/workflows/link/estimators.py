@@ -28,10 +28,14 @@ def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contrac
             installed = [key for key, p in registry().plugins.items() if p.kind == "estimator"]
             if not (keys := _named(name, {key: key for key in installed})):
                 raise _unknown_estimator(name, [*plugins, *installed])
+            keys = [key for key in keys if _can_run(contract, key)] or keys
             found = [key.replace("@", "-v") for key in keys]
             contract = contract.amended({f"estimators.{found[0]}.plugin": keys[0]})
         if len(found) > 1:
             raise InputError(f"{name!r} could mean {' or '.join(found)}.", "Name one of them.")
+        if not _can_run(contract, key := _plugins_by_label(contract)[found[0]]):
+            cause = f"{key} fits the joint scale, and {contract.name} has no `safeguards` section."
+            raise InputError(cause, f"Use --contract {load_contract().name}.")
         labels += found
     if not labels:
         mend = nearest("", _plugins_by_label(contract))
@@ -41,6 +45,11 @@ def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contrac
 
 def _plugins_by_label(contract: Contract) -> dict[str, str]:
     return {label: each["plugin"] for label, each in contract.terms(LinkTerms).estimators.items()}
+
+
+def _can_run(contract: Contract, key: str) -> bool:
+    needed = getattr(registry().plugins.get(key), "needs_joint_scale", False)
+    return not needed or contract.terms(LinkTerms).safeguards is not None
 
 
 def _named(name: str, plugins: dict[str, str]) -> list[str]:
@@ -60,9 +69,15 @@ def _unknown_estimator(name: str, known: list[str]) -> InputError:
 
 def centred_advice(contract: Contract) -> str:
     """Names the estimators whose intervals cover: by label, or by ID if the contract has none."""
-    labels = {key: label for label, key in _plugins_by_label(contract).items()}
+    by_label = _plugins_by_label(contract)
+    labels = {key: label for label, key in by_label.items()}
     plugins = registry().plugins
-    names = [labels.get(key, key) for key in sorted(plugins) if getattr(plugins[key], "covers", 0)]
+    usable = {
+        key for key, x in plugins.items() if getattr(x, "covers", 0) and _can_run(contract, key)
+    }
+    # Of a plugin's versions, only the contract's own is advised.
+    usable -= {key for key in usable - labels.keys() if _named(key.partition("@")[0], by_label)}
+    names = [labels.get(key, key) for key in sorted(plugins) if key in usable]
     return f"Use {' or '.join(names)}."
 
 

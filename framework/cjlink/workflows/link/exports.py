@@ -12,15 +12,16 @@ from cjlink.workflows.link.ledger import EarlierLink
 from cjlink.workflows.link.link import Link, descending_ranks
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.stopping import assess_stopping
+from cjlink.workflows.link.win_chance import link_win_chances
 from cjlink.workflows.reading import soft_judgements
-
-_OFFSET_NUMBERS = ["delta_mean", "delta_sd", "delta_lower", "delta_upper"]
 
 
 def session_tables(session: LinkSession) -> dict[str, pd.DataFrame]:
     contract = session.run.contract
     offsets = session.offsets.assign(contract=contract.name, contract_status=contract.status)
-    offsets.loc[offsets["status"] != "linked", _OFFSET_NUMBERS] = np.nan
+    offsets.loc[offsets["status"] != "linked", offsets.filter(regex="^delta_|^own_").columns] = (
+        np.nan
+    )
     unjudged = set(session.run.selection.unjudged())
     tables = {
         "offsets.csv": offsets,
@@ -73,7 +74,7 @@ def session_json(session: LinkSession) -> dict[str, Any]:
         "judge": run.judge,
         "hub_id": run.input.hub,
         "evidence": {
-            "digest": digest_evidence(run.input.evidence),
+            "digest": digest_evidence(run.given.evidence),
             "reading": run.input.evidence.reading,
             "fates": ledger.fates,
             "soft_judgements": soft_judgements(run.input.evidence.rows),
@@ -107,6 +108,8 @@ def _link_json(session: LinkSession, link: Link) -> dict[str, Any]:
     details = _without_arrays(diagnostics.pop("details"))
     return {
         **named_fields(link, "spoke_id estimator estimator_id estimator_version status offset"),
+        **named_fields(link, "own_offset interval_scope joint constants"),
+        "win_chance": dict(zip(("lower", "mean", "upper"), link_win_chances(link), strict=True)),
         "items": link.items.drop(columns="theta_link_eap"),
         "diagnostics": details | diagnostics | {"warning_code": link.diagnostics.warning_code},
         "provenance": link.provenance,

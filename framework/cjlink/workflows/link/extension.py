@@ -10,12 +10,14 @@ from cjlink.errors import InputError, some
 from cjlink.evidence.continuation import AFRESH, continued_reading, extended_rows
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.row_forms import within
-from cjlink.kernel.contract import ContractSource
+from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.judged_apart import without_classes_apart
+from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.selection import Selection
 
@@ -36,19 +38,26 @@ def extended_run(
     if before != now:
         cause = "The reference is not the one that was used."
         raise InputError(cause, f"Give the same --reference. {AFRESH}")
-    rows, added = extended_rows(old.input.evidence.rows, new.evidence.rows)
-    reading = continued_reading(old.input.evidence.reading, new.evidence.reading, added)
-    closed = _closed_sets(old)
-    _same_phase_a(old, new, added, closed)
-    spokes = tuple(sorted({*old.input.spokes, *new.spokes} & set(new.evidence.sets)))
+    rows, added = extended_rows(old.given.evidence.rows, new.evidence.rows)
+    reading = continued_reading(old.given.evidence.reading, new.evidence.reading, added)
+    # The sets are compared as they were given, whichever of their items were judged apart.
+    whole = Selection(old.given, old.contract)
+    closed = _closed_sets(whole)
+    _same_phase_a(whole, old.contract, new, added, closed)
+    spokes = tuple(sorted({*old.given.spokes, *new.spokes} & set(new.evidence.sets)))
     merged = evolve(new, evidence=Evidence(rows, new.evidence.items, reading), spokes=spokes)
     # A set of which nothing was known is scored again, now that it may have rows or more items.
     kept = dict(old.phase_a.sets)
-    for set_id in kept.keys() - closed:
-        more_items = old.selection.item_ids[set_id] != merged.evidence.item_ids(set_id)
-        if more_items or within(added, set_id).any():
+    linked = without_classes_apart(merged, old.contract).evidence
+    for set_id in list(kept):
+        other_items = old.selection.item_ids[set_id] != linked.item_ids(set_id)
+        if other_items or (set_id not in closed and within(added, set_id).any()):
             del kept[set_id]
-    settled = evolve(old.phase_a, sets=kept)
+    settled: PhaseA | None = evolve(old.phase_a, sets=kept)
+    guards = old.terms.safeguards
+    if guards and guards.judge_from_joined_sets and old.selection.joined_to_hub() == [merged.hub]:
+        # No link rests on the judge yet, and the sets that now join the hub have more to say of it.
+        settled = settled if merged.reference else None
     return start_run(merged, old.contract, old.estimators, old.seed, workers, settled)
 
 
@@ -72,22 +81,24 @@ def _same_method(
         raise refuse(f"The seed was {old.seed}", f"--seed {seed}")
 
 
-def _closed_sets(old: LinkRun) -> set[str]:
+def _closed_sets(old: Selection) -> set[str]:
     """The sets whose Phase A is part of some result: those with rows of their own, or linked."""
-    with_rows = {s for s in old.selection.sets if old.selection.within([s]).any()}
-    linked = {s for s in old.input.spokes if old.selection.cross([s]).any()}
+    with_rows = {s for s in old.sets if old.within([s]).any()}
+    linked = {s for s in old.input.spokes if old.cross([s]).any()}
     return {old.input.hub} | with_rows | linked
 
 
-def _same_phase_a(old: LinkRun, new: LinkInput, added: pd.DataFrame, closed: set[str]) -> None:
+def _same_phase_a(
+    old: Selection, contract: Contract, new: LinkInput, added: pd.DataFrame, closed: set[str]
+) -> None:
     fresh = Selection(
-        evolve(new, evidence=new.evidence.with_rows(added, new.evidence.items)), old.terms.evidence
+        evolve(new, evidence=new.evidence.with_rows(added, new.evidence.items)), contract
     )
     if len(inside := added[fresh.within(closed)]):
         cause = f"New rows within a set would change Phase A ({len(inside):,}, such as this one)."
         raise error_at(inside, 0, cause, f"Only cross rows and new sets can be added. {AFRESH}")
     for set_id in sorted(closed):
-        if odd := set(old.selection.item_ids[set_id]) ^ set(fresh.item_ids.get(set_id, ())):
+        if odd := set(old.item_ids[set_id]) ^ set(fresh.item_ids.get(set_id, ())):
             cause = f"The items of {set_id!r} changed ({some(sorted(odd))}), and so would Phase A."
             raise InputError(cause, f"List every item with --items from the first run. {AFRESH}")
         for what in ("points", "draws"):

@@ -47,18 +47,23 @@ def session_findings(session: LinkSession) -> Findings:
 
 
 def link_numbers(link: Link, part: str) -> Finding:
-    """One of the `PARTS` of the offset, and then of each item."""
+    """One of the `PARTS` of the offset, of each item, and of the estimator's own offset."""
 
     def numbers(part: str) -> Floats:
-        return np.append(getattr(link.offset, f"delta_{part}"), getattr(link.locations, part))
+        own = [getattr(link.own_offset, f"delta_{part}")] if link.own_offset else []
+        return np.r_[getattr(link.offset, f"delta_{part}"), getattr(link.locations, part), own]
 
     in_sds = 0.0
     if sampler := link.diagnostics.sampler:
         ess = np.min(sampler["ess_bulk" if part == "mean" else "ess_tail"])
         in_sds = (_QUANTILE_SE if part in ("lower", "upper") else 1) / np.sqrt(ess)
     labels = ["the offset", *(f"item {global_item_id(*key)!r}" for key in link.item_keys)]
-    values = pd.Series(numbers(part), labels)
-    return Finding(values, registry().tolerance(link.provenance.plugin), in_sds * numbers("sd"))
+    values = pd.Series(numbers(part), labels + ["the unwidened offset"] * bool(link.own_offset))
+    plugins = [
+        link.provenance.plugin,
+        *([link.joint.stamp.plugin] if link.joint and part != "mean" else []),
+    ]
+    return Finding(values, max(map(registry().tolerance, plugins)), in_sds * numbers("sd"))
 
 
 def phase_a_findings(name: str, phase_a: PhaseA) -> Findings:
@@ -114,4 +119,5 @@ def session_faults(session: LinkSession) -> Iterator[str]:
 
 def session_steps(session: LinkSession) -> list[tuple[str, Stamp]]:
     steps = [("Phase A", fitted.stamp) for fitted in session.run.phase_a.runs]
+    steps += [("joint scale", link.joint.stamp) for link in session.links if link.joint]
     return steps + [(link.estimator, link.provenance) for link in session.links]

@@ -50,7 +50,7 @@ def fit_link(
         A label of the contract, such as "E3-EP", or a plugin's ID. There is no default.
     contract : Contract, str or path, optional
         A contract, the `id@version` of a shipped one, or a YAML file. The default is the
-        reference's contract if there is a reference, and otherwise `standard@1`.
+        reference's contract if there is a reference, and otherwise `standard@2`.
     previous : LinkResult, optional
         An earlier result whose evidence this input extends. Its Phase A, contract and seed are
         kept, and the link is fitted again from the original priors.
@@ -88,7 +88,7 @@ def fit_link(
             earlier = evolve(previous.continuation, estimators=(previous.estimator,))
             run = extended_run(earlier, link_input, [estimator], contract, seed, workers)
         task = run.task(link_input.spokes[0], run.estimators[0], workers)
-        return LinkResult.of(_fit_here(task), run)
+        return LinkResult.of(run.reported(_fit_here(task), workers), run)
 
 
 def first_run(
@@ -128,7 +128,10 @@ def fit_links(
         tasks = [run.task(spoke, label, workers) for spoke in run.input.spokes]
         kept = [known.get((label, task.provenance.digests["input"])) for task in tasks]
         waiting = [task for task, link in zip(tasks, kept, strict=True) if link is None]
-        links += [*filter(None, kept), *_fit_all(waiting, workers)]
+        links += [
+            *filter(None, kept),
+            *(run.reported(x, workers) for x in _fit_all(waiting, workers)),
+        ]
     links.sort(key=lambda link: run.input.spokes.index(link.spoke_id))
     return tuple(LinkResult.of(link, run) for link in links)
 
@@ -139,12 +142,18 @@ def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:
     for done, task in enumerate(tasks):
         what = f"Linking by {task.estimator}"
         if done == 1 and _worth_a_pool(links[0], tasks[1:]):
-            alone = [(evolve(t, problem=evolve(t.problem, workers=Workers())),) for t in tasks[1:]]
+            alone = [(_alone(each),) for each in tasks[1:]]
             return links + workers.map(fit_task, alone, what)
         workers.progress(what, done, len(tasks))
         links.append(_fit_here(task))
         workers.progress(what, done + 1, len(tasks))
     return links
+
+
+def _alone(task: LinkTask) -> LinkTask:
+    """A pool cannot travel to one of its own workers."""
+    judged = task.problem.judged and evolve(task.problem.judged, workers=Workers())
+    return evolve(task, problem=evolve(task.problem, judged=judged, workers=Workers()))
 
 
 def _worth_a_pool(first: Link, rest: list[LinkTask]) -> bool:
@@ -172,12 +181,13 @@ def refitted(session: LinkSession, extent: Extent, workers: Workers) -> LinkSess
         own = [
             x
             for x in session.links
-            if x.estimator == label and x.provenance.plugin in extent.plugins and not x.crashed
+            if x.estimator == label and _is_checked(x, extent) and not x.crashed
         ]
         if own and extent.depth == "sample":
             own.sort(key=lambda link: -(link.provenance.counts["cross"] or 0))
             own = own[:: -(-len(own) // (1 if own[0].diagnostics.sampler else _SAMPLED_SPOKES))]
-        links += _fit_all([run.task(link.spoke_id, label, workers) for link in own], workers)
+        tasks = [run.task(link.spoke_id, label, workers) for link in own]
+        links += [run.reported(link, workers) for link in _fit_all(tasks, workers)]
     if extent.depth != "usual":
         runs = [x for x in run.own_rankings if x.stamp.plugin in extent.plugins]
         with threads_for(len(run.input.evidence.items)):
@@ -188,3 +198,9 @@ def refitted(session: LinkSession, extent: Extent, workers: Workers) -> LinkSess
     if ledger.probes is not None:
         ledger = evolve(ledger, probe_scores=score_probes(results, ledger.probes))
     return evolve(session, run=run, links=results, ledger=ledger)
+
+
+def _is_checked(link: Link, extent: Extent) -> bool:
+    """A link that was widened rests on two plugins, and needs both."""
+    used = {link.provenance.plugin, *([link.joint.stamp.plugin] if link.joint else [])}
+    return bool(used & extent.plugins) and used <= registry().plugins.keys()

@@ -44,6 +44,7 @@ class LinkInput:
     points: dict[str, Floats] = field(factory=dict)
     draws: dict[str, Floats] = field(factory=dict)
     reference: FrozenHub | None = None
+    package_commit: str | None = None
 
     def __repr__(self) -> str:
         return f"<LinkInput: hub {self.hub!r}, spokes {some(self.spokes)}, {self.evidence!r}>"
@@ -57,6 +58,7 @@ def prepare_link_input(
     spoke: Spokes = None,
     points: Source | None = None,
     draws: Mapping[str, Source] | None = None,
+    package_commit: str | None = None,
     **reading: Any,
 ) -> LinkInput:
     """Read judgements, and check that their sets can be linked.
@@ -80,6 +82,8 @@ def prepare_link_input(
     draws : mapping of str to path or DataFrame, optional
         Posterior draws fitted elsewhere, by set, for an estimator that needs draws, such as E2.
         Each row is a draw and each column an item. An item that only they name joins its set.
+    package_commit : str, optional
+        The commit of the code that ran, to be recorded in each link's provenance.
     **reading
         Keywords for `read_judgements`, such as `items`, `outcomes`, `where` and `exclude_judges`.
 
@@ -133,6 +137,7 @@ def prepare_link_input(
         points={s: _aligned(found, evidence, s, "point", points) for s, found in by_set.items()},
         draws={s: _aligned(tables[s], evidence, s, "column of draws", sources[s]) for s in tables},
         reference=frozen,
+        package_commit=package_commit,
     )
     if frozen:
         _refuse_brought(link_input, frozen, alias)

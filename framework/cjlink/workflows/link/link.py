@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.errors import PluginError
-from cjlink.model import JOINT, Floats, Judge, Summary
+from cjlink.model import JOINT, Floats, Judge, ScaleConstants, Summary
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 
@@ -100,6 +100,10 @@ class Diagnostics:
     def warning_code(self) -> str | None:
         return self.warnings[0].code if self.warnings else None
 
+    def warns_of(self, code: str) -> bool:
+        """Whether one of the warnings has this code."""
+        return any(warning.code == code for warning in self.warnings)
+
 
 @frozen
 class Provenance(Stamp):
@@ -107,6 +111,18 @@ class Provenance(Stamp):
     """Judgements in the likelihood, and those behind Phase A's summaries, where known."""
     phase_a_sources: dict[str, str]
     judge_source: dict[str, str]
+    package_commit: str | None = None
+    """As the user supplied it. No digest covers it."""
+
+
+@frozen
+class JointCheck:
+    """The joint scale's offset for the same two sets. If it is `withheld`, that says why."""
+
+    mean: float
+    sd: float
+    withheld: str
+    stamp: Stamp
 
 
 def global_item_id(set_id: str, item_id: str) -> str:
@@ -135,6 +151,24 @@ class Link:
     """The estimator's state: plain arrays, valid for this plugin version and input alone."""
     diagnostics: Diagnostics
     provenance: Provenance
+    own_offset: Offset | None = None
+    """As the estimator gave it, where it was then held against the joint scale."""
+    joint: JointCheck | None = None
+    constants: ScaleConstants | None = None
+    """Those of the joint scale, if the estimator fitted that."""
+
+    @property
+    def interval_scope(self) -> Literal["joint", "widened", "conditional"]:
+        """Whether the interval is the joint scale's, was widened by it, or is the estimator's."""
+        if self.joint and not self.joint.withheld:
+            return "widened"
+        return "joint" if self.constants else "conditional"
+
+    @property
+    def excess_variance(self) -> float:
+        """What the widening added to the offset's variance, and so to each spoke item's."""
+        own = self.own_offset or self.offset
+        return float(np.nan_to_num(self.offset.delta_sd**2 - own.delta_sd**2))
 
     @property
     def estimator_id(self) -> str:

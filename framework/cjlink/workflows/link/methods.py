@@ -45,6 +45,13 @@ def link_methods(session: LinkSession) -> Methods:
         links = [x for x in session.links if x.estimator == label]
         if failed := [x.spoke_id for x in links if x.status == "invalid"]:
             yield f"Its fit was invalid for {sets_named(failed)}."
+    if any(link.interval_scope == "widened" for link in session.links):
+        yield (
+            "Where an estimator took the judge as known, the variance of its offset was raised to "
+            "its mean squared error under a joint model of the two sets, whose judges could differ."
+        )
+    if terms.safeguards and terms.safeguards.weigh_repeats:
+        yield "A judge's repeats of a pair were weighted by their estimated correlation."
     if apart := dict.fromkeys(x.spoke_id for x in session.links if x.status == "not linked"):
         yield f"For want of cross-set evidence, {sets_named(list(apart))} could not be linked."
     if parent := session.ledger.parent:
@@ -64,7 +71,7 @@ def _design(session: LinkSession) -> Methods:
         f"({counted(sizes[hub], 'item')}), following the adaptive linking design (Mercer, 2026)."
     )
     yield Credit(MERCER)
-    cross = sum(fate.judgements for fate in fates if fate.code == "cross")
+    cross = sum(fate.judgements for fate in fates if fate.code in ("cross", "tie_across"))
     within = sum(fate.judgements for fate in fates if fate.used) - cross
     left_out = [f"{fate.reason}: {fate.judgements:,}" for fate in fates if not fate.used]
     yield (
@@ -86,16 +93,19 @@ def judge_sentences(judge: JudgeRecord, terms: LinkTerms) -> Methods:
         if source == "estimated":
             how = f"the posterior mean from within-set judgements, under a {prior} prior"
             found.append(f"{name} of {number(value)} ({how})")
+        elif source == "prior":
+            found.append(f"{name} of {number(value)} (the mean of its {prior} prior)")
         elif source == "given" and value:
             found.append(f"{name} of {value:g} (set by the contract)")
+    held = " and then held fixed" + ", except in the joint scale" * bool(terms.safeguards)
     yield (
         "Judgements followed a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
-        + f" with {listed(found)}, common to all judges and then held fixed" * bool(found)
+        + f" with {listed(found)}, common to all judges{held}" * bool(found)
         + "."
     )
     yield from map(Credit, BRADLEY_TERRY_LUCE)
     if judge.beta_source == "no_order":
-        yield "The order of presentation was not recorded within the sets, so no bias was fitted."
+        yield "The rows within the sets gave no order of presentation, so no bias was fitted."
 
 
 def phase_a_sentences(
@@ -124,7 +134,11 @@ def estimator_sentences(label: str, terms: LinkTerms, judge_estimated: bool) -> 
     section, shape_sd = terms.estimators[label], terms.priors.shape.sd == "estimate"
     yield f"The estimator {label} was {section['plugin']}."
     yield from described(
-        section, "estimator", judge_estimated=judge_estimated, shape_sd_estimated=shape_sd
+        section,
+        "estimator",
+        judge_estimated=judge_estimated,
+        shape_sd_estimated=shape_sd,
+        joint_scale=terms.safeguards is not None,
     )
 
 

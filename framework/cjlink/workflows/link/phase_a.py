@@ -33,7 +33,18 @@ def run_phase_a(
     if not (unknown or _lacks_scores(selection.input, terms, needs, known)):
         return known
     sets = [set_id for set_id in selection.sets if set_id not in known.sets]
+    if unknown and (joined := _judges_sets(terms, selection)) != sets:
+        known = _scored(
+            selection, contract, joined, known, unknown, "draws" in needs, seed, workers
+        )
+        sets, unknown = [set_id for set_id in sets if set_id not in joined], []
     return _scored(selection, contract, sets, known, unknown, "draws" in needs, seed, workers)
+
+
+def _judges_sets(terms: LinkTerms, selection: Selection) -> list[str]:
+    """The sets from whose rows the judge is learnt."""
+    guards = terms.safeguards
+    return selection.joined_to_hub() if guards and guards.judge_from_joined_sets else selection.sets
 
 
 def replayed(
@@ -116,7 +127,7 @@ def _scored(
 
 def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
     """What the contract says of the judge. What is to be estimated stands at 0 for now."""
-    rules, within = terms.judge, selection.within(selection.sets)
+    rules, within = terms.judge, selection.within(_judges_sets(terms, selection))
 
     def source(name: str) -> JudgeSource:
         if not rules.has(name):
@@ -125,12 +136,14 @@ def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
             return "given"
         if not within.any():
             _refuse_only_ties(selection)
+            if terms.safeguards:
+                return "prior"
             usable = "usable " * any(selection.unusable(s, s).any() for s in selection.sets)
             cause = f"judge.{name} is 'estimate', but no {usable}row compares two items of one set."
             raise InputError(cause, "Give the judge: --set judge.beta=0 --set judge.epsilon=0.05.")
         return "no_order" if name == "beta" and not selection.ordered[within].any() else "estimated"
 
-    return JudgeRecord(
+    stated = JudgeRecord(
         beta=0.0 if rules.beta == "estimate" else rules.beta,
         epsilon=0.0 if rules.epsilon == "estimate" else rules.epsilon,
         beta_sd=None,
@@ -139,6 +152,14 @@ def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
         epsilon_source=source("epsilon"),
         variant=rules.variant,
     )
+    if stated.beta_source == "prior":
+        stated = evolve(stated, beta=terms.priors.beta.mean, beta_sd=terms.priors.beta.sd)
+    if stated.epsilon_source == "prior":
+        a, b = terms.priors.epsilon.a, terms.priors.epsilon.b
+        stated = evolve(
+            stated, epsilon=a / (a + b), epsilon_sd=(a * b / (a + b + 1)) ** 0.5 / (a + b)
+        )
+    return stated
 
 
 def _refuse_only_ties(selection: Selection) -> None:

@@ -85,12 +85,25 @@ class PhaseA:
 
 def phase_a_keys(phase_a: PhaseA, terms: LinkTerms) -> list[str]:
     """The keys of the contract that this Phase A read."""
-    keys = ["judge", "evidence.ties", "priors.shape.sd"]
-    keys += [f"priors.{name}" for name, how in phase_a.judge.sources.items() if how == "estimated"]
+    keys = ["judge", "evidence.ties", "priors.shape.sd", "safeguards.weigh_repeats"]
+    keys += [
+        f"priors.{name}"
+        for name, how in phase_a.judge.sources.items()
+        if how in ("estimated", "prior")
+    ]
     conditional = {
         "priors.shape.sd_prior": terms.priors.shape.sd == "estimate",
         "phase_a": phase_a.runs,
         "gates.phase_a": any(run.audit for run in phase_a.runs),
         "evidence.draws_per_item": any(x.draws is not None for x in phase_a.sets.values()),
     }
+    if terms.safeguards:
+        own = "min_repeated_share", "judge_from_joined_sets", "split_judged_apart"
+        keys += [*(f"safeguards.{name}" for name in own), "scale.design"]
+        keys += [
+            "scale.priors",
+            "scale.terms",
+            "scale.method",
+            "scale.methods",
+        ] * terms.safeguards.weigh_repeats
     return keys + [key for key, read in conditional.items() if read]

@@ -11,6 +11,7 @@ from cjlink.evidence.reader import file_of
 from cjlink.evidence.sets import item_positions
 from cjlink.model import Mask, Pairs
 from cjlink.model.evidence import ITEM_COLUMNS
+from cjlink.workflows.link.judged_apart import APART
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import win_probabilities
 from cjlink.workflows.link.session import LinkSession
@@ -41,12 +42,19 @@ def predict_link(result: Link, pairs: Source) -> pd.DataFrame:
     if not isinstance(result, Link):
         raise InputError("predict_link takes one link.", "Of a session: .link(spoke, estimator).")
     table = read_pairs(pairs, pd.DataFrame(result.item_keys, columns=ITEM_COLUMNS, dtype=object))
-    return table.assign(p_A_wins=win_probabilities(result, pairs_in(result, table)[1]))
+    return _with_chances(table, result, pairs_in(result, table)[1])
+
+
+def _with_chances(table: pd.DataFrame, link: Link, pairs: Pairs) -> pd.DataFrame:
+    """The digest binds each prediction to the link's input, contract and seed."""
+    chances = win_probabilities(link, pairs)
+    return table.assign(p_A_wins=chances, input_digest=link.provenance.digests["input"])
 
 
 def pairs_in(link: Link, rows: pd.DataFrame) -> tuple[Mask, Pairs]:
     """Which rows have both items in this link, and those rows as positions in it."""
     position = {key: i for i, key in enumerate(link.item_keys)}
+    position |= {(name.removesuffix(APART), item): i for (name, item), i in position.items()}
     a, b = (item_positions(rows, side, position) for side in "AB")
     inside = (a >= 0) & (b >= 0)
     ordered = rows["ordered"].to_numpy(float) if "ordered" in rows else np.ones(len(rows))
@@ -61,7 +69,7 @@ def predict_session(
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """A row for each pair and each link that holds it. A pair within the hub is in every link."""
-    table = read_pairs(pairs, session.run.input.evidence.items, encoding=encoding)
+    table = read_pairs(pairs, session.run.given.evidence.items, encoding=encoding)
     index, table = table.index, table.reset_index(drop=True)
     crossing, answers = (table["A_set"] != table["B_set"]).to_numpy(), []
     for spoke in session.run.input.spokes:
@@ -70,7 +78,7 @@ def predict_session(
             if inside.any():
                 status = np.where(crossing[inside], link.status, "within a set")
                 rows = table[inside].assign(spoke_id=spoke, estimator=link.estimator, status=status)
-                answers.append(rows.assign(p_A_wins=win_probabilities(link, held)))
+                answers.append(_with_chances(rows, link, held))
     if len(lost := table.drop(index=[i for answer in answers for i in answer.index])):
         first = lost.iloc[0]
         raise InputError(

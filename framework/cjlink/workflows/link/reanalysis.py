@@ -74,7 +74,7 @@ def rebuilt_session(
     contract, labels = rebuilt_estimators(old.run, request)
     seed = old.run.seed if request.seed is None else request.seed
     stands = given is None and seed == old.run.seed and _phase_a_stands(old.run, contract, labels)
-    given, settled = given or old.run.input, old.run.phase_a if stands else None
+    given, settled = given or old.run.given, old.run.phase_a if stands else None
     with threads_for(len(given.evidence.items)):
         run = start_run(given, contract, labels, seed, workers, settled)
     ledger = Ledger(

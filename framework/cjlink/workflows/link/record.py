@@ -13,7 +13,7 @@ from cjlink.workflows.lineage import Lineage, lineage_in
 from cjlink.workflows.link.conclusions import offset_conclusion, session_analysis
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.ledger import EarlierLink, Ledger, Parent, ProbeScore, Refit
-from cjlink.workflows.link.link import Diagnostics, Link, Offset, Provenance
+from cjlink.workflows.link.link import Diagnostics, JointCheck, Link, Offset, Provenance
 from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun
@@ -31,14 +31,14 @@ class _Choices:
 def session_parts(session: LinkSession) -> dict[str, object]:
     """Each link is a part of its own, so that refitting one spoke rewrites no other."""
     run = session.run
-    evidence = evolve(run.input.evidence, rows=without_folders(run.input.evidence.rows))
+    evidence = evolve(run.given.evidence, rows=without_folders(run.given.evidence.rows))
     # A reference holds its own scores, and their draws are large.
     frozen_sets = run.input.reference.phase_a.sets if run.input.reference else {}
     own_sets = {s: scores for s, scores in run.phase_a.sets.items() if s not in frozen_sets}
     return {
         "choices": _Choices(run.estimators, run.seed, len(session.links)),
         "contract": run.contract,
-        "input": evolve(run.input, evidence=evidence),
+        "input": evolve(run.given, evidence=evidence),
         "phase_a": evolve(run.phase_a, sets=own_sets),
         "ledger": session.ledger,
     } | {f"link_{i}": link for i, link in enumerate(session.links)}
@@ -82,7 +82,7 @@ def _with_parent_as_original(session: LinkSession) -> LinkSession:
 
 
 record(_Choices, "estimators seed links")
-record(LinkInput, "evidence hub spokes points draws reference")
+record(LinkInput, "evidence hub spokes points draws reference package_commit")
 record(Judge, "beta epsilon")
 record(Offset, "delta_mean delta_sd delta_lower delta_upper identification")
 record(
@@ -92,13 +92,16 @@ record(
     uncertainty_scope sampler elapsed_seconds cpu_seconds peak_memory_bytes n_parameters details""",
 )
 record(
-    Provenance, "contract plugin digests seed software build counts phase_a_sources judge_source"
+    Provenance,
+    "contract plugin digests seed software build counts phase_a_sources judge_source "
+    "package_commit",
 )
 record(
     Link,
     """hub_id spoke_id estimator hub_items spoke_items judge offset locations prediction
-    diagnostics provenance""",
+    diagnostics provenance own_offset joint constants""",
 )
+record(JointCheck, "mean sd withheld stamp")
 record(Fate, "code used reason judgements")
 record(Refit, "spoke_id estimator cross_judgements offset fit_valid")
 record(ProbeScore, "spoke_id estimator judgements log_loss log_loss_se brier brier_se")

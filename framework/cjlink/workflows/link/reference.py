@@ -3,6 +3,7 @@
 import pandas as pd
 from attrs import field, frozen
 
+from cjlink.evidence.row_forms import one_way_round
 from cjlink.kernel.contract import Contract
 from cjlink.model.evidence import Evidence
 from cjlink.report.catalogue import split_changes
@@ -35,6 +36,8 @@ class FrozenHub(Result):
         The judge and the hub's scores.
     rubric : CalibratedRubric
         The cutpoints between the levels, on the hub's scale.
+    provenance : dict of str
+        The user's own description, such as a study's name. No digest covers it.
     items : DataFrame
         The columns `theta`, `sd` and `label`, by item ID.
     """
@@ -49,6 +52,7 @@ class FrozenHub(Result):
     evidence: Evidence
     phase_a: PhaseA
     rubric: CalibratedRubric
+    provenance: dict[str, str] = field(factory=dict)
     lineage: Lineage = field(factory=Lineage)
 
     @property
@@ -65,6 +69,16 @@ class FrozenHub(Result):
     @property
     def item_ids(self) -> list[str]:
         return self.evidence.item_ids(self.set_id)
+
+    @property
+    def canonical_evidence(self) -> pd.DataFrame:
+        """Its rows in order of ID, with their phase and the scope of their judge.
+
+        Every row lies within the hub, which is Phase A, and one judge is fitted to them all.
+        """
+        rows = one_way_round(self.evidence.rows).sort_values("observation_id", ignore_index=True)
+        columns = ["observation_id", "A_item", "B_item", "y_A", "count", "ordered", "judge"]
+        return rows[columns].assign(phase="A", judge_scope="shared")
 
     @property
     def scores(self) -> SetScores:

@@ -93,4 +93,6 @@ record(
     CalibratedRubric,
     "levels hub_mean labelled calibrations agreement warnings stamp builds specimens",
 )
-record(FrozenHub, "digest digests set_id trait orientation contract evidence phase_a rubric")
+record(
+    FrozenHub, "digest digests set_id trait orientation contract evidence phase_a rubric provenance"
+)

@@ -73,7 +73,27 @@ class Uncertainty:
             If the estimator cannot give it.
         """
         found = dispatch(plugin_of(self._link), "contrast_covariance", self._link.prediction, pairs)
-        return np.asarray(found, np.float64)
+        along = np.subtract(
+            *(np.array([pairs.a, pairs.b]) >= len(self._link.hub_items)).astype(int)
+        )
+        return np.asarray(found + self._link.excess_variance * np.outer(along, along), np.float64)
+
+    def contrast_gradient(self, pairs: Pairs) -> pd.DataFrame:
+        """Give the gradient of each difference θ[a] − θ[b] over the free coordinates.
+
+        Parameters
+        ----------
+        pairs : Pairs
+            Positions of items, with the hub's first.
+
+        Returns
+        -------
+        DataFrame
+            G, with a row for each pair and a column for each of `basis`, so that G·V·Gᵀ is
+            `contrast_covariance`.
+        """
+        transform = self.item_transform.to_numpy()
+        return pd.DataFrame(transform[pairs.a] - transform[pairs.b], columns=self.basis)
 
     @cached_property
     def item_covariance(self) -> pd.DataFrame | None:

@@ -11,25 +11,31 @@ from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
-from cjlink.model import Estimator, Floats, Judge, LinkProblem, Workers, limits
+from cjlink.model import Estimator, Floats, Judge, LinkProblem, ScaleProblem, Workers, limits
 from cjlink.model.arrays import read_only
 from cjlink.model.estimator import Needs
-from cjlink.workflows.link.estimators import choose_estimators, estimator_of
+from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.link.design_cautions import design_cautions
+from cjlink.workflows.link.estimators import centred_advice, choose_estimators, estimator_of
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.link import Caution, Provenance
+from cjlink.workflows.link.joint import JointFit, joint_digest, joint_fit, joint_problem, widened
+from cjlink.workflows.link.judged_apart import without_classes_apart
+from cjlink.workflows.link.link import Caution, Link, Provenance
 from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun
 from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.refusals import refuse_contradicted_scores, refuse_unscored_sets
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.task import LinkTask
 from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.scale.terms import scale_section
 
 
 @frozen(eq=False, repr=False)
 class LinkRun:
     """The continuation inputs: with these, any of the links can be fitted again."""
 
-    input: LinkInput
+    given: LinkInput
     contract: Contract
     estimators: tuple[str, ...]
     phase_a: PhaseA
@@ -40,13 +46,43 @@ class LinkRun:
         return self.contract.terms(LinkTerms)
 
     @cached_property
+    def input(self) -> LinkInput:
+        """What was given, with any items that were judged apart in a set of their own."""
+        return without_classes_apart(self.given, self.contract)
+
+    @cached_property
+    def _joint_problems(self) -> dict[str, ScaleProblem | None]:
+        return {}
+
+    @cached_property
+    def _joint_fits(self) -> dict[str, JointFit]:
+        return {}
+
+    def joint_problem(self, spoke: str) -> ScaleProblem | None:
+        """The hub and this spoke for the joint scale, if the contract has safeguards."""
+        if self.terms.safeguards and spoke not in self._joint_problems:
+            found = joint_problem(self.selection, self.contract, spoke, self.judge, self.seed)
+            self._joint_problems[spoke] = found
+        return self._joint_problems.get(spoke)
+
+    def reported(self, link: Link, workers: Workers) -> Link:
+        """A link that was just fitted, widened if the contract asks. Estimators share a fit."""
+        guards, spoke = self.terms.safeguards, link.spoke_id
+        if not (guards and guards.widen and link.status == "linked") or link.constants:
+            return link
+        if spoke not in self._joint_fits and (problem := self.joint_problem(spoke)):
+            with one_blas_thread():
+                self._joint_fits[spoke] = joint_fit(problem, self.contract, workers)
+        return widened(link, self._joint_fits[spoke])
+
+    @cached_property
     def selection(self) -> Selection:
-        return Selection(self.input, self.terms.evidence)
+        return Selection(self.input, self.contract)
 
     @cached_property
     def judge(self) -> JudgeRecord:
         """Phase A's judge, less a given β where no row has an order for it to act on."""
-        judge, ordered = self.phase_a.judge, self.input.evidence.rows["ordered"]
+        judge, ordered = self.phase_a.judge, self.selection.ordered
         if judge.beta_source == "given" and judge.beta and len(ordered) and not ordered.any():
             return evolve(judge, beta=0.0, beta_source="no_order")
         return judge
@@ -80,6 +116,9 @@ class LinkRun:
         else:
             given["within"] = selection.comparisons(selection.within(pair), pair)
             given["shape_sd"] = (self.shape_sd(hub), self.shape_sd(spoke))
+            given["judged"] = (judged := self.joint_problem(spoke)) and evolve(
+                judged, workers=workers
+            )
             if priors.shape.sd == "estimate":
                 given["shape_sd_prior"] = priors.shape.sd_prior
         problem = LinkProblem(
@@ -121,9 +160,13 @@ class LinkRun:
         digests |= {"cross": selection.digest(cross), "judge": self.judge.digest}
         if self.input.reference:
             digests["reference"] = self.input.reference.digest
+        if judged := self.joint_problem(spoke):
+            digests["joint"] = joint_digest(judged)
         digests["input"] = digest([digests, self.contract.digest, self.seed])
         sources = {role: self._source(set_id, plugin.needs) for role, set_id in roles.items()}
         counts: dict[str, int | None] = {"cross": selection.judgements(cross)}
+        if self.terms.safeguards:
+            counts["cross_ties"] = selection.judgements(selection.ties_across(spoke))
         for role, set_id in roles.items():
             within = selection.judgements(selection.within([set_id]))
             counts[f"{role}_likelihood"] = within if plugin.needs == "rows" else 0
@@ -133,6 +176,7 @@ class LinkRun:
             counts=counts,
             phase_a_sources=sources,
             judge_source=self.judge.sources,
+            package_commit=self.input.package_commit,
         )
 
     def _warnings(self, pair: list[str], needs: Needs) -> tuple[Caution, ...]:
@@ -145,6 +189,11 @@ class LinkRun:
             if set_id in self.input.draws and (brought := len(self.input.draws[set_id])) < wanted:
                 message = f"{set_id!r} has {brought:,} draws, and {wanted:,} are wanted."
                 warnings.append(Caution("few_draws", message))
+        if self.terms.safeguards:
+            brought = any(self._source(set_id, needs) == "brought" for set_id in pair)
+            unit_given = brought or self.terms.priors.shape.sd != "estimate"
+            joint, rules = self.joint_problem(pair[1]), scale_section(self.contract).design
+            warnings += design_cautions(self.selection, pair[1], joint, unit_given, rules)
         return tuple(warnings)
 
     def __repr__(self) -> str:
@@ -164,18 +213,28 @@ def start_run(
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**53:
         raise InputError(f"{seed!r} is not a seed.", "Give a whole number from 0 up.")
     seed = int(seed)
-    selection = Selection(link_input, contract.terms(LinkTerms).evidence)
+    given, link_input = link_input, without_classes_apart(link_input, contract)
+    selection = Selection(link_input, contract)
     spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
     size = len(selection.item_ids[link_input.hub]) + spoke_size
     mend = "Split the spoke."
     limits.refuse_past(limits.ITEMS_IN_ONE_FIT, size, "items in a hub and spoke", mend)
-    needs = {estimator_of(contract, label).needs for label in labels}
+    by_label = {label: estimator_of(contract, label).needs for label in labels}
+    needs = set(by_label.values())
+    if guards := contract.terms(LinkTerms).safeguards:
+        if guards.refuse_unscored_sets:
+            refuse_unscored_sets(selection, by_label, centred_advice(contract))
+        for what in sorted(needs - {"rows"}):
+            if getattr(link_input, what):
+                refuse_contradicted_scores(selection, what, guards)
     if link_input.reference:
         _check_reference_serves(link_input.reference, contract, needs)
         settled = settled or link_input.reference.phase_a
     phase_a = run_phase_a(selection, contract, needs, seed, workers, settled)
-    run = LinkRun(link_input, contract, labels, phase_a, seed)
-    object.__setattr__(run, "selection", selection)  # Fills the cache, to index the rows only once.
+    run = LinkRun(given, contract, labels, phase_a, seed)
+    # This fills the caches, to index the rows only once.
+    object.__setattr__(run, "input", link_input)
+    object.__setattr__(run, "selection", selection)
     return run
 
 

@@ -8,10 +8,16 @@ from attrs import frozen
 
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.sets import as_items, item_positions
+from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import RowDigests
-from cjlink.model import Comparisons, Mask
+from cjlink.model import Comparisons, Ints, Mask
+from cjlink.model.arrays import components
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.terms import EvidenceRules
+from cjlink.workflows.link.repeats import RepeatWeights
+from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.scale.order import follows_ids
+from cjlink.workflows.scale.problems import Part, part_from, with_margins
+from cjlink.workflows.scale.terms import ScaleSection, scale_section
 
 
 @frozen
@@ -27,7 +33,9 @@ class Fate:
 class Selection:
     """The evidence as index arrays. Items are numbered as `evidence.items` lists them."""
 
-    def __init__(self, link_input: LinkInput, rules: EvidenceRules) -> None:
+    def __init__(self, link_input: LinkInput, contract: Contract) -> None:
+        terms, self._contract = contract.terms(LinkTerms), contract
+        rules, self._guards = terms.evidence, terms.safeguards
         self.input, self.rows = link_input, link_input.evidence.rows
         keys = as_items(link_input.evidence.items)
         self.item_ids: dict[str, list[str]] = {}
@@ -50,10 +58,68 @@ class Selection:
         self.usable: Mask = decided | (self._is["tie"] & (rules.ties == "half"))
         # Each estimator asks for the same rows again.
         self._digests: dict[bytes, str] = {}
-        self._gathered: dict[tuple[bytes, tuple[str, ...]], Comparisons] = {}
+        self._gathered: dict[tuple[bytes, tuple[str, ...], bool], Comparisons] = {}
         self._refuse(rules.skipped, "skipped", self._is["skipped"], "has no outcome")
         self._refuse(rules.graded, "graded", self._is["graded"], "is graded, and a link takes wins")
         self._refuse(rules.between_spokes, "between_spokes", self._off_hub, "joins two spokes")
+        self._repeats = None
+        if (guards := self._guards) and guards.weigh_repeats and len(self.rows):
+            ends, least = np.array([self.a, self.b]), guards.min_repeated_share
+            self._repeats = RepeatWeights(self.rows, ends, self.usable, self.part, contract, least)
+        self.follows_ids: Mask = np.zeros(len(self.rows), bool)
+        if self._guards and self.ordered.any():
+            self._set_aside_order_of_ids()
+
+    def _set_aside_order_of_ids(self) -> None:
+        """Set by set and then link by link, so that no set depends on what arrives later."""
+        given, rules = self.input, scale_section(self._contract).design
+        for name in self.sets:
+            frozen_hub = given.reference if name == given.hub else None
+            said = (frozen_hub or given).evidence.reading.ordered
+            if not said and follows_ids(self.rows[own := self.among([name])], rules):
+                self.follows_ids |= own
+        for spoke in () if given.evidence.reading.ordered else given.spokes:
+            both = self.among([given.hub, spoke])
+            if follows_ids(self.rows[both], rules):
+                self.follows_ids |= both & (self._a_set != self._b_set)
+        self.follows_ids &= self.ordered
+        self.ordered = self.ordered & ~self.follows_ids
+
+    def among(self, sets: Collection[str]) -> Mask:
+        """The wins, ties and soft outcomes within these sets and across them."""
+        chosen = self._among(sets)
+        rows: Mask = (self.usable | self._is["tie"]) & chosen[self._a_set] & chosen[self._b_set]
+        return rows
+
+    def joined_to_hub(self) -> list[str]:
+        """The hub, and the sets that a chain of usable rows joins to it."""
+        group = components(self._a_set[self.usable], self._b_set[self.usable], len(self.sets))
+        return [
+            name
+            for name, own in zip(self.sets, group, strict=True)
+            if own == group[self.sets.index(self.input.hub)]
+        ]
+
+    def part(self, sets: list[str], section: ScaleSection, ties: bool) -> Part | None:
+        """These sets for the joint scale. Without `ties`, the contract's rule for them holds."""
+        chosen = self.among(sets) & (self.usable | ties)
+        if not chosen.any():
+            return None
+        rows = with_margins(self.rows[chosen]).assign(ordered=self.ordered[chosen])
+        if not ties:
+            halves = rows["outcome"] == "tie"
+            rows = rows.assign(
+                outcome=rows["outcome"].mask(halves, "soft"), margin=rows["margin"].mask(halves, 1)
+            )
+        ends = self._renumbered(sets)[np.array([self.a[chosen], self.b[chosen]])]
+        set_of = np.repeat(np.arange(len(sets)), [len(self.item_ids[name]) for name in sets])
+        return part_from(rows, ends, tuple(sets), set_of, (), section)
+
+    def _renumbered(self, sets: list[str]) -> Ints:
+        kept = np.concatenate([np.flatnonzero(self._set_of == self.sets.index(s)) for s in sets])
+        renumbered = np.full(len(self._set_of), -1)
+        renumbered[kept] = np.arange(len(kept))
+        return renumbered
 
     def _refuse(self, rule: str, key: str, rows: Mask, what: str) -> None:
         if rule == "refuse" and rows.any():
@@ -70,6 +136,11 @@ class Selection:
     def cross(self, spokes: Collection[str]) -> Mask:
         chosen = self._among(spokes)
         rows: Mask = self.usable & (chosen[self._a_set] ^ chosen[self._b_set]) & ~self._off_hub
+        return rows
+
+    def ties_across(self, spoke: str) -> Mask:
+        """The ties with the hub that are not among the usable rows."""
+        rows: Mask = self.unusable(self.input.hub, spoke) & self._is["tie"]
         return rows
 
     def unusable(self, one: str, other: str) -> Mask:
@@ -94,13 +165,14 @@ class Selection:
             self._digests[key] = self._row_digests.of(rows)
         return self._digests[key]
 
-    def comparisons(self, rows: Mask, sets: list[str]) -> Comparisons:
+    def comparisons(self, rows: Mask, sets: list[str], weighted: bool = True) -> Comparisons:
         """Those rows, with the items of `sets` numbered end to end in that order."""
-        if (key := (rows.tobytes(), tuple(sets))) in self._gathered:
+        if (key := (rows.tobytes(), tuple(sets), weighted)) in self._gathered:
             return self._gathered[key]
-        kept = np.concatenate([np.flatnonzero(self._set_of == self.sets.index(s)) for s in sets])
-        renumbered = np.full(len(self._set_of), -1)
-        renumbered[kept] = np.arange(len(kept))
+        renumbered, count = (
+            self._renumbered(sets),
+            self._count * (self._repeats.of(rows) if weighted and self._repeats else 1),
+        )
         # A tie is half a win for each side, and a soft outcome is shared likewise.
         a_wins, b_wins = np.flatnonzero(rows & (self._y > 0)), np.flatnonzero(rows & (self._y < 1))
         both = np.r_[a_wins, b_wins]
@@ -110,17 +182,29 @@ class Selection:
             renumbered[self.b[both]],
             np.arange(len(both)) < len(a_wins),
             self.ordered[both],
-            self._count[both] * share,
+            count[both] * share,
         )
         return self._gathered[key]
 
-    def fates(self, used: set[str]) -> tuple[Fate, ...]:
-        """Every judgement, once. `used` are the sets whose own rows some fit has read."""
+    def fates(self, used: set[str], with_ties: Collection[str] = ()) -> tuple[Fate, ...]:
+        """Every judgement, once. `used` are the sets whose own rows some fit has read.
+
+        `with_ties` are the spokes for which a fit has taken ties as evidence.
+        """
         linked = {self.input.hub, *self.input.spokes}
+        tied = (
+            self.among([self.input.hub, *with_ties])
+            & ~self._off_hub
+            & ~self.usable
+            & bool(with_ties)
+        )
+        one_set = self._a_set == self._b_set
         kinds = [
             ("within", True, "within a set", self.within(linked & used)),
             ("judge_only", True, "within another set, for Phase A", self.within(used - linked)),
             ("cross", True, "across the hub and a spoke", self.cross(self.input.spokes)),
+            ("tie_within", True, "a tie within a set, by the joint scale alone", tied & one_set),
+            ("tie_across", True, "a tie across, by the joint scale alone", tied),
             ("tie", False, "a tie", self._is["tie"] & ~self.usable),
             ("skipped", False, "no outcome", self._is["skipped"]),
             ("graded", False, "a graded outcome", self._is["graded"]),

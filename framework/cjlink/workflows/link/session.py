@@ -1,6 +1,6 @@
 """A session: every spoke's link by every estimator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -49,7 +49,8 @@ class LinkSession(Result):
     def of(cls, link: LinkResult) -> Self:
         """One link as a session of its own."""
         given = evolve(link.continuation.input, spokes=(link.spoke_id,))
-        run = evolve(link.continuation, input=given, estimators=(link.estimator,))
+        run = evolve(link.continuation, given=given, estimators=(link.estimator,))
+        object.__setattr__(run, "input", given)  # It was split for all the spokes, and stays so.
         ledger = Ledger(fates=fates_of(run, [link]), statuses={link.spoke_id: "active"})
         return cls(run, (link,), ledger)
 
@@ -125,25 +126,28 @@ class LinkSession(Result):
     @property
     def offsets(self) -> pd.DataFrame:
         """A table with one row for each link: its status, offset and any failure or warning."""
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "spoke_id": link.spoke_id,
                 "estimator": link.estimator,
                 "status": link.status,
                 **asdict(link.offset),
+                "own_sd": (link.own_offset or link.offset).delta_sd,
+                "interval": link.interval_scope,
                 "cross_judgements": link.provenance.counts["cross"],
                 "failure_code": link.diagnostics.failure_code,
                 "warning_code": link.diagnostics.warning_code,
             }
             for link in self.links
         )
+        return table if self.run.terms.safeguards else table.drop(columns=["own_sd", "interval"])
 
     def __repr__(self) -> str:
         head = f"<LinkSession: hub {self.run.input.hub!r}, under {self.run.contract.stamp}"
         return "\n  ".join([head, *map(repr, self.links)]) + ">"
 
 
-def fates_of(run: LinkRun, links: Iterable[Link]) -> tuple[Fate, ...]:
+def fates_of(run: LinkRun, links: Sequence[Link]) -> tuple[Fate, ...]:
     """Where each judgement went, in the fits of these links."""
     # Another set's rows bear on a link only through the judge.
     found_judge = "estimated" in run.phase_a.judge.sources.values() and not run.input.reference
@@ -151,7 +155,8 @@ def fates_of(run: LinkRun, links: Iterable[Link]) -> tuple[Fate, ...]:
     read_sets = set(run.phase_a.sets) & bearing
     if "rows" in score_sources(links):
         read_sets |= {run.input.hub, *run.input.spokes}
-    return run.selection.fates(read_sets)
+    joint = {x.spoke_id for x in links if x.constants or x.joint}
+    return run.selection.fates(read_sets, () if run.input.reference else joint)
 
 
 def score_sources(links: Iterable[Link]) -> set[str]:

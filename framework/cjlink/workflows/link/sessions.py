@@ -90,7 +90,7 @@ def start_link_session(
         A new or empty folder for the session. Without it, the session stays in memory.
     contract : Contract, str or path, optional
         A contract, the `id@version` of a shipped one, or a YAML file. The default is the
-        reference's contract if there is a reference, and otherwise `standard@1`.
+        reference's contract if there is a reference, and otherwise `standard@2`.
     seed : int, optional
         The seed of any sampling. The default is fixed.
     jobs : int, default 1
@@ -157,10 +157,10 @@ def resume_link_session(
     """
     with _changing(session) as (old, writer), Workers.of(jobs) as workers:
         run = extended_run(old.run, link_input, estimators, contract, seed, workers)
-        before, now = (digest_evidence(r.input.evidence) for r in (old.run, run))
+        before, now = (digest_evidence(r.given.evidence) for r in (old.run, run))
         crashed = any(link.crashed for link in old.links)
         if before == now and run.input.spokes == old.run.input.spokes and not crashed:
-            then, today = (r.input.evidence.reading for r in (old.run, run))
+            then, today = (r.given.evidence.reading for r in (old.run, run))
             if then.input_rows is not None and then.left_out != today.left_out:
                 return save_result(evolve(old, run=run), writer)
             restore_exports(writer)
@@ -205,7 +205,7 @@ def probe_link_session(
         If a stored file is missing or does not match its digest.
     """
     with _changing(session) as (old, writer):
-        evidence = old.run.input.evidence
+        evidence = old.run.given.evidence
         read = _read_probes(rows, evidence, reading)
         probes, record, readings = read.rows, read.reading, old.ledger.probe_readings
         files = ", ".join(without_folders(probes)["file"].unique())

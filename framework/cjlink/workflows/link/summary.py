@@ -7,16 +7,24 @@ import numpy as np
 
 from cjlink.errors import some
 from cjlink.model import Floats
-from cjlink.model.logistic import logistic
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import counted, interval, number, percent
 from cjlink.workflows.checks.summary import check_blocks
 from cjlink.workflows.link.checks import check_session
+from cjlink.workflows.link.design_cautions import ONE_JUDGE_ACROSS, UNIT_FROM_PRIOR
 from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
+from cjlink.workflows.link.judged_apart import APART
 from cjlink.workflows.link.link import Link
+from cjlink.workflows.link.safeguard_summary import (
+    design_warnings,
+    joint_judge_blocks,
+    rows_between_spokes,
+    widening_blocks,
+)
 from cjlink.workflows.link.session import LinkSession, score_sources
 from cjlink.workflows.link.terms import JudgeSource
+from cjlink.workflows.link.win_chance import link_win_chances
 from cjlink.workflows.reading import (
     excluded_elsewhere,
     reading_blocks,
@@ -32,7 +40,8 @@ _JUDGE_SOURCES: dict[JudgeSource, str] = {
     "estimated": "estimated in Phase A",
     "given": "given by the contract",
     "absent": "the judge's variant has none",
-    "no_order": "no order is recorded within the sets",
+    "no_order": "the rows within the sets give no order",
+    "prior": "its prior, as no row lies within a set",
 }
 
 
@@ -61,19 +70,44 @@ def link_answer(session: LinkSession) -> str:
         return f"{which} not linked to {hub}: {why}."
     label = found[0].estimator
     if len(found) > 3:
-        low, high = (f"{_place(x)} it ({x.spoke_id})" for x in (found[0], found[-1]))
+        low, high = (
+            f"{_place(x)} it ({x.spoke_id}, {_interval(x)})" for x in (found[0], found[-1])
+        )
         share = f"{len(found)} of {len(spokes)} spokes are linked to {hub}"
         return f"By {label}, {share}. They lie from {low} to {high}."
     parts = [
         f"{x.spoke_id} lies {_place(x)} {hub} (offset {number(x.offset.delta_mean, 2, sign=True)}, "
-        f"95% interval {interval(x.offset.delta_lower, x.offset.delta_upper)})"
+        f"{_interval(x)})"
         for x in reversed(found)
     ]
-    rest = f"; {len(spokes) - len(found)} more could not be linked" * (len(found) < len(spokes))
-    return f"By {label}, {'; '.join(parts)}{rest}."
+    unlinked = [name for name in spokes if name not in {x.spoke_id for x in found}]
+    rest = f"; {some(unlinked)} could not be linked" if unlinked else ""
+    said = f"By {label}, {'; '.join(parts)}{rest}."
+    if not all(x.diagnostics.warns_of(UNIT_FROM_PRIOR) for x in found):
+        return said
+    chances = [
+        f"of {x.spoke_id} is {_chance(x, ' likely')} to beat one of {hub}" for x in reversed(found)
+    ]
+    return f"A random item {'; one '.join(chances)}. {said}"
+
+
+def _interval(link: Link) -> str:
+    conditional = ", conditional on the judge" * bool(link.joint and link.joint.withheld)
+    return f"95% interval {interval(link.offset.delta_lower, link.offset.delta_upper)}{conditional}"
+
+
+def _chance(link: Link, words: str = "") -> str:
+    low, middle, high = link_win_chances(link)
+    return (
+        percent(middle)
+        + words
+        + ("" if math.isnan(low) else f" ({percent(low)[:-1]}–{percent(high)})")
+    )
 
 
 def _why_not_linked(links: Sequence[Link], session: LinkSession) -> str:
+    if all(link.spoke_id.endswith(APART) for link in links):
+        return "its items met neither the rest of their set nor the other set of a link"
     identification, unusable = links[0].offset.identification, session.run.selection.unusable
     if identification == "prior_only" and any(unusable(x.hub_id, x.spoke_id).any() for x in links):
         return "only ties, or other rows that are left out, cross to the hub"
@@ -87,18 +121,26 @@ def _place(link: Link) -> str:
 
 def offset_blocks(session: LinkSession) -> Iterator[Block]:
     yield Heading(f"Offsets from the hub, {session.run.input.hub}")
-    headers = ["spoke", "estimator", "cross", "offset", "SD", "95% interval", "beats hub"]
-    yield Table(headers, [_offset_row(link) for link in session.links], text_columns=2)
+    own = any(link.own_offset for link in session.links)
+    headers = ["spoke", "estimator", "cross", "offset", "SD", "95% interval", "win chance"]
+    rows = [
+        _offset_row(link) + [number(x.delta_sd) if (x := link.own_offset) else ""] * own
+        for link in session.links
+    ]
+    yield Table(headers + ["own SD"] * own, rows, text_columns=2)
     if session.linked():
+        ties = "with a tie as half" if session.run.terms.safeguards else "ties aside"
         yield Paragraph(
-            "Offsets are in logits. 'Beats hub' is the chance that a typical spoke item beats a "
-            "typical hub item, with its 95% interval.",
+            "Offsets are in logits. The win chance is the chance that a random item of the spoke "
+            f"beats a random item of the hub, {ties}, and has its 95% interval.",
             "aside",
         )
     # What a reader must know before trusting the table.
     by_label = {label: session.linked(label) for label in session.run.estimators}
     for label, links in by_label.items():
         yield from (Paragraph(f"{label} {note}", "aside") for note in _scope_notes(links, session))
+    yield from widening_blocks(session)
+    yield from design_warnings(session)
     off_centre = [note for links in by_label.values() for note in _off_centre_notes(links, session)]
     for warning in (*_grouped_notes(session), *off_centre, *_spread_notes(session)):
         yield Paragraph(warning, "warning")
@@ -106,18 +148,17 @@ def offset_blocks(session: LinkSession) -> Iterator[Block]:
 
 def _offset_row(link: Link) -> list[str]:
     offset = link.offset
-    row = [link.spoke_id, link.estimator, f"{link.provenance.counts['cross']:,}"]
+    counts, takes_ties = link.provenance.counts, link.constants and link.constants.thresholds[0]
+    cross = (counts["cross"] or 0) + ((counts.get("cross_ties") or 0) if takes_ties else 0)
+    row = [link.spoke_id, link.estimator, f"{cross:,}"]
     if link.status != "linked":
         return [*row, link.status, "", "", ""]
-    # The chance that a spoke item at its set's mean beats a hub item at its own, order aside.
-    offsets = np.array([offset.delta_lower, offset.delta_mean, offset.delta_upper])
-    low, middle, high = link.judge.win_probability(logistic(offsets)).tolist()
     return [
         *row,
         number(offset.delta_mean, sign=True),
         number(offset.delta_sd),
         interval(offset.delta_lower, offset.delta_upper),
-        percent(middle) + ("" if math.isnan(low) else f" ({percent(low)[:-1]}–{percent(high)})"),
+        _chance(link),
     ]
 
 
@@ -128,14 +169,19 @@ def judge_blocks(session: LinkSession) -> Iterator[Block]:
     lapse = [_JUDGE_SOURCES[judge.epsilon_source], number(judge.epsilon), number(judge.epsilon_sd)]
     rows = [["first-shown bias β", *bias], ["lapse rate ε", *lapse]]
     yield Table(["", "source", "value", "SD"], rows, text_columns=2)
+    yield from joint_judge_blocks(session)
     if reference := run.input.reference:
         note = f"The hub and the judge are those of the reference {reference.digest[:12]}."
         yield Paragraph(note, "aside")
     elif len(run.phase_a.runs) > 1:
-        note = "Sets that arrived later were scored under this judge, and did not change it."
+        note = (
+            "Sets that arrived later, or that no row joins to the hub, were scored under this "
+            "judge, and did not change it."
+        )
         yield Paragraph(note, "aside")
-    if run.terms.priors.shape.sd == "estimate" and run.phase_a.sets:
-        linked = [s for s in (run.input.hub, *run.input.spokes) if s in run.phase_a.sets]
+    scored = {set_id for set_id, scores in run.phase_a.sets.items() if scores.observations}
+    linked = [s for s in (run.input.hub, *run.input.spokes) if s in scored]
+    if run.terms.priors.shape.sd == "estimate" and linked:
         sds = ", ".join(f"{s} {number(run.shape_sd(s), 2)}" for s in linked)
         if len(linked) > 6:
             sds = interval(min(map(run.shape_sd, linked)), max(map(run.shape_sd, linked)))
@@ -147,6 +193,7 @@ def row_blocks(session: LinkSession) -> Iterator[Block]:
     yield Heading(f"Where the {counted(sum(fate.judgements for fate in fates), 'judgement')} went")
     rows = [["used" if x.used else "left out", x.reason, f"{x.judgements:,}"] for x in fates]
     yield Table(["", "", "judgements"], rows, text_columns=2)
+    yield from rows_between_spokes(session)
     evidence = given.evidence
     if soft := soft_judgements(evidence.rows):
         yield Paragraph(soft_text(soft))
@@ -169,7 +216,7 @@ def row_blocks(session: LinkSession) -> Iterator[Block]:
 
 def _scope_notes(links: Sequence[Link], session: LinkSession) -> Iterator[str]:
     """Where an estimator holds more fixed than the others, or less."""
-    if any(not link.is_joint for link in links):
+    if any(not link.is_joint and link.interval_scope == "conditional" for link in links):
         yield "takes each set's own scores as exact, so its interval can be too narrow."
     carried = {part for x in links for part in x.diagnostics.details.get("offset_sd_parts", ())}
     beyond = []
@@ -206,11 +253,12 @@ def _notes(link: Link, session: LinkSession) -> list[str]:
         return [f"invalid ({diagnostics.failure_code}). {diagnostics.failure_message}"]
     if link.status == "not linked":
         return [f"not linked, since {_why_not_linked([link], session)}."]
-    return [warning.message for warning in diagnostics.warnings if warning.code != "off_centre"]
+    told_elsewhere = ("off_centre", ONE_JUDGE_ACROSS)
+    return [x.message for x in diagnostics.warnings if x.code not in told_elsewhere]
 
 
 def _off_centre_notes(links: Sequence[Link], session: LinkSession) -> Iterator[str]:
-    if off := [x for x in links if any(w.code == "off_centre" for w in x.diagnostics.warnings)]:
+    if off := [x for x in links if x.diagnostics.warns_of("off_centre")]:
         gaps = (f"{x.spoke_id} {number(x.diagnostics.mode_to_mean, 1, sign=True)}" for x in off)
         yield (
             f"{off[0].estimator}'s interval is off centre. From it to the posterior mean, in SDs: "

@@ -74,7 +74,8 @@ def fit_task(task: LinkTask) -> Link:
         hub_items=tuple(task.items[hub]),
         spoke_items=tuple(task.items[spoke]),
         judge=problem.judge,
-        offset=_offset(estimate.offset, problem, fitted),
+        offset=_offset(estimate, problem, fitted),
+        constants=estimate.constants,
         locations=estimate.items,
         prediction=dict(estimate.state),
         diagnostics=diagnostics,
@@ -95,10 +96,13 @@ def _attempt(
     return Estimate(offset=offset, items=items, state={}, diagnostics=kept), failure
 
 
-def _offset(found: Summary, problem: LinkProblem, fitted: bool) -> Offset:
+def _offset(estimate: Estimate, problem: LinkProblem, fitted: bool) -> Offset:
+    found = estimate.offset
     mean, sd, lower, upper = map(float, (found.mean, found.sd, found.lower, found.upper))
     if not fitted:
         return Offset(mean, sd, lower, upper, "failed")
+    if estimate.constants and problem.judged and problem.judged.crosses:
+        return Offset(mean, sd, lower, upper, "cross_set")
     if len(problem.cross) == 0:
         return Offset(mean, sd, lower, upper, "prior_only")
     return Offset(mean, sd, lower, upper, "cross_set" if problem.informative else "unidentified")

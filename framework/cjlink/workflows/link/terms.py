@@ -11,7 +11,7 @@ from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import Estimable
 from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
 
-JudgeSource = Literal["estimated", "given", "absent", "no_order"]
+JudgeSource = Literal["estimated", "given", "absent", "no_order", "prior"]
 
 
 @frozen
@@ -82,6 +82,21 @@ class Gates:
 
 
 @frozen(kw_only=True)
+class Safeguards:
+    """What `standard@2` adds to the published design. They need the contract's `scale` section."""
+
+    widen: bool
+    weigh_repeats: bool
+    min_repeated_share: float = field(validator=[ge(0), le(1)])
+    judge_from_joined_sets: bool
+    split_judged_apart: bool
+    refuse_unscored_sets: bool
+    max_unit_ratio: float = field(validator=gt(1))
+    contradiction_z: float = field(validator=gt(0))
+    level_order_z: float = field(validator=gt(0))
+
+
+@frozen(kw_only=True)
 class LinkTerms(Terms):
     priors: Priors
     judge: JudgeRules
@@ -89,6 +104,7 @@ class LinkTerms(Terms):
     phase_a: Section
     estimators: dict[str, Section]
     gates: Gates
+    safeguards: Safeguards | None = None
 
     def __attrs_post_init__(self) -> None:
         check_names(*self.estimators)

@@ -22,6 +22,8 @@ def reference_json(reference: FrozenHub) -> dict[str, Any]:
         "digests": reference.digests,
         "hub_id": reference.set_id,
         "trait": reference.trait,
+        "provenance": reference.provenance,
+        "scope": reference.canonical_evidence[["phase", "judge_scope"]].iloc[0].to_dict(),
         "orientation": reference.orientation,
         "judge": reference.phase_a.judge,
         "judgements": reference.scores.observations,

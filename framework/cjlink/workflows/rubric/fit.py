@@ -22,10 +22,11 @@ from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
+from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.reading import encodings_text
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.rubric.grading import cross_validated, method_of, point_method
-from cjlink.workflows.rubric.levels import Levels, checked_levels
+from cjlink.workflows.rubric.levels import Levels, checked_levels, refuse_level_out_of_order
 
 if TYPE_CHECKING:
     from cjlink.report.page import Report
@@ -194,6 +195,8 @@ def calibrate(
     levels, level = checked_levels(labels, stated, file)
     labelled = scores.loc[labels.index].assign(label=np.array(levels, object)[level])
     graded = GradedScores(labelled["theta"].to_numpy(), labelled["sd"].to_numpy(), level)
+    if guards := contract.terms(LinkTerms).safeguards:
+        refuse_level_out_of_order(levels, graded.level, graded.theta, guards.level_order_z, file)
     _refuse_unbounded(graded, file)
     methods, named = [point_method(contract)], method_of(contract)
     lacks_sds = named.plugin.integrates and np.isnan(graded.sd).any()

@@ -10,7 +10,7 @@ from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import unknown_id
 from cjlink.evidence.table import MISSING
 from cjlink.kernel.typed import number
-from cjlink.model import Ints, limits
+from cjlink.model import Floats, Ints, limits
 
 MIN_LEVELS, MAX_LEVELS = 3, 50
 Levels: TypeAlias = Sequence[object] | str | None
@@ -94,3 +94,39 @@ def labels_in(
         cause = f"The items {some(twice)} have labels in more than one set."
         raise InputError(cause, f"Give only the labels of {set_id!r}.", file)
     return table.set_index("item_id")["label"].sort_index()
+
+
+_USUAL_LEVELS, _FAR = 9, 0.25
+
+
+def refuse_level_out_of_order(
+    levels: Sequence[str], level: Ints, theta: Floats, most: float, file: object
+) -> None:
+    """Refuse a level that is far from its place, and over `most` SEs below a lower level.
+
+    Levels that are upside down as a whole are another fault, which the calibration names.
+    """
+    counts, n = np.bincount(level), len(levels)
+    means = np.bincount(level, theta) / counts
+    within = np.sqrt(((theta - means[level]) ** 2).sum() / max(len(theta) - n, 1))
+    error = np.maximum(within, 1e-9) * np.sqrt(1 / counts + 1 / counts[:, None])
+    falls = np.triu(means[:, None] - means, 1) / error
+    most = np.sqrt(most**2 + 4 * np.log(max(n / _USUAL_LEVELS, 1)))  # More pairs, more chances.
+    # As shares of the items: where its labels put a level, and where its scores do.
+    labelled = (counts.cumsum() - counts / 2) / len(theta)
+    scored = np.bincount(level, (theta.argsort().argsort() + 0.5) / len(theta)) / counts
+    worst = np.maximum(falls.max(axis=0), falls.max(axis=1))
+    astray = (worst > most) & (abs(labelled - scored) > _FAR)
+    if len(theta) - n < 5 or not astray.any() or np.triu(falls > 0).sum() > 0.7 * n * (n - 1) / 2:
+        return
+    # The level to blame is the one without which the rest are most nearly in order.
+    wrong = falls.clip(0) ** 2
+    at = int((astray * (wrong.sum(axis=0) + wrong.sum(axis=1))).argmax())
+    like = levels[int(np.where(np.arange(n) == at, np.inf, abs(means - means[at])).argmin())]
+    raise InputError(
+        f"The level {levels[at]!r} is out of order: its items ({counts[at]:,}) score like "
+        f"those of {like!r}.",
+        f"If it stands for no grade, as for an absent pupil, add --missing {levels[at]}. If it is "
+        "misplaced, give --levels, lowest first. If it is right, raise safeguards.level_order_z.",
+        file,
+    )

@@ -35,9 +35,10 @@ def rebuilt_reference(
         phase_a = scored_hub(old.evidence, contract, draws, seed, workers)
     cautions = [each for each in old.rubric.warnings if each.code in _ABOUT_THE_INPUT]
     labels = old.items["label"].dropna()
-    return frozen_hub(
+    new = frozen_hub(
         old.evidence, phase_a, labels, old.rubric.levels, old.trait, contract, cautions
     )
+    return evolve(new, provenance=old.provenance)
 
 
 def _needs_scoring(old: FrozenHub, request: Request, wants_draws: bool) -> bool:
@@ -50,11 +51,11 @@ def _needs_scoring(old: FrozenHub, request: Request, wants_draws: bool) -> bool:
 
 def rebuilt_cohort(old: LinkSession, request: Request, workers: Workers) -> LinkSession:
     """The reference is fitted again first, if anything that it read has changed."""
-    given, reference = old.run.input, reference_of(old)
+    given, reference = old.run.given, reference_of(old)
     contract, labels = rebuilt_estimators(old.run, request)
     wants_draws = any(estimator_of(contract, label).needs == "draws" for label in labels)
     of_hub = evolve(request, estimators=(), seed=None)
-    recalibrate = reference.contract.changes_to(contract, ["rubric"])
+    recalibrate = reference.contract.changes_to(contract, ["rubric", "safeguards.level_order_z"])
     if not (recalibrate or _needs_scoring(reference, of_hub, wants_draws)):
         return rebuilt_session(old, request, workers)
     # Scores that were brought for the hub are the old reference's.
@@ -90,4 +91,4 @@ def refitted_reference(old: FrozenHub, extent: Extent, workers: Workers) -> Froz
 def refitted_cohort(old: LinkSession, extent: Extent, workers: Workers) -> LinkSession:
     again = refitted(old, extent, workers)
     reference = refitted_reference(load_reference(reference_of(old)), extent, workers)
-    return evolve(again, run=evolve(again.run, input=evolve(again.run.input, reference=reference)))
+    return evolve(again, run=evolve(again.run, given=evolve(again.run.given, reference=reference)))

@@ -1,6 +1,6 @@
 """Score a hub from its own judgements, calibrate its rubric, and freeze the two together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -31,7 +31,6 @@ from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import FROM_JUDGEMENTS, NO_EVIDENCE, sealed
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.rubric.fit import calibrate
 from cjlink.workflows.rubric.grading import method_of
 from cjlink.workflows.rubric.levels import Levels, checked_levels, labels_in
@@ -49,6 +48,7 @@ def prepare_linked_rubric_reference(
     label_column: str | None = None,
     missing: Values | None = None,
     trait: str = "",
+    provenance: Mapping[str, object] | None = None,
     hub: str | None = None,
     draws: bool | None = None,
     contract: ContractSource = None,
@@ -74,6 +74,8 @@ def prepare_linked_rubric_reference(
         Codes, such as 99, that mean that an item has no label.
     trait : str, optional
         What was graded, such as "writing".
+    provenance : mapping, optional
+        A description to keep with it, such as a study's name. It changes no digest.
     hub : str, optional
         The set to take from judgements that have several, or a name for those that have none.
     draws : bool, optional
@@ -122,6 +124,8 @@ def prepare_linked_rubric_reference(
             )
         cautions = _cautions(evidence, own)
         reference = frozen_hub(own, phase_a, given, levels, trait, chosen, cautions, file)
+        described = {str(key): str(value) for key, value in (provenance or {}).items()}
+        reference = evolve(reference, provenance=described)
         if writer and writer.previous:
             old = writer.previous.get("reference", FrozenHub).digests
             if changed := [name for name, now in reference.digests.items() if old.get(name) != now]:
@@ -205,7 +209,7 @@ def scored_hub(
 
 def hub_selection(own: Evidence, contract: Contract) -> Selection:
     alone = LinkInput(evidence=own, hub=own.sets[0], spokes=())
-    return Selection(alone, contract.terms(LinkTerms).evidence)
+    return Selection(alone, contract)
 
 
 def _cautions(evidence: Evidence, own: Evidence) -> list[Caution]:

@@ -41,9 +41,7 @@ def difference_sentence(row: Mapping[Any, Any], display: Display, sets: bool = T
         said = f"{first} and {second} do not clearly differ: {first} leads by {size} ({interval})."
     pair = f"A random item of {first}", f"one of {second}"
     winner, loser = pair if sets else (first, second)
-    chance = (
-        f"{winner} would be judged {higher} than {loser} {percent(row['win_chance'])} of the time."
-    )
+    chance = f"{winner} is {percent(row['win_chance'])} likely to be judged {higher} than {loser}."
     return f"{said} {chance}" + " This difference is flagged: see below." * bool(row["flags"])
 
 

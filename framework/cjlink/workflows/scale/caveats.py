@@ -8,8 +8,9 @@ from cjlink.errors import listed, some
 from cjlink.kernel.registry import registry
 from cjlink.report.blocks import Paragraph
 from cjlink.report.text import counted, number, percent
-from cjlink.workflows.scale import tables
+from cjlink.workflows.scale import order, tables
 from cjlink.workflows.scale.clusters import NOT_ASKED, ONE_LEVEL
+from cjlink.workflows.scale.consistency import NEVER_ERRS, never_errs
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.terms import scale_section
@@ -39,10 +40,13 @@ def scope_blocks(scale: ScaleState) -> Iterator[Paragraph]:
         for sentence in (*_judge_scope(scale, each), *_cluster_scope(each)):
             parts.setdefault(sentence, []).append(str(each.part.number))
     for sentence, numbers in parts.items():
-        where = f"Part{'s' * (len(numbers) > 1)} {_few(numbers)}: " * (len(numbers) < len(valid))
-        yield Paragraph(where + sentence)
+        yield Paragraph(_where(numbers, len(valid)) + sentence)
     if len(valid) == 1 or len(scale.differences):
         yield from _owed_to_judges(scale)
+
+
+def _where(numbers: list[str], of: int) -> str:
+    return f"Part{'s' * (len(numbers) > 1)} {_few(numbers)}: " * (len(numbers) < of)
 
 
 def _few(names: list[str]) -> str:
@@ -122,6 +126,14 @@ def warning_blocks(scale: ScaleState) -> Iterator[Paragraph]:
             "as a class that was judged apart does, so nothing places them against the rest.",
             "warning",
         )
+    parts = [each.part for each in scale.fits if each.found]
+    for said, which in (
+        (NEVER_ERRS, [x for x in parts if never_errs(x.rows.a, x.rows.b, x.rows.score)]),
+        (order.BY_IDS, [x for x in parts if x.follows_ids]),
+        (order.LOPSIDED, [x for x in parts if (x.rows.lopsided >= 0).any()]),
+    ):
+        if which:
+            yield Paragraph(_where([str(x.number) for x in which], len(parts)) + said, "warning")
     rows = scale.input.evidence.rows
     if scale.choices.top_response is None and len(graded := rows[rows["outcome"] == "graded"]):
         tops = listed(f"{top:g}" for top in graded.groupby("file")["y_A"].max().unique())

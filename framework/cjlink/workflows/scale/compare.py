@@ -91,7 +91,7 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     found: Contrasts = ask_plugin(scale, part, "contrast", weights[None])
     sets = [tables.part.sets.index(each["set_id"].iloc[0]) for each in (a, b)]
     first_spread, second_spread = (
-        tables.spreads[at] if is_set else Spread.of(fit, own, math.inf)
+        tables.spreads[at] if is_set else Spread.of(fit.items, own, math.inf)
         for at, is_set, own in zip(sets, whole, members, strict=True)
     )
     estimate, pair = found.estimate, [(first_spread, second_spread)]

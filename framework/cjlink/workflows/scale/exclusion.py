@@ -8,7 +8,7 @@ from attrs import frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.model import Workers
-from cjlink.model.evidence import Evidence
+from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import Display
 from cjlink.workflows.scale.judges import FLAGS
@@ -62,7 +62,8 @@ def exclusions(
     if not (found and flagged):
         return ()
     theirs, judged = rows["judge"].isin(flagged).to_numpy(), part.judgements > 0
-    own = Evidence(rows, items.iloc[part.items])
+    # What was decided of these rows' order stands.
+    own = Evidence(rows, items.iloc[part.items], ReadingRecord(ordered=True))
     before, after, tables = found.fit.items.mean, np.full(len(part.items), np.nan), None
     # What is left may fall apart. Its largest part is compared.
     for left, left_rows in parts_of(own, choices, scale_section(contract), ~theirs):

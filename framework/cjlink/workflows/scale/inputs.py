@@ -114,7 +114,10 @@ def _opened(source: Any) -> ScaleInput:
             cause = f"This {stored.manifest.kind} holds no judgements."
             raise InputError(cause, "Give the files of judgements instead.", source)
     evidence: Evidence = source.evidence
-    account = ReadingRecord(len(evidence.rows), exclude_judges=evidence.reading.exclude_judges)
+    was = evidence.reading
+    account = ReadingRecord(
+        len(evidence.rows), exclude_judges=was.exclude_judges, ordered=was.ordered
+    )
     return ScaleInput(Evidence(evidence.rows, evidence.items, account), source.item_columns)
 
 
@@ -184,8 +187,9 @@ def _joined(
     judges = rows["judge"].to_numpy(object)
     refuse_twins(rows, judges, dict.fromkeys(judges.tolist()), "judges")
     listed = list(dict.fromkeys(item for body in bodies for item in as_items(body.items)))
+    ordered = any(x.ordered for x in records) or None
     encodings = tuple(name for x in records for name in x.encodings)
-    account = ReadingRecord(read, dict(left_out), records[-1].where, excluded, encodings)
+    account = ReadingRecord(read, dict(left_out), records[-1].where, excluded, encodings, ordered)
     return Evidence(rows, all_items(rows, listed), account)
 
 

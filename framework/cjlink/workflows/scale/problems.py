@@ -1,10 +1,10 @@
 """From the evidence to each part's problem, as a plugin takes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.sets import as_items, item_positions
@@ -13,6 +13,7 @@ from cjlink.model.evidence import Evidence
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.clusters import Cluster, coded, part_clusters
 from cjlink.workflows.scale.inputs import JUDGE
+from cjlink.workflows.scale.order import follows_ids, lopsided_rows
 from cjlink.workflows.scale.parts import part_of_items
 from cjlink.workflows.scale.terms import ScaleSection
 
@@ -33,6 +34,8 @@ class Part:
     clusters : tuple of Cluster
         Those that are not left out belong, in order, to the rows' clusters.
     rows : ScaleRows
+    follows_ids : bool
+        Whether the file's order was set aside, since it follows the IDs.
     """
 
     number: int
@@ -42,6 +45,7 @@ class Part:
     judges: tuple[str, ...]
     clusters: tuple[Cluster, ...]
     rows: ScaleRows
+    follows_ids: bool = False
 
     @property
     def used_clusters(self) -> list[Cluster]:
@@ -84,23 +88,42 @@ def parts_of(
     named, apart_from = set_of if any(sets) else None, section.design.judged_apart_from
     part_of = part_of_items(named, a, b, len(position), apart_from)
     members = pd.Series(part_of).groupby(part_of).indices
-    for part, at in pd.Series(a).groupby(part_of[a]).indices.items():
-        items, own = np.asarray(members[part]), rows.iloc[at]
+    for number, at in pd.Series(a).groupby(part_of[a]).indices.items():
+        items, own = np.asarray(members[number]), rows.iloc[at]
+        if by_ids := not evidence.reading.ordered and follows_ids(own, section.design):
+            own = own.assign(ordered=False)
         own = own if "margin" in own else _with_margins(own, rows, choices.top_response)
         own_sets, own_set_of = np.unique(set_of[items], return_inverse=True)
-        judge, judges = pd.factorize(own["judge"].to_numpy(object), sort=True)
         ends = np.searchsorted(items, [a[at], b[at]])
-        found = part_clusters(own, np.sort(ends, axis=0), judge, choices.clusters, section)
-        built = Part(
-            number=int(str(part)) + 1,
-            items=items,
-            sets=tuple(sets[own_sets]),
-            set_of=own_set_of,
-            judges=tuple(judges),
-            clusters=tuple(cluster for cluster, _ in found),
-            rows=_gathered(own, ends, judge, found),
-        )
-        yield built, own
+        part = part_from(own, ends, tuple(sets[own_sets]), own_set_of, choices.clusters, section)
+        yield evolve(part, number=int(str(number)) + 1, items=items, follows_ids=by_ids), own
+
+
+def part_from(
+    rows: pd.DataFrame,
+    ends: Ints,
+    sets: tuple[str, ...],
+    set_of: Ints,
+    clusters: Sequence[str],
+    section: ScaleSection,
+) -> Part:
+    """`rows` have their margins, and `ends` has the positions in `set_of` of their A and B."""
+    judge, judges = pd.factorize(rows["judge"].to_numpy(object), sort=True)
+    found = part_clusters(rows, np.sort(ends, axis=0), judge, clusters, section)
+    lopsided = lopsided_rows(rows, section.design) if section.terms.side_bias else 0 * judge - 1
+    return Part(
+        number=1,
+        items=np.arange(len(set_of)),
+        sets=sets,
+        set_of=set_of,
+        judges=tuple(judges),
+        clusters=tuple(cluster for cluster, _ in found),
+        rows=_gathered(rows, ends, judge, found, lopsided),
+    )
+
+
+def with_margins(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(margin=_margins(rows))
 
 
 def _with_margins(own: pd.DataFrame, rows: pd.DataFrame, top: int | None) -> pd.DataFrame:
@@ -132,7 +155,11 @@ def _margins(rows: pd.DataFrame, top: int | None = None) -> Floats:
 
 
 def _gathered(
-    rows: pd.DataFrame, ends: Ints, judge: Ints, clusters: list[tuple[Cluster, Ints]]
+    rows: pd.DataFrame,
+    ends: Ints,
+    judge: Ints,
+    clusters: list[tuple[Cluster, Ints]],
+    lopsided: Ints,
 ) -> ScaleRows:
     """Equal rows become one, in an order that owes nothing to the file's."""
     kind, y = rows["outcome"].to_numpy(object), rows["y_A"].to_numpy(float)
@@ -161,6 +188,7 @@ def _gathered(
         judge=judge[first],
         ordered=ordered[first],
         clusters=np.array(levels, np.intp).reshape(-1, len(first)),
+        lopsided=lopsided[first],
         margin=margin[first],
         share=share[first],
         count=np.bincount(entry, rows["count"].to_numpy(float)).astype(float),

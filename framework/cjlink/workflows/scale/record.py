@@ -2,7 +2,7 @@
 
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
-from cjlink.model import Contrasts, ScaleConstants, ScaleFit, ScaleRows
+from cjlink.model import Contrasts, ScaleFit, ScaleRows
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load, stored_kind
 from cjlink.workflows.lineage import lineage_in
@@ -51,9 +51,9 @@ record(Display, "title higher unit")
 record(Choices, "method origin clusters top_response seed")
 record(Update, "judgements items choices evidence_digest conclusions")
 record(PartFit, "part found diagnostics failure_code failure_message")
-record(Part, "number items sets set_of judges clusters rows")
+record(Part, "number items sets set_of judges clusters rows follows_ids")
 record(Cluster, "name levels left_out")
-record(ScaleRows, "a b judge ordered clusters margin share count repeat")
+record(ScaleRows, "a b judge ordered clusters lopsided margin share count repeat")
 record(Found, "fit ranks reliability judges")
 record(
     ScaleFit,
@@ -61,11 +61,6 @@ record(
     doubtful state""",
 )
 record(Contrasts, "estimate from_judges")
-record(
-    ScaleConstants,
-    """epsilon epsilon_sd thresholds tie_share item_sd set_sd taste_sd sharpness_sd caution_sd
-    side_bias_sd cluster_sd shared_side_bias rho""",
-)
 record(
     Exclusion,
     "part judges judgements differences items_lost typical_move largest_move largest_rank_move",

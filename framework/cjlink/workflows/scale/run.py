@@ -208,6 +208,7 @@ def _updated(old: Scale, given: ScaleInput, choices: Choices, workers: Workers) 
     evidence = Evidence(rows, now.items, continued_reading(before.reading, now.reading, added))
     given = ScaleInput(evidence, given.item_columns)
     same = digest_evidence(evidence) == old.stamp.digests["evidence"] and choices == old.choices
+    same &= now.reading.ordered == before.reading.ordered
     if same and old.all_valid and digest_further(evidence) == old.input.evidence.further_digests:
         return evolve(old, input=given)
     builds = (*old.builds, *agreeing_builds(old, workers))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cjlink.model import Floats, Ints, Mask
+from cjlink.model.arrays import leagues
 from cjlink.workflows.scale import judges
 from cjlink.workflows.scale.display import ESTIMATE, Display, Line
 from cjlink.workflows.scale.inputs import JUDGE
@@ -74,11 +75,7 @@ class PartTables:
     @cached_property
     def _league(self) -> Ints:
         """Equal for sets with chains of wins both ways. Between others, only the prior bounds."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
-        graph = coo_array((np.ones(len(self._beats[0])), self._beats), (len(self.part.sets),) * 2)
-        return np.asarray(connected_components(graph, connection="strong")[1])
+        return leagues(*self._beats, len(self.part.sets))
 
     def difference_flags(self, first: int, second: int) -> list[str]:
         if first == second:
@@ -93,7 +90,7 @@ class PartTables:
         if not (fit := self.fit):
             return []
         members = np.split(np.flatnonzero(self.judged), self._sizes.cumsum()[:-1])
-        return [Spread.of(fit, own, sd) for own, sd in zip(members, fit.sets.sd, strict=True)]
+        return [Spread.of(fit.items, own, sd) for own, sd in zip(members, fit.sets.sd, strict=True)]
 
     def sets(self) -> pd.DataFrame:
         part, sizes = self.part, self._sizes

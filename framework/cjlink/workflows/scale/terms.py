@@ -19,6 +19,9 @@ class DesignRules:
     judged_apart_from: int = field(validator=ge(2))
     judge_cluster_from: float = field(validator=ge(1))
     column_cluster_from: float = field(validator=ge(1))
+    lopsided_from: float = field(validator=gt(0.5))
+    id_order_from: float = field(validator=gt(0.5))
+    min_order_rows: int = field(validator=ge(1))
 
 
 @frozen

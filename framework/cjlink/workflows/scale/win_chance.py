@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from cjlink.model import Floats, Ints, Mask, ScaleConstants, ScaleFit
+from cjlink.model import Floats, Ints, Mask, ScaleConstants, Summary
 
 _SLICES = 12
 
@@ -18,12 +18,12 @@ class Spread:
     variance: float
 
     @classmethod
-    def of(cls, fit: ScaleFit, members: Ints | Mask, sd_of_mean: float) -> "Spread":
+    def of(cls, items: Summary, members: Ints | Mask | slice, sd_of_mean: float) -> "Spread":
         """`sd_of_mean` is that of the group's mean, from the same origin as the items'."""
-        means = np.sort(fit.items.mean[members])
+        means = np.sort(items.mean[members])
         slices = np.repeat(means, _SLICES).reshape(_SLICES, -1).mean(axis=1) - means.mean()
-        error = max(float(np.mean(fit.items.sd[members] ** 2)) - sd_of_mean**2, 0)
-        return cls(slices, float(means.var() - slices.var()) + error)
+        error = max(float(np.mean(np.nan_to_num(items.sd[members]) ** 2)) - sd_of_mean**2, 0)
+        return cls(slices, max(float(means.var() - slices.var()), 0) + error)
 
     @property
     def sd(self) -> float:

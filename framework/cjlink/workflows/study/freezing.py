@@ -101,7 +101,7 @@ def _sections(study: Study) -> dict[str, list[str]]:
         ],
         "Data": [_arm_text(study, name, arm) for name, arm in protocol.arms.items()],
         "Metrics": [
-            f"{label} ({levels_text(protocol.metrics[label])}): {measure.summary}"
+            f"{label} ({levels_text(plan.metric_sections[label])}): {measure.summary}"
             for label, measure in plan.measures.items()
         ],
         "Decision rule": [*rules, error_text(decision)] if rules else ["There is none."],

@@ -15,9 +15,13 @@ from cjlink.model.metric import Better, Form
 from cjlink.model.stamp import Build, Stamp
 from cjlink.workflows.link.conclusions import link_keys
 from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.scale.terms import ScaleSections
 from cjlink.workflows.study.conditions import Condition, conditions_of
 from cjlink.workflows.study.inputs import Study
 from cjlink.workflows.study.protocol import is_contract_key
+
+OWN = "_own"
+"""Ends the name of a measure of the estimators' own intervals."""
 
 
 def metrics_of(sections: dict[str, Section]) -> dict[str, tuple[Any, Any]]:
@@ -51,6 +55,11 @@ class Plan:
             label: Measure(metric.key, metric.summary, metric.form, metric.better, metric.timed)
             for label, (metric, _) in metrics_of(study.protocol.metrics).items()
         }
+        if (guards := study.contract.terms(LinkTerms).safeguards) and guards.widen:
+            for label, (metric, _) in metrics_of(study.protocol.metrics).items():
+                if metric.of_interval and label + OWN not in measures:
+                    summary = f"{metric.summary} It takes each estimator's own interval, unwidened."
+                    measures[label + OWN] = evolve(measures[label], summary=summary)
         plan = cls(
             study=study,
             pilot=pilot_replications is not None or not study.locked,
@@ -88,6 +97,8 @@ class Plan:
             terms = contract.terms(LinkTerms)
             steps.append(("Phase A", terms.phase_a["plugin"], "ranker"))
             steps += [(x, terms.estimators[x]["plugin"], "estimator") for x in condition.estimators]
+            if terms.safeguards and (scale := contract.terms(ScaleSections).scale):
+                steps.append(("joint scale", scale.methods[scale.method]["plugin"], "scaler"))
             if simulator := condition.settings.get("plugin"):
                 steps.append(("simulator", simulator, "simulator"))
         steps += [(name, measure.plugin, "metric") for name, measure in self.measures.items()]
@@ -105,10 +116,28 @@ class Plan:
             for job, key, _ in self.steps
         ]
 
+    @property
+    def metric_sections(self) -> dict[str, Section]:
+        """The protocol's section for each measure."""
+        named = self.study.protocol.metrics
+        return {x: named.get(x) or named[x.removesuffix(OWN)] for x in self.measures}
+
+    @property
+    def _has_safeguards(self) -> bool:
+        return any(contract.terms(LinkTerms).safeguards for contract in self.contracts)
+
     def keys_read(self, estimators: Iterable[str]) -> list[str]:
         """The keys of the contract on which fits by these estimators can depend."""
         gates = ["gates.phase_a", "gates.mcmc_audit"]
-        return [*link_keys(estimators), "priors", "judge", "evidence", "phase_a", *gates]
+        return [
+            *link_keys(estimators),
+            "priors",
+            "judge",
+            "evidence",
+            "phase_a",
+            *gates,
+            *["scale"] * self._has_safeguards,
+        ]
 
     def entropy(self, condition: Condition) -> int:
         """The root of a condition's seeds. Other conditions, and the contract, do not reach it."""

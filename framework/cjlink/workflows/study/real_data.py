@@ -13,7 +13,6 @@ from cjlink.model import Ints, Rows, Sample
 from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.link.inputs import prepare_link_input
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.protocol import Arm, Split
 
 ROW_RULES = ("evidence.ties", "evidence.skipped", "evidence.graded", "evidence.between_spokes")
@@ -41,7 +40,7 @@ def read_arm(
         exclude_judges=files.exclude_judges,
         ordered=files.ordered,
     )
-    selection = Selection(found, contract.terms(LinkTerms).evidence)
+    selection = Selection(found, contract)
     used = selection.within(pair) | selection.cross([files.spoke])
     rows = selection.comparisons(used, pair)
     if (used & (selection.rows["outcome"] == "tie")).any():

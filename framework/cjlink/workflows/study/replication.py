@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.errors import CheckError, InputError, PluginError, listed
 from cjlink.kernel.contract import Contract
@@ -68,14 +68,16 @@ class Job:
     real: Sample | None
     sources: dict[str, str | None]
     """The digest of each plugin's source, where the run is directed from."""
+    of_own_interval: frozenset[str] = frozenset()
 
 
 def job_for(plan: Plan, position: int, real: dict[str, Sample]) -> Job:
     condition, study = plan.conditions[position], plan.study
     entropy, rows = plan.entropy(condition), real.get(condition.arm)
-    metrics = {label: study.protocol.metrics[label] for label in plan.measures}
+    metrics = plan.metric_sections
+    own = frozenset(metrics.keys() - study.protocol.metrics.keys())
     sources = {key: build.source for key, build in registry().builds.items() if key in plan.plugins}
-    return Job(position, condition, entropy, plan.contracts[position], metrics, rows, sources)
+    return Job(position, condition, entropy, plan.contracts[position], metrics, rows, sources, own)
 
 
 def replicate(job: Job, replications: Sequence[int]) -> list[Fit]:
@@ -161,10 +163,15 @@ def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> 
     for label in labels:
         # An estimator does not fail for a part of Phase A that only the others need.
         run = shared or _phase_a(job, given, [label], seed)
-        link = fit_task(run.task("spoke", label, Workers())) if run else None
+        link = (
+            run.reported(fit_task(run.task("spoke", label, Workers())), Workers()) if run else None
+        )
         if link and link.diagnostics.failure_code == PluginError.code:
             raise PluginError(str(link.diagnostics.failure_message).removesuffix(f" {REPORT_IT}"))
         trial = _trial(sample, link, phase_a_seconds)
+        own = _trial(
+            sample, link and evolve(link, offset=link.own_offset or link.offset), phase_a_seconds
+        )
         found, offset = link.diagnostics if link else None, trial.offset
         yield {
             "condition": job.position,
@@ -178,7 +185,9 @@ def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> 
             "cpu_seconds": trial.cpu_seconds,
             "phase_a_seconds": phase_a_seconds,
         } | {
-            score_column(name): float(dispatch(plugin, "score", trial, settings))
+            score_column(name): float(
+                dispatch(plugin, "score", own if name in job.of_own_interval else trial, settings)
+            )
             for name, (plugin, settings) in metrics.items()
         }
 

@@ -12,7 +12,7 @@ from cjlink.errors import CjlinkError
 from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.sections import frozen_section
 from cjlink.model import Summary, Trial
-from cjlink.workflows.study.plan import Plan, metrics_of
+from cjlink.workflows.study.plan import OWN, Plan, metrics_of
 from cjlink.workflows.study.real_data import ROW_RULES
 from cjlink.workflows.study.replication import Fit, Job, draw, job_for, score_column
 from cjlink.workflows.study.result import StudyRun
@@ -54,6 +54,8 @@ def with_reused(run: StudyRun, earlier: StudyRun) -> StudyRun:
         for was in sections
         if sections[was] == x
     }
+    kept |= {new + OWN: was + OWN for new, was in kept.items() if was + OWN in old.measures}
+    kept = {new: was for new, was in kept.items() if new in plan.measures}
     for at, numbers in run.waiting().items():
         condition = plan.conditions[at]
         if condition.arm in digests and condition.arm not in same:

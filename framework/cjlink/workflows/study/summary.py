@@ -143,7 +143,7 @@ def note_blocks(run: StudyRun) -> Iterator[Block]:
     if study.protocol.decision.scopes():
         yield Paragraph(error_text(study.protocol.decision))
     rows = [
-        [label, levels_text(study.protocol.metrics[label]).removeprefix("plugin="), each.summary]
+        [label, levels_text(plan.metric_sections[label]).removeprefix("plugin="), each.summary]
         for label, each in plan.measures.items()
     ]
     yield Table(["metric", "plugin", ""], rows, text_columns=3)

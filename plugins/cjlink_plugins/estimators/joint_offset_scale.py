@@ -1,0 +1,124 @@
+"""E3-EP from version 2: the joint scale on the hub's and the spoke's rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from attrs import asdict, evolve, field, fields_dict, frozen
+
+from cjlink.model import (
+    Arrays,
+    Estimate,
+    FitFailure,
+    Floats,
+    Judge,
+    LinkProblem,
+    Pairs,
+    ScaleConstants,
+    ScaleProblem,
+    Summary,
+    limits,
+)
+from cjlink_plugins.descriptions import CSEKE_HESKES, MINKA, joint_text
+from cjlink_plugins.estimators.joint_offset_ep import (
+    USE_MCMC,
+    JointOffsetEp,
+    LinkEpSettings,
+    not_gaussian,
+)
+from cjlink_plugins.numerics.dense import contrast_variance
+from cjlink_plugins.numerics.gaussian import gaussian_estimate
+from cjlink_plugins.scale.joint_scale_ep import ScaleEpSettings, fitted_mixture
+
+
+@frozen
+class LinkScaleSettings(LinkEpSettings):
+    """The settings of version 1 serve where the judge is held fixed.
+
+    Parameters
+    ----------
+    joint : ScaleEpSettings
+        How the joint scale is fitted. Its self-check takes the limits named for the offset.
+    """
+
+    joint: ScaleEpSettings = field(
+        factory=lambda: ScaleEpSettings(dense_up_to=limits.ITEMS_IN_ONE_FIT)
+    )
+
+
+class JointOffsetScale(JointOffsetEp):
+    """With one judge who is held fixed, the joint scale is the model of version 1."""
+
+    version = 2
+    summary = "The joint scale on the hub and spoke: every row, ties too, and judges who differ."
+    credit = (MINKA, CSEKE_HESKES)
+    tolerance = 5e-3
+    needs_joint_scale = True
+    Settings = LinkScaleSettings
+
+    def describe(self, settings: LinkEpSettings, facts: Mapping[str, Any]) -> str:
+        if not (settings.carry_judge_sd and facts.get("joint_scale")):
+            return super().describe(settings, facts)
+        how = "by expectation propagation (Minka, 2001), with a self-check (Cseke & Heskes, 2011)"
+        return (
+            f"{joint_text(how, facts, settings.learn_shape_sd)} Its model was the joint scale, "
+            "which learns from all those rows whatever the contract or a reference leaves open of "
+            "the judges, allows them to differ, and weighs repeats."
+        )
+
+    def fit(self, problem: LinkProblem, settings: LinkEpSettings) -> Estimate:
+        judged = problem.judged
+        if not (judged and settings.carry_judge_sd and isinstance(settings, LinkScaleSettings)):
+            return super().fit(problem, settings)
+        if not settings.learn_shape_sd:
+            judged = evolve(judged, stated=evolve(judged.stated, item_sd=problem.shape_sd))
+        try:
+            return _joint_estimate(problem, judged, settings)
+        except FitFailure as failure:
+            message = f"{failure.message} {USE_MCMC}"
+            raise FitFailure(failure.code, message, failure.diagnostics) from None
+
+    def predict(self, state: Arrays, pairs: Pairs, judge: Judge) -> Floats:
+        """Under the joint scale, it is for a new judge, and given that the pair is not a tie."""
+        if "n_hub" not in state:
+            return super().predict(state, pairs, judge)
+        stored: dict[str, Any] = {name: state[name] for name in fields_dict(ScaleConstants)}
+        found = ScaleConstants(**stored)
+        one_set = (pairs.a < state["n_hub"]) == (pairs.b < state["n_hub"])
+        lead = state["mean"][pairs.a] - state["mean"][pairs.b]
+        variance = contrast_variance(state["covariance"], pairs.a, pairs.b)
+        a_wins, b_wins = found.new_chances(lead, variance, one_set, pairs.ordered)
+        return a_wins / (a_wins + b_wins)
+
+
+def _joint_estimate(
+    problem: LinkProblem, judged: ScaleProblem, settings: LinkScaleSettings
+) -> Estimate:
+    joint = evolve(
+        settings.joint,
+        max_shift=settings.max_offset_shift,
+        max_sd_ratio=settings.max_offset_sd_ratio,
+        tail_from=settings.tail_from,
+    )
+    belief, constants, found = fitted_mixture(judged, joint)
+    check = found["diagnostics"].pop("self_check")
+    diagnostics = found["diagnostics"] | {
+        "controls": asdict(settings),
+        "convergence_code": 0,
+        "shape_sd": constants.item_sd.tolist(),
+        "offset_check": {name: float(of_sets[1]) for name, of_sets in check.items()},
+    }
+    if found["doubtful"].any():
+        raise not_gaussian(diagnostics)
+    in_hub = judged.set_of == 0
+    estimate = gaussian_estimate(problem, *belief.item_moments(in_hub / in_hub.sum()), diagnostics)
+    offset, state = estimate.offset, dict(estimate.state)
+    if judged.crosses:  # Ties may be all that does, and `problem.cross` has none of those.
+        spoke = slice(problem.n_hub, None)
+        offset = Summary.normal(
+            state["mean"][spoke].mean(), np.sqrt(state["covariance"][spoke, spoke].mean())
+        )
+    state |= {
+        name: np.asarray(x) for name, x in (asdict(constants) | {"n_hub": problem.n_hub}).items()
+    }
+    return evolve(estimate, offset=offset, state=state, constants=constants)

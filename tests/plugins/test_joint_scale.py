@@ -69,7 +69,7 @@ def test_the_samplers_density_is_the_model_as_the_manual_writes_it(density):
         p = (1 - epsilon) * p + epsilon * ((shares + shares[::-1]) / 2)[rows.margin + 2]
         sizes = [group.size for group in model.layout.groups] + [4, 4]
         # After the sets' own: level, the two side biases, two clusters, taste, s and k.
-        medians, log_sds = [2, 1, 0.3, 0.5, 0.5, 0.2, 0.3, 0.3], [0.5, 1, 1, 1, 1, 1, 0.5, 1]
+        medians, log_sds = [3.5, 1, 0.3, 0.5, 0.5, 0.2, 0.3, 0.3], [0.5, 1, 1, 1, 1, 1, 0.5, 1]
         jacobian = np.array(
             [flat(free + step) - flat(free - step) for step in 1e-5 * np.eye(len(free))]
         )

@@ -51,7 +51,7 @@ def test_deviations_and_a_given_judge():
 
 def test_rows_with_no_order():
     text = methods(session_of("E1", ordered=False))
-    assert "order of presentation was not recorded" in text
+    assert "gave no order of presentation" in text
     assert "first-shown" not in text
 
 

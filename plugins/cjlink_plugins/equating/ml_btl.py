@@ -87,7 +87,7 @@ class MlBtl(Calibrator[MlBtlSettings]):
         except Separated:
             if settings.firth or settings.separated != "firth":
                 raise
-        if settings.side_bias:
+        if settings.side_bias and not problem.order_stated:
             with suppress(Separated):
                 plain = _fit(problem, scored, evolve(settings, side_bias=False), firth=False)
                 text = "No side bias is fitted, as these rows are too few to give it an estimate."

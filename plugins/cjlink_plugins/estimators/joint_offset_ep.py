@@ -1,7 +1,7 @@
 """E3-EP: the joint model's posterior by expectation propagation, checked along the offset."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from attrs import asdict, field, frozen
@@ -40,7 +40,7 @@ class JointOffsetEp(GaussianEstimator[LinkEpSettings]):
     id = "joint_offset_ep"
     version = 1
     summary = "All rows at once, by expectation propagation. Fast, centred and self-checking."
-    credit: tuple[str, ...] = (MINKA,)
+    credit: ClassVar[tuple[str, ...]] = (MINKA,)
     needs = "rows"
     covers = True
     tolerance = 1e-3

@@ -137,3 +137,10 @@ def test_the_two_model_judges_of_llmfao_lean_opposite_ways(real_data):
     gpt3, gpt4 = (btl(real_data / f"llmfao/judgements-gpt{n}.csv") for n in (3, 4))
     assert gpt3.side_bias > 5 * gpt3.side_bias_se
     assert gpt4.side_bias < -5 * gpt4.side_bias_se
+
+
+def test_a_side_bias_alone_does_not_bring_the_penalty():
+    rows = pd.DataFrame({"a": list("pppqqq"), "b": list("qqqppp"), "y_A": [1, 1, 1, 1, 0, 0]})
+    fit, plain = btl(rows), btl(rows, contract="standard@1")
+    assert "order_unestimable" in codes(fit)
+    assert fit.objects["location"].tolist() == pytest.approx(plain.objects["location"].tolist())

@@ -336,9 +336,13 @@ def test_a_crowd_of_judges_with_few_rows_each_fits_as_one_judge_would(each):
 
 
 def test_prompts_with_few_rows_each_leave_a_sound_interval():
-    sample = simulate(size=6, rows=400, judges=5, prompts=150, prompt_sd=1, seed=1)
-    (found,) = fit_scale(sample.judgements).differences.to_dict("records")
-    assert found["lower"] < sample.difference("S0", "S1") < found["upper"] < found["lower"] + 2.5
+    squares = 0
+    for seed in range(3):
+        sample = simulate(size=6, rows=400, judges=5, prompts=150, prompt_sd=1, seed=seed)
+        (found,) = fit_scale(sample.judgements).differences.to_dict("records")
+        assert found["upper"] < found["lower"] + 2.5
+        squares += ((found["mean"] - sample.difference("S0", "S1")) / found["sd"]) ** 2
+    assert squares < 11.3  # The 99th centile of χ² with 3 degrees of freedom.
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -50,8 +50,9 @@ def link_numbers(link: Link, part: str) -> Finding:
     """One of the `PARTS` of the offset, of each item, and of the estimator's own offset."""
 
     def numbers(part: str) -> Floats:
-        own = [getattr(link.own_offset, f"delta_{part}")] if link.own_offset else []
-        return np.r_[getattr(link.offset, f"delta_{part}"), getattr(link.locations, part), own]
+        offset = f"delta_{part}"
+        own = [getattr(link.own_offset, offset)] if link.own_offset else []
+        return np.hstack([getattr(link.offset, offset), getattr(link.locations, part), own])
 
     in_sds = 0.0
     if sampler := link.diagnostics.sampler:

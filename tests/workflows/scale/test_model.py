@@ -364,3 +364,14 @@ def test_the_highest_response_can_be_stated():
     )
     assert fit_scale(rows, ordered=False, top_response=4).compare("old", "new").mean < 0
     assert "from 0 to 2" in str(fit_scale(rows))
+
+
+def test_an_ordinary_taste_is_no_disagreement_but_a_coin_is():
+    def flagged(rows):
+        return ["disagrees" in flags for flags in fit_scale(rows).judges["flags"]]
+
+    panels = [simulate(taste=0.35, item_sd=0.5, seed=seed).judgements for seed in range(5)]
+    assert sum(any(flagged(rows)) for rows in panels) <= 1
+    rows = simulate(taste=0.35, item_sd=1.5).judgements
+    coin = np.random.default_rng(0).integers(2, size=len(rows))
+    assert flagged(rows.assign(y_a=rows["y_a"].mask(rows["judge"] == "j00", coin)))[0]

@@ -41,7 +41,8 @@ def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlag
         slope = total((gave - by_side) * expected) / information
         scatter = expected**2 * (1 - with_side**2)
         skew = total(2 * scatter * expected * with_side)
-        shortfall = normal_deviate((1 - slope) * information, total(scatter), skew)
+        by_taste = _variance_by_taste(part, fit, weight * expected * (1 - with_side**2) / 2)
+        shortfall = normal_deviate((1 - slope) * information, total(scatter) + by_taste, skew)
         agreement = total(decided * (gave * expected > 0)) / total(decided)
         lean = np.abs(sides.mean)
         leans = beyond_chance(lean / sides.sd, 2) & (lean > rules.max_side_bias)
@@ -55,6 +56,15 @@ def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlag
             HURRIES: (times < rules.min_time_share * times.median()).to_numpy(),
         }
     )
+
+
+def _variance_by_taste(part: Part, fit: ScaleFit, slopes: Floats) -> Floats:
+    """What ordinary tastes add to the variance of each judge's sum, whose `slopes` are in η."""
+    rows, n_sets = part.rows, len(part.sets)
+    keys = np.r_[part.set_of[rows.a], part.set_of[rows.b]] + n_sets * np.r_[rows.judge, rows.judge]
+    tastes, at = np.unique(keys, return_inverse=True)
+    by_taste = np.bincount(at, np.r_[slopes, -slopes])
+    return fit.constants.taste_sd**2 * sum_by(tastes // n_sets, by_taste**2, len(part.judges))
 
 
 def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:

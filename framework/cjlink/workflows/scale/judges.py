@@ -63,7 +63,7 @@ def _variance_by_taste(part: Part, fit: ScaleFit, slopes: Floats) -> Floats:
     rows, n_sets = part.rows, len(part.sets)
     keys = np.r_[part.set_of[rows.a], part.set_of[rows.b]] + n_sets * np.r_[rows.judge, rows.judge]
     tastes, at = np.unique(keys, return_inverse=True)
-    by_taste = np.bincount(at, np.r_[slopes, -slopes])
+    by_taste = sum_by(at, np.r_[slopes, -slopes], len(tastes))
     return fit.constants.taste_sd**2 * sum_by(tastes // n_sets, by_taste**2, len(part.judges))
 
 

@@ -33,6 +33,16 @@ class BetaPrior:
     a: float = field(validator=gt(0))
     b: float = field(validator=gt(0))
 
+    @property
+    def mean(self) -> float:
+        """The prior's mean."""
+        return self.a / (self.a + self.b)
+
+    @property
+    def sd(self) -> float:
+        """The prior's standard deviation."""
+        return float((self.a * self.b / (self.a + self.b + 1)) ** 0.5 / (self.a + self.b))
+
 
 @frozen
 class LogNormalPrior:

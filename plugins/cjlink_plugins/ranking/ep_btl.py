@@ -104,7 +104,7 @@ def _ranking(problem: RankingProblem, settings: RankingEpSettings, n_draws: int)
     propagation = ep.Propagation(design, settings)
     if isinstance(problem.epsilon, BetaPrior):
         prior, fit_at = problem.epsilon, partial(_Fit, propagation, rough=True)
-        first = fit_at(prior.a / (prior.a + prior.b), [])
+        first = fit_at(prior.mean, [])
         lapse, fits = span_epsilon(prior, first, fit_at, settings)
         epsilon = Moments(lapse.mean, lapse.sd)
         with_epsilon = lapse.loading(np.array([fit.posterior.mean for fit in fits]))

@@ -155,10 +155,8 @@ def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
     if stated.beta_source == "prior":
         stated = evolve(stated, beta=terms.priors.beta.mean, beta_sd=terms.priors.beta.sd)
     if stated.epsilon_source == "prior":
-        a, b = terms.priors.epsilon.a, terms.priors.epsilon.b
-        stated = evolve(
-            stated, epsilon=a / (a + b), epsilon_sd=(a * b / (a + b + 1)) ** 0.5 / (a + b)
-        )
+        prior = terms.priors.epsilon
+        stated = evolve(stated, epsilon=prior.mean, epsilon_sd=prior.sd)
     return stated
 
 

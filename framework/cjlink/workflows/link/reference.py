@@ -13,6 +13,8 @@ from cjlink.workflows.link.phase_a_result import PhaseA, SetScores, phase_a_keys
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.link.terms import LinkTerms
 
+SCOPE = {"phase": "A", "judge_scope": "shared"}
+
 
 @frozen(eq=False, repr=False, kw_only=True)
 class FrozenHub(Result):
@@ -78,7 +80,7 @@ class FrozenHub(Result):
         """
         rows = one_way_round(self.evidence.rows).sort_values("observation_id", ignore_index=True)
         columns = ["observation_id", "A_item", "B_item", "y_A", "count", "ordered", "judge"]
-        return rows[columns].assign(phase="A", judge_scope="shared")
+        return rows[columns].assign(**SCOPE)
 
     @property
     def scores(self) -> SetScores:

@@ -9,7 +9,7 @@ from attrs.filters import exclude
 
 from cjlink.kernel.digests import named_fields
 from cjlink.workflows.link.checks import check_hub
-from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.reference import SCOPE, FrozenHub
 from cjlink.workflows.reading import soft_judgements
 from cjlink.workflows.rubric.result import Transport
 
@@ -23,7 +23,7 @@ def reference_json(reference: FrozenHub) -> dict[str, Any]:
         "hub_id": reference.set_id,
         "trait": reference.trait,
         "provenance": reference.provenance,
-        "scope": reference.canonical_evidence[["phase", "judge_scope"]].iloc[0].to_dict(),
+        "scope": dict(SCOPE),
         "orientation": reference.orientation,
         "judge": reference.phase_a.judge,
         "judgements": reference.scores.observations,

@@ -155,8 +155,7 @@ def panel_blocks(scale: ScaleState) -> Iterator[Paragraph]:
     display, rows, said = scale.display, scale.fits[0].part.rows, []
     graded = scale.input.evidence.rows["outcome"] == "graded"
     prior = scale_section(scale.contract).priors.epsilon
-    prior_sd = (prior.a * prior.b / (prior.a + prior.b + 1)) ** 0.5 / (prior.a + prior.b)
-    if facts["epsilon_sd"] < prior_sd / 2:  # Otherwise it is mostly the prior that speaks.
+    if facts["epsilon_sd"] < prior.sd / 2:  # Otherwise it is mostly the prior that speaks.
         said.append(f"About {percent(facts['epsilon'], 1)} of the judgements look random.")
     if not np.isnan(bias := facts["side_bias"]):
         side, size = "first" if bias > 0 else "second", display.number(abs(bias))

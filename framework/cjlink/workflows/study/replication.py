@@ -168,10 +168,9 @@ def _replication(job: Job, number: int, metrics: dict[str, tuple[Any, Any]]) -> 
         )
         if link and link.diagnostics.failure_code == PluginError.code:
             raise PluginError(str(link.diagnostics.failure_message).removesuffix(f" {REPORT_IT}"))
-        trial = _trial(sample, link, phase_a_seconds)
-        own = _trial(
-            sample, link and evolve(link, offset=link.own_offset or link.offset), phase_a_seconds
-        )
+        trial = own = _trial(sample, link, phase_a_seconds)
+        if link and link.own_offset and job.of_own_interval:
+            own = _trial(sample, evolve(link, offset=link.own_offset), phase_a_seconds)
         found, offset = link.diagnostics if link else None, trial.offset
         yield {
             "condition": job.position,

@@ -39,6 +39,11 @@ scale:
     lapse: true
     clusters: true
     repeats: true
+    groups: true # these five are fitted only when a run names their columns
+    slopes: true
+    bends: true
+    nests: true
+    adjustments: true
   priors: # in logits; a median and a log_sd make a log-normal
     item_sd: {median: 1, log_sd: 1}
     item_sd_spread: 0.3
@@ -51,6 +56,12 @@ scale:
     cluster_sd: {median: 0.5, log_sd: 1}
     epsilon: {a: 1, b: 20}
     threshold_gap: {median: 1, log_sd: 2}
+    group: 2 # a plain number is the SD of a Normal prior
+    slope: 2
+    adjustment: 2
+    nest_sd: {median: 0.5, log_sd: 1}
+    bend_sd: {median: 0.1, log_sd: 1}
+    blank_sd: {median: 1, log_sd: 1}
   design:
     judged_apart_from: 5 # items of one set that met only each other
     judge_cluster_from: 5 # pairs in which a judge sees an item, on average
@@ -64,6 +75,10 @@ scale:
     max_side_bias: 0.3
     min_time_share: 0.2 # of the typical judge's median time
     min_timed_rows: 5
+  equivalents: # marks give none unless they predict quality this well in both sets
+    min_correlation: 0.3
+    min_slope_z: 3
+    false_alarm: 0.05 # at most, for each set, in the test that its relation is straight
   methods: # the lock has each plugin's other settings
     EP:
       plugin: joint_scale_ep@1

@@ -21,6 +21,7 @@ COMMANDS = (
     "example",
     "scale",
     "compare",
+    "equivalent",
     "link",
     "show",
     "report",

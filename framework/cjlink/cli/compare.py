@@ -12,19 +12,19 @@ def compare(
     unit: options.UnitOption = None,
     as_json: options.JsonOption = False,
 ) -> int:
-    """Give the difference between two sets or two items of a scale, and the win chance.
+    """Give the difference between two sets, groups or items of a scale, and the win chance.
 
     Parameters
     ----------
     folder
         One that `cjlink scale --out` made.
     first
-        A set's name, or a selector such as set=2012 or item=007.
+        A set's name, or a selector such as item=007 or set=2012,grade=B.
     second
         The same, for what is taken from it.
     """
+    from cjlink.workflows.scale.query_summary import difference_blocks
     from cjlink.workflows.scale.record import load_scale
-    from cjlink.workflows.scale.summary import difference_blocks
     from cjlink.workflows.scale.tables import INVALID
 
     scale = load_scale(folder).in_unit(unit)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeAlias
 
 from cyclopts import App, Parameter
 
@@ -8,7 +8,13 @@ from cjlink.cli import options
 from cjlink.errors import InputError
 from cjlink.report.terminal import tell
 
-rubric = App(name="rubric", help="Grade a hub once, and carry its rubric to linked work.")
+rubric = App(name="rubric", help="Carry grades from the work that has them to the rest.")
+LevelsOption: TypeAlias = Annotated[
+    str | None,
+    Parameter(
+        allow_leading_hyphen=True, help="The labels, lowest first: D,C,B,A. Numbers need none."
+    ),
+]
 
 
 @rubric.command
@@ -18,7 +24,7 @@ def fit(
     *,
     labels: Path,
     out: Path,
-    levels: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    levels: LevelsOption = None,
     label_column: options.LabelColumnOption = None,
     missing: options.MissingOption = (),
     trait: str = "",
@@ -47,8 +53,6 @@ def fit(
         A table of item and label. Not every item needs one.
     out
         A folder for the reference.
-    levels
-        The labels, lowest first: D,C,B,A. Numbers need none.
     trait
         What was graded, such as "writing".
     provenance
@@ -94,6 +98,7 @@ def apply(
     /,
     *,
     labels: Path | None = None,
+    levels: LevelsOption = None,
     label_column: options.LabelColumnOption = None,
     missing: options.MissingOption = (),
     spoke: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
@@ -103,45 +108,44 @@ def apply(
     name_judges: options.NameJudgesOption = False,
     as_json: options.JsonOption = False,
 ) -> int:
-    """Grade the spokes of a session that was linked with --reference.
+    """Grade every set of a scale, or the spokes of a link that was made with --reference.
 
     Parameters
     ----------
     folder
-        The session, which gains grades.csv and shares.csv.
+        The scale or the link, which gains grades.csv and shares.csv.
     labels
-        A table of item and label, for spoke items that were graded: a check, never a refit.
+        A table of item and label. For a scale, they set the standard. A link only checks them.
     spoke
-        A set to grade. Without it, every spoke.
+        For a link: a set to grade. Without it, every spoke.
     """
-    from cjlink.store.exports import PAGE
     from cjlink.store.folder import stored_kind
     from cjlink.store.writer import writing
-    from cjlink.workflows.folders import csv_files, restore_exports
+    from cjlink.workflows.folders import add_exports
     from cjlink.workflows.rubric.cohorts import transport_session
     from cjlink.workflows.rubric.exports import transport_json, transport_tables
     from cjlink.workflows.rubric.page import graded_link_report
     from cjlink.workflows.rubric.summary import transport_blocks
 
-    if stored_kind(folder) == "reference":
+    reading = {"label_column": label_column, "missing": missing, "encoding": encoding}
+    if (kind := stored_kind(folder)) == "scale":
+        if spoke or estimator:
+            raise InputError("A scale has no spokes or estimators.", "Leave those options out.")
+        return _on_scale(
+            folder, labels, name_judges, as_json, levels=levels, overrides=overrides, **reading
+        )
+    if levels is not None:
+        raise InputError("A link's levels are those of its reference.", "Leave out --levels.")
+    if kind == "reference":
         mend = "Link new work with `cjlink link --reference`, and give that link's --out folder."
         raise InputError("This is the reference itself.", mend, folder)
     with writing(folder, "link") as writer:
         session = cjlink.load_link_session(folder)
         transports, refusals = transport_session(
-            session,
-            spoke,
-            estimator,
-            labels,
-            overrides,
-            encoding=encoding,
-            label_column=label_column,
-            missing=missing,
+            session, spoke, estimator, labels, overrides, **reading
         )
-        tables = csv_files(transport_tables(transports))
-        page = session.report(graded_link_report(session, transports)).naming(name_judges).page()
-        restore_exports(writer)
-        writer.export(tables | {PAGE: page})
+        report = session.report(graded_link_report(session, transports)).naming(name_judges)
+        add_exports(writer, transport_tables(transports), report.page())
     data = {
         "contract": transports[0].stamp.contract,
         "transports": [transport_json(transport) for transport in transports],
@@ -150,5 +154,31 @@ def apply(
     options.output(as_json, data, (block for x in transports for block in transport_blocks(x)))
     for refusal in refusals:
         tell(f"cjlink: {refusal}")
-    tell(f"Each item's grade is in {folder / 'grades.csv'}, and the report is {folder / PAGE}")
+    _tell_where(folder)
     return max((refusal.exit_status for refusal in refusals), default=0)
+
+
+def _on_scale(
+    folder: Path, labels: Path | None, name_judges: bool, as_json: bool, **how: Any
+) -> int:
+    from cjlink.store.writer import writing
+    from cjlink.workflows.folders import add_exports
+    from cjlink.workflows.rubric.scale_summary import grade_blocks, grade_tables
+
+    if labels is None:
+        raise InputError(
+            "A scale is graded from labels.", "Give a table of them, as --labels FILE."
+        )
+    with writing(folder, "scale") as writer, options.workers_for(None) as workers:
+        grades = cjlink.grade_scale(folder, labels, jobs=workers, **how)
+        report = grades.scale.report(grades.report()).naming(name_judges)
+        add_exports(writer, grade_tables(grades), report.page())
+    options.output(as_json, grades.as_json(), grade_blocks(grades))
+    _tell_where(folder)
+    return 0
+
+
+def _tell_where(folder: Path) -> None:
+    from cjlink.store.exports import PAGE
+
+    tell(f"Each item's grade is in {folder / 'grades.csv'}, and the report is {folder / PAGE}")

@@ -14,6 +14,10 @@ def scale(
     items: Path | None = None,
     origin: str | None = None,
     cluster: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = (),
+    by: str | None = None,
+    covariate: str | None = None,
+    nested: str | None = None,
+    adjust: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = (),
     top_response: int | None = None,
     method: str | None = None,
     title: str | None = None,
@@ -43,6 +47,14 @@ def scale(
         The set whose mean is zero. Without it, zero is the mean of all the items.
     cluster
         A column, such as a topic, in whose groups an item may show differently; or none.
+    by
+        A column of --items, such as the grade, whose groups `cjlink compare` can then compare.
+    covariate
+        A column of --items that holds numbers, such as the mark, for `cjlink equivalent`.
+    nested
+        A column of --items, such as the script, whose items have something in common.
+    adjust
+        NAME=FIRST,SECOND: take out what two columns, such as the answers' lengths, are worth.
     top_response
         The highest graded response that a judge could give. Without it, the highest that any did.
     method
@@ -62,6 +74,10 @@ def scale(
             items=items,
             origin=origin,
             cluster=cluster,
+            by=by,
+            covariate=covariate,
+            nested=nested,
+            adjust=adjust,
             top_response=top_response,
             method=method,
             title=title,

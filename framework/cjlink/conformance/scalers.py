@@ -37,6 +37,12 @@ _PRIORS = ScalePriors(
     cluster_sd=LogNormalPrior(0.3, 0.1),
     epsilon=BetaPrior(20, 380),
     threshold_gap=LogNormalPrior(0.4, 0.1),
+    group=0.6,
+    slope=0.6,
+    bend_sd=LogNormalPrior(0.2, 0.1),
+    adjustment=0.6,
+    nest_sd=LogNormalPrior(0.3, 0.1),
+    blank_sd=LogNormalPrior(0.5, 0.1),
 )
 _TERMS = ScaleTerms(
     set_levels=True,
@@ -47,6 +53,11 @@ _TERMS = ScaleTerms(
     lapse=True,
     clusters=True,
     repeats=False,
+    groups=True,
+    slopes=True,
+    bends=True,
+    nests=True,
+    adjustments=True,
 )
 _PROMPTS = 5
 

@@ -8,7 +8,7 @@ from cjlink.errors import InputError, some
 from cjlink.evidence.identity import error_at, refuse_reexport
 from cjlink.evidence.row_forms import one_way_round
 from cjlink.evidence.table import heading_key
-from cjlink.model.evidence import ROW_COLUMNS, ReadingRecord
+from cjlink.model.evidence import KEPT, ROW_COLUMNS, SWAPPED, ReadingRecord
 
 AFRESH = "To start afresh, run it with a new --out folder."
 _CONTENT = ["outcome", "y_A", "count", "judge", "ordered", "A_set", "A_item", "B_set", "B_item"]
@@ -46,6 +46,9 @@ def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, p
     again = new.set_index("observation_id").loc[old["observation_id"]].set_axis(old.index)
     for name in new.columns.drop(list(ROW_COLUMNS)):
         recounted[name] = again[name].where(again[name].notna(), old.get(name, np.nan))
+    if (turned := again["A_item"] != old["A_item"]).any() and any(x.startswith(KEPT) for x in new):
+        # A row with no order may come the other way round, and its kept columns with it.
+        recounted[SWAPPED] = np.where(turned != (again.get(SWAPPED, "") == "1"), "1", "")
     risen = new[known][(now["count"] > before["count"]).to_numpy()]
     return pd.concat([recounted, new[~known]], ignore_index=True), pd.concat([risen, new[~known]])
 

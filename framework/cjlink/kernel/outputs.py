@@ -182,14 +182,15 @@ def _contrasts(found: model.Contrasts, size: int) -> None:
     _summary(found.estimate, size, "differences")
     _require(found.estimate.sd != 0, "a difference with an SD of zero; give NaN if it is not known")
     _sds(found.from_judges, (size,), "shares of variance")
-    if found.population is not None:
-        _summary(found.population, size, "differences for the population")
 
 
 def _scale_fit(fit: model.ScaleFit, problem: model.ScaleProblem, _: object) -> None:
     _is(fit, model.ScaleFit)
     _summary(fit.items, problem.n_items, "items")
     _summary(fit.sets, problem.n_sets, "sets")
+    _summary(fit.groups, len(problem.groups), "groups")
+    _finite(fit.expected, (problem.n_items,), "expected locations")
+    _sds(fit.adjustments.sd, (len(problem.rows.differences),), "adjustments")
     _sds(fit.centred_sd, (problem.n_items,), "centred SDs")
     _require((fit.items.sd != 0) | (problem.set_of == problem.origin), "an item's SD of zero")
     _contrasts(fit.differences, len(problem.set_pairs[0]))
@@ -212,7 +213,12 @@ def _scale_fit(fit: model.ScaleFit, problem: model.ScaleProblem, _: object) -> N
 
 
 def _scale_contrasts(found: model.Contrasts, *arguments: Any) -> None:
-    _contrasts(found, len(arguments[2]))
+    _contrasts(found, size := len(weights := arguments[2]))
+    if found.population is None:
+        raise Malformed("no differences for the population")
+    _summary(found.population, size, "differences for the population")
+    _finite(found.population_covariance, (size, size), "the population's covariance")
+    _finite(found.with_items, weights.shape, "covariances with the items")
 
 
 def _scale_chances(p: Floats, *arguments: Any) -> None:

@@ -21,6 +21,7 @@ from cjlink.model.sampler import SamplerDiagnostics
 from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms, Stated
 from cjlink.model.scaler import Contrasts, ScaleFit, ScalePairs, ScaleProblem, Scaler, ScaleRows
 from cjlink.model.simulator import Rows, Sample, Simulator
+from cjlink.model.traits import Traits
 from cjlink.model.workers import Workers
 
 __all__ = [
@@ -79,6 +80,7 @@ __all__ = [
     "Simulator",
     "Stated",
     "Summary",
+    "Traits",
     "Trial",
     "Workers",
     "hookimpl",

@@ -15,3 +15,9 @@ RAO_KUPPER = (
     "Rao, P. V., & Kupper, L. L. (1967). Ties in paired-comparison experiments: A generalization "
     "of the Bradley–Terry model. Journal of the American Statistical Association, 62, 194–204."
 )
+
+
+BENTON = (
+    "Benton, T. (2021). Comparative judgement for linking two existing scales. Frontiers in "
+    "Education, 6, 775203."
+)

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from attrs import field, frozen
-from attrs.validators import ge, le
+from attrs.validators import and_, ge, le
 
 from cjlink.model.arrays import Floats, Mask
 from cjlink.model.logistic import logistic
 from cjlink.model.priors import BetaPrior, LogNormalPrior, NormalPrior
 
+_AN_SD = and_(ge(1e-3), le(1e3))
 _NODES = np.linspace(-5, 5, 41)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
@@ -37,6 +38,12 @@ class ScaleTerms:
         Each item's showing in each cluster, u.
     repeats : bool
         Whether repeats weigh less than independent rows.
+    groups, slopes, nests : bool
+        Each group's level, γ; each set's slope on the covariate; and what a nest shares, v.
+    bends : bool
+        Each set's departure from a straight line in the covariate.
+    adjustments : bool
+        The worth, w, of a row's difference in something such as length.
     """
 
     set_levels: bool
@@ -47,6 +54,11 @@ class ScaleTerms:
     lapse: bool
     clusters: bool
     repeats: bool
+    groups: bool
+    slopes: bool
+    bends: bool
+    nests: bool
+    adjustments: bool
 
 
 @frozen(kw_only=True)
@@ -68,6 +80,12 @@ class ScalePriors:
     epsilon : BetaPrior
     threshold_gap : LogNormalPrior
         Of the distance from each threshold to the one below it, or to zero.
+    group, slope, adjustment : float
+        The SDs of γ, and of the coefficients of standardised columns.
+    nest_sd, bend_sd : LogNormalPrior
+        Of the SDs of v, and of the coefficients of the bends.
+    blank_sd : LogNormalPrior
+        Of the SD of what a blank group or covariate leaves unexplained.
     """
 
     item_sd: LogNormalPrior
@@ -76,11 +94,17 @@ class ScalePriors:
     taste_sd: LogNormalPrior
     sharpness_sd: LogNormalPrior
     caution_sd: LogNormalPrior
-    shared_side_bias: float = field(validator=[ge(1e-3), le(1e3)])
+    shared_side_bias: float = field(validator=_AN_SD)
     side_bias_sd: LogNormalPrior
     cluster_sd: LogNormalPrior
     epsilon: BetaPrior
     threshold_gap: LogNormalPrior
+    group: float = field(validator=_AN_SD)
+    slope: float = field(validator=_AN_SD)
+    adjustment: float = field(validator=_AN_SD)
+    nest_sd: LogNormalPrior
+    bend_sd: LogNormalPrior
+    blank_sd: LogNormalPrior
 
 
 @frozen(kw_only=True)

@@ -1,6 +1,7 @@
 """The interface of a scale plugin, which puts all the sets of one part on one scale."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from cjlink.model.estimator import Summary
 from cjlink.model.plugin import Plugin, SettingsT
 from cjlink.model.sampler import SamplerDiagnostics
 from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms, Stated
+from cjlink.model.traits import Traits
 from cjlink.model.workers import Workers
 
 MOST_SETS_IN_PAIRS = 50
@@ -33,6 +35,8 @@ class ScalePairs:
     lopsided : ndarray of int
         Where one of two sets was nearly always first, their ordered rows share a number, and have
         a further side bias of their own. It is −1 elsewhere, and by default.
+    differences : ndarray of shape (adjustments, pairs)
+        A's value less B's, of each thing that is adjusted for, such as length.
     """
 
     a: Ints
@@ -41,6 +45,9 @@ class ScalePairs:
     ordered: Mask
     clusters: Ints
     lopsided: Ints = field(default=Factory(lambda self: np.full(len(self.a), -1), takes_self=True))
+    differences: Floats = field(
+        default=Factory(lambda self: np.zeros((0, len(self.a))), takes_self=True)
+    )
 
     def __len__(self) -> int:
         return len(self.a)
@@ -87,6 +94,7 @@ class ScaleProblem:
     set_of : ndarray of int, of shape (items,)
         Each item's set. It counts from 0 and never falls.
     rows : ScaleRows
+    traits : Traits
     judge_clusters : ndarray of bool, of shape (clusters,)
         Whether each cluster's levels are the judges.
     origin : int
@@ -102,6 +110,7 @@ class ScaleProblem:
 
     set_of: Ints
     rows: ScaleRows
+    traits: Traits = field(factory=Traits)
     judge_clusters: Mask
     origin: int = -1
     terms: ScaleTerms
@@ -130,14 +139,20 @@ class ScaleProblem:
         """Whether any row compares two sets."""
         return bool((self.set_of[self.rows.a] != self.set_of[self.rows.b]).any())
 
-    @property
+    @cached_property
     def counted(self) -> Mask:
         """The items over which a set's mean and the origin are taken: those that were judged.
 
         A link's offset is about all the items.
         """
-        judged = np.isin(np.arange(self.n_items), [self.rows.a, self.rows.b])
+        judged = np.bincount(np.r_[self.rows.a, self.rows.b], minlength=self.n_items) > 0
         return judged | (self.stated.offset is not None)
+
+    @property
+    def groups(self) -> Ints:
+        """The numbers, in order, of the groups that have a `counted` item."""
+        group = np.zeros(0, np.intp) if (own := self.traits.group) is None else own[self.counted]
+        return np.unique(group[group >= 0])
 
     @property
     def set_pairs(self) -> tuple[Ints, Ints]:
@@ -156,13 +171,18 @@ class Contrasts:
     from_judges : ndarray of float
         The share of each one's variance that is owed to judges differing, or NaN if not known.
     population : Summary or None
-        From `Scaler.contrast`: the same sums without each item's own part, and so for work like
-        that which was judged.
+        The same sums without what is an item's or a nest's own, and so for work like that which
+        was judged. This and the rest come only from `Scaler.contrast`.
+    population_covariance : ndarray of shape (contrasts, contrasts), or None
+    with_items : ndarray of shape (contrasts, items), or None
+        The covariance of each `estimate` with each item's location.
     """
 
     estimate: Summary
     from_judges: Floats
     population: Summary | None = None
+    population_covariance: Floats | None = None
+    with_items: Floats | None = None
 
 
 @frozen(eq=False, kw_only=True)
@@ -173,6 +193,14 @@ class ScaleFit:
     ----------
     items, sets : Summary
         Each item's location, and the mean location of each set's `counted` items.
+    groups : Summary
+        The mean location of the counted items of each of the problem's `groups`.
+    expected : ndarray of shape (items,)
+        Each item's mean location without its own part: what its set and its traits say of it.
+    adjustments : Summary
+        What one unit of each of the rows' `differences` is worth. It is NaN if they are all zero.
+    nest_sd : float
+        The SD of what a nest's items share, or 0.
     centred_sd : ndarray of shape (items,)
         Each item's SD about the mean of all the items, whatever the origin.
     draws : ndarray of shape (draws, items), or None
@@ -197,6 +225,10 @@ class ScaleFit:
 
     items: Summary
     sets: Summary
+    groups: Summary
+    expected: Floats
+    adjustments: Summary
+    nest_sd: float = 0.0
     centred_sd: Floats
     draws: Floats | None = None
     differences: Contrasts

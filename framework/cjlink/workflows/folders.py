@@ -159,6 +159,12 @@ def restore_exports(writer: Writer | None) -> None:
         writer.export(exports_of(_opened(writer.previous)))
 
 
+def add_exports(writer: Writer, tables: Mapping[str, pd.DataFrame], page: str) -> None:
+    """Put further tables beside the stored result's own, and a page in place of its own."""
+    restore_exports(writer)
+    writer.export(csv_files(tables) | {PAGE: page})
+
+
 def write_page(
     folder: FolderPath, *, tables: bool = False, unit: str | None = None, name_judges: bool = False
 ) -> Path:

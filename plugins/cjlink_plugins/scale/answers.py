@@ -1,10 +1,10 @@
 """From a posterior of the unknowns, however it was found, to what a scale plugin returns."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
-from attrs import evolve
+from attrs import astuple, evolve
 
 from cjlink.model import (
     Contrasts,
@@ -20,10 +20,19 @@ from cjlink.model import (
 from cjlink.model.estimator import Z_95
 from cjlink.model.plugin import SettingsT
 from cjlink_plugins.numerics.ep import SparseRows
-from cjlink_plugins.scale.layout import LEVEL, SHARED_SIDE_BIAS, SIDE_BIAS, TASTE, Layout
+from cjlink_plugins.scale.layout import Layout, adjustment
 from cjlink_plugins.scale.outcomes import Outcomes
+from cjlink_plugins.scale.uses import LEVEL, NEST, SHARED_SIDE_BIAS, SIDE_BIAS, TASTE
 
 _TYPICAL_ITEMS = 16
+
+
+class Sums(NamedTuple):
+    """An estimate; the covariance with x; and, given the SDs, with x and the log sharpnesses."""
+
+    estimate: Summary
+    with_unknowns: Floats
+    given_constants: Floats
 
 
 class Belief(ABC):
@@ -46,20 +55,20 @@ class Belief(ABC):
         """Each row's product with x, less about·x."""
 
     @abstractmethod
-    def set_means(self, about: Floats) -> Summary:
-        """Each set's mean location, less about·x."""
+    def means(self, means: Any, about: Floats) -> Summary:
+        """As `rows`, for the long rows of a sparse array."""
 
     @abstractmethod
-    def sums(self, basis: Floats, weights: Floats) -> tuple[Summary, Floats]:
-        """weights·basis·x; and the covariance of basis·x with x and with the log sharpnesses."""
+    def sums(self, basis: Floats, weights: Floats) -> Sums:
+        """weights·basis·x, and the covariances of basis·x."""
 
     @abstractmethod
     def item_draws(self) -> Floats | None:
         """Joint draws of the locations, where those are worth their cost."""
 
-    def contrasts(self, basis: Floats, weights: Floats, sharpness_sd: float) -> Contrasts:
+    def contrasts(self, sums: Sums, weights: Floats, sharpness_sd: float) -> Contrasts:
         """A variance is a sum over its sources, and a group's part is Σ covariance² / its SD²."""
-        estimate, covariance = self.sums(basis, weights)
+        estimate, _, covariance = sums
         layout, sizes = self.layout, [group.size for group in self.layout.groups]
         of_judges = np.repeat(layout.of_judges * np.exp(-self.log_sd), sizes)
         if sharpness_sd:
@@ -80,10 +89,16 @@ class JointScale(Scaler[SettingsT], Generic[SettingsT]):
         self, problem: ScaleProblem, fit: ScaleFit, weights: Floats, settings: SettingsT
     ) -> Contrasts:
         belief = self.belief(problem, fit, settings)
-        basis = weights @ belief.layout.items.compressed(belief.layout.size)
-        each, shared = np.eye(len(basis)), np.arange(belief.layout.size) >= problem.n_items
-        judged = belief.contrasts(basis, each, fit.constants.sharpness_sd)
-        return evolve(judged, population=belief.sums(basis * shared, each)[0])
+        layout, each = belief.layout, np.eye(len(weights))
+        basis = weights @ layout.item_matrix
+        judged, lasting = belief.sums(basis, each), belief.sums(basis * layout.lasting, each)
+        with_x = judged.with_unknowns
+        return evolve(
+            belief.contrasts(judged, each, fit.constants.sharpness_sd),
+            population=lasting.estimate,
+            population_covariance=lasting.with_unknowns @ (basis * layout.lasting).T,
+            with_items=with_x @ layout.item_matrix.T - (with_x @ layout.origin)[:, None],
+        )
 
     def predict(
         self, problem: ScaleProblem, fit: ScaleFit, pairs: ScalePairs, settings: SettingsT
@@ -143,18 +158,27 @@ def scale_fit(
 ) -> ScaleFit:
     """`others` are the fields of a `ScaleFit` that are particular to the method."""
     layout, problem = belief.layout, belief.layout.problem
-    centre = layout.counted_sizes / layout.counted_sizes.sum() @ layout.set_means
-    origin = centre if problem.origin < 0 else layout.set_means[[problem.origin]].toarray()[0]
+    centre, origin, group = layout.centre, layout.origin, problem.traits.group
     centred = belief.rows(layout.items, centre)
     first, second = problem.set_pairs
     differences = Contrasts(Summary.normal(np.zeros(0), np.zeros(0)), np.zeros(0))
     if len(first):
         each = np.eye(problem.n_sets)
-        basis = layout.set_means.toarray() - centre
-        differences = belief.contrasts(basis, each[first] - each[second], constants.sharpness_sd)
+        weights = each[first] - each[second]
+        sums = belief.sums(layout.set_means.toarray() - centre, weights)
+        differences = belief.contrasts(sums, weights, constants.sharpness_sd)
+    items = centred if origin is centre else belief.rows(layout.items, origin)
     return ScaleFit(
-        items=centred if origin is centre else belief.rows(layout.items, origin),
-        sets=belief.set_means(origin),
+        items=items,
+        sets=belief.means(layout.set_means, origin),
+        groups=belief.means(layout.means(group, problem.groups), origin)
+        if group is not None and len(problem.groups)
+        else _absent(0),
+        expected=items.mean - belief.mean[: problem.n_items],
+        adjustments=_adjustments(belief),
+        nest_sd=float(np.exp(belief.log_sd[nest.group]))
+        if (nest := layout.terms.get(NEST))
+        else 0.0,
         centred_sd=centred.sd,
         draws=belief.item_draws(),
         differences=differences,
@@ -173,8 +197,21 @@ def _from_judges(belief: Belief, items: Summary, centre: Floats, sharpness_sd: f
     if not (sharpness_sd or layout.of_judges.any()):
         return 0.0
     chosen = order[np.unique(np.linspace(0, len(order) - 1, _TYPICAL_ITEMS).astype(int))]
-    basis = layout.items.compressed(layout.size)[chosen].toarray() - centre
-    return float(np.median(belief.contrasts(basis, np.eye(len(basis)), sharpness_sd).from_judges))
+    each = np.eye(len(chosen))
+    sums = belief.sums(layout.item_matrix[chosen].toarray() - centre, each)
+    return float(np.median(belief.contrasts(sums, each, sharpness_sd).from_judges))
+
+
+def _adjustments(belief: Belief) -> Summary:
+    layout = belief.layout
+    found = np.full((4, len(layout.difference_sizes)), np.nan)
+    if len(held := np.flatnonzero(layout.difference_sizes)):
+        columns = [layout.terms[adjustment(at)].span.start for at in held]
+        basis = (
+            np.equal.outer(columns, np.arange(layout.size)) / layout.difference_sizes[held, None]
+        )
+        found[:, held] = astuple(belief.sums(basis, np.eye(len(held))).estimate)
+    return Summary(*found)
 
 
 def _side_bias(belief: Belief) -> Summary:

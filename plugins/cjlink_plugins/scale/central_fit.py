@@ -25,9 +25,10 @@ from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
 from cjlink_plugins.numerics.ep.propagation import Guard, match_moments, site_scales
 from cjlink_plugins.numerics.ep.schur import SchurEngine
 from cjlink_plugins.scale.judged import Judged
-from cjlink_plugins.scale.layout import TASTE, Layout
+from cjlink_plugins.scale.layout import Layout
 from cjlink_plugins.scale.outcomes import Outcomes
 from cjlink_plugins.scale.repeats import Repeats
+from cjlink_plugins.scale.uses import TASTE
 
 _GAIN_A_ROUND = 0.03
 _SMALL = 200  # With no more unknowns, blocks are not worth finding.

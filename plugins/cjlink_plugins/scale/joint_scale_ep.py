@@ -13,8 +13,8 @@ from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.cseke_heskes import ContrastCheck
 from cjlink_plugins.scale.answers import Belief, JointScale, constants_of, scale_fit
 from cjlink_plugins.scale.central_fit import CentralSettings, Model, central_fit
-from cjlink_plugins.scale.layout import LEVEL
 from cjlink_plugins.scale.mixture import Mixture, mixed
+from cjlink_plugins.scale.uses import LEVEL
 
 _THICK, _STRIDE = 50, 2.2  # With this many wins and losses across, longer steps do as well.
 _USE_MCMC = "--method MCMC samples the same model, whatever its shape."

@@ -12,7 +12,7 @@ from cjlink.model.logistic import logistic
 from cjlink_plugins.descriptions import HOFFMAN_GELMAN, VEHTARI, audited_nuts_text
 from cjlink_plugins.numerics import nuts
 from cjlink_plugins.numerics.ep import SparseRows
-from cjlink_plugins.scale.answers import Belief, JointScale, constants_of, scale_fit
+from cjlink_plugins.scale.answers import Belief, JointScale, Sums, constants_of, scale_fit
 from cjlink_plugins.scale.central_fit import CentralSettings, Model, central_fit
 from cjlink_plugins.scale.density import Density
 from cjlink_plugins.scale.layout import Layout
@@ -108,15 +108,16 @@ class Draws(Belief):
     def rows(self, rows: SparseRows, about: Floats | None = None) -> Summary:
         return self._summary(rows.compressed(self.layout.size), about)
 
-    def set_means(self, about: Floats) -> Summary:
-        return self._summary(self.layout.set_means.toarray() - about)
+    def means(self, means: Any, about: Floats) -> Summary:
+        return self._summary(means.toarray() - about)
 
-    def sums(self, basis: Floats, weights: Floats) -> tuple[Summary, Floats]:
+    def sums(self, basis: Floats, weights: Floats) -> Sums:
         deviations = basis @ self._x - (basis @ self.mean)[:, None]
-        return self._summary(weights @ basis), deviations @ self._all.T / (self._x.shape[1] - 1)
+        covariance = deviations @ self._all.T / (self._x.shape[1] - 1)
+        return Sums(self._summary(weights @ basis), covariance[:, : len(self._x)], covariance)
 
     def item_draws(self) -> Floats:
-        return np.asarray(self.layout.items.compressed(self.layout.size) @ self._x).T
+        return np.asarray(self.layout.item_matrix @ self._x).T
 
     def _summary(self, rows: Any, about: Floats | None = None) -> Summary:
         origin, starts = (

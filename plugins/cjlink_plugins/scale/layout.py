@@ -1,6 +1,5 @@
 """The joint scale's unknowns, laid end to end, and the rows of A that reach them."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,13 +7,23 @@ import numpy as np
 
 from cjlink.model import Floats, Ints, LogNormalPrior, Mask, ScalePairs, ScaleProblem
 from cjlink_plugins.numerics import ep
+from cjlink_plugins.scale.uses import (
+    LEVEL,
+    LOPSIDED,
+    SAMPLED,
+    SHARED_SIDE_BIAS,
+    SIDE_BIAS,
+    TASTE,
+    Use,
+    trait_uses,
+)
 
-TASTE, SIDE_BIAS, SHARED_SIDE_BIAS, LEVEL = "taste", "side bias", "shared side bias", "level"
-LOPSIDED = "side bias across"
-_HELD, _FLAT = (
-    1e-3,
-    1e3,
-)  # The SDs of a prior that all but fixes a value, and of one that says nothing.
+_HELD = 1e-3  # The SD of a prior that all but fixes a value,
+_FLAT = 1e3  # and of one that says nothing.
+
+
+def adjustment(at: int | np.intp) -> str:
+    return f"adjustment {at}"
 
 
 class Term(NamedTuple):
@@ -23,18 +32,6 @@ class Term(NamedTuple):
     group: int
     span: slice
     keys: Ints
-
-
-class _Use(NamedTuple):
-    """How pairs use a term: two keys for a difference, or one, and the pairs that have it."""
-
-    name: str
-    keys: Sequence[Ints]
-    active: Mask
-    prior: LogNormalPrior | float
-    of_judges: bool = False
-    stride: int = 0
-    """If not zero, a key over this is its judge or its cluster's level."""
 
 
 class Entries(NamedTuple):
@@ -81,14 +78,17 @@ class Layout:
             self._add(LEVEL, np.array([1]), _FLAT)
         elif terms.set_levels and problem.n_sets > 1:
             self._add(LEVEL, np.arange(problem.n_sets), priors.set_sd)
+        self._traits = [use for use in trait_uses(problem) if use.active.any()]
+        differences, count = problem.rows.differences, problem.rows.count
+        self.difference_sizes = np.sqrt(differences**2 @ count / count.sum())
         side, quality = self._side_uses(problem.rows), self._quality_uses(problem.rows)
         # The sampler does best with the terms that may nearly vanish at the end.
-        for use in (*side, *quality):
+        for use in (*self._traits, *side, *quality):
             of_judges += [len(self.groups)] * use.of_judges
             self._add(use.name, np.unique([keys[use.active] for keys in use.keys]), use.prior)
         self.of_judges = np.isin(np.arange(len(self.groups)), of_judges)
         self.block_of = self._blocks([use for use in (*side, *quality) if use.stride])
-        self.cluster_names = [use.name for use in quality if use.name != TASTE]
+        self.cluster_names = [use.name for use in quality if use.name != TASTE and use.stride]
 
     def _add(self, name: str, keys: Ints, prior: LogNormalPrior | float) -> None:
         self.terms[name] = Term(len(self.groups), slice(self.size, self.size + len(keys)), keys)
@@ -96,7 +96,7 @@ class Layout:
         self.groups.append(ep.Group(len(keys), sd, sd_prior))
         self.size += len(keys)
 
-    def _blocks(self, uses: list[_Use]) -> Ints:
+    def _blocks(self, uses: list[Use]) -> Ints:
         """By judge or by one cluster's level, whichever takes in more of the unknowns."""
         families = {"": np.full(self.size, -1)}
         for use in uses:
@@ -105,28 +105,32 @@ class Layout:
             families.setdefault(family, families[""].copy())[term.span] = term.keys // use.stride
         return max(families.values(), key=lambda block_of: np.count_nonzero(block_of >= 0))
 
-    def _quality_uses(self, pairs: ScalePairs) -> list[_Use]:
+    def _quality_uses(self, pairs: ScalePairs) -> list[Use]:
         problem, priors, ends, uses = self.problem, self.problem.priors, (pairs.a, pairs.b), []
+        everywhere = pairs.a >= 0
+        for at in np.flatnonzero(self.difference_sizes[: len(pairs.differences)]):
+            values = pairs.differences[at] / self.difference_sizes[at]
+            uses.append(
+                Use(adjustment(at), [0 * pairs.a], everywhere, priors.adjustment, values=values)
+            )
         for at, levels in enumerate(pairs.clusters):
-            keys, everywhere = [levels * problem.n_items + x for x in ends], pairs.a >= 0
+            keys = [levels * problem.n_items + x for x in ends]
             of_judges = bool(problem.judge_clusters[at])
             uses.append(
-                _Use(
+                Use(
                     f"cluster {at}", keys, everywhere, priors.cluster_sd, of_judges, problem.n_items
                 )
             )
         if self._has_taste:
             keys = [pairs.judge * problem.n_sets + problem.set_of[x] for x in ends]
-            uses.append(
-                _Use(TASTE, keys, keys[0] != keys[1], priors.taste_sd, True, problem.n_sets)
-            )
+            uses.append(Use(TASTE, keys, keys[0] != keys[1], priors.taste_sd, True, problem.n_sets))
         return uses
 
-    def _side_uses(self, pairs: ScalePairs) -> list[_Use]:
+    def _side_uses(self, pairs: ScalePairs) -> list[Use]:
         priors, ordered = self.problem.priors, pairs.ordered
-        shared = _Use(SHARED_SIDE_BIAS, [0 * pairs.judge], ordered, priors.shared_side_bias)
-        own = _Use(SIDE_BIAS, [pairs.judge], ordered, priors.side_bias_sd, stride=1)
-        lopsided = _Use(LOPSIDED, [pairs.lopsided], pairs.lopsided >= 0, priors.shared_side_bias)
+        shared = Use(SHARED_SIDE_BIAS, [0 * pairs.judge], ordered, priors.shared_side_bias)
+        own = Use(SIDE_BIAS, [pairs.judge], ordered, priors.side_bias_sd, stride=1)
+        lopsided = Use(LOPSIDED, [pairs.lopsided], pairs.lopsided >= 0, priors.shared_side_bias)
         usual = [shared, own][: self._has_side * (1 + self._several_judges)]
         return [lopsided] * self._has_lopsided + usual
 
@@ -134,9 +138,22 @@ class Layout:
     def items(self) -> ep.SparseRows:
         """θ = items·x."""
         n, set_of = self.problem.n_items, self.problem.set_of
-        level = [_Use(LEVEL, [set_of], set_of >= 0, _FLAT)] * (LEVEL in self.terms)
+        level = [Use(LEVEL, [set_of], set_of >= 0, _FLAT)] * (LEVEL in self.terms)
         own = ep.SparseRows(np.arange(n)[None], np.ones((1, n)))
-        return own.plus(self._rows(level, np.zeros(len(self.groups)), n)[0])
+        return own.plus(self._rows([*level, *self._traits], np.zeros(len(self.groups)), n)[0])
+
+    @cached_property
+    def item_matrix(self) -> Any:
+        """`items`, compressed."""
+        return self.items.compressed(self.size)
+
+    @cached_property
+    def lasting(self) -> Mask:
+        """The unknowns that would hold for other work like this."""
+        lasting = np.arange(self.size) >= self.problem.n_items
+        for name in self.terms.keys() & SAMPLED:
+            lasting[self.terms[name].span] = False
+        return lasting
 
     @cached_property
     def prior_terms(self) -> list[ep.RankOne]:
@@ -148,12 +165,26 @@ class Layout:
     @cached_property
     def set_means(self) -> Any:
         """Each set's mean location is its row of this sparse array, times x."""
+        return self.means(self.problem.set_of, np.arange(self.problem.n_sets))
+
+    def means(self, key_of: Ints, keys: Ints) -> Any:
+        """As `set_means`, for the counted items that have each of these sorted keys."""
         from scipy.sparse import csr_array
 
-        set_of = self.problem.set_of
-        weights = self.problem.counted / self.counted_sizes[set_of]
-        averaging = csr_array((weights, (set_of, np.arange(len(set_of)))))
-        return averaging @ self.items.compressed(self.size)
+        members = np.flatnonzero(self.problem.counted & np.isin(key_of, keys))
+        row = np.searchsorted(keys, key_of[members])
+        shape = len(keys), self.problem.n_items
+        return csr_array((1 / np.bincount(row)[row], (row, members)), shape) @ self.item_matrix
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The mean location of all the counted items is this, times x."""
+        return np.asarray(self.counted_sizes / self.counted_sizes.sum() @ self.set_means)
+
+    @cached_property
+    def origin(self) -> Floats:
+        at = self.problem.origin
+        return self.centre if at < 0 else np.asarray(self.set_means[[at]].toarray()[0])
 
     def entries(self, pairs: ScalePairs, log_sd: Floats | None = None) -> Entries:
         """The rows of A for these pairs. The `new_` variances need the groups' `log_sd`."""
@@ -165,15 +196,16 @@ class Layout:
         side, new_side = self._rows(self._side_uses(pairs), variances, len(pairs))
         return Entries(theta.plus(quality), side, new_quality, new_side)
 
-    def _rows(self, uses: list[_Use], variances: Floats, n: int) -> tuple[ep.SparseRows, Floats]:
+    def _rows(self, uses: list[Use], variances: Floats, n: int) -> tuple[ep.SparseRows, Floats]:
         columns, values, new = [], [], np.zeros(n)
         for use in uses:
             term = self.terms[use.name]
-            for keys, sign in zip(use.keys, (1.0, -1.0), strict=False):
+            factors = np.broadcast_to(use.values, (len(use.keys), n))
+            for keys, factor, sign in zip(use.keys, factors, (1.0, -1.0), strict=False):
                 at = np.minimum(np.searchsorted(term.keys, keys), len(term.keys) - 1)
                 known = term.keys[at] == keys
                 columns.append(term.span.start + at)
-                values.append(sign * (use.active & known))
+                values.append(sign * factor * (use.active & known))
                 new += variances[term.group] * (use.active & ~known)
         shape = len(columns), n
         return ep.SparseRows(np.reshape(columns, shape).astype(int), np.reshape(values, shape)), new

@@ -13,9 +13,9 @@ from cjlink.model import Arrays, BetaPrior, Floats, Summary
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.lapse import span_epsilon, start_between
 from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
-from cjlink_plugins.scale.answers import Belief
+from cjlink_plugins.scale.answers import Belief, Sums
 from cjlink_plugins.scale.central_fit import CentralFit, Model
-from cjlink_plugins.scale.layout import TASTE
+from cjlink_plugins.scale.uses import TASTE
 
 _HELD = 1e6  # The precision that holds the mean log sharpness at zero.
 _MOST_SOLVED, _ITEMS_AT_ONCE = 64, 1024
@@ -114,21 +114,23 @@ class Mixture(Belief):
         variance = self._engine.variance(self._sites, rows, self._padded(about))
         return self._summary(rows.compressed(len(self.mean)), variance, about)
 
-    def set_means(self, about: Floats) -> Summary:
+    def means(self, means: Any, about: Floats) -> Summary:
         from scipy.sparse import csr_array
 
-        means, engine = self.layout.set_means, self._engine
+        engine = self._engine
         if isinstance(engine, PerturbationEngine) and means.shape[0] > _MOST_SOLVED:
             shape = means.shape[0], engine.design.size
             wide = csr_array((means.data, means.indices, means.indptr), shape)
             variance = engine.contrast_variance(self._sites, wide, self._padded(about))
             return self._summary(means, variance, about)
-        return self.sums(means.toarray() - about, np.eye(means.shape[0]))[0]
+        return self.sums(means.toarray() - about, np.eye(means.shape[0])).estimate
 
-    def sums(self, basis: Floats, weights: Floats) -> tuple[Summary, Floats]:
-        covariance, with_unknowns = self._covariance(basis)
-        variance = np.einsum("ck,ck->c", weights @ covariance, weights)
-        return Summary.normal(weights @ basis @ self.mean, np.sqrt(variance.clip(0))), with_unknowns
+    def sums(self, basis: Floats, weights: Floats) -> Sums:
+        given = self._engine.products(self._sites, self._padded(basis))
+        whole = given[:, : len(self.mean)] + basis @ self._loadings.T @ self._loadings
+        variance = np.einsum("ck,ck->c", weights @ (whole @ basis.T), weights)
+        estimate = Summary.normal(weights @ (basis @ self.mean), np.sqrt(variance.clip(0)))
+        return Sums(estimate, whole, given)
 
     def item_draws(self) -> Floats | None:
         if (n := self.layout.problem.n_items) > _MOST_ITEMS_DRAWN:
@@ -140,7 +142,7 @@ class Mixture(Belief):
 
     def item_moments(self, origin: Floats) -> tuple[Floats, Floats]:
         """The mean and covariance of the locations, less their average under these weights."""
-        items = self.layout.items.compressed(len(self.mean))
+        items = self.layout.item_matrix
         about, blocks = origin @ items, []
         loaded = items @ self._loadings.T - self._loadings @ about
         for start in range(0, items.shape[0], _ITEMS_AT_ONCE):
@@ -148,11 +150,6 @@ class Mixture(Belief):
             with_unknowns = self._engine.products(self._sites, basis)[:, : len(self.mean)]
             blocks.append(with_unknowns @ items.T - (with_unknowns @ about)[:, None])
         return items @ self.mean - about @ self.mean, np.vstack(blocks) + loaded @ loaded.T
-
-    def _covariance(self, basis: Floats) -> tuple[Floats, Floats]:
-        with_unknowns = self._engine.products(self._sites, self._padded(basis))
-        loaded = basis @ self._loadings.T
-        return with_unknowns[:, : len(self.mean)] @ basis.T + loaded @ loaded.T, with_unknowns
 
     def _summary(self, rows: Any, variance: Floats, about: Floats | None) -> Summary:
         vectors = np.vstack([self.mean, self._loadings]).T

@@ -24,11 +24,11 @@ def hub_sentences(reference: FrozenHub) -> Methods:
 
 
 def calibration_sentences(
-    rubric: CalibratedRubric, methods: Iterable[str], contract: Contract
+    rubric: CalibratedRubric, methods: Iterable[str], contract: Contract, unit: str = "hub item"
 ) -> Methods:
     yield (
         f"The {len(rubric.levels)} levels ({', '.join(rubric.levels)}) of "
-        f"{counted(rubric.n_labelled, 'graded hub item')} were regressed on their scores."
+        f"{counted(rubric.n_labelled, f'graded {unit}')} were regressed on their scores."
     )
     for at, key in enumerate(dict.fromkeys(methods)):
         yield f"{'A further' if at else 'The'} calibration used {key}."

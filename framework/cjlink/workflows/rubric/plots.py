@@ -22,7 +22,10 @@ def _shades(levels: int) -> Floats:
 
 
 def curves_chart(
-    rubric: CalibratedRubric, calibration: RubricCalibration, cohorts: Mapping[str, Floats]
+    rubric: CalibratedRubric,
+    calibration: RubricCalibration,
+    cohorts: Mapping[str, Floats],
+    axis: str = "Score on the hub's scale (logits)",
 ) -> Chart:
     """The curves, over a row of ticks for each level's labelled items and for each cohort."""
     labelled, shades = rubric.labelled, _shades(len(rubric.levels))
@@ -30,9 +33,7 @@ def curves_chart(
         (f"graded {label(level, 11)}", labelled["theta"][labelled["label"] == level], shade)
         for level, shade in zip(rubric.levels, shades, strict=True)
     ][::-1] + [(label(name, 16), theta, BLUE) for name, theta in cohorts.items()]
-    figure, (above, below) = charts.stacked(
-        [2.2, 0.22 * len(rows)], "Score on the hub's scale (logits)"
-    )
+    figure, (above, below) = charts.stacked([2.2, 0.22 * len(rows)], axis)
     everything = np.concatenate([scores for _, scores, _ in rows])
     theta = np.linspace(everything.min() - 0.2, everything.max() + 0.2, 120)
     edges = calibration.thresholds[:, None] - calibration.slope * calibration.standardised(theta)

@@ -31,7 +31,7 @@ def share_table(
         table[name] = centre = form(share)
         table[f"{name}_lower"] = table[f"{name}_upper"] = np.nan
         if simulated:
-            draws = form(simulated.counts / len(probabilities))
+            draws = form(simulated.counts / simulated.counts[0].sum())
             ends = _interval(centre, draws, simulated.confidence)
             table[f"{name}_lower"], table[f"{name}_upper"] = ends
     return table

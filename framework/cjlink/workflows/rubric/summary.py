@@ -12,18 +12,18 @@ from cjlink.workflows.link.reference_rubric import Agreement
 from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
 from cjlink.workflows.rubric.result import LabelCheck, Transport
 
-_AGREEMENT = ["items", "exact", "within one level", "quadratic kappa"]
+AGREEMENT = ["items", "exact", "within one level", "quadratic kappa"]
 
 
 def reference_blocks(reference: FrozenHub) -> list[Block]:
     rubric, contract = reference.rubric, reference.contract
-    agreements = [[key, *_agreement_cells(found)] for key, found in rubric.agreement.items()]
+    agreements = [[key, *agreement_cells(found)] for key, found in rubric.agreement.items()]
     return [
         Paragraph(_reference_answer(reference), "answer"),
         *(Paragraph(caution.message, "warning") for caution in rubric.warnings),
         *_cut_blocks(reference),
         Heading("Agreement with the hub's labels, cross-validated"),
-        Table(["method", *_AGREEMENT], agreements)
+        Table(["method", *AGREEMENT], agreements)
         if agreements
         else Paragraph("There are too few labelled items to cross-validate."),
         *_hub_blocks(reference),
@@ -89,7 +89,7 @@ def _hub_blocks(reference: FrozenHub) -> Iterator[Block]:
         )
 
 
-def _agreement_cells(found: Agreement) -> list[str]:
+def agreement_cells(found: Agreement) -> list[str]:
     shares = [percent(found.exact), percent(found.adjacent)]
     return [f"{found.items:,}", *shares, number(found.quadratic_kappa, 2)]
 
@@ -119,25 +119,25 @@ def _transport_answer(transport: Transport) -> str:
         f"reached {row['level']} or above"
     )
     if transport.confidence:
-        answer += f" ({transport.confidence * 100:g}% interval {_range(row, 'at_or_above')})"
+        answer += f" ({transport.confidence * 100:g}% interval {share_range(row, 'at_or_above')})"
     if transport.check and transport.check.consistent is False:
         answer += ", but its own labels disagree with the reference's standard"
     return f"{answer}."
 
 
-def _range(row: dict[Any, Any], name: str) -> str:
+def share_range(row: dict[Any, Any], name: str) -> str:
     return f"{percent(row[f'{name}_lower'])} to {percent(row[f'{name}_upper'])}"
 
 
-def _share(row: dict[Any, Any], name: str) -> str:
+def share_text(row: dict[Any, Any], name: str) -> str:
     return percent(row[name], 1) + (
-        "" if pd.isna(row[f"{name}_lower"]) else f" ({_range(row, name)})"
+        "" if pd.isna(row[f"{name}_lower"]) else f" ({share_range(row, name)})"
     )
 
 
 def _share_blocks(transport: Transport) -> Iterator[Block]:
     rows = [
-        [row["level"], _share(row, "share"), _share(row, "at_or_above")]
+        [row["level"], share_text(row, "share"), share_text(row, "at_or_above")]
         for row in transport.shares.to_dict("records")
     ]
     rows[0][2] = percent(1)
@@ -156,9 +156,9 @@ def _share_blocks(transport: Transport) -> Iterator[Block]:
 
 def _check_blocks(check: LabelCheck) -> Iterator[Block]:
     yield Heading(f"Check against {counted(check.agreement.items, 'graded item')}")
-    yield Table(_AGREEMENT, [_agreement_cells(check.agreement)], text_columns=0)
+    yield Table(AGREEMENT, [agreement_cells(check.agreement)], text_columns=0)
     rows = [
-        [row["level"], percent(row["observed"], 1), _share(row, "share")]
+        [row["level"], percent(row["observed"], 1), share_text(row, "share")]
         for row in check.shares.to_dict("records")
     ]
     yield Table(["level", "graded", "predicted"], rows[::-1])

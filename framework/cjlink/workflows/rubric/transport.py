@@ -88,7 +88,7 @@ def transport_rubric(
         mend = "Give a result of fit_link, or session.link(spoke, estimator)."
         raise InputError("transport_rubric takes one link.", mend)
     hub = _checked_reference(link, reference)
-    contract = _with_rubric_changes(link.continuation.contract, overrides)
+    contract = with_rubric_changes(link.continuation.contract, overrides)
     method, rubric, seed = method_of(contract), hub.rubric, link.continuation.seed
     agreeing_builds(hub, Workers(), among=rubric.calibrations)
     plugin, found = method.plugin, link.diagnostics
@@ -204,11 +204,11 @@ def _checked_reference(link: LinkResult, given: FrozenHub | FolderPath | None) -
     return hub
 
 
-def _with_rubric_changes(contract: Contract, overrides: Overrides) -> Contract:
+def with_rubric_changes(contract: Contract, overrides: Overrides) -> Contract:
     amended = contract.amended(overrides)
     for change in contract.changes_to(amended):
         if not change.key.startswith("rubric."):
-            cause = f"{change.key} belongs to the link, which grading does not refit."
+            cause = f"{change.key} belongs to the fit, which grading does not refit."
             raise InputError(cause, "Change it with `cjlink reanalyse`.", "--set")
     return amended
 

@@ -11,6 +11,7 @@ from cjlink.report.text import counted, number, percent
 from cjlink.workflows.scale import order, tables
 from cjlink.workflows.scale.clusters import NOT_ASKED, ONE_LEVEL
 from cjlink.workflows.scale.consistency import NEVER_ERRS, never_errs
+from cjlink.workflows.scale.equivalent import NO_EQUIVALENT, NOT_STRAIGHT, OUTSIDE
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.terms import scale_section
@@ -24,6 +25,9 @@ FLAG_WORDS = {
     tables.INVALID: "invalid",
     tables.NOT_LINKED: "not linked",
     tables.NOT_JUDGED: "not judged",
+    OUTSIDE: "outside the sample",
+    NOT_STRAIGHT: "curved",
+    NO_EQUIVALENT: "no equivalent",
 }
 _ONLY_THE_PRIOR = "The judgements set no limit on how far apart such sets lie."
 

@@ -10,7 +10,8 @@ from cjlink.errors import InputError, some
 from cjlink.evidence.further import CLUSTER_HEADINGS
 from cjlink.model import Ints
 from cjlink.model.evidence import CLUSTER
-from cjlink.workflows.scale.inputs import JUDGE, NO_CLUSTER, cluster_column
+from cjlink.workflows.scale.choices import NONE
+from cjlink.workflows.scale.inputs import JUDGE, cluster_column
 from cjlink.workflows.scale.terms import ScaleSection
 
 NOT_ASKED, ONE_LEVEL = "it was not asked for", "it has one value"
@@ -28,7 +29,7 @@ class Cluster:
 def refuse_unknown_clusters(
     rows: pd.DataFrame, asked: Sequence[str], section: ScaleSection
 ) -> None:
-    for name in (name for name in asked if name != NO_CLUSTER):
+    for name in (name for name in asked if name != NONE):
         if not section.terms.clusters:
             cause = f"--cluster asks for {name!r}, and the contract has switched clusters off."
             raise InputError(cause, "Leave it out, or add --set scale.terms.clusters=true.")
@@ -58,9 +59,9 @@ def part_clusters(
 
     `ends` has the two items of each row, with the lower first.
     """
-    named = {cluster_column(name): name for name in asked if name != NO_CLUSTER}
+    named = {cluster_column(name): name for name in asked if name != NONE}
     columns = dict.fromkeys([JUDGE, *named, *(CLUSTER + name for name in CLUSTER_HEADINGS)])
-    unasked, rules = section.terms.clusters and NO_CLUSTER not in asked, section.design
+    unasked, rules = section.terms.clusters and NONE not in asked, section.design
     sittings, found = coded(judge, *ends), list[tuple[Cluster, Ints]]()
     values = {x: rows[x].fillna("").to_numpy(object) for x in columns if x in rows}
     levels = {x: pd.factorize(cells, sort=True) for x, cells in values.items() if cells.any()}

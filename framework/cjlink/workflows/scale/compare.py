@@ -1,16 +1,16 @@
-"""The difference between two sets or two items of a scale."""
+"""The difference between two sets, groups or items of a scale."""
 
 import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from attrs import asdict, frozen
 
 from cjlink.errors import InputError
 from cjlink.kernel.dispatch import dispatch, plugin_for
-from cjlink.model import Contrasts, Summary
+from cjlink.model import Contrasts, Mask, Summary
 from cjlink.workflows.scale.display import ESTIMATE
+from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.selectors import Selector, conditions_of, selected
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import INVALID, LOST_ALL, NOT_JUDGED, NOT_LINKED, WON_ALL
@@ -36,14 +36,14 @@ class Difference(Interval):
     ----------
     first, second : str
         What was compared.
-    of_sets : bool
-        Whether both are sets.
+    items : tuple of int
+        How many judged items each has.
     mean, sd, lower, upper : float
         They are NaN if the two share no scale.
     win_chance : float
         The chance that a random item of the first beats one of the second, with a tie as half.
     population : Interval or None
-        For two sets: the difference for work like theirs, of which these items are a sample.
+        For sets and groups: the difference for work like theirs, of which these items are a sample.
     from_judges : float
         The share of the variance that is owed to judges differing.
     flags : list of str
@@ -52,7 +52,7 @@ class Difference(Interval):
 
     first: str
     second: str
-    of_sets: bool
+    items: tuple[int, int]
     win_chance: float = math.nan
     population: Interval | None = None
     from_judges: float = math.nan
@@ -72,12 +72,13 @@ def ask_plugin(scale: ScaleState, part: int, operation: str, argument: object) -
 
 
 def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference:
-    conditions = [conditions_of(each, scale.placed_items) for each in (first, second)]
-    a, b = (selected(each, scale.placed_items) for each in conditions)
+    conditions = [conditions_of(each, scale) for each in (first, second)]
+    a, b = (selected(each, scale) for each in conditions)
     names: dict[str, Any] = {"first": _name(conditions[0]), "second": _name(conditions[1])}
-    whole = ["item" not in each for each in conditions]
-    names["of_sets"] = all(whole)
-    if a.index.equals(b.index):
+    names["items"] = tuple(int(np.count_nonzero(each["judgements"])) for each in (a, b))
+    if np.array_equal(*(x.index[x["judgements"] > 0] for x in (a, b))) and (
+        any(names["items"]) or a.index.equals(b.index)
+    ):
         raise InputError(f"Both selectors name {names['first']!r}.", "Give two that differ.")
     if not (a["judgements"].any() and b["judgements"].any()):
         return Difference(**names, flags=[NOT_JUDGED])
@@ -91,31 +92,46 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     found: Contrasts = ask_plugin(scale, part, "contrast", weights[None])
     sets = [tables.part.sets.index(each["set_id"].iloc[0]) for each in (a, b)]
     first_spread, second_spread = (
-        tables.spreads[at] if is_set else Spread.of(fit.items, own, math.inf)
-        for at, is_set, own in zip(sets, whole, members, strict=True)
+        Spread.of(fit.items, own, fit.sets.sd[at] if own.sum() > 1 else math.inf)
+        for at, own in zip(sets, members, strict=True)
     )
     estimate, pair = found.estimate, [(first_spread, second_spread)]
     (chance,) = win_chances(fit.constants, pair, estimate.mean, estimate.sd, sets[0] == sets[1])
-    population = found.population if all(whole) and fit.constants.set_sd else None
+    # One item, or one script, is no sample of anything.
+    sampled = not any(each.keys() & {"item", scale.choices.nested} for each in conditions)
+    modelled = bool(fit.constants.set_sd) or sets[0] == sets[1]
+    population = found.population if sampled and modelled else None
+    if population and not population.sd[0] > 1e-6:
+        population = None
+    extremes = [_extremes(tables.part, own) for own in members]
     return Difference(
         **names,
         **_figures(estimate, tables.line.factor),
         win_chance=float(chance),
         population=Interval(**_figures(population, tables.line.factor)) if population else None,
         from_judges=float(found.from_judges[0]),
-        flags=list(dict.fromkeys([*tables.difference_flags(*sets), *_extremes(a), *_extremes(b)])),
+        flags=list(dict.fromkeys([*tables.difference_flags(*sets), *extremes[0], *extremes[1]])),
     )
 
 
 def _name(conditions: dict[str, str]) -> str:
     name = " of ".join(conditions[key] for key in ("item", "set") if key in conditions)
-    return f"{name} (part {conditions['part']})" if "part" in conditions else name
+    rest = ", ".join(f"{key} {x}" for key, x in conditions.items() if key not in ("item", "set"))
+    return f"{name} ({rest})" if name and rest else name or rest
 
 
 def _figures(found: Summary, factor: float) -> dict[str, Any]:
     return {name: factor * float(getattr(found, name)[0]) for name in ESTIMATE}
 
 
-def _extremes(items: pd.DataFrame) -> list[str]:
-    flags = items["flags"].iloc[0] if len(items) == 1 else ()
-    return [flag for flag in flags if flag in (WON_ALL, LOST_ALL)]
+def _extremes(part: Part, members: Mask) -> list[str]:
+    """Whether these items won or lost every row against the rest. A whole set has its own flags."""
+    if (
+        members.sum() > 1
+        and members[np.isin(part.set_of, part.set_of[members]) & (part.judgements > 0)].all()
+    ):
+        return []
+    a, b, score = members[part.rows.a], members[part.rows.b], part.rows.score
+    shares = np.where(a, score, 1 - score)[a != b]
+    won, lost = (shares > 0).any(), (shares < 1).any()
+    return [WON_ALL if won else LOST_ALL] * bool(won != lost)

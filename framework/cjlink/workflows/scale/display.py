@@ -45,6 +45,14 @@ class Line(NamedTuple):
         return table.assign(**moved, **{name: self.factor * table[name] for name in distances})
 
 
+@frozen
+class Boundaries:
+    """The marks of one set whose equivalents a page shows."""
+
+    from_set: str
+    marks: tuple[float, ...]
+
+
 @frozen(kw_only=True)
 class Display:
     """`higher` is the word for an item that is chosen more often, such as "harder"."""
@@ -52,6 +60,7 @@ class Display:
     title: str = ""
     higher: str = "higher"
     unit: str = field(default=LOGIT, converter=unit_name)
+    boundaries: Boundaries | None = None
 
     @property
     def own_scale(self) -> tuple[float, float] | None:

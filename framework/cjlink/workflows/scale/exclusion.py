@@ -66,7 +66,7 @@ def exclusions(
     own = Evidence(rows, items.iloc[part.items], ReadingRecord(ordered=True))
     before, after, tables = found.fit.items.mean, np.full(len(part.items), np.nan), None
     # What is left may fall apart. Its largest part is compared.
-    for left, left_rows in parts_of(own, choices, scale_section(contract), ~theirs):
+    for left, left_rows in parts_of(own, choices, scale_section(contract), part.traits, ~theirs):
         refit = fit_part(left, left_rows, contract, choices, workers)
         tables = PartTables(refit, own.items["item_id"].to_numpy(), None, Display(), True)
         after[left.items] = tables.items()["mean"]

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from attrs import asdict
 
+from cjlink.workflows.scale.boundaries import boundary_table, mark_table
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.exclusion import Exclusion
 from cjlink.workflows.scale.item_columns import free_name
@@ -12,14 +13,25 @@ from cjlink.workflows.scale.state import ScaleState
 
 
 def scale_tables(scale: ScaleState) -> dict[str, pd.DataFrame]:
-    tables = {name: getattr(scale, name) for name in ("sets", "differences", "items", "judges")}
-    return {
-        f"{name}.csv": table.assign(
-            **{free_name("unit", list(table.columns)): scale.display.unit},
-            flags=pd.Series(map(" ".join, table["flags"]), dtype=object),
-        )
+    choices = scale.choices
+    names = ["sets", "differences", "items", "judges"]
+    names += ["groups"] * bool(choices.by) + ["adjustments"] * bool(choices.adjust)
+    tables: dict[str, pd.DataFrame] = {name: getattr(scale, name) for name in names}
+    if choices.covariate:
+        tables["marks"] = mark_table(scale)
+    tables = {
+        name: table.assign(**{free_name("unit", list(table.columns)): scale.display.unit})
         for name, table in tables.items()
     }
+    if choices.covariate:
+        tables["boundaries"] = boundary_table(scale)
+    return {f"{name}.csv": with_flags_as_text(table) for name, table in tables.items()}
+
+
+def with_flags_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    if "flags" not in table:
+        return table
+    return table.assign(flags=pd.Series(map(" ".join, table["flags"]), table.index, object))
 
 
 def restated_exclusion(scale: ScaleState, exclusion: Exclusion) -> dict[str, Any]:
@@ -47,7 +59,9 @@ def scale_json(scale: ScaleState) -> dict[str, Any]:
         "unit": scale.display.unit,
         "sets": scale.sets,
         "differences": scale.differences,
+        "groups": scale.groups,
         "items": scale.items,
+        "adjustments": scale.adjustments,
         "judges": scale.judges,
         "without_flagged_judges": [restated_exclusion(scale, x) for x in scale.exclusions],
         "rows": scale.rows,

@@ -17,7 +17,7 @@ from cjlink.workflows.scale.display import ESTIMATE, Display
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.terms import AUDIT_GATE, method_path
 
-_MOST_SETS_IN_PAIRS, _MOST_ITEMS = 8, 10
+_MOST_SETS_IN_PAIRS, _MOST_ITEMS, _MOST_GROUPS = 8, 10, 24
 
 
 def scale_steps(scale: ScaleState) -> list[tuple[str, Stamp]]:
@@ -31,7 +31,7 @@ def scale_faults(scale: ScaleState) -> Iterator[str]:
 def scale_findings(scale: ScaleState) -> Findings:
     scale, tolerance = evolve(scale, display=Display()), registry().tolerance(scale.stamp.plugin)
     labels = named_fields(scale.stamp, "contract plugin seed") | {
-        "evidence digest": scale.stamp.digests["evidence"],
+        **{f"{name} digest": found for name, found in scale.stamp.digests.items()},
         **{f"failure of part {x.part.number}": x.failure_code for x in scale.fits},
         **{f"clusters of part {x['part']}": x["clusters"] for x in scale.parts},
     }
@@ -41,6 +41,8 @@ def scale_findings(scale: ScaleState) -> Findings:
     for what, table, keys in (
         ("item", scale.placed_items, ["set_id", "item_id"]),
         ("set", scale.sets, ["set_id", "part"]),
+        ("group", scale.groups, ["set_id", "group", "part"]),
+        ("adjustment", scale.adjustments, ["name", "part"]),
         ("difference", scale.differences, ["first", "second"]),
     ):
         names = pd.Index([f"the {what} {tuple(key)}" for key in table[keys].to_numpy(object)])
@@ -70,6 +72,10 @@ def scale_conclusions(scale: ScaleState) -> tuple[Conclusion, ...]:
             found.append(Conclusion(f"first item{where}", verdict=items["item_id"].iloc[0]))
             leading = items.head(_MOST_ITEMS * (len(scale.fits) == 1)).to_dict("records")
             found += [evolve(_of(f"item {x['item_id']}", x), verdict="") for x in leading]
+    if len(scale.fits) == 1 and scale.fits[0].found:
+        groups = scale.groups.head(_MOST_GROUPS).to_dict("records")
+        found += [evolve(_of(f"{x['set_id']} {x['group']}".strip(), x), verdict="") for x in groups]
+        found += [_of(f"worth of {x['name']}", x) for x in scale.adjustments.to_dict("records")]
     return tuple(found)
 
 
@@ -80,6 +86,7 @@ def _of(name: str, row: dict[Any, Any]) -> Conclusion:
 
 def scale_analysis(scale: ScaleState) -> Analysis:
     sections = [f"scale.{x}" for x in ("method", "terms", "priors", "design", "judge_flags")]
+    sections += ["scale.equivalents"] * bool(scale.choices.covariate)
     gate = [AUDIT_GATE] * any("audit_gate" in x.diagnostics for x in scale.fits)
     return Analysis(
         contract=scale.contract,

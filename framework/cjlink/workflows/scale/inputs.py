@@ -32,9 +32,10 @@ from cjlink.model.evidence import (
 )
 from cjlink.store.codec import record
 from cjlink.store.folder import load
+from cjlink.workflows.scale.choices import NONE, Choices
 from cjlink.workflows.scale.item_columns import aligned, item_table, listed_columns, names_sets
 
-JUDGE, NO_CLUSTER = "judge", "none"
+JUDGE = "judge"
 _CONTENT = [name for name in ROW_COLUMNS if name not in ("file", "row")]
 
 
@@ -59,7 +60,7 @@ def cluster_column(name: str) -> str:
 def scale_input(
     sources: Sequence[Any],
     items: Source | None,
-    clusters: Sequence[str],
+    choices: Choices,
     reading: Mapping[str, Any],
     earlier: ScaleInput | None = None,
 ) -> ScaleInput:
@@ -69,6 +70,8 @@ def scale_input(
     files = [source for source in sources if not _is_read(source)]
     read = [_opened(source) for source in sources if _is_read(source)]
     table = None if items is None else item_table(items, reading.get("encoding"))
+    if table and choices.covariate and (column := table.find(choices.covariate)) is not None:
+        table.numbers(column, blank=True)  # Here a fault can still be given its file and row.
     listings = [each.listing for each in ([earlier] if earlier else []) + read]
     listings += [listed_columns(table)] if table else []
     # An item's set comes from --items, or else from a result that knows it.
@@ -82,7 +85,7 @@ def scale_input(
     barred = earlier.evidence.reading.exclude_judges if earlier else ()
     options = dict(reading) | ({"exclude_judges": None} if read or barred else {})
     if files:
-        bodies.append(_from_files(files, listed, clusters, options))
+        bodies.append(_from_files(files, listed, choices, options))
     elif unused := [x for x in ("where", "columns", "outcomes") if reading.get(x)] + (
         ["ordered"] * (reading.get("ordered") is not None)
     ):
@@ -134,18 +137,21 @@ def in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
 def _from_files(
     files: Sequence[Any],
     listed: Source | Table | None,
-    clusters: Sequence[str],
+    choices: Choices,
     how: dict[str, Any],
 ) -> Evidence:
     """A cluster's column is kept as short names, and never as a prompt's own words."""
     usual = {JUDGE, *(CLUSTER + heading for heading in CLUSTER_HEADINGS)}
-    asked = [x for x in clusters if x != NO_CLUSTER and cluster_column(x) not in usual]
-    evidence = read_judgements(files, items=listed, keep=asked, **how)
+    asked = [x for x in choices.clusters if x != NONE and cluster_column(x) not in usual]
+    numbers = [heading for x in choices.adjust for heading in (x.first, x.second)]
+    keep = list(dict.fromkeys([*asked, *numbers]))
+    evidence = read_judgements(files, items=listed, keep=keep, **how)
     rows = evidence.rows
     for name in asked:
-        names = each(cluster_name, rows.pop(KEPT + name).to_numpy(object))
+        names = each(cluster_name, rows[KEPT + name].to_numpy(object))
         rows[cluster_column(name)] = pd.Series(names, dtype=object)
-    return evidence
+    unwanted = [KEPT + name for name in asked if name not in numbers]
+    return evidence.with_rows(rows.drop(columns=unwanted), evidence.items)
 
 
 def _joined(

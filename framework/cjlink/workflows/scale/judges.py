@@ -68,13 +68,14 @@ def _variance_by_taste(part: Part, fit: ScaleFit, slopes: Floats) -> Floats:
 
 
 def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:
-    """A's chance less B's in each row: by the judge's side bias alone, and with the scores too.
+    """A's chance less B's in each row: by side and adjustments alone, and with the scores too.
 
     The scores leave out all of the judge's rows, by one Newton step from the fit.
     """
     rows, theta, constants = part.rows, fit.items.mean, fit.constants
     sharpness = np.nan_to_num(fit.sharpness.mean, nan=1)[rows.judge]
     side = np.nan_to_num(fit.side_bias.mean)[rows.judge] * rows.ordered
+    side = side + sharpness * (np.nan_to_num(fit.adjustments.mean) @ rows.differences)
     p = logistic(sharpness * (theta[rows.a] - theta[rows.b]) + side)
     pull, information = weight * sharpness * (rows.score - p), weight * sharpness**2 * p * (1 - p)
     item = np.r_[rows.a, rows.b]
@@ -84,7 +85,7 @@ def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:
         return np.asarray(np.bincount(item, values)[item] - np.bincount(seen, values)[seen])
 
     prior = constants.item_sd[part.set_of][item] ** -2.0
-    to_set = (fit.sets.mean[part.set_of] - theta)[item]
+    to_set = (fit.expected - theta)[item]
     variance = 1 / (prior + by_others(np.r_[information, information]))
     a, b = np.split(theta[item] + variance * (prior * to_set + by_others(np.r_[pull, -pull])), 2)
     one_set = part.set_of[rows.a] == part.set_of[rows.b]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cjlink.errors import listed
-from cjlink.model.literature import BRADLEY_TERRY_LUCE, RAO_KUPPER
+from cjlink.model.literature import BENTON, BRADLEY_TERRY_LUCE, RAO_KUPPER
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.scale.state import ScaleState
@@ -38,8 +38,20 @@ def scale_methods(scale: ScaleState) -> Methods:
     terms = [words for key, words in _TERMS.items() if held(key)]
     clusters = dict.fromkeys(name for part in parts for name in part["clusters"])
     terms += [f"an effect for each item within each {name}" for name in clusters]
+    choices = scale.choices
+    terms += [f"a level for each {choices.by} within each set"] * bool(choices.by)
+    curve = "cubic" if scale_section(scale.contract).terms.bends else "straight line"
+    terms += [f"a {curve} in the {choices.covariate} for each set"] * bool(choices.covariate)
+    terms += [f"a random effect for each {choices.nested}"] * bool(choices.nested)
+    terms += [f"a term for each pair's difference in {x.name}" for x in choices.adjust]
     if terms:
         yield f"The model had {listed(terms)}."
+    if choices.covariate and len(sets) > 1:
+        yield (
+            "Marks were taken as equivalent where their expected quality was equal (Benton, 2021), "
+            "on a straight line unless a Wald test showed a bend, with Fieller's intervals."
+        )
+        yield Credit(BENTON)
     if any(part.get("thresholds") for part in parts):
         yield "Ties and grades of preference had symmetric thresholds (Rao & Kupper, 1967)."
         yield Credit(RAO_KUPPER)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from cjlink.kernel.contract import Contract
+from cjlink.model.stamp import Stamp
 from cjlink.report.blocks import Heading, Paragraph, Table
 from cjlink.report.page import Fold, OfJudges, Part, Report, shortened
-from cjlink.report.provenance import stamped_report
+from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.samplers import sampler_parts
-from cjlink.workflows.scale import summary
+from cjlink.workflows.scale import summary, trait_summary
 from cjlink.workflows.scale.answer import answer_blocks
 from cjlink.workflows.scale.caveats import panel_blocks, scope_blocks, warning_blocks
 from cjlink.workflows.scale.findings import scale_steps
@@ -14,25 +16,30 @@ from cjlink.workflows.scale.judge_summary import judge_blocks, judge_table, show
 from cjlink.workflows.scale.methods import scale_methods
 from cjlink.workflows.scale.plots import item_plot, judge_plots, set_plot
 from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.trait_plots import adjustment_plots, group_plots, mark_plots
 
-_MOST_PLOTS, _OPEN_ROWS, _MOST_ITEMS = 8, 30, 3000
+_MOST_PLOTS, _OPEN_ROWS, _MOST_ITEMS, _MOST_BOUNDARIES = 8, 30, 3000, 100
 
 
-def scale_report(scale: ScaleState) -> Report:
+def scale_report(
+    scale: ScaleState, grading: tuple[Contract, Stamp, Methods] | None = None
+) -> Report:
     title = "One scale for the sets" if summary.has_sets(scale) else "The items, ranked"
+    contract, stamp, methods = grading or (scale.contract, scale.stamp, ())
     return stamped_report(
         "Scale",
         scale.display.title or title,
         _parts(scale),
-        scale.contract,
-        scale_steps(scale),
-        scale.stamp.digests,
-        scale_methods(scale),
+        contract,
+        [*scale_steps(scale), *[("rubric", stamp)] * bool(grading)],
+        stamp.digests,
+        [*scale_methods(scale), *methods],
     )
 
 
 def _parts(scale: ScaleState) -> Iterator[Part]:
-    yield from (*answer_blocks(scale), *warning_blocks(scale))
+    yield from (*answer_blocks(scale), *trait_summary.adjustment_answer(scale))
+    yield from (*warning_blocks(scale), *trait_summary.trait_warnings(scale))
     valid = [each.part for each in scale.fits if each.found]
     if len(scale.fits) > 1:
         yield from (Heading("The parts"), *shortened(summary.part_table(scale)))
@@ -50,8 +57,16 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
             "aside",
         )
     if valid:
+        if scale.choices.by:
+            yield from (trait_summary.group_heading(scale), *group_plots(scale))
+            yield from _folded("groups", trait_summary.group_table(scale))
+            yield trait_summary.group_note(scale)
+        if scale.choices.covariate:
+            yield from (trait_summary.mark_heading(scale), *mark_plots(scale))
+            yield from trait_summary.mark_blocks(scale, _MOST_BOUNDARIES)
         yield summary.ITEMS
         yield from (item_plot(scale, part.number) for part in valid[:_MOST_PLOTS])
+        yield from adjustment_plots(scale)
         yield from _folded(
             "items", summary.item_table(scale, scale.items[:_MOST_ITEMS]), _MOST_ITEMS
         )

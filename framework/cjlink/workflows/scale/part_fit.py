@@ -1,7 +1,9 @@
 """Fit one part through the kernel, and hold it to the contract's gate."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
@@ -10,9 +12,11 @@ from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
 from cjlink.kernel.outputs import storable
-from cjlink.model import FitFailure, Floats, ScaleFit, Workers
+from cjlink.model import Contrasts, FitFailure, Floats, ScaleFit, Workers
+from cjlink.model.scaler import MOST_SETS_IN_PAIRS
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.scale.choices import Choices
+from cjlink.workflows.scale.curves import Curves, fitted_curves, polynomials_of
 from cjlink.workflows.scale.judges import judge_checks
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.ranks import item_ranks, item_reliability
@@ -20,13 +24,27 @@ from cjlink.workflows.scale.terms import audit_gate, method_path, scale_section
 
 
 @frozen(eq=False)
+class Unadjusted:
+    """What the same rows give without the adjustments: the means, and the items' ranks."""
+
+    items: Floats
+    ranks: Floats
+    sets: Floats
+
+
+@frozen(eq=False)
 class Found:
-    """A valid fit, the ranks of `item_ranks`, and the table of `judge_checks`."""
+    """A valid fit, the ranks of `item_ranks`, and the table of `judge_checks`.
+
+    With a covariate it has the `curves` of the sets that have marks, unless those are very many.
+    """
 
     fit: ScaleFit
     ranks: Floats
     reliability: float
     judges: pd.DataFrame
+    curves: Curves | None = None
+    unadjusted: Unadjusted | None = None
 
 
 @frozen(eq=False)
@@ -50,6 +68,9 @@ def fit_part(
     try:
         with one_blas_thread():
             fit: ScaleFit = dispatch(plugin, "fit", problem, settings)
+            curves = _curves(
+                part, lambda x: dispatch(plugin, "contrast", problem, fit, x, settings)
+            )
     except PluginError as error:
         return _invalid(part, failure_in(error) or FitFailure(error.code, str(error)))
     diagnostics = dict(fit.diagnostics)
@@ -64,7 +85,22 @@ def fit_part(
     ranks, reliability = item_ranks(fit, judged), item_reliability(fit, judged)
     judges = judge_checks(part, fit, rows, section.judge_flags)
     kept = evolve(fit, draws=None, sampler=None, diagnostics={})
-    return PartFit(part, Found(kept, ranks, reliability, judges), diagnostics)
+    return PartFit(part, Found(kept, ranks, reliability, judges, curves), diagnostics)
+
+
+def _curves(part: Part, contrast: Callable[[Floats], Contrasts]) -> Curves | None:
+    if part.traits.covariate is None:
+        return None
+    sets = np.flatnonzero(polynomials_of(part).sizes)
+    return fitted_curves(part, sets, contrast) if 0 < len(sets) <= MOST_SETS_IN_PAIRS else None
+
+
+def beside_unadjusted(fitted: PartFit, plain: PartFit) -> PartFit:
+    """`plain` is the same part, fitted without its adjustments."""
+    if not (fitted.found and (found := plain.found)):
+        return fitted
+    unadjusted = Unadjusted(found.fit.items.mean, found.ranks[0], found.fit.sets.mean)
+    return evolve(fitted, found=evolve(fitted.found, unadjusted=unadjusted))
 
 
 def _invalid(part: Part, failure: FitFailure) -> PartFit:

@@ -29,6 +29,11 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
         column = table.find(name)
         return blank if column is None else each(cluster_name, table.cells[:, column])
 
+    differences = np.zeros((len(scale.choices.adjust), len(a)))
+    for at, adjustment in enumerate(scale.choices.adjust):
+        headings = adjustment.first, adjustment.second
+        if any(table.find(heading) is not None for heading in headings):
+            differences[at] = table.numbers([table.column(x) for x in headings]) @ [1, -1]
     part_of = items["part"].to_numpy(int, na_value=0)
     status, chances = np.full(len(a), "not linked", dtype=object), np.full((2, len(a)), np.nan)
     for tables in scale.by_part:
@@ -49,6 +54,7 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
             judge=judge,
             ordered=np.ones(len(own), bool),
             clusters=np.array(levels, np.intp).reshape(-1, len(own)),
+            differences=differences[:, own],
         )
         chances[:, own] = ask_plugin(scale, part.number, "predict", asked)
         status[own[~(tables.judged[asked.a] & tables.judged[asked.b])]] = "not judged"

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.sets import as_items, item_positions
-from cjlink.model import Floats, Ints, Mask, ScaleProblem, ScaleRows, Workers
+from cjlink.model import Floats, Ints, Mask, ScaleProblem, ScaleRows, Traits, Workers
 from cjlink.model.evidence import Evidence
-from cjlink.workflows.scale.choices import Choices
+from cjlink.workflows.scale.adjustments import row_differences
+from cjlink.workflows.scale.choices import Adjustment, Choices
 from cjlink.workflows.scale.clusters import Cluster, coded, part_clusters
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.order import follows_ids, lopsided_rows
@@ -34,6 +35,7 @@ class Part:
     clusters : tuple of Cluster
         Those that are not left out belong, in order, to the rows' clusters.
     rows : ScaleRows
+    traits : Traits
     follows_ids : bool
         Whether the file's order was set aside, since it follows the IDs.
     """
@@ -45,6 +47,7 @@ class Part:
     judges: tuple[str, ...]
     clusters: tuple[Cluster, ...]
     rows: ScaleRows
+    traits: Traits = field(factory=Traits)
     follows_ids: bool = False
 
     @property
@@ -68,6 +71,7 @@ class Part:
         return ScaleProblem(
             set_of=self.set_of,
             rows=self.rows,
+            traits=self.traits,
             judge_clusters=np.array([x.name == JUDGE for x in self.used_clusters], bool),
             origin=self.sets.index(origin) if origin in self.sets else -1,
             terms=section.terms,
@@ -78,7 +82,11 @@ class Part:
 
 
 def parts_of(
-    evidence: Evidence, choices: Choices, section: ScaleSection, chosen: Mask | bool = True
+    evidence: Evidence,
+    choices: Choices,
+    section: ScaleSection,
+    traits: Traits,
+    chosen: Mask | bool = True,
 ) -> Iterator[tuple[Part, pd.DataFrame]]:
     """Each part that has rows, with those rows of the evidence. Only `chosen` rows count."""
     rows = evidence.rows[(evidence.rows["outcome"] != "skipped") & chosen]
@@ -95,8 +103,10 @@ def parts_of(
         own = own if "margin" in own else _with_margins(own, rows, choices.top_response)
         own_sets, own_set_of = np.unique(set_of[items], return_inverse=True)
         ends = np.searchsorted(items, [a[at], b[at]])
-        part = part_from(own, ends, tuple(sets[own_sets]), own_set_of, choices.clusters, section)
-        yield evolve(part, number=int(str(number)) + 1, items=items, follows_ids=by_ids), own
+        names, asked = tuple(sets[own_sets]), choices.clusters
+        part = part_from(own, ends, names, own_set_of, asked, section, choices.adjust)
+        part = evolve(part, number=int(str(number)) + 1, items=items, traits=traits.take(items))
+        yield evolve(part, follows_ids=by_ids), own
 
 
 def part_from(
@@ -106,6 +116,7 @@ def part_from(
     set_of: Ints,
     clusters: Sequence[str],
     section: ScaleSection,
+    adjust: Sequence[Adjustment] = (),
 ) -> Part:
     """`rows` have their margins, and `ends` has the positions in `set_of` of their A and B."""
     judge, judges = pd.factorize(rows["judge"].to_numpy(object), sort=True)
@@ -118,7 +129,7 @@ def part_from(
         set_of=set_of,
         judges=tuple(judges),
         clusters=tuple(cluster for cluster, _ in found),
-        rows=_gathered(rows, ends, judge, found, lopsided),
+        rows=_gathered(rows, ends, judge, found, lopsided, row_differences(rows, ends, adjust)),
     )
 
 
@@ -160,6 +171,7 @@ def _gathered(
     judge: Ints,
     clusters: list[tuple[Cluster, Ints]],
     lopsided: Ints,
+    differences: Floats,
 ) -> ScaleRows:
     """Equal rows become one, in an order that owes nothing to the file's."""
     kind, y = rows["outcome"].to_numpy(object), rows["y_A"].to_numpy(float)
@@ -178,7 +190,12 @@ def _gathered(
     margin = grade * np.where(turned == (margin > 0), -1, 1)
     share = np.where(soft, np.round(np.maximum(y, 1 - y), 12), 1)
     # Rows about different prompts are no repeats, even if the model leaves the prompts out.
-    repeat = coded(judge, *np.sort(ends, axis=0), *(level for _, level in clusters))
+    # Nor are those whose answers differ in length.
+    lengths = (
+        pd.factorize(x, sort=True)[0]
+        for x in np.where(ends[0] > ends[1], -differences, differences) + 0.0
+    )
+    repeat = coded(judge, *np.sort(ends, axis=0), *(level for _, level in clusters), *lengths)
     entry = coded(repeat, a, ordered.astype(int), margin, np.unique(share, return_inverse=True)[1])
     first = np.unique(entry, return_index=True)[1]
     levels = [level[first] for cluster, level in clusters if not cluster.left_out]
@@ -189,6 +206,7 @@ def _gathered(
         ordered=ordered[first],
         clusters=np.array(levels, np.intp).reshape(-1, len(first)),
         lopsided=lopsided[first],
+        differences=np.where(turned, -differences, differences)[:, first],
         margin=margin[first],
         share=share[first],
         count=np.bincount(entry, rows["count"].to_numpy(float)).astype(float),

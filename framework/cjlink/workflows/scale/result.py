@@ -1,17 +1,21 @@
 """`Scale`: what `fit_scale` gives."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
 from attrs import evolve
+from numpy.typing import ArrayLike
 
 from cjlink.errors import InputError
 from cjlink.evidence import Source
 from cjlink.report.terminal import as_text
 from cjlink.workflows.interface import Result
+from cjlink.workflows.scale.boundaries import boundary_table
 from cjlink.workflows.scale.compare import Difference, compared
+from cjlink.workflows.scale.equivalent import Equivalents, equivalents
 from cjlink.workflows.scale.predict import predictions
 from cjlink.workflows.scale.selectors import Selector
 from cjlink.workflows.scale.state import ScaleState
@@ -29,6 +33,12 @@ class Scale(ScaleState, Result):
         The mean of each set's items, and their spread.
     differences : DataFrame
         First − second for each two sets of a part, with the first's `win_chance`.
+    groups : DataFrame
+        With `by`: the mean of each group's judged items, within each set.
+    adjustments : DataFrame
+        With `adjust`: what one unit of each is worth.
+    boundaries : DataFrame
+        With a `covariate`: the table of equivalent marks that the page shows.
     items : DataFrame
         Each item's estimate, `rank` and rank range, with the other columns of `items`.
     judges : DataFrame
@@ -45,12 +55,13 @@ class Scale(ScaleState, Result):
     kind = "scale"
 
     def compare(self, first: Selector, second: Selector) -> Difference:
-        """Estimate the difference between two sets or two items.
+        """Estimate the difference between two sets, groups or items.
 
         Parameters
         ----------
         first, second : str or mapping
-            Each is a selector: a set's name, `"set=2012"`, `"item=007"` or `{"item": "007"}`.
+            Each is a selector: a set's name, `"item=007"`, `"set=2012,grade=B"` or a mapping such
+            as `{"set": "2012", "grade": "B"}`.
 
         Returns
         -------
@@ -60,9 +71,37 @@ class Scale(ScaleState, Result):
         Raises
         ------
         InputError
-            If a selector names nothing, or could name two things.
+            If a selector names nothing, could name two things, or uses a column that the model
+            did not hold.
         """
         return compared(self, first, second)
+
+    def equivalent(self, from_set: Selector, to_set: Selector, marks: ArrayLike) -> Equivalents:
+        """Find the marks in one set whose work is as good as that of some marks in another.
+
+        Parameters
+        ----------
+        from_set, to_set : str
+            The set whose marks are given, and that whose marks are wanted.
+        marks : float or sequence of float
+            Values of the `covariate`.
+
+        Returns
+        -------
+        Equivalents
+            Its figures are missing, with the reason, if the marks hardly predict quality.
+
+        Raises
+        ------
+        InputError
+            If the scale was fitted without a `covariate`, or a set is unknown.
+        """
+        return equivalents(self, from_set, to_set, marks)
+
+    @cached_property
+    def boundaries(self) -> pd.DataFrame:
+        """Some marks of one set, and their equivalents in each of the others."""
+        return boundary_table(self)
 
     def predict(self, pairs: Source, *, encoding: str | None = None) -> pd.DataFrame:
         """Give the chance of each outcome of new judgements, in which A is shown first.
@@ -72,6 +111,7 @@ class Scale(ScaleState, Result):
         pairs : path or DataFrame
             `A_item` and `B_item`, with `A_set` and `B_set` where an ID is in two sets. A column of
             judges, or of a cluster, is used. Without one, the judge or the cluster is a new one.
+            So are an adjustment's two columns, without which the items are alike in it.
         encoding : str, optional
             That of a text file. By default it is detected.
 

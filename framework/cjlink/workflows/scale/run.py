@@ -11,7 +11,7 @@ from cjlink.evidence.continuation import AFRESH, continued_reading, extended_row
 from cjlink.evidence.options import Values, texts
 from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract, ContractSource, Overrides
-from cjlink.kernel.digests import digest_evidence, digest_further
+from cjlink.kernel.digests import digest_evidence, digest_further, digest_texts
 from cjlink.kernel.dispatch import plugin_for, stamp
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
@@ -20,18 +20,20 @@ from cjlink.store.folder import FolderPath
 from cjlink.store.writer import writing_if
 from cjlink.workflows.folders import load_contract, save_result
 from cjlink.workflows.interface import Extent, Request
+from cjlink.workflows.scale.adjustments import Adjust, adjustments_from, refuse_constant
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.clusters import refuse_unknown_clusters
 from cjlink.workflows.scale.display import Display
 from cjlink.workflows.scale.exclusion import Exclusion, exclusions
 from cjlink.workflows.scale.findings import scale_conclusions
 from cjlink.workflows.scale.inputs import ScaleInput, in_sets, scale_input
-from cjlink.workflows.scale.part_fit import fit_part
+from cjlink.workflows.scale.part_fit import beside_unadjusted, fit_part
 from cjlink.workflows.scale.problems import parts_of
 from cjlink.workflows.scale.record import open_scale
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.state import Update
 from cjlink.workflows.scale.terms import chosen_method, method_path, scale_section
+from cjlink.workflows.scale.traits import refuse_switched_off, traits_of, with_headings
 from cjlink.workflows.verification import agreeing_builds
 
 ScaleSource = Source | Evidence | Scale
@@ -43,6 +45,10 @@ def fit_scale(
     items: Source | None = None,
     origin: str | int | None = None,
     cluster: Values | None = None,
+    by: str | None = None,
+    covariate: str | None = None,
+    nested: str | None = None,
+    adjust: Adjust | None = None,
     top_response: int | None = None,
     method: str | None = None,
     title: str | None = None,
@@ -74,6 +80,16 @@ def fit_scale(
     cluster : str or iterable of str, optional
         Columns, such as a topic, in whose groups of rows an item may show differently. They are
         added to those that cjlink finds itself, unless one of them is `"none"`.
+    by : str, optional
+        A column of `items`, such as the grade, that puts each set's items in groups.
+    covariate : str, optional
+        A column of `items` that holds numbers, such as the mark, with which quality may rise.
+    nested : str, optional
+        A column of `items`, such as the script, whose items have something in common.
+    adjust : str, sequence of str or mapping, optional
+        What to take out of the judgements, each as a name with the columns for a row's first item
+        and its second: `"length=length_1,length_2"`, or `{"length": ["length_1", "length_2"]}`.
+        For this and the three above, `"none"` takes away what a folder remembers.
     top_response : int, optional
         The highest graded response that a judge could give. By default, the highest that any did.
     method : str, optional
@@ -134,12 +150,17 @@ def fit_scale(
             method=label,
             origin=next(iter(texts(origin)), None),
             clusters=texts(cluster) or None,
+            by=by,
+            covariate=covariate,
+            nested=nested,
+            adjust=adjustments_from(adjust),
             top_response=top_response,
             seed=seed,
         )
         if old:
             _refuse_other_contract(old.contract, terms)
-        given = scale_input(sources, items, choices.clusters, reading, old.input if old else None)
+        given = scale_input(sources, items, choices, reading, old.input if old else None)
+        choices = with_headings(choices, given)
         if old:
             scale = _updated(old, given, choices, workers)
         else:
@@ -157,7 +178,10 @@ def fitted_scale(
     evidence, section = given.evidence, scale_section(contract)
     plugin = plugin_for(contract, method_path(choices.method))[0]
     refuse_unknown_clusters(evidence.rows, choices.clusters, section)
-    parts = list(parts_of(evidence, choices, section))
+    refuse_switched_off(choices, section)
+    traits = traits_of(given, choices)
+    parts = list(parts_of(evidence, choices, section, traits))
+    refuse_constant(choices.adjust, [part.rows.differences for part, _ in parts])
     sets = [name for name in dict.fromkeys(x for part, _ in parts for x in part.sets) if name]
     if choices.origin is not None and choices.origin not in sets:
         mend = f"Use {some(sets)}." if sets else "No sets are named: give them with --items."
@@ -167,17 +191,34 @@ def fitted_scale(
         fits.append(fit_part(part, rows, contract, choices, workers))
         without += exclusions(fits[-1], rows, evidence.items, contract, choices, workers)
         workers.progress("Fitting the parts", len(fits), len(parts))
-    digest = digest_evidence(evidence)
+    if choices.adjust:
+        plain = evolve(choices, adjust=())
+        fits = [
+            beside_unadjusted(fitted, fit_part(part, rows, contract, plain, workers))
+            for fitted, (part, rows) in zip(
+                fits, parts_of(evidence, plain, section, traits), strict=True
+            )
+        ]
+    digests = _digests(given, choices)
     scale = Scale(
         input=given,
         contract=contract,
         choices=choices,
-        stamp=stamp(contract, plugin, {"evidence": digest}, choices.seed),
+        stamp=stamp(contract, plugin, digests, choices.seed),
         fits=tuple(fits),
         exclusions=tuple(without),
     )
     sizes = scale.rows["judgements"], len(evidence.items)
-    return evolve(scale, history=(Update(*sizes, choices, digest, scale_conclusions(scale)),))
+    return evolve(
+        scale, history=(Update(*sizes, choices, digests["evidence"], scale_conclusions(scale)),)
+    )
+
+
+def _digests(given: ScaleInput, choices: Choices) -> dict[str, str]:
+    digests = {"evidence": digest_evidence(given.evidence)}
+    if columns := [given.item_columns[heading] for heading in choices.columns.values()]:
+        digests["traits"] = digest_texts(*columns)
+    return digests
 
 
 def _refuse_other_contract(stored: Contract, asked: Contract) -> None:
@@ -207,7 +248,7 @@ def _updated(old: Scale, given: ScaleInput, choices: Choices, workers: Workers) 
     rows, added = extended_rows(before.rows, now.rows)
     evidence = Evidence(rows, now.items, continued_reading(before.reading, now.reading, added))
     given = ScaleInput(evidence, given.item_columns)
-    same = digest_evidence(evidence) == old.stamp.digests["evidence"] and choices == old.choices
+    same = _digests(given, choices) == old.stamp.digests and choices == old.choices
     same &= now.reading.ordered == before.reading.ordered
     if same and old.all_valid and digest_further(evidence) == old.input.evidence.further_digests:
         return evolve(old, input=given)
@@ -226,7 +267,8 @@ def refitted_scale(scale: Scale, extent: Extent, workers: Workers) -> Scale:
     if extent.depth != "sample":
         return fitted_scale(scale.input, scale.contract, scale.choices, workers)
     section = scale_section(scale.contract)
-    *_, (part, rows) = parts_of(scale.input.evidence, scale.choices, section)
+    traits = traits_of(scale.input, scale.choices)
+    *_, (part, rows) = parts_of(scale.input.evidence, scale.choices, section, traits)
     refit = fit_part(part, rows, scale.contract, scale.choices, workers)
     return evolve(scale, fits=(*scale.fits[:-1], refit))
 

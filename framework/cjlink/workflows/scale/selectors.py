@@ -1,21 +1,33 @@
-"""Selectors, which name some of a scale's items: `2012`, `item=007` or `set=2012,part=2`."""
+"""Selectors, which name some of a scale's items: `2012`, `item=007` or `set=2012,label=B`."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import unknown_id
 from cjlink.evidence.options import texts
+from cjlink.evidence.table import each, number
+from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.traits import heading_among, values_of
 
-Selector: TypeAlias = str | int | Mapping[str, str | int]
+Selector: TypeAlias = str | int | Mapping[str, str | int | float]
 _COLUMNS = {"set": "set_id", "item": "item_id", "part": "part"}
-_LIKE = "Write a set's name, or set=2012, or item=007."
+_LIKE = "Write a set's name, or set=2012, or item=007, or set=2012,grade=B."
+_MOST_GROUPS = 12
 
 
-def conditions_of(selector: Selector, items: pd.DataFrame) -> dict[str, str]:
+def conditions_of(selector: Selector, scale: ScaleState) -> dict[str, str]:
+    """Each key is one of `_COLUMNS`, or the heading of a column that the model holds."""
+    given = _typed(selector, scale.placed_items)
+    return {key if key in _COLUMNS else _held(key, scale): value for key, value in given.items()}
+
+
+def _typed(selector: Selector, items: pd.DataFrame) -> dict[str, str]:
     """A name that stands alone is a set's or, failing that, an item's."""
     if isinstance(selector, Mapping):
         return {str(key): texts(value)[0] for key, value in selector.items()}
@@ -32,19 +44,51 @@ def conditions_of(selector: Selector, items: pd.DataFrame) -> dict[str, str]:
     return found
 
 
-def selected(conditions: Mapping[str, str], items: pd.DataFrame) -> pd.DataFrame:
+def _held(key: str, scale: ScaleState) -> str:
+    held = scale.choices.columns.values()
+    if heading := heading_among(key, held) or (key == "group" and scale.choices.by):
+        return heading
+    option, more = "by", "--items FILE "
+    if heading := heading_among(key, scale.input.item_columns.columns):
+        values = set(values_of(scale.input, heading)) - {""}
+        numbers = len(values) > _MOST_GROUPS and np.isfinite(list(map(number, values))).all()
+        option, more = "covariate" if numbers else "by", ""
+    elif key != "group" and (near := heading_among(key, _COLUMNS)):
+        raise InputError(f"A selector cannot choose by {key!r}.", f"Write {near}.")
+    raise InputError(
+        f"The model did not hold {key!r}, so a selector cannot choose by it. Each item's estimate "
+        "leans towards its set's mean, so averaging those of a group would give a biased answer.",
+        f"Fit it with {refit_command(scale, option, heading or key, more)}.",
+    )
+
+
+def refit_command(scale: ScaleState, option: str, heading: str, more: str = "") -> str:
+    """What would add a column to the model."""
+    if scale.folder is None:
+        return f"fit_scale(…, {option}={heading!r})"
+    folder = shlex.quote(str(scale.folder))
+    return f"`cjlink scale {folder} {more}--{option} {shlex.quote(heading)} --out {folder}`"
+
+
+def selected(conditions: Mapping[str, str], scale: ScaleState) -> pd.DataFrame:
     """The items that meet every condition. They lie in one set, and in one part."""
-    if unknown := [key for key in conditions if key not in _COLUMNS]:
-        raise InputError(f"A selector cannot choose by {unknown[0]!r}.", _LIKE)
-    if not conditions.keys() & {"set", "item"}:
-        raise InputError("A selector must name a set or an item.", _LIKE)
-    where = "this scale"
-    for key in (key for key in _COLUMNS if key in conditions):
-        values = items[_COLUMNS[key]].dropna().astype(str)
-        if not (chosen := values == conditions[key]).any():
-            mend = f"Use {some(values.unique())}."
-            raise unknown_id(conditions[key], values.unique(), where, mend, what=key)
-        items, where = items.loc[values.index[chosen]], f"the {key} {conditions[key]!r}"
+    if not conditions.keys() - {"part"}:
+        raise InputError("A selector must name a set, a group or an item.", _LIKE)
+    items, where = scale.placed_items, "this scale"
+    for key in sorted(conditions, key=lambda key: [*_COLUMNS, key].index(key)):
+        wanted = conditions[key]
+        if key in _COLUMNS:
+            values = items[_COLUMNS[key]].dropna().astype(str)
+        else:
+            values = pd.Series(values_of(scale.input, key), dtype=object).loc[items.index]
+            values = values[values != ""]
+        chosen = (values == wanted).to_numpy()
+        if key == scale.choices.covariate:
+            chosen = each(number, values.to_numpy(object), float) == number(wanted)
+        if not chosen.any():
+            mend = f"Use {some(sorted(values.unique()))}." if len(values) else "It has none."
+            raise unknown_id(wanted, values.unique(), where, mend, what=key)
+        items, where = items.loc[values.index[chosen]], f"the {key} {wanted!r}"
     named = ",".join(f"{key}={value}" for key, value in conditions.items())
     for key, column in (("set", "set_id"), ("part", "part")):
         if len(values := items[column].dropna().drop_duplicates()) > 1:

@@ -82,6 +82,20 @@ class ScaleState:
         return table.astype({"part": "Int64"})
 
     @cached_property
+    def groups(self) -> pd.DataFrame:
+        """The mean of the judged items of each group of `by`, within each set."""
+        names = self.input.item_columns.get(self.choices.by, self.input.evidence.items["item_id"])
+        return pd.concat(
+            [x.groups(names.to_numpy(object)) for x in self.by_part], ignore_index=True
+        )
+
+    @cached_property
+    def adjustments(self) -> pd.DataFrame:
+        """What one unit of each thing that is adjusted for is worth, in each part."""
+        names = [each.name for each in self.choices.adjust]
+        return pd.concat([x.adjustments(names) for x in self.by_part], ignore_index=True)
+
+    @cached_property
     def differences(self) -> pd.DataFrame:
         """First − second, for each two sets of a part. A part of over 50 sets has none."""
         tables = [x.differences() for x in self.by_part]

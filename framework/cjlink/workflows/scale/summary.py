@@ -8,14 +8,15 @@ import pandas as pd
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
 from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
-from cjlink.workflows.scale.answer import answer_blocks, difference_sentence, higher_first
+from cjlink.workflows.scale import trait_summary
+from cjlink.workflows.scale.answer import answer_blocks, higher_first
 from cjlink.workflows.scale.caveats import flag_text, panel_blocks, scope_blocks, warning_blocks
-from cjlink.workflows.scale.compare import Difference
 from cjlink.workflows.scale.judge_summary import judge_blocks
+from cjlink.workflows.scale.layout import MOST_ROWS, cut, estimate_columns, table_of
 from cjlink.workflows.scale.state import ScaleState
-from cjlink.workflows.scale.tables import NOT_JUDGED, NOT_LINKED
+from cjlink.workflows.scale.tables import UNADJUSTED
 
-_MOST_ROWS, _TOP, _BOTTOM = 20, 10, 5
+_TOP, _BOTTOM = 10, 5
 SETS, ITEMS, JUDGES, SCOPE, EVIDENCE = (
     Heading(text)
     for text in (
@@ -30,13 +31,29 @@ SETS, ITEMS, JUDGES, SCOPE, EVIDENCE = (
 
 def scale_blocks(scale: ScaleState) -> list[Block]:
     blocks: list[Block] = [Paragraph(scale.display.title, "answer")] * bool(scale.display.title)
-    blocks += [*answer_blocks(scale), *warning_blocks(scale)]
+    blocks += [
+        *answer_blocks(scale),
+        *trait_summary.adjustment_answer(scale),
+        *warning_blocks(scale),
+    ]
+    blocks += trait_summary.trait_warnings(scale)
     if len(scale.fits) > 1:
-        blocks += [Heading("The parts"), *_cut(part_table(scale), "--json")]
+        blocks += [Heading("The parts"), *cut(part_table(scale), "--json")]
     if any(each.found for each in scale.fits):
         if has_sets(scale):
-            blocks += [SETS, *_cut(set_table(scale), "sets.csv")]
-            blocks += _cut(difference_table(scale), "differences.csv", 15)
+            blocks += [SETS, *cut(set_table(scale), "sets.csv")]
+            blocks += cut(difference_table(scale), "differences.csv", 15)
+        if scale.choices.by:
+            blocks += [
+                trait_summary.group_heading(scale),
+                *cut(trait_summary.group_table(scale), "groups.csv"),
+                trait_summary.group_note(scale),
+            ]
+        if scale.choices.covariate:
+            blocks += [
+                trait_summary.mark_heading(scale),
+                *trait_summary.mark_blocks(scale, MOST_ROWS),
+            ]
         blocks += [ITEMS, *_items(scale), unit_note(scale)]
         blocks += [JUDGES, *judge_blocks(scale, named=True), *panel_blocks(scale)]
         blocks += [SCOPE, *scope_blocks(scale)]
@@ -45,31 +62,6 @@ def scale_blocks(scale: ScaleState) -> list[Block]:
 
 def has_sets(scale: ScaleState) -> bool:
     return any(each.found and len(each.part.sets) > 1 for each in scale.fits)
-
-
-def _cut(table: Table, where: str, most: int = _MOST_ROWS) -> list[Block]:
-    if len(table.rows) <= most:
-        return [table] * bool(table.rows)
-    note = f"These are the first {most} of {len(table.rows):,}. {where} has them all."
-    return [Table(table.headers, table.rows[:most], table.text_columns), Paragraph(note, "aside")]
-
-
-def _table(words: dict[str, Any], figures: dict[str, Any]) -> Table:
-    """A column that is None or blank is left out."""
-    words, figures = ({k: list(v) for k, v in x.items() if v is not None} for x in (words, figures))
-    words = {name: cells for name, cells in words.items() if any(cells)}
-    rows = [list(map(str, row)) for row in zip(*words.values(), *figures.values(), strict=True)]
-    return Table([*words, *figures], rows, len(words))
-
-
-def _estimates(scale: ScaleState, table: pd.DataFrame, name: str) -> dict[str, Any]:
-    display = scale.display
-    parts = table["part"].astype(object).fillna(MISSING) if len(scale.fits) > 1 else None
-    return {
-        "part": parts,
-        name: map(display.number, table["mean"]),
-        "95% interval": map(display.interval, table["lower"], table["upper"]),
-    }
 
 
 def part_table(scale: ScaleState) -> Table:
@@ -81,16 +73,19 @@ def part_table(scale: ScaleState) -> Table:
     first = leaders.groupby("part")["item_id"].first().reindex(parts["part"]).fillna(MISSING)
     figures = {name: [f"{n:,}" for n in parts[name]] for name in ("items", "judgements")}
     figures["reliability"] = [number(value, 2) for value in parts["reliability"]]
-    return _table({"part": parts["part"], "sets": names, "first item": first}, figures)
+    return table_of({"part": parts["part"], "sets": names, "first item": first}, figures)
 
 
 def set_table(scale: ScaleState) -> Table:
     sets = scale.sets.sort_values(["part", "mean"], ascending=[True, False], kind="stable")
-    figures = _estimates(scale, sets, "mean") | {
+    figures = estimate_columns(scale, sets, "mean") | {
         "spread": map(scale.display.number, sets["spread"])
     }
+    figures["unadjusted"] = (
+        map(scale.display.number, sets[UNADJUSTED]) if UNADJUSTED in sets else None
+    )
     words = {"set": sets["set_id"], "flags": map(flag_text, sets["flags"])}
-    return _table(words, figures | {"items": map("{:,}".format, sets["items"])})
+    return table_of(words, figures | {"items": map("{:,}".format, sets["items"])})
 
 
 def difference_table(scale: ScaleState) -> Table:
@@ -102,8 +97,10 @@ def difference_table(scale: ScaleState) -> Table:
         "than": pairs["second"],
         "flags": map(flag_text, pairs["flags"]),
     }
-    figures = _estimates(scale, pairs, "by") | {"win chance": map(percent, pairs["win_chance"])}
-    return _table(words, figures)
+    figures = estimate_columns(scale, pairs, "by") | {
+        "win chance": map(percent, pairs["win_chance"])
+    }
+    return table_of(words, figures)
 
 
 def item_table(scale: ScaleState, items: pd.DataFrame) -> Table:
@@ -115,20 +112,24 @@ def item_table(scale: ScaleState, items: pd.DataFrame) -> Table:
         "set": items["set_id"],
         "flags": map(flag_text, items["flags"]),
     }
-    ranges = {
+    ranges: dict[str, Any] = {
         "rank range": [interval(low, high, 0) for _, low, high in ranks],
         "judged": map("{:,}".format, items["judgements"]),
     }
-    return _table(words, _estimates(scale, items, "estimate") | ranges)
+    if UNADJUSTED in items:
+        plain = items["unadjusted_rank"].to_numpy(float, na_value=float("nan"))
+        ranges["unadjusted"] = map(scale.display.number, items[UNADJUSTED])
+        ranges["its rank"] = [number(rank, 0) for rank in plain]
+    return table_of(words, estimate_columns(scale, items, "estimate") | ranges)
 
 
 def _items(scale: ScaleState) -> Iterator[Block]:
     items = scale.items[scale.items["rank"].notna()]
-    if len(items) <= _MOST_ROWS:
+    if len(items) <= MOST_ROWS:
         yield item_table(scale, items)
         return
     first = items[items["part"] == items["part"].iloc[0]]
-    whole = len(first) <= _MOST_ROWS
+    whole = len(first) <= MOST_ROWS
     yield item_table(scale, first if whole else pd.concat([first[:_TOP], first[-_BOTTOM:]]))
     which = "the items" if whole else f"the first {_TOP} and the last {_BOTTOM}"
     which += f" of part {first['part'].iloc[0]}" * (len(scale.fits) > 1)
@@ -175,9 +176,7 @@ def _history(scale: ScaleState) -> Table:
     latest = next((x for x in scale.history[-1].conclusions if " − " in x.name), None)
     sign, display, rows = -1 if latest and latest.estimate < 0 else 1, scale.display, []
     for at, update in enumerate(scale.history, 1):
-        how = " ".join(
-            [update.choices.method, *(f"--cluster {x}" for x in update.choices.clusters)]
-        )
+        how = " ".join([update.choices.method, *update.choices.options])
         rows.append([str(at), how, f"{update.judgements:,}", f"{update.items:,}", MISSING])
         for found in (x for x in update.conclusions if latest and x.name == latest.name):
             factor = sign * scale.by_part[0].line.factor
@@ -186,33 +185,3 @@ def _history(scale: ScaleState) -> Table:
     headers = ["fit", "by", "judgements", "items"]
     headers += [" − ".join(latest.name.split(" − ")[::sign])] if latest else []
     return Table(headers, [row[: len(headers)] for row in rows], 2)
-
-
-def difference_blocks(scale: ScaleState, found: Difference) -> Iterator[Block]:
-    """What `cjlink compare` prints."""
-    display, names = scale.display, f"{found.first} and {found.second}"
-    if pd.isna(found.mean):
-        why = {
-            NOT_LINKED: "They are not linked: no chain of judgements joins them",
-            NOT_JUDGED: "One of them was never judged",
-        }.get(found.flags[0], "The fit of their part is invalid")
-        yield Paragraph(f"{names} cannot be compared. {why}.", "answer")
-        return
-    (row,) = higher_first(pd.DataFrame([found.as_json()])).to_dict("records")
-    yield Paragraph(difference_sentence(row, display, found.of_sets), "answer")
-    estimates = {"the items that were judged": found, "work like theirs": found.population}
-    rows = [
-        [name, display.number(x.mean), display.number(x.sd), display.interval(x.lower, x.upper)]
-        for name, x in estimates.items()
-        if x
-    ]
-    yield Table([f"{found.first} − {found.second}, for", display.units, "SD", "95% interval"], rows)
-    if found.from_judges > 0:
-        yield Paragraph(
-            f"{percent(found.from_judges)} of the variance is owed to judges differing."
-        )
-    if found.flags:
-        said = (
-            f"Flagged: {flag_text(found.flags)}. The size of this difference is not to be trusted."
-        )
-        yield Paragraph(f"{said} `cjlink show` on the folder says more.", "warning")

@@ -1,5 +1,6 @@
 """One part's sets, differences, items and judges, as tables in the unit that is shown."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cjlink.evidence.table import Texts
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import leagues
 from cjlink.workflows.scale import judges
@@ -19,6 +21,7 @@ WON_ALL, LOST_ALL, SELF_CHECK = "won_every_row", "lost_every_row", "failed_self_
 ONE_SIDED, THIN_SET, INVALID = "one_sided", "thin_set", "invalid"
 NOT_LINKED, NOT_JUDGED = "not_linked", "not_judged"
 DIFFERENCES = ["first", "second", "part", *ESTIMATE, "win_chance", "from_judges", "flags"]
+UNADJUSTED = "unadjusted_mean"
 _ENDS = ["mean", "lower", "upper"]
 
 
@@ -38,12 +41,13 @@ class PartTables:
     ) -> None:
         self.fitted, self.part, self._alone = fitted, fitted.part, alone
         self.fit = fitted.found.fit if fitted.found else None
+        self._unadjusted = fitted.found.unadjusted if fitted.found else None
         self._item_ids, part = item_ids[self.part.items], self.part
         self.judged: Mask = part.judgements > 0
         self._sizes = np.bincount(part.set_of[self.judged])
-        at_origin = part.set_of == part.sets.index(origin) if origin in part.sets else True
+        self.at_origin = part.set_of == part.sets.index(origin) if origin in part.sets else True
         self.line = (
-            display.line(self.fit.items.mean[self.judged & at_origin]) if self.fit else Line()
+            display.line(self.fit.items.mean[self.judged & self.at_origin]) if self.fit else Line()
         )
 
     def _estimates(self, of: str, shown: Mask) -> dict[str, Floats]:
@@ -105,7 +109,32 @@ class PartTables:
                 "flags": self.set_flags,
             }
         )
-        return self.line.restated(table, _ENDS, ["sd", "spread"])
+        if plain := self._unadjusted:
+            table.insert(len(table.columns) - 1, UNADJUSTED, np.where(placed, plain.sets, np.nan))
+        return self.line.restated(table, [*_ENDS, *[UNADJUSTED] * bool(plain)], ["sd", "spread"])
+
+    def groups(self, names: Texts) -> pd.DataFrame:
+        """`names` has the group of each of the evidence's items."""
+        part = self.part
+        group = np.full(len(part.items), -1) if part.traits.group is None else part.traits.group
+        members = np.flatnonzero(self.judged & (group >= 0))
+        _, first, sizes = np.unique(group[members], return_index=True, return_counts=True)
+        first = members[first]
+        table = pd.DataFrame(
+            {
+                "set_id": pd.Series(np.array(part.sets, object)[part.set_of[first]], dtype=object),
+                "group": pd.Series(names[part.items[first]], dtype=object),
+                "part": part.number,
+                "items": sizes,
+                **self._estimates("groups", sizes > 0),
+            }
+        )
+        return self.line.restated(table, _ENDS, ["sd"])
+
+    def adjustments(self, names: Sequence[str]) -> pd.DataFrame:
+        found = self._estimates("adjustments", np.ones(len(names), bool))
+        table = pd.DataFrame({"name": pd.Series(names, dtype=object), "part": self.part.number})
+        return self.line.restated(table.assign(**found), (), ESTIMATE)
 
     def differences(self) -> pd.DataFrame:
         if not (self.fit and len(self.fit.differences.from_judges)):
@@ -155,7 +184,11 @@ class PartTables:
                 "flags": self.item_flags,
             }
         )
-        return self.line.restated(table, _ENDS, ["sd"]).set_axis(pd.Index(part.items))
+        if plain := self._unadjusted:
+            table[UNADJUSTED] = np.where(self.judged, plain.items, np.nan)
+            table["unadjusted_rank"] = pd.array(plain.ranks, "Int64")
+        ends = [*_ENDS, *[UNADJUSTED] * bool(plain)]
+        return self.line.restated(table, ends, ["sd"]).set_axis(pd.Index(part.items))
 
     def judges(self) -> pd.DataFrame:
         """Those who are named."""
@@ -197,6 +230,7 @@ class PartTables:
             return facts
         found = fit.constants
         sds = {x: getattr(found, x) for x in ("set_sd", "taste_sd", "side_bias_sd")}
+        sds["nest_sd"] = fit.nest_sd
         return facts | {
             "epsilon": found.epsilon,
             "epsilon_sd": found.epsilon_sd,

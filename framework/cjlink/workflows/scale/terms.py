@@ -33,6 +33,13 @@ class JudgeFlags:
     min_timed_rows: int = field(validator=ge(1))
 
 
+@frozen
+class EquivalentRules:
+    min_correlation: float = field(validator=[ge(0), le(1)])
+    min_slope_z: float = field(validator=ge(2))
+    false_alarm: float = field(validator=[ge(0), le(1)])
+
+
 @frozen(kw_only=True)
 class ScaleSection:
     method: str
@@ -40,6 +47,7 @@ class ScaleSection:
     priors: ScalePriors
     design: DesignRules
     judge_flags: JudgeFlags
+    equivalents: EquivalentRules
     methods: dict[str, Section]
 
     def __attrs_post_init__(self) -> None:

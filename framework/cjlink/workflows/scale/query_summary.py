@@ -1,0 +1,77 @@
+"""What `compare` and `equivalent` print."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from cjlink.report.blocks import Block, Paragraph, Table
+from cjlink.report.text import counted, percent
+from cjlink.workflows.scale.answer import difference_sentence, higher_first
+from cjlink.workflows.scale.caveats import flag_text
+from cjlink.workflows.scale.compare import Difference
+from cjlink.workflows.scale.equivalent import Equivalents
+from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.tables import NOT_JUDGED, NOT_LINKED
+from cjlink.workflows.scale.trait_summary import (
+    equivalent_notes,
+    equivalent_table,
+    mark_text,
+    relation_table,
+)
+
+
+def difference_blocks(scale: ScaleState, found: Difference) -> Iterator[Block]:
+    display, names = scale.display, f"{found.first} and {found.second}"
+    if pd.isna(found.mean):
+        why = {
+            NOT_LINKED: "They are not linked: no chain of judgements joins them",
+            NOT_JUDGED: "One of them was never judged",
+        }.get(found.flags[0], "The fit of their part is invalid")
+        yield Paragraph(f"{names} cannot be compared. {why}.", "answer")
+        return
+    (row,) = higher_first(pd.DataFrame([found.as_json()])).to_dict("records")
+    said = difference_sentence(row, display, min(found.items) > 1)
+    if (like := found.population) and row["lower"] > 0 and like.lower <= 0 <= like.upper:
+        said += " For all such work, of which these are samples, the difference is not clear."
+    yield Paragraph(said, "answer")
+    estimates = {"the items that were judged": found, "work like theirs": found.population}
+    rows = [
+        [name, display.number(x.mean), display.number(x.sd), display.interval(x.lower, x.upper)]
+        for name, x in estimates.items()
+        if x
+    ]
+    yield Table([f"{found.first} − {found.second}, for", display.units, "SD", "95% interval"], rows)
+    if found.population:
+        sizes = f"{found.items[0]:,} and {counted(found.items[1], 'item')}"
+        yield Paragraph(
+            f"The first row, like the sentence above it, is about the very {sizes} that were "
+            "judged. The second takes them as samples, and is about all such work: use it to say "
+            "whether a standard has changed."
+        )
+    if found.from_judges > 0:
+        yield Paragraph(
+            f"{percent(found.from_judges)} of the variance is owed to judges differing."
+        )
+    if found.flags:
+        said = (
+            f"Flagged: {flag_text(found.flags)}. The size of this difference is not to be trusted."
+        )
+        yield Paragraph(f"{said} `cjlink show` on the folder says more.", "warning")
+
+
+def equivalent_blocks(scale: ScaleState, found: Equivalents) -> Iterator[Block]:
+    if found.refusal:
+        yield Paragraph(f"No equivalent can be given. {found.refusal}", "answer")
+    else:
+        row, heading = found.marks.to_dict("records")[0], scale.choices.covariate
+        given = f"{heading} {row['from_mark']:g} in {found.from_set}"
+        mean, lower, upper = (mark_text(row[x], row["sd"]) for x in ("mean", "lower", "upper"))
+        said = f"Work with {given} is as good as work with {heading} {mean} in {found.to_set}"
+        said += f" (95% interval {lower} to {upper})." + " This is flagged." * bool(row["flags"])
+        yield Paragraph(
+            f"No equivalent can be given for {given}." if pd.isna(row["mean"]) else said, "answer"
+        )
+        yield equivalent_table(found.marks.assign(from_set=found.from_set, to_set=found.to_set))
+        yield from equivalent_notes(found.marks)
+    if found.relations:
+        yield relation_table(scale, found.relations)

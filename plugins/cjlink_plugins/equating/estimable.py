@@ -3,7 +3,7 @@
 import numpy as np
 
 from cjlink.model import Floats, Ints, Mask
-from cjlink.model.arrays import sum_by
+from cjlink.model.arrays import components, leagues, sum_by
 from cjlink.model.calibrator import ScoredRows
 from cjlink_plugins.equating.adjacent_category import score_probabilities
 
@@ -26,7 +26,7 @@ def not_extreme(rows: ScoredRows, m: int, n: int) -> Mask:
 
 def connected_groups(rows: ScoredRows, n: int) -> Ints:
     """A label for each object, shared by those that a chain of comparisons joins."""
-    return _components(rows.a, rows.b, n, "weak")
+    return components(rows.a, rows.b, n)
 
 
 def finite_groups(rows: ScoredRows, m: int, anchored: Mask) -> Ints:
@@ -37,20 +37,12 @@ def finite_groups(rows: ScoredRows, m: int, anchored: Mask) -> Ints:
     scored, conceded, ring = rows.score > 0, rows.score < m, np.flatnonzero(anchored)
     start = np.r_[rows.a[scored], rows.b[conceded], ring]
     end = np.r_[rows.b[scored], rows.a[conceded], np.roll(ring, 1)]
-    return _components(start, end, len(anchored), "strong")
+    return leagues(start, end, len(anchored))
 
 
 def main_group(labels: Ints, anchored: Mask) -> Mask:
     """The objects in a group with an anchor or, without anchors, in the largest group."""
     return np.isin(labels, labels[anchored] if anchored.any() else np.bincount(labels).argmax())
-
-
-def _components(start: Ints, end: Ints, n: int, connection: str) -> Ints:
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    graph = csr_matrix((np.ones(len(start)), (start, end)), (n, n))
-    return np.asarray(connected_components(graph, connection=connection)[1], np.intp)
 
 
 def extreme_locations(

@@ -1,7 +1,7 @@
 """Which estimators a user means."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import Contract
@@ -68,17 +68,19 @@ def _unknown_estimator(name: str, known: list[str]) -> InputError:
 
 
 def centred_advice(contract: Contract) -> str:
-    """Names the estimators whose intervals cover: by label, or by ID if the contract has none."""
+    """Names the estimators whose intervals cover."""
+    return f"Use {' or '.join(estimators_that(contract, 'covers'))}."
+
+
+def estimators_that(contract: Contract, trait: Literal["covers", "needs_joint_scale"]) -> list[str]:
+    """Those that can run and have this trait: by label, or by ID if the contract has none."""
     by_label = _plugins_by_label(contract)
     labels = {key: label for label, key in by_label.items()}
     plugins = registry().plugins
-    usable = {
-        key for key, x in plugins.items() if getattr(x, "covers", 0) and _can_run(contract, key)
-    }
+    usable = {key for key, x in plugins.items() if getattr(x, trait, 0) and _can_run(contract, key)}
     # Of a plugin's versions, only the contract's own is advised.
     usable -= {key for key in usable - labels.keys() if _named(key.partition("@")[0], by_label)}
-    names = [labels.get(key, key) for key in sorted(plugins) if key in usable]
-    return f"Use {' or '.join(names)}."
+    return [labels.get(key, key) for key in sorted(usable)]
 
 
 def estimator_table(contract: Contract) -> Table:

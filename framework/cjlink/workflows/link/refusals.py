@@ -1,6 +1,6 @@
 """Input from which an estimator would get a confident answer that the evidence does not give."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,9 +14,15 @@ from cjlink.workflows.link.terms import Safeguards
 _NEWTON_STEPS, _RIDGE = 30, 1e-2
 
 
-def refuse_unscored_sets(selection: Selection, needs: Mapping[str, Needs], advice: str) -> None:
-    """An estimator that starts from a set's own scores has none where no row lies within it."""
-    given = selection.input
+def refuse_unscored_sets(
+    selection: Selection, needs: Mapping[str, Needs], unaided: Sequence[str]
+) -> None:
+    """An estimator that starts from a set's own scores has none where no row lies within it.
+
+    Phase A has no spread for that set either, so only the `unaided` estimators are advised.
+    """
+    given, names = selection.input, " or ".join(unaided)
+    other = f", or use {names}, for which the judgements across are enough" * bool(unaided)
     spokes = [spoke for spoke in given.spokes if selection.cross([spoke]).any()]
     for label, what in needs.items():
         unscored = [
@@ -29,7 +35,7 @@ def refuse_unscored_sets(selection: Selection, needs: Mapping[str, Needs], advic
             raise InputError(
                 f"{label} starts from each set's own scores, and no judgement compares two items "
                 f"of {some(unscored)}, so it has no scores.",
-                f"Bring --{what}, or take an estimator that fits all the rows. {advice}",
+                f"Bring --{what}{other}.",
             )
 
 

@@ -16,7 +16,7 @@ from cjlink.model.arrays import read_only
 from cjlink.model.estimator import Needs
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.link.design_cautions import design_cautions
-from cjlink.workflows.link.estimators import centred_advice, choose_estimators, estimator_of
+from cjlink.workflows.link.estimators import choose_estimators, estimator_of, estimators_that
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.joint import JointFit, joint_digest, joint_fit, joint_problem, widened
 from cjlink.workflows.link.judged_apart import without_classes_apart
@@ -223,7 +223,9 @@ def start_run(
     needs = set(by_label.values())
     if guards := contract.terms(LinkTerms).safeguards:
         if guards.refuse_unscored_sets:
-            refuse_unscored_sets(selection, by_label, centred_advice(contract))
+            refuse_unscored_sets(
+                selection, by_label, estimators_that(contract, "needs_joint_scale")
+            )
         for what in sorted(needs - {"rows"}):
             if getattr(link_input, what):
                 refuse_contradicted_scores(selection, what, guards)

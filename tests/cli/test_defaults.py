@@ -54,6 +54,21 @@ def test_copies_count_once_and_an_unrelated_set_not_at_all(session, label):
     assert copied[1] == pytest.approx(sd, rel=0.15)
 
 
+def test_repeats_that_cannot_be_weighed_count_once_and_say_so(cjlink, inputs, tmp_path):
+    failing = "--set", "scale.methods.EP.max_rounds=1", "--out", tmp_path, "--jobs", 1
+    options = "--hub", "H", "--estimator", "E1", "--estimator", "E3-MAP", *failing
+    said = " ".join(cjlink("link", inputs / "five-copies.csv", *options).out.split())
+    for rows in ("within H", "within S", "across H and S"):
+        assert said.count(f"the repeats {rows} failed (ep_not_converged)") == 1
+    found = api.load_link_session(tmp_path)
+    once = api.load_contract(None, ["safeguards.weigh_repeats=false", "safeguards.widen=false"])
+    distinct = pd.read_csv(inputs / "five-copies.csv").drop_duplicates()
+    alone = api.fit_link(api.prepare_link_input(distinct, hub="H"), "E1", contract=once).offset
+    assert figures(found, "E1") == pytest.approx((alone.delta_mean, alone.delta_sd), rel=0.1)
+    assert "sampler fell short" not in found.to_html()
+    assert api.verify(tmp_path, everything=True).verified
+
+
 @pytest.mark.parametrize("name", ["clean", "spoke-always-first", "cross-only"])
 def test_e3_ep_is_the_scale_of_two_sets(session, inputs, name):
     gap = api.fit_scale(inputs / f"{name}.csv").compare("S", "H")

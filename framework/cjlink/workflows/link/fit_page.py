@@ -83,7 +83,7 @@ def diagnostic_parts(session: LinkSession) -> Iterator[Part]:
         yield Paragraph(f"Invalid fits: {invalid:,} of {len(links):,}.", "warning")
     else:
         yield Paragraph("Every link passed its numerical checks.")
-    if any(run.cautions for run in session.run.phase_a.runs):
+    if any(run.fell_short for run in session.run.phase_a.runs):
         yield Paragraph("Phase A's sampler fell short of the contract's limits.", "warning")
     rows = [
         [x.spoke_id, x.estimator, x.diagnostics.failure_code or x.status, _findings(x)]

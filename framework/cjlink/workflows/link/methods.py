@@ -115,7 +115,7 @@ def phase_a_sentences(
         yield f"{scores} were first fitted from each set's own judgements, by {plugin}."
         if plugin == terms.phase_a["plugin"]:
             yield from described(terms.phase_a, "ranker")
-    if any(run.cautions for run in runs):
+    if any(run.fell_short for run in runs):
         yield "That sampler fell short of the contract's convergence limits."
 
 

@@ -13,6 +13,7 @@ from cjlink.model import Moments, Ranking, RankingProblem, Workers, limits
 from cjlink.model.estimator import Needs
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
+from cjlink.workflows.link.repeats import AS_COPIES
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.terms import JudgeSource, LinkTerms
 
@@ -106,11 +107,12 @@ def _scored(
         found: Moments = getattr(ranking, name)
         judge = evolve(judge, **{name: found.mean, f"{name}_sd": found.sd})  # type: ignore[arg-type]
     items = digest_texts(sets, *(selection.item_ids[set_id] for set_id in sets))
+    unweighed = [caution.message for caution in selection.repeat_cautions(rows)]
     run = RankerRun(
         sets=tuple(sets),
         stamp=stamp(contract, plugin, {"rows": selection.digest(rows), "items": items}, seed),
         audit=gates.audit(ranking.sampler, terms.gates.phase_a) if ranking.sampler else None,
-        diagnostics=ranking.diagnostics,
+        diagnostics=ranking.diagnostics | ({AS_COPIES: unweighed} if unweighed else {}),
     )
     scores, start = dict(known.sets), 0
     for set_id, size, shape_sd in zip(sets, sizes, ranking.shape_sd, strict=True):

@@ -10,6 +10,7 @@ from cjlink.model import Floats, Judge, Moments
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.link.link import Caution
+from cjlink.workflows.link.repeats import AS_COPIES
 from cjlink.workflows.link.terms import JudgeSource, LinkTerms
 
 
@@ -61,13 +62,19 @@ class RankerRun:
     audit: dict[str, Any] | None
     """The verdict of `gates.phase_a`, if the ranker sampled."""
     diagnostics: dict[str, Any]
+    """The ranker's own and, under `AS_COPIES`, what is to be said of repeats that it was given."""
+
+    @property
+    def fell_short(self) -> bool:
+        return bool(self.audit and not self.audit["passed"])
 
     @property
     def cautions(self) -> list[Caution]:
-        if not self.audit or self.audit["passed"]:
-            return []
-        message = f"Phase A's sampler fell short: {failures(self.audit)}."
-        return [Caution("phase_a_diagnostics", message)]
+        found = [Caution(AS_COPIES, message) for message in self.diagnostics.get(AS_COPIES, ())]
+        if self.audit and self.fell_short:
+            message = f"Phase A's sampler fell short: {failures(self.audit)}."
+            found.append(Caution("phase_a_diagnostics", message))
+        return found
 
 
 @frozen(eq=False, repr=False)

@@ -183,6 +183,8 @@ class LinkRun:
         # The first run gave the judge, and so bears on every link.
         runs = [x for at, x in enumerate(self.phase_a.runs) if at == 0 or set(pair) & set(x.sets)]
         warnings = [caution for run in runs for caution in run.cautions]
+        fitted = self.selection.cross(pair[1:]) | (self.selection.within(pair) & (needs == "rows"))
+        warnings += [x for x in self.selection.repeat_cautions(fitted) if x not in warnings]
         largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
         wanted = self.terms.evidence.draws_per_item * largest
         for set_id in pair if needs == "draws" else ():

@@ -13,6 +13,7 @@ from cjlink.kernel.digests import RowDigests
 from cjlink.model import Comparisons, Ints, Mask
 from cjlink.model.arrays import components
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.repeats import RepeatWeights
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.scale.order import follows_ids
@@ -185,6 +186,10 @@ class Selection:
             count[both] * share,
         )
         return self._gathered[key]
+
+    def repeat_cautions(self, rows: Mask) -> list[Caution]:
+        """Where the weights that `comparisons` gives those rows could not be measured."""
+        return self._repeats.cautions(rows) if self._repeats else []
 
     def fates(self, used: set[str], with_ties: Collection[str] = ()) -> tuple[Fate, ...]:
         """Every judgement, once. `used` are the sets whose own rows some fit has read.

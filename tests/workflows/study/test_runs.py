@@ -7,13 +7,16 @@ import pandas as pd
 import pytest
 from attrs import evolve
 
-from cjlink import InputError, hookimpl, run_study
+from cjlink import InputError, hookimpl, load_contract, run_study
 from cjlink.kernel.registry import registered
+from cjlink.kernel.typed import typed
 from cjlink.model import FitFailure, Ranker
 from cjlink.store.writer import writing
 from cjlink.workflows.folders import save_result
 from cjlink.workflows.study.exports import write_summary
 from cjlink.workflows.study.freezing import freeze_study
+from cjlink.workflows.study.protocol import Arm
+from cjlink.workflows.study.real_data import read_arm
 from cjlink.workflows.study.record import load_study_run
 from cjlink.workflows.study.replication import draw, job_for
 from cjlink.workflows.study.summary import study_blocks
@@ -241,3 +244,28 @@ def test_a_missing_plugin_is_not_taken_for_an_edit(tmp_path):
         freeze_study(write(tmp_path, contract="own.yaml", estimators=["Choosy"]))
     with pytest.raises(InputError, match="No estimator 'choosy@1'"):
         run_study(tmp_path)
+
+
+def test_the_own_intervals_are_scored_beside_the_widened(tmp_path):
+    design = {"arms__main__grid__cross": [40], "metrics__width": {"plugin": "interval_width@1"}}
+    (tmp_path / "own.yaml").write_text(
+        OWN.replace("standard@1", "standard@2") + "safeguards: {widen: false}"
+    )
+    wide, own = (
+        run_study(write(tmp_path / name, contract=contract, **design), jobs=1)
+        for name, contract in {"wide": "standard@2", "own": "../own.yaml"}.items()
+    )
+    assert {"width", "width_own", "coverage", "coverage_own"} <= set(wide.figures["metric"])
+    assert not any(name.endswith("_own") for name in own.figures["metric"])
+    assert (wide.fits["score_width"] > wide.fits["score_width_own"]).any()
+    for name in ("score_width", "score_coverage"):
+        assert wide.fits[f"{name}_own"].tolist() == own.fits[name].tolist()
+
+
+def test_a_real_arm_keeps_its_repeats_for_each_link_to_weigh(tmp_path):
+    rows = simulate(6, 60, 100, 0.5).frame.drop(columns="observation_id")
+    rows.assign(count=3).to_csv(tmp_path / "rows.csv", index=False)
+    files = {"judgements": "rows.csv", "hub": "H", "spoke": "S", "columns": {"count": "count"}}
+    arm = typed({"files": files, "split": {"cross": 20}, "replications": 2}, Arm)
+    whole, _, _ = read_arm("real", arm, tmp_path, load_contract("standard@2"))
+    assert len(whole.rows) == 3 * len(rows)

@@ -42,7 +42,8 @@ def read_arm(
     )
     selection = Selection(found, contract)
     used = selection.within(pair) | selection.cross([files.spoke])
-    rows = selection.comparisons(used, pair)
+    # Whole judgements are split, and each link then weighs the repeats among its own.
+    rows = selection.comparisons(used, pair, weighted=False)
     if (used & (selection.rows["outcome"] == "tie")).any():
         cause = f"The arm {name!r} has ties, and the contract keeps them, but a split takes wins."
         raise InputError(cause, "Use a contract with `evidence.ties: drop`.", files.judgements)

@@ -216,3 +216,23 @@ def test_marks_in_their_right_order_are_seldom_refused():
         except api.InputError:
             refused += 1
     assert refused <= 2
+
+
+def test_a_side_bias_that_only_the_cohort_shows_is_reported(inputs):
+    files = inputs / "class-apart"
+    reference = api.prepare_linked_rubric_reference(
+        files / "hub.csv", files / "grades.csv", levels=list("DCBA"), draws=False
+    )
+    hub, new = reference.evidence.item_ids(reference.set_id), [f"new{x}" for x in range(20)]
+    rng, ids = np.random.default_rng(0), np.array(hub + new)
+    theta = np.r_[reference.scores.points, rng.standard_normal(20)]
+    a, b = rng.integers(len(ids), size=(2, 600))
+    rows = pd.DataFrame(
+        {"a": ids[a], "b": ids[b], "y_a": rng.logistic(theta[a] - theta[b] + 1) > 0}
+    )
+    rows = rows[(a != b) & (np.maximum(a, b) >= len(hub))].astype({"y_a": int})
+    found = api.start_link_session(api.prepare_link_input(rows, reference=reference), "E3-EP")
+    bias = found.links[0].constants.shared_side_bias
+    assert bias == pytest.approx(1, abs=0.3)
+    assert f"a first-shown bias of {bias:.2f}" in words(found)
+    assert "It fitted a first-shown bias of its own" in found.to_html()

@@ -43,6 +43,8 @@ def link_methods(session: LinkSession) -> Methods:
     for label in run.estimators:
         yield from estimator_sentences(label, terms, judge_estimated)
         links = [x for x in session.links if x.estimator == label]
+        if run.judge.beta_source == "no_order" and any(map(run.learns_side_bias, links)):
+            yield "It fitted a first-shown bias of its own, to the rows that gave an order."
         if failed := [x.spoke_id for x in links if x.status == "invalid"]:
             yield f"Its fit was invalid for {sets_named(failed)}."
     if any(link.interval_scope == "widened" for link in session.links):
@@ -105,7 +107,7 @@ def judge_sentences(judge: JudgeRecord, terms: LinkTerms) -> Methods:
     )
     yield from map(Credit, BRADLEY_TERRY_LUCE)
     if judge.beta_source == "no_order":
-        yield "The rows within the sets gave no order of presentation, so no bias was fitted."
+        yield "The rows behind this judge gave no order of presentation, so no bias was fitted."
 
 
 def phase_a_sentences(

@@ -65,6 +65,11 @@ class LinkRun:
             self._joint_problems[spoke] = found
         return self._joint_problems.get(spoke)
 
+    def learns_side_bias(self, link: Link) -> bool:
+        """Whether its estimator fitted a side bias of its own, in place of the judge's β."""
+        problem = self.joint_problem(link.spoke_id) if link.constants else None
+        return bool(problem and problem.terms.side_bias and problem.rows.ordered.any())
+
     def reported(self, link: Link, workers: Workers) -> Link:
         """A link that was just fitted, widened if the contract asks. Estimators share a fit."""
         guards, spoke = self.terms.safeguards, link.spoke_id

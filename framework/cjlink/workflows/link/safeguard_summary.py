@@ -50,11 +50,10 @@ def joint_judge_blocks(session: LinkSession) -> Iterator[Paragraph]:
     for link in [x for x in session.linked() if x.constants][:_MOST_TOLD]:
         if (found := link.constants) is None:
             continue
+        bias = number(found.shared_side_bias, 2)
         learnt = {
             f"a lapse rate of {percent(found.epsilon, 1)}": found.epsilon_sd > 0,
-            f"a first-shown bias of {number(found.shared_side_bias, 2)}": found.shared_side_bias
-            and not session.run.input.reference
-            and session.run.judge.beta_source != "given",
+            f"a first-shown bias of {bias}": session.run.learns_side_bias(link),
             f"tastes for the sets with an SD of {number(found.taste_sd, 2)}": found.taste_sd,
         }
         if said := listed(words for words, fitted in learnt.items() if fitted):

@@ -166,6 +166,8 @@ def judge_blocks(session: LinkSession) -> Iterator[Block]:
     run, judge = session.run, session.run.judge
     yield Heading("The judge")
     bias = [_JUDGE_SOURCES[judge.beta_source], number(judge.beta), number(judge.beta_sd)]
+    if run.input.reference and judge.beta_source == "no_order":
+        bias[0] = "the reference's rows give no order"
     lapse = [_JUDGE_SOURCES[judge.epsilon_source], number(judge.epsilon), number(judge.epsilon_sd)]
     rows = [["first-shown bias β", *bias], ["lapse rate ε", *lapse]]
     yield Table(["", "source", "value", "SD"], rows, text_columns=2)

@@ -7,7 +7,9 @@ import pytest
 import cjlink as api
 from cjlink.model import Pairs
 from cjlink.workflows.link.predict import predict_session
+from cjlink.workflows.link.thin_joins import thin_join
 from cjlink.workflows.rubric.levels import refuse_level_out_of_order
+from tests.workloads import simulate
 
 
 @pytest.fixture
@@ -18,6 +20,12 @@ def session(inputs):
         return api.start_link_session(given, estimators or ["E3-EP"], contract=contract)
 
     return fit
+
+
+@pytest.fixture(scope="module")
+def reference(inputs):
+    files = (inputs / "class-apart" / name for name in ("hub.csv", "grades.csv"))
+    return api.prepare_linked_rubric_reference(*files, levels=list("DCBA"), draws=False)
 
 
 def words(found):
@@ -218,11 +226,7 @@ def test_marks_in_their_right_order_are_seldom_refused():
     assert refused <= 2
 
 
-def test_a_side_bias_that_only_the_cohort_shows_is_reported(inputs):
-    files = inputs / "class-apart"
-    reference = api.prepare_linked_rubric_reference(
-        files / "hub.csv", files / "grades.csv", levels=list("DCBA"), draws=False
-    )
+def test_a_side_bias_that_only_the_cohort_shows_is_reported(reference):
     hub, new = reference.evidence.item_ids(reference.set_id), [f"new{x}" for x in range(20)]
     rng, ids = np.random.default_rng(0), np.array(hub + new)
     theta = np.r_[reference.scores.points, rng.standard_normal(20)]
@@ -236,3 +240,27 @@ def test_a_side_bias_that_only_the_cohort_shows_is_reported(inputs):
     assert bias == pytest.approx(1, abs=0.3)
     assert f"a first-shown bias of {bias:.2f}" in words(found)
     assert "It fitted a first-shown bias of its own" in found.to_html()
+
+
+def test_a_class_that_one_win_joins_is_graded_with_a_warning(inputs, reference):
+    rows = pd.read_csv(inputs / "class-apart" / "new.csv")
+    weak = min(x for x in rows["loser"] if not x.startswith(("top", "h")))
+    rows.loc[len(rows)] = {"winner": "top00", "loser": weak}
+    link = api.fit_link(api.prepare_link_input(rows, reference=reference), "E3-EP")
+    (warning,) = [x for x in api.transport_rubric(link).warnings if x.code == "class_thinly_joined"]
+    assert "20 items of new is joined to all the others by only 1 judgement," in warning.message
+
+
+@pytest.mark.parametrize(("n", "within", "cross"), [(30, 30, 10), (30, 60, 2), (150, 600, 20)])
+def test_random_pairs_make_no_thin_join(n, within, cross):
+    problems = (simulate(n, within, cross, 0, seed).problem() for seed in range(50))
+    assert not any(thin_join(x.within + x.cross, np.arange(2 * n) < n, 5) for x in problems)
+
+
+def test_a_class_of_the_hub_that_met_another_spoke_stays_in_the_hub(inputs, session):
+    rows = pd.read_csv(inputs / "clean.csv")
+    other = rows.replace("S", "X").assign(a="x" + rows["a"], b="x" + rows["b"])
+    found = session(pd.concat([rows, other], ignore_index=True), "E1")
+    for link in found.links:
+        assert (link.status, len(link.hub_items)) == ("linked", 40)
+        assert [x.code for x in link.diagnostics.warnings] == ["class_not_joined"]

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from cjlink.model import ScaleProblem
 from cjlink.report.text import counted
 from cjlink.workflows.link.judged_apart import APART, never_across
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.selection import Selection
+from cjlink.workflows.link.thin_joins import thin_join
 from cjlink.workflows.scale.consistency import NEVER_ERRS, never_errs
 from cjlink.workflows.scale.order import BY_IDS, LOPSIDED
 from cjlink.workflows.scale.terms import DesignRules
 
 UNIT_FROM_PRIOR, ONE_JUDGE_ACROSS = "unit_from_prior", "one_judge_across"
-_CLASS_APART, _NOT_JOINED = "class_apart", "class_not_joined"
+_CLASS_APART, _NOT_JOINED, _THINLY_JOINED = "class_apart", "class_not_joined", "class_thinly_joined"
 MISLEADING_DESIGNS = (_CLASS_APART, _NOT_JOINED, ONE_JUDGE_ACROSS)
 """The cautions that a cohort's grades repeat."""
 RESTS_ON_JUDGE = "made every judgement across, so the offset is only as good as that judge."
@@ -34,6 +37,7 @@ def design_cautions(
         yield Caution("order_follows_ids", BY_IDS)
     if selection.cross([spoke]).any():
         yield from _classes_apart(selection, spoke, rules.judged_apart_from)
+        yield from _classes_thinly_joined(selection, spoke, rules.judged_apart_from)
     if joint and (joint.rows.lopsided >= 0).any():
         yield Caution("set_always_first", LOPSIDED)
     if lone_judge_across(selection, spoke):
@@ -53,10 +57,27 @@ def _classes_apart(selection: Selection, spoke: str, least: int) -> Iterator[Cau
     if strays := int(never_across(*ends, *rows, size, least).sum()):
         message = (
             f"No chain of this link's judgements joins {counted(strays, 'item')} to the other set, "
-            "so the offset takes them to be like the rest of their own. `cjlink scale` uses the "
-            "judgements of every set."
+            "so the offset takes them to be like the rest of their own. If they are not, it holds "
+            "for the rest alone. To join them, judge some against the rest or the other set."
         )
         yield Caution(_NOT_JOINED, message)
+
+
+def _classes_thinly_joined(selection: Selection, spoke: str, least: int) -> Iterator[Caution]:
+    pair = [selection.input.hub, spoke]
+    chosen = selection.within(pair) | selection.cross([spoke])
+    rows = selection.comparisons(chosen, pair, weighted=False)
+    set_of = np.repeat(pair, [len(selection.item_ids[name]) for name in pair])
+    for name in pair:
+        if thin := thin_join(rows, set_of == name, least):
+            message = (
+                f"A group of {counted(thin.items, 'item')} of {name} is joined to all the others "
+                f"by only {counted(thin.judgements, 'judgement')}, so it is largely taken to be "
+                "like the rest of its set. If it is a stronger or a weaker class, the offset and "
+                "any grades are wrong by more than their intervals allow. Judge more of it against "
+                "the others, or name it as a set of its own."
+            )
+            yield Caution(_THINLY_JOINED, message)
 
 
 def lone_judge_across(selection: Selection, spoke: str) -> str:

@@ -66,6 +66,10 @@ class LinkProblem:
         The same two sets as the joint scale sees them: every row, with its judge and its clusters,
         and with ties. An estimator that needs rows gets it, if the contract has `safeguards`.
         Otherwise all that is known is one judge's wins.
+    start : ndarray of float, or None
+        Where the link is continued, the mode of its last fit: δ, and then the hub's and the spoke's
+        shapes in Helmert coordinates. It is never a prior. It may speed a search, but must not
+        change the result, since a result is verified without it.
     seed : int
         The seed for anything random.
     workers : Workers
@@ -84,6 +88,7 @@ class LinkProblem:
     shape_sd: tuple[float, float] = (1.0, 1.0)
     shape_sd_prior: LogNormalPrior | None = None
     judged: "ScaleProblem | None" = None
+    start: Floats | None = None
     seed: int = 0
     workers: Workers = field(factory=Workers)
 
@@ -193,7 +198,8 @@ class Estimate:
     diagnostics : dict
         Plain JSON values, and numeric arrays, which are stored but not printed. Where given,
         `convergence_code`, `finite_objective`, `finite_gradient`, `hessian_pd`, `covariance_jitter`
-        and `mode_to_mean` must each be one number or boolean.
+        and `mode_to_mean` must each be one number or boolean. A true `hessian_pd` says that the
+        estimates are a mode, which a continuation then gets as its `start`.
     sampler : SamplerDiagnostics or None
         A sampler's report on its run, which the kernel holds to the contract's gates.
     constants : ScaleConstants or None

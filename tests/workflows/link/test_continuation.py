@@ -17,6 +17,7 @@ from cjlink import (
     start_link_session,
 )
 from cjlink.workflows.link.stopping import assess_stopping
+from cjlink_plugins.estimators.joint_offset import JointOffset
 from tests.folders import contents
 from tests.workloads import brought, given_judge, simulate
 
@@ -258,3 +259,26 @@ def test_a_refit_clears_old_exports_and_nothing_else(folder, tmp_path):
 def test_a_links_own_scores_are_no_phase_a(folder):
     with pytest.raises(InputError, match="could count twice"):
         first(20, points=folder / "items.csv")
+
+
+def test_an_estimator_is_offered_only_the_mode_of_a_valid_fit(monkeypatch):
+    starts, fit = [], JointOffset.fit
+    monkeypatch.setattr(JointOffset, "fit", lambda *x: starts.append(x[1].start) or fit(*x))
+    session = start_link_session(first(20), "E3-MAP", contract=given_judge())
+    (previous,) = session.links
+    invalid = evolve(previous, diagnostics=evolve(previous.diagnostics, fit_valid=False))
+    resume_link_session(session, first(50))
+    for each in (previous, invalid):
+        fit_link(first(50), "E3-MAP", previous=each)
+    assert [x is not None for x in starts] == [False, True, True, False]
+    assert previous.uncertainty.item_transform.to_numpy() @ starts[1] == pytest.approx(
+        previous.locations.mean
+    )
+    assert fit_link(brought(WORKLOAD), "E1", contract=given_judge()).mode is None
+
+
+def test_a_previous_result_must_be_of_the_same_spoke():
+    rows = pd.concat([ROWS, ROWS.replace("S", "X")[60:]]).drop(columns="observation_id")
+    one, other = (prepare_link_input(rows, hub="H", spoke=name) for name in "SX")
+    with pytest.raises(InputError, match="The spoke was 'S', and is now 'X'"):
+        fit_link(other, "E3-MAP", previous=fit_link(one, "E3-MAP", contract=given_judge()))

@@ -1,6 +1,6 @@
 """Fit links: each spoke on its own, by each estimator."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from attrs import evolve
@@ -53,7 +53,8 @@ def fit_link(
         reference's contract if there is a reference, and otherwise `standard@2`.
     previous : LinkResult, optional
         An earlier result whose evidence this input extends. Its Phase A, contract and seed are
-        kept, and the link is fitted again from the original priors.
+        kept, and the link is fitted again from the original priors. The estimator is offered the
+        earlier mode as a start, which changes no result.
     seed : int, optional
         The seed of any sampling. The default is fixed.
     jobs : int, default 1
@@ -80,6 +81,9 @@ def fit_link(
     if len(link_input.spokes) != 1:
         cause = f"fit_link takes one spoke, and this input has {some(link_input.spokes)}."
         raise InputError(cause, "Give prepare_link_input a spoke, or use start_link_session.")
+    if previous and previous.spoke_id != link_input.spokes[0]:
+        cause = f"The spoke was {previous.spoke_id!r}, and is now {link_input.spokes[0]!r}."
+        raise InputError(cause, "Leave out `previous`, or add the spoke to a session.")
     with Workers(jobs) as workers:
         if previous is None:
             run = first_run(link_input, [estimator], contract, seed, workers)
@@ -87,7 +91,7 @@ def fit_link(
             agreeing_builds(previous.subject, workers)
             earlier = evolve(previous.continuation, estimators=(previous.estimator,))
             run = extended_run(earlier, link_input, [estimator], contract, seed, workers)
-        task = run.task(link_input.spokes[0], run.estimators[0], workers)
+        task = run.task(link_input.spokes[0], run.estimators[0], workers, previous)
         return LinkResult.of(run.reported(_fit_here(task), workers), run)
 
 
@@ -119,13 +123,14 @@ def default_contract(link_input: LinkInput) -> Contract:
 
 
 def fit_links(
-    run: LinkRun, workers: Workers, earlier: Iterable[Link] = ()
+    run: LinkRun, workers: Workers, earlier: Sequence[Link] = ()
 ) -> tuple[LinkResult, ...]:
     """Every link of the run, by spoke. An `earlier` link stands if its input is unchanged."""
     known = {(x.estimator, x.provenance.digests["input"]): x for x in earlier if not x.crashed}
     links: list[Link] = []
     for label in run.estimators:
-        tasks = [run.task(spoke, label, workers) for spoke in run.input.spokes]
+        last = {x.spoke_id: x for x in earlier if x.estimator == label}
+        tasks = [run.task(spoke, label, workers, last.get(spoke)) for spoke in run.input.spokes]
         kept = [known.get((label, task.provenance.digests["input"])) for task in tasks]
         waiting = [task for task, link in zip(tasks, kept, strict=True) if link is None]
         links += [

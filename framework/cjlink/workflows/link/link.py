@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.errors import PluginError
-from cjlink.model import JOINT, Floats, Judge, ScaleConstants, Summary
+from cjlink.model import JOINT, Floats, Judge, ScaleConstants, Summary, helmert
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 
@@ -169,6 +169,13 @@ class Link:
         """What the widening added to the offset's variance, and so to each spoke item's."""
         own = self.own_offset or self.offset
         return float(np.nan_to_num(self.offset.delta_sd**2 - own.delta_sd**2))
+
+    @property
+    def mode(self) -> Floats | None:
+        """In free coordinates, if the fit is valid and its estimates are a mode."""
+        if not (self.diagnostics.fit_valid and self.diagnostics.hessian_pd):
+            return None
+        return helmert.to_free(self.locations.mean, len(self.hub_items))
 
     @property
     def estimator_id(self) -> str:

@@ -162,6 +162,8 @@ class LinkResult(Link, Result):
         The contract, plugin, seed, and digests and counts of the input.
     prediction : dict of ndarray
         The state from which the estimator predicts.
+    mode : ndarray or None
+        The posterior mode over δ and the two shapes, from an estimator that finds one.
     continuation : LinkRun
         All that is needed to fit the link again.
     """

@@ -109,7 +109,10 @@ class LinkRun:
         found = brought[set_id] if set_id in brought else getattr(self.phase_a.sets[set_id], needs)
         return np.asarray(found)
 
-    def task(self, spoke: str, label: str, workers: Workers) -> LinkTask:
+    def task(
+        self, spoke: str, label: str, workers: Workers, previous: Link | None = None
+    ) -> LinkTask:
+        """Of a `previous` fit of the same items, the estimator gets the mode and nothing else."""
         plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
         pair, priors = [hub, spoke], self.terms.priors
         given: dict[str, Any] = {}
@@ -126,6 +129,9 @@ class LinkRun:
             )
             if priors.shape.sd == "estimate":
                 given["shape_sd_prior"] = priors.shape.sd_prior
+        items = {set_id: selection.item_ids[set_id] for set_id in pair}
+        if previous and previous.item_keys == [(name, x) for name in pair for x in items[name]]:
+            given["start"] = previous.mode
         problem = LinkProblem(
             n_hub=len(selection.item_ids[hub]),
             n_spoke=len(selection.item_ids[spoke]),
@@ -137,7 +143,6 @@ class LinkRun:
             workers=workers,
             **given,
         )
-        items = {set_id: selection.item_ids[set_id] for set_id in pair}
         provenance, warnings = self._provenance(spoke, plugin), self._warnings(pair, plugin.needs)
         return LinkTask(self.contract, label, problem, items, provenance, warnings)
 

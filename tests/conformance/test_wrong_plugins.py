@@ -202,3 +202,25 @@ def test_a_rubric_whose_cohorts_vary_too_little():
 def test_a_metric_that_reads_the_clock_must_say_so():
     outcomes = outcomes_of(redeclared("cpu_time@1", timed=False))
     assert having("failed", outcomes) == {"ignoring the clock"}
+
+
+def test_a_fault_in_the_joint_scale_alone_is_found(monkeypatch):
+    def alter(found):
+        hub_first = evolve(found.offset, mean=-found.offset.mean)
+        return evolve(found, offset=hub_first) if found.constants else found
+
+    monkeypatch.setattr("cjlink.conformance.suite._REPLICATIONS", 2)
+    assert "recovering the truth" in failed("joint_offset_ep@2", "fit", alter)
+
+
+def test_a_warm_start_must_not_act_as_a_prior():
+    original = registry().plugins["joint_offset@1"]
+
+    def fit(self, problem, settings):
+        if problem.start is not None:
+            problem = evolve(
+                problem, offset_prior=evolve(problem.offset_prior, mean=problem.start[0])
+            )
+        return original.fit(problem, settings)
+
+    assert having("failed", outcomes_of(redeclared(original.key, fit=fit))) == {"a warm start"}

@@ -21,8 +21,15 @@ from cjlink.model import (
     LinkProblem,
     NormalPrior,
     Pairs,
+    ScaleProblem,
+    ScaleRows,
+    Stated,
+    helmert,
 )
+from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.scale.clusters import coded
+from cjlink.workflows.scale.terms import ScaleSection, scale_section
 
 _SIZES, _SHAPE_SD = (7, 6), (0.8, 1.0)
 _N_HUB, _N_ITEMS = _SIZES[0], sum(_SIZES)
@@ -47,6 +54,33 @@ class _Link:
     shape_sd: tuple[float, float] = _SHAPE_SD
     judge: Judge = _JUDGE
     prior: NormalPrior = _PRIOR
+    start: Floats | None = None
+
+    def judged(self, section: ScaleSection) -> ScaleProblem:
+        """The same rows for the joint scale, from one judge whose bias and lapses it must learn."""
+        rows = self.within + self.cross
+        a, b = np.where(rows.side > 0, [rows.winner, rows.loser], [rows.loser, rows.winner])
+        repeat, none = coded(*np.sort([a, b], axis=0)), np.zeros(len(rows), np.intp)
+        gathered = ScaleRows(
+            a=a,
+            b=b,
+            judge=none,
+            ordered=none == 0,
+            clusters=np.zeros((0, len(rows)), np.intp),
+            margin=rows.side.astype(np.intp),
+            share=np.ones(len(rows)),
+            count=rows.count,
+            repeat=repeat,
+        )
+        return ScaleProblem(
+            set_of=np.repeat([0, 1], [self.n_hub, _N_ITEMS - self.n_hub]),
+            rows=gathered.take(np.argsort(repeat, kind="stable")),
+            judge_clusters=np.zeros(0, bool),
+            origin=0,
+            terms=evolve(section.terms, repeats=False),
+            priors=section.priors,
+            stated=Stated(offset=self.prior, item_sd=self.shape_sd, side_bias=self.judge.beta),
+        )
 
     def rewritten(self, order: Ints | None = None, sides: int = 1, outcomes: int = 1) -> "_Link":
         """The same problem in other terms, as in `designs.rewritten`."""
@@ -76,6 +110,7 @@ class EstimatorSuite(ReplicatedSuite):
             "swapping A and B, with β negated": self.sides,
             "negating everything": self.negation,
             "swapping hub and spoke": self.roles,
+            "a warm start": self.warm_start,
             "zero cross rows": self.zero_cross,
             "storing and predicting": self.storage,
             **self.calibration_checks(*stated),
@@ -110,6 +145,9 @@ class EstimatorSuite(ReplicatedSuite):
 
     def fit(self, link: _Link, seed: int | None = None) -> Estimate:
         needs, (hub, spoke) = self.plugin.needs, np.hsplit(link.draws, [link.n_hub])
+        seed, judged = self.seed if seed is None else seed, None
+        if self.plugin.needs_joint_scale:
+            judged = evolve(link.judged(self.scale), seed=seed, workers=self.workers)
         problem = LinkProblem(
             n_hub=link.n_hub,
             n_spoke=_N_ITEMS - link.n_hub,
@@ -120,11 +158,18 @@ class EstimatorSuite(ReplicatedSuite):
             draws=(hub.copy(), spoke.copy()) if needs == "draws" else None,
             within=link.within if needs == "rows" else None,
             shape_sd=link.shape_sd,
-            seed=self.seed if seed is None else seed,
+            judged=judged,
+            start=link.start,
+            seed=seed,
             workers=self.workers,
         )
         estimate: Estimate = self.call("fit", problem, self.settings)
         return estimate
+
+    @cached_property
+    def scale(self) -> ScaleSection:
+        """The default contract's, since the priors are the checks' own."""
+        return scale_section(load_contract())
 
     @cached_property
     def link(self) -> _Link:
@@ -204,6 +249,9 @@ class EstimatorSuite(ReplicatedSuite):
             prior=evolve(_PRIOR, mean=-_PRIOR.mean),
         )
         self.agrees(swapped, items=slice(0), sign=-1)
+
+    def warm_start(self) -> None:
+        self.agrees(evolve(self.link, start=helmert.to_free(-self.link.theta, _N_HUB)))
 
     def zero_cross(self) -> None:
         offset = self.fit(evolve(self.link, cross=Comparisons.of([], []))).offset

@@ -158,7 +158,7 @@ def _fit(
         messages=(
             *_method_notes(problem, judges, settings, firth),
             *on_order,
-            *_notes(problem, estimated, extreme, separated),
+            *_notes(problem, estimated, extreme, separated, settings),
             *withheld,
         ),
     )
@@ -293,13 +293,19 @@ def _method_notes(
 
 
 def _notes(
-    problem: CalibrationProblem, estimated: Mask, extreme: Mask, separated: Mask
+    problem: CalibrationProblem,
+    estimated: Mask,
+    extreme: Mask,
+    separated: Mask,
+    settings: MlBtlSettings,
 ) -> Iterator[Note]:
     if extreme.any():
         text = (
             "Extreme objects (all points or none) have no finite estimate, and take no part in "
             f"equating: {some(compress(problem.objects, extreme))}."
         )
+        if settings.separated == "firth":
+            text += " To estimate them with the rest, use --set equating.fit.firth=true."
         yield Note("extreme_objects", text)
     if separated.any():
         names = some(compress(problem.objects, separated))

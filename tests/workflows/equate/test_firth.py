@@ -109,3 +109,15 @@ def test_all_the_a_level_rows_against_bradleyterry2(real_data):
     expected = pd.read_csv(folder / "reference.csv", dtype={"item": str}).set_index("item")
     found = locations(btl(folder / "judgements.csv"))
     np.testing.assert_allclose(found[expected.index], expected["theta_all_years"], atol=1e-5)
+
+
+def test_a_fit_that_sets_extreme_objects_aside_names_the_penalty():
+    rows = wins(*RING, ("top", "next", 9), ("next", "a", 9))
+    fit = btl(rows)
+    assert (fit.firth, fit.n_comparisons, btl(rows, contract=ALWAYS).n_comparisons) == (
+        False,
+        10,
+        28,
+    )
+    assert "--set equating.fit.firth=true" in " ".join(fit.notes)
+    assert "firth" not in " ".join(btl(rows, contract=PUBLISHED).notes)

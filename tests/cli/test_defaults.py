@@ -7,7 +7,9 @@ import pytest
 import cjlink as api
 from cjlink.model import Pairs
 from cjlink.workflows.link.predict import predict_session
+from cjlink.workflows.link.thin_joins import thin_join
 from cjlink.workflows.rubric.levels import refuse_level_out_of_order
+from tests.workloads import simulate
 
 
 @pytest.fixture
@@ -18,6 +20,12 @@ def session(inputs):
         return api.start_link_session(given, estimators or ["E3-EP"], contract=contract)
 
     return fit
+
+
+@pytest.fixture(scope="module")
+def reference(inputs):
+    files = (inputs / "class-apart" / name for name in ("hub.csv", "grades.csv"))
+    return api.prepare_linked_rubric_reference(*files, levels=list("DCBA"), draws=False)
 
 
 def words(found):
@@ -54,6 +62,21 @@ def test_copies_count_once_and_an_unrelated_set_not_at_all(session, label):
     assert copied[1] == pytest.approx(sd, rel=0.15)
 
 
+def test_repeats_that_cannot_be_weighed_count_once_and_say_so(cjlink, inputs, tmp_path):
+    failing = "--set", "scale.methods.EP.max_rounds=1", "--out", tmp_path, "--jobs", 1
+    options = "--hub", "H", "--estimator", "E1", "--estimator", "E3-MAP", *failing
+    said = " ".join(cjlink("link", inputs / "five-copies.csv", *options).out.split())
+    for rows in ("within H", "within S", "across H and S"):
+        assert said.count(f"the repeats {rows} failed (ep_not_converged)") == 1
+    found = api.load_link_session(tmp_path)
+    once = api.load_contract(None, ["safeguards.weigh_repeats=false", "safeguards.widen=false"])
+    distinct = pd.read_csv(inputs / "five-copies.csv").drop_duplicates()
+    alone = api.fit_link(api.prepare_link_input(distinct, hub="H"), "E1", contract=once).offset
+    assert figures(found, "E1") == pytest.approx((alone.delta_mean, alone.delta_sd), rel=0.1)
+    assert "sampler fell short" not in found.to_html()
+    assert api.verify(tmp_path, everything=True).verified
+
+
 @pytest.mark.parametrize("name", ["clean", "spoke-always-first", "cross-only"])
 def test_e3_ep_is_the_scale_of_two_sets(session, inputs, name):
     gap = api.fit_scale(inputs / f"{name}.csv").compare("S", "H")
@@ -75,7 +98,7 @@ def test_an_order_that_follows_the_ids_is_no_order(session):
 
 @pytest.mark.parametrize("label", ["E1", "E2"])
 def test_an_estimator_that_needs_scores_refuses_a_set_without_any(session, label):
-    with pytest.raises(api.InputError, match="it has no scores"):
+    with pytest.raises(api.InputError, match=r"it has no scores\. Bring --\w+, or use E3-EP, for"):
         session("cross-only", label)
 
 
@@ -201,3 +224,43 @@ def test_marks_in_their_right_order_are_seldom_refused():
         except api.InputError:
             refused += 1
     assert refused <= 2
+
+
+def test_a_side_bias_that_only_the_cohort_shows_is_reported(reference):
+    hub, new = reference.evidence.item_ids(reference.set_id), [f"new{x}" for x in range(20)]
+    rng, ids = np.random.default_rng(0), np.array(hub + new)
+    theta = np.r_[reference.scores.points, rng.standard_normal(20)]
+    a, b = rng.integers(len(ids), size=(2, 600))
+    rows = pd.DataFrame(
+        {"a": ids[a], "b": ids[b], "y_a": rng.logistic(theta[a] - theta[b] + 1) > 0}
+    )
+    rows = rows[(a != b) & (np.maximum(a, b) >= len(hub))].astype({"y_a": int})
+    found = api.start_link_session(api.prepare_link_input(rows, reference=reference), "E3-EP")
+    bias = found.links[0].constants.shared_side_bias
+    assert bias == pytest.approx(1, abs=0.3)
+    assert f"a first-shown bias of {bias:.2f}" in words(found)
+    assert "It fitted a first-shown bias of its own" in found.to_html()
+
+
+def test_a_class_that_one_win_joins_is_graded_with_a_warning(inputs, reference):
+    rows = pd.read_csv(inputs / "class-apart" / "new.csv")
+    weak = min(x for x in rows["loser"] if not x.startswith(("top", "h")))
+    rows.loc[len(rows)] = {"winner": "top00", "loser": weak}
+    link = api.fit_link(api.prepare_link_input(rows, reference=reference), "E3-EP")
+    (warning,) = [x for x in api.transport_rubric(link).warnings if x.code == "class_thinly_joined"]
+    assert "20 items of new is joined to all the others by only 1 judgement," in warning.message
+
+
+@pytest.mark.parametrize(("n", "within", "cross"), [(30, 30, 10), (30, 60, 2), (150, 600, 20)])
+def test_random_pairs_make_no_thin_join(n, within, cross):
+    problems = (simulate(n, within, cross, 0, seed).problem() for seed in range(50))
+    assert not any(thin_join(x.within + x.cross, np.arange(2 * n) < n, 5) for x in problems)
+
+
+def test_a_class_of_the_hub_that_met_another_spoke_stays_in_the_hub(inputs, session):
+    rows = pd.read_csv(inputs / "clean.csv")
+    other = rows.replace("S", "X").assign(a="x" + rows["a"], b="x" + rows["b"])
+    found = session(pd.concat([rows, other], ignore_index=True), "E1")
+    for link in found.links:
+        assert (link.status, len(link.hub_items)) == ("linked", 40)
+        assert [x.code for x in link.diagnostics.warnings] == ["class_not_joined"]

@@ -43,6 +43,8 @@ def link_methods(session: LinkSession) -> Methods:
     for label in run.estimators:
         yield from estimator_sentences(label, terms, judge_estimated)
         links = [x for x in session.links if x.estimator == label]
+        if run.judge.beta_source == "no_order" and any(map(run.learns_side_bias, links)):
+            yield "It fitted a first-shown bias of its own, to the rows that gave an order."
         if failed := [x.spoke_id for x in links if x.status == "invalid"]:
             yield f"Its fit was invalid for {sets_named(failed)}."
     if any(link.interval_scope == "widened" for link in session.links):
@@ -105,7 +107,7 @@ def judge_sentences(judge: JudgeRecord, terms: LinkTerms) -> Methods:
     )
     yield from map(Credit, BRADLEY_TERRY_LUCE)
     if judge.beta_source == "no_order":
-        yield "The rows within the sets gave no order of presentation, so no bias was fitted."
+        yield "The rows behind this judge gave no order of presentation, so no bias was fitted."
 
 
 def phase_a_sentences(
@@ -115,7 +117,7 @@ def phase_a_sentences(
         yield f"{scores} were first fitted from each set's own judgements, by {plugin}."
         if plugin == terms.phase_a["plugin"]:
             yield from described(terms.phase_a, "ranker")
-    if any(run.cautions for run in runs):
+    if any(run.fell_short for run in runs):
         yield "That sampler fell short of the contract's convergence limits."
 
 

@@ -16,7 +16,7 @@ from cjlink.model.arrays import read_only
 from cjlink.model.estimator import Needs
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.link.design_cautions import design_cautions
-from cjlink.workflows.link.estimators import centred_advice, choose_estimators, estimator_of
+from cjlink.workflows.link.estimators import choose_estimators, estimator_of, estimators_that
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.joint import JointFit, joint_digest, joint_fit, joint_problem, widened
 from cjlink.workflows.link.judged_apart import without_classes_apart
@@ -65,6 +65,11 @@ class LinkRun:
             self._joint_problems[spoke] = found
         return self._joint_problems.get(spoke)
 
+    def learns_side_bias(self, link: Link) -> bool:
+        """Whether its estimator fitted a side bias of its own, in place of the judge's β."""
+        problem = self.joint_problem(link.spoke_id) if link.constants else None
+        return bool(problem and problem.terms.side_bias and problem.rows.ordered.any())
+
     def reported(self, link: Link, workers: Workers) -> Link:
         """A link that was just fitted, widened if the contract asks. Estimators share a fit."""
         guards, spoke = self.terms.safeguards, link.spoke_id
@@ -104,7 +109,10 @@ class LinkRun:
         found = brought[set_id] if set_id in brought else getattr(self.phase_a.sets[set_id], needs)
         return np.asarray(found)
 
-    def task(self, spoke: str, label: str, workers: Workers) -> LinkTask:
+    def task(
+        self, spoke: str, label: str, workers: Workers, previous: Link | None = None
+    ) -> LinkTask:
+        """Of a `previous` fit of the same items, the estimator gets the mode and nothing else."""
         plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
         pair, priors = [hub, spoke], self.terms.priors
         given: dict[str, Any] = {}
@@ -121,6 +129,9 @@ class LinkRun:
             )
             if priors.shape.sd == "estimate":
                 given["shape_sd_prior"] = priors.shape.sd_prior
+        items = {set_id: selection.item_ids[set_id] for set_id in pair}
+        if previous and previous.item_keys == [(name, x) for name in pair for x in items[name]]:
+            given["start"] = previous.mode
         problem = LinkProblem(
             n_hub=len(selection.item_ids[hub]),
             n_spoke=len(selection.item_ids[spoke]),
@@ -132,7 +143,6 @@ class LinkRun:
             workers=workers,
             **given,
         )
-        items = {set_id: selection.item_ids[set_id] for set_id in pair}
         provenance, warnings = self._provenance(spoke, plugin), self._warnings(pair, plugin.needs)
         return LinkTask(self.contract, label, problem, items, provenance, warnings)
 
@@ -183,6 +193,8 @@ class LinkRun:
         # The first run gave the judge, and so bears on every link.
         runs = [x for at, x in enumerate(self.phase_a.runs) if at == 0 or set(pair) & set(x.sets)]
         warnings = [caution for run in runs for caution in run.cautions]
+        fitted = self.selection.cross(pair[1:]) | (self.selection.within(pair) & (needs == "rows"))
+        warnings += [x for x in self.selection.repeat_cautions(fitted) if x not in warnings]
         largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
         wanted = self.terms.evidence.draws_per_item * largest
         for set_id in pair if needs == "draws" else ():
@@ -223,7 +235,9 @@ def start_run(
     needs = set(by_label.values())
     if guards := contract.terms(LinkTerms).safeguards:
         if guards.refuse_unscored_sets:
-            refuse_unscored_sets(selection, by_label, centred_advice(contract))
+            refuse_unscored_sets(
+                selection, by_label, estimators_that(contract, "needs_joint_scale")
+            )
         for what in sorted(needs - {"rows"}):
             if getattr(link_input, what):
                 refuse_contradicted_scores(selection, what, guards)

@@ -60,6 +60,7 @@ scale:
     slope: 2
     adjustment: 2
     nest_sd: {median: 0.5, log_sd: 1}
+    slope_sd: {median: 0.5, log_sd: 1}
     bend_sd: {median: 0.1, log_sd: 1}
     blank_sd: {median: 1, log_sd: 1}
   design:
@@ -78,7 +79,7 @@ scale:
   equivalents: # marks give none unless they predict quality this well in both sets
     min_correlation: 0.3
     min_slope_z: 3
-    false_alarm: 0.05 # at most, for each set, in the test that its relation is straight
+    bend_p: 0.2 # the bends' prior makes this test far stricter than it sounds
   methods: # the lock has each plugin's other settings
     EP:
       plugin: joint_scale_ep@1

@@ -42,10 +42,10 @@ def graded_scripts(seed, answers=8, rows=2500, taste=0.0):
     return judged(items, *any_pairs(len(items), rows, rng), rng, taste=taste), items
 
 
-def marked_scripts(seed, size=200, rows=400, taste=0.0, slope=0.08, bend=0.0):
+def marked_scripts(seed, size=200, rows=400, taste=0.0, slope=0.08, bend=0.0, spread=13):
     """Marks out of 100. Work with the mark m in `old` is as good as `true_equivalent(m)`."""
     rng = np.random.default_rng(seed)
-    marks = np.round(rng.normal([[50], [56]], [[15], [13]], (2, size)).clip(0, 100))
+    marks = np.round(rng.normal([[50], [56]], [[15], [spread]], (2, size)).clip(0, 100))
     old = np.r_[marks[0], (marks[1] - 12) / 0.9]
     curve = slope * (old - 50) + bend * np.r_[np.zeros(size), ((old[size:] - 50) / 15) ** 2]
     items = pd.DataFrame({"set": np.repeat(["old", "new"], size), "mark": marks.ravel()})

@@ -135,6 +135,8 @@ STUDIES = {
     "groups": (groups, 300),
     "marks": (marks, 300),
     "marks-with-taste": (partial(marks, taste=0.35), 300),
+    "unequal-slopes": (partial(marks, spread=8), 150),
+    "often-seen": (partial(marks, size=60, rows=700), 100),
     "bent-marks": (partial(marks, bend=0.4), 50),
     "lengths": (lengths, 300),
     "chain": (chain, 300),

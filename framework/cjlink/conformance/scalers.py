@@ -39,6 +39,7 @@ _PRIORS = ScalePriors(
     threshold_gap=LogNormalPrior(0.4, 0.1),
     group=0.6,
     slope=0.6,
+    slope_sd=LogNormalPrior(0.2, 0.1),
     bend_sd=LogNormalPrior(0.2, 0.1),
     adjustment=0.6,
     nest_sd=LogNormalPrior(0.3, 0.1),

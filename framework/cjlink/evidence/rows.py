@@ -190,6 +190,10 @@ def _several_rows(columns: Columns, line: Ints, suffixes: Texts) -> Columns:
     return rows | {"observation_id": np.where(given == "", given, given + suffixes)}
 
 
+def layout_gives_order(table: Table, roles: Roles) -> bool:
+    return not (is_winner_first(roles) or "wins_a" in roles or shows_no_order(table, roles))
+
+
 def _is_ordered(table: Table, roles: Roles, y: Floats, options: ReadingOptions) -> bool:
     ordered = options.ordered
     if is_winner_first(roles):
@@ -201,7 +205,7 @@ def _is_ordered(table: Table, roles: Roles, y: Floats, options: ReadingOptions) 
         return False
     if ordered is not None:
         return ordered
-    if "wins_a" in roles or shows_no_order(table, roles):
+    if not layout_gives_order(table, roles):
         return False
     wins = y[(y == 0) | (y == 1)]
     enough = len(y) >= SORTED_BY_OUTCOME_FROM and 2 * len(wins) >= len(y)

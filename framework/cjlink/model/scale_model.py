@@ -81,9 +81,9 @@ class ScalePriors:
     threshold_gap : LogNormalPrior
         Of the distance from each threshold to the one below it, or to zero.
     group, slope, adjustment : float
-        The SDs of γ, and of the coefficients of standardised columns.
-    nest_sd, bend_sd : LogNormalPrior
-        Of the SDs of v, and of the coefficients of the bends.
+        The SDs of γ, of the slope that all sets share, and of w.
+    nest_sd, slope_sd, bend_sd : LogNormalPrior
+        Of the SDs of v, of each set's own part of the slope, and of the coefficients of the bends.
     blank_sd : LogNormalPrior
         Of the SD of what a blank group or covariate leaves unexplained.
     """
@@ -103,6 +103,7 @@ class ScalePriors:
     slope: float = field(validator=_AN_SD)
     adjustment: float = field(validator=_AN_SD)
     nest_sd: LogNormalPrior
+    slope_sd: LogNormalPrior
     bend_sd: LogNormalPrior
     blank_sd: LogNormalPrior
 

@@ -174,6 +174,7 @@ class Contrasts:
         The same sums without what is an item's or a nest's own, and so for work like that which
         was judged. This and the rest come only from `Scaler.contrast`.
     population_covariance : ndarray of shape (contrasts, contrasts), or None
+        It serves for ratios, and so leaves out doubt about the unit, which stretches all alike.
     with_items : ndarray of shape (contrasts, items), or None
         The covariance of each `estimate` with each item's location.
     """

@@ -63,6 +63,10 @@ class Belief(ABC):
         """weights·basis·x, and the covariances of basis·x."""
 
     @abstractmethod
+    def at_one_unit(self, basis: Floats, sums: Sums) -> Floats:
+        """The covariance of basis·x, whose `sums` these are, without doubt about the unit."""
+
+    @abstractmethod
     def item_draws(self) -> Floats | None:
         """Joint draws of the locations, where those are worth their cost."""
 
@@ -96,7 +100,7 @@ class JointScale(Scaler[SettingsT], Generic[SettingsT]):
         return evolve(
             belief.contrasts(judged, each, fit.constants.sharpness_sd),
             population=lasting.estimate,
-            population_covariance=lasting.with_unknowns @ (basis * layout.lasting).T,
+            population_covariance=belief.at_one_unit(basis * layout.lasting, lasting),
             with_items=with_x @ layout.item_matrix.T - (with_x @ layout.origin)[:, None],
         )
 

@@ -116,6 +116,10 @@ class Draws(Belief):
         covariance = deviations @ self._all.T / (self._x.shape[1] - 1)
         return Sums(self._summary(weights @ basis), covariance[:, : len(self._x)], covariance)
 
+    def at_one_unit(self, basis: Floats, sums: Sums) -> Floats:
+        unit = self.item_draws().std(axis=1)
+        return np.atleast_2d(np.cov(basis @ self._x * (unit.mean() / unit)))
+
     def item_draws(self) -> Floats:
         return np.asarray(self.layout.item_matrix @ self._x).T
 

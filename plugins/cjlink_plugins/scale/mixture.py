@@ -132,6 +132,13 @@ class Mixture(Belief):
         estimate = Summary.normal(weights @ (basis @ self.mean), np.sqrt(variance.clip(0)))
         return Sums(estimate, whole, given)
 
+    def at_one_unit(self, basis: Floats, sums: Sums) -> Floats:
+        items = self.layout.item_matrix @ self.mean - self.layout.centre @ self.mean
+        along = (items - items.mean()) @ self.layout.item_matrix
+        stretch = self._loadings @ along / max(self.mean @ along, 1e-12)
+        loaded = (self._loadings - np.outer(stretch, self.mean)) @ basis.T
+        return sums.given_constants[:, : len(self.mean)] @ basis.T + loaded.T @ loaded
+
     def item_draws(self) -> Floats | None:
         if (n := self.layout.problem.n_items) > _MOST_ITEMS_DRAWN:
             return None

@@ -39,7 +39,9 @@ def trait_uses(problem: ScaleProblem) -> Iterator[Use]:
         lacks += 2 * np.isnan(traits.covariate)
         polynomials = Polynomials(traits.covariate, set_of, problem.counted)
         line, bends = np.split(polynomials.at(traits.covariate, set_of), [1])
-        yield Use("slope", [set_of], line[0] != 0, priors.slope, values=line)
+        yield Use("shared slope", [0 * set_of], line[0] != 0, priors.slope, values=line)
+        if polynomials.present[0].sum() > 1:
+            yield Use("slope", [set_of], line[0] != 0, priors.slope_sd, values=line)
         keys, bending = [2 * set_of, 2 * set_of + 1], bends.any(axis=0) & problem.terms.bends
         yield Use("bend", keys, bending, priors.bend_sd, values=bends)
     # Items with a blank may be unlike the rest of their set, and vary by what it would explain.

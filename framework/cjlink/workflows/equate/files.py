@@ -10,10 +10,10 @@ from cjlink.errors import InputError
 from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, read_table
 from cjlink.evidence.account import other_encoding
 from cjlink.evidence.judgements import read_apart
-from cjlink.evidence.layouts import by_position, is_winner_first, shows_no_order
+from cjlink.evidence.layouts import by_position, is_winner_first
 from cjlink.evidence.options import ReadingOptions, parse_side_where
 from cjlink.evidence.row_forms import without_folders
-from cjlink.evidence.rows import with_roles
+from cjlink.evidence.rows import layout_gives_order, with_roles
 from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, SIDES, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
@@ -97,7 +97,7 @@ def _order(table: Table, options: ReadingOptions, stated: bool | None) -> Order:
         return "unknown"
     if stated:
         return "stated"
-    return "unknown" if "wins_a" in roles or shows_no_order(table, roles) else "layout"
+    return "layout" if layout_gives_order(table, roles) else "unknown"
 
 
 def _refuse_idle_options(how: SideOptions, any_bank: bool, judged: list[int]) -> None:

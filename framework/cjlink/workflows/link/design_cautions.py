@@ -16,8 +16,6 @@ from cjlink.workflows.scale.terms import DesignRules
 
 UNIT_FROM_PRIOR, ONE_JUDGE_ACROSS = "unit_from_prior", "one_judge_across"
 _CLASS_APART, _NOT_JOINED, _THINLY_JOINED = "class_apart", "class_not_joined", "class_thinly_joined"
-MISLEADING_DESIGNS = (_CLASS_APART, _NOT_JOINED, ONE_JUDGE_ACROSS)
-"""The cautions that a cohort's grades repeat."""
 RESTS_ON_JUDGE = "made every judgement across, so the offset is only as good as that judge."
 
 

@@ -255,9 +255,15 @@ class _GradedPart:
             flags = min(
                 (tables.difference_flags(set_at, x) for x in graded_sets[:_MOST_TRIED]), key=len
             )
-            front = {"set_id": part.sets[set_at], "part": part.number, "size": len(own)}
+            front: dict[str, Any] = {
+                "set_id": part.sets[set_at],
+                "part": part.number,
+                "size": len(own),
+            }
             table = share_table(levels, p[own], simulated)
-            table = table.assign(**front, graded=counts.to_numpy(), flags=[flags] * len(levels))
+            table = table.assign(
+                **front, graded=counts.to_numpy(), flags=pd.Series([flags] * len(levels))
+            )
             shares.append(table[[*front, *table.columns.drop(list(front))]])
         self.shares, self.confidence = (
             pd.concat(shares),

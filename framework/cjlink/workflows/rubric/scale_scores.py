@@ -86,7 +86,7 @@ def unit_scores(
     units = items.groupby(unit[judged]).mean().drop(columns="with").astype({"set": int})
     for some_units in _batches(np.flatnonzero(sizes > 1), len(unit)):
         weights = share * (unit == some_units[:, None]) - standard
-        units.loc[some_units, "sd"] = ask_plugin(
+        units.loc[some_units.tolist(), "sd"] = ask_plugin(
             scale, part.number, "contrast", weights
         ).estimate.sd
     return units, of_sets.clip(0)

@@ -16,7 +16,6 @@ from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import dispatch, stamp
 from cjlink.model import JOINT, Cohort, Floats, Ints, SimulatedGrades, Workers
 from cjlink.store.folder import FolderPath
-from cjlink.workflows.link.design_cautions import MISLEADING_DESIGNS
 from cjlink.workflows.link.link import Caution, global_item_id
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import load_reference
@@ -237,7 +236,6 @@ def _warnings(link: LinkResult, hub: FrozenHub, items: pd.DataFrame) -> Iterator
             "placed at the cohort's mean, so their grades say nothing of their own work."
         )
         yield Caution("unjudged_spoke", message)
-    yield from (x for x in link.diagnostics.warnings if x.code in MISLEADING_DESIGNS)
     for caution in hub.rubric.warnings:
         if caution.code != "other_sets":
             yield evolve(caution, message=f"Of the reference: {caution.message}")

@@ -54,15 +54,15 @@ def adjusted_values(rows: pd.DataFrame, adjustment: Adjustment) -> Floats:
     return np.where(swapped, values[::-1], values)
 
 
-def row_differences(rows: pd.DataFrame, ends: Ints, adjustments: Sequence[Adjustment]) -> Floats:
-    """Adjustments × rows. One whose values never vary within an item has only zeros."""
-    differences = np.zeros((len(adjustments), len(rows)))
+def row_values(rows: pd.DataFrame, ends: Ints, adjustments: Sequence[Adjustment]) -> Floats:
+    """A's and B's, as 2 × adjustments × rows. Those that never vary within an item are zeros."""
+    found = np.zeros((2, len(adjustments), len(rows)))
     for at, adjustment in enumerate(adjustments):
         values, of_item = adjusted_values(rows, adjustment), np.zeros(ends.max() + 1)
         of_item[ends] = values
         if (of_item[ends] != values).any():
-            differences[at] = values[0] - values[1]
-    return differences
+            found[:, at] = values
+    return found
 
 
 def refuse_constant(adjustments: Sequence[Adjustment], by_part: Sequence[Floats]) -> None:

@@ -76,9 +76,8 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     a, b = (selected(each, scale) for each in conditions)
     names: dict[str, Any] = {"first": _name(conditions[0]), "second": _name(conditions[1])}
     names["items"] = tuple(int(np.count_nonzero(each["judgements"])) for each in (a, b))
-    if np.array_equal(*(x.index[x["judgements"] > 0] for x in (a, b))) and (
-        any(names["items"]) or a.index.equals(b.index)
-    ):
+    one, other = (each.index[each["judgements"] > 0] for each in (a, b))
+    if a.index.equals(b.index) or (len(one) and one.equals(other)):
         raise InputError(f"Both selectors name {names['first']!r}.", "Give two that differ.")
     if not (a["judgements"].any() and b["judgements"].any()):
         return Difference(**names, flags=[NOT_JUDGED])

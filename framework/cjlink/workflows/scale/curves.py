@@ -37,13 +37,13 @@ class Curves:
         at = self._terms(set_at)[1]
         return float(self.mean[at]), math.sqrt(max(self.covariance[at, at], 0))
 
-    def is_bent(self, set_at: int, false_alarm: float) -> bool:
+    def is_bent(self, set_at: int, p: float) -> bool:
         """By Wald's test, which the bends' prior makes cautious."""
         from scipy.special import chdtrc
 
         mean = self.mean[bends := self._bends([set_at])]
         statistic = mean @ np.linalg.solve(self.covariance[np.ix_(bends, bends)], mean)
-        return len(bends) > 0 and bool(chdtrc(len(bends), statistic) < false_alarm)
+        return len(bends) > 0 and bool(chdtrc(len(bends), statistic) < p)
 
     def straightened(self, sets: Sequence[int]) -> "Curves":
         """Given that these sets have no bends."""

@@ -36,7 +36,7 @@ class Relation:
         How many of its judged items have a mark.
     lowest, highest : float
         Of those marks.
-    slope, slope_sd : float
+    slope : float
         The rise in quality for one mark, in the unit that the scale is shown in.
     correlation : float
         Between the mark and true quality.
@@ -51,7 +51,6 @@ class Relation:
     lowest: float
     highest: float
     slope: float = math.nan
-    slope_sd: float = math.nan
     correlation: float = math.nan
     straight: bool = True
     predicts: bool = False
@@ -105,7 +104,7 @@ class MarkScale:
 
     @cached_property
     def _bent(self) -> list[int]:
-        return [at for at in self._free.sets if self._free.is_bent(at, self._rules.false_alarm)]
+        return [at for at in self._free.sets if self._free.is_bent(at, self._rules.bend_p)]
 
     @cached_property
     def curves(self) -> Curves:
@@ -133,7 +132,6 @@ class MarkScale:
         return Relation(
             **known,
             slope=float(factor * slope),
-            slope_sd=float(factor * sd),
             correlation=correlation,
             straight=at not in self._bent,
             predicts=abs(slope) > rules.min_slope_z * sd
@@ -182,7 +180,7 @@ def equivalents(
         table.insert(0, "from_mark", asked)
         others = dict(zip(("refusal", "relations"), rest, strict=False))
         return Equivalents(
-            from_set=names[0], to_set=names[1], marks=table.assign(flags=flags), **others
+            from_set=names[0], to_set=names[1], marks=table.assign(flags=pd.Series(flags)), **others
         )
 
     def refusal(flag: str, why: str, *relations: Relation) -> Equivalents:

@@ -58,11 +58,13 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
         )
     if valid:
         if scale.choices.by:
-            yield from (trait_summary.group_heading(scale), *group_plots(scale))
+            yield trait_summary.group_heading(scale)
+            yield from group_plots(scale)
             yield from _folded("groups", trait_summary.group_table(scale))
             yield trait_summary.group_note(scale)
         if scale.choices.covariate:
-            yield from (trait_summary.mark_heading(scale), *mark_plots(scale))
+            yield trait_summary.mark_heading(scale)
+            yield from mark_plots(scale)
             yield from trait_summary.mark_blocks(scale, _MOST_BOUNDARIES)
         yield summary.ITEMS
         yield from (item_plot(scale, part.number) for part in valid[:_MOST_PLOTS])

@@ -10,7 +10,7 @@ from cjlink.evidence.identity import error_at
 from cjlink.evidence.sets import as_items, item_positions
 from cjlink.model import Floats, Ints, Mask, ScaleProblem, ScaleRows, Traits, Workers
 from cjlink.model.evidence import Evidence
-from cjlink.workflows.scale.adjustments import row_differences
+from cjlink.workflows.scale.adjustments import row_values
 from cjlink.workflows.scale.choices import Adjustment, Choices
 from cjlink.workflows.scale.clusters import Cluster, coded, part_clusters
 from cjlink.workflows.scale.inputs import JUDGE
@@ -129,7 +129,7 @@ def part_from(
         set_of=set_of,
         judges=tuple(judges),
         clusters=tuple(cluster for cluster, _ in found),
-        rows=_gathered(rows, ends, judge, found, lopsided, row_differences(rows, ends, adjust)),
+        rows=_gathered(rows, ends, judge, found, lopsided, row_values(rows, ends, adjust)),
     )
 
 
@@ -171,7 +171,7 @@ def _gathered(
     judge: Ints,
     clusters: list[tuple[Cluster, Ints]],
     lopsided: Ints,
-    differences: Floats,
+    values: Floats,
 ) -> ScaleRows:
     """Equal rows become one, in an order that owes nothing to the file's."""
     kind, y = rows["outcome"].to_numpy(object), rows["y_A"].to_numpy(float)
@@ -183,6 +183,7 @@ def _gathered(
     # From a judge who gives probabilities, one half is a probability too.
     soft = (kind == "soft") | ((kind == "tie") & np.isin(judge, judge[kind == "soft"]))
     margin = np.where(soft & (margin == 0), 1, margin)
+    differences = values[0] - values[1]
     turned = ~ordered & (ends[0] > ends[1])
     a, b = np.where(turned, ends[::-1], ends)
     # A grade that neither side was given has no thresholds to learn.
@@ -191,10 +192,8 @@ def _gathered(
     share = np.where(soft, np.round(np.maximum(y, 1 - y), 12), 1)
     # Rows about different prompts are no repeats, even if the model leaves the prompts out.
     # Nor are those whose answers differ in length.
-    lengths = (
-        pd.factorize(x, sort=True)[0]
-        for x in np.where(ends[0] > ends[1], -differences, differences) + 0.0
-    )
+    lower_first = np.where(ends[0] > ends[1], values[::-1], values).reshape(-1, len(rows))
+    lengths = (pd.factorize(each, sort=True)[0] for each in lower_first)
     repeat = coded(judge, *np.sort(ends, axis=0), *(level for _, level in clusters), *lengths)
     entry = coded(repeat, a, ordered.astype(int), margin, np.unique(share, return_inverse=True)[1])
     first = np.unique(entry, return_index=True)[1]

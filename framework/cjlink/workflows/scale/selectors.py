@@ -46,8 +46,8 @@ def _typed(selector: Selector, items: pd.DataFrame) -> dict[str, str]:
 
 def _held(key: str, scale: ScaleState) -> str:
     held = scale.choices.columns.values()
-    if heading := heading_among(key, held) or (key == "group" and scale.choices.by):
-        return heading
+    if found := heading_among(key, held) or scale.choices.by * (key == "group"):
+        return found
     option, more = "by", "--items FILE "
     if heading := heading_among(key, scale.input.item_columns.columns):
         values = set(values_of(scale.input, heading)) - {""}

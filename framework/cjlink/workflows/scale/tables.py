@@ -186,7 +186,7 @@ class PartTables:
         )
         if plain := self._unadjusted:
             table[UNADJUSTED] = np.where(self.judged, plain.items, np.nan)
-            table["unadjusted_rank"] = pd.array(plain.ranks, "Int64")
+            table["unadjusted_rank"] = pd.Series(plain.ranks).astype("Int64")
         ends = [*_ENDS, *[UNADJUSTED] * bool(plain)]
         return self.line.restated(table, ends, ["sd"]).set_axis(pd.Index(part.items))
 

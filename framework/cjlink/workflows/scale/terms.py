@@ -37,7 +37,7 @@ class JudgeFlags:
 class EquivalentRules:
     min_correlation: float = field(validator=[ge(0), le(1)])
     min_slope_z: float = field(validator=ge(2))
-    false_alarm: float = field(validator=[ge(0), le(1)])
+    bend_p: float = field(validator=[ge(0), le(1)])
 
 
 @frozen(kw_only=True)

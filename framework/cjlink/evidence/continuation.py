@@ -46,7 +46,9 @@ def extended_rows(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, p
     again = new.set_index("observation_id").loc[old["observation_id"]].set_axis(old.index)
     for name in new.columns.drop(list(ROW_COLUMNS)):
         recounted[name] = again[name].where(again[name].notna(), old.get(name, np.nan))
-    if (turned := again["A_item"] != old["A_item"]).any() and any(x.startswith(KEPT) for x in new):
+    if (turned := again["A_item"] != old["A_item"]).any() and any(
+        x.startswith(KEPT) for x in new.columns
+    ):
         # A row with no order may come the other way round, and its kept columns with it.
         recounted[SWAPPED] = np.where(turned != (again.get(SWAPPED, "") == "1"), "1", "")
     risen = new[known][(now["count"] > before["count"]).to_numpy()]

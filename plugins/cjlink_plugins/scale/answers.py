@@ -210,7 +210,7 @@ def _adjustments(belief: Belief) -> Summary:
     layout = belief.layout
     found = np.full((4, len(layout.difference_sizes)), np.nan)
     if len(held := np.flatnonzero(layout.difference_sizes)):
-        columns = [layout.terms[adjustment(at)].span.start for at in held]
+        columns = [layout.terms[adjustment(int(at))].span.start for at in held]
         basis = (
             np.equal.outer(columns, np.arange(layout.size)) / layout.difference_sizes[held, None]
         )

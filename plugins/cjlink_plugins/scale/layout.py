@@ -22,7 +22,7 @@ _HELD = 1e-3  # The SD of a prior that all but fixes a value,
 _FLAT = 1e3  # and of one that says nothing.
 
 
-def adjustment(at: int | np.intp) -> str:
+def adjustment(at: int) -> str:
     return f"adjustment {at}"
 
 
@@ -108,7 +108,7 @@ class Layout:
     def _quality_uses(self, pairs: ScalePairs) -> list[Use]:
         problem, priors, ends, uses = self.problem, self.problem.priors, (pairs.a, pairs.b), []
         everywhere = pairs.a >= 0
-        for at in np.flatnonzero(self.difference_sizes[: len(pairs.differences)]):
+        for at in map(int, np.flatnonzero(self.difference_sizes[: len(pairs.differences)])):
             values = pairs.differences[at] / self.difference_sizes[at]
             uses.append(
                 Use(adjustment(at), [0 * pairs.a], everywhere, priors.adjustment, values=values)

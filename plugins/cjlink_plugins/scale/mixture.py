@@ -137,7 +137,7 @@ class Mixture(Belief):
         along = (items - items.mean()) @ self.layout.item_matrix
         stretch = self._loadings @ along / max(self.mean @ along, 1e-12)
         loaded = (self._loadings - np.outer(stretch, self.mean)) @ basis.T
-        return sums.given_constants[:, : len(self.mean)] @ basis.T + loaded.T @ loaded
+        return np.asarray(sums.given_constants[:, : len(self.mean)] @ basis.T + loaded.T @ loaded)
 
     def item_draws(self) -> Floats | None:
         if (n := self.layout.problem.n_items) > _MOST_ITEMS_DRAWN:

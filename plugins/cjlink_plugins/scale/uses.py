@@ -42,7 +42,10 @@ def trait_uses(problem: ScaleProblem) -> Iterator[Use]:
         yield Use("shared slope", [0 * set_of], line[0] != 0, priors.slope, values=line)
         if polynomials.present[0].sum() > 1:
             yield Use("slope", [set_of], line[0] != 0, priors.slope_sd, values=line)
-        keys, bending = [2 * set_of, 2 * set_of + 1], bends.any(axis=0) & problem.terms.bends
+        keys, bending = (
+            [2 * set_of, 2 * set_of + 1],
+            np.asarray(bends.any(axis=0) & problem.terms.bends),
+        )
         yield Use("bend", keys, bending, priors.bend_sd, values=bends)
     # Items with a blank may be unlike the rest of their set, and vary by what it would explain.
     kind = 4 * set_of + lacks

@@ -1,0 +1,47 @@
+"""Large simulated judgements: a national assessment, and an arena of language models."""
+
+import numpy as np
+import pandas as pd
+
+SET_SIZE, ROWS_AN_ITEM, ACROSS = 50, 10, 0.2
+
+
+def national(items, seed=0, hard=False, epsilon=None):
+    """Each school has 50 scripts and two judges, who also see a fifth of them against others'.
+
+    The hard form adds taste, sharpness and lapses. The truth has a mean of zero.
+    """
+    rng, n_sets, n = np.random.default_rng(seed), items // SET_SIZE, ROWS_AN_ITEM * items
+    set_of = np.arange(items) // SET_SIZE
+    theta = 0.6 * rng.standard_normal(n_sets)[set_of] + 1.3 * rng.standard_normal(items)
+    own = rng.integers(items, size=n)
+    home, across = set_of[own], rng.random(n) < ACROSS
+    away = (home + across * rng.integers(1, n_sets, n)) % n_sets
+    other = away * SET_SIZE + (own + rng.integers(1, SET_SIZE, n)) % SET_SIZE
+    judge = 2 * home + rng.integers(2, size=n)
+    eta = theta[own] - theta[other]
+    if hard:
+        seen = np.unique([judge * n_sets + home, judge * n_sets + away], return_inverse=True)[1]
+        taste = 0.3 * rng.standard_normal(seen.max() + 1)[seen.reshape(2, n)]
+        log_sharpness = 0.3 * rng.standard_normal(2 * n_sets)[judge]
+        eta = np.exp(log_sharpness - log_sharpness.mean()) * (eta + taste[0] - taste[1])
+    lapse = rng.random(n) < (0.03 * hard if epsilon is None else epsilon)
+    wins = np.where(lapse, rng.random(n) < 0.5, eta + rng.logistic(size=n) > 0)
+    ids = np.array([f"script{at:06}" for at in range(items)], object)
+    judges = np.array([f"judge{at:05}" for at in range(2 * n_sets)], object)
+    winner, loser = np.where(wins, [own, other], [other, own])
+    rows = pd.DataFrame({"judge": judges[judge], "winner": ids[winner], "loser": ids[loser]})
+    sets = np.array([f"school{at:04}" for at in range(n_sets)], object)[set_of]
+    return rows, pd.DataFrame({"item": ids, "set": sets, "theta": theta - theta.mean()})
+
+
+def arena(rows=2_000_000, models=200, seed=0):
+    """Battles in Chatbot Arena's layout, of which about a quarter are ties."""
+    rng = np.random.default_rng(seed)
+    theta, a = 0.6 * rng.standard_normal(models), rng.integers(models, size=rows)
+    b = (a + rng.integers(1, models, rows)) % models
+    outcome = np.searchsorted([-0.6, 0.6], theta[a] - theta[b] + rng.logistic(size=rows))
+    names = np.array([f"model-{at:03}" for at in range(models)], object)
+    winner = np.array(["model_b", "tie", "model_a"], object)[outcome]
+    table = pd.DataFrame({"model_a": names[a], "model_b": names[b], "winner": winner})
+    return table, pd.DataFrame({"item": names, "set": "", "theta": theta - theta.mean()})

@@ -84,7 +84,7 @@ scale:
     EP:
       plugin: joint_scale_ep@1
       tolerance: 0.02 # in SDs
-      dense_up_to: 3000 # unknowns that are factorised together
+      dense_up_to: 3000 # unknowns that are factorised together; past this, the large engine runs
       max_shift: 0.25 # the self-check, in SDs
       max_sd_ratio: 1.1
     MCMC:

@@ -11,6 +11,7 @@ from attrs import astuple, evolve, frozen
 from cjlink.conformance import designs, verdicts
 from cjlink.conformance.suite import Check, ReplicatedSuite
 from cjlink.conformance.verdicts import NotTested, require
+from cjlink.evidence.columns import coded
 from cjlink.model import (
     OFFSET_ONLY,
     Comparisons,
@@ -28,7 +29,6 @@ from cjlink.model import (
 )
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.clusters import coded
 from cjlink.workflows.scale.terms import ScaleSection, scale_section
 
 _SIZES, _SHAPE_SD = (7, 6), (0.8, 1.0)

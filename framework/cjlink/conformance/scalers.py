@@ -8,6 +8,7 @@ from attrs import astuple, evolve
 from cjlink.conformance import designs, verdicts
 from cjlink.conformance.suite import Check, ReplicatedSuite
 from cjlink.conformance.verdicts import require
+from cjlink.evidence.columns import coded
 from cjlink.model import (
     BetaPrior,
     Contrasts,
@@ -20,7 +21,6 @@ from cjlink.model import (
     ScaleRows,
     ScaleTerms,
 )
-from cjlink.workflows.scale.clusters import coded
 from cjlink.workflows.scale.terms import audit_gate
 
 _SIZES, _JUDGES, _ROWS = (6, 5, 5), 6, 600

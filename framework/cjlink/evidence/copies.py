@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, takewhile
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.spelling import plain
-from cjlink.evidence.table import Table, Texts, each
+from cjlink.evidence.table import Table
 from cjlink.model import Ints
 
 Hashes = NDArray[np.int64]
@@ -31,7 +31,7 @@ _MULTIPLIER = 0x5851F42D4C957F2D
 def refuse_copied_block(table: Table, items: Texts, sets: Texts, judges: Texts) -> None:
     """Refuse rows that repeat earlier ones in every cell, and in the same order."""
     # Most tables are cleared by their first items alone.
-    if len(table) < 2 * BLOCK_ROWS or pd.Index(_windows(_hashes([items[:, 0]]))).is_unique:
+    if len(table) < 2 * BLOCK_ROWS or np.diff(np.sort(_windows(_hashes([items[:, 0]])))).all():
         return
     # Row names are numbered afresh when tables are joined.
     first = len(list(takewhile(_ROW_NAMES.fullmatch, table.header))) if any(table.header) else 0
@@ -105,8 +105,10 @@ def _pairs_repeat(pairs: Hashes, at: int, lag: int) -> bool:
 
 def _hashes(columns: Iterable[Texts]) -> Hashes:
     """One a row. They are compared only within this process, so Python's own will do."""
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    return np.fromiter(map(hash, rows), np.int64)
+    hashes = np.zeros(1, np.int64)
+    for column in columns:
+        hashes = (hashes ^ (hashes >> 29)) * _MULTIPLIER + each(hash, column, np.int64)
+    return (hashes ^ (hashes >> 29)) * _MULTIPLIER
 
 
 def _windows(hashes: Hashes) -> Hashes:

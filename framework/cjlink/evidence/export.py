@@ -8,6 +8,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from cjlink.evidence.columns import same_objects
+
 # Text that merely looks escaped is escaped too, or reading it back would change it.
 _FORMULA = re.compile(r"""(?!-\d+(\.\d+)?$)'*[=+\-@＝＋－＠]|'+\"""")
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]|^\s|\s$")
@@ -34,11 +36,16 @@ def unescaped(cell: str) -> str:
 
 def csv_text(frame: pd.DataFrame) -> str:
     """The frame as CSV, without its index. Numbers keep every digit, and missing is blank."""
-    columns = [
-        [_field(name), *map(_field, column.astype(object).where(column.notna(), None))]
-        for name, column in frame.items()
-    ]
+    columns = [[_field(name), *_fields(column)] for name, column in frame.items()]
     return "".join(",".join(line) + "\n" for line in zip(*columns, strict=True))
+
+
+def _fields(column: pd.Series) -> list[str]:
+    values = column.astype(object).where(column.notna(), None).to_numpy()
+    if column.dtype.kind in "biuf":
+        return ["" if value is None else str(value) for value in values.tolist()]
+    codes, distinct = same_objects(values)
+    return list(np.array(list(map(_field, distinct)), object)[codes])
 
 
 def _field(value: object) -> str:

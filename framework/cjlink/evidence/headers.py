@@ -1,10 +1,12 @@
 """Finds a file's header among its titles, and the later headers of exports that were joined."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import chain, filterfalse, pairwise
 from operator import itemgetter
 
 from cjlink.errors import InputError, some
+from cjlink.evidence.columns import Texts, factorize
 from cjlink.evidence.formats.lines import HEADER_WITHIN, Line, Lines
 from cjlink.evidence.table import heading_key
 
@@ -65,12 +67,12 @@ def has_unheaded_row_names(headings: Line, lines: Lines) -> bool:
 
 
 def under_one_header(
-    headings: Line, lines: Lines, rows: list[int], keys: set[str]
-) -> tuple[Lines, list[int]]:
+    headings: Line, lines: Lines, rows: Sequence[int], keys: set[str]
+) -> tuple[Lines, Sequence[int]]:
     """The lines and their row numbers without any later header, and in the first one's order."""
     if not count_known(headings, keys) or not (starts := _later_headers(headings, lines, keys)):
         return lines, rows
-    joined, numbers = lines[: starts[0]], rows[: starts[0]]
+    joined, numbers = lines[: starts[0]], list(rows[: starts[0]])
     for start, end in pairwise([*starts, len(lines)]):
         part = lines[start + 1 : end]
         joined += _reordered(part, lines[start], headings, rows[start])
@@ -108,16 +110,31 @@ def _candidate_lines(headings: Line, lines: Lines, names: set[str]) -> Lines:
         usual = [line for line in lines if len(line) == width]
         found = [line for line in lines if len(line) != width]
 
-    def cost(at: int) -> tuple[bool, int]:
-        cells = set(map(itemgetter(at), usual[:_SAMPLE_LINES]))
-        return not names.isdisjoint(map(heading_key, cells)), len(cells)
-
-    headed = [at for at, heading in enumerate(headings[:width]) if heading.strip()]
-    for at in sorted(headed, key=cost)[:2]:
-        cells = set(map(itemgetter(at), usual))
-        if named := {c for c in filterfalse(str.isdecimal, cells) if heading_key(c) in names}:
+    for at in _searched(headings[:width], usual[:_SAMPLE_LINES], names):
+        if named := _named(set(map(itemgetter(at), usual)), names):
             found += [line for line in usual if line[at] in named]
     return found
+
+
+def may_hold_headers(headings: Line, cells: Texts, keys: set[str]) -> bool:
+    """False if `under_one_header` is sure to find none, which spares making lines of the cells."""
+    names = (set(map(heading_key, headings)) - {""}) | keys
+    searched = _searched(headings, list(map(tuple, cells[:_SAMPLE_LINES])), names)
+    return len(cells) <= _SAMPLE_LINES or any(
+        _named(factorize(cells[:, at])[1], names) for at in searched
+    )
+
+
+def _searched(headings: Line, sample: Lines, names: set[str]) -> list[int]:
+    def cost(at: int) -> tuple[bool, int]:
+        cells = set(map(itemgetter(at), sample))
+        return not names.isdisjoint(map(heading_key, cells)), len(cells)
+
+    return sorted((at for at, heading in enumerate(headings) if heading.strip()), key=cost)[:2]
+
+
+def _named(cells: Iterable[str], names: set[str]) -> set[str]:
+    return {cell for cell in filterfalse(str.isdecimal, cells) if heading_key(cell) in names}
 
 
 def _telling_cells(line: Line, names: set[str], own: set[str]) -> set[str]:

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
-from cjlink.evidence.table import Texts, each, factorize
+from cjlink.evidence.columns import Texts, coded, factorize, representatives
 from cjlink.model import Ints, Mask
 
 DERIVED = "~"
 """Starts an ID that was made from its row's content."""
+_ID_BYTES, _AT_ONCE = 12, 2**14
 _OVERLAP_MEND = "Give only the latest export, or --distinct-files if these are separate judgements."
 
 
@@ -26,13 +27,15 @@ def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> T
     ids = rows["observation_id"].to_numpy(dtype=object, copy=True)
     blank = ids == ""
     if blank.any():
-        ids[blank] = _derived_ids(rows[blank], source[blank], distinct_files)
+        ids[blank] = _derived_ids(
+            rows if blank.all() else rows[blank], source[blank], distinct_files
+        )
         if blank.all() and not source.any():  # Their occurrences tell these apart.
             return ids
     if len(set(ids)) == len(ids):
         return ids
-    codes = factorize(ids.tolist())[0]
-    if (repeated := _occurrences(codes, source) > 0).any():
+    codes = factorize(ids)[0]
+    if (repeated := _occurrences(coded(codes, source)) > 0).any():
         at = int(repeated.argmax())
         first = int(((codes == codes[at]) & (source == source[at])).argmax())
         raise error_at(
@@ -66,7 +69,8 @@ def refuse_reexport(rows: pd.DataFrame, earlier: pd.DataFrame, mend: str) -> Non
         return
     hidden: dict[str, Any] = {"ordered": False} if "order" not in one & other else {}
     hidden |= {"judge": ""} if "judges" not in one & other else {}
-    now, before = (_contents(part.assign(**hidden)) for part in (rows, earlier))
+    found = (_contents(part.assign(**hidden)) for part in (rows, earlier))
+    now, before = (contents[codes].tolist() for codes, contents in found)
     if shared := Counter(now) & Counter(before):
         cause = (
             f"{shared.total():,} of this file's judgements are also in {earlier['file'].iloc[0]}, "
@@ -100,39 +104,59 @@ def error_at(rows: pd.DataFrame, at: int, cause: str, mend: str) -> InputError:
     return InputError(cause, mend, rows["file"].iloc[at], int(rows["row"].iloc[at]))
 
 
-def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> list[str]:
+def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> Texts:
     """Digest the JSON array [judge, A_set, A_item, B_set, B_item, outcome, y_A, occurrence]."""
-    contents = _contents(rows)
-    codes, distinct = factorize(contents)
-    occurrence = np.zeros(len(rows), dtype=np.int64)
-    if len(distinct) < len(rows):
-        repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)
-        # Rows that differ only in their counts are numbered by count, so position does not matter.
-        order = repeated[np.lexsort((rows["count"].to_numpy()[repeated], source[repeated]))]
-        groups = (codes[order],) if distinct_files else (codes[order], source[order])
-        occurrence[order] = _occurrences(*groups)
-    return [
-        DERIVED + sha256(f"[{content},{nth}]".encode()).hexdigest()[:24]
-        for content, nth in zip(contents, occurrence.tolist(), strict=True)
-    ]
+    codes, contents = _contents(rows)
+    # Rows that differ only in their counts are numbered by count, so position does not matter.
+    group = codes if distinct_files else coded(codes, source)
+    occurrence = _occurrences(group, coded(source, rows["count"].to_numpy()))
+    ends = np.array([b",%d]" % nth for nth in range(occurrence.max(initial=0) + 1)], object)
+    ids = np.empty(len(rows), object)
+    for start in range(0, len(rows), _AT_ONCE):
+        own = slice(start, start + _AT_ONCE)
+        digests = b"".join(
+            [sha256(x).digest() for x in (contents[codes[own]] + ends[occurrence[own]]).tolist()]
+        )
+        kept = np.frombuffer(digests, np.uint8).reshape(-1, 32)[:, :_ID_BYTES].tobytes()
+        ids[own] = (DERIVED + kept.hex(" ", _ID_BYTES).replace(" ", " " + DERIVED)).split()
+    return ids
 
 
-def _contents(rows: pd.DataFrame) -> list[str]:
-    names = ["judge", "A_set", "A_item", "B_set", "B_item", "outcome"]
-    text = {name: each(json.dumps, rows[name].to_numpy()) for name in names}
+def _contents(rows: pd.DataFrame) -> tuple[Ints, Texts]:
+    """Each row's position among the distinct contents, and how the JSON of each opens."""
+    kinds = {
+        "judge": ["judge"],
+        "set": ["A_set", "B_set"],
+        "item": ["A_item", "B_item"],
+        "outcome": ["outcome"],
+    }
+    codes, texts = {}, {}
+    for kind, names in kinds.items():
+        codes[kind], distinct = factorize(np.array([rows[name].to_numpy(object) for name in names]))
+        texts[kind] = np.array([json.dumps(text).encode() for text in distinct], object)
     y = rows["y_A"].to_numpy()
     # Without an order, the winner goes first; if there is none, the item that sorts first does.
-    free = ~rows["ordered"].to_numpy() & (text["outcome"] != '"graded"')
-    swap = free & (y == 0)
-    level = np.flatnonzero(free & (y != 0) & (y != 1))
-    a, b = (text[f"{side}_set"][level] + text[f"{side}_item"][level] for side in "AB")
+    free = ~rows["ordered"].to_numpy() & (texts["outcome"] != b'"graded"')[codes["outcome"][0]]
+    swap, level = free & (y == 0), np.flatnonzero(free & (y != 0) & (y != 1))
+    a, b = texts["set"][codes["set"][:, level]] + texts["item"][codes["item"][:, level]]
     swap[level] = a > b
-    for one, other in (("A_set", "B_set"), ("A_item", "B_item")):
-        text[one][swap], text[other][swap] = text[other][swap], text[one][swap]
-    codes, values = pd.factorize(np.where(swap, 1 - y, y), use_na_sentinel=False)
-    scores = np.array([_score_text(value) for value in values.tolist()], dtype=object)
-    columns = (column.tolist() for column in (*text.values(), scores[codes]))
-    return list(map(",".join, zip(*columns, strict=True)))
+    sets, items = (np.where(swap, codes[kind][::-1], codes[kind]) for kind in ("set", "item"))
+    score, values = pd.factorize(np.where(swap, 1 - y, y), use_na_sentinel=False)
+    rounded, scores = factorize(np.array([_score_text(x) for x in values.tolist()], object))
+    columns = [
+        (np.array([b"[" + text for text in texts["judge"]], object), codes["judge"][0]),
+        *(
+            (texts[kind], own[side])
+            for side in (0, 1)
+            for kind, own in (("set", sets), ("item", items))
+        ),
+        (texts["outcome"], codes["outcome"][0]),
+        (np.array([text.encode() for text in scores], object), rounded[score]),
+    ]
+    content = coded(*(own for _, own in columns))
+    first = representatives(content, content.max(initial=-1) + 1)
+    parts = (values[own[first]].tolist() for values, own in columns)
+    return content, np.fromiter(map(b",".join, zip(*parts, strict=True)), object, len(first))
 
 
 def _score_text(y: float) -> str:
@@ -140,6 +164,10 @@ def _score_text(y: float) -> str:
     return "null" if y != y else f"{abs(round(y, 12)):.12g}"
 
 
-def _occurrences(*keys: Ints) -> Ints:
-    """How many earlier rows have the same keys."""
-    return np.asarray(pd.Series(keys[0]).groupby(list(keys), sort=False).cumcount(), np.int64)
+def _occurrences(group: Ints, priority: Ints | int = 0) -> Ints:
+    """How many rows of its group come before each, by their `priority` and then their position."""
+    key = coded(group, priority + 0 * group)
+    order = np.sort(key * len(key) + np.arange(len(key))) % max(len(key), 1)
+    sizes, found = np.bincount(group), np.empty(len(key), np.intp)
+    found[order] = np.arange(len(key)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return found

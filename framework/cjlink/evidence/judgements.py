@@ -10,6 +10,7 @@ import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence.account import Account
+from cjlink.evidence.columns import factorize
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.item_tables import listed_items
@@ -131,9 +132,9 @@ def _evidence(
         account.note_encoding(table)
     known = all_items(rows, listed)
     judges = rows["judge"].to_numpy(dtype=object)
-    refuse_twins(rows, judges, dict.fromkeys(judges.tolist()), "judges")
+    refuse_twins(rows, judges, factorize(judges)[1], "judges")
     ids = observation_ids(rows, source_numbers, distinct_files)
-    rows["observation_id"] = pd.Series(ids, dtype=object)
+    rows["observation_id"] = pd.Series(ids, dtype=object, copy=False)
     further = sorted(set(rows.columns) - set(ROW_COLUMNS))
     return Evidence(rows[[*ROW_COLUMNS, *further]], known, account.record())
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from cjlink.errors import InputError, some
+from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.layouts import Roles, is_winner_first
 from cjlink.evidence.spelling import both, other_spelling
 from cjlink.evidence.spreadsheet_words import FLAGS
-from cjlink.evidence.table import Table, Texts, code_key, each, heading_key, number
+from cjlink.evidence.table import Table, code_key, heading_key, number
 from cjlink.model import Floats
 
 Codes = Mapping[str | float, float]

@@ -1,8 +1,9 @@
 """A file or a DataFrame → a `Table`: finds the sheet, the header and the rows under it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, some
+from cjlink.evidence.columns import Texts, same_objects
 from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats import read_content
 from cjlink.evidence.formats.lines import HEADER_WITHIN, SMALLER, Line, Lines, cell_text
@@ -19,9 +21,10 @@ from cjlink.evidence.headers import (
     count_known,
     has_unheaded_row_names,
     header_position,
+    may_hold_headers,
     under_one_header,
 )
-from cjlink.evidence.table import Table, Texts, heading_key, tidy
+from cjlink.evidence.table import Table, heading_key, tidy
 from cjlink.model import limits
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -95,10 +98,12 @@ def _frame_table(frame: pd.DataFrame) -> Table:
             for level in levels
             if level.name is None or level.name not in frame.columns
         ]
-    cells = np.empty((len(frame), len(named)), dtype=object)
+    cells = np.empty((len(frame), len(named)), object, "F")
     for position, (_, column) in enumerate(named):
         cells[:, position] = _column_text(column)
-    filled = (cells != "").any(axis=1)
+    blank = np.arange(len(frame))
+    for texts in cells.T:
+        blank = blank[texts[blank] == ""]
     # pandas gives this name to the blank heading over a CSV's row names.
     header = tuple("" if name == "Unnamed: 0" else _heading(name) for name, _ in named)
     orders = {
@@ -108,12 +113,12 @@ def _frame_table(frame: pd.DataFrame) -> Table:
     }
     rows = np.arange(1, len(frame) + 1)
     table = Table("DataFrame", header, cells, rows, False, levels=orders, frame_index=index)
-    return table.subset(filled)
+    return table.subset(np.bincount(blank, minlength=len(frame)) == 0)
 
 
 def _frame_under_one_header(table: Table, keys: set[str]) -> Table:
     """pandas reads the second header of joined exports as a row."""
-    if not count_known(table.header, keys):
+    if not (count_known(table.header, keys) and may_hold_headers(table.header, table.cells, keys)):
         return table
     lines = list(zip(*table.cells.T.tolist(), strict=True))
     try:
@@ -137,8 +142,13 @@ def _is_square(frame: pd.DataFrame) -> bool:
 
 
 def _column_text(column: pd.Series) -> Texts:
-    texts = [value if type(value) is str else cell_text(value) for value in column.tolist()]
-    return np.where(column.isna(), "", np.array(texts, dtype=object))
+    # Among Python's objects 1, 1.0 and True are equal, and they are not written alike.
+    if column.dtype == object or getattr(column.dtype, "storage", "") == "python":
+        codes, values = same_objects(np.asarray(column, object))
+    else:
+        codes, values = pd.factorize(column, use_na_sentinel=False)  # type: ignore[assignment]
+    texts = [value if type(value) is str else cell_text(value) for value in values.tolist()]
+    return np.where(pd.isna(values), "", np.array(texts, dtype=object))[codes]
 
 
 def _sheet(sheets: dict[str, Lines], keys: set[str]) -> Lines:
@@ -161,11 +171,9 @@ def _file_table(file: str, lines: Lines, keys: set[str], header: bool, named: bo
     """`named` says that the format names its columns, in a line that is no row of the file."""
     first_row, header = int(not named), header or named
     # Blank lines are no rows, nor is the code fence around a table that was pasted from Markdown.
-    rows = [
-        row
-        for row, line in enumerate(lines, first_row)
-        if line and (line[0].strip(_NO_CONTENT) or "".join(line).strip(_NO_CONTENT))
-    ]
+    rows: Sequence[int] = range(first_row, first_row + len(lines))
+    if not (all(lines) and all(x.strip(_NO_CONTENT) for x in set(map(itemgetter(0), lines)))):
+        rows = [row for row, x in zip(rows, lines, strict=True) if "".join(x).strip(_NO_CONTENT)]
     if len(rows) < len(lines):
         lines = [lines[row - first_row] for row in rows]
     headings: Line = ()
@@ -186,12 +194,12 @@ def _file_table(file: str, lines: Lines, keys: set[str], header: bool, named: bo
     return _headed_table(file, headings, _rectangle(lines, rows, len(headings)), rows)
 
 
-def _headed_table(file: str, headings: Line, cells: Texts, rows: list[int]) -> Table:
+def _headed_table(file: str, headings: Line, cells: Texts, rows: Sequence[int]) -> Table:
     used = [at for at, heading in enumerate(headings) if heading.strip() or any(cells[:, at])]
     if len(used) < len(headings):
         headings, cells = tuple(headings[at] for at in used), cells[:, used]
     names = tuple(unescaped(_heading(heading)) for heading in headings)
-    return Table(file, names, cells, np.array(rows, dtype=np.int64))
+    return Table(file, names, cells, np.fromiter(rows, np.int64, len(rows)))
 
 
 def _refuse_totals(headings: Line, lines: Lines, last_row: int) -> None:
@@ -202,7 +210,7 @@ def _refuse_totals(headings: Line, lines: Lines, last_row: int) -> None:
         raise InputError(f"The last row, {label!r}, looks like totals.", mend, row=last_row)
 
 
-def _rectangle(lines: Lines, rows: list[int], width: int) -> Texts:
+def _rectangle(lines: Lines, rows: Sequence[int], width: int) -> Texts:
     if set(map(len, lines)) != {width}:
         for row, line in zip(rows, lines, strict=True):
             if count_filled(line[width:]):

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cjlink.evidence.columns import each, factorize
 from cjlink.evidence.identity import DERIVED, observation_ids
 from cjlink.evidence.sets import Item, as_items, item_frame
 from cjlink.evidence.spelling import plain
+from cjlink.model import Mask
 from cjlink.model.evidence import Evidence
 
 
@@ -44,8 +46,8 @@ def one_way_round(rows: pd.DataFrame) -> pd.DataFrame:
 
 def without_folders(rows: pd.DataFrame) -> pd.DataFrame:
     """A folder that is handed on should not tell where its input files lay."""
-    names = {file: Path(file).name for file in rows["file"].unique()}
-    return rows.assign(file=rows["file"].map(names).astype(object))
+    names = each(lambda file: Path(file).name, rows["file"].to_numpy(object))
+    return rows.assign(file=pd.Series(names, rows.index, object))
 
 
 def loosely_spelt(item: str) -> str:
@@ -55,3 +57,9 @@ def loosely_spelt(item: str) -> str:
 
 def within(rows: pd.DataFrame, set_id: str) -> "pd.Series[bool]":
     return (rows["A_set"] == set_id) & (rows["B_set"] == set_id)
+
+
+def of_kinds(rows: pd.DataFrame, *kinds: str) -> list[Mask]:
+    """For each kind of outcome, the rows that have it."""
+    codes, found = factorize(rows["outcome"])
+    return [codes == (found.index(kind) if kind in found else -1) for kind in kinds]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cjlink.evidence.columns import Texts, factorize, repeated
 from cjlink.evidence.copies import refuse_copied_block
 from cjlink.evidence.counts import matrix_as_counts, row_counts, win_counts
 from cjlink.evidence.further import further_columns
@@ -27,7 +28,7 @@ from cjlink.evidence.outcomes import (
     read_outcomes,
     refuse_codes,
 )
-from cjlink.evidence.table import Table, Texts, factorize
+from cjlink.evidence.table import Table
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.evidence import SWAPPED
 
@@ -61,18 +62,21 @@ def table_rows(
     items, sets = item_ids(table, roles), set_ids(table, roles)
     if by_position(options.columns) and table.from_file:
         _refuse_header_as_row(table, items)
-    apart = (items[:, 0] != items[:, 1]) | (sets[:, 0] != sets[:, 1])
+    apart = items[:, 0] != items[:, 1]
+    apart[~apart] = sets[~apart, 0] != sets[~apart, 1]
     if not apart.all():
         left_out["self_pair"] = int((~apart).sum())
         table, items, sets = table.subset(apart), items[apart], sets[apart]
     given_ids, judges = (_optional_ids(table, roles.get(r)) for r in ("observation_id", "judge"))
-    if not any(given_ids):  # An ID that repeats is refused in its own words.
+    if "observation_id" not in roles or not any(
+        given_ids
+    ):  # An ID that repeats is refused in its own words.
         refuse_copied_block(table, items, sets, judges)
     columns: Columns = {
         "observation_id": given_ids,
         **pair_columns(items, sets),
         "judge": judges,
-        "file": np.full(len(table), table.file, dtype=object),
+        "file": repeated(table.file, len(table)),
         "row": table.rows,
         **further_columns(table, roles, options.keep),
     }
@@ -120,7 +124,9 @@ def _chosen_rows(table: Table, roles: Roles, options: ReadingOptions) -> tuple[T
 
 def text_frame(columns: Columns) -> pd.DataFrame:
     """A frame whose text stays in `object` columns, whichever pandas is installed."""
-    return pd.DataFrame({name: pd.Series(v, dtype=v.dtype) for name, v in columns.items()})
+    return pd.DataFrame(
+        {name: pd.Series(v, dtype=v.dtype) for name, v in columns.items()}, copy=False
+    )
 
 
 def pair_columns(items: Texts, sets: Texts) -> Columns:
@@ -157,12 +163,12 @@ def set_ids(table: Table, roles: Roles) -> Texts:
         )
     if columns and any(map(str.strip, table.cells[:, columns].ravel().tolist())):
         return table.ids(columns)
-    return np.full((len(table), 2), "", dtype=object)
+    return repeated("", 2 * len(table)).reshape(-1, 2)
 
 
 def _optional_ids(table: Table, column: int | None) -> Texts:
     if column is None:
-        return np.full(len(table), "", dtype=object)
+        return repeated("", len(table))
     return table.ids(column, blank=True)
 
 
@@ -220,7 +226,7 @@ def _is_ordered(table: Table, roles: Roles, y: Floats, options: ReadingOptions) 
 
 def _refuse_header_as_row(table: Table, items: Texts) -> None:
     """Numbered columns say that there is no header. Do not count one as a judgement."""
-    codes, _ = factorize(items.ravel().tolist())
+    codes, _ = factorize(items.ravel())
     times = np.bincount(codes)
     if len(table) > 1 and (times[codes[:2]] == 1).all() and np.median(times[2:]) > 1:
         raise table.error(

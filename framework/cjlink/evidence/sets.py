@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError, some
+from cjlink.evidence.columns import Texts, coded, factorize, representatives
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.rows import text_frame
 from cjlink.evidence.spelling import ROUNDED, both, twins, unknown_id, without_zeros
-from cjlink.evidence.table import Texts, each
 from cjlink.model import Ints, limits
 
 Item = tuple[str, str]
@@ -46,7 +45,11 @@ def with_sets(rows: pd.DataFrame, listed: Iterable[Item], where: str, mend: str)
     homes: dict[str, list[str]] = {}
     for set_id, item in listed:
         homes.setdefault(item, []).append(set_id)
-    bad = blank & each(lambda item: len(homes.get(item, ())) != 1, ids, bool)
+    codes, names = factorize(ids)
+    home = np.array(
+        [x[0] if len(x := homes.get(name, ())) == 1 else None for name in names], object
+    )
+    bad = blank & pd.isna(home)[codes]
     if bad.any():
         item = ids[bad][0]
         error = unknown_id(item, homes, where, mend)
@@ -56,8 +59,7 @@ def with_sets(rows: pd.DataFrame, listed: Iterable[Item], where: str, mend: str)
                 "Give each item an ID of its own, or add the columns A_set and B_set.",
             )
         raise error_at(rows, int(bad.any(axis=1).argmax()), error.cause, error.mend)
-    sets = sets.copy()
-    sets[blank] = each(lambda item: homes[item][0], ids[blank])
+    sets = np.where(blank, home[codes], sets)
     return rows.assign(
         A_set=pd.Series(sets[:, 0], dtype=object), B_set=pd.Series(sets[:, 1], dtype=object)
     )
@@ -75,7 +77,7 @@ def refuse_self_pairs(rows: pd.DataFrame) -> None:
 def all_items(rows: pd.DataFrame, listed: list[Item]) -> pd.DataFrame:
     """Every item that is judged or listed. A listed spelling is taken to be meant."""
     ids, sets = sides(rows)
-    judged = _distinct_items(sets.ravel().tolist(), ids.ravel().tolist())
+    judged = dict.fromkeys(_distinct_items(sets, ids)[1])
     items = dict.fromkeys(listed) | judged
     file = rows["file"].iloc[-1] if len(rows) else None
     limits.refuse_past(limits.ITEMS, len(items), "items", SMALLER, file)
@@ -96,11 +98,12 @@ def all_items(rows: pd.DataFrame, listed: list[Item]) -> pd.DataFrame:
     return item_frame(items)
 
 
-def _distinct_items(sets: list[str], ids: list[str]) -> dict[Item, None]:
-    """In order of first appearance."""
-    if not any(sets):  # Far quicker than making a pair for every cell.
-        return {("", item): None for item in dict.fromkeys(ids)}
-    return dict.fromkeys(zip(sets, ids, strict=True))
+def _distinct_items(sets: Texts, ids: Texts) -> tuple[Ints, list[Item]]:
+    """Each cell's position among the distinct items, and those, in order of first appearance."""
+    sets, ids = sets.ravel(), ids.ravel()
+    codes, distinct = pd.factorize(coded(factorize(sets)[0], factorize(ids)[0]))
+    at = representatives(codes, len(distinct))
+    return codes, list(zip(sets[at].tolist(), ids[at].tolist(), strict=True))
 
 
 def _refuse_contradiction(rows: pd.DataFrame, judged: list[Item], listed: list[Item]) -> None:
@@ -169,7 +172,9 @@ def _refuse_misspelt(rows: pd.DataFrame, set_id: str, names: list[str], doubtful
             )
 
 
-def item_positions(rows: pd.DataFrame, side: str, position: dict[Any, int]) -> Ints:
-    """The position of each row's item on side `A` or `B`, and −1 for one that has none."""
-    keys = zip(rows[f"{side}_set"].tolist(), rows[f"{side}_item"].tolist(), strict=True)
-    return np.fromiter(map(position.get, keys, repeat(-1)), np.intp, len(rows))
+def item_ends(rows: pd.DataFrame, items: Iterable[Item]) -> Ints:
+    """2 × rows: the positions of A and B among the items, and −1 for one that is not there."""
+    position = {item: at for at, item in enumerate(items)}
+    ids, sets = sides(rows)
+    codes, named = _distinct_items(sets.T, ids.T)
+    return np.fromiter(map(position.get, named, repeat(-1)), np.intp)[codes].reshape(2, -1)

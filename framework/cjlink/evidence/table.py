@@ -2,24 +2,20 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
-from numpy.typing import NDArray
 
 from cjlink.errors import InputError, nearest, some
+from cjlink.evidence.columns import Texts, each, factorize
 from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED, Nested
 from cjlink.evidence.spelling import both, plain
 from cjlink.evidence.spreadsheet_words import FLAGS, is_spreadsheet_error
 from cjlink.model import Floats, Ints, Mask, limits
-
-Texts = NDArray[np.object_]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 """Spellings of a missing number, outcome or label. An ID is missing only if it is blank."""
@@ -40,18 +36,6 @@ def heading_key(heading: str) -> str:
 def tidy(cell: str) -> str:
     """Without the spaces around it, and with accents composed, as macOS does not store them."""
     return unicodedata.normalize("NFC", cell.strip())
-
-
-def factorize(texts: list[str]) -> tuple[Ints, list[str]]:
-    """The distinct texts in order of first appearance, and the position of each text among them."""
-    position: defaultdict[str, int] = defaultdict(count().__next__)
-    return np.fromiter(map(position.__getitem__, texts), np.int64, len(texts)), list(position)
-
-
-def each(function: Callable[[str], object], cells: Texts, dtype: type = object) -> NDArray[Any]:
-    """Apply a function to every cell, calling it once for each distinct text."""
-    codes, distinct = factorize(cells.ravel().tolist())
-    return np.array([function(text) for text in distinct], dtype=dtype)[codes].reshape(cells.shape)
 
 
 @frozen(eq=False, repr=False)
@@ -107,7 +91,7 @@ class Table:
 
     def holds(self, column: int, values: Sequence[str]) -> Mask:
         """Which rows have one of `values`. Another spelling of one is refused, not passed over."""
-        codes, texts = factorize(self.text(column).tolist())
+        codes, texts = factorize(self.text(column))
         wanted, spellings = set(values), {plain(value): value for value in values}
         for code, text in enumerate(texts):
             if text not in wanted and (twin := spellings.get(plain(text))):
@@ -249,8 +233,8 @@ class Table:
     ) -> tuple[Ints, list[str]]:
         """Each cell's position among the distinct cells, and those. All must be usable text."""
         cells = self.cells[:, columns]
-        codes, distinct = factorize(cells.ravel().tolist())
-        codes, joined = codes.reshape(cells.shape), "".join(distinct)
+        codes, distinct = factorize(cells)
+        joined = "".join(distinct)
         if (
             "#" in joined
             or "\\ud" in joined

@@ -2,15 +2,15 @@
 
 from cjlink.errors import InputError
 
-FILE_BYTES = 200 * 2**20
-UNPACKED_BYTES = 300 * 2**20
+FILE_BYTES = 400 * 2**20
+UNPACKED_BYTES = 600 * 2**20
 """Of a workbook or a Parquet file."""
-ROWS = 1_000_000
+ROWS = 5_000_000
 JUDGEMENTS = 10 * ROWS
 """Counts may add up to this many."""
-CELLS = 13_000_000
-"""In one table: as text, they take about 1 GB."""
-ITEMS = 100_000
+CELLS = 35_000_000
+"""In one table."""
+ITEMS = 500_000
 ITEMS_IN_ONE_FIT = 12_000
 """A dense covariance of this many items takes 1.2 GB."""
 DRAW_CELLS = 250_000_000

@@ -5,8 +5,14 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import (
+    BrokenExecutor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    as_completed,
+)
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from multiprocessing import get_context, parent_process
@@ -16,6 +22,7 @@ from threadpoolctl import ThreadpoolController
 
 from cjlink.errors import CheckError
 
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -106,6 +113,15 @@ class Workers:
             results[position] = result
             self.progress(what, len(results), len(tasks))
         return [results[position] for position in range(len(tasks))]
+
+    def threaded(
+        self, function: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> list[_Result]:
+        """`function` of each item, in order, on `jobs` threads. It suits work on long arrays."""
+        if self.jobs == 1:
+            return list(map(function, items))
+        with ThreadPoolExecutor(self.jobs) as threads:
+            return list(threads.map(function, items))
 
     def _finishing(
         self, function: Callable[..., _Result], tasks: Sequence[tuple[Any, ...]]

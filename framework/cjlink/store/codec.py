@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cjlink.evidence.columns import factorize
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_further
 from cjlink.kernel.formats import Upgrades, upgraded
@@ -20,6 +21,7 @@ from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
 from cjlink.store.plain import json_scalar
 
 _T = TypeVar("_T")
+_CODED_FROM = 1000  # Rows. A longer column of text that repeats is stored as its distinct values.
 
 
 _RECORDS: dict[type, tuple[dict[str, str], Upgrades]] = {}
@@ -54,11 +56,23 @@ def _column(values: Any) -> dict[str, Any]:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return {"values": values.to_numpy()}
     kept = values.dtype.name if values.dtype.name in ("boolean", "Int64", "Float64") else "object"
-    return {"dtype": kept, "values": values.to_numpy(object, na_value=None).tolist()}
+    cells = values.to_numpy(object, na_value=None)
+    if len(cells) >= _CODED_FROM and type(cells[0]) is str:
+        codes, distinct = factorize(cells)
+        if 2 * len(distinct) < len(cells) and {*map(type, distinct)} <= {str, type(None)}:
+            return {
+                "dtype": kept,
+                "values": distinct,
+                "codes": codes.astype(np.min_scalar_type(len(distinct))),
+            }
+    return {"dtype": kept, "values": cells.tolist()}
 
 
 def _series(column: dict[str, Any]) -> "pd.Series[Any]":
-    return pd.Series(column["values"], dtype=column.get("dtype"))
+    values = pd.Series(column["values"], dtype=column.get("dtype"))
+    return (
+        pd.Series(values.to_numpy()[column["codes"]], dtype=object) if "codes" in column else values
+    )
 
 
 def _from_frame(frame: pd.DataFrame) -> dict[str, Any]:
@@ -69,7 +83,7 @@ def _from_frame(frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def _to_frame(stored: dict[str, Any], _: object) -> pd.DataFrame:
-    frame = pd.DataFrame({name: _series(column) for name, column in stored["columns"]})
+    frame = pd.DataFrame({name: _series(column) for name, column in stored["columns"]}, copy=False)
     if "index" in stored:
         frame.index = pd.Index(_series(stored["index"][1]), name=stored["index"][0])
     return frame

@@ -1,6 +1,7 @@
 """E3-EP from version 2: the joint scale on the hub's and the spoke's rows."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from cjlink.model import (
     ScaleConstants,
     ScaleProblem,
     Summary,
-    limits,
 )
 from cjlink_plugins.descriptions import CSEKE_HESKES, MINKA, joint_text
 from cjlink_plugins.estimators.joint_offset_ep import (
@@ -27,8 +27,8 @@ from cjlink_plugins.estimators.joint_offset_ep import (
     not_gaussian,
 )
 from cjlink_plugins.numerics.dense import contrast_variance
-from cjlink_plugins.numerics.gaussian import gaussian_estimate
 from cjlink_plugins.scale.joint_scale_ep import ScaleEpSettings, fitted_mixture
+from cjlink_plugins.scale.mixture import Mixture
 
 
 @frozen
@@ -41,9 +41,7 @@ class LinkScaleSettings(LinkEpSettings):
         How the joint scale is fitted. Its self-check takes the limits named for the offset.
     """
 
-    joint: ScaleEpSettings = field(
-        factory=lambda: ScaleEpSettings(dense_up_to=limits.ITEMS_IN_ONE_FIT)
-    )
+    joint: ScaleEpSettings = field(factory=ScaleEpSettings)
 
 
 class JointOffsetScale(JointOffsetEp):
@@ -86,9 +84,18 @@ class JointOffsetScale(JointOffsetEp):
         found = ScaleConstants(**stored)
         one_set = (pairs.a < state["n_hub"]) == (pairs.b < state["n_hub"])
         lead = state["mean"][pairs.a] - state["mean"][pairs.b]
-        variance = contrast_variance(state["covariance"], pairs.a, pairs.b)
+        variance = _pair_variance(state, pairs)
         a_wins, b_wins = found.new_chances(lead, variance, one_set, pairs.ordered)
         return a_wins / (a_wins + b_wins)
+
+    def contrast_covariance(self, state: Arrays, pairs: Pairs) -> Floats:
+        if "covariance" in state:
+            return super().contrast_covariance(state, pairs)
+        own, moves = state["own_variance"], state["loading"][pairs.a] - state["loading"][pairs.b]
+        covariance = np.outer(moves, moves)
+        for (one, sign), (other, way) in product([(pairs.a, 1), (pairs.b, -1)], repeat=2):
+            covariance += np.equal.outer(one, other) * (sign * way * own[other])
+        return covariance
 
 
 def _joint_estimate(
@@ -111,14 +118,45 @@ def _joint_estimate(
     if found["doubtful"].any():
         raise not_gaussian(diagnostics)
     in_hub = judged.set_of == 0
-    estimate = gaussian_estimate(problem, *belief.item_moments(in_hub / in_hub.sum()), diagnostics)
-    offset, state = estimate.offset, dict(estimate.state)
-    if judged.crosses:  # Ties may be all that does, and `problem.cross` has none of those.
-        spoke = slice(problem.n_hub, None)
-        offset = Summary.normal(
-            state["mean"][spoke].mean(), np.sqrt(state["covariance"][spoke, spoke].mean())
+    if found["diagnostics"]["engine"] == "dense":
+        mean, covariance = belief.item_moments(in_hub / in_hub.sum())
+        state = {"mean": mean, "covariance": covariance}
+        variance, of_offset = (
+            covariance.diagonal(),
+            covariance[problem.n_hub :, problem.n_hub :].mean(),
         )
+    else:
+        state, of_offset = _along_the_offset(belief)
+        variance = state["own_variance"] + state["loading"] ** 2
+    offset = Summary.normal(problem.offset_prior.mean, problem.offset_prior.sd)
+    # Ties may be all that crosses, and `problem.cross` has none of those.
+    if judged.crosses or problem.informative:
+        offset = Summary.normal(state["mean"][~in_hub].mean(), np.sqrt(of_offset))
+    items = Summary.normal(state["mean"], np.sqrt(variance.clip(0)))
     state |= {
         name: np.asarray(x) for name, x in (asdict(constants) | {"n_hub": problem.n_hub}).items()
     }
-    return evolve(estimate, offset=offset, state=state, constants=constants)
+    return Estimate(
+        offset=offset, items=items, state=state, diagnostics=diagnostics, constants=constants
+    )
+
+
+def _along_the_offset(belief: Mixture) -> tuple[dict[str, Floats], float]:
+    """A large fit keeps how each item moves with the offset, and takes the rest as its own."""
+    layout = belief.layout
+    hub, spoke = layout.set_means.toarray()
+    items, offset = belief.rows(layout.items, hub), belief.sums((spoke - hub)[None], np.eye(1))
+    (with_offset,), (sd,) = offset.with_unknowns, offset.estimate.sd
+    loading = (layout.item_matrix @ with_offset - hub @ with_offset) / sd
+    own = (items.sd**2 - loading**2).clip(0)
+    return {"mean": items.mean, "loading": loading, "own_variance": own}, float(sd**2)
+
+
+def _pair_variance(state: Arrays, pairs: Pairs) -> Floats:
+    if "covariance" in state:
+        return contrast_variance(state["covariance"], pairs.a, pairs.b)
+    own, loading = state["own_variance"], state["loading"]
+    return np.asarray(
+        (own[pairs.a] + own[pairs.b]) * (pairs.a != pairs.b)
+        + (loading[pairs.a] - loading[pairs.b]) ** 2
+    )

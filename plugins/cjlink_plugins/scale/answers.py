@@ -24,7 +24,7 @@ from cjlink_plugins.scale.layout import Layout, adjustment
 from cjlink_plugins.scale.outcomes import Outcomes
 from cjlink_plugins.scale.uses import LEVEL, NEST, SHARED_SIDE_BIAS, SIDE_BIAS, TASTE
 
-_TYPICAL_ITEMS = 16
+_TYPICAL_ITEMS = 8
 
 
 class Sums(NamedTuple):

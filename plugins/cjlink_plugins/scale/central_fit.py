@@ -36,6 +36,7 @@ _CHEAP = 2e7  # With no more operations, a factorisation costs about as much as 
 _SAMPLED_ROWS, _MOST_SAMPLES = 400_000, 256
 _FROZEN_REACH, _SHORTEST_REACH = 1.0, 0.01
 _ROUGH = 5  # In tolerances: a refit that is no further off than this will serve.
+_ROUGH_ROUND = 1.0
 _PROGRESS_STEPS = 10
 
 
@@ -49,6 +50,9 @@ class CentralSettings(LapseSettings):
     guard : Guard
     dense_up_to : int
         The most unknowns that are factorised together. Past this, the large engine takes over.
+    large_tolerance : float
+    large_guard : Guard
+        Those of the large engine, whose samples are noisier than a finer tolerance would be.
     sweep_samples : int
         The fewest samples that the large engine takes in a round.
     max_tastes_integrated : int
@@ -61,6 +65,8 @@ class CentralSettings(LapseSettings):
     max_rounds: int = field(default=50, validator=ge(1))
     guard: Guard = field(factory=Guard)
     dense_up_to: int = field(default=3000, validator=[ge(0), le(limits.ITEMS_IN_ONE_FIT)])
+    large_tolerance: float = field(default=0.25, validator=gt(0))
+    large_guard: Guard = field(factory=lambda: Guard(finest=0.1))
     sweep_samples: int = field(default=16, validator=[ge(4), le(1000)])
     max_tastes_integrated: int = field(default=400, validator=[ge(0), le(5000)])
 
@@ -87,12 +93,14 @@ class Model:
             side=side,
             known_side=problem.stated.side_bias * rows.ordered * outcomes.sign,
             design_sharpness=np.ones(len(rows)),
+            workers=problem.workers,
         )
         # The mixture adds the sharpnesses to the core.
         local = int(np.count_nonzero(self.layout.block_of >= 0))
         core = self.layout.size - local + self.factors.has_sharpness * problem.n_judges
         self.is_dense = core * max(core, local / 2) <= settings.dense_up_to**2
         self._by_blocks = self.layout.size > _SMALL and 4 * local > core
+        self.guard = settings.guard if self.is_dense else settings.large_guard
         whole = core if self._by_blocks else self.layout.size
         self.is_cheap = self.is_dense and whole * (whole**2 + 40 * local) <= _CHEAP
 
@@ -106,7 +114,7 @@ class Model:
         if not self.is_dense:
             # In a smaller design, the noise of few samples would not average out.
             samples = max(samples, min(_SAMPLED_ROWS // len(design.count), _MOST_SAMPLES))
-            return PerturbationEngine(design, samples, self.problem.seed)
+            return PerturbationEngine(design, samples, self.problem.seed, self.problem.workers)
         if not self._by_blocks:
             return CholeskyEngine(design)
         added = np.full(design.size - self.layout.size, -1)
@@ -141,9 +149,9 @@ class CentralFit:
                 if design is centre.design
                 else model.engine(design, settings.sweep_samples)
             )
-            return ep.Propagation(design, settings, engine, settings.guard)
+            return ep.Propagation(design, settings, engine, model.guard)
         held = FrozenVariances(design, self.engine, centre.sites, centre.solution)
-        return ep.Propagation(design, settings, held, settings.guard, reach)
+        return ep.Propagation(design, settings, held, model.guard, reach)
 
     def refit(
         self, model: Model, epsilon: float, start: ep.Sites, design: ep.Design | None = None
@@ -169,7 +177,8 @@ def central_fit(model: Model) -> CentralFit:
     sites: ep.Sites | None = None
     anderson: Anderson | None = None
     reach, moved_before = np.full(len(learn), _FROZEN_REACH), np.zeros(len(learn))
-    tell = _progress(problem, settings.tolerance)
+    tolerance = settings.tolerance if model.is_dense else settings.large_tolerance
+    tell = _progress(problem, tolerance)
 
     for rounds in range(1, settings.max_rounds + 1):
         if sites:
@@ -184,7 +193,7 @@ def central_fit(model: Model) -> CentralFit:
             log_sd = np.where(learn, start.log_sd, np.log(taste.root_mean_square))
             gaps.append(np.abs(log_sd - start.log_sd).max())
             start = start._replace(log_sd=log_sd)
-        mismatch = max([match_moments(posterior, learn, settings.guard)[1], *gaps])
+        mismatch = max([match_moments(posterior, learn, model.guard)[1], *gaps])
         fit = CentralFit(
             posterior=posterior,
             factors=factors,
@@ -193,13 +202,15 @@ def central_fit(model: Model) -> CentralFit:
             taste=taste,
             rho=rho if weighed else math.nan,
             rounds=rounds,
-            settled=bool(mismatch < settings.tolerance and not rho_is_due),
+            settled=bool(mismatch < tolerance and not rho_is_due),
         )
         tell(mismatch)
         if fit.settled or rounds == settings.max_rounds:
             break
         # Sweeping far below what the next round's variances will change would be wasted.
-        enough = max(_GAIN_A_ROUND * min(mismatch, 5), settings.tolerance / 4)
+        enough = max(_GAIN_A_ROUND * min(mismatch, 5), tolerance / 4)
+        if not model.is_dense:
+            enough = _ROUGH_ROUND if rounds == 1 else tolerance / 4
         swept = fit.nearby(model, reach=reach).fit(factors, start, enough, learn, insist=False)
         sites, anderson = (
             swept.sites,
@@ -211,11 +222,12 @@ def central_fit(model: Model) -> CentralFit:
             moved * moved_before < 0, np.abs(moved) / 2, np.minimum(1.5 * reach, _FROZEN_REACH)
         )
         reach, moved_before = np.maximum(reach, _SHORTEST_REACH), moved
-        if rounds > 1:  # The first round starts too far off to tell of the rest.
+        if rounds > 1 and model.is_dense:  # The first round starts too far off to tell of the rest.
             sites = sites.unpack(anderson.step(*map(np.concatenate, (posterior.sites, sites))))
         # Once only: each lighter weight would blur the fit, which would expect more disagreement.
-        if rho_is_due and (mismatch < 1 or model.is_cheap):
+        if rho_is_due and (mismatch < 1 or model.is_cheap or not model.is_dense):
             rho, rho_is_due, anderson = _rho(repeats, swept, factors), False, None
+        del design, engine, posterior, fit, swept  # Before the next round takes as much again.
     tell(0)
     return fit
 

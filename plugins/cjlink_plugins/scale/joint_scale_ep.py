@@ -28,8 +28,12 @@ class ScaleEpSettings(CentralSettings):
     ----------
     final_samples : int
         How many samples the large engine takes for the SDs that are reported.
-    max_sets_checked : int
-        The self-check takes this many sets, from the thinnest up.
+    plug_in_below : float
+        The large engine holds ε and the items' SDs at their estimates, if doubt about them would
+        add less than this share to a typical variance.
+    max_sets_checked, thin_below : int
+        The self-check takes this many sets, from the thinnest up. With the large engine it stops,
+        after the first two, at those with so many wins and so many losses against other sets.
     max_shift, max_sd_ratio : float
         How far the self-check may move a set's mean, in SDs, and by what factor change its SD.
     tail_from : float
@@ -38,7 +42,9 @@ class ScaleEpSettings(CentralSettings):
 
     side_tolerance: float = field(default=0.02, validator=gt(0))
     final_samples: int = field(default=64, validator=[ge(4), le(1000)])
+    plug_in_below: float = field(default=0.03, validator=ge(0))
     max_sets_checked: int = field(default=64, validator=ge(0))
+    thin_below: int = field(default=20, validator=ge(0))
     max_shift: float = field(default=0.25, validator=gt(0))
     max_sd_ratio: float = field(default=1.1, validator=gt(1))
     tail_from: float = field(default=3.0, validator=gt(0))
@@ -78,7 +84,7 @@ def fitted_mixture(
     if not fit.settled:
         message = "Expectation propagation did not settle within max_rounds."
         raise FitFailure("ep_not_converged", message)
-    state, sds, epsilon, epsilon_sd = mixed(model, fit)
+    state, sds, epsilon, epsilon_sd = mixed(model, fit, settings.plug_in_below)
     shift, ratio = _self_check(model, fit.posterior, settings)
     doubtful = (np.abs(shift) > settings.max_shift) | (
         np.abs(np.log(ratio)) > np.log(settings.max_sd_ratio)
@@ -89,6 +95,9 @@ def fitted_mixture(
         "unknowns": model.layout.size,
         "rounds": fit.rounds,
         "taste_sd_integrated": fit.taste is not None,
+        "unit_integrated": bool(
+            state["loadings"].shape[0] > (len(fit.taste.loadings) if fit.taste else 0)
+        ),
         "self_check": {"shift": shift, "sd_ratio": ratio},
     }
     learnt, rho = fit.factors.unpack(state["constants"]), fit.rho
@@ -127,7 +136,9 @@ def _self_check(model: Model, fit: ep.Posterior, settings: ScaleEpSettings) -> F
     thinness = np.minimum(*(sum_by(end, count, n_sets) for end in ends))
     prior = NormalPrior(0, min(float(np.sqrt(2) * np.exp(fit.sites.log_sd[level.group])), 1e3))
     prior = model.problem.stated.offset or prior
-    for place in np.argsort(thinness[level.keys], kind="stable")[: settings.max_sets_checked]:
+    thin = max(np.count_nonzero(thinness < settings.thin_below), 2)
+    most = min(n_sets if model.is_dense else thin, settings.max_sets_checked)
+    for place in np.argsort(thinness[level.keys], kind="stable")[:most]:
         at = level.keys[place]
         met = sum_by(ends.sum(axis=0), weight * (ends == at).any(axis=0), 2 * n_sets)[at:][:n_sets]
         contrast = (np.eye(1, n_sets, at)[0] - met / met.sum()) @ layout.set_means

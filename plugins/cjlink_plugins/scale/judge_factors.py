@@ -69,9 +69,13 @@ class JudgeFactors(NamedTuple):
         amounts = np.linalg.solve(means @ moves.T - [[1, 0], [0, 0]], -means @ (self.log + alone))
 
         explained = (1 - prior / precision) * (1 - 1 / judges)
-        by_sd, on_sd = log_sd_terms(prior * (self.log - self.log.mean()) ** 2, explained)
+        # From where the logs are going, since those that lag behind their SD would set it swinging.
+        step = alone + amounts @ moves
+        by_sd, on_sd = log_sd_terms(
+            prior * (self.log + step - np.mean(self.log + step)) ** 2, explained
+        )
         return [
             Newton.under(sd_prior, self.log_sd, by_sd.sum(keepdims=True), on_sd.sum(keepdims=True)),
-            Newton(alone + amounts @ moves, information),
+            Newton(step, information),
             Newton(-np.log(variance * precision), self.scales(shares).log_variance),
         ]

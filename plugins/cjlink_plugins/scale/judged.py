@@ -5,13 +5,12 @@ when the design was made. So the design stays still while a sharpness moves. Eac
 Normal, and each tilt is averaged over two nodes of it, which carries its uncertainty into the fit.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from attrs import evolve, frozen
 
-from cjlink.model import BetaPrior, Floats, Ints, ScalePriors
+from cjlink.model import BetaPrior, Floats, Ints, ScalePriors, Workers
 from cjlink.model.arrays import sum_by
 from cjlink.model.logistic import logistic
 from cjlink_plugins.numerics import ep
@@ -22,6 +21,7 @@ from cjlink_plugins.scale.outcomes import Outcomes
 
 _LONGEST_STEP = 0.5
 _A_ROW = 0.1  # About the information that a row gives on the log of a factor.
+_THREADED_FROM = 20_000  # Rows.
 _ALL = slice(None)
 
 
@@ -57,6 +57,7 @@ class Judged:
         What a stated side bias adds to those.
     design_sharpness : ndarray of shape (rows,)
         s̄.
+    workers : Workers
     """
 
     outcomes: Outcomes
@@ -69,6 +70,7 @@ class Judged:
     side: ep.SparseRows
     known_side: Floats
     design_sharpness: Floats
+    workers: Workers
 
     def unpack(self, constants: Floats) -> Constants:
         sizes, at, parts = [1, self.outcomes.n_gaps], 0, []
@@ -113,7 +115,9 @@ class Judged:
     def match(self, design: ep.Design, cavity: Cavity, constants: Floats, x: Floats) -> Matched:
         now, count, priors = self.unpack(constants), design.count, self.priors
         sharpnesses, tilts = zip(*self._tilts(_ALL, cavity, constants, x), strict=True)
-        tilted = Tilted(*np.mean(tilts, axis=0))
+        tilted = Tilted(
+            *((one + other) / 2 for one, other in zip(tilts[0], tilts[-1], strict=True))
+        )
         narrowing, between = 1 - tilted.variance, (tilts[0].mean - tilted.mean) ** 2
         tilted = tilted._replace(variance=tilted.variance + between)
         steps = [self._epsilon_step(self.epsilon(constants), tilted.epsilon_slope, count)]
@@ -161,7 +165,7 @@ class Judged:
         return sharpness * (d - side / self.design_sharpness[rows]) + side
 
     def _side(self, x: Floats) -> Floats:
-        return self.side.times(x) + self.known_side
+        return self.side.times(x) + self.known_side if len(self.side.values) else self.known_side
 
     def _by_row(self, log_factors: Floats) -> Floats:
         return np.exp(log_factors)[self.judge] if len(log_factors) else np.ones(len(self.judge))
@@ -175,7 +179,7 @@ class Judged:
 
     def _tilts(
         self, rows: Ints | slice, cavity: Cavity, constants: Floats, x: Floats
-    ) -> Iterator[tuple[Floats, Tilted]]:
+    ) -> list[tuple[Floats, Tilted]]:
         now, grade, outcomes = self.unpack(constants), self.outcomes.grade[rows], self.outcomes
         share, epsilon = outcomes.lapse_shares[grade], self.epsilon(constants)
         low, width = np.zeros(()), None
@@ -183,10 +187,16 @@ class Judged:
             bounds, caution = outcomes.bounds(np.exp(now.log_gaps)), self.caution(constants)[rows]
             low, width = caution * bounds[0][grade], caution * bounds[1][grade]
         sd = np.exp(now.sharpness.log_variance / 2)
-        for way in (-1, 1)[: 1 + self.has_sharpness]:
-            s = self._by_row(now.sharpness.log + way * sd)[rows]
-            mean = self.eta(rows, cavity.mean, s, x) - low
-            yield s, tilt(mean, s * cavity.sd, epsilon, cavity.power, share, width, coarse=True)
+        side, judge = self._side(x)[rows], self.judge[rows]
+        quality, side = cavity.mean - side / self.design_sharpness[rows], side - low
+
+        def at_node(way: int) -> tuple[Floats, Tilted]:
+            s = np.exp(now.sharpness.log + way * sd)[judge] if len(sd) else np.ones(len(judge))
+            mean = s * quality + side
+            return s, tilt(mean, s * cavity.sd, epsilon, cavity.power, share, width, coarse=True)
+
+        workers = self.workers if len(judge) >= _THREADED_FROM else Workers()
+        return workers.threaded(at_node, (-1, 1)[: 1 + self.has_sharpness])
 
     def _epsilon_step(self, epsilon: float, slopes: Floats, count: Floats) -> Newton:
         if not isinstance(prior := self.lapse, BetaPrior):

@@ -18,12 +18,19 @@ from cjlink_plugins.scale.uses import (
     trait_uses,
 )
 
+_MANY = 100_000
 _HELD = 1e-3  # The SD of a prior that all but fixes a value,
 _FLAT = 1e3  # and of one that says nothing.
 
 
 def adjustment(at: int) -> str:
     return f"adjustment {at}"
+
+
+def _distinct(keys: Ints) -> Ints:
+    """Several times as fast as `np.unique`, which hashes."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=keys[:1] - 1) > 0]
 
 
 class Term(NamedTuple):
@@ -85,7 +92,9 @@ class Layout:
         # The sampler does best with the terms that may nearly vanish at the end.
         for use in (*self._traits, *side, *quality):
             of_judges += [len(self.groups)] * use.of_judges
-            self._add(use.name, np.unique([keys[use.active] for keys in use.keys]), use.prior)
+            self._add(
+                use.name, _distinct(np.ravel([keys[use.active] for keys in use.keys])), use.prior
+            )
         self.of_judges = np.isin(np.arange(len(self.groups)), of_judges)
         self.block_of = self._blocks([use for use in (*side, *quality) if use.stride])
         self.cluster_names = [use.name for use in quality if use.name != TASTE and use.stride]
@@ -194,7 +203,11 @@ class Layout:
         variances = np.zeros(len(self.groups)) if log_sd is None else np.exp(2 * log_sd)
         quality, new_quality = self._rows(self._quality_uses(pairs), variances, len(pairs))
         side, new_side = self._rows(self._side_uses(pairs), variances, len(pairs))
-        return Entries(theta.plus(quality), side, new_quality, new_side)
+        columns, values = theta.plus(quality)
+        narrow: Ints = columns.astype(
+            np.int32 if len(pairs) > _MANY else np.intp
+        )  # To save memory.
+        return Entries(ep.SparseRows(narrow, values), side, new_quality, new_side)
 
     def _rows(self, uses: list[Use], variances: Floats, n: int) -> tuple[ep.SparseRows, Floats]:
         columns, values, new = [], [], np.zeros(n)
@@ -202,7 +215,8 @@ class Layout:
             term = self.terms[use.name]
             factors = np.broadcast_to(use.values, (len(use.keys), n))
             for keys, factor, sign in zip(use.keys, factors, (1.0, -1.0), strict=False):
-                at = np.minimum(np.searchsorted(term.keys, keys), len(term.keys) - 1)
+                at = np.zeros(n, np.intp)
+                at[use.active] = np.searchsorted(term.keys[:-1], keys[use.active])
                 known = term.keys[at] == keys
                 columns.append(term.span.start + at)
                 values.append(sign * factor * (use.active & known))

@@ -18,6 +18,7 @@ from cjlink_plugins.scale.central_fit import CentralFit, Model
 from cjlink_plugins.scale.uses import TASTE
 
 _HELD = 1e6  # The precision that holds the mean log sharpness at zero.
+_ALONG_THE_RIDGE = 4  # ε and the items' SDs trade off, which multiplies the variance of each.
 _MOST_SOLVED, _ITEMS_AT_ONCE = 64, 1024
 _MOST_ITEMS_DRAWN, _DRAWS = 300, 4000
 
@@ -41,12 +42,16 @@ class _Node:
         self.log_factor = float(np.log(variance) / 2)
 
 
-def mixed(model: Model, fit: CentralFit) -> Mixed:
+def mixed(model: Model, fit: CentralFit, plug_in_below: float) -> Mixed:
     """Refit near the central fit, and gather how the means move."""
     centre, settings = fit.posterior, model.settings
-    first, epsilon, epsilon_sd = _Node(model, fit, centre), centre.epsilon, np.nan
-    mean, loadings, stretch = centre.mean, first.loading[None], 1.0
-    if isinstance(prior := fit.factors.lapse, BetaPrior):
+    prior, epsilon, epsilon_sd = fit.factors.lapse, centre.epsilon, np.nan
+    mean, loadings, stretch = centre.mean, np.zeros((0, len(centre.mean))), 1.0
+    first = None
+    if model.is_dense or _share_of_unit(model, centre) >= plug_in_below:
+        first = _Node(model, fit, centre)
+        loadings = first.loading[None]
+    if first and isinstance(prior, BetaPrior):
 
         def fit_at(epsilon: float, others: list[_Node]) -> _Node:
             start = start_between([other.posterior for other in others], epsilon)[1]
@@ -76,6 +81,23 @@ def mixed(model: Model, fit: CentralFit) -> Mixed:
     sites = centre.sites._replace(precision=centre.sites.precision / stretch**2, log_sd=log_sd)
     state = {"mean": mean, "loadings": loadings, "count": centre.design.count}
     return Mixed(state | sites._asdict(), sds, epsilon, epsilon_sd)
+
+
+def _share_of_unit(model: Model, centre: ep.Posterior) -> float:
+    """Roughly, the most that doubt about the unit could add to an item's or a set's variance."""
+    design, layout, set_of = centre.design, model.layout, model.problem.set_of
+    own = centre.log_sd_derivatives[1] - design.log_sd_prior_precision
+    doubt = _ALONG_THE_RIDGE / max(own[design.pooled].sum(), 1e-9)
+    a, b, weight = model.rows.a, model.rows.b, design.count * centre.sites.precision.clip(0)
+    theta, sets = (
+        rows @ centre.mean - layout.centre @ centre.mean
+        for rows in (layout.item_matrix, layout.set_means)
+    )
+    across = weight * (set_of[a] != set_of[b])
+    # What the rows say of each, with all else known, is more than its precision.
+    of_items = np.bincount(np.r_[a, b], np.tile(weight, 2), len(theta))
+    of_sets = np.bincount(set_of[np.r_[a, b]], np.tile(across, 2), len(sets))
+    return float(doubt * max(np.mean(theta**2 * of_items), np.mean(sets**2 * of_sets)))
 
 
 def _on_item_sds(model: Model, fit: CentralFit, centre: ep.Posterior) -> tuple[float, Floats]:

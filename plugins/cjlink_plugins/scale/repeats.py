@@ -57,7 +57,7 @@ class Repeats:
                 alike += weight * (total**2 - squares)
         expected = (self._sizes - 1 - alike / self._sizes).sum()
         found = np.clip(1 - self._observed / max(expected, 1e-12), 0, 1)
-        scores = len(np.unique([rows.a, rows.b])) - 1
+        scores = np.count_nonzero(np.bincount(np.r_[rows.a, rows.b])) - 1
         free = np.count_nonzero(self._sizes > 1) * max(1 - scores / len(self._sizes), 0)
         return float((free * found + self.unanimous) / (free + 1))
 

@@ -1,6 +1,7 @@
 """Lines of text cells, which every format is read into, and the limits on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -17,6 +18,7 @@ HEADER_WITHIN = 30
 """How many lines may stand above the header."""
 LINES = limits.ROWS + limits.ROWS // 10
 """Blank lines too: a spreadsheet may save all 1,048,576 of its rows."""
+_LINES_AT_ONCE, _MOST_SHARED = 128, 1_000_000
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that was saved without its value."""
 SMALLER = "Keep only the rows and columns that this analysis needs."
@@ -38,18 +40,24 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def within_limits(source: Iterable[Iterable[str]], lines: Lines) -> Lines:
-    """Fill `lines` from `source`, stopping as soon as a limit is passed."""
-    width, most = 0, LINES
-    # The garbage collector would keep visiting lists.
-    for count, line in enumerate(map(tuple, source), 1):
-        lines.append(line)
-        if len(line) > width:
-            width = len(line)
-            limits.refuse_past(COLUMNS, width, "columns", SMALLER)
-            most = min(LINES, limits.CELLS // width)
-        if count > most:
-            if count > LINES:
-                raise InputError(f"The rows run past the limit of {limits.ROWS:,}.", SMALLER)
+def within_limits(source: Iterable[Sequence[str]], lines: Lines) -> Lines:
+    """Fill `lines` from `source`, stopping soon after a limit is passed.
+
+    Equal cells become one object, which saves most of the memory and speeds all later work.
+    """
+    width, known, source = 1, dict[str, str](), iter(source)
+    while True:
+        start = len(lines)
+        lines.extend(islice(source, _LINES_AT_ONCE))  # type: ignore[arg-type]
+        if not (new := lines[start:]):
+            return lines
+        # Tuples, since the garbage collector would keep visiting lists.
+        lines[start:] = map(tuple, map(map, repeat(known.setdefault), new, new))
+        width = max(width, *map(len, new))
+        limits.refuse_past(COLUMNS, width, "columns", SMALLER)
+        if len(lines) > LINES:
+            raise InputError(f"The rows run past the limit of {limits.ROWS:,}.", SMALLER)
+        if len(lines) * width > limits.CELLS:
             raise InputError(f"The cells run past the limit of {limits.CELLS:,}.", SMALLER)
-    return lines
+        if len(known) > _MOST_SHARED:
+            known.clear()

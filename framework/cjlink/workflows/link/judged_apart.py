@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
-from cjlink.evidence.sets import as_items, item_frame, item_positions
+from cjlink.evidence.sets import as_items, item_ends, item_frame
 from cjlink.kernel.contract import Contract
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import components
@@ -28,8 +28,7 @@ def without_classes_apart(given: LinkInput, contract: Contract) -> LinkInput:
     if not (terms.safeguards and terms.safeguards.split_judged_apart):
         return given
     keys, set_of = as_items(evidence.items), evidence.items["set_id"].to_numpy(object)
-    position = {key: at for at, key in enumerate(keys)}
-    ends = np.array([item_positions(evidence.rows, side, position) for side in "AB"])
+    ends = item_ends(evidence.rows, keys)
     # A row that some fit leaves out cannot hold a class to the rest.
     kept = ["win", "soft", *["tie"] * (terms.evidence.ties == "half")]
     a, b = ends[:, evidence.rows["outcome"].isin(kept).to_numpy()]

@@ -8,7 +8,7 @@ import pandas as pd
 from cjlink.errors import InputError
 from cjlink.evidence import Source, read_pairs
 from cjlink.evidence.reader import file_of
-from cjlink.evidence.sets import item_positions
+from cjlink.evidence.sets import item_ends
 from cjlink.model import Mask, Pairs
 from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.workflows.link.judged_apart import APART
@@ -53,9 +53,9 @@ def _with_chances(table: pd.DataFrame, link: Link, pairs: Pairs) -> pd.DataFrame
 
 def pairs_in(link: Link, rows: pd.DataFrame) -> tuple[Mask, Pairs]:
     """Which rows have both items in this link, and those rows as positions in it."""
-    position = {key: i for i, key in enumerate(link.item_keys)}
-    position |= {(name.removesuffix(APART), item): i for (name, item), i in position.items()}
-    a, b = (item_positions(rows, side, position) for side in "AB")
+    keys = list(link.item_keys)
+    ends = item_ends(rows, [*keys, *((name.removesuffix(APART), item) for name, item in keys)])
+    a, b = np.where(ends < 0, -1, ends % len(keys))
     inside = (a >= 0) & (b >= 0)
     ordered = rows["ordered"].to_numpy(float) if "ordered" in rows else np.ones(len(rows))
     return inside, Pairs(a[inside], b[inside], ordered[inside])

@@ -8,13 +8,13 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import PluginError, listed
+from cjlink.evidence.columns import coded
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.evidence import CLUSTER
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.workflows.link.link import Caution
-from cjlink.workflows.scale.clusters import coded
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.terms import ScaleSection, method_path, scale_section
 

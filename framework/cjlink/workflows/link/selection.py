@@ -7,7 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from cjlink.evidence.identity import error_at
-from cjlink.evidence.sets import as_items, item_positions
+from cjlink.evidence.sets import as_items, item_ends
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import RowDigests
 from cjlink.model import Comparisons, Ints, Mask
@@ -44,8 +44,7 @@ class Selection:
             self.item_ids.setdefault(set_id, []).append(item_id)
         self.sets = list(self.item_ids)
         self._set_of = np.repeat(np.arange(len(self.sets)), [*map(len, self.item_ids.values())])
-        position = {key: i for i, key in enumerate(keys)}
-        self.a, self.b = (item_positions(self.rows, side, position) for side in "AB")
+        self.a, self.b = item_ends(self.rows, keys)
         self._a_set, self._b_set = self._set_of[self.a], self._set_of[self.b]
         hub = self.sets.index(link_input.hub)
         self._off_hub = (self._a_set != self._b_set) & (self._a_set != hub) & (self._b_set != hub)

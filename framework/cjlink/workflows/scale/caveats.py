@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from cjlink.errors import listed, some
+from cjlink.evidence.row_forms import of_kinds
 from cjlink.kernel.registry import registry
 from cjlink.report.blocks import Paragraph
 from cjlink.report.text import counted, number, percent
@@ -139,7 +140,7 @@ def warning_blocks(scale: ScaleState) -> Iterator[Paragraph]:
         if which:
             yield Paragraph(_where([str(x.number) for x in which], len(parts)) + said, "warning")
     rows = scale.input.evidence.rows
-    if scale.choices.top_response is None and len(graded := rows[rows["outcome"] == "graded"]):
+    if scale.choices.top_response is None and len(graded := rows[of_kinds(rows, "graded")[0]]):
         tops = listed(f"{top:g}" for top in graded.groupby("file")["y_A"].max().unique())
         yield Paragraph(
             f"The responses were taken to run from 0 to {tops}, the highest given, with no "
@@ -157,7 +158,7 @@ def panel_blocks(scale: ScaleState) -> Iterator[Paragraph]:
     if len(scale.fits) > 1 or not (facts := scale.parts[0])["valid"]:
         return
     display, rows, said = scale.display, scale.fits[0].part.rows, []
-    graded = scale.input.evidence.rows["outcome"] == "graded"
+    graded = of_kinds(scale.input.evidence.rows, "graded")[0]
     prior = scale_section(scale.contract).priors.epsilon
     if facts["epsilon_sd"] < prior.sd / 2:  # Otherwise it is mostly the prior that speaks.
         said.append(f"About {percent(facts['epsilon'], 1)} of the judgements look random.")

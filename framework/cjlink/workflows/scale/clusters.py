@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import frozen
 
 from cjlink.errors import InputError, some
+from cjlink.evidence.columns import coded, factorize
 from cjlink.evidence.further import CLUSTER_HEADINGS
 from cjlink.model import Ints
 from cjlink.model.evidence import CLUSTER
@@ -43,13 +44,8 @@ def refuse_unknown_clusters(
             raise InputError(cause, mend)
 
 
-def coded(*columns: Ints) -> Ints:
-    """Number the distinct rows of these columns of whole numbers, in their sorted order."""
-    code = np.zeros(len(columns[0]), np.intp)
-    for column in columns:
-        low = column.min()
-        code = np.unique(code * (column.max() - low + 1) + column - low, return_inverse=True)[1]
-    return code
+def _distinct(codes: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(codes.ravel())))
 
 
 def part_clusters(
@@ -63,15 +59,18 @@ def part_clusters(
     columns = dict.fromkeys([JUDGE, *named, *(CLUSTER + name for name in CLUSTER_HEADINGS)])
     unasked, rules = section.terms.clusters and NONE not in asked, section.design
     sittings, found = coded(judge, *ends), list[tuple[Cluster, Ints]]()
-    values = {x: rows[x].fillna("").to_numpy(object) for x in columns if x in rows}
-    levels = {x: pd.factorize(cells, sort=True) for x, cells in values.items() if cells.any()}
+    texts = (rows[x].fillna("") if x != JUDGE else rows[x] for x in columns if x in rows)
+    coding = {str(cells.name): factorize(cells, sort=True) for cells in texts}
+    levels = {
+        x: (level, np.array(names, object)) for x, (level, names) in coding.items() if any(names)
+    }
     # To a judge, a pair in another scene is another pair.
     occasions = coded(sittings, *(level for level, _ in levels.values()))
     for column, (level, names) in levels.items():
-        blank = (names[level] == "") & (column != JUDGE)
-        pairs = len(np.unique((occasions if column == JUDGE else coded(level, sittings))[~blank]))
+        blank = (names == "")[level] & (column != JUDGE)
+        pairs = _distinct((occasions if column == JUDGE else coded(level, sittings))[~blank])
         showings = coded(np.r_[level, level], ends.ravel())[~np.r_[blank, blank]]
-        n_showings, n_items = len(np.unique(showings)), len(np.unique(ends[:, ~blank]))
+        n_showings, n_items = _distinct(showings), _distinct(ends[:, ~blank])
         if column == JUDGE:
             called_for = (
                 2 * pairs >= rules.judge_cluster_from * n_showings and sum(map(bool, names)) > 1

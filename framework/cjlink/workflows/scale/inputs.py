@@ -13,12 +13,13 @@ from attrs import evolve, frozen
 from cjlink.errors import InputError
 from cjlink.evidence import Source, Table, read_judgements, unknown_id
 from cjlink.evidence.account import other_encoding
+from cjlink.evidence.columns import each, factorize
 from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name
 from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.options import texts
 from cjlink.evidence.row_forms import one_way_round, regrouped, without_folders
 from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins, with_sets
-from cjlink.evidence.table import each, heading_key, refuse_absent
+from cjlink.evidence.table import heading_key, refuse_absent
 from cjlink.model import Mask, limits
 from cjlink.model.evidence import (
     CLUSTER,
@@ -191,7 +192,7 @@ def _joined(
     limits.refuse_past(limits.ROWS, len(rows), "rows", "Give fewer sources.")
     rows["observation_id"] = pd.Series(observation_ids(rows, source[kept], distinct), dtype=object)
     judges = rows["judge"].to_numpy(object)
-    refuse_twins(rows, judges, dict.fromkeys(judges.tolist()), "judges")
+    refuse_twins(rows, judges, factorize(judges)[1], "judges")
     listed = list(dict.fromkeys(item for body in bodies for item in as_items(body.items)))
     ordered = any(x.ordered for x in records) or None
     encodings = tuple(name for x in records for name in x.encodings)
@@ -231,7 +232,7 @@ def _with_listed(evidence: Evidence, table: Table, listed: list[Item]) -> Eviden
 def _with_account(evidence: Evidence) -> Evidence:
     """Lines with no outcome are counted as left out, though the evidence keeps them."""
     rows, account = evidence.rows, evidence.reading
-    skipped = rows["outcome"] == "skipped"
+    skipped = rows["y_A"].isna()
     if skipped.all():
         file = rows["file"].iloc[0] if len(rows) else None
         raise InputError("No row has an outcome.", "Check the column of outcomes.", file)

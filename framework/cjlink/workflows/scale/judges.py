@@ -8,12 +8,12 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from cjlink.evidence.columns import coded
 from cjlink.model import Floats, Mask, ScaleFit
 from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import TIME_TAKEN
 from cjlink.model.logistic import logistic
 from cjlink.workflows.checks.judges import normal_deviate
-from cjlink.workflows.scale.clusters import coded
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.terms import JudgeFlags
 
@@ -62,7 +62,7 @@ def _variance_by_taste(part: Part, fit: ScaleFit, slopes: Floats) -> Floats:
     """What ordinary tastes add to the variance of each judge's sum, whose `slopes` are in η."""
     rows, n_sets = part.rows, len(part.sets)
     keys = np.r_[part.set_of[rows.a], part.set_of[rows.b]] + n_sets * np.r_[rows.judge, rows.judge]
-    tastes, at = np.unique(keys, return_inverse=True)
+    at, tastes = pd.factorize(keys)
     by_taste = sum_by(at, np.r_[slopes, -slopes], len(tastes))
     return fit.constants.taste_sd**2 * sum_by(tastes // n_sets, by_taste**2, len(part.judges))
 

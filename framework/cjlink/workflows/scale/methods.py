@@ -15,7 +15,7 @@ _TERMS = {
     "sharpness_sd": "each judge's sharpness",
     "caution_sd": "each judge's own width of the thresholds",
     "side_bias": "a bias towards the item shown first",
-    "epsilon_sd": "a lapse rate",
+    "epsilon": "a lapse rate",
 }
 
 
@@ -33,7 +33,9 @@ def scale_methods(scale: ScaleState) -> Methods:
         yield f"The judgements fell into {len(parts):,} unconnected parts, which were fitted apart."
 
     def held(key: str) -> bool:
-        return any(not np.isnan(part.get(key, np.nan)) for part in parts)
+        return any(not np.isnan(part.get(key, np.nan)) for part in parts) and (
+            key != "epsilon" or scale_section(scale.contract).terms.lapse
+        )
 
     terms = [words for key, words in _TERMS.items() if held(key)]
     clusters = dict.fromkeys(name for part in parts for name in part["clusters"])

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from cjlink.evidence.columns import coded, factorize, representatives
 from cjlink.model import Ints
 from cjlink.model.arrays import share_in_id_order
-from cjlink.workflows.scale.clusters import coded
 from cjlink.workflows.scale.terms import DesignRules
 
 BY_IDS = (
@@ -22,11 +22,13 @@ LOPSIDED = (
 
 def lopsided_rows(rows: pd.DataFrame, rules: DesignRules) -> Ints:
     """A number for each two sets of which one is nearly always first, in their ordered rows."""
-    sets = pd.factorize(rows[["A_set", "B_set"]].to_numpy(object).ravel())[0].reshape(-1, 2).T
+    if not rows["ordered"].any():
+        return np.full(len(rows), -1)
+    sets = factorize(rows[["A_set", "B_set"]].to_numpy(object))[0].T
     count = rows["count"].to_numpy() * (rows["ordered"].to_numpy(bool) & (sets[0] != sets[1]))
     if not count.any():
         return np.full(len(rows), -1)
-    pair = coded(*np.sort(sets, axis=0))
+    pair = coded(sets.min(axis=0), sets.max(axis=0))
     total, one_way = np.bincount(pair, count), np.bincount(pair, count * (sets[0] < sets[1]))
     most = np.maximum(one_way, total - one_way)
     lopsided = (total >= rules.min_order_rows) & (most >= rules.lopsided_from * total)
@@ -38,12 +40,12 @@ def follows_ids(rows: pd.DataFrame, rules: DesignRules) -> bool:
 
     IDs often begin with their set's name, so rows that have one set first are no sign of it.
     """
-    rows = rows[rows["ordered"].to_numpy(bool) & (lopsided_rows(rows, rules) < 0)]
-    ends, ids = pd.factorize(rows[["A_item", "B_item"]].to_numpy(object).ravel(), sort=True)
-    if not len(ends):
+    if not (kept := rows["ordered"].to_numpy(bool) & (lopsided_rows(rows, rules) < 0)).any():
         return False
+    ends, ids = factorize(rows[["A_item", "B_item"]].to_numpy(object).T, sort=True)
+    pair = coded(*(ends := ends[:, kept]))
     # The same pair again is no more evidence of how the file was made.
-    ends = ends.reshape(-1, 2)[np.unique(coded(ends[::2], ends[1::2]), return_index=True)[1]]
+    ends = ends.T[representatives(pair, pair.max() + 1)]
     ends = ends[ends[:, 0] != ends[:, 1]]
     if len(ends) < rules.min_order_rows:
         return False

@@ -14,11 +14,12 @@ from cjlink.workflows.scale.caveats import panel_blocks, scope_blocks, warning_b
 from cjlink.workflows.scale.findings import scale_steps
 from cjlink.workflows.scale.judge_summary import judge_blocks, judge_table, shown_judges
 from cjlink.workflows.scale.methods import scale_methods
-from cjlink.workflows.scale.plots import item_plot, judge_plots, set_plot
+from cjlink.workflows.scale.plots import distribution_plots, item_plot, judge_plots, set_plot
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.trait_plots import adjustment_plots, group_plots, mark_plots
 
-_MOST_PLOTS, _OPEN_ROWS, _MOST_ITEMS, _MOST_BOUNDARIES = 8, 30, 3000, 100
+_MOST_PLOTS, _OPEN_ROWS, _MOST_BOUNDARIES = 8, 30, 100
+_MOST_ITEMS, _MOST_SETS, _ENDS = 3000, 300, 50  # A longer table shows only its ends.
 
 
 def scale_report(
@@ -48,8 +49,8 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
         yield from [set_plot(scale, part.number) for part in valid if len(part.sets) > 1][
             :_MOST_PLOTS
         ]
-        yield from _folded("sets", summary.set_table(scale))
-        yield from _folded("differences", summary.difference_table(scale))
+        yield from _folded("sets", *summary.listed_sets(scale, _MOST_SETS, _ENDS, _ENDS))
+        yield from _folded("differences", *shortened(summary.difference_table(scale)))
         yield Paragraph(
             "A set's spread is the SD of its items' true locations, which is more than that of "
             "their estimates. The win chance is how often a random item of the one set would be "
@@ -60,7 +61,7 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
         if scale.choices.by:
             yield trait_summary.group_heading(scale)
             yield from group_plots(scale)
-            yield from _folded("groups", trait_summary.group_table(scale))
+            yield from _folded("groups", *shortened(trait_summary.group_table(scale)))
             yield trait_summary.group_note(scale)
         if scale.choices.covariate:
             yield trait_summary.mark_heading(scale)
@@ -68,12 +69,9 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
             yield from trait_summary.mark_blocks(scale, _MOST_BOUNDARIES)
         yield summary.ITEMS
         yield from (item_plot(scale, part.number) for part in valid[:_MOST_PLOTS])
+        yield from distribution_plots(scale)
         yield from adjustment_plots(scale)
-        yield from _folded(
-            "items", summary.item_table(scale, scale.items[:_MOST_ITEMS]), _MOST_ITEMS
-        )
-        if len(scale.items) > _MOST_ITEMS:
-            yield Paragraph(f"items.csv has all {len(scale.items):,} items.", "aside")
+        yield from _folded("items", *summary.listed_items(scale, _MOST_ITEMS, _ENDS, _ENDS))
         yield from (summary.unit_note(scale), summary.JUDGES)
         yield OfJudges(list(_judges(scale, named=False)), list(_judges(scale, named=True)))
         yield from panel_blocks(scale)
@@ -85,10 +83,11 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
         yield from (Heading("The sampler"), *sampler_parts(audited))
 
 
-def _folded(what: str, table: Table, most: int = 300) -> list[Part]:
+def _folded(what: str, table: Part, *notes: Part) -> list[Part]:
+    assert isinstance(table, Table)
     if len(table.rows) <= _OPEN_ROWS:
-        return [table] if table.rows else []
-    return [Fold(f"The table of {len(table.rows):,} {what}", shortened(table, most))]
+        return [table, *notes] if table.rows else []
+    return [Fold(f"A table of {len(table.rows):,} {what}", [table, *notes])]
 
 
 def _judges(scale: ScaleState, named: bool) -> Iterator[Part]:

@@ -37,6 +37,33 @@ def item_plot(scale: ScaleState, part: int) -> Plot:
     return _plot(scale, part, "items", "The items, in order", caption, items, "item_id")
 
 
+def distribution_plots(scale: ScaleState) -> Iterator[Plot]:
+    """For a first part whose items are too many to draw one by one."""
+    items, sets = (x[x["part"] == 1].dropna(subset="mean") for x in (scale.items, scale.sets))
+    if len(items) > _MOST_BARS:
+        panels = {
+            "items' estimates": items["mean"],
+            "sets' means": sets["mean"] if len(sets) > _MOST_NAMED else None,
+            "items' margins of error (95%, ±)": (items["upper"] - items["lower"]) / 2,
+        }
+        yield Plot(
+            "distributions",
+            "How the figures are spread" + ": part 1" * (len(scale.fits) > 1),
+            "Each bar counts those that fall in its range.",
+            lambda: _histograms(
+                {k: x for k, x in panels.items() if x is not None}, scale.display.units
+            ),
+        )
+
+
+def _histograms(panels: dict[str, "pd.Series[float]"], units: str) -> Chart:
+    figure, each = charts.stacked([1.3] * len(panels), units.capitalize())
+    for axes, (name, values) in zip(each, panels.items(), strict=True):
+        axes.stairs(*np.histogram(values, 40), fill=True, color=BLUE)
+        axes.set_title(f"The {name}")
+    return figure
+
+
 def _plot(
     scale: ScaleState, part: int, name: str, title: str, caption: str, rows: pd.DataFrame, key: str
 ) -> Plot:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from cjlink.evidence import JUDGEMENT_HEADINGS, Source, read_pairs, read_table
+from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.further import cluster_name
 from cjlink.evidence.layouts import PAIR_LAYOUTS, find_roles
-from cjlink.evidence.sets import as_items, item_positions
-from cjlink.evidence.table import Texts, each
+from cjlink.evidence.sets import as_items, item_ends
 from cjlink.model import Ints, ScalePairs
 from cjlink.workflows.scale.compare import ask_plugin
 from cjlink.workflows.scale.inputs import JUDGE
@@ -20,8 +20,7 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
         scale.placed_items,
     )
     pairs = read_pairs(table, scale.input.evidence.items)
-    position = {key: at for at, key in enumerate(as_items(items))}
-    a, b = (item_positions(pairs, side, position) for side in "AB")
+    a, b = item_ends(pairs, as_items(items))
     blank, roles = np.full(len(table), "", dtype=object), find_roles(table, {}, PAIR_LAYOUTS) or {}
     judges = table.text(roles[JUDGE]) if JUDGE in roles else blank
 

@@ -1,18 +1,21 @@
 """From the evidence to each part's problem, as a plugin takes it."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
+from cjlink.evidence.columns import coded, factorize, representatives
 from cjlink.evidence.identity import error_at
-from cjlink.evidence.sets import as_items, item_positions
+from cjlink.evidence.row_forms import of_kinds
+from cjlink.evidence.sets import as_items, item_ends
 from cjlink.model import Floats, Ints, Mask, ScaleProblem, ScaleRows, Traits, Workers
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.scale.adjustments import row_values
 from cjlink.workflows.scale.choices import Adjustment, Choices
-from cjlink.workflows.scale.clusters import Cluster, coded, part_clusters
+from cjlink.workflows.scale.clusters import Cluster, part_clusters
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.order import follows_ids, lopsided_rows
 from cjlink.workflows.scale.parts import part_of_items
@@ -60,7 +63,7 @@ class Part:
         values = np.r_[rows.count * for_a, rows.count * for_b]
         return np.bincount(np.r_[rows.a, rows.b], values, len(self.items)).astype(float)
 
-    @property
+    @cached_property
     def judgements(self) -> Floats:
         """How often each item was judged."""
         return self.by_item(*np.ones((2, len(self.rows))))
@@ -89,20 +92,21 @@ def parts_of(
     chosen: Mask | bool = True,
 ) -> Iterator[tuple[Part, pd.DataFrame]]:
     """Each part that has rows, with those rows of the evidence. Only `chosen` rows count."""
-    rows = evidence.rows[(evidence.rows["outcome"] != "skipped") & chosen]
-    position = {key: at for at, key in enumerate(as_items(evidence.items))}
-    a, b = (item_positions(rows, side, position) for side in "AB")
+    kept = evidence.rows["y_A"].notna().to_numpy() & chosen
+    rows = evidence.rows if kept.all() else evidence.rows[kept]
+    a, b = item_ends(rows, as_items(evidence.items))
     set_of, sets = pd.factorize(evidence.items["set_id"].to_numpy(object))
     named, apart_from = set_of if any(sets) else None, section.design.judged_apart_from
-    part_of = part_of_items(named, a, b, len(position), apart_from)
-    members = pd.Series(part_of).groupby(part_of).indices
+    part_of = part_of_items(named, a, b, len(set_of), apart_from)
+    by_part = pd.Series(part_of).groupby(part_of)
+    members, place = by_part.indices, by_part.cumcount().to_numpy()
     for number, at in pd.Series(a).groupby(part_of[a]).indices.items():
-        items, own = np.asarray(members[number]), rows.iloc[at]
+        items, own = np.asarray(members[number]), rows.iloc[at] if len(at) < len(rows) else rows
+        ends = place[np.array([a[at], b[at]])]
         if by_ids := not evidence.reading.ordered and follows_ids(own, section.design):
             own = own.assign(ordered=False)
         own = own if "margin" in own else _with_margins(own, rows, choices.top_response)
         own_sets, own_set_of = np.unique(set_of[items], return_inverse=True)
-        ends = np.searchsorted(items, [a[at], b[at]])
         names, asked = tuple(sets[own_sets]), choices.clusters
         part = part_from(own, ends, names, own_set_of, asked, section, choices.adjust)
         part = evolve(part, number=int(str(number)) + 1, items=items, traits=traits.take(items))
@@ -119,8 +123,8 @@ def part_from(
     adjust: Sequence[Adjustment] = (),
 ) -> Part:
     """`rows` have their margins, and `ends` has the positions in `set_of` of their A and B."""
-    judge, judges = pd.factorize(rows["judge"].to_numpy(object), sort=True)
-    found = part_clusters(rows, np.sort(ends, axis=0), judge, clusters, section)
+    judge, judges = factorize(rows["judge"], sort=True)
+    found = part_clusters(rows, _lower_first(ends), judge, clusters, section)
     lopsided = lopsided_rows(rows, section.design) if section.terms.side_bias else 0 * judge - 1
     return Part(
         number=1,
@@ -133,20 +137,24 @@ def part_from(
     )
 
 
+def _lower_first(ends: Ints) -> Ints:
+    return np.array([ends.min(axis=0), ends.max(axis=0)])
+
+
 def with_margins(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(margin=_margins(rows))
 
 
 def _with_margins(own: pd.DataFrame, rows: pd.DataFrame, top: int | None) -> pd.DataFrame:
     """A small part may lack the extreme responses that the rest of its files show."""
-    graded = (own["outcome"] == "graded").any()
+    graded = of_kinds(own, "graded")[0].any()
     alike = rows[rows["file"].isin(own["file"].unique())] if graded else own
     return own.assign(margin=pd.Series(_margins(alike, top), alike.index))
 
 
 def _margins(rows: pd.DataFrame, top: int | None = None) -> Floats:
     """How far each outcome favours A. Graded responses are level at half of the highest."""
-    y, graded = rows["y_A"].to_numpy(float), (rows["outcome"] == "graded").to_numpy()
+    y, graded = rows["y_A"].to_numpy(float), of_kinds(rows, "graded")[0]
     plain: Floats = np.sign(y - 0.5)
     if not graded.any():
         return plain
@@ -174,29 +182,29 @@ def _gathered(
     values: Floats,
 ) -> ScaleRows:
     """Equal rows become one, in an order that owes nothing to the file's."""
-    kind, y = rows["outcome"].to_numpy(object), rows["y_A"].to_numpy(float)
-    if (graded := kind == "graded").any() and not graded.all():
+    y, (graded, soft, tie) = rows["y_A"].to_numpy(float), of_kinds(rows, "graded", "soft", "tie")
+    if graded.any() and not graded.all():
         cause = "This row is graded, and others on the same scale are plain wins or ties."
         mend = "Give them all the same kind of outcome, or fit them apart."
         raise error_at(rows, int(graded.argmax()), cause, mend)
     ordered, margin = rows["ordered"].to_numpy(bool), rows["margin"].to_numpy(float)
     # From a judge who gives probabilities, one half is a probability too.
-    soft = (kind == "soft") | ((kind == "tie") & np.isin(judge, judge[kind == "soft"]))
+    soft = soft | (tie & np.isin(judge, judge[soft]))
     margin = np.where(soft & (margin == 0), 1, margin)
     differences = values[0] - values[1]
     turned = ~ordered & (ends[0] > ends[1])
     a, b = np.where(turned, ends[::-1], ends)
     # A grade that neither side was given has no thresholds to learn.
-    grade = np.searchsorted(np.union1d([0], np.abs(margin)), np.abs(margin))
+    grade = np.searchsorted(np.union1d([0], np.abs(pd.unique(margin))), np.abs(margin))
     margin = grade * np.where(turned == (margin > 0), -1, 1)
     share = np.where(soft, np.round(np.maximum(y, 1 - y), 12), 1)
     # Rows about different prompts are no repeats, even if the model leaves the prompts out.
     # Nor are those whose answers differ in length.
     lower_first = np.where(ends[0] > ends[1], values[::-1], values).reshape(-1, len(rows))
     lengths = (pd.factorize(each, sort=True)[0] for each in lower_first)
-    repeat = coded(judge, *np.sort(ends, axis=0), *(level for _, level in clusters), *lengths)
-    entry = coded(repeat, a, ordered.astype(int), margin, np.unique(share, return_inverse=True)[1])
-    first = np.unique(entry, return_index=True)[1]
+    repeat = coded(judge, *_lower_first(ends), *(level for _, level in clusters), *lengths)
+    entry = coded(repeat, a, ordered.astype(int), margin, pd.factorize(share, sort=True)[0])
+    first = representatives(entry, entry.max() + 1)
     levels = [level[first] for cluster, level in clusters if not cluster.left_out]
     return ScaleRows(
         a=a[first],

@@ -10,8 +10,9 @@ import pandas as pd
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import unknown_id
+from cjlink.evidence.columns import each
 from cjlink.evidence.options import texts
-from cjlink.evidence.table import each, number
+from cjlink.evidence.table import number
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.traits import heading_among, values_of
 

@@ -16,7 +16,7 @@ from cjlink.workflows.scale.layout import MOST_ROWS, cut, estimate_columns, tabl
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import UNADJUSTED
 
-_TOP, _BOTTOM = 10, 5
+_BRIEF_FROM = 3000  # Items.
 SETS, ITEMS, JUDGES, SCOPE, EVIDENCE = (
     Heading(text)
     for text in (
@@ -41,7 +41,7 @@ def scale_blocks(scale: ScaleState) -> list[Block]:
         blocks += [Heading("The parts"), *cut(part_table(scale), "--json")]
     if any(each.found for each in scale.fits):
         if has_sets(scale):
-            blocks += [SETS, *cut(set_table(scale), "sets.csv")]
+            blocks += [SETS, *listed_sets(scale, MOST_ROWS, *_ends(scale))]
             blocks += cut(difference_table(scale), "differences.csv", 15)
         if scale.choices.by:
             blocks += [
@@ -54,7 +54,7 @@ def scale_blocks(scale: ScaleState) -> list[Block]:
                 trait_summary.mark_heading(scale),
                 *trait_summary.mark_blocks(scale, MOST_ROWS),
             ]
-        blocks += [ITEMS, *_items(scale), unit_note(scale)]
+        blocks += [ITEMS, *listed_items(scale, MOST_ROWS, *_ends(scale)), unit_note(scale)]
         blocks += [JUDGES, *judge_blocks(scale, named=True), *panel_blocks(scale)]
         blocks += [SCOPE, *scope_blocks(scale)]
     return [*blocks, EVIDENCE, *evidence_blocks(scale)]
@@ -76,8 +76,39 @@ def part_table(scale: ScaleState) -> Table:
     return table_of({"part": parts["part"], "sets": names, "first item": first}, figures)
 
 
-def set_table(scale: ScaleState) -> Table:
+def _ends(scale: ScaleState) -> tuple[int, int]:
+    """How many rows of a long table the terminal shows, from the top and from the bottom."""
+    return (10, 5) if len(scale.placed_items) < _BRIEF_FROM else (3, 3)
+
+
+def _extremes(
+    scale: ScaleState, what: str, table: pd.DataFrame, most: int, top: int, bottom: int
+) -> tuple[pd.DataFrame, list[Block]]:
+    """All the rows, in order, or else the ends of the first part's, with a note that says so."""
+    if len(table) <= most:
+        return table, []
+    first = table[(table["part"] == table["part"].iloc[0]) & table["mean"].notna()]
+    whole = len(first) <= max(most, top + bottom)
+    which = f"the {what}" if whole else f"the first {top:,} and the last {bottom:,}"
+    which += f" of part {table['part'].iloc[0]}" * (len(scale.fits) > 1)
+    where = f"{what}.csv" if scale.folder else "--out or --json"
+    note = Paragraph(f"These are {which}. For all {len(table):,}, see {where}.", "aside")
+    return first if whole else pd.concat([first[:top], first[-bottom:]]), [note]
+
+
+def listed_sets(scale: ScaleState, most: int, top: int, bottom: int) -> list[Block]:
     sets = scale.sets.sort_values(["part", "mean"], ascending=[True, False], kind="stable")
+    sets, note = _extremes(scale, "sets", sets, most, top, bottom)
+    return [_set_table(scale, sets), *note]
+
+
+def listed_items(scale: ScaleState, most: int, top: int, bottom: int) -> list[Block]:
+    items = scale.items if len(scale.items) <= most else scale.items[scale.items["rank"].notna()]
+    items, note = _extremes(scale, "items", items, most, top, bottom)
+    return [_item_table(scale, items), *note]
+
+
+def _set_table(scale: ScaleState, sets: pd.DataFrame) -> Table:
     figures = estimate_columns(scale, sets, "mean") | {
         "spread": map(scale.display.number, sets["spread"])
     }
@@ -103,7 +134,7 @@ def difference_table(scale: ScaleState) -> Table:
     return table_of(words, figures)
 
 
-def item_table(scale: ScaleState, items: pd.DataFrame) -> Table:
+def _item_table(scale: ScaleState, items: pd.DataFrame) -> Table:
     """The other columns of --items may be personal, and stay out."""
     ranks = items[["rank", "rank_lower", "rank_upper"]].to_numpy(float, na_value=float("nan"))
     words = {
@@ -121,20 +152,6 @@ def item_table(scale: ScaleState, items: pd.DataFrame) -> Table:
         ranges["unadjusted"] = map(scale.display.number, items[UNADJUSTED])
         ranges["its rank"] = [number(rank, 0) for rank in plain]
     return table_of(words, estimate_columns(scale, items, "estimate") | ranges)
-
-
-def _items(scale: ScaleState) -> Iterator[Block]:
-    items = scale.items[scale.items["rank"].notna()]
-    if len(items) <= MOST_ROWS:
-        yield item_table(scale, items)
-        return
-    first = items[items["part"] == items["part"].iloc[0]]
-    whole = len(first) <= MOST_ROWS
-    yield item_table(scale, first if whole else pd.concat([first[:_TOP], first[-_BOTTOM:]]))
-    which = "the items" if whole else f"the first {_TOP} and the last {_BOTTOM}"
-    which += f" of part {first['part'].iloc[0]}" * (len(scale.fits) > 1)
-    where = "items.csv" if scale.folder else "--out or --json"
-    yield Paragraph(f"These are {which}. For all {len(items):,}, see {where}.", "aside")
 
 
 def unit_note(scale: ScaleState) -> Paragraph:

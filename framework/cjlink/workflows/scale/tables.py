@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cjlink.evidence.table import Texts
+from cjlink.evidence.columns import Texts
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import leagues
 from cjlink.workflows.scale import judges

@@ -30,8 +30,10 @@ class Precision:
         """Q without the rank-one terms, as a `scipy.sparse.csr_array` with sorted columns."""
         from scipy.sparse import diags_array
 
-        information = self.design.transposed @ (diags_array(self.weights) @ self.design.matrix)
-        return (information + diags_array(self.prior)).tocsr().sorted_indices()
+        weighted = self.design.matrix.copy()
+        weighted.data *= np.repeat(self.weights, np.diff(weighted.indptr))
+        # Q is symmetric, and transposing it is the quickest way to sort its columns.
+        return (self.design.transposed.tocsr() @ weighted + diags_array(self.prior)).T.tocsr()
 
     def terms_times(self, vectors: Floats) -> Floats | float:
         """What the prior's rank-one terms add to vectors·Q."""
@@ -64,8 +66,8 @@ def conjugate_gradients(
     FitFailure
         If Q is not positive definite, or the steps do not end.
     """
-    solution, residual = np.zeros_like(targets), targets.copy()
-    direction = precondition(residual)
+    solution, residual = np.zeros_like(targets), targets.copy("K")
+    direction = precondition(residual).copy("K")
     length = np.einsum("sn,sn->s", residual, direction)
     enough = tolerance**2 * length
     for _ in range(_MOST_STEPS):
@@ -77,8 +79,10 @@ def conjugate_gradients(
             raise FitFailure("hessian_not_pd", "The precision is not positive definite.")
         step = (going * length / curvature)[:, None]
         solution += step * direction
-        residual -= step * image
+        image *= step
+        residual -= image
         eased = precondition(residual)
         before, length = np.where(going, length, np.inf), np.einsum("sn,sn->s", residual, eased)
-        direction = eased + (length / before)[:, None] * direction
+        direction *= (length / before)[:, None]
+        direction += eased
     raise FitFailure("ep_not_converged", "Conjugate gradients did not settle.")

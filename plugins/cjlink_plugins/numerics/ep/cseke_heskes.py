@@ -34,7 +34,7 @@ class ContrastCheck:
     """
 
     def __init__(self, fit: Posterior, weights: Floats, along: Floats, prior: NormalPrior) -> None:
-        rows, with_contrast = fit.design.rows, fit.covariance_with(weights[None])[0]
+        rows, with_contrast = fit.design, fit.covariance_with(weights[None])[0]
         self._prior, self._factors, self._at = prior, fit.factors, (fit.sites.constants, fit.mean)
         self._mean, self._sd = weights @ fit.mean, np.sqrt(weights @ with_contrast)
         seen = self._seen = np.flatnonzero(rows.times(along))

@@ -10,6 +10,8 @@ import numpy as np
 from cjlink.model import Floats, Ints, LogNormalPrior
 from cjlink.model.arrays import sum_by
 
+_MANY = 20_000
+
 
 class SparseRows(NamedTuple):
     """A sparse matrix with equally many entries in each row.
@@ -38,7 +40,12 @@ class SparseRows(NamedTuple):
 
     def plus(self, *others: "SparseRows") -> "SparseRows":
         """The sum of matrices that have the same rows."""
+        if not any(len(other.values) for other in others):
+            return self
         return SparseRows(*(np.concatenate(part) for part in zip(self, *others, strict=True)))
+
+    def take(self, rows: slice) -> "SparseRows":
+        return SparseRows(self.columns[:, rows], self.values[:, rows])
 
     def compressed(self, size: int) -> Any:
         """As a `scipy.sparse.csr_array` of `size` columns, without the padding."""
@@ -149,6 +156,16 @@ class Design:
     def matrix(self) -> Any:
         """A, compressed."""
         return self.rows.compressed(self.size)
+
+    def times(self, x: Floats) -> Floats:
+        """A·x. Compressing A repays its cost, and its import, only if there are many rows."""
+        return np.asarray(self.matrix @ x if len(self.count) > _MANY else self.rows.times(x))
+
+    def transposed_times(self, y: Floats) -> Floats:
+        """Aᵀ·y."""
+        if len(self.count) > _MANY:
+            return np.asarray(self.transposed @ y)
+        return self.rows.transposed_times(y, self.size)
 
     @cached_property
     def transposed(self) -> Any:

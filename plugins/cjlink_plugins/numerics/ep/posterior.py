@@ -43,7 +43,7 @@ class Posterior:
         self.epsilon = factors.epsilon(sites.constants)
         vectors = np.zeros((1 + len(design.flat), design.size))
         shift = design.count * (sites.shift - sites.precision * design.offset)
-        vectors[0] = design.rows.transposed_times(shift, design.size)
+        vectors[0] = design.transposed_times(shift)
         vectors[0] += sum(term.precision * term.mean * term.vector for term in design.terms)
         for average, span in zip(vectors[1:], design.flat, strict=True):
             average[span] = 1 / (span.stop - span.start)
@@ -51,7 +51,7 @@ class Posterior:
         products, self.marginal_variance, self.eta_variance = self.solution
         self.mean: Floats = products[0]
         self._with_flat_means = products[1:]
-        self.eta_mean = design.rows.times(self.mean) + design.offset
+        self.eta_mean = design.times(self.mean) + design.offset
 
     def contrast(self, weights: Floats) -> tuple[Floats, Floats]:
         """The mean and covariance of L·x, for any matrix L.

@@ -57,10 +57,13 @@ class Guard:
         How far below zero a site's precision may go, as a share of its cavity's.
     row_slack : float
         How many times the tolerance a single row may be from its match.
+    finest : float
+        The steps of a log SD or a constant are measured against its SD, or this if it is more.
     """
 
     floor: float = field(default=0.25, validator=[ge(0), lt(1)])
     row_slack: float = field(default=5.0, validator=ge(1))
+    finest: float = field(default=0.0, validator=ge(0))
 
 
 class Propagation:
@@ -136,8 +139,7 @@ class Propagation:
             elif posterior is None:  # A borrowed start. Without its negative sites it is proper.
                 sites = sites._replace(precision=np.maximum(sites.precision, 0))
             else:
-                within = (sites.log_sd > lowest) & (sites.log_sd < highest)
-                matched, mismatch = match_moments(posterior, learn & within, self._guard)
+                matched, mismatch = match_moments(posterior, learn, self._guard, (lowest, highest))
                 posterior.mismatch = mismatch
                 if last and mismatch < tolerance and _change(last, posterior) < tolerance:
                     posterior.sweeps = sweeps
@@ -165,11 +167,14 @@ def site_scales(design: Design, factors: Factors) -> Floats:
 
 
 def match_moments(
-    posterior: Posterior, learn: Mask | bool, guard: Guard | None
+    posterior: Posterior,
+    learn: Mask | bool,
+    guard: Guard | None,
+    limits: tuple[Floats | float, Floats | float] = (-np.inf, np.inf),
 ) -> tuple[Sites, float]:
     """The sites that match each tilted distribution, and how far off the present ones are.
 
-    The tilted distributions also give the posterior its `epsilon_slope`.
+    The tilted distributions also give the posterior its `epsilon_slope`. `limits` bound log SDs.
     """
     design, sites, variance = posterior.design, posterior.sites, posterior.eta_variance
     power = np.minimum(design.count, 1)
@@ -191,7 +196,8 @@ def match_moments(
     shift = precision * cavity_mean + narrowing * tilted.mean / (power * cavity_sd)
     precision[waiting], shift[waiting] = sites.precision[waiting], sites.shift[waiting]
 
-    slack = guard.row_slack if guard else 1
+    slack, finest = (guard.row_slack, max(guard.finest, 1e-100)) if guard else (1, 1e-100)
+    gap = np.minimum(np.abs(gap), np.abs(moves) / finest) if finest > 1e-100 else gap
     stiffer = design.count * (precision - sites.precision)
     pull = design.count * (shift - sites.shift) - stiffer * posterior.eta_mean
     gaps, log_sd = [stiffer * variance / slack, pull * np.sqrt(variance) / slack, gap], sites.log_sd
@@ -200,9 +206,10 @@ def match_moments(
         # Where a pool makes the SDs many, those leans would add up and stretch the whole scale.
         slope, information = posterior.log_sd_derivatives
         step = learn * design.log_sd_step(slope + (not design.pooled.any()), information)
+        step = np.clip(step, limits[0] - log_sd, limits[1] - log_sd)
         log_sd = log_sd + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
-        gaps.append(step * np.sqrt(information))
-    mismatch = np.inf if waiting.any() else np.abs(np.concatenate(gaps)).max(initial=0)
+        gaps.append(step * np.minimum(np.sqrt(information), 1 / finest))
+    mismatch = np.inf if waiting.any() else np.max([np.abs(x).max(initial=0) for x in gaps])
     return Sites(precision, shift, log_sd, sites.constants + moves), mismatch
 
 

@@ -8,20 +8,25 @@ logistic, so the step shrinks as the cavity widens. A fixed Gauss–Hermite rule
 serves only narrow cavities, where less accuracy will do.
 """
 
+import math
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from cjlink.model import Floats, Ints, Mask
+from cjlink.model import Floats, Ints
 
 _STEP = 0.8  # In cavity SDs or in logits, whichever is finer: the error is about 1e-7.
 _REACH = 6.4  # In cavity SDs.
 _COARSE_STEP, _COARSE_REACH = 1.6, 4.8
 _WIDEST_OCTAVE = 12  # Past any prior that a contract can state.
-_HERMITE_NODES = (7, 16)  # For SDs under 1 and under 2: the error is about 1e-4.
+_NARROW = 1 / 16
+_HERMITE_NODES = {-1: 3, 0: 7, 1: 16}  # For SDs that are narrow, under 1 and under 2.
 _CELLS_AT_ONCE = 2**15
+# Among many rows, single precision serves those whose cavities are neither narrow nor far out.
+_SINGLE_FROM_ROWS, _SINGLE_FROM_SD, _SINGLE_REACH = 20_000, 0.2, 20
 
 
 class Tilted(NamedTuple):
@@ -63,55 +68,68 @@ def tilt(
     -------
     Tilted
     """
-    sums, share = np.zeros((5, len(mean))), np.broadcast_to(share, len(mean))
     bounded = np.zeros(len(mean), bool) if width is None else np.isfinite(width)
     # The nodes reach further upwards, so a cavity that lies above its outcome is mirrored.
     mirrored = bounded if width is None else 2 * mean > width
     mean = mean if width is None else np.where(mirrored, width - mean, mean)
-    for rows, nodes, weights in _batches(sd, bounded, power != 1, coarse):
-        odds = nodes @ np.array([-mean[rows], -sd[rows]])
-        if odds[0].max() > 600:  # The first node has the lowest η.
-            np.minimum(odds, 600, out=odds)
+    octave = np.minimum(np.frexp(np.maximum(sd, 0.5))[1], _WIDEST_OCTAVE).astype(np.uint8)
+    kinds = 8 * (octave + ((sd > _NARROW) | (not coarse)))
+    kinds += 2 * bounded.view(np.uint8) + (power != 1)
+    if coarse and len(mean) >= _SINGLE_FROM_ROWS:
+        kinds += 4 * ((sd > _SINGLE_FROM_SD) & (mean > -_SINGLE_REACH)).view(np.uint8)
+    order = np.argsort(kinds, kind="stable")
+    cavities, shares = -np.array([mean[order], sd[order]]), np.broadcast_to(share, len(mean))[order]
+    sums = np.zeros((5, len(mean)))
+    for span, nodes, weights in _batches(kinds, coarse):
+        rows, real, own = order[span], np.finfo(nodes.dtype), sums[:, span]
+        odds = nodes @ cavities[:, span].astype(nodes.dtype, copy=False)
+        if odds[0].max() > (most := 0.6 * math.log(real.max)):  # The first node has the lowest η.
+            np.minimum(odds, most, out=odds)
         np.exp(odds, out=odds)
         plain, density = 1 / (1 + odds), None
         if width is not None and bounded[rows[0]]:
-            above = 1 / (1 + odds * np.exp(np.minimum(width[rows], 100)))
+            above = 1 / (1 + odds * np.exp(np.minimum(width[rows], most / 2), dtype=nodes.dtype))
             at_threshold = np.where(mirrored[rows], plain, above)
-            plain, density = np.maximum(plain - above, 1e-300), at_threshold * (1 - at_threshold)
+            plain = np.maximum(plain - above, 1e8 * real.tiny)
+            density = at_threshold * (1 - at_threshold)
         if power[rows[0]] == 1:
             # The lapse is linear, so it can be mixed in after the sums.
-            moments, relative = weights @ plain, 1.0
-            sums[:3, rows] = (1 - epsilon) * moments + np.outer([epsilon, 0, epsilon], share[rows])
-            sums[3, rows] = share[rows] - moments[0]
+            own[:3], relative = weights @ plain, 1.0
+            own[3] = shares[span] - own[0]
+            own[:3] *= 1 - epsilon
+            own[0:3:2] += epsilon * shares[span]
         else:
-            p = epsilon * share[rows] + (1 - epsilon) * plain
-            powered = p ** power[rows]
-            sums[:3, rows], relative = weights @ powered, powered / p
-            sums[3, rows] = weights[0] @ (relative * (share[rows] - plain))
+            lapse = shares[span].astype(nodes.dtype)
+            p = float(epsilon) * lapse + float(1 - epsilon) * plain
+            powered = np.exp(np.log(p) * power[rows].astype(nodes.dtype))
+            own[:3], relative = weights @ powered, powered / p
+            own[3] = weights[0] @ (relative * (lapse - plain))
         if density is not None:
-            sums[4, rows] = (1 - epsilon) * weights[0] @ (relative * density)
-    first, second, epsilon_slope, width_slope = sums[1:] / sums[0]
-    mean = np.where(mirrored, -first, first)
-    return Tilted(sums[0], mean, second - first**2, epsilon_slope, width_slope)
+            own[4] = (1 - epsilon) * (weights[0] @ (relative * density))
+    sums[1:] /= sums[0]
+    sums[2] -= sums[1] ** 2
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    found = Tilted(*sums.take(place, axis=1))
+    np.negative(found.mean, out=found.mean, where=mirrored)
+    return found
 
 
-def _batches(
-    sd: Floats, bounded: Mask, fractional: Mask, coarse: bool
-) -> Iterator[tuple[Ints, Floats, Floats]]:
-    """Rows that are alike in their rule, in having a width and in having a power."""
-    octaves = np.minimum(np.frexp(np.maximum(sd, 0.5))[1], _WIDEST_OCTAVE)
-    kinds = 4 * octaves + 2 * bounded + fractional
-    for kind in np.flatnonzero(np.bincount(kinds)):
-        nodes, weights = _rule(int(kind) // 4, coarse)
-        rows, size = np.flatnonzero(kinds == kind), 1 + _CELLS_AT_ONCE // len(nodes)
-        for start in range(0, len(rows), size):
-            yield rows[start : start + size], nodes, weights
+def _batches(kinds: Ints, coarse: bool) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Stretches of the sorted rows that are alike in their kind, with their rule."""
+    stops = np.bincount(kinds).cumsum().tolist()
+    for kind, (first, stop) in enumerate(pairwise([0, *stops])):
+        if stop > first:
+            nodes, weights = _rule(kind // 8 - 1, coarse, bool(kind & 4))
+            size = 1 + _CELLS_AT_ONCE // len(nodes)
+            for start in range(first, stop, size):
+                yield slice(start, min(start + size, stop)), nodes, weights
 
 
 @cache
-def _rule(octave: int, coarse: bool) -> tuple[Floats, Floats]:
+def _rule(octave: int, coarse: bool, single: bool = False) -> tuple[Floats, Floats]:
     """Nodes (1, z) for cavities of SD under 2^octave, and the Normal's weights × 1, z and z²."""
-    if coarse and octave < len(_HERMITE_NODES):
+    if coarse and octave in _HERMITE_NODES:
         nodes, weights = np.polynomial.hermite_e.hermegauss(_HERMITE_NODES[octave])
     else:
         widest, (step, reach) = (
@@ -125,4 +143,6 @@ def _rule(octave: int, coarse: bool) -> tuple[Floats, Floats]:
     # Exact first and second moments, since a narrow cavity's site is their small departure.
     nodes -= weights @ nodes
     nodes /= np.sqrt(weights @ nodes**2)
-    return np.vander(nodes, 2, increasing=True), weights * nodes ** np.arange(3)[:, None]
+    kind: type = np.float32 if single else np.float64
+    moments = weights * nodes ** np.arange(3)[:, None]
+    return np.vander(nodes, 2, increasing=True).astype(kind), moments.astype(kind)

@@ -60,6 +60,14 @@ def test_a_group_is_the_mean_of_its_items_and_compares_as_the_truth_does(graded)
     assert np.sqrt(gap.population.sd**2 - gap.sd**2) == pytest.approx(sampling, rel=0.3)
 
 
+def test_work_like_a_set_is_no_surer_for_knowing_the_marks_of_its_sample(marked):
+    plain = api.fit_scale(MARKED[0], items=MARKED[1])
+    known, unknown = (x.compare("new", "old") for x in (marked, plain))
+    sampling = np.sqrt((MARKED[1].groupby("set")["theta"].var() / 60).sum())
+    assert np.sqrt(known.population.sd**2 - known.sd**2) == pytest.approx(sampling, rel=0.25)
+    assert known.population.sd == pytest.approx(unknown.population.sd, rel=0.15)
+
+
 def test_one_script_is_no_sample(graded):
     assert graded.compare("script=0", "script=1").population is None
 

@@ -4,11 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from attrs import asdict, frozen
 
 from cjlink.errors import InputError
 from cjlink.kernel.dispatch import dispatch, plugin_for
-from cjlink.model import Contrasts, Mask, Summary
+from cjlink.model import Contrasts, Floats, Mask, Summary
+from cjlink.workflows.scale.curves import polynomials_of
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.selectors import Selector, conditions_of, selected
@@ -100,8 +102,8 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     sampled = not any(each.keys() & {"item", scale.choices.nested} for each in conditions)
     modelled = bool(fit.constants.set_sd) or sets[0] == sets[1]
     population = found.population if sampled and modelled else None
-    if population and not population.sd[0] > 1e-6:
-        population = None
+    if population:
+        population = _widened(population, _mix_variance(tables.part, fit.expected, members))
     extremes = [_extremes(tables.part, own) for own in members]
     return Difference(
         **names,
@@ -111,6 +113,44 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
         from_judges=float(found.from_judges[0]),
         flags=list(dict.fromkeys([*tables.difference_flags(*sets), *extremes[0], *extremes[1]])),
     )
+
+
+def _mix_variance(part: Part, expected: Floats, members: list[Mask]) -> float:
+    """What sampling the groups and marks adds, since the model takes those of its items as given.
+
+    Other work of one grade would have other marks, and other work of a set other grades too.
+    """
+    nest = np.arange(len(expected)) if part.traits.nest is None else part.traits.nest
+    pulls = np.zeros(nest.max() + 1)
+    for sign, own in zip((1, -1), members, strict=True):
+        if (drawn := len(np.unique(nest[own]))) > 1:
+            usual = _explained(part, expected, own)
+            pull = (usual - usual.mean()) / own.sum() * math.sqrt(drawn / (drawn - 1))
+            pulls += sign * np.bincount(nest[own], pull, len(pulls))
+    return float(pulls @ pulls)
+
+
+def _explained(part: Part, expected: Floats, own: Mask) -> Floats:
+    """The fit of these items' locations to their groups and marks, which leaves their nests out."""
+    traits, kind, columns = part.traits, np.zeros(len(own), np.intp), [expected]
+    if traits.group is not None:
+        kind += 2 * traits.group
+    if traits.covariate is not None:
+        kind += np.isnan(traits.covariate)
+        columns += list(polynomials_of(part).at(traits.covariate, part.set_of))
+    table = pd.DataFrame(np.transpose(columns)[own])
+    means = table.groupby(kind[own]).transform("mean").to_numpy()
+    rest = (table.to_numpy() - means).round(12)  # A mark that is the same for all explains nothing.
+    return np.asarray(means[:, 0] + rest[:, 1:] @ np.linalg.lstsq(rest[:, 1:], rest[:, 0], 1e-9)[0])
+
+
+def _widened(found: Summary, variance: float) -> Summary | None:
+    """None if the model gives the two no terms by which they could differ."""
+    if not found.sd[0] > 1e-6:
+        return None
+    factor = np.sqrt(1 + variance / found.sd**2)
+    lower, upper = (found.mean + factor * (end - found.mean) for end in (found.lower, found.upper))
+    return Summary(found.mean, factor * found.sd, lower, upper)
 
 
 def _name(conditions: dict[str, str]) -> str:

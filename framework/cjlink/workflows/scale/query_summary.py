@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cjlink.report.blocks import Block, Paragraph, Table
-from cjlink.report.text import counted, percent
+from cjlink.report.text import percent
 from cjlink.workflows.scale.answer import difference_sentence, higher_first
 from cjlink.workflows.scale.caveats import flag_text
 from cjlink.workflows.scale.compare import Difference
@@ -42,11 +42,11 @@ def difference_blocks(scale: ScaleState, found: Difference) -> Iterator[Block]:
     ]
     yield Table([f"{found.first} − {found.second}, for", display.units, "SD", "95% interval"], rows)
     if found.population:
-        sizes = f"{found.items[0]:,} and {counted(found.items[1], 'item')}"
         yield Paragraph(
-            f"The first row, like the sentence above it, is about the very {sizes} that were "
-            "judged. The second takes them as samples, and is about all such work: use it to say "
-            "whether a standard has changed."
+            "The first row, like the sentence above it, is about just the items that were judged "
+            f"({found.items[0]:,} against {found.items[1]:,}). The second takes them as samples, "
+            "and is about all such work. For two groups, such as one grade in two years, use it "
+            "to say whether a standard has changed."
         )
     if found.from_judges > 0:
         yield Paragraph(

@@ -113,6 +113,8 @@ def test_a_lone_item_and_a_script_in_two_sets_are_named():
     items.loc[0, "grade"] = "A*"
     scale = api.fit_scale(SCRIPTS[0], items=items, by="grade", nested="script")
     assert "more than one set: '0'" in str(scale)
+    assert "more than one set, and" in scale.to_html()
+    assert "more than one set:" not in scale.to_html()
     assert "'old A*'" in str(scale)
     lone = scale.compare("set=old,grade=A*", "set=old,grade=E")
     assert lone.population.sd > 0.8

@@ -40,11 +40,12 @@ def trait_warnings(scale: ScaleState) -> Iterator[Paragraph]:
         nests = items[["set_id"]].assign(nest=values_of(scale.input, choices.nested))[judged]
         names = nests[nests["nest"] != ""].drop_duplicates()["nest"]
         if len(shared := names[names.duplicated()].unique()):
-            yield Paragraph(
-                f"The same {choices.nested} is named in more than one set: {some(shared)}. It is "
-                f"taken to be a different {choices.nested} in each. If that is a slip, correct it.",
-                "warning",
-            )
+            said = f"The same {choices.nested} is named in more than one set"
+            mend = f"It is taken to be a different {choices.nested} in each. If that is a slip, "
+            mend += "correct it."
+            # A nest may be a pupil, whose name does not belong on a page.
+            unnamed = f"{said}, and `cjlink show` says which. {mend}"
+            yield Paragraph(f"{said}: {some(shared)}. {mend}", "warning", unnamed)
     if choices.covariate:
         yield from _mark_warnings(scale)
 

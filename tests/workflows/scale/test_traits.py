@@ -185,6 +185,22 @@ def test_a_bend_is_reported_and_followed():
     assert ((found.marks["lower"] < truth) & (truth < found.marks["upper"])).all()
 
 
+def test_groups_too_small_to_have_a_level_are_warned_of(graded):
+    assert "may stretch" in str(api.fit_scale(MARKED[0], items=MARKED[1], by="mark"))
+    assert "may stretch" not in str(graded)
+
+
+def test_with_no_sets_the_parts_are_told_apart_and_no_set_is_spoken_of():
+    items = MARKED[1].drop(columns="set").assign(grade=MARKED[1]["mark"] > 50)
+    rows = MARKED[0][["a", "b", "y_a"]]
+    again = rows.assign(a="x" + rows["a"], b="x" + rows["b"])
+    items = pd.concat([items, items.assign(item="x" + items["item"])])
+    said = str(api.fit_scale(pd.concat([rows, again]), items=items, by="grade", covariate="mark"))
+    assert "part  relation" in said
+    assert "set=" not in said
+    assert "cjlink equivalent" not in said
+
+
 def test_a_code_for_absence_among_the_marks_is_named():
     marks = MARKED[1]["mark"].mask(MARKED[1].index == 0, 999)
     assert "is far from the rest: '999" in str(with_marks(marks))

@@ -19,6 +19,7 @@ from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.traits import values_of
 
 _FAR_OUT = 4  # In interquartile ranges beyond a quartile.
+_FEW_IN_A_GROUP = 3
 _MOST_TOLD = 6
 _FLAG_NOTES = {
     OUTSIDE: "A mark that is outside the sample, or whose equivalent is, lies beyond those of the "
@@ -46,6 +47,13 @@ def trait_warnings(scale: ScaleState) -> Iterator[Paragraph]:
             # A nest may be a pupil, whose name does not belong on a page.
             unnamed = f"{said}, and `cjlink show` says which. {mend}"
             yield Paragraph(f"{said}: {some(shared)}. {mend}", "warning", unnamed)
+    if len(groups := scale.groups) and groups["items"].median() < _FEW_IN_A_GROUP:
+        yield Paragraph(
+            f"Most groups of {choices.by} have only one or two judged items, so the prior of their "
+            "levels may stretch the whole scale. Merge them, or name a column of numbers with "
+            "--covariate, or one of scripts or pupils with --nested.",
+            "warning",
+        )
     if choices.covariate:
         yield from _mark_warnings(scale)
 
@@ -127,15 +135,20 @@ def group_table(scale: ScaleState) -> Table:
 
 def group_note(scale: ScaleState) -> Paragraph:
     by, lone = scale.choices.by, scale.groups[scale.groups["items"] == 1]
+    sets = _has_sets_to_compare(scale)
     said = (
-        f"Each is the mean of the items that were judged. To say whether a {by} differs between "
-        f"sets, run `cjlink compare` with two selectors of the form set=…,{by}=…, which also "
-        f"allows for the sampling of the work. A set's own mean depends on its mix of {by}."
-    )
+        "Each is the mean of the items that were judged. To say whether two differ, run `cjlink "
+        f"compare` with two selectors of the form {'set=…,' * sets}{by}=…, which also allows for "
+        "the sampling of the work."
+    ) + f" A set's own mean depends on its mix of {by}." * sets
     if len(lone):
         names = (lone["set_id"] + " " + lone["group"]).str.strip()
         said += f" With only one item, which says little of such work: {some(names)}."
     return Paragraph(said, "aside")
+
+
+def _has_sets_to_compare(scale: ScaleState) -> bool:
+    return any(len(x.part.sets) > 1 for x in scale.fits)
 
 
 def mark_heading(scale: ScaleState) -> Heading:
@@ -143,20 +156,25 @@ def mark_heading(scale: ScaleState) -> Heading:
 
 
 def mark_blocks(scale: ScaleState, most: int) -> Iterator[Block]:
-    relations = [lines.relation(at) for lines in mark_scales(scale) for at in lines.curves.sets]
-    yield from cut(relation_table(scale, relations), "marks.csv", most)
+    own = [(lines, at) for lines in mark_scales(scale) for at in lines.curves.sets]
+    parts = [lines.tables.part.number for lines, _ in own] if len(scale.fits) > 1 else None
+    relations = relation_table(scale, (lines.relation(at) for lines, at in own), parts)
+    yield from cut(relations, "marks.csv", most)
     if len(table := boundary_table(scale)):
         yield Paragraph("Work with each mark on the left is as good as work with its equivalent:")
         yield from cut(equivalent_table(table), "boundaries.csv", most)
         yield from equivalent_notes(table)
-    if len(scale.sets) > 1:
+    if _has_sets_to_compare(scale):
         yield Paragraph("`cjlink equivalent` carries any mark from one set to another.", "aside")
 
 
-def relation_table(scale: ScaleState, relations: Iterable[Relation]) -> Table:
+def relation_table(
+    scale: ScaleState, relations: Iterable[Relation], parts: list[int] | None = None
+) -> Table:
     found, heading = list(relations), scale.choices.covariate
     words = {
         "set": [x.set_id for x in found],
+        "part": parts,
         "relation": [
             ("straight" if x.straight else "curved") if x.predicts else "too weak" for x in found
         ],

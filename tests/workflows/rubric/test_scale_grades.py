@@ -47,9 +47,38 @@ def test_labels_that_the_fit_used_do_not_count_twice(grades):
     assert "fitted again without label" in str(used)
 
 
-def test_a_scripts_label_counts_once_and_quotas_are_noticed():
+@pytest.fixture(scope="module")
+def scripts():
     rows, items = designs.graded_scripts(0, answers=3, rows=1200)
-    scale = api.fit_scale(rows, items=items, nested="script")
+    return api.fit_scale(rows, items=items, nested="script"), items
+
+
+def test_labels_may_name_the_scripts(scripts):
+    scale, items = scripts
+    by_item, by_script = (
+        api.grade_scale(scale, x, levels="E,B,A", overrides=FEW)
+        for x in (items[["item", "grade"]], items[["script", "grade"]].drop_duplicates())
+    )
+    pd.testing.assert_frame_equal(by_item.shares, by_script.shares)
+    with pytest.raises(api.InputError, match="script '99' is not in"):
+        api.grade_scale(scale, pd.DataFrame({"script": [0, 99], "grade": ["A", "B"]}))
+
+
+def test_one_slip_that_makes_every_answer_count_is_named(scripts):
+    scale, items = scripts
+    labels = items[["item"]].assign(grade=items["grade"].mask(items.index == 0, "B"))
+    found = api.grade_scale(scale, labels, levels="E,B,A", overrides=FEW)
+    assert "differ among 'i0000', 'i0001', 'i0002'" in str(found)
+
+
+def test_two_items_of_one_nest_that_agree_do_not_make_all_labels_the_nests(scripts):
+    scale, items = scripts
+    labels = items[(items.index % 3 == 0) | (items.index == 1)][["item", "grade"]]
+    assert api.grade_scale(scale, labels, levels="E,B,A", overrides=FEW).graded_by == "item"
+
+
+def test_a_scripts_label_counts_once_and_quotas_are_noticed(scripts):
+    scale, items = scripts
     quota = items.groupby(["set", "grade"]).head(9)
     found = api.grade_scale(scale, quota[["item", "grade"]], levels="E,B,A", overrides=FEW)
     assert (found.graded_by, found.rubrics[1].n_labelled) == ("script", 18)

@@ -132,7 +132,8 @@ def grade_scale(
         If it was fitted with `by` or `covariate`, the scores are fitted again without them, so
         that the labels do not count twice.
     labels : path or DataFrame
-        A table of item and label, for items of any of the sets.
+        A table of item and label, for items of any of the sets. If the scale was fitted with
+        `nested`, it may name the nests in place of the items.
     levels : sequence or str, optional
         The levels, lowest first. Labels that are numbers need none.
     label_column : str, optional
@@ -165,7 +166,7 @@ def grade_scale(
     contract = with_rubric_changes(given.contract, overrides)
     method = method_of(contract)
     table = read_labels(labels, label_column=label_column, missing=missing, encoding=encoding)
-    placed = placed_labels(table, given.input.evidence.items, file)
+    placed = placed_labels(table, given, file)
     ordered, _ = checked_levels(table.set_index("item_id")["label"], levels, file)
     placed = pd.Series(
         np.array(ordered, object)[level_numbers(placed, ordered, file)], placed.index, object
@@ -229,7 +230,7 @@ class _GradedPart:
             raise InputError(cause, "Label some, or judge them against items that have one.", file)
         if not tables.fit:
             raise CheckError("Its fit is invalid.", tables.fitted.failure_message or "")
-        unit = graded_units(tables, labels)
+        unit, cautions = graded_units(scale, tables, labels)
         of_units = given.groupby(unit[judged]).first().dropna()
         units, of_sets = unit_scores(scale, tables, unit, of_units.index.to_numpy())
         self.by_nest = len(units) < judged.sum()
@@ -269,7 +270,7 @@ class _GradedPart:
             pd.concat(shares),
             simulated.confidence if simulated else None,
         )
-        self.warnings = [*rubric.warnings, *picked_by_grade(units)]
+        self.warnings = [*cautions, *rubric.warnings, *picked_by_grade(units)]
 
     def _simulated(self, theta: Floats, sd: Floats, of_mean: float) -> SimulatedGrades | None:
         """A set's errors are a shift that its items share, and the rest, which averages zero."""

@@ -10,12 +10,15 @@ from cjlink.errors import InputError, some
 from cjlink.evidence import unknown_id
 from cjlink.model import Contrasts, Floats, Ints, Workers
 from cjlink.model.evidence import ITEM_COLUMNS
+from cjlink.workflows.link.link import Caution
 from cjlink.workflows.scale.compare import ask_plugin
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.scale.tables import PartTables
+from cjlink.workflows.scale.traits import values_of
 
 _CELLS_AT_ONCE = 2**22
+_SLIPS = 0.2  # If no more of the nests than this have labels that differ, those may be slips.
 
 
 def blind_to_labels(scale: Scale, workers: Workers) -> Scale:
@@ -28,32 +31,55 @@ def blind_to_labels(scale: Scale, workers: Workers) -> Scale:
     )
 
 
-def placed_labels(table: pd.DataFrame, items: pd.DataFrame, file: object) -> "pd.Series[str]":
-    """The labels, by position among the items."""
+def placed_labels(table: pd.DataFrame, scale: Scale, file: object) -> "pd.Series[str]":
+    """The labels, by position among the items. They may name the nests in place of the items."""
+    items, what = scale.input.evidence.items, "item"
+    if (nested := scale.choices.nested) and not table["item_id"].isin(items["item_id"]).all():
+        nests = items.assign(item_id=values_of(scale.input, nested))
+        as_items, as_nests = (table["item_id"].isin(x["item_id"]).sum() for x in (items, nests))
+        items, what = (nests, nested) if as_nests > as_items else (items, what)
     named = table["set_id"].isin(items["set_id"][items["set_id"] != ""]).any()
     keys = ITEM_COLUMNS if named else ["item_id"]
-    found = table.merge(items[keys].assign(at=np.arange(len(items))), how="left", on=keys)
+    places = items[keys].assign(at=np.arange(len(items)), within=items["set_id"])
+    found = table.merge(places, how="left", on=keys)
     for row in found[found["at"].isna()].head(1).to_dict("records"):
-        known = items["item_id"][(items["set_id"] == row["set_id"]) | (not named)]
+        known = items["item_id"][(items["set_id"] == row["set_id"]) | (not named)].unique()
         where = f"the set {row['set_id']!r} of the scale" if named else "the scale"
-        raise unknown_id(row["item_id"], known, where, "Correct the ID, or drop its label.", file)
-    if len(twice := found["item_id"][found.duplicated(keys)].unique()):
-        cause = f"More than one set has the items {some(twice)}."
+        mend = "Correct the ID, or drop its label."
+        raise unknown_id(row["item_id"], known, where, mend, file, what=what)
+    in_sets = found.drop_duplicates([*keys, "within"])
+    if len(twice := in_sets["item_id"][in_sets.duplicated(keys)].unique()):
+        cause = f"More than one set has the {what} {some(twice)}."
         raise InputError(cause, "Give the labels a column `set`, with the scale's sets.", file)
     return found["label"].set_axis(pd.Index(found["at"].astype(int)))
 
 
-def graded_units(tables: PartTables, labels: "pd.Series[str]") -> Ints:
+def graded_units(
+    scale: Scale, tables: PartTables, labels: "pd.Series[str]"
+) -> tuple[Ints, list[Caution]]:
     """Number each of a part's items by what a label is about: the item, or its whole nest.
 
     A script's grade, repeated for each of its answers, is one label and not several.
     """
-    part = tables.part
-    if (nest := part.traits.nest) is not None:
-        given = labels.reindex(part.items[tables.judged]).groupby(nest[tables.judged])
-        if given.count().max() > 1 and given.nunique().max() == 1:
-            return np.unique(nest, return_inverse=True)[1]
-    return np.arange(len(part.items))
+    part, heading = tables.part, scale.choices.nested
+    each = np.arange(len(part.items))
+    if (nest := part.traits.nest) is None:
+        return each, []
+    given = labels.reindex(part.items[tables.judged]).groupby(nest[tables.judged])
+    counts = given.count()[given.size() > 1]
+    repeated, mixed = (counts > 1).sum(), given.nunique() > 1
+    # In a sample of single items, a few will share a nest and a label by chance.
+    if 2 * repeated <= (counts > 0).sum() or mixed.sum() > _SLIPS * repeated:
+        return each, []
+    if not mixed.any():
+        return np.unique(nest, return_inverse=True)[1], []
+    odd = part.items[tables.judged & np.isin(nest, mixed.index[mixed])]
+    said = (
+        f"Nearly every {heading} has one label for all its items, but the labels differ among "
+        f"{some(scale.placed_items['item_id'][odd])}. So each item's label counts by itself. If "
+        f"they are the labels of each whole {heading}, the intervals are too narrow: correct these."
+    )
+    return each, [Caution("labels_of_nests", said)]
 
 
 def unit_scores(

@@ -102,6 +102,20 @@ def test_a_part_with_no_labels_is_not_graded():
     assert "Part 2 cannot be graded" in str(found)
 
 
+def test_parts_with_no_sets_are_named_and_so_is_a_label_that_is_not_used():
+    year = ITEMS.set_index("item")["set"]
+    rows = ROWS[year[ROWS["a"]].values == year[ROWS["b"]].values]
+    rows = rows[(rows["a"] != "i0000") & (rows["b"] != "i0000")][["a", "b", "y_a"]]
+    scale = api.fit_scale(rows, items=ITEMS[["item", "theta"]])
+    found = api.grade_scale(scale, ITEMS[["item", "label"]], overrides=FEW)
+    said = " ".join(str(found).split())
+    assert "% of part 2 (" in said
+    assert "each is held to its own labels" in said
+    assert "never judged, so not used: 'i0000'" in said
+    top = found.shares[found.shares["level"] == "3"]
+    assert top["share_upper"].tolist() == top["at_or_above_upper"].tolist()
+
+
 @pytest.mark.parametrize(
     ("labels", "levels", "said"),
     [

@@ -184,6 +184,9 @@ def grade_scale(
         labelled = (x.part.number for x in blind.fits if np.isin(x.part.items, placed.index).any())
         raise refusals[next(labelled, 1)]
     warnings = [*encoding_cautions(labels, table), *(x for part in parts for x in part.warnings)]
+    if len(lost := placed.index[given.placed_items["judgements"][placed.index] == 0]):
+        names = some(given.placed_items["item_id"][lost])
+        warnings.append(Caution("not_judged", f"Labelled but never judged, so not used: {names}."))
     digests = {
         **given.stamp.digests,
         "labels": digest_texts(list(map(str, placed.sort_index().index)), placed.sort_index()),

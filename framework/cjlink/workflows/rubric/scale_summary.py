@@ -46,9 +46,10 @@ def _answer(grades: "ScaleGrades") -> Iterator[Paragraph]:
     levels = shares["level"].unique()
     middle = shares[shares["level"] == levels[len(levels) // 2]]
     n_graded = counted(int(shares["graded"].sum()), f"graded {grades.graded_by}")
+    several = len(grades.scale.fits) > 1
     told = [
         percent(row["at_or_above"])
-        + f" of {row['set_id']}" * bool(row["set_id"])
+        + (f" of {row['set_id']}" if row["set_id"] else f" of part {row['part']}" * several)
         + (f" ({share_range(row, 'at_or_above')})" if grades.confidence else "")
         for row in middle.to_dict("records")
     ]
@@ -57,6 +58,8 @@ def _answer(grades: "ScaleGrades") -> Iterator[Paragraph]:
         told = [f"between {low} and {high} of each of the {len(told):,} sets"]
     said = f"On the standard of the {n_graded}, an estimated {listed(told)} reached"
     yield Paragraph(f"{said} {middle['level'].iloc[0]} or above.", "answer")
+    if len(grades.rubrics) > 1:
+        yield Paragraph("The parts are not linked, so each is held to its own labels alone.")
 
 
 def _share_table(grades: "ScaleGrades") -> Table:
@@ -113,4 +116,5 @@ def _standard(grades: "ScaleGrades") -> Iterator[Block]:
     if rows := [[str(part), *agreement_cells(x)] for part, x in found.items() if x]:
         lone = len(grades.scale.fits) == 1
         yield Heading("How well scores predict the labels that were given, cross-validated")
-        yield Table(["part", *AGREEMENT][lone:], [row[lone:] for row in rows], int(not lone))
+        headers = ["part", "labels", *AGREEMENT[1:]]
+        yield Table(headers[lone:], [row[lone:] for row in rows], int(not lone))

@@ -17,7 +17,8 @@ def _at_or_above(amounts: Floats | Ints) -> Floats:
 
 def _interval(centre: Floats, draws: Floats, confidence: float) -> tuple[Floats, Floats]:
     """Simulated shares are whole numbers of items, so a rare level's may all miss its mean."""
-    lower, upper = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
+    ends = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
+    lower, upper = ends.round(12)  # Or 11 of 40 might be shown as 27% here and as 28% there.
     return np.minimum(lower, centre), np.maximum(upper, centre)
 
 

@@ -33,6 +33,7 @@ def equivalent(
         Make these marks the boundaries on the folder's page, and in its boundaries.csv.
     """
     from cjlink.cli.results import then_page
+    from cjlink.report.terminal import tell
     from cjlink.workflows.scale.query_summary import equivalent_blocks
     from cjlink.workflows.scale.record import load_scale, save_boundaries
     from cjlink.workflows.scale.tables import INVALID
@@ -40,7 +41,10 @@ def equivalent(
     scale = load_scale(folder)
     found = scale.equivalent(from_set, to_set, mark)
     if save:
+        graded = (grades := folder / "grades.csv").exists()
         save_boundaries(folder, found.from_set, mark)
+        if graded and not grades.exists():
+            tell("Saving has cleared the folder's grades. `cjlink rubric apply` makes them again.")
     with then_page(folder if save else None, name_judges):
         context = {"unit": scale.display.unit, "contract": scale.contract.stamp}
         options.output(as_json, found.as_json() | context, equivalent_blocks(scale, found))

@@ -130,7 +130,7 @@ def test_labels_that_cannot_serve_are_refused(scale, labels, levels, said):
 
 def test_the_command_adds_tables_and_a_page(tmp_path, monkeypatch, cjlink):
     monkeypatch.chdir(tmp_path)
-    api.fit_scale(ROWS, items=ITEMS, out="s")
+    api.fit_scale(ROWS, items=ITEMS, covariate="theta", out="s")
     LABELS.to_csv("labels.csv", index=False)
     assert "--labels FILE" in cjlink("rubric", "apply", "s", status=2).err
     found = cjlink("rubric", "apply", "s", "--labels", "labels.csv", "--json").json
@@ -140,3 +140,5 @@ def test_the_command_adds_tables_and_a_page(tmp_path, monkeypatch, cjlink):
     )
     assert "Grades on one standard" in (tmp_path / "s/report.html").read_text("utf-8")
     cjlink("verify", "s")
+    saved = cjlink("equivalent", "s", "--from", "2020", "--to", "2021", "--mark", "0", "--save")
+    assert "cleared the folder's grades" in saved.err

@@ -19,6 +19,7 @@ from cjlink.model import (
     ScaleProblem,
     ScaleRows,
     ScaleTerms,
+    Traits,
 )
 from cjlink.workflows.scale.clusters import coded
 from cjlink.workflows.scale.terms import audit_gate
@@ -60,7 +61,7 @@ _TERMS = ScaleTerms(
     nests=True,
     adjustments=True,
 )
-_PROMPTS = 5
+_PROMPTS, _WORTH = 5, 0.008
 
 
 class ScalerSuite(ReplicatedSuite):
@@ -74,6 +75,7 @@ class ScalerSuite(ReplicatedSuite):
             "negating everything": self.negation,
             "another origin": self.origin,
             "contrasts agreeing with the fit": self.contrasts,
+            "groups, marks and adjustments": self.traits,
             "predictions": self.predictions,
             "counting copies once": self.copies,
             "switching terms off": self.switches,
@@ -209,6 +211,33 @@ class ScalerSuite(ReplicatedSuite):
         found: Contrasts = self.call("contrast", self.problem, self.base, weights, self.settings)
         stated = np.hstack([astuple(self.base.differences.estimate), astuple(self.base.items)])
         verdicts.unmoved(stated, astuple(found.estimate), self.plugin.tolerance, "A contrast")
+
+    def traits(self) -> None:
+        rng, rows, set_of = self.rng(), self.problem.rows, self.problem.set_of
+        n = len(set_of)
+        group, marks = 2 * set_of + np.arange(n) % 2, rng.normal(50, 10, n)
+        theta = 0.5 * (group % 2) + 0.04 * marks + rng.normal(0, 0.6, n)
+        lead = rng.normal(0, 100, len(rows))
+        felt = theta[rows.a] - theta[rows.b] + _WORTH * lead + rng.logistic(size=len(rows))
+        problem = evolve(
+            self.problem,
+            rows=evolve(rows, margin=np.where(felt > 0, 1, -1), differences=lead[None]),
+            traits=Traits(group, marks, coded(set_of, np.arange(n) // 2)),
+        )
+        fit, members = self.fit(problem), group == problem.groups[:, None]
+        means = members / members.sum(axis=1, keepdims=True)
+        fault = "A group's mean is not that of its items."
+        require(len(fit.groups.mean) == len(means), "It must give a mean for each group.")
+        require(abs(means @ fit.items.mean - fit.groups.mean) < 1e-6, fault)
+        require(len(fit.adjustments.mean) == 1, "It must give a worth for each adjustment.")
+        (worth,) = fit.adjustments.mean
+        require(abs(worth / _WORTH - 1) < 0.5, f"A worth of {_WORTH} is found to be {worth:.3g}.")
+        weights = means[1:] - means[0]
+        found: Contrasts = self.call("contrast", problem, fit, weights, self.settings)
+        require(found.with_items is not None, "A contrast lacks its covariance with the items.")
+        variances = np.sum(weights * np.asarray(found.with_items), axis=1)
+        fault = "A contrast's covariance with the items does not give its own variance."
+        require(abs(variances / found.estimate.sd**2 - 1) < 0.05, fault)
 
     def predictions(self) -> None:
         rows = self.problem.rows

@@ -12,6 +12,7 @@ TASTE, SIDE_BIAS, SHARED_SIDE_BIAS, LEVEL = "taste", "side bias", "shared side b
 LOPSIDED, NEST, BLANK = "side bias across", "nest", "blank"
 SAMPLED = NEST, BLANK
 """The terms that are drawn afresh for other work like this."""
+_FEW_KNOWN = 0.2
 
 
 class Use(NamedTuple):
@@ -48,14 +49,17 @@ def trait_uses(problem: ScaleProblem) -> Iterator[Use]:
         )
         yield Use("bend", keys, bending, priors.bend_sd, values=bends)
     # Items with a blank may be unlike the rest of their set, and vary by what it would explain.
-    kind = 4 * set_of + lacks
-    alike = np.bincount(kind, problem.counted)[kind] == np.bincount(set_of, problem.counted)[set_of]
+    kind, sizes = 4 * set_of + lacks, np.bincount(set_of, problem.counted)
+    alike = np.bincount(kind, problem.counted)[kind] == sizes[set_of]
     yield Use("blank level", [kind], (lacks > 0) & ~alike, priors.group)
-    owner = np.arange(problem.n_items)
+    # Where nearly all are blank, the set's own SD takes that up. The rows could not tell it from a
+    # second SD, and the fit would not settle.
+    known_share = np.bincount(set_of, problem.counted & (lacks == 0)) / sizes
+    owner, varies = np.arange(problem.n_items), known_share[set_of] > _FEW_KNOWN
     if (nest := traits.nest) is not None:
         yield Use(NEST, [nest], nest >= 0, priors.nest_sd)
         known = [np.nan_to_num(x) for x in (traits.group, traits.covariate) if x is not None]
         # Where the values are those of whole scripts, so is what a blank leaves unexplained.
         if np.unique([nest, lacks, *known], axis=1).shape[1] == len(np.unique(nest)):
-            owner = nest
-    yield Use(BLANK, [owner], lacks > 0, priors.blank_sd)
+            owner, varies = nest, nest >= 0
+    yield Use(BLANK, [owner], (lacks > 0) & varies, priors.blank_sd)

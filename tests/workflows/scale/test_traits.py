@@ -108,6 +108,14 @@ def test_items_with_blanks_stay_and_are_not_drawn_to_any_group(graded):
     assert "With no grade, and kept in the fit: 9 judged items" in str(scale)
 
 
+def test_a_set_that_has_no_grades_does_not_keep_the_fit_from_settling():
+    rows, items = designs.graded_years(0, years=2, size=100, rows=(1000, 333))
+    items["grade"] = items["label"].astype(str).mask(items["set"] == "2021")
+    scale = api.fit_scale(rows.drop(columns="judge"), items=items, by="grade")
+    assert scale.all_valid
+    assert scale.sets["spread"][1] == pytest.approx(items["theta"][100:].std(), rel=0.25)
+
+
 def test_a_lone_item_and_a_script_in_two_sets_are_named():
     items = SCRIPTS[1].assign(script=SCRIPTS[1]["script"].replace({18: 0}))
     items.loc[0, "grade"] = "A*"

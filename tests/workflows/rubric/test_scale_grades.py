@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import cjlink as api
+from cjlink.workflows.rubric.sampling import picked_by_grade
 from cjlink.workflows.rubric.scale_scores import unit_scores
 from tests import trait_designs as designs
 
@@ -92,6 +93,12 @@ def test_a_sample_that_lacks_most_weak_items_is_noticed(scale):
     )
     found = api.grade_scale(scale, picked[["item", "label"]], overrides=FEW)
     assert "look picked" in str(found)
+
+
+def test_a_few_odd_items_with_no_label_do_not_make_the_rest_look_picked():
+    theta = pd.Series(np.arange(500.0))
+    label = pd.cut(theta, [6, 50, 400, 500], labels=list("CBA"))
+    assert not list(picked_by_grade(pd.DataFrame({"set": 0, "theta": theta, "label": label})))
 
 
 def test_a_part_with_no_labels_is_not_graded():

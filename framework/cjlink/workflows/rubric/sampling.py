@@ -8,6 +8,7 @@ import pandas as pd
 from cjlink.workflows.link.link import Caution
 
 _FALSE_ALARM = 0.02  # Of each test. A warning changes no figure.
+_NEARLY_ALL = 0.95  # If so many are graded, the rest can hardly move the boundaries.
 _BIAS = (
     "If they were picked by grade, the boundaries lean towards the mix that was picked, and so do "
     "the shares. Grade a random sample, or pick by score alone."
@@ -28,7 +29,7 @@ def picked_by_grade(units: pd.DataFrame) -> Iterator[Caution]:
         return
     peers = units[units["set"].isin(graded["set"])]
     place, chosen = peers.groupby("set")["theta"].rank(pct=True), peers["label"].notna()
-    if not chosen.all():
+    if chosen.mean() < _NEARLY_ALL:
         # They may lie higher or lower than the rest, or nearer the ends or the middle.
         tests = (stats.mannwhitneyu(x[chosen], x[~chosen]) for x in (place, np.abs(place - 0.5)))
         if min(test.pvalue for test in tests) < _FALSE_ALARM / 2:

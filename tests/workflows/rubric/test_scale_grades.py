@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import cjlink as api
+from cjlink.workflows.rubric.sampling import picked_by_grade
 from cjlink.workflows.rubric.scale_scores import unit_scores
 from tests import trait_designs as designs
 
@@ -47,9 +48,38 @@ def test_labels_that_the_fit_used_do_not_count_twice(grades):
     assert "fitted again without label" in str(used)
 
 
-def test_a_scripts_label_counts_once_and_quotas_are_noticed():
+@pytest.fixture(scope="module")
+def scripts():
     rows, items = designs.graded_scripts(0, answers=3, rows=1200)
-    scale = api.fit_scale(rows, items=items, nested="script")
+    return api.fit_scale(rows, items=items, nested="script"), items
+
+
+def test_labels_may_name_the_scripts(scripts):
+    scale, items = scripts
+    by_item, by_script = (
+        api.grade_scale(scale, x, levels="E,B,A", overrides=FEW)
+        for x in (items[["item", "grade"]], items[["script", "grade"]].drop_duplicates())
+    )
+    pd.testing.assert_frame_equal(by_item.shares, by_script.shares)
+    with pytest.raises(api.InputError, match="script '99' is not in"):
+        api.grade_scale(scale, pd.DataFrame({"script": [0, 99], "grade": ["A", "B"]}))
+
+
+def test_one_slip_that_makes_every_answer_count_is_named(scripts):
+    scale, items = scripts
+    labels = items[["item"]].assign(grade=items["grade"].mask(items.index == 0, "B"))
+    found = api.grade_scale(scale, labels, levels="E,B,A", overrides=FEW)
+    assert "differ among 'i0000', 'i0001', 'i0002'" in str(found)
+
+
+def test_two_items_of_one_nest_that_agree_do_not_make_all_labels_the_nests(scripts):
+    scale, items = scripts
+    labels = items[(items.index % 3 == 0) | (items.index == 1)][["item", "grade"]]
+    assert api.grade_scale(scale, labels, levels="E,B,A", overrides=FEW).graded_by == "item"
+
+
+def test_a_scripts_label_counts_once_and_quotas_are_noticed(scripts):
+    scale, items = scripts
     quota = items.groupby(["set", "grade"]).head(9)
     found = api.grade_scale(scale, quota[["item", "grade"]], levels="E,B,A", overrides=FEW)
     assert (found.graded_by, found.rubrics[1].n_labelled) == ("script", 18)
@@ -65,12 +95,32 @@ def test_a_sample_that_lacks_most_weak_items_is_noticed(scale):
     assert "look picked" in str(found)
 
 
+def test_a_few_odd_items_with_no_label_do_not_make_the_rest_look_picked():
+    theta = pd.Series(np.arange(500.0))
+    label = pd.cut(theta, [6, 50, 400, 500], labels=list("CBA"))
+    assert not list(picked_by_grade(pd.DataFrame({"set": 0, "theta": theta, "label": label})))
+
+
 def test_a_part_with_no_labels_is_not_graded():
     year = ITEMS.set_index("item")["set"]
     apart = (year[ROWS["a"]] == "2022").values == (year[ROWS["b"]] == "2022").values
     found = api.grade_scale(api.fit_scale(ROWS[apart], items=ITEMS), LABELS, overrides=FEW)
     assert set(found.items["set_id"]) == set(found.shares["set_id"]) == {"2020", "2021"}
     assert "Part 2 cannot be graded" in str(found)
+
+
+def test_parts_with_no_sets_are_named_and_so_is_a_label_that_is_not_used():
+    year = ITEMS.set_index("item")["set"]
+    rows = ROWS[year[ROWS["a"]].values == year[ROWS["b"]].values]
+    rows = rows[(rows["a"] != "i0000") & (rows["b"] != "i0000")][["a", "b", "y_a"]]
+    scale = api.fit_scale(rows, items=ITEMS[["item", "theta"]])
+    found = api.grade_scale(scale, ITEMS[["item", "label"]], overrides=FEW)
+    said = " ".join(str(found).split())
+    assert "% of part 2 (" in said
+    assert "each is held to its own labels" in said
+    assert "never judged, so not used: 'i0000'" in said
+    top = found.shares[found.shares["level"] == "3"]
+    assert top["share_upper"].tolist() == top["at_or_above_upper"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -87,7 +137,7 @@ def test_labels_that_cannot_serve_are_refused(scale, labels, levels, said):
 
 def test_the_command_adds_tables_and_a_page(tmp_path, monkeypatch, cjlink):
     monkeypatch.chdir(tmp_path)
-    api.fit_scale(ROWS, items=ITEMS, out="s")
+    api.fit_scale(ROWS, items=ITEMS, covariate="theta", out="s")
     LABELS.to_csv("labels.csv", index=False)
     assert "--labels FILE" in cjlink("rubric", "apply", "s", status=2).err
     found = cjlink("rubric", "apply", "s", "--labels", "labels.csv", "--json").json
@@ -97,3 +147,5 @@ def test_the_command_adds_tables_and_a_page(tmp_path, monkeypatch, cjlink):
     )
     assert "Grades on one standard" in (tmp_path / "s/report.html").read_text("utf-8")
     cjlink("verify", "s")
+    saved = cjlink("equivalent", "s", "--from", "2020", "--to", "2021", "--mark", "0", "--save")
+    assert "cleared the folder's grades" in saved.err

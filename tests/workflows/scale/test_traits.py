@@ -60,6 +60,14 @@ def test_a_group_is_the_mean_of_its_items_and_compares_as_the_truth_does(graded)
     assert np.sqrt(gap.population.sd**2 - gap.sd**2) == pytest.approx(sampling, rel=0.3)
 
 
+def test_work_like_a_set_is_no_surer_for_knowing_the_marks_of_its_sample(marked):
+    plain = api.fit_scale(MARKED[0], items=MARKED[1])
+    known, unknown = (x.compare("new", "old") for x in (marked, plain))
+    sampling = np.sqrt((MARKED[1].groupby("set")["theta"].var() / 60).sum())
+    assert np.sqrt(known.population.sd**2 - known.sd**2) == pytest.approx(sampling, rel=0.25)
+    assert known.population.sd == pytest.approx(unknown.population.sd, rel=0.15)
+
+
 def test_one_script_is_no_sample(graded):
     assert graded.compare("script=0", "script=1").population is None
 
@@ -100,11 +108,21 @@ def test_items_with_blanks_stay_and_are_not_drawn_to_any_group(graded):
     assert "With no grade, and kept in the fit: 9 judged items" in str(scale)
 
 
+def test_a_set_that_has_no_grades_does_not_keep_the_fit_from_settling():
+    rows, items = designs.graded_years(0, years=2, size=100, rows=(1000, 333))
+    items["grade"] = items["label"].astype(str).mask(items["set"] == "2021")
+    scale = api.fit_scale(rows.drop(columns="judge"), items=items, by="grade")
+    assert scale.all_valid
+    assert scale.sets["spread"][1] == pytest.approx(items["theta"][100:].std(), rel=0.25)
+
+
 def test_a_lone_item_and_a_script_in_two_sets_are_named():
     items = SCRIPTS[1].assign(script=SCRIPTS[1]["script"].replace({18: 0}))
     items.loc[0, "grade"] = "A*"
     scale = api.fit_scale(SCRIPTS[0], items=items, by="grade", nested="script")
     assert "more than one set: '0'" in str(scale)
+    assert "more than one set, and" in scale.to_html()
+    assert "more than one set:" not in scale.to_html()
     assert "'old A*'" in str(scale)
     lone = scale.compare("set=old,grade=A*", "set=old,grade=E")
     assert lone.population.sd > 0.8
@@ -173,6 +191,22 @@ def test_a_bend_is_reported_and_followed():
     roots = [np.roots([0.3 / 225, 0.08, -0.08 * (x - 50)]).max() for x in (50, 80)]
     truth = designs.true_equivalent(50 + np.array(roots))
     assert ((found.marks["lower"] < truth) & (truth < found.marks["upper"])).all()
+
+
+def test_groups_too_small_to_have_a_level_are_warned_of(graded):
+    assert "may stretch" in str(api.fit_scale(MARKED[0], items=MARKED[1], by="mark"))
+    assert "may stretch" not in str(graded)
+
+
+def test_with_no_sets_the_parts_are_told_apart_and_no_set_is_spoken_of():
+    items = MARKED[1].drop(columns="set").assign(grade=MARKED[1]["mark"] > 50)
+    rows = MARKED[0][["a", "b", "y_a"]]
+    again = rows.assign(a="x" + rows["a"], b="x" + rows["b"])
+    items = pd.concat([items, items.assign(item="x" + items["item"])])
+    said = str(api.fit_scale(pd.concat([rows, again]), items=items, by="grade", covariate="mark"))
+    assert "part  relation" in said
+    assert "set=" not in said
+    assert "cjlink equivalent" not in said
 
 
 def test_a_code_for_absence_among_the_marks_is_named():

@@ -8,7 +8,6 @@ five runs. Memory is the rise in peak resident size during the first of them (Li
 
 import argparse
 import os
-import re
 import resource
 import subprocess
 import sys
@@ -27,14 +26,11 @@ from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.gates import audit
 from cjlink.model import limits
 from cjlink.workflows.link.terms import LinkTerms
+from tests.benchmarks.contestants import resident
 from tests.workloads import given_judge, simulate, standard
 
 SIZES = [50, 200, 500, 2000, 5000]
 ESTIMATORS = ["E1", "E2", "E3-MAP", "E3-EP", "E3-MCMC", "choix"]
-
-
-def resident(field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def cost(run, prepare=tuple):

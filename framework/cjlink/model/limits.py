@@ -6,7 +6,7 @@ FILE_BYTES = 400 * 2**20
 UNPACKED_BYTES = 600 * 2**20
 """Of a workbook or a Parquet file."""
 ROWS = 5_000_000
-JUDGEMENTS = 10 * ROWS
+JUDGEMENTS = 10_000_000
 """Counts may add up to this many."""
 CELLS = 35_000_000
 """In one table."""

@@ -190,7 +190,11 @@ class ScaleConstants:
         )
 
     def chances(
-        self, mean: Floats, variance: Floats | float, caution: Floats | float = 1.0
+        self,
+        mean: Floats,
+        variance: Floats | float,
+        caution: Floats | float = 1.0,
+        rough: bool = False,
     ) -> tuple[Floats, Floats]:
         """The chances that A wins and that B wins, where η is Normal. The rest is a tie.
 
@@ -200,6 +204,8 @@ class ScaleConstants:
             Of η, in any shapes that broadcast.
         caution : ndarray or float
             The judge's.
+        rough : bool
+            Flatten the logistic instead of integrating, which is quick and within 0.02.
 
         Returns
         -------
@@ -211,11 +217,14 @@ class ScaleConstants:
             0.0 * mean,
             0.0 * mean,
         )
-        for node, weight in zip(_NODES, _WEIGHTS, strict=True):
+        flatter = np.sqrt(1 + np.pi / 8 * variance) if rough else 1.0
+        for node, weight in [(0.0, 1.0)] if rough else zip(_NODES, _WEIGHTS, strict=True):
             eta = mean + node * sd
-            wins = logistic(eta - tie)
+            wins = logistic((eta - tie) / flatter)
             a_wins = a_wins + weight * wins
-            b_wins = b_wins + weight * (logistic(-eta - tie) if self.thresholds[0] else 1 - wins)
+            b_wins = b_wins + weight * (
+                logistic((-eta - tie) / flatter) if self.thresholds[0] else 1 - wins
+            )
         lapse = self.epsilon * (1 - self.tie_share) / 2
         return lapse + (1 - self.epsilon) * a_wins, lapse + (1 - self.epsilon) * b_wins
 
@@ -225,6 +234,7 @@ class ScaleConstants:
         variance: Floats | float,
         one_set: Mask | bool,
         ordered: Floats | float = 0.0,
+        rough: bool = False,
     ) -> tuple[Floats, Floats]:
         """The chances that A wins and that B wins, before a new judge in a new cluster.
 
@@ -236,6 +246,8 @@ class ScaleConstants:
             Whether A and B share a set, so that taste cancels.
         ordered : ndarray or float
             1 where A is shown first.
+        rough : bool
+            As in `chances`.
 
         Returns
         -------
@@ -248,23 +260,25 @@ class ScaleConstants:
             np.unique(np.exp([-sd, sd])) for sd in (self.sharpness_sd, self.caution_sd)
         )
         found = [
-            self.chances(s * mean + side, s**2 * variance + side_variance, caution)
+            self.chances(s * mean + side, s**2 * variance + side_variance, caution, rough)
             for s, caution in product(sharpnesses, cautions)
         ]
         a_wins, b_wins = np.mean(found, axis=0)
         return a_wins, b_wins
 
-    def win_chance(self, mean: Floats, variance: Floats | float, one_set: Mask | bool) -> Floats:
+    def win_chance(
+        self, mean: Floats, variance: Floats | float, one_set: Mask | bool, rough: bool = False
+    ) -> Floats:
         """The chance that A wins, in no order and with a tie as half.
 
         Parameters
         ----------
-        mean, variance, one_set
+        mean, variance, one_set, rough
             As in `new_chances`.
 
         Returns
         -------
         ndarray
         """
-        a_wins, b_wins = self.new_chances(mean, variance, one_set)
+        a_wins, b_wins = self.new_chances(mean, variance, one_set, rough=rough)
         return (1 + a_wins - b_wins) / 2

@@ -34,9 +34,11 @@ _GAIN_A_ROUND = 0.03
 _SMALL = 200  # With no more unknowns, blocks are not worth finding.
 _CHEAP = 2e7  # With no more operations, a factorisation costs about as much as a frozen sweep.
 _SAMPLED_ROWS, _MOST_SAMPLES = 400_000, 256
+_FIRST_SAMPLES = 4  # The first round is too far off to repay more.
 _FROZEN_REACH, _SHORTEST_REACH = 1.0, 0.01
 _ROUGH = 5  # In tolerances: a refit that is no further off than this will serve.
 _ROUGH_ROUND = 1.0
+_RIDGE = 0.02  # At this ε, the ridge is about twice as long as it is without lapses.
 _PROGRESS_STEPS = 10
 
 
@@ -65,7 +67,7 @@ class CentralSettings(LapseSettings):
     max_rounds: int = field(default=50, validator=ge(1))
     guard: Guard = field(factory=Guard)
     dense_up_to: int = field(default=3000, validator=[ge(0), le(limits.ITEMS_IN_ONE_FIT)])
-    large_tolerance: float = field(default=0.25, validator=gt(0))
+    large_tolerance: float = field(default=0.3, validator=gt(0))
     large_guard: Guard = field(factory=lambda: Guard(finest=0.1))
     sweep_samples: int = field(default=16, validator=[ge(4), le(1000)])
     max_tastes_integrated: int = field(default=400, validator=[ge(0), le(5000)])
@@ -103,6 +105,15 @@ class Model:
         self.guard = settings.guard if self.is_dense else settings.large_guard
         whole = core if self._by_blocks else self.layout.size
         self.is_cheap = self.is_dense and whole * (whole**2 + 40 * local) <= _CHEAP
+
+    def tolerance(self, epsilon: float) -> float:
+        """Lapses and the unit trade off along a ridge, so small steps may have far still to go."""
+        settings = self.settings
+        return (
+            settings.tolerance
+            if self.is_dense
+            else settings.large_tolerance / (1 + epsilon / _RIDGE)
+        )
 
     def design(self, sharpness: Floats, count: Floats) -> ep.Design:
         """With s̄ at these sharpnesses, one for each row."""
@@ -177,15 +188,16 @@ def central_fit(model: Model) -> CentralFit:
     sites: ep.Sites | None = None
     anderson: Anderson | None = None
     reach, moved_before = np.full(len(learn), _FROZEN_REACH), np.zeros(len(learn))
-    tolerance = settings.tolerance if model.is_dense else settings.large_tolerance
-    tell = _progress(problem, tolerance)
+    tell = _progress(problem, model.tolerance(0))
 
-    for rounds in range(1, settings.max_rounds + 1):
+    rounds = 0
+    while True:
+        rounds += 1
         if sites:
             factors = evolve(factors, design_sharpness=factors.sharpness(sites.constants))
         count = model.full_count * repeats.weights(rho)[model.outcomes.source]
         design = model.design(factors.design_sharpness, count)
-        engine = model.engine(design, settings.sweep_samples)
+        engine = model.engine(design, settings.sweep_samples if sites else _FIRST_SAMPLES)
         posterior = _proper(engine, sites or factors.first_sites(design), factors)
         start, taste, gaps = posterior.sites, None, []
         if taste_term and len(taste_term.keys) <= settings.max_tastes_integrated:
@@ -194,6 +206,7 @@ def central_fit(model: Model) -> CentralFit:
             gaps.append(np.abs(log_sd - start.log_sd).max())
             start = start._replace(log_sd=log_sd)
         mismatch = max([match_moments(posterior, learn, model.guard)[1], *gaps])
+        tolerance = model.tolerance(posterior.epsilon)
         fit = CentralFit(
             posterior=posterior,
             factors=factors,
@@ -206,7 +219,8 @@ def central_fit(model: Model) -> CentralFit:
         )
         tell(mismatch)
         if fit.settled or rounds == settings.max_rounds:
-            break
+            tell(0)
+            return fit
         # Sweeping far below what the next round's variances will change would be wasted.
         enough = max(_GAIN_A_ROUND * min(mismatch, 5), tolerance / 4)
         if not model.is_dense:
@@ -228,8 +242,6 @@ def central_fit(model: Model) -> CentralFit:
         if rho_is_due and (mismatch < 1 or model.is_cheap or not model.is_dense):
             rho, rho_is_due, anderson = _rho(repeats, swept, factors), False, None
         del design, engine, posterior, fit, swept  # Before the next round takes as much again.
-    tell(0)
-    return fit
 
 
 def _proper(engine: Engine, sites: ep.Sites, factors: Judged) -> ep.Posterior:

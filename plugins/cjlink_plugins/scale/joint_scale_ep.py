@@ -41,7 +41,7 @@ class ScaleEpSettings(CentralSettings):
     """
 
     side_tolerance: float = field(default=0.02, validator=gt(0))
-    final_samples: int = field(default=64, validator=[ge(4), le(1000)])
+    final_samples: int = field(default=32, validator=[ge(4), le(1000)])
     plug_in_below: float = field(default=0.03, validator=ge(0))
     max_sets_checked: int = field(default=64, validator=ge(0))
     thin_below: int = field(default=20, validator=ge(0))

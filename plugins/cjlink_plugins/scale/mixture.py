@@ -112,8 +112,11 @@ def _on_item_sds(model: Model, fit: CentralFit, centre: ep.Posterior) -> tuple[f
     )
     pushed.log_sd_prior_mean += design.pooled * force * prior_variance
     moved = fit.refit(model, centre.epsilon, centre.sites, pushed)
-    variance = float(max(together @ (moved.sites.log_sd - centre.sites.log_sd) / force, least / 2))
-    return variance, (moved.mean - centre.mean) / (force * np.sqrt(variance))
+    yielded = float(together @ (moved.sites.log_sd - centre.sites.log_sd) / force)
+    variance = max(yielded, least / 2)
+    # On a flat ridge the refit may slide far the other way, which is no sign of a steep response.
+    response = (moved.mean - centre.mean) / (force * max(yielded, variance, key=abs))
+    return variance, response * np.sqrt(variance)
 
 
 class Mixture(Belief):

@@ -90,7 +90,7 @@ def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:
     a, b = np.split(theta[item] + variance * (prior * to_set + by_others(np.r_[pull, -pull])), 2)
     one_set = part.set_of[rows.a] == part.set_of[rows.b]
     leads = np.array([side, side + np.where(np.abs(a - b) < 1e-9, 0, a - b)])
-    return 2 * constants.win_chance(leads, sum(np.split(variance, 2)), one_set) - 1
+    return 2 * constants.win_chance(leads, sum(np.split(variance, 2)), one_set, rough=True) - 1
 
 
 def _median_times(rows: pd.DataFrame, rules: JudgeFlags) -> "pd.Series[float]":

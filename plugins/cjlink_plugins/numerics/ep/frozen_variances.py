@@ -14,6 +14,7 @@ from cjlink_plugins.numerics.ep.design import Design, Sites, SparseRows
 from cjlink_plugins.numerics.ep.engine import Engine, Solution
 
 _RESIDUAL_LEFT = 0.02  # Each sweep starts from the last one's mean, so its solve may be loose.
+_LEAST_LEFT = 0.3  # Of the rows' information on an unknown, once negative sites have taken some.
 _WIDEST = 10  # In prior variances. Only negative sites can take a variance past the prior's.
 
 
@@ -47,4 +48,7 @@ class FrozenVariances:
 
     def _diagonal(self, precision: Precision) -> tuple[Floats, Floats]:
         """The prior's part of it, and the rows'."""
-        return precision.prior, self._columns_squared @ np.abs(precision.weights)
+        signed, whole = (
+            self._columns_squared @ x for x in (precision.weights, np.abs(precision.weights))
+        )
+        return precision.prior, np.maximum(signed, _LEAST_LEFT * whole)

@@ -18,7 +18,8 @@ from cjlink_plugins.numerics.ep.conjugate_gradients import Precision, conjugate_
 from cjlink_plugins.numerics.ep.design import Design, Sites, SparseRows
 from cjlink_plugins.numerics.ep.engine import SparseEngine
 
-_AT_ONCE, _ROWS_AT_ONCE = 16, 2**15
+_AT_ONCE = 16
+_PIECES = 4  # Of the rows. In more, scipy would look up Q's cells by a slow scan.
 _EXACT, _SAMPLE = 1e-5, 3e-3  # Of a residual. Looser samples would understate the variances.
 
 
@@ -41,10 +42,9 @@ class PerturbationEngine(SparseEngine["_Sampled"]):
         return residuals / self.at(sites).diagonal
 
     def variance(self, sites: Sites, rows: SparseRows, about: Floats | None = None) -> Floats:
-        at, starts = self.at(sites), range(0, rows.values.shape[1], _ROWS_AT_ONCE)
-        exact = self._workers.threaded(
-            lambda i: at.exact_part(rows.take(slice(i, i + _ROWS_AT_ONCE))), starts
-        )
+        at, step = self.at(sites), 1 + rows.values.shape[1] // _PIECES
+        pieces = (rows.take(slice(i, i + step)) for i in range(0, rows.values.shape[1], step))
+        exact = self._workers.threaded(at.exact_part, pieces)
         own = rows is self.design.rows
         matrix = self.design.matrix if own else rows.compressed(self.design.size)
         first, least = np.hstack(exact)
@@ -75,7 +75,7 @@ class _Sampled:
         precision, samples, blocks = self._precision, self._samples, []
         single = _in_single_precision(self.scaled)
         # Negative sites are few and weak, so fewer samples measure them as well.
-        for sign, count in ((1, samples), (-1, (samples + 3) // 4)):
+        for sign, count in ((1, samples), (-1, (samples + 7) // 8)):
             starts = range(0, count * bool((sign * precision.weights > 0).any()), _AT_ONCE)
             blocks += [(sign, count, start) for start in starts]
 

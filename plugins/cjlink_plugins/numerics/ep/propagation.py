@@ -18,6 +18,7 @@ from cjlink_plugins.numerics.ep.factors import Cavity, Factors
 from cjlink_plugins.numerics.ep.posterior import Posterior
 
 _LONGEST_STEP = 0.5  # Of a log SD.
+_SMALL_SD = 0.5
 
 
 @frozen
@@ -196,8 +197,8 @@ def match_moments(
     shift = precision * cavity_mean + narrowing * tilted.mean / (power * cavity_sd)
     precision[waiting], shift[waiting] = sites.precision[waiting], sites.shift[waiting]
 
-    slack, finest = (guard.row_slack, max(guard.finest, 1e-100)) if guard else (1, 1e-100)
-    gap = np.minimum(np.abs(gap), np.abs(moves) / finest) if finest > 1e-100 else gap
+    slack, finest = (guard.row_slack, guard.finest) if guard else (1, 0)
+    gap = np.minimum(np.abs(gap), np.abs(moves) / finest) if finest else gap
     stiffer = design.count * (precision - sites.precision)
     pull = design.count * (shift - sites.shift) - stiffer * posterior.eta_mean
     gaps, log_sd = [stiffer * variance / slack, pull * np.sqrt(variance) / slack, gap], sites.log_sd
@@ -208,7 +209,9 @@ def match_moments(
         step = learn * design.log_sd_step(slope + (not design.pooled.any()), information)
         step = np.clip(step, limits[0] - log_sd, limits[1] - log_sd)
         log_sd = log_sd + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
-        gaps.append(step * np.minimum(np.sqrt(information), 1 / finest))
+        # An SD that has all but vanished may wander without moving anything else.
+        weight = np.minimum(np.exp(log_sd) / _SMALL_SD, 1) / finest if finest else np.inf
+        gaps.append(step * np.minimum(np.sqrt(information), weight))
     mismatch = np.inf if waiting.any() else np.max([np.abs(x).max(initial=0) for x in gaps])
     return Sites(precision, shift, log_sd, sites.constants + moves), mismatch
 

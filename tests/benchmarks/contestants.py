@@ -1,0 +1,114 @@
+"""One program on one workload, in a process of its own. It prints its figures as JSON.
+
+Each contestant starts from a DataFrame of text, and imports only what it needs, so that the peers
+can live in another environment.
+"""
+
+import json
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tests.national import arena, national
+
+
+def resident(field):
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def numbered(rows, items):
+    return (pd.Index(items["item"]).get_indexer(rows[side]) for side in ("winner", "loser"))
+
+
+def cjlink(rows, items):
+    from cjlink import fit_scale
+
+    scale = fit_scale(rows, items=items[["item", "set"]] if items["set"].any() else None)
+    found = scale.items.set_index("item_id").loc[items["item"]]
+    return found["mean"].to_numpy(), found["sd"].to_numpy(), scale.sets["sd"].to_numpy()
+
+
+def choix(rows, items):
+    from choix import opt_pairwise
+
+    return (opt_pairwise(len(items), list(zip(*numbered(rows, items), strict=True)), alpha=0.25),)
+
+
+def sklearn(rows, items):
+    from scipy.sparse import csr_matrix
+    from sklearn.linear_model import LogisticRegression
+
+    sign = (-1.0) ** np.arange(len(rows))  # It needs outcomes of both kinds.
+    cells = np.tile(np.arange(len(rows)), 2), np.concatenate(list(numbered(rows, items)))
+    x = csr_matrix((np.r_[sign, -sign], cells), (len(rows), len(items)))
+    model = LogisticRegression(C=2, fit_intercept=False, tol=1e-8, max_iter=10_000)
+    return (model.fit(x, sign > 0).coef_[0],)
+
+
+def arena_rank(rows, items):
+    from arena_rank.models.bradley_terry import BradleyTerry
+    from arena_rank.utils.data_utils import PairDataset
+
+    if "loser" in rows:
+        rows = pd.DataFrame(
+            {"model_a": rows["winner"], "model_b": rows["loser"], "winner": "model_a"}
+        )
+    data = PairDataset.from_pandas(rows)
+    model = BradleyTerry(len(data.competitors))
+    found = model.compute_ratings_and_cis(data)
+    at = pd.Index(found["competitors"]).get_indexer(items["item"])
+    mean, upper = (np.asarray(found[x])[at] / model.alpha for x in ("ratings", "rating_upper"))
+    return mean, (upper - mean) / 1.96
+
+
+def scores(items, mean, sd=None, set_sd=None):
+    error = pd.Series(mean - mean.mean() - items["theta"].to_numpy())
+    of_sets = error.groupby(items["set"].to_numpy()).mean()
+    found = {"item_rmse": np.sqrt(np.mean(error**2)), "set_rmse": np.sqrt(np.mean(of_sets**2))}
+    for name, errors, sds in (("items_cover", error, sd), ("sets_cover", of_sets, set_sd)):
+        if sds is not None:
+            found[name] = np.mean(errors.abs() <= 1.96 * sds)
+    return found
+
+
+def measured(run, times):
+    """The CPU seconds of the quickest run, and the memory of the first."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before, seconds, found = resident("VmRSS"), [], {}
+    for _ in range(times):
+        started, result = time.process_time(), None
+        result = run()
+        seconds.append(time.process_time() - started)
+        found = found or {"rise": resident("VmHWM") - before, "peak": resident("VmHWM")}
+    return result, found | {"seconds": min(seconds)}
+
+
+def reading(name, rows):
+    from cjlink import read_judgements
+
+    with tempfile.TemporaryDirectory() as folder:
+        rows.to_csv(path := Path(folder, "rows.csv"), index=False)
+        read = {"read_csv": pd.read_csv, "read_judgements": read_judgements}[name]
+        return measured(lambda: read(path), 2)[1]
+
+
+def main(name, workload, size, seed, times):
+    if workload == "arena":
+        rows, items = arena(int(size), seed=int(seed))
+    else:
+        rows, items = national(int(size), int(seed), hard=workload == "hard")
+    if name.startswith("read_"):
+        return reading(name, rows)
+    contestant = globals()[name]
+    contestant(*national(200))  # Imports are no part of a fit.
+    result, found = measured(lambda: contestant(rows, items), int(times))
+    return found | scores(items, *result)
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(*sys.argv[1:])))

@@ -80,11 +80,15 @@ scale:
     min_correlation: 0.3
     min_slope_z: 3
     bend_p: 0.2 # the bends' prior makes this test far stricter than it sounds
+  pairs: # what to judge next
+    max_per_item: 8 # in one batch, unless a run says otherwise or the batch needs more
+    selector:
+      plugin: variance_reduction@1
   methods: # the lock has each plugin's other settings
     EP:
       plugin: joint_scale_ep@1
       tolerance: 0.02 # in SDs
-      dense_up_to: 3000 # unknowns that are factorised together; past this, the large engine runs
+      dense_up_to: 1500 # unknowns that are factorised together; past this, the large engine runs
       max_shift: 0.25 # the self-check, in SDs
       max_sd_ratio: 1.1
     MCMC:

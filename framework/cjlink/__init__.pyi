@@ -26,6 +26,7 @@ from .workflows.rubric.fit import fit_rubric as fit_rubric
 from .workflows.rubric.run import prepare_linked_rubric_reference as prepare_linked_rubric_reference
 from .workflows.rubric.scale_grades import grade_scale as grade_scale
 from .workflows.rubric.transport import transport_rubric as transport_rubric
+from .workflows.scale.pairs.first import first_pairs as first_pairs
 from .workflows.scale.result import Scale as Scale
 from .workflows.scale.run import fit_scale as fit_scale
 from .workflows.sensitivity.run import sensitivity as sensitivity

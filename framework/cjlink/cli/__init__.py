@@ -22,6 +22,7 @@ COMMANDS = (
     "scale",
     "compare",
     "equivalent",
+    "pairs",
     "link",
     "show",
     "report",

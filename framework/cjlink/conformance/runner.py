@@ -12,6 +12,7 @@ from cjlink.conformance.metrics import MetricSuite
 from cjlink.conformance.rankers import RankerSuite
 from cjlink.conformance.rubrics import RubricSuite
 from cjlink.conformance.scalers import ScalerSuite
+from cjlink.conformance.selectors import SelectorSuite
 from cjlink.conformance.simulators import SimulatorSuite
 from cjlink.conformance.suite import Check, Suite
 from cjlink.conformance.verdicts import NotTested
@@ -25,6 +26,7 @@ from cjlink.workflows.folders import load_contract
 
 _SUITES: dict[str, type[Suite]] = {
     "scaler": ScalerSuite,
+    "selector": SelectorSuite,
     "estimator": EstimatorSuite,
     "ranker": RankerSuite,
     "calibrator": CalibratorSuite,

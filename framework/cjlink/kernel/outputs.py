@@ -226,6 +226,23 @@ def _scale_chances(p: Floats, *arguments: Any) -> None:
     _require((np.min(p, axis=0) >= 0) & (np.sum(p, axis=0) <= 1 + 1e-9), "impossible probabilities")
 
 
+def _batch(pairs: model.Ints, problem: model.PairProblem, _: object) -> None:
+    _require(pairs.ndim == 2 and len(pairs) == 2 and pairs.dtype.kind == "i", "no array of pairs")
+    _require(pairs.shape[1] <= problem.count, "more pairs than were asked for")
+    _require((pairs >= 0) & (pairs < len(problem.mean)), "an item that is not in the problem")
+    shown = np.bincount(pairs.ravel(), minlength=len(problem.mean))
+    _require(shown <= problem.max_per_item, "an item more often than is allowed")
+    rules, (keys, times) = (
+        model.Batch(problem, pairs),
+        np.unique(problem.keys(*pairs), return_counts=True),
+    )
+    _require(rules.allows(keys, times), "a pair that may not be chosen, or not so often")
+
+
+def _forecast(variance: float, *_: object) -> None:
+    _sds(variance, (), "a forecast")
+
+
 def _sample(sample: model.Sample, *_: object) -> None:
     _is(sample, model.Sample)
     n_items = sample.n_hub + sample.n_spoke
@@ -252,6 +269,8 @@ _CHECKS: dict[tuple[str, str], Callable[..., None]] = {
     ("scaler", "fit"): _scale_fit,
     ("scaler", "contrast"): _scale_contrasts,
     ("scaler", "predict"): _scale_chances,
+    ("selector", "select"): _batch,
+    ("selector", "forecast"): _forecast,
     ("ranker", "fit"): _ranking,
     ("calibrator", "fit"): _calibration,
     ("equater", "equate"): _equating,

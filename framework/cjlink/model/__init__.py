@@ -20,6 +20,7 @@ from cjlink.model.rubric import (
 from cjlink.model.sampler import SamplerDiagnostics
 from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms, Stated
 from cjlink.model.scaler import Contrasts, ScaleFit, ScalePairs, ScaleProblem, Scaler, ScaleRows
+from cjlink.model.selector import Batch, PairProblem, Selector
 from cjlink.model.simulator import Rows, Sample, Simulator
 from cjlink.model.traits import Traits
 from cjlink.model.workers import Workers
@@ -29,6 +30,7 @@ __all__ = [
     "OFFSET_ONLY",
     "WHEN_ABSENT",
     "Arrays",
+    "Batch",
     "BetaPrior",
     "Calibration",
     "CalibrationProblem",
@@ -54,6 +56,7 @@ __all__ = [
     "NoSettings",
     "NormalPrior",
     "Note",
+    "PairProblem",
     "Pairs",
     "Panel",
     "Plugin",
@@ -75,6 +78,7 @@ __all__ = [
     "ScaleRows",
     "ScaleTerms",
     "Scaler",
+    "Selector",
     "Side",
     "SimulatedGrades",
     "Simulator",

@@ -282,3 +282,8 @@ class ScaleConstants:
         """
         a_wins, b_wins = self.new_chances(mean, variance, one_set, rough=rough)
         return (1 + a_wins - b_wins) / 2
+
+
+def repeat_weight(repeats: Floats, rho: float) -> Floats:
+    """What each of so many repeats weighs, by Kish's (1965) design effect. NaN is a ρ of zero."""
+    return np.asarray(1 / (1 + (repeats - 1) * np.nan_to_num(rho)))

@@ -80,6 +80,11 @@ class ScaleRows(ScalePairs):
     repeat: Ints
 
     @property
+    def repeats(self) -> Floats:
+        """The number of judgements that have each value of `repeat`."""
+        return np.bincount(self.repeat, self.count).astype(float)
+
+    @property
     def score(self) -> Floats:
         """A's share of each row, with a tie as half."""
         return np.asarray((1 + np.sign(self.margin) * (2 * self.share - 1)) / 2)

@@ -66,7 +66,7 @@ class CentralSettings(LapseSettings):
     memory: int = field(default=8, validator=[ge(1), le(50)])
     max_rounds: int = field(default=50, validator=ge(1))
     guard: Guard = field(factory=Guard)
-    dense_up_to: int = field(default=3000, validator=[ge(0), le(limits.ITEMS_IN_ONE_FIT)])
+    dense_up_to: int = field(default=1500, validator=[ge(0), le(limits.ITEMS_IN_ONE_FIT)])
     large_tolerance: float = field(default=0.3, validator=gt(0))
     large_guard: Guard = field(factory=lambda: Guard(finest=0.1))
     sweep_samples: int = field(default=16, validator=[ge(4), le(1000)])

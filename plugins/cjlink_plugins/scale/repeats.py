@@ -8,6 +8,7 @@ import numpy as np
 
 from cjlink.model import Floats, Ints, ScaleRows
 from cjlink.model.arrays import sum_by
+from cjlink.model.scale_model import repeat_weight
 from cjlink_plugins.scale.outcomes import Outcomes
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
@@ -35,7 +36,7 @@ class Repeats:
 
     def weights(self, rho: float) -> Floats:
         """The weight of one judgement of each of the problem's rows."""
-        return np.asarray(1 / (1 + (self._sizes - 1) * rho))[self._rows.repeat]
+        return repeat_weight(self._sizes, rho)[self._rows.repeat]
 
     def rho(self, eta: Floats, sd: Floats, gaps: Floats, epsilon: float, caution: Floats) -> float:
         """ρ, from the posterior mean and SD of η in each row of `Outcomes`.

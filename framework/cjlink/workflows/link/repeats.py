@@ -13,6 +13,7 @@ from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.evidence import CLUSTER
+from cjlink.model.scale_model import repeat_weight
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.scale.problems import Part
@@ -57,7 +58,7 @@ class RepeatWeights:
         """The weight of one judgement of each row. Only those that are `chosen` are worked out."""
         weights = np.ones(len(chosen))
         for own, sets in self._blocks(chosen):
-            weights[own] = 1 / (1 + (self._repeats[own] - 1) * self._rhos[sets])
+            weights[own] = repeat_weight(self._repeats[own], self._rhos[sets])
         return weights
 
     def cautions(self, chosen: Mask) -> list[Caution]:

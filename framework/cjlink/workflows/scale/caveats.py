@@ -7,6 +7,7 @@ import numpy as np
 from cjlink.errors import listed, some
 from cjlink.evidence.row_forms import of_kinds
 from cjlink.kernel.registry import registry
+from cjlink.model.scale_model import repeat_weight
 from cjlink.report.blocks import Paragraph
 from cjlink.report.text import counted, number, percent
 from cjlink.workflows.scale import order, tables
@@ -168,8 +169,8 @@ def panel_blocks(scale: ScaleState) -> Iterator[Paragraph]:
     if not graded.any() and (ties := rows.count[rows.margin == 0].sum()):
         said.append(f"Ties, {percent(ties / rows.count.sum(), 1)} in all, count as evidence.")
     if not np.isnan(rho := facts["rho"]):
-        sizes = np.bincount(rows.repeat, rows.count)
-        worth = (sizes / (1 + (sizes - 1) * rho)).sum()
+        sizes = rows.repeats
+        worth = sizes @ repeat_weight(sizes, rho)
         if worth < 0.99 * sizes.sum():
             said.append(
                 "Repeats of a pair agree more than fresh judgements would, so the "

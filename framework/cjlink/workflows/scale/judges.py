@@ -13,6 +13,7 @@ from cjlink.model import Floats, Mask, ScaleFit
 from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import TIME_TAKEN
 from cjlink.model.logistic import logistic
+from cjlink.model.scale_model import repeat_weight
 from cjlink.workflows.checks.judges import normal_deviate
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.terms import JudgeFlags
@@ -23,8 +24,8 @@ DISAGREES, LEANS, HURRIES = FLAGS = "disagrees", "leans", "too_fast"
 def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlags) -> pd.DataFrame:
     """A row for each of the part's judges, with a column for each flag."""
     own, n, sides = part.rows, len(part.judges), fit.side_bias
-    repeats = np.bincount(own.repeat, own.count)[own.repeat]
-    weight = own.count / (1 + (repeats - 1) * np.nan_to_num(fit.constants.rho))
+    repeats = own.repeats[own.repeat]
+    weight = own.count * repeat_weight(repeats, fit.constants.rho)
     gave, (by_side, with_side) = 2 * own.score - 1, _expected_by_others(part, fit, weight)
     expected = with_side - by_side
 

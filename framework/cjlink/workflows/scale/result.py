@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 
 from cjlink.errors import InputError
 from cjlink.evidence import Source
+from cjlink.evidence.options import Values
 from cjlink.report.terminal import as_text
 from cjlink.workflows.interface import Result
 from cjlink.workflows.scale.boundaries import boundary_table
 from cjlink.workflows.scale.compare import Difference, compared
 from cjlink.workflows.scale.equivalent import Equivalents, equivalents
+from cjlink.workflows.scale.pairs.result import NextPairs
+from cjlink.workflows.scale.pairs.run import next_pairs
 from cjlink.workflows.scale.predict import predictions
 from cjlink.workflows.scale.selectors import Selector
 from cjlink.workflows.scale.state import ScaleState
@@ -102,6 +105,70 @@ class Scale(ScaleState, Result):
     def boundaries(self) -> pd.DataFrame:
         """Some marks of one set, and their equivalents in each of the others."""
         return boundary_table(self)
+
+    def pairs(
+        self,
+        count: int | None = None,
+        *,
+        goal: str | None = None,
+        between: Values | None = None,
+        judges: Values | None = None,
+        max_per_item: int | None = None,
+        target_sd: float | None = None,
+        among: Source | None = None,
+        selector: str | None = None,
+        seed: int | None = None,
+        encoding: str | None = None,
+    ) -> NextPairs:
+        """Choose the pairs to judge next, or find how many more judgements an SD needs.
+
+        Parameters
+        ----------
+        count : int, optional
+            The number of pairs, up to 20,000.
+        goal : {"sets", "items"}, optional
+            What to make precise. The default is `"sets"` if there are several.
+        between : pair of str, optional
+            Two sets whose difference is the whole goal.
+        judges : str or iterable of str, optional
+            Those who will judge. Each gets an equal share, and no pair that they have met.
+        max_per_item : int, optional
+            How often an item may be shown. By default 8, or more if the batch needs it.
+        target_sd : float, optional
+            The SD that is wanted, in the unit that the scale is shown in.
+        among : path or DataFrame, optional
+            The only pairs that may be chosen, each as often as it is listed.
+        selector : str, optional
+            A plugin's `id@version`, in place of the contract's.
+        seed : int, optional
+            The default is fixed, so that the same scale gives the same batch.
+        encoding : str, optional
+            That of `among`. By default it is detected.
+
+        Returns
+        -------
+        NextPairs
+
+        Raises
+        ------
+        InputError
+            If an option is refused, or neither `count` nor `target_sd` is given.
+        CheckError
+            If the fit of a part is invalid.
+        """
+        return next_pairs(
+            self,
+            count,
+            goal=goal,
+            between=between,
+            judges=judges,
+            max_per_item=max_per_item,
+            target_sd=target_sd,
+            among=among,
+            selector=selector,
+            seed=seed,
+            encoding=encoding,
+        )
 
     def predict(self, pairs: Source, *, encoding: str | None = None) -> pd.DataFrame:
         """Give the chance of each outcome of new judgements, in which A is shown first.

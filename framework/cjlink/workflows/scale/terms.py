@@ -11,7 +11,7 @@ from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import typed
 from cjlink.model import ScalePriors, ScaleTerms
 
-AUDIT_GATE = "gates.mcmc_audit"
+AUDIT_GATE, SELECTOR = "gates.mcmc_audit", "scale.pairs.selector"
 
 
 @frozen
@@ -40,6 +40,12 @@ class EquivalentRules:
     bend_p: float = field(validator=[ge(0), le(1)])
 
 
+@frozen
+class PairRules:
+    max_per_item: int = field(validator=ge(1))
+    selector: Section
+
+
 @frozen(kw_only=True)
 class ScaleSection:
     method: str
@@ -48,6 +54,7 @@ class ScaleSection:
     design: DesignRules
     judge_flags: JudgeFlags
     equivalents: EquivalentRules
+    pairs: PairRules
     methods: dict[str, Section]
 
     def __attrs_post_init__(self) -> None:
@@ -61,8 +68,10 @@ class ScaleSections(Terms):
     scale: ScaleSection | None = None
 
     def plugin_sections(self) -> PluginSections:
-        methods = self.scale.methods if self.scale else {}
-        return {method_path(label): ("scaler", section) for label, section in methods.items()}
+        if not self.scale:
+            return {}
+        methods = {method_path(label): ("scaler", x) for label, x in self.scale.methods.items()}
+        return methods | {SELECTOR: ("selector", self.scale.pairs.selector)}
 
 
 def method_path(label: str) -> str:

@@ -1,0 +1,205 @@
+"""The interface of a selector, which chooses the pairs to be judged next."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Literal, TypeAlias
+
+import numpy as np
+from attrs import frozen
+
+from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.scale_model import ScaleConstants
+from cjlink.model.scaler import ScaleProblem
+
+Goal: TypeAlias = Literal["sets", "items"]
+
+
+@frozen(eq=False, kw_only=True)
+class PairProblem:
+    """Every listed item of a scale, what is known of it, and what the next batch is for.
+
+    Attributes
+    ----------
+    scale : ScaleProblem
+        All the parts as one problem. A set that is split between parts stands as several sets.
+    constants : ScaleConstants
+        Those of the largest part, with an `item_sd` for each of these sets.
+    nest_sd : float
+    part_of : ndarray of int, of shape (items,)
+        Each item's part. One that nobody has judged is in a part of its own.
+    mean : ndarray of shape (items,)
+        Each part is centred on zero, since nothing says how parts stand to each other.
+    own_variance : ndarray of shape (items,)
+        That of each item about its set's mean.
+    level_variance : ndarray of shape (sets,)
+        That of each set's mean.
+    goal : {"sets", "items"}
+        What is to be made precise: the differences between sets, or the items' locations.
+    goal_of : ndarray of int, of shape (items,)
+        The named set that each item counts towards, from 0. It is −1 if it is not to be shown.
+    count, max_per_item : int
+    judges : ndarray of int
+        Those who will judge. A number from `scale.n_judges` up stands for a new one.
+    afresh : bool
+        Whether a judge may meet a pair again, as under a new prompt.
+    among : ndarray of int, of shape (2, pairs), or None
+        The only pairs that may be chosen, each as often as it is listed.
+    """
+
+    scale: ScaleProblem
+    constants: ScaleConstants
+    nest_sd: float = 0.0
+    part_of: Ints
+    mean: Floats
+    own_variance: Floats
+    level_variance: Floats
+    goal: Goal
+    goal_of: Ints
+    count: int
+    max_per_item: int
+    judges: Ints
+    afresh: bool = False
+    among: Ints | None = None
+
+    def keys(self, a: Ints, b: Ints) -> Ints:
+        """A number for each pair, whichever way round it stands."""
+        return np.minimum(a, b).astype(np.intp) * len(self.mean) + np.maximum(a, b)
+
+
+class Batch:
+    """Holds a selector to the rules, as it takes pairs one at a time from its candidates.
+
+    Parameters
+    ----------
+    problem : PairProblem
+    candidates : ndarray of int, of shape (2, pairs)
+        They give way to the problem's `among`, if it has that.
+
+    Attributes
+    ----------
+    a, b : ndarray of int
+        The distinct candidates.
+    times : ndarray of int
+        How often each has been judged, or taken.
+    shown : ndarray of int, of shape (items,)
+        How often each item has been taken.
+    """
+
+    def __init__(self, problem: PairProblem, candidates: Ints) -> None:
+        rows, size = problem.scale.rows, len(problem.mean)
+        ends = candidates if problem.among is None else problem.among
+        ends = ends[:, (ends[0] != ends[1]) & (problem.goal_of[ends] >= 0).all(axis=0)]
+        keys, listed = np.unique(problem.keys(*ends), return_counts=True)
+        self.a, self.b = np.divmod(keys, size)
+        judged = problem.keys(rows.a, rows.b)
+        at = np.searchsorted(keys, judged)
+        met = np.r_[keys, -1][at] == judged
+        self.times: Ints = np.bincount(at[met], minlength=len(keys))
+        met &= np.isin(rows.judge, problem.judges)
+        sittings = np.unique(rows.judge[met] * len(keys) + at[met]) % max(len(keys), 1)
+        left = len(problem.judges) - np.bincount(sittings, minlength=len(keys))
+        left = np.full(len(keys), problem.count) if problem.afresh else left
+        self._left = left if problem.among is None else np.minimum(left, listed)
+        self._open: Mask = self._left > 0
+        self.shown: Ints = np.zeros(size, np.intp)
+        self._problem, self._taken, self._joining = problem, list[int](), True
+        self._part, self._placed = problem.part_of.copy(), problem.scale.counted.copy()
+
+    @property
+    def pairs(self) -> Ints:
+        """Those that have been taken, in order, as 2 × pairs."""
+        return np.array([self.a[self._taken], self.b[self._taken]], np.intp)
+
+    def allows(self, keys: Ints, times: Ints) -> bool:
+        """Whether the candidates that have these `PairProblem.keys` may be taken so many times."""
+        own = self._problem.keys(self.a, self.b)
+        at = np.searchsorted(own, keys)
+        return bool(((np.r_[own, -1][at] == keys) & (np.r_[self._left, 0][at] >= times)).all())
+
+    def take(self, worth: Floats) -> int | None:
+        """Take the candidate of most worth. Any that joins parts, or brings an item in, goes first.
+
+        Parameters
+        ----------
+        worth : ndarray of shape (candidates,)
+
+        Returns
+        -------
+        int or None
+            Its position, or None if the batch is full or no candidate is left.
+        """
+        if len(self._taken) == self._problem.count or not self._open.any():
+            return None
+        at = int(np.where(self._due(), worth, -np.inf).argmax())
+        ends = [self.a[at], self.b[at]]
+        self._taken.append(at)
+        self.times[at] += 1
+        self._left[at] -= 1
+        self._open[at] = self._left[at] > 0
+        self.shown[ends] += 1
+        for item in (x for x in ends if self.shown[x] == self._problem.max_per_item):
+            self._open &= (self.a != item) & (self.b != item)
+        if self._joining:
+            self._part[self._part == self._part[ends[1]]] = self._part[ends[0]]
+            self._placed[ends] = True
+        return at
+
+    def _due(self) -> Mask:
+        if self._joining:
+            joins = self._open & (self._part[self.a] != self._part[self.b])
+            placed = self._placed[self.a], self._placed[self.b]
+            for due in (joins & placed[0] & placed[1], joins & (placed[0] | placed[1]), joins):
+                if due.any():
+                    return due
+        self._joining = False
+        return self._open
+
+
+class Selector(Plugin[SettingsT], ABC):
+    """The base class of a plugin that chooses pairs. `describe` receives no facts.
+
+    cjlink then decides which item of each pair comes first, and who judges it.
+    """
+
+    kind = "selector"
+
+    @abstractmethod
+    def select(self, problem: PairProblem, settings: SettingsT) -> Ints:
+        """Choose the next batch. A `Batch` keeps it to the problem's rules.
+
+        Parameters
+        ----------
+        problem : PairProblem
+            Anything random must come from its `scale.seed`.
+        settings : Settings
+
+        Returns
+        -------
+        ndarray of int, of shape (2, pairs)
+            The best first. There are `count` of them, unless the rules leave no more.
+        """
+
+    def forecast(
+        self, problem: PairProblem, pairs: Ints, judge: Ints, times: float, settings: SettingsT
+    ) -> float:
+        """Foresee the goal's variance once some more pairs have been judged.
+
+        cjlink compares this with the forecast for no pairs, so only its changes need be right.
+
+        Parameters
+        ----------
+        problem : PairProblem
+        pairs : ndarray of int, of shape (2, pairs)
+        judge : ndarray of int, of shape (pairs,)
+        times : float
+            How many independent judgements each pair stands for.
+        settings : Settings
+
+        Returns
+        -------
+        float
+            The mean over the differences between sets, or over the judged items about their mean.
+            The default is NaN, for no forecast.
+        """
+        return math.nan

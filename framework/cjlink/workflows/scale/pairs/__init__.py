@@ -1,0 +1,1 @@
+"""What to judge next, and how much more is needed."""

@@ -1,0 +1,150 @@
+"""`NextPairs`: a batch to be judged, and what it is expected to achieve."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from attrs import asdict, frozen
+
+from cjlink.evidence import csv_text
+from cjlink.model.stamp import ContractStamp
+from cjlink.report.blocks import Paragraph
+from cjlink.report.terminal import as_text
+from cjlink.report.text import counted
+
+
+@frozen(kw_only=True)
+class Need:
+    """What it would take to reach an SD.
+
+    Attributes
+    ----------
+    target_sd : float
+    judgements : int or None
+        How many more the present judges would have to make. None if they could never reach it.
+    least_sd : float
+        The least that they could reach.
+    judges : int
+        How many they are.
+    enough_judges, with_enough_judges : int or None
+        If they could never reach it: how many judges in all could, and in how many more judgements.
+    """
+
+    target_sd: float
+    judgements: int | None
+    least_sd: float
+    judges: int
+    enough_judges: int | None = None
+    with_enough_judges: int | None = None
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class NextPairs:
+    """The pairs to judge next. Print it for what they should achieve.
+
+    Attributes
+    ----------
+    pairs : DataFrame
+        `a_set`, `a`, `b_set`, `b` and, if judges were named, `judge`. A is to be shown first. With
+        a column `y_a` added, `fit_scale` reads it as it is.
+    asked : int
+        How many were asked for. There are fewer only if the rules leave no more.
+    goal : str
+        `"sets"` or `"items"`, or "" for a first batch.
+    between : tuple of str
+        The two sets of the goal, if it has only two.
+    sd, expected_sd : float
+        The root mean square SD of the differences between sets, or of the items, now and after
+        these pairs, in the unit that the scale is shown in. `sd` is NaN while any part is unjoined.
+    need : Need or None
+        If a `target_sd` was given.
+    repeats : int
+        How many of the pairs have been judged before, or stand twice in the batch.
+    units : str
+    selector : str or None
+    contract : ContractStamp or None
+    seed : int
+    """
+
+    pairs: pd.DataFrame
+    asked: int
+    goal: str = ""
+    between: tuple[str, ...] = ()
+    sd: float = math.nan
+    expected_sd: float = math.nan
+    need: Need | None = None
+    repeats: int = 0
+    units: str = "logits"
+    selector: str | None = None
+    contract: ContractStamp | None = None
+    seed: int
+
+    def to_csv(self) -> str:
+        """The pairs as CSV, in which an ID that looks like a formula stays text."""
+        return csv_text(self.pairs)
+
+    def as_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return asdict(self, recurse=False)
+
+    def summary(self) -> Iterator[Paragraph]:
+        what = "an item" if self.goal == "items" else "a difference between sets"
+        what = " − ".join(self.between) if self.between else f"{what}, typically,"
+        if self.goal:
+            now = (
+                "cannot be given yet, since not all is linked"
+                if math.isnan(self.sd)
+                else f"is {self.sd:.3g} {self.units}"
+            )
+            yield Paragraph(f"The SD of {what} {now}.")
+        if self.need:
+            yield Paragraph(_need_text(self.need), "answer")
+        if found := len(self.pairs):
+            after = (
+                f"These {counted(found, 'pair')} should bring it to about {self.expected_sd:.3g}."
+            )
+            yield Paragraph(
+                f"Here are {counted(found, 'pair')}." if math.isnan(self.expected_sd) else after
+            )
+            yield Paragraph(
+                "Show a first. Add a column y_a, with 1 where a wins, 0 where b wins and 0.5 for a "
+                "tie, and give the file to `cjlink scale`"
+                + ", after the folder" * bool(self.goal)
+                + ".",
+                "aside",
+            )
+        if found < self.asked:
+            yield Paragraph(
+                f"Only {found:,} of the {self.asked:,} pairs could be given, since no judge may "
+                "meet a pair twice, and an item may be shown only so often. Name more --judges, "
+                "or raise --max-per-item.",
+                "warning",
+            )
+        if self.repeats:
+            yield Paragraph(
+                f"{self.repeats:,} of them repeat a pair. Give each to a judge who has not met it, "
+                "or under a new prompt, and add --distinct-files when you read them in.",
+                "aside",
+            )
+
+    def __str__(self) -> str:
+        return as_text(self.summary())
+
+    def __repr__(self) -> str:
+        return f"<NextPairs: {counted(len(self.pairs), 'pair')}>"
+
+
+def _need_text(need: Need) -> str:
+    target, panel = f"an SD of {need.target_sd:g}", counted(need.judges, "judge")
+    if need.judgements is not None:
+        more = (
+            f"About {counted(need.judgements, 'more judgement')}, chosen by `cjlink pairs`, would"
+        )
+        return f"{more} give {target}." if need.judgements else f"It has {target} already."
+    said = f"With {panel}, no number of judgements can give {target}: "
+    said += f"the least is about {need.least_sd:.3g}."
+    if need.enough_judges is None:
+        return f"{said} Nor could any panel of a likely size."
+    more = counted(need.with_enough_judges or 0, "more judgement")
+    return f"{said} {need.enough_judges:,} judges in all could, with about {more} among them."

@@ -20,12 +20,12 @@ RANDOM = "random_pairs@1"
 class World:
     """Items with a truth, and judges who decide any pair. With one judge, none is named."""
 
-    def __init__(self, seed, sizes, gap=0.0, judges=1, taste=0.0):
+    def __init__(self, seed, sizes, gap=0.0, judges=1, taste=0.0, sd=1.0):
         self.rng, sets = np.random.default_rng(seed), np.repeat(["H", "S"][: len(sizes)], sizes)
         self.items = pd.DataFrame(
             {"item": [f"i{x:03}" for x in self.rng.permutation(len(sets))], "set": sets}
         )
-        theta = pd.Series(self.rng.standard_normal(len(sets)), self.items["item"])
+        theta = pd.Series(self.rng.normal(0, sd, len(sets)), self.items["item"])
         self.theta = theta - theta.groupby(sets).transform("mean") + gap * (sets == "S")
         self.judges = [f"j{at}" for at in range(judges)] if judges > 1 else []
         self.taste = taste * self.rng.standard_normal((1000, 2))
@@ -117,8 +117,8 @@ def asap(scale, count):
     return pd.DataFrame({"a_set": "H", "a": ids[a], "b_set": "H", "b": ids[b]})
 
 
-def one_set(seed):
-    world, found = World(seed, (100,)), {}
+def one_set(seed, sd=1.0):
+    world, found = World(seed, (100,), sd=sd), {}
     start = world.fit(rows := world.first(world.items, 100))
     arms = {
         "chosen": ([100] * 5, {}),
@@ -131,11 +131,11 @@ def one_set(seed):
     return found
 
 
-def targets(seed, gap=0.5, share=0.6, goal="sets", **panel):
+def targets(seed, gap=0.5, share=0.6, goal="sets", before=(60,), **panel):
     """Ask for a share of the present SD, and judge as many as are said to be needed."""
     world = World(seed, (50, 50) if goal == "sets" else (100,), gap, **panel)
     rows = world.within() if goal == "sets" else world.first(world.items, 300)
-    rows, scale = world.go_on(rows, world.fit(rows), [60])
+    rows, scale = world.go_on(rows, world.fit(rows), before)
     target = share * scale.pairs(1).sd
     need = scale.pairs(target_sd=target).need
     if need.judgements is None:
@@ -208,8 +208,10 @@ STUDIES = {
     "near": (partial(two_sets, gap=0.5), 300),
     "far": (partial(two_sets, gap=2), 300),
     "one-set": (one_set, 300),
+    "one-wide-set": (partial(one_set, sd=1.5), 300),
     "target-near": (targets, 100),
     "target-far": (partial(targets, gap=2), 100),
+    "target-far-later": (partial(targets, gap=2, share=0.75, before=(60, 60)), 100),
     "target-taste": (partial(targets, share=0.7, judges=8, taste=0.3), 100),
     "target-items": (partial(targets, share=0.7, goal="items"), 100),
     "ofqual": (partial(replay, name="ofqual-maths", start=7000, batches=[1000] * 2), 10),

@@ -70,7 +70,7 @@ def _ranks(code: Ints, size: int) -> Ints:
         return np.unique(code, return_inverse=True)[1]
     present = np.zeros(size, bool)
     present[code] = True
-    return (present.cumsum() - 1)[code]
+    return np.asarray((present.cumsum() - 1)[code])
 
 
 def text_order(texts: Texts) -> Ints:

@@ -46,8 +46,8 @@ def with_sets(rows: pd.DataFrame, listed: Iterable[Item], where: str, mend: str)
     for set_id, item in listed:
         homes.setdefault(item, []).append(set_id)
     codes, names = factorize(ids)
-    home = np.array(
-        [x[0] if len(x := homes.get(name, ())) == 1 else None for name in names], object
+    home: Texts = np.array(
+        [homes[name][0] if len(homes.get(name, ())) == 1 else None for name in names], object
     )
     bad = blank & pd.isna(home)[codes]
     if bad.any():

@@ -151,7 +151,7 @@ class Batch:
             placed = self._placed[self.a], self._placed[self.b]
             for due in (joins & placed[0] & placed[1], joins & (placed[0] | placed[1]), joins):
                 if due.any():
-                    return due
+                    return np.asarray(due)
         self._joining = False
         return self._open
 

@@ -115,7 +115,7 @@ def _on_item_sds(model: Model, fit: CentralFit, centre: ep.Posterior) -> tuple[f
     yielded = float(together @ (moved.sites.log_sd - centre.sites.log_sd) / force)
     variance = max(yielded, least / 2)
     # On a flat ridge the refit may slide far the other way, which is no sign of a steep response.
-    response = (moved.mean - centre.mean) / (force * max(yielded, variance, key=abs))
+    response = (moved.mean - centre.mean) / (force * (yielded if -yielded > variance else variance))
     return variance, response * np.sqrt(variance)
 
 

@@ -19,7 +19,7 @@ class Repeats:
 
     def __init__(self, rows: ScaleRows, outcomes: Outcomes) -> None:
         self._sizes, self._rows, self._outcomes = (
-            np.bincount(rows.repeat, rows.count),
+            rows.repeats,
             rows,
             outcomes,
         )

@@ -65,13 +65,25 @@ class VarianceReduction(LinearSelector[VarianceSettings]):
         return batch.pairs
 
 
+def _with_the_spread_in_doubt(problem: PairProblem, covariance: Floats) -> Floats:
+    """Add how the means would stretch with the items' SDs, which only uneven pairs can show."""
+    scale, set_of = problem.scale, problem.scale.set_of
+    prior, sizes = problem.constants.item_sd[set_of] ** 2, np.bincount(set_of)
+    away = problem.mean - (np.bincount(set_of, problem.mean) / sizes)[set_of]
+    explained = (1 - problem.own_variance / prior).clip(0)
+    precision = 2 * explained @ explained + scale.priors.item_sd.log_sd**-2
+    stretch = 2 * covariance @ (away / prior)
+    return np.asarray(covariance + np.outer(stretch, stretch) / precision)
+
+
 class _Exact:
     """Keeps Σ, and each candidate's aᵀΣMΣa and 1/w + aᵀΣa."""
 
     def __init__(self, problem: PairProblem, batch: Batch, noise: Floats) -> None:
         size, none = len(problem.mean), np.zeros((2, 0), np.intp)
         moments = linear_belief(problem, none, none[0], 1).item_moments(np.full(size, 1 / size))
-        self._covariance, self._a, self._b = np.asfortranarray(moments[1]), batch.a, batch.b
+        self._covariance = np.asfortranarray(_with_the_spread_in_doubt(problem, moments[1]))
+        self._a, self._b = batch.a, batch.b
         self._goal: Floats | None = None
         if problem.goal == "sets":
             members = problem.goal_of == np.arange(problem.goal_of.max() + 1)[:, None]

@@ -170,7 +170,7 @@ def panel_blocks(scale: ScaleState) -> Iterator[Paragraph]:
         said.append(f"Ties, {percent(ties / rows.count.sum(), 1)} in all, count as evidence.")
     if not np.isnan(rho := facts["rho"]):
         sizes = rows.repeats
-        worth = sizes @ repeat_weight(sizes, rho)
+        worth = float(sizes @ repeat_weight(sizes, rho))
         if worth < 0.99 * sizes.sum():
             said.append(
                 "Repeats of a pair agree more than fresh judgements would, so the "

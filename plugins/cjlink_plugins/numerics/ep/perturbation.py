@@ -91,7 +91,7 @@ class _Sampled:
     def products(self, vectors: Floats) -> Floats:
         def solved(start: int) -> Floats:
             targets = np.asfortranarray(vectors[start : start + _AT_ONCE] / self.root)
-            return self._solved(self.scaled, targets, _EXACT) / self.root
+            return np.asarray(self._solved(self.scaled, targets, _EXACT) / self.root)
 
         return np.concatenate(self._workers.threaded(solved, range(0, len(vectors), _AT_ONCE)))
 
@@ -149,7 +149,7 @@ class _Sampled:
         parts = precision.weights, precision.prior, [x.precision for x in design.terms]
         sds = np.sqrt(np.maximum(sign * np.concatenate(parts), 0))
         vectors = np.reshape([x.vector for x in design.terms], (-1, design.size))
-        pushes = np.empty((count, design.size), np.float32, "F")
+        pushes: Any = np.empty((count, design.size), np.float32, "F")
         for push in pushes:
             coins = np.unpackbits(np.frombuffer(rng.bytes(len(sds) // 8 + 1), np.uint8))
             noise = sds * (2 * coins[: len(sds)].view(np.int8) - 1)

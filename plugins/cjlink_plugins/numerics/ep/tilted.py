@@ -15,8 +15,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cjlink.model import Floats, Ints
+from cjlink.model import Floats
 
 _STEP = 0.8  # In cavity SDs or in logits, whichever is finer: the error is about 1e-7.
 _REACH = 6.4  # In cavity SDs.
@@ -115,7 +116,7 @@ def tilt(
     return found
 
 
-def _batches(kinds: Ints, coarse: bool) -> Iterator[tuple[slice, Floats, Floats]]:
+def _batches(kinds: NDArray[np.uint8], coarse: bool) -> Iterator[tuple[slice, Floats, Floats]]:
     """Stretches of the sorted rows that are alike in their kind, with their rule."""
     stops = np.bincount(kinds).cumsum().tolist()
     for kind, (first, stop) in enumerate(pairwise([0, *stops])):

@@ -89,8 +89,8 @@ class NextPairs:
         return asdict(self, recurse=False)
 
     def summary(self) -> Iterator[Paragraph]:
-        what = "an item" if self.goal == "items" else "a difference between sets"
-        what = " − ".join(self.between) if self.between else f"{what}, typically,"
+        what = "a typical item" if self.goal == "items" else "a typical difference between sets"
+        what = " − ".join(self.between) if self.between else what
         if self.goal:
             now = (
                 "cannot be given yet, since not all is linked"
@@ -108,8 +108,8 @@ class NextPairs:
                 f"Here are {counted(found, 'pair')}." if math.isnan(self.expected_sd) else after
             )
             yield Paragraph(
-                "Show a first. Add a column y_a, with 1 where a wins, 0 where b wins and 0.5 for a "
-                "tie, and give the file to `cjlink scale`"
+                "Show the item `a` first. Add a column y_a, with 1 where `a` wins, 0 where `b` "
+                "wins and 0.5 for a tie, and give the file to `cjlink scale`"
                 + ", after the folder" * bool(self.goal)
                 + ".",
                 "aside",

@@ -48,7 +48,7 @@ def next_pairs(
     asked = 0 if count is None else whole(count, "--count", MOST_PAIRS)
     most = None if max_per_item is None else whole(max_per_item, "--max-per-item")
     names, seed, two = named_judges(judges), checked_seed(seed), texts(between)
-    aim = _goal(goal, two, scale.input.evidence.sets)
+    aim = _goal(goal, two, sets := scale.input.evidence.sets)
     contract = scale.contract.amended({f"{SELECTOR}.plugin": selector} if selector else {})
     plugin, settings = plugin_for(contract, SELECTOR)
     pool = pool_of(scale, aim, two, names, seed)
@@ -82,7 +82,7 @@ def next_pairs(
         pairs=table,
         asked=asked,
         goal=aim,
-        between=two,
+        between=two or (tuple(sets) if aim == "sets" and len(sets) == 2 else ()),
         sd=sd,
         expected_sd=factor * after,
         need=need and evolve(need, target_sd=target_sd or 0, least_sd=factor * need.least_sd),

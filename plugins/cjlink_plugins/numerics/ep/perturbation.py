@@ -155,7 +155,7 @@ class _Sampled:
             noise = sds * (2 * coins[: len(sds)].view(np.int8) - 1)
             of_rows, own, of_terms = np.split(noise, np.cumsum([len(x) for x in parts[:2]]))
             push[:] = (design.transposed @ of_rows + own + of_terms @ vectors) / self.root
-        return pushes
+        return np.asarray(pushes)
 
 
 def _in_single_precision(matrix: Any) -> Any:

@@ -13,6 +13,9 @@ priors:
   beta: {mean: 0, sd: 1}
   epsilon: {a: 1, b: 20}
 
+phase_a:
+  large_from: 600 # items in a set; its lapse rate is then found without inverting a matrix
+
 estimators:
   E3-EP:
     plugin: joint_offset_ep@2

@@ -7,6 +7,7 @@ from attrs import asdict, field, frozen
 from attrs.validators import ge
 
 from cjlink.model import (
+    WHEN_ABSENT,
     BetaPrior,
     FitFailure,
     Floats,
@@ -22,11 +23,17 @@ from cjlink_plugins.descriptions import MINKA
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.lapse import LapseSettings, span_epsilon, start_between
 from cjlink_plugins.numerics.ep.linear_response import refit
+from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
+
+_SAMPLES = 16
 
 
 @frozen
 class RankingEpSettings(LapseSettings):
+    """With a set of `large_from` items, ε is found by the large engine. Zero means never."""
+
     draws: int = field(default=1000, validator=ge(2))
+    large_from: int = field(default=0, validator=ge(0), metadata={WHEN_ABSENT: 0})
 
 
 class _Fit:
@@ -84,7 +91,7 @@ class EpBtl(Ranker[RankingEpSettings]):
             raise FitFailure(failure.code, message, failure.diagnostics) from None
 
 
-def _design(problem: RankingProblem, beta_mean: float) -> ep.Design:
+def _design(problem: RankingProblem, beta_mean: float, centred: bool = True) -> ep.Design:
     """The unknowns are each set's centred scores and then, if it is estimated, β less its mean."""
     rows, sd, ones = problem.rows, problem.shape_sd, np.ones(len(problem.rows))
     sd, sd_prior = (sd.median, sd) if isinstance(sd, LogNormalPrior) else (sd, None)
@@ -93,7 +100,9 @@ def _design(problem: RankingProblem, beta_mean: float) -> ep.Design:
         columns.append(np.full(len(rows), sum(problem.sizes)))
         values.append(rows.side)
         border_sd.append(problem.beta.sd)
-    groups = [ep.Group(size, sd, sd_prior, mean="zero") for size in problem.sizes]
+    groups = [
+        ep.Group(size, sd, sd_prior, mean="zero" if centred else "random") for size in problem.sizes
+    ]
     matrix = ep.SparseRows(np.array(columns), np.array(values))
     return ep.Design(matrix, rows.count, beta_mean * rows.side, groups, border_sd=border_sd)
 
@@ -103,7 +112,12 @@ def _ranking(problem: RankingProblem, settings: RankingEpSettings, n_draws: int)
     design, items = _design(problem, beta.mean), slice(sum(problem.sizes))
     propagation = ep.Propagation(design, settings)
     if isinstance(problem.epsilon, BetaPrior):
-        prior, fit_at = problem.epsilon, partial(_Fit, propagation, rough=True)
+        rough = propagation
+        if 0 < settings.large_from <= max(problem.sizes):
+            # No row sees a set's mean, so leaving that free changes nothing else.
+            free = _design(problem, beta.mean, centred=False)
+            rough = ep.Propagation(free, settings, PerturbationEngine(free, _SAMPLES, problem.seed))
+        prior, fit_at = problem.epsilon, partial(_Fit, rough, rough=True)
         first = fit_at(prior.mean, [])
         lapse, fits = span_epsilon(prior, first, fit_at, settings)
         epsilon = Moments(lapse.mean, lapse.sd)

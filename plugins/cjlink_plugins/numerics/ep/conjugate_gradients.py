@@ -12,11 +12,13 @@ _MOST_STEPS = 5000
 
 
 class Precision:
-    """Q = the prior's precision + Aᵀ·W·A, for a design with no border and no centred group."""
+    """Q = the prior's precision + Aᵀ·W·A, for a design with no centred group."""
 
     def __init__(self, design: Design, sites: Sites) -> None:
         self.design, self.weights = design, design.count * sites.precision
-        self.prior: Floats = np.exp(-2 * sites.log_sd)[design.group_of]
+        self.prior: Floats = np.r_[
+            np.exp(-2 * sites.log_sd)[design.group_of], design.border_sd**-2.0
+        ]
 
     def times(self, vectors: Floats) -> Floats:
         """vectors·Q, a vector at a time, so that nothing holds rows × vectors."""

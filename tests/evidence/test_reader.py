@@ -139,3 +139,13 @@ def test_a_workbook_is_measured_before_it_is_parsed(write, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
     with pytest.raises(InputError, match="unpacked bytes"):
         read_table(write(stream.getvalue()))
+
+
+def test_line_ends_within_cells_are_not_counted_as_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("cjlink.evidence.formats.delimited.LINES", 4)
+    monkeypatch.setattr("cjlink.model.limits.ROWS", 3)
+    (path := tmp_path / "long.csv").write_text("item,essay\n" + 'p,"one\ntwo\nthree"\n' * 3)
+    assert len(read_table(path)) == 3
+    path.write_text("item,essay\n" + 'p,"one\ntwo"\n' * 6)
+    with pytest.raises(InputError, match="6 rows is past the limit"):
+        read_table(path)

@@ -153,6 +153,11 @@ class Table:
         """The cells as IDs. With `blank`, a row may have none."""
         # A column that may be blank names rows or judges. Any other names items or sets.
         most = limits.ROWS if blank else limits.ITEMS
+        if not blank and len(self) > 2 * most:  # To refuse them before they fill the memory.
+            top = factorize(self.cells[: 2 * most][:, columns])[1]
+            limits.refuse_past(
+                most, len(top), "different IDs in its first rows", SMALLER, self.file
+            )
         codes, distinct = self._distinct(columns, allowed_error="")
         limits.refuse_past(most, len(distinct), "different IDs", SMALLER, self.file)
         if not blank and Nested in (kinds := list(map(type, distinct))):

@@ -5,10 +5,13 @@ import io
 import re
 from collections.abc import Callable
 
+import numpy as np
+
 from cjlink.errors import InputError
 from cjlink.evidence.formats.lines import (
     CELL_CHARACTERS,
     HEADER_WITHIN,
+    LINES,
     SMALLER,
     Line,
     Lines,
@@ -22,10 +25,12 @@ def delimited_lines(text: str, known: Callable[[Line], int]) -> Lines:
     delimiter = _delimiter(sample, known)
     limits.refuse_past(limits.CELLS, text.count(delimiter), "cells", SMALLER)
     text = _without_spaces_after_quotes(text, delimiter)
+    data = text.encode()
+    _refuse_many_lines(data)
     csv.field_size_limit(CELL_CHARACTERS)
     reader = csv.reader(
         # StringIO would take four bytes a character.
-        io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""),
+        io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""),
         delimiter=delimiter,
         # Between spaces, two in a row are a blank cell unless the columns are aligned.
         skipinitialspace=delimiter != " " or 2 * sample.count("  ") > sample.count(" "),
@@ -44,6 +49,19 @@ def delimited_lines(text: str, known: Callable[[Line], int]) -> Lines:
             'Close it, and write a quotation mark inside a quoted cell twice ("").',
             row=len(lines) + 1,
         ) from None
+
+
+def _refuse_many_lines(data: bytes) -> None:
+    """Counting them takes no memory. A line end between quotation marks lies within a cell."""
+    if data.count(b"\n") <= LINES:
+        return
+    lines, quoted = 0, False
+    for start in range(0, len(data), 2**24):
+        block = np.frombuffer(data[start : start + 2**24], np.uint8)
+        inside = np.logical_xor.accumulate(block == ord('"')) ^ quoted
+        lines, quoted = lines + int(np.count_nonzero((block == ord("\n")) & ~inside)), inside[-1]
+    if lines > LINES:
+        limits.refuse_past(limits.ROWS, lines - 1, "rows", SMALLER)
 
 
 def _without_spaces_after_quotes(text: str, delimiter: str) -> str:

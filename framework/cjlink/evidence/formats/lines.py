@@ -16,8 +16,8 @@ CELL_CHARACTERS = 10_000_000
 COLUMNS = limits.ITEMS + 1
 HEADER_WITHIN = 30
 """How many lines may stand above the header."""
-LINES = limits.ROWS + limits.ROWS // 10
-"""Blank lines too: a spreadsheet may save all 1,048,576 of its rows."""
+LINES = limits.ROWS + limits.ROWS // 100
+"""Titles, headers and blank lines too."""
 _LINES_AT_ONCE, _MOST_SHARED = 128, 1_000_000
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that was saved without its value."""

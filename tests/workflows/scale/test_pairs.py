@@ -197,3 +197,11 @@ def test_the_commands_close_the_loop(tmp_path, monkeypatch, cjlink):
     data = cjlink("pairs", "s", "--count", 4, "--target-sd", 0.01, "--json").json
     assert (len(data["pairs"]), data["expected_sd"] < data["sd"]) == (4, True)
     assert "cjlink scale" in cjlink("pairs", SAMPLES / "session", "--count", 4, status=2).err
+
+
+def test_a_pair_may_be_left_blank_twice():
+    scale = api.fit_scale(THREE)
+    pairs = scale.pairs(3, judges="new").pairs
+    scale = api.fit_scale([scale, pairs.assign(y_a=[1, None, None])])
+    scale = api.fit_scale([scale, pairs[1:].assign(y_a=[1, None])])
+    assert scale.input.evidence.rows["y_A"].count() == len(THREE) + 2

@@ -204,12 +204,15 @@ def _held_already(rows: pd.DataFrame, in_files: Mask, counting: Mask) -> Mask:
     """The rows that an earlier result holds.
 
     Files must hold all of the results' rows, or no others. Any other overlap may be chance, as when
-    a judge meets a pair again, and is left to be refused as it is between files.
+    a judge meets a pair again, and is left to be refused as it is between files. Rows without an
+    outcome decide nothing, since a pair that was left blank is often handed out and left again.
     """
     told = [x for x in (TIME_TAKEN, JUDGED_AT) if x in rows and rows[x].notna().all()]
     again: Mask = one_way_round(rows).duplicated([*_CONTENT, *told]).to_numpy() & counting
-    whole = (counting & ~again & ~in_files).sum(), (counting & in_files).sum()
-    return again if (again & in_files).sum() in whole else again & ~in_files
+    judged = counting & rows["y_A"].notna().to_numpy()
+    whole = (judged & ~again & ~in_files).sum(), (judged & in_files).sum()
+    doubtful = judged & again & in_files
+    return again if doubtful.sum() in whole else again & ~doubtful
 
 
 def _with_listed(evidence: Evidence, table: Table, listed: list[Item]) -> Evidence:

@@ -205,3 +205,10 @@ def test_a_pair_may_be_left_blank_twice():
     scale = api.fit_scale([scale, pairs.assign(y_a=[1, None, None])])
     scale = api.fit_scale([scale, pairs[1:].assign(y_a=[1, None])])
     assert scale.input.evidence.rows["y_A"].count() == len(THREE) + 2
+
+
+@pytest.mark.parametrize("size", [9, 10, 15, 18])
+def test_a_first_batch_keeps_to_an_odd_limit(size):
+    items = pd.DataFrame({"item": range(size)})
+    for seed in range(3):
+        assert showings(api.first_pairs(items, 99, max_per_item=5, seed=seed).pairs).max() == 5

@@ -4,6 +4,7 @@ import math
 from itertools import cycle
 
 import numpy as np
+import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence import Source
@@ -68,8 +69,8 @@ def first_pairs(
                 f"The items {both(one, other)} look like one.", "Spell them alike, or rename one."
             )
     most = min(whole(count, "--count", limits.ROWS), max(len(names), 1) * math.comb(size, 2))
-    if max_per_item is not None:
-        most = min(most, size * whole(max_per_item, "--max-per-item") // 2)
+    limit = most if max_per_item is None else whole(max_per_item, "--max-per-item")
+    most = min(most, size * limit // 2)
     if most < size - 1:
         cause = f"It takes {size - 1:,} pairs to join {size:,} items, with most shown twice."
         raise InputError(
@@ -77,6 +78,9 @@ def first_pairs(
         )
     rng = np.random.default_rng(seed)
     pairs = rng.permutation(size)[_circulant(size, most, rng)]
+    # A round that is cut short may show a few items twice before it has shown others once.
+    shown = pd.Series(ends := pairs.T.ravel()).groupby(ends).cumcount().to_numpy()
+    pairs = pairs[:, (shown.reshape(-1, 2) < limit).all(axis=1)]
     found = handout(listed, pairs, names, {}, rng)[0]
     return NextPairs(pairs=found, asked=count, seed=seed)
 

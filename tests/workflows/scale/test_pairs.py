@@ -212,3 +212,20 @@ def test_a_first_batch_keeps_to_an_odd_limit(size):
     items = pd.DataFrame({"item": range(size)})
     for seed in range(3):
         assert showings(api.first_pairs(items, 99, max_per_item=5, seed=seed).pairs).max() == 5
+
+
+def test_a_target_counts_only_on_pairs_that_can_be_given():
+    rows = pd.DataFrame(itertools.combinations("abcdefgh", 2), columns=["a", "b"])
+    spent = api.fit_scale(rows.assign(y_a=(rows.index % 5 > 0).astype(int), judge="me"))
+    sd = spent.pairs(1).sd
+    need = spent.pairs(target_sd=0.9 * sd).need
+    assert (need.judgements, need.least_sd) == (None, pytest.approx(sd))
+    assert need.enough_judges > 1
+    outside = THREE[THREE["a_set"] == "S2"].iloc[:5, :4]
+    found = api.fit_scale(THREE).pairs(target_sd=0.1, between=["S0", "S1"], among=outside)
+    assert (found.need.judgements, found.need.enough_judges) == (None, None)
+
+
+def test_a_target_is_not_reached_before_all_is_joined():
+    apart = api.fit_scale(simulate(levels=(0,) * 4, size=6, rows=200, across=0).judgements)
+    assert apart.pairs(target_sd=50).need.judgements == 3

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
+from cjlink.evidence.columns import coded
 from cjlink.kernel.dispatch import dispatch
 from cjlink.model import Ints, PairProblem
 from cjlink.workflows.scale.pairs.result import Need
@@ -56,9 +57,11 @@ class Outlook:
         sizes = np.bincount(problem.goal_of[problem.goal_of >= 0])
         size = int(np.clip(2 * sizes.sum(), _PILOT, _MOST_PILOT))
         pilot = self.chosen(size, afresh=True)
-        pairs = math.comb(int(sizes.sum()), 2)
-        if problem.goal == "sets":
-            pairs -= int(sizes @ (sizes - 1)) // 2
+        pairs, met = _supply(problem)
+        listed = _MOST_JUDGEMENTS if problem.among is None else problem.among.shape[1]
+        # While there is no SD, it takes this many pairs to join everything and so give one.
+        joins = len(np.unique(problem.part_of[problem.goal_of >= 0])) - 1
+        fewest = max(joins, 1) if math.isnan(self._sd) else 1
         turn = np.random.default_rng(problem.scale.seed).permutation(size)
 
         def sd(judgements: int, judges: int) -> float:
@@ -68,13 +71,13 @@ class Outlook:
             ]
             own = pilot[:, :judgements]
             judge = panel[np.argsort(np.argsort(turn[: own.shape[1]])) % judges]
-            return self.sd_after(own, judge, judgements / own.shape[1])
+            return self.sd_after(own, judge, judgements / max(own.shape[1], 1))
 
         def most(judges: int) -> int:
-            return _MOST_JUDGEMENTS if problem.afresh else min(judges * pairs, _MOST_JUDGEMENTS)
+            return listed if problem.afresh else min(judges * pairs - met, listed)
 
         def judgements(judges: int) -> int | None:
-            return _least(lambda n: sd(n, judges) <= target, 1, most(judges))
+            return _least(lambda n: sd(n, judges) <= target, fewest, most(judges))
 
         least = sd(most(present), present)
         need = Need(target_sd=target, judgements=0, least_sd=least, judges=present)
@@ -91,6 +94,18 @@ class Outlook:
             enough_judges=enough,
             with_enough_judges=enough and judgements(enough),
         )
+
+
+def _supply(problem: PairProblem) -> tuple[int, int]:
+    """How many pairs bear on the goal, and how many of them the judges have met, each once."""
+    rows, sizes = problem.scale.rows, np.bincount(problem.goal_of[problem.goal_of >= 0])
+    one, other = problem.goal_of[rows.a], problem.goal_of[rows.b]
+    pairs = math.comb(int(sizes.sum()), 2)
+    met = (one >= 0) & (other >= 0) & np.isin(rows.judge, problem.judges)
+    if problem.goal == "sets":
+        pairs, met = pairs - int(sizes @ (sizes - 1)) // 2, met & (one != other)
+    sittings = coded(rows.judge[met], problem.keys(rows.a[met], rows.b[met]))
+    return pairs, int(sittings.max(initial=-1)) + 1
 
 
 def _least(suffices: Callable[[int], bool], low: int, high: int) -> int | None:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,7 +44,7 @@ def next_pairs(
 ) -> NextPairs:
     if count is None and target_sd is None:
         raise InputError("Nothing was asked for.", "Give --count N, or --target-sd X.")
-    if target_sd is not None and not 0 < target_sd < math.inf:
+    if target_sd is not None and not (isinstance(target_sd, Real) and 0 < target_sd < math.inf):
         raise InputError(f"--target-sd is {target_sd!r}.", "Give a number above zero.")
     asked = 0 if count is None else whole(count, "--count", MOST_PAIRS)
     most = None if max_per_item is None else whole(max_per_item, "--max-per-item")

@@ -229,3 +229,23 @@ def test_a_target_counts_only_on_pairs_that_can_be_given():
 def test_a_target_is_not_reached_before_all_is_joined():
     apart = api.fit_scale(simulate(levels=(0,) * 4, size=6, rows=200, across=0).judgements)
     assert apart.pairs(target_sd=50).need.judgements == 3
+
+
+def test_a_lone_judge_keeps_their_name():
+    scale = api.fit_scale(simulate(size=20, rows=300, judges=1).judgements)
+    found = scale.pairs(10)
+    assert (set(found.pairs["judge"]), found.to_add) == ({"j00"}, ("y_a",))
+    assert len(api.fit_scale([scale, found.pairs.assign(y_a=[0, 1] * 5)]).judges) == 1
+
+
+def test_it_names_the_columns_that_the_next_fit_needs():
+    rows = simulate(size=20, rows=300, judges=3, prompts=5, thresholds=(0.5, 1.5)).judgements
+    rows = rows.assign(topic=rows.index % 7, one=rows.index % 3, other=rows.index % 4)
+    found = api.fit_scale(rows, cluster=["topic", "prompt"], adjust="n=one,other").pairs(5)
+    assert found.to_add == ("response", "judge", "prompt", "topic", "one", "other")
+    assert "y_a" not in str(found)
+
+
+def test_it_warns_of_repeats_that_new_names_cannot_tell_apart():
+    rows = simulate(size=3, rows=60).judgements.drop(columns="judge")
+    assert "--distinct-files" in str(api.fit_scale(rows).pairs(6, judges="p,q"))

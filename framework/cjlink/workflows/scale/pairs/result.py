@@ -13,6 +13,11 @@ from cjlink.report.blocks import Paragraph
 from cjlink.report.terminal import as_text
 from cjlink.report.text import counted
 
+_OUTCOMES = {
+    "y_a": "1 where `a` wins, 0 where `b` wins and 0.5 for a tie",
+    "response": "the same grades as before, high where `a` is better",
+}
+
 
 @frozen(kw_only=True)
 class Need:
@@ -47,7 +52,9 @@ class NextPairs:
     ----------
     pairs : DataFrame
         `a_set`, `a`, `b_set`, `b` and, if judges were named, `judge`. A is to be shown first. With
-        a column `y_a` added, `fit_scale` reads it as it is.
+        the columns `to_add`, `fit_scale` reads it as it is.
+    to_add : tuple of str
+        The outcome's column, `y_a` or `response`, and then any others that the scale's model uses.
     asked : int
         How many were asked for. There are fewer only if the rules leave no more.
     goal : str
@@ -60,7 +67,8 @@ class NextPairs:
     need : Need or None
         If a `target_sd` was given.
     repeats : int
-        How many of the pairs have been judged before, or stand twice in the batch.
+        How many of the pairs have been judged before, or stand twice in the batch. It is 0 where
+        the judges' names alone tell all such rows apart.
     units : str
     selector : str or None
     contract : ContractStamp or None
@@ -68,6 +76,7 @@ class NextPairs:
     """
 
     pairs: pd.DataFrame
+    to_add: tuple[str, ...] = ("y_a",)
     asked: int
     goal: str = ""
     between: tuple[str, ...] = ()
@@ -101,15 +110,13 @@ class NextPairs:
         if self.need:
             yield Paragraph(_need_text(self.need), "answer")
         if found := len(self.pairs):
-            after = (
-                f"These {counted(found, 'pair')} should bring it to about {self.expected_sd:.3g}."
-            )
+            given, (outcome, *further) = counted(found, "pair"), self.to_add
+            after = f"With {given} more, it should be about {self.expected_sd:.3g}."
+            yield Paragraph(f"The batch has {given}." if math.isnan(self.expected_sd) else after)
             yield Paragraph(
-                f"Here are {counted(found, 'pair')}." if math.isnan(self.expected_sd) else after
-            )
-            yield Paragraph(
-                "Show the item `a` first. Add a column y_a, with 1 where `a` wins, 0 where `b` "
-                "wins and 0.5 for a tie, and give the file to `cjlink scale`"
+                f"Show the item `a` first. Add a column {outcome}, with {_OUTCOMES[outcome]}. "
+                + f"Add {', '.join(further)} too, as in the earlier rows. " * bool(further)
+                + "Then give the file to `cjlink scale`"
                 + ", after the folder" * bool(self.goal)
                 + ".",
                 "aside",
@@ -118,7 +125,7 @@ class NextPairs:
             yield Paragraph(
                 f"Only {found:,} of the {self.asked:,} pairs could be given, since no judge may "
                 "meet a pair twice, and an item may be shown only so often. Name more --judges, "
-                "or raise --max-per-item.",
+                "raise --max-per-item, or lengthen the list if you gave --among.",
                 "warning",
             )
         if self.repeats:

@@ -12,11 +12,14 @@ from attrs import evolve
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, read_pairs, unknown_id
 from cjlink.evidence.options import Values, texts
+from cjlink.evidence.row_forms import of_kinds
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.model import Ints, PairProblem
 from cjlink.model.selector import Goal
 from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.scale.choices import NONE
+from cjlink.workflows.scale.inputs import JUDGE, cluster_column
 from cjlink.workflows.scale.pairs.handout import Pair, handout
 from cjlink.workflows.scale.pairs.options import MOST_PAIRS, checked_seed, named_judges, whole
 from cjlink.workflows.scale.pairs.outlook import Outlook
@@ -54,6 +57,8 @@ def next_pairs(
     plugin, settings = plugin_for(contract, SELECTOR)
     pool = pool_of(scale, aim, two, names, seed)
     problem, factor = pool.problem, scale.by_part[0].line.factor
+    if len(pool.judges) == 1:  # Read back without the name, the rows would be a second judge's.
+        names = list(filter(None, pool.judges))
     if among is not None:
         listed = read_pairs(among, pool.items, encoding=encoding)
         problem = evolve(problem, among=item_ends(listed, as_items(pool.items)))
@@ -87,12 +92,23 @@ def next_pairs(
         sd=sd,
         expected_sd=factor * after,
         need=need and evolve(need, target_sd=target_sd or 0, least_sd=factor * need.least_sd),
-        repeats=(len(keys) - fresh) * (problem.afresh or not names),
+        repeats=(len(keys) - fresh) * (problem.afresh or not names or "" in pool.judges),
+        to_add=_to_add(scale, judge=not names and any(pool.judges)),
         units=scale.display.units,
         selector=plugin.key,
         contract=contract.stamp,
         seed=seed,
     )
+
+
+def _to_add(scale: "Scale", judge: bool) -> tuple[str, ...]:
+    """The columns that new rows need, to be fitted like the scale's own."""
+    graded = of_kinds(scale.input.evidence.rows, "graded")[0].any()
+    clusters = [*scale.choices.clusters, *(x for part in scale.parts for x in part["clusters"])]
+    headings = {cluster_column(x): x for x in reversed(clusters) if x not in (NONE, JUDGE)}
+    numbers = [heading for x in scale.choices.adjust for heading in (x.first, x.second)]
+    further = [*[JUDGE] * judge, *sorted(headings.values()), *numbers]
+    return ("response" if graded else "y_a", *dict.fromkeys(further))
 
 
 def _goal(goal: str | None, between: Sequence[str], sets: Sequence[str]) -> Goal:

@@ -113,7 +113,7 @@ def _on_item_sds(model: Model, fit: CentralFit, centre: ep.Posterior) -> tuple[f
     pushed.log_sd_prior_mean += design.pooled * force * prior_variance
     moved = fit.refit(model, centre.epsilon, centre.sites, pushed)
     yielded = float(together @ (moved.sites.log_sd - centre.sites.log_sd) / force)
-    variance = max(yielded, least / 2)
+    variance = max(yielded, float(least) / 2)
     # On a flat ridge the refit may slide far the other way, which is no sign of a steep response.
     response = (moved.mean - centre.mean) / (force * (yielded if -yielded > variance else variance))
     return variance, response * np.sqrt(variance)

@@ -197,3 +197,55 @@ def test_the_commands_close_the_loop(tmp_path, monkeypatch, cjlink):
     data = cjlink("pairs", "s", "--count", 4, "--target-sd", 0.01, "--json").json
     assert (len(data["pairs"]), data["expected_sd"] < data["sd"]) == (4, True)
     assert "cjlink scale" in cjlink("pairs", SAMPLES / "session", "--count", 4, status=2).err
+
+
+def test_a_pair_may_be_left_blank_twice():
+    scale = api.fit_scale(THREE)
+    pairs = scale.pairs(3, judges="new").pairs
+    scale = api.fit_scale([scale, pairs.assign(y_a=[1, None, None])])
+    scale = api.fit_scale([scale, pairs[1:].assign(y_a=[1, None])])
+    assert scale.input.evidence.rows["y_A"].count() == len(THREE) + 2
+
+
+@pytest.mark.parametrize("size", [9, 10, 15, 18])
+def test_a_first_batch_keeps_to_an_odd_limit(size):
+    items = pd.DataFrame({"item": range(size)})
+    for seed in range(3):
+        assert showings(api.first_pairs(items, 99, max_per_item=5, seed=seed).pairs).max() == 5
+
+
+def test_a_target_counts_only_on_pairs_that_can_be_given():
+    rows = pd.DataFrame(itertools.combinations("abcdefgh", 2), columns=["a", "b"])
+    spent = api.fit_scale(rows.assign(y_a=(rows.index % 5 > 0).astype(int), judge="me"))
+    sd = spent.pairs(1).sd
+    need = spent.pairs(target_sd=0.9 * sd).need
+    assert (need.judgements, need.least_sd) == (None, pytest.approx(sd))
+    assert need.enough_judges > 1
+    outside = THREE[THREE["a_set"] == "S2"].iloc[:5, :4]
+    found = api.fit_scale(THREE).pairs(target_sd=0.1, between=["S0", "S1"], among=outside)
+    assert (found.need.judgements, found.need.enough_judges) == (None, None)
+
+
+def test_a_target_is_not_reached_before_all_is_joined():
+    apart = api.fit_scale(simulate(levels=(0,) * 4, size=6, rows=200, across=0).judgements)
+    assert apart.pairs(target_sd=50).need.judgements == 3
+
+
+def test_a_lone_judge_keeps_their_name():
+    scale = api.fit_scale(simulate(size=20, rows=300, judges=1).judgements)
+    found = scale.pairs(10)
+    assert (set(found.pairs["judge"]), found.to_add) == ({"j00"}, ("y_a",))
+    assert len(api.fit_scale([scale, found.pairs.assign(y_a=[0, 1] * 5)]).judges) == 1
+
+
+def test_it_names_the_columns_that_the_next_fit_needs():
+    rows = simulate(size=20, rows=300, judges=3, prompts=5, thresholds=(0.5, 1.5)).judgements
+    rows = rows.assign(topic=rows.index % 7, one=rows.index % 3, other=rows.index % 4)
+    found = api.fit_scale(rows, cluster=["topic", "prompt"], adjust="n=one,other").pairs(5)
+    assert found.to_add == ("response", "judge", "prompt", "topic", "one", "other")
+    assert "y_a" not in str(found)
+
+
+def test_it_warns_of_repeats_that_new_names_cannot_tell_apart():
+    rows = simulate(size=3, rows=60).judgements.drop(columns="judge")
+    assert "--distinct-files" in str(api.fit_scale(rows).pairs(6, judges="p,q"))

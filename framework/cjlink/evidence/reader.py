@@ -142,9 +142,13 @@ def _is_square(frame: pd.DataFrame) -> bool:
 
 
 def _column_text(column: pd.Series) -> Texts:
-    # Among Python's objects 1, 1.0 and True are equal, and they are not written alike.
+    # Among Python's objects 1, 1.0 and True are equal, and so are 0.0 and −0.0, but none is written
+    # as another is.
     if column.dtype == object or getattr(column.dtype, "storage", "") == "python":
         codes, values = same_objects(np.asarray(column, object))
+    elif isinstance(column.dtype, np.dtype) and column.dtype in (np.float32, np.float64):
+        codes, bits = pd.factorize(column.to_numpy().view(f"i{column.dtype.itemsize}"))
+        values = bits.view(column.dtype)
     else:
         codes, values = pd.factorize(column, use_na_sentinel=False)  # type: ignore[assignment]
     texts = [value if type(value) is str else cell_text(value) for value in values.tolist()]

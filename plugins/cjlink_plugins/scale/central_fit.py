@@ -37,7 +37,7 @@ _SAMPLED_ROWS, _MOST_SAMPLES = 400_000, 256
 _FIRST_SAMPLES = 4  # The first round is too far off to repay more.
 _FROZEN_REACH, _SHORTEST_REACH = 1.0, 0.01
 _ROUGH = 5  # In tolerances: a refit that is no further off than this will serve.
-_ROUGH_ROUND = 1.0
+_ROUGH_ROUND, _MANY_ROWS = 1.0, 50_000
 _RIDGE = 0.02  # At this ε, the ridge is about twice as long as it is without lapses.
 _PROGRESS_STEPS = 10
 
@@ -107,13 +107,14 @@ class Model:
         self.is_cheap = self.is_dense and whole * (whole**2 + 40 * local) <= _CHEAP
 
     def tolerance(self, epsilon: float) -> float:
-        """Lapses and the unit trade off along a ridge, so small steps may have far still to go."""
-        settings = self.settings
-        return (
-            settings.tolerance
-            if self.is_dense
-            else settings.large_tolerance / (1 + epsilon / _RIDGE)
-        )
+        """Lapses and the unit trade off along a ridge, so small steps may have far still to go.
+
+        The ridge is longer where the rows are few, and there more sweeps cost little.
+        """
+        if self.is_dense:
+            return self.settings.tolerance
+        few = min(max(math.sqrt(len(self.full_count) / _MANY_ROWS), 0.2), 1)
+        return self.settings.large_tolerance * few / (1 + epsilon / _RIDGE)
 
     def design(self, sharpness: Floats, count: Floats) -> ep.Design:
         """With s̄ at these sharpnesses, one for each row."""

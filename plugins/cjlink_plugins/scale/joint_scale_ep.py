@@ -56,8 +56,8 @@ class JointScaleEp(JointScale[ScaleEpSettings]):
     summary = "Every set on one scale, by expectation propagation. Fast and self-checking."
     description = (
         "The posterior was approximated by expectation propagation (Minka, 2001), mixed over the "
-        "lapse rate and the SD of the tastes where the model had them, and checked along each set "
-        "(Cseke & Heskes, 2011)."
+        "lapse rate and the SD of the tastes unless the model lacked them or the data fixed them "
+        "well, and checked along the sets (Cseke & Heskes, 2011)."
     )
     credit = (MINKA, CSEKE_HESKES)
     advice = _USE_MCMC

@@ -54,7 +54,7 @@ def trait_uses(problem: ScaleProblem) -> Iterator[Use]:
     yield Use("blank level", [kind], (lacks > 0) & ~alike, priors.group)
     # Where nearly all are blank, the set's own SD takes that up. The rows could not tell it from a
     # second SD, and the fit would not settle.
-    known_share = np.bincount(set_of, problem.counted & (lacks == 0)) / sizes
+    known_share = np.bincount(set_of, problem.counted & (lacks == 0)) / sizes.clip(1)
     owner, varies = np.arange(problem.n_items), known_share[set_of] > _FEW_KNOWN
     if (nest := traits.nest) is not None:
         yield Use(NEST, [nest], nest >= 0, priors.nest_sd)

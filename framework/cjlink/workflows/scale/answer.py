@@ -73,10 +73,12 @@ def _of_sets(scale: ScaleState, part: int) -> list[str]:
     pairs = higher_first(scale.differences[scale.differences["part"] == part])
     if len(order) == 2:
         return [difference_sentence(pairs.to_dict("records")[0], display)]
-    said = f"In order, each {display.higher} than the next, the sets are {listed(order)}."
+    said = f"In order of their estimates, {display.higher} first, the sets are {listed(order)}."
     if len(order) > MOST_NAMED:
         ends = f"begin with {listed(order[:3])}, and end with {listed(order[-3:])}"
-        said = f"In order, each {display.higher} than the next, the {len(order):,} sets {ends}."
+        said = (
+            f"In order of their estimates, {display.higher} first, the {len(order):,} sets {ends}."
+        )
     if pairs.empty:
         return [said, "To compare any two, run `cjlink compare` on the result's folder."]
     clear = int((pairs["lower"] > 0).sum())

@@ -79,6 +79,7 @@ scale:
     max_side_bias: 0.3
     min_time_share: 0.2 # of the typical judge's median time
     min_timed_rows: 5
+    refit_up_to: 50000 # distinct rows; a larger part is not fitted again without its flagged judges
   equivalents: # marks give none unless they predict quality this well in both sets
     min_correlation: 0.3
     min_slope_z: 3

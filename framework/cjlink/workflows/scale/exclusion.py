@@ -59,7 +59,7 @@ def exclusions(
     part, found = fitted.part, fitted.found
     raised = found.judges[list(FLAGS)].any(axis=1) if found else ()
     flagged = tuple(name for name, flag in zip(part.judges, raised, strict=False) if flag and name)
-    if not (found and flagged):
+    if not (found and flagged) or len(part.rows) > scale_section(contract).judge_flags.refit_up_to:
         return ()
     theirs, judged = rows["judge"].isin(flagged).to_numpy(), part.judgements > 0
     # What was decided of these rows' order stands.

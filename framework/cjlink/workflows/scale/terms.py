@@ -31,6 +31,7 @@ class JudgeFlags:
     max_side_bias: float = field(validator=ge(0))
     min_time_share: float = field(validator=[ge(0), le(1)])
     min_timed_rows: int = field(validator=ge(1))
+    refit_up_to: int = field(validator=ge(0))
 
 
 @frozen

@@ -44,6 +44,10 @@ def scale(_):
     raise error
 
 
+def select(_):
+    cjlink.fit_scale(ROWS).pairs(5, selector="broken@1")
+
+
 def calibrate(_):
     cjlink.btl(ROWS, contract=under("equating.fit"))
 
@@ -68,6 +72,7 @@ KINDS = {
     "joint_offset@1": ("fit", estimate, lambda x: evolve(x, offset=Summary.normal(np.nan, 1))),
     "ep_btl@1": ("fit", rank, lambda x: evolve(x, points=x.points * np.nan)),
     "joint_scale_ep@1": ("fit", scale, lambda x: evolve(x, centred_sd=x.centred_sd[1:])),
+    "variance_reduction@1": ("select", select, lambda x: x + 1000),
     "ml_btl@1": ("fit", calibrate, lambda x: evolve(x, location=x.location[1:])),
     "common_objects@1": ("equate", equate, lambda x: (evolve(x[0], shift=np.inf), x[1])),
     "ordinal_linear@1": ("calibrate", grade, lambda x: evolve(x, slope=np.nan)),

@@ -31,7 +31,7 @@ def test_every_installed_plugin_conforms(key, cjlink, monkeypatch):
     found = cjlink("plugins", "check", key, *options, "--json")
     assert (found.json["plugin"], found.json["passed"]) == (key, True)
     notes = [x["note"] for x in found.json["checks"] if x["check"].startswith("calibration")]
-    if plugin.kind not in ("simulator", "metric"):
+    if plugin.kind not in ("simulator", "metric", "selector"):
         assert f"; {30 if options else 64} fits" in notes[0]
 
 

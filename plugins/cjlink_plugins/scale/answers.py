@@ -219,12 +219,13 @@ def _adjustments(belief: Belief) -> Summary:
 
 
 def _side_bias(belief: Belief) -> Summary:
-    """It is missing for a judge who has no ordered rows."""
+    """It is missing for a judge who has no ordered rows or, among others, too few."""
     layout, rows = belief.layout, belief.layout.problem.rows
     found = _absent(layout.problem.n_judges)
     if SHARED_SIDE_BIAS in layout.terms:
-        judges, firsts = np.unique(rows.judge[rows.ordered], return_index=True)
-        own = rows.take(np.flatnonzero(rows.ordered)[firsts])
+        shown = rows.ordered & (layout.may_lean[rows.judge] | (layout.problem.n_judges == 1))
+        judges, firsts = np.unique(rows.judge[shown], return_index=True)
+        own = rows.take(np.flatnonzero(shown)[firsts])
         side = belief.rows(layout.entries(evolve(own, lopsided=np.full(len(own), -1))).side)
         side = (
             Summary.normal(side.mean + known, side.sd)

@@ -18,6 +18,7 @@ from cjlink_plugins.scale.uses import (
     trait_uses,
 )
 
+_ROWS_TO_LEAN = 5
 _MANY = 100_000
 _HELD = 1e-3  # The SD of a prior that all but fixes a value,
 _FLAT = 1e3  # and of one that says nothing.
@@ -68,6 +69,9 @@ class Layout:
         self.problem, priors, terms = problem, problem.priors, problem.terms
         self._several_judges = problem.n_judges > 1
         self._has_side = terms.side_bias and bool(problem.rows.ordered.any())
+        # In fewer rows a judge's lean cannot be told from noise, and would only stretch the unit.
+        ordered = np.bincount(problem.rows.judge, problem.rows.count * problem.rows.ordered)
+        self.may_lean = (ordered >= _ROWS_TO_LEAN) & self._several_judges
         self._has_lopsided = bool((problem.rows.lopsided >= 0).any())
         self._has_taste = terms.taste and self._several_judges and problem.crosses
         self.set_sizes = np.bincount(problem.set_of)
@@ -89,6 +93,12 @@ class Layout:
         differences, count = problem.rows.differences, problem.rows.count
         self.difference_sizes = np.sqrt(differences**2 @ count / count.sum())
         side, quality = self._side_uses(problem.rows), self._quality_uses(problem.rows)
+        side = [
+            use._replace(active=use.active & self.may_lean[problem.rows.judge])
+            if use.name == SIDE_BIAS
+            else use
+            for use in side
+        ]
         # The sampler does best with the terms that may nearly vanish at the end.
         for use in (*self._traits, *side, *quality):
             of_judges += [len(self.groups)] * use.of_judges
@@ -140,7 +150,7 @@ class Layout:
         shared = Use(SHARED_SIDE_BIAS, [0 * pairs.judge], ordered, priors.shared_side_bias)
         own = Use(SIDE_BIAS, [pairs.judge], ordered, priors.side_bias_sd, stride=1)
         lopsided = Use(LOPSIDED, [pairs.lopsided], pairs.lopsided >= 0, priors.shared_side_bias)
-        usual = [shared, own][: self._has_side * (1 + self._several_judges)]
+        usual = [shared, own][: self._has_side * (1 + int(self.may_lean.any()))]
         return [lopsided] * self._has_lopsided + usual
 
     @cached_property

@@ -325,14 +325,14 @@ def test_lopsided_counts_of_one_pair_are_no_copies(wins, losses):
     assert found.lower > 1
 
 
-@pytest.mark.parametrize("each", [1, 3])
+@pytest.mark.parametrize("each", [1, 2, 5])
 def test_a_crowd_of_judges_with_few_rows_each_fits_as_one_judge_would(each):
     rows = simulate(size=10, rows=300 * each, judges=1).judgements
     one, crowd = (
         fit_scale(rows),
         fit_scale(rows.assign(judge=[f"j{n // each}" for n in rows.index])),
     )
-    assert crowd.items["sd"].mean() == pytest.approx(one.items["sd"].mean(), rel=1.2 / each)
+    assert crowd.items["sd"].mean() == pytest.approx(one.items["sd"].mean(), rel=0.25)
 
 
 def test_prompts_with_few_rows_each_leave_a_sound_interval():

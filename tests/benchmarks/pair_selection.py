@@ -20,12 +20,12 @@ RANDOM = "random_pairs@1"
 class World:
     """Items with a truth, and judges who decide any pair. With one judge, none is named."""
 
-    def __init__(self, seed, sizes, gap=0.0, judges=1, taste=0.0, sd=1.0):
+    def __init__(self, seed, sizes, gap=0.0, judges=1, taste=0.0):
         self.rng, sets = np.random.default_rng(seed), np.repeat(["H", "S"][: len(sizes)], sizes)
         self.items = pd.DataFrame(
             {"item": [f"i{x:03}" for x in self.rng.permutation(len(sets))], "set": sets}
         )
-        theta = pd.Series(self.rng.normal(0, sd, len(sets)), self.items["item"])
+        theta = pd.Series(self.rng.normal(0, 1, len(sets)), self.items["item"])
         self.theta = theta - theta.groupby(sets).transform("mean") + gap * (sets == "S")
         self.judges = [f"j{at}" for at in range(judges)] if judges > 1 else []
         self.taste = taste * self.rng.standard_normal((1000, 2))
@@ -69,6 +69,7 @@ class World:
         true = np.corrcoef(found["mean"], self.theta)[0, 1] ** 2
         return {
             "items' squared error": np.mean(error**2),
+            "items' squared error in the best unit": np.var(self.theta) * (1 - true),
             "items cover": np.mean(error.abs() < 1.96 * found["sd"]),
             "reliability less the true one": scale.parts[0]["reliability"] - true,
         }
@@ -117,8 +118,8 @@ def asap(scale, count):
     return pd.DataFrame({"a_set": "H", "a": ids[a], "b_set": "H", "b": ids[b]})
 
 
-def one_set(seed, sd=1.0):
-    world, found = World(seed, (100,), sd=sd), {}
+def one_set(seed):
+    world, found = World(seed, (100,)), {}
     start = world.fit(rows := world.first(world.items, 100))
     arms = {
         "chosen": ([100] * 5, {}),
@@ -208,7 +209,6 @@ STUDIES = {
     "near": (partial(two_sets, gap=0.5), 300),
     "far": (partial(two_sets, gap=2), 300),
     "one-set": (one_set, 300),
-    "one-wide-set": (partial(one_set, sd=1.5), 300),
     "target-near": (targets, 100),
     "target-far": (partial(targets, gap=2), 100),
     "target-far-later": (partial(targets, gap=2, share=0.75, before=(60, 60)), 100),

@@ -31,6 +31,7 @@ from .workflows.scale.result import Scale as Scale
 from .workflows.scale.run import fit_scale as fit_scale
 from .workflows.sensitivity.run import sensitivity as sensitivity
 from .workflows.study.freezing import freeze_study as freeze_study
+from .workflows.study.power.run import study_power as study_power
 from .workflows.study.record import load_study_run as load_study_run
 from .workflows.study.run import run_study as run_study
 from .workflows.verification import verify as verify

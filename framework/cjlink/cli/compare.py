@@ -23,12 +23,13 @@ def compare(
     second
         The same, for what is taken from it.
     """
+    from cjlink.cli.results import scale_in
     from cjlink.workflows.scale.query_summary import difference_blocks
-    from cjlink.workflows.scale.record import load_scale
     from cjlink.workflows.scale.tables import INVALID
 
-    scale = load_scale(folder).in_unit(unit)
+    scale, label = scale_in(folder)
+    scale = scale.in_unit(unit)
     found = scale.compare(first, second)
     context = {"unit": scale.display.unit, "contract": scale.contract.stamp}
-    options.output(as_json, found.as_json() | context, difference_blocks(scale, found))
+    options.output(as_json, found.as_json() | context | label, difference_blocks(scale, found))
     return 3 if INVALID in found.flags else 0

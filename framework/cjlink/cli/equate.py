@@ -7,7 +7,6 @@ from cyclopts import Parameter
 
 import cjlink
 from cjlink.cli import options
-from cjlink.errors import InputError
 from cjlink.report.terminal import tell
 
 
@@ -100,53 +99,41 @@ def equate(
         Let --out replace a different equating.
     """
     from cjlink.cli.results import finish
-    from cjlink.evidence.options import reading_options
     from cjlink.kernel.contract import Contract
-    from cjlink.kernel.registry import registry
     from cjlink.model.stamp import DEFAULT_SEED
     from cjlink.store.writer import writing_if
-    from cjlink.workflows.equate.arguments import given
-    from cjlink.workflows.equate.calibration import clustering
-    from cjlink.workflows.equate.common_objects import read_common
-    from cjlink.workflows.equate.files import SideOptions, read_sides
-    from cjlink.workflows.equate.inputs import Inputs
+    from cjlink.workflows.equate.options import EquateOptions
     from cjlink.workflows.equate.record import refuse_replacing
     from cjlink.workflows.equate.run import run_equating
     from cjlink.workflows.folders import save_result
 
-    if linear and shift:
-        raise InputError("--linear estimates its own shift.", "Leave out --shift or --linear.")
-    if cluster and (first_cluster or second_cluster):
-        mend = "Give --first-cluster and --second-cluster, or --cluster alone."
-        raise InputError("--cluster holds for both sides.", mend)
-    judge_column, clustered = clustering(cluster)
-    flags = given("equating.fit", ties=ties, cluster=clustered) | given(
-        "equating.method",
-        plugin=registry().in_role("linear") if linear else None,
+    asked = EquateOptions(
+        independent=independent,
         shift=shift,
         alpha=alpha,
         p_adjust=p_adjust,
+        ties=ties,
+        cluster=cluster,
+        first_cluster=first_cluster,
+        second_cluster=second_cluster,
         resampling=resampling,
-        purify=purify or None,
+        purify=purify,
+        linear=linear,
+        match=match,
+        only_listed=only_listed,
+        first_where=first_where,
+        second_where=second_where,
+        df=df,
+        m=m,
+        anchors=str(anchors) if anchors else None,
+        objects=str(objects) if objects else None,
+        covariance=str(covariance) if covariance else None,
     )
-    overrides = [*(f"{key}={value}" for key, value in flags.items()), *changes]
-    one, other = (
-        judge_column.get("judge", "") if own in (None, "auto") else str(own)
-        for own in (first_cluster, second_cluster)
+    overrides = [*(f"{key}={value}" for key, value in asked.contract_keys().items()), *changes]
+    seed = DEFAULT_SEED if seed is None else seed
+    inputs = asked.inputs(
+        (first, second), seed, ordered=ordered, encoding=encoding, **reading.keywords()
     )
-    how = SideOptions(
-        # Each side's order is kept beside its evidence, for a contract that fits a side bias.
-        judgements=reading_options(**reading.keywords(), ordered=False),
-        clusters=(one, other),
-        ordered=ordered,
-        where=(first_where, second_where),
-        encoding=encoding,
-        anchors=anchors,
-        bank={"covariance": covariance, "df": df, "m": m},
-    )
-    sides = read_sides((first, second), how)
-    pairs = read_common((sides[0].ids, sides[1].ids), objects, match, only_listed, encoding)
-    inputs = Inputs(sides, pairs, independent, DEFAULT_SEED if seed is None else seed)
 
     with writing_if(out, "equating") as writer:
         previous = writer.previous if writer and not (contract or replace) else None

@@ -32,13 +32,13 @@ def equivalent(
     save
         Make these marks the boundaries on the folder's page, and in its boundaries.csv.
     """
-    from cjlink.cli.results import then_page
+    from cjlink.cli.results import scale_in, then_page
     from cjlink.report.terminal import tell
     from cjlink.workflows.scale.query_summary import equivalent_blocks
-    from cjlink.workflows.scale.record import load_scale, save_boundaries
+    from cjlink.workflows.scale.record import save_boundaries
     from cjlink.workflows.scale.tables import INVALID
 
-    scale = load_scale(folder)
+    scale, label = scale_in(folder)
     found = scale.equivalent(from_set, to_set, mark)
     if save:
         graded = (grades := folder / "grades.csv").exists()
@@ -47,5 +47,5 @@ def equivalent(
             tell("Saving has cleared the folder's grades. `cjlink rubric apply` makes them again.")
     with then_page(folder if save else None, name_judges):
         context = {"unit": scale.display.unit, "contract": scale.contract.stamp}
-        options.output(as_json, found.as_json() | context, equivalent_blocks(scale, found))
+        options.output(as_json, found.as_json() | context | label, equivalent_blocks(scale, found))
     return 3 if INVALID in found.marks["flags"].iloc[0] else 0

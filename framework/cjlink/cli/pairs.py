@@ -51,7 +51,7 @@ def pairs(
     selector
         A plugin, such as random_pairs@1, in place of the contract's.
     """
-    from cjlink.workflows.scale.record import load_scale
+    from cjlink.cli.results import scale_in
 
     shared: dict[str, Any] = {
         "judges": judges,
@@ -62,7 +62,7 @@ def pairs(
     fitted: dict[str, Any] = {"goal": goal, "between": between, "target_sd": target_sd}
     fitted |= {"among": among, "selector": selector}
     if folder is not None and items is None:
-        found = load_scale(folder).pairs(count, **shared, **fitted)
+        found = scale_in(folder)[0].pairs(count, **shared, **fitted)
     elif folder is not None:
         mend = f"Add them first, with `cjlink scale {folder} --items {items} --out {folder}`."
         raise InputError("A folder has its own list of items.", mend)

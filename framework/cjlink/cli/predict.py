@@ -1,7 +1,6 @@
 import sys
 from pathlib import Path
 
-import cjlink
 from cjlink.cli import options
 from cjlink.errors import InputError
 
@@ -25,15 +24,16 @@ def predict(
         A table of A_item and B_item, with A_set and B_set where an ID is in two sets.
         For a scale, it may name the judge and the prompt.
     """
+    from cjlink.cli.results import asked_of
     from cjlink.evidence import csv_text
 
-    result = cjlink.load_result(folder)
+    result, label = asked_of(folder)
     if result.workflow.predict is None:
         cause = f"It holds a stored {result.kind}, which predicts nothing."
         raise InputError(cause, "Name the folder of a scale or a link.", folder)
     table = result.workflow.predict(result, pairs, estimators=estimator, encoding=encoding)
     if as_json:
-        options.output(as_json, {"contract": result.contract.stamp, "predictions": table})
+        options.output(as_json, {"contract": result.contract.stamp, "predictions": table} | label)
     else:
         known = table["p_A_wins"].mask(table["status"] == "not linked")
         # UTF-8 whatever the terminal's encoding, as this is usually sent to a file.

@@ -1,15 +1,28 @@
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from cyclopts import App, Parameter
 
 import cjlink
-from cjlink.cli.options import JobsOption, JsonOption, frozen_values, output, workers_for
+from cjlink.cli.options import (
+    ContractOption,
+    JobsOption,
+    JsonOption,
+    NameJudgesOption,
+    SeedOption,
+    frozen_values,
+    output,
+    workers_for,
+)
 from cjlink.errors import InputError
 from cjlink.report.blocks import Paragraph
 from cjlink.report.terminal import tell
 
-study = App(name="study", help="Freeze, run and report preregistered studies of estimators.")
+if TYPE_CHECKING:
+    from cjlink.model import Workers
+
+study = App(name="study", help="Freeze, run and report preregistered studies, real or simulated.")
 
 DataOption: TypeAlias = Annotated[
     Path | None, Parameter(help="The folder of its real files, if not the protocol's own.")
@@ -17,15 +30,34 @@ DataOption: TypeAlias = Annotated[
 
 
 @study.command
-def freeze(protocol: str, /, *, data: DataOption = None, as_json: JsonOption = False) -> None:
-    """Lock a protocol, its contract, plugins and data, and write its preregistration."""
+def freeze(
+    protocol: str,
+    /,
+    *,
+    data: DataOption = None,
+    power: Path | None = None,
+    jobs: JobsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Lock a protocol, its contract, plugins and data, and write its preregistration.
+
+    Parameters
+    ----------
+    power
+        The --out of `cjlink study power`, if that was given one.
+    """
     from cjlink.workflows.study.freezing import preregistration_path
     from cjlink.workflows.study.inputs import locate
     from cjlink.workflows.study.protocol import beyond_defaults
 
-    frozen, text = cjlink.freeze_study(protocol, data=data), preregistration_path(locate(protocol))
+    with workers_for(jobs) as workers:
+        frozen = cjlink.freeze_study(protocol, data=data, power=power, jobs=workers)
+    text = preregistration_path(locate(protocol))
     name, digest = frozen.protocol.name, frozen.digest
-    said = Paragraph(f"{name} is frozen, with digest {digest}. Deposit {text}.")
+    said = Paragraph(
+        f"{name} is frozen, with digest {digest}. Deposit {text}, since only a deposit "
+        "elsewhere proves the date."
+    )
     if amendments := frozen.pins.amendments:
         base, changes = amendments[-1].parent, amendments[-1].changes
     else:
@@ -46,9 +78,14 @@ def run(
     jobs: JobsOption = None,
     scheduler: str | None = None,
     reuse: Path | None = None,
+    contract: ContractOption = None,
+    overrides: Annotated[tuple[str, ...], Parameter(name="--set")] = (),
+    seed: SeedOption = None,
+    exclude_judge: tuple[str, ...] = (),
+    name_judges: NameJudgesOption = False,
     as_json: JsonOption = False,
 ) -> int:
-    """Run a study, or go on with a run that was stopped.
+    """Run a plan on its data, or run a simulated study or go on with one.
 
     Parameters
     ----------
@@ -64,12 +101,14 @@ def run(
         The address of a dask scheduler, to be used in place of --jobs.
     reuse
         An earlier run, whose fits are taken wherever this one would give the same.
+    overrides
+        For a plan: KEY=VALUE of the contract, or such as analysis.by=grade. It is a deviation.
+    exclude_judge
+        For a plan: leave out this judge too. It is a deviation.
     """
     from cjlink.cli.results import finish
 
-    if jobs and scheduler:
-        raise InputError("--jobs and --scheduler both say where to run.", "Give one.")
-    with workers_for(jobs) as workers:
+    with _workers(jobs, scheduler) as workers:
         found = cjlink.run_study(
             protocol,
             out,
@@ -79,8 +118,48 @@ def run(
             jobs=workers,
             scheduler=scheduler,
             reuse=reuse,
+            contract=contract,
+            overrides=overrides,
+            seed=seed,
+            exclude_judges=exclude_judge,
         )
+    return finish(found, out, as_json, name_judges)
+
+
+@study.command
+def power(
+    protocol: str,
+    /,
+    *,
+    out: Path | None = None,
+    jobs: JobsOption = None,
+    scheduler: str | None = None,
+    as_json: JsonOption = False,
+) -> int:
+    """Give the chance of each verdict of a plan, by simulating the designs that it states.
+
+    Parameters
+    ----------
+    protocol
+        A folder that holds the plan as study.yaml. It need not be frozen.
+    out
+        A folder for the simulated studies. The default is one beside the plan, which freeze finds.
+    scheduler
+        The address of a dask scheduler, to be used in place of --jobs.
+    """
+    from cjlink.cli.results import finish
+    from cjlink.workflows.study.power.run import power_folder
+
+    out = out or power_folder(protocol)
+    with _workers(jobs, scheduler) as workers:
+        found = cjlink.study_power(protocol, out, jobs=workers, scheduler=scheduler)
     return finish(found, out, as_json)
+
+
+def _workers(jobs: int | None, scheduler: str | None) -> AbstractContextManager["Workers"]:
+    if jobs and scheduler:
+        raise InputError("--jobs and --scheduler both say where to run.", "Give one.")
+    return workers_for(jobs)
 
 
 @study.command
@@ -93,8 +172,11 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
         A folder, such as the protocol's, in which to write the small summary files.
     """
     from cjlink.cli.results import finish
+    from cjlink.store.folder import stored_kind
     from cjlink.workflows.study.exports import write_summary
 
+    if not summary and stored_kind(folder) in ("preregistered", "power"):
+        return finish(cjlink.load_result(folder), None, as_json)
     found = cjlink.load_study_run(folder)
     if summary:
         tell(f"Wrote {', '.join(write_summary(found, summary))} in {summary}.")

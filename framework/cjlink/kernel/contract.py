@@ -127,7 +127,7 @@ class Contract:
         InputError
             If a key is unknown or names the contract, or a value is refused.
         """
-        asked, source = _by_key(overrides), None if isinstance(overrides, Mapping) else "--set"
+        asked, source = by_key(overrides), None if isinstance(overrides, Mapping) else "--set"
         if fixed := [key for key in asked if key in _IDENTITY]:
             mend = "Write a new contract that extends this one."
             raise InputError(f"{fixed[0]} names the contract and cannot be set.", mend, source)
@@ -291,7 +291,7 @@ def _has(tree: dict[str, Any], path: str) -> bool:
     return first in tree and (not rest or _has(tree[first], rest))
 
 
-def _by_key(overrides: Overrides) -> dict[str, Any]:
+def by_key(overrides: Overrides) -> dict[str, Any]:
     if isinstance(overrides, Mapping):
         return dict(overrides)
     values: dict[str, Any] = {}

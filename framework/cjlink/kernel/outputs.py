@@ -245,10 +245,15 @@ def _forecast(variance: float, *_: object) -> None:
 
 def _sample(sample: model.Sample, *_: object) -> None:
     _is(sample, model.Sample)
-    n_items = sample.n_hub + sample.n_spoke
-    for rows in (sample.rows, sample.held_out):
+    n_items, names = sum(sample.sizes), set(sample.names) - {""}
+    _require(len(names) == len(sample.names) == len(sample.sizes), "not one name for each set")
+    for traits in (sample.groups, sample.nests):
+        _require(traits is None or len(traits) == n_items, "not one group or nest for each item")
+    for rows, most in ((sample.rows, n_items), (sample.held_out, sample.n_hub + sample.n_spoke)):
         pairs = np.array([rows.a, rows.b])
-        known = (pairs >= 0) & (pairs < n_items) & (rows.a != rows.b)
+        known = (pairs >= 0) & (pairs < most) & (rows.a != rows.b)
+        for numbers in (x for x in (rows.judge, rows.cluster) if x is not None):
+            _finite(numbers, rows.a.shape, "judges or clusters")
         _require(known, "a row that does not compare two items of the sample")
         _finite(rows.y, rows.a.shape, "outcomes")
         _require(np.isin(rows.y, (0, 0.5, 1)), "a row whose y is not 0, 0.5 or 1")

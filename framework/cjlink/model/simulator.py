@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Self
 
 import numpy as np
-from attrs import frozen
+from attrs import astuple, frozen
 from numpy.typing import NDArray
 
 from cjlink.model.arrays import Floats, Ints
@@ -26,18 +26,23 @@ class Rows:
         It is 1 where `a` won, 0 where `b` won, and 0.5 for a tie.
     ordered : ndarray of bool
         Whether `a` is known to have been shown first.
+    judge, cluster : ndarray of int or None
+        The number of each row's judge, and of its cluster, such as a prompt, if the data say.
     """
 
     a: Ints
     b: Ints
     y: Floats
     ordered: NDArray[np.bool_]
+    judge: Ints | None = None
+    cluster: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.a)
 
     def __getitem__(self, which: Ints | slice | NDArray[np.bool_]) -> Self:
-        return type(self)(self.a[which], self.b[which], self.y[which], self.ordered[which])
+        columns = astuple(self, recurse=False)
+        return type(self)(*(x if x is None else x[which] for x in columns))  # type: ignore[arg-type]
 
 
 @frozen(eq=False, kw_only=True)
@@ -54,6 +59,14 @@ class Sample:
         Further judgements, on which metrics can test predictions.
     theta : ndarray of float or None
         The items' true scores, on any origin. Real data has none.
+    n_others : tuple of int
+        The sizes of any further sets, whose items follow the spoke's. No held-out row has them.
+    names : tuple of str
+        The sets' names, in that order.
+    groups : ndarray of str or None
+        Each item's group within its set, such as its grade.
+    nests : ndarray of int or None
+        The number of each item's nest, such as its script.
     """
 
     n_hub: int
@@ -61,13 +74,22 @@ class Sample:
     rows: Rows
     held_out: Rows
     theta: Floats | None = None
+    n_others: tuple[int, ...] = ()
+    names: tuple[str, ...] = ("hub", "spoke")
+    groups: NDArray[np.object_] | None = None
+    nests: Ints | None = None
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of items in each set."""
+        return self.n_hub, self.n_spoke, *self.n_others
 
     @property
     def true_items(self) -> Floats:
-        """The true scores, with the hub centred as in a link. They are NaN if not known."""
+        """The hub's and the spoke's true scores, with the hub centred. They are NaN if unknown."""
         if self.theta is None:
             return np.full(self.n_hub + self.n_spoke, math.nan)
-        return self.theta - float(self.theta[: self.n_hub].mean())
+        return self.theta[: self.n_hub + self.n_spoke] - float(self.theta[: self.n_hub].mean())
 
     @property
     def true_offset(self) -> float:

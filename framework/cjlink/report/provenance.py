@@ -16,6 +16,7 @@ from cjlink.report.catalogue import change_table, split_changes, with_plugins
 from cjlink.report.page import Facts, Fold, Listing, Part, Passage, Report
 from cjlink.report.text import yaml_text
 
+PROVENANCE = Heading("Contract and provenance")
 _STATUSES = {
     "frozen": "it matches its lock, and this run changed nothing in it",
     "draft": "it has not been frozen",
@@ -63,7 +64,7 @@ def stamped_report(
 
 
 def _contract_parts(contract: Contract) -> Iterator[Part]:
-    yield Heading("Contract and provenance")
+    yield PROVENANCE
     yield Paragraph(_standing(contract.stamp), "warning" if contract.changes else "plain")
     chosen, following = split_changes(contract.changes)
     if chosen:

@@ -28,6 +28,11 @@ SMALL = {
         }
     },
 }
+PLAN = {key: SMALL[key] for key in ("schema", "id", "version", "question", "seed")} | {
+    "contract": "standard@2",
+    "analysis": {"command": "scale", "judgements": ["judgements.csv"]},
+    "hypotheses": {"fell": {"first": "S1", "second": "S0", "below": 0}},
+}
 TIMES = ["cpu_seconds", "phase_a_seconds", "score_cpu"]
 
 

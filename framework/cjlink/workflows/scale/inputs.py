@@ -110,7 +110,7 @@ def _opened(source: Any) -> ScaleInput:
         return ScaleInput(source, pd.DataFrame(index=source.items.index))
     if not isinstance(source, ScaleInput):
         stored = load(source)
-        if stored.manifest.kind == "scale":
+        if "scale" in stored.manifest.parts:
             source = stored.get("input", ScaleInput)
         elif bodies := stored.evidence():
             source = _opened(_joined(bodies, {"distinct_files": True}))

@@ -8,9 +8,10 @@ from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
 from cjlink.model import Contrasts, ScaleFit, ScaleRows, Traits
 from cjlink.store.codec import record
-from cjlink.store.folder import FolderPath, Stored, load, stored_kind
+from cjlink.store.folder import FolderPath, Stored
 from cjlink.store.writer import writing
-from cjlink.workflows.folders import save_result
+from cjlink.workflows.folders import load_result, save_result
+from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import lineage_in
 from cjlink.workflows.scale.choices import Adjustment, Choices
 from cjlink.workflows.scale.clusters import Cluster
@@ -46,11 +47,15 @@ def open_scale(stored: Stored) -> Scale:
 
 
 def load_scale(folder: FolderPath) -> Scale:
-    """A folder of another kind is refused, with the command that makes a scale of its rows."""
-    if (kind := stored_kind(folder)) != Scale.kind:
+    return as_scale(load_result(folder), folder)
+
+
+def as_scale(result: Result, folder: FolderPath) -> Scale:
+    """Another kind is refused, with the command that makes a scale of its rows."""
+    if not isinstance(result, Scale):
         mend = f"Make one from its judgements with `cjlink scale {folder} --out NEW`."
-        raise InputError(f"It holds a stored {kind}, and a scale is needed.", mend, folder)
-    return open_scale(load(folder))
+        raise InputError(f"It holds a stored {result.kind}, and a scale is needed.", mend, folder)
+    return result
 
 
 def save_boundaries(folder: FolderPath, from_set: str, marks: Sequence[float]) -> None:

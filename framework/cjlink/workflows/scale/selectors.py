@@ -38,7 +38,11 @@ def _typed(selector: Selector, items: pd.DataFrame) -> dict[str, str]:
             return {key: text}
     if "=" not in text:
         return {"set" if items["set_id"].any() else "item": text}
-    # A value may hold commas, so only one that a key follows ends it.
+    return keyed(text)
+
+
+def keyed(text: str) -> dict[str, str]:
+    """A value may hold commas, so only one that a key follows ends it."""
     pairs = [part.partition("=") for part in re.split(r",(?=[^,=]+=)", text)]
     if len(found := {key.strip(): value.strip() for key, _, value in pairs}) < len(pairs):
         raise InputError(f"The selector {text!r} has the same key twice.", _LIKE)

@@ -51,6 +51,10 @@ class Condition:
 
 
 def level_text(level: object) -> str:
+    if isinstance(level, list):
+        return f"[{', '.join(map(level_text, level))}]"
+    if isinstance(level, dict):
+        return "{" + ", ".join(f"{key}: {level_text(x)}" for key, x in level.items()) + "}"
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
 
 

@@ -30,14 +30,7 @@ def _overview(run: StudyRun) -> dict[str, Any]:
     plan, study = run.plan, run.plan.study
     shared = run.fits.drop_duplicates(["condition", "replication"])["phase_a_seconds"]
     return {
-        "study": {
-            "id": study.protocol.id,
-            "version": study.protocol.version,
-            "digest": study.digest,
-            "status": plan.status,
-            "question": study.protocol.question,
-            "amendments": study.pins.amendments,
-        },
+        "study": study.heading | {"status": plan.status},
         "contract": study.contract.stamp,
         "software": plan.software,
         "complete": run.complete,

@@ -29,7 +29,9 @@ def study_findings(run: StudyRun) -> Findings:
     of_label = {
         job: registry().tolerance(key) for job, key, kind in plan.steps if kind == "estimator"
     }
-    tolerance = np.array(fits["estimator"].map(of_label), np.float64)
+    # The joint scale, or a plan's hypothesis, goes by all that fitted it.
+    other = max(registry().tolerance(key) for _, key, _ in plan.steps)
+    tolerance = np.array([of_label.get(label, other) for label in fits["estimator"]], np.float64)
     found = table_findings("The ", table.set_axis(labels), tolerance)
     return {name: evolve(finding, sampled=True) for name, finding in found.items()}
 

@@ -1,29 +1,44 @@
 """Lock a protocol, and write the preregistration that is to be deposited."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from attrs import evolve
 
 from cjlink.errors import InputError, listed, refusing_os_errors
 from cjlink.evidence.options import texts
+from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.files import write_file
 from cjlink.kernel.locks import write_lock
+from cjlink.kernel.trees import merged
 from cjlink.kernel.yaml_text import read_yaml
 from cjlink.model.evidence import ReadingRecord
+from cjlink.model.workers import Jobs
+from cjlink.report.blocks import Block, Table
+from cjlink.report.terminal import as_text
 from cjlink.report.text import yaml_text
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.reading import choice_sentences
+from cjlink.workflows.study.analysis.preregistration import plan_sections
 from cjlink.workflows.study.conditions import level_text, levels_text
-from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, without_blanks
+from cjlink.workflows.study.contestants import contestant_key
+from cjlink.workflows.study.inputs import LOCK_KIND, Study, load_study, locate, now, without_blanks
 from cjlink.workflows.study.plan import Plan
+from cjlink.workflows.study.power.result import Power
+from cjlink.workflows.study.power.run import power_folder, study_power
 from cjlink.workflows.study.protocol import Arm, Files
 from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
 
 
-def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Study:
+def freeze_study(
+    protocol: FolderPath,
+    *,
+    data: FolderPath | None = None,
+    power: FolderPath | None = None,
+    jobs: Jobs = 1,
+) -> Study:
     """Write the lock and the preregistration beside a protocol. Doing it again changes nothing.
 
     Parameters
@@ -32,6 +47,11 @@ def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Stu
         A protocol's file, a folder that holds `study.yaml`, or the name of a shipped study.
     data : path, optional
         The folder of the study's real files, if it is not the protocol's own.
+    power : path, optional
+        For a plan with `power`: the folder of its simulated studies, which are run if they have not
+        been. By default it is the one beside the plan that `cjlink study power` uses.
+    jobs : int, default 1
+        The number of processes for those.
 
     Returns
     -------
@@ -51,8 +71,13 @@ def freeze_study(protocol: FolderPath, *, data: FolderPath | None = None) -> Stu
             "This is a run, which holds its protocol already.", "Give the protocol.", path
         )
     if not (study.locked and preregistration_path(path).exists()):
+        found = None
+        if study.protocol.power or power:
+            found = study_power(path, power or power_folder(path), jobs=jobs)
+        if study.protocol.analysis and not study.locked:
+            study = evolve(study, content=merged(study.content, {"pinned": {"frozen_at": now()}}))
         with refusing_os_errors(path.parent, "written", "Freeze it in a folder of your own."):
-            write_file(preregistration_path(path), preregistration(study).encode())
+            write_file(preregistration_path(path), preregistration(study, found).encode())
     if not study.locked:
         write_lock(path, LOCK_KIND, without_blanks(read_yaml(path)), study.content)
     return evolve(study, locked=True)
@@ -62,17 +87,32 @@ def preregistration_path(protocol: Path) -> Path:
     return protocol.with_name(f"{protocol.stem}-preregistration.txt")
 
 
-def preregistration(study: Study) -> str:
+def preregistration(study: Study, power: Power | None = None) -> str:
     """Plain text, so that it reads the same wherever it is deposited."""
+    opening = f"{study.protocol.name}, whose lock records the digest {study.digest}."
+    amendments = [
+        f"{each.name} amends {each.parent} (digest {each.parent_digest}). {each.reason} "
+        f"Changed: {each.changes_text(named=False)}."
+        for each in study.pins.amendments
+    ]
+    headed: dict[str, Sequence[str | Block]] = {"Preregistration": [opening]}
+    if study.protocol.analysis:
+        headed |= {**plan_sections(study, power), "Other: amendments": amendments}
+    else:
+        question = [study.protocol.question, *study.protocol.notes]
+        headed |= {"Question": question, "Amendments": amendments, **_sections(study)}
     sections = [
         "\n\n".join([heading.upper(), *map(_filled, paragraphs)])
-        for heading, paragraphs in _sections(study).items()
+        for heading, paragraphs in headed.items()
         if paragraphs
     ]
     return "\n\n\n".join([*sections, f"THE CONTRACT, WHOLE\n\n{yaml_text(study.pins.contract)}"])
 
 
-def _filled(text: str) -> str:
+def _filled(part: str | Block) -> str:
+    if isinstance(part, Table):
+        return as_text([part]).rstrip()
+    text = part if isinstance(part, str) else part.text
     shown = "".join(letter if letter.isprintable() else " " for letter in text)
     return textwrap.fill(shown, 96, break_long_words=False, break_on_hyphens=False)
 
@@ -80,17 +120,14 @@ def _filled(text: str) -> str:
 def _sections(study: Study) -> dict[str, list[str]]:
     protocol, plan, terms = study.protocol, Plan.of(study), study.contract.terms(LinkTerms)
     decision = protocol.decision
-    named = [f"{label} ({terms.estimators[label]['plugin']})" for label in plan.estimators]
+    keys = {
+        x: plugin_for(study.contract, contestant_key(study.contract, x))[0].key
+        for x in plan.estimators
+    }
+    named = [f"{label} ({key})" for label, key in keys.items()]
     rules = [choice_text(decision.estimator)] if decision.estimator else []
     rules += [f"{name}: {smallest_text(rule)}" for name, rule in decision.smallest.items()]
     return {
-        "Preregistration": [f"{protocol.name}, whose lock records the digest {study.digest}."],
-        "Question": [protocol.question, *protocol.notes],
-        "Amendments": [
-            f"{each.name} amends {each.parent} (digest {each.parent_digest}). {each.reason} "
-            f"Changed: {each.changes_text(named=False)}."
-            for each in study.pins.amendments
-        ],
         "Methods": [
             f"The contract is {study.contract.stamp}, digest {study.contract.digest}. Phase A is "
             f"{terms.phase_a['plugin']}. The estimators are {listed(named)}.",

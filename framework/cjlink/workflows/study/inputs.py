@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any, cast
@@ -11,7 +12,7 @@ from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import Contract, shipped_contracts
-from cjlink.kernel.digests import digest
+from cjlink.kernel.digests import digest, named_fields
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.locks import is_lock, lock_path, locked_content, read_lock
 from cjlink.kernel.sections import as_frozen, frozen_section
@@ -20,9 +21,9 @@ from cjlink.kernel.trees import diff, leaves, merged, nested
 from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import line_of, read_yaml
 from cjlink.model.stamp import Change
-from cjlink.store.folder import FolderPath, holds_result, load
-from cjlink.workflows.folders import load_contract
-from cjlink.workflows.interface import workflow_named
+from cjlink.store.codec import record
+from cjlink.store.folder import FolderPath, holds_result, stored_kind
+from cjlink.workflows.folders import load_contract, load_result
 from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.study.protocol import Amendment, Arm, Pins, Protocol
 from cjlink.workflows.study.real_data import read_arm
@@ -86,9 +87,19 @@ class Study:
     def digest(self) -> str:
         return digest(self.content)
 
+    @property
+    def heading(self) -> dict[str, Any]:
+        """What says which study it is, in JSON."""
+        names = named_fields(self.protocol, "id version question")
+        return names | {"digest": self.digest, "amendments": self.pins.amendments}
+
     def __repr__(self) -> str:
         status = "frozen" if self.locked else "draft"
         return f"<Study {self.protocol.name} ({status}), digest {self.digest[:12]}>"
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def without(tree: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -116,8 +127,12 @@ def locate(source: FolderPath, beside: Path = Path()) -> Path:
 def load_study(path: Path, data: Path) -> Study:
     """A frozen study is refused if its protocol, its contract or its parent has changed since."""
     if path.is_dir():
-        run: Any = workflow_named("study").load(load(path, "study"))
-        return cast("Study", run.plan.study)
+        if (kind := stored_kind(path)) not in ("study", "power", "preregistered"):
+            raise InputError(
+                f"It holds a stored {kind}, and no study.", "Name another folder.", path
+            )
+        run: Any = load_result(path)
+        return cast("Study", run.study)
     if is_lock(path):
         return Study(read_lock(path, LOCK_KIND)[0], locked=True)
     written = read_yaml(path)
@@ -215,6 +230,8 @@ def _resolved(path: Path, written: dict[str, Any], data: Path) -> Study:
             "amendments": [],
         }
     }
+    if protocol.analysis:
+        del content["decision"]
     if parent:
         amendment = _amendment(parent, Study(content, locked=False), path)
         content[_PINS]["amendments"] = untyped([*parent.pins.amendments, amendment])
@@ -254,11 +271,12 @@ def _inherited(parent: Study, written: dict[str, Any]) -> dict[str, Any]:
     tree: dict[str, Any] = without(untyped(parent.protocol), "version", "extends", "reason")
     for name, paths in (parent.paths or _paths_in(parent.content)).items():
         tree["arms"][name]["files"] |= paths
-    tree["metrics"] = {label: frozen_section(each) for label, each in tree["metrics"].items()}
-    for name, arm in parent.protocol.arms.items():
-        # A setting that becomes a factor gives up the value that it had.
-        factors = _branch(written, "arms", name, "grid")
-        tree["arms"][name][arm.source] = without(frozen_section(arm.settings), *factors)
+    tree["metrics"] = {k: frozen_section(each) for k, each in parent.protocol.metrics.items()}
+    for key in ("arms", "power"):
+        for name, arm in getattr(parent.protocol, key).items():
+            # A setting that becomes a factor gives up the value that it had.
+            factors = _branch(written, key, name, "grid")
+            tree[key][name][arm.source] = without(frozen_section(arm.settings), *factors)
     return tree
 
 
@@ -274,7 +292,8 @@ def _amendment(parent: Study, child: Study, path: Path) -> Amendment:
         cause = f"It amends {old.name}, so its version must be higher."
         raise InputError(cause, f"Write `version: {old.version + 1}`.", path)
     before, after = (
-        without(study.content, *_IDENTITY) | {_PINS: without(study.content[_PINS], "amendments")}
+        without(study.content, *_IDENTITY)
+        | {_PINS: without(study.content[_PINS], "amendments", "frozen_at")}
         for study in (parent, child)
     )
     return Amendment(
@@ -284,3 +303,6 @@ def _amendment(parent: Study, child: Study, path: Path) -> Amendment:
         reason=new.reason,
         changes=_real_changes(diff(before, after)),
     )
+
+
+record(Study, "content locked under")

@@ -7,6 +7,8 @@ from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.link.methods import estimator_sentences
 from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.scale.terms import scale_section
+from cjlink.workflows.study.contestants import is_scale
 from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.wording import choice_text
 
@@ -32,7 +34,12 @@ def study_methods(run: StudyRun) -> Methods:
         terms.judge.has(x) and getattr(terms.judge, x) == "estimate" for x in ("beta", "epsilon")
     )
     for label in plan.estimators:
-        yield from estimator_sentences(label, terms, estimated)
+        if is_scale(study.contract, label):
+            scale = scale_section(study.contract)
+            yield f"“{label}” was the joint scale of all the sets."
+            yield from described(scale.methods[scale.method], "scaler")
+        else:
+            yield from estimator_sentences(label, terms, estimated)
     sources: dict[str, int] = {}
     for arm in protocol.arms.values():
         source = f"simulated by {arm.simulator.get('plugin')}"

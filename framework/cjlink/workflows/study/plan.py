@@ -1,6 +1,6 @@
 """All that a run needs to know, and to be summarised without its plugins."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,9 +15,10 @@ from cjlink.model.metric import Better, Form
 from cjlink.model.stamp import Build, Stamp
 from cjlink.workflows.link.conclusions import link_keys
 from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.terms import ScaleSections
 from cjlink.workflows.study.conditions import Condition, conditions_of
+from cjlink.workflows.study.contestants import steps_of
 from cjlink.workflows.study.inputs import Study
+from cjlink.workflows.study.power.design import planned_steps
 from cjlink.workflows.study.protocol import is_contract_key
 
 OWN = "_own"
@@ -89,18 +90,19 @@ class Plan:
     def estimators(self) -> list[str]:
         return list(dict.fromkeys(label for each in self.conditions for label in each.estimators))
 
-    @property
+    def steps_in(self, at: int, labels: Sequence[str]) -> list[tuple[str, str, str]]:
+        """The job, plugin and kind of all that makes a condition's data, and fits it by these."""
+        analysis, contract = self.study.protocol.analysis, self.contracts[at]
+        steps = [*(planned_steps(analysis, contract) if analysis else steps_of(contract, labels))]
+        simulator = self.conditions[at].settings.get("plugin")
+        return [*steps, ("simulator", simulator, "simulator")] if simulator else steps
+
+    @cached_property
     def steps(self) -> list[tuple[str, str, str]]:
-        """The job, plugin and kind of everything that makes, fits or scores the data."""
-        steps = []
-        for condition, contract in zip(self.conditions, self.contracts, strict=True):
-            terms = contract.terms(LinkTerms)
-            steps.append(("Phase A", terms.phase_a["plugin"], "ranker"))
-            steps += [(x, terms.estimators[x]["plugin"], "estimator") for x in condition.estimators]
-            if terms.safeguards and (scale := contract.terms(ScaleSections).scale):
-                steps.append(("joint scale", scale.methods[scale.method]["plugin"], "scaler"))
-            if simulator := condition.settings.get("plugin"):
-                steps.append(("simulator", simulator, "simulator"))
+        """Those of every condition, and then the metrics."""
+        steps = [
+            x for at, each in enumerate(self.conditions) for x in self.steps_in(at, each.estimators)
+        ]
         steps += [(name, measure.plugin, "metric") for name, measure in self.measures.items()]
         return list(dict.fromkeys(steps))
 
@@ -122,12 +124,19 @@ class Plan:
         named = self.study.protocol.metrics
         return {x: named.get(x) or named[x.removesuffix(OWN)] for x in self.measures}
 
-    @property
-    def _has_safeguards(self) -> bool:
-        return any(contract.terms(LinkTerms).safeguards for contract in self.contracts)
-
     def keys_read(self, estimators: Iterable[str]) -> list[str]:
         """The keys of the contract on which fits by these estimators can depend."""
+        if self.study.protocol.analysis:
+            return [
+                *link_keys([]),
+                "estimators",
+                "priors",
+                "judge",
+                "evidence",
+                "phase_a",
+                "gates",
+                "scale",
+            ]
         gates = ["gates.phase_a", "gates.mcmc_audit"]
         return [
             *link_keys(estimators),
@@ -136,7 +145,7 @@ class Plan:
             "evidence",
             "phase_a",
             *gates,
-            *["scale"] * self._has_safeguards,
+            *["scale"] * any(kind == "scaler" for _, _, kind in self.steps),
         ]
 
     def entropy(self, condition: Condition) -> int:

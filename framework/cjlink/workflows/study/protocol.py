@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, Self
 
-from attrs import NOTHING, Factory, field, fields, frozen, has
+from attrs import NOTHING, Factory, evolve, field, fields, frozen, has
 from attrs.validators import ge, lt, min_len
 
 from cjlink.kernel.registry import registry
@@ -14,13 +14,17 @@ from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import UNWRITTEN_IF_DEFAULT, OneOrMore, join, untyped
 from cjlink.model.stamp import Change, Status
 from cjlink.report.text import counted
+from cjlink.workflows.study.analysis.commands import planned_in
+from cjlink.workflows.study.analysis.hypotheses import Hypothesis
 
 MOST_CONDITIONS = 10_000
 MOST_FITS = 1_000_000
 """Conditions × replications × estimators."""
 _IF_USED = {UNWRITTEN_IF_DEFAULT: True}
-_CHOOSES_ROWS = re.compile(r"arms\..+?\.files\.(where\.|(?P<judges>exclude_judges)$)")
-_PROSE = ("schema", "id", "version", "question", "notes", "about", "credit")
+_CHOOSES_ROWS = re.compile(
+    r"(arms\..+?\.files|analysis)\.(where\.|(first|second)_where$|(?P<judges>exclude[_.]judges)$)"
+)
+_PROSE = ("schema", "id", "version", "question", "notes", "credit", "form")
 
 
 @frozen(kw_only=True)
@@ -151,6 +155,20 @@ class Decision:
 
 
 @frozen(kw_only=True)
+class Form:
+    """The author's answers to what the OSF form asks and a plan's other keys cannot say."""
+
+    study_type: str = ""
+    blinding: str = ""
+    study_design: str = ""
+    randomization: str = ""
+    existing_data: str = ""
+    data_collection: str = ""
+    stopping_rule: str = ""
+    manipulated_variables: str = ""
+
+
+@frozen(kw_only=True)
 class Protocol:
     schema: int
     id: str
@@ -161,17 +179,28 @@ class Protocol:
     notes: list[str] = field(factory=list)
     contract: str
     seed: int = field(validator=ge(0))
-    estimators: list[str] = field(validator=min_len(1))
-    metrics: dict[str, Section] = field(validator=min_len(1))
-    arms: dict[str, Arm] = field(validator=min_len(1))
+    estimators: list[str] = field(factory=list, metadata=_IF_USED)
+    metrics: dict[str, Section] = field(factory=dict, metadata=_IF_USED)
+    arms: dict[str, Arm] = field(factory=dict, metadata=_IF_USED)
     decision: Decision = field(factory=Decision)
+    analysis: Section = field(factory=dict, metadata=_IF_USED)
+    """With this it is the plan of a real study, and has the keys below for the four above."""
+    hypotheses: dict[str, Hypothesis] = field(factory=dict, metadata=_IF_USED)
+    power: dict[str, Arm] = field(factory=dict, metadata=_IF_USED)
+    form: Form = field(factory=Form, metadata=_IF_USED)
 
     def __attrs_post_init__(self) -> None:
         check_heading(self.schema, self.id, *self.metrics, *self.arms, *self.decision.smallest)
+        check_heading(self.schema, self.id, *self.hypotheses, *self.power)
 
     @property
     def name(self) -> str:
         return f"{self.id}@{self.version}"
+
+    @property
+    def simulated(self) -> Self:
+        """A plan's power as a simulated study, in which each hypothesis stands as an estimator."""
+        return evolve(self, arms=self.power, estimators=[*self.hypotheses], power={})
 
     def estimators_in(self, arm: str) -> list[str]:
         return self.arms[arm].estimators or self.estimators
@@ -186,13 +215,7 @@ class Amendment:
     changes: tuple[Change, ...]
 
     def changes_text(self, *, named: bool) -> str:
-        changes = self.changes
-        if not named:
-            changes = tuple(
-                Change(x.key, without_names(x.old, x.key), without_names(x.new, x.key))
-                for x in changes
-            )
-        return "; ".join(map(str, changes)) or "nothing"
+        return changes_text(self.changes, named=named) or "nothing"
 
 
 @frozen(kw_only=True)
@@ -204,6 +227,16 @@ class Pins:
     data: dict[str, str]
     """For each arm of real files, the digest of its judgements and items."""
     amendments: list[Amendment]
+    frozen_at: str = ""
+    """When a plan was frozen, in UTC."""
+
+
+def changes_text(changes: Iterable[Change], *, named: bool) -> str:
+    if not named:
+        changes = (
+            Change(x.key, without_names(x.old, x.key), without_names(x.new, x.key)) for x in changes
+        )
+    return "; ".join(map(str, changes))
 
 
 def without_names(value: Any, key: str = "") -> Any:
@@ -233,9 +266,13 @@ def _beyond(value: Any, default: Any, path: str) -> Iterator[Change]:
     if has(cls := type(value)):
         defaults = _defaults(cls)
         value = {each.name: getattr(value, each.name) for each in fields(cls)}
-        value = {name: entry for name, entry in value.items() if name not in _PROSE}
+        prose = (*_PROSE, *["about"] * (cls is Arm))
+        value = {name: entry for name, entry in value.items() if name not in prose}
     elif isinstance(value, dict) and (plugin := registry().plugins.get(str(value.get("plugin")))):
         defaults = {name: untyped(entry) for name, entry in _defaults(plugin.Settings).items()}
+    elif path == "analysis":
+        defaults = _defaults(type(planned_in(value)))
+        defaults = {name: untyped(entry) for name, entry in defaults.items()}
     elif isinstance(value, list) and any(has(type(entry)) for entry in value):
         value = dict(enumerate(value))
     elif isinstance(default, dict):

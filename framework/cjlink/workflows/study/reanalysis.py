@@ -30,7 +30,11 @@ def rebuilt_run(old: StudyRun, request: Request, workers: Workers) -> StudyRun:
     # An estimator that the new contract lacks keeps its old section, as a deviation.
     sections = old.contract.values["estimators"]
     contract = contract.amended(
-        {f"estimators.{x}": sections[x] for x in old.plan.estimators if x not in known}
+        {
+            f"estimators.{x}": sections[x]
+            for x in old.plan.estimators
+            if x in sections.keys() - known
+        }
     )
     if old.real and (changes := old.contract.changes_to(contract, ROW_RULES)):
         raise InputError(
@@ -40,9 +44,7 @@ def rebuilt_run(old: StudyRun, request: Request, workers: Workers) -> StudyRun:
     study = evolve(study, under=None if contract == study.pinned_contract else contract)
     plan = evolve(Plan.of(study), pilot=old.plan.pilot, conditions=old.plan.conditions)
     run = with_reused(
-        StudyRun.begun(plan)
-        .with_lineage(request.lineage)
-        .with_real(old.real, old.history.readings),
+        old.begun(plan).with_lineage(request.lineage).with_real(old.real, old.history.readings),
         old,
     )
     arms = {plan.conditions[at].arm for at in set(old.fits["condition"])}
@@ -55,14 +57,14 @@ def refitted_run(run: StudyRun, extent: Extent, workers: Workers) -> StudyRun:
     measures = {label: x for label, x in run.plan.measures.items() if x.plugin in installed}
     plan, tasks = evolve(run.plan, measures=measures), list[tuple[Job, list[int]]]()
     for at, condition in enumerate(plan.conditions):
-        terms, fits = plan.contracts[at].terms(LinkTerms), run.fits[run.fits["condition"] == at]
-        needed = {terms.phase_a["plugin"], condition.settings.get("plugin")} - {None}
-        shared = needed | {measure.plugin for measure in measures.values()}
-        keys = {label: terms.estimators[label]["plugin"] for label in condition.estimators}
+        fits, scoring = run.fits[run.fits["condition"] == at], {x.plugin for x in measures.values()}
+        needs = {x: {key for _, key, _ in plan.steps_in(at, [x])} for x in condition.estimators}
         labels = [
-            x for x, key in keys.items() if key in installed and extent.plugins & {key, *shared}
+            label
+            for label, keys in needs.items()
+            if keys <= installed.keys() and extent.plugins & (keys | scoring)
         ]
-        if labels and len(fits) and needed <= installed.keys():
+        if labels and len(fits):
             job = evolve(
                 job_for(plan, at, run.real), condition=evolve(condition, estimators=tuple(labels))
             )
@@ -71,7 +73,7 @@ def refitted_run(run: StudyRun, extent: Extent, workers: Workers) -> StudyRun:
     if not extent.plugins <= registry().installed:
         workers = Workers(1, workers.progress)  # Another process would not find them.
     again = workers.map(replicate, tasks, "Fitting again")
-    return StudyRun.begun(plan).with_fits([fit for fits in again for fit in fits])
+    return run.begun(plan).with_fits([fit for fits in again for fit in fits])
 
 
 def _sampled(run: StudyRun, at: int, fits: pd.DataFrame) -> set[int]:

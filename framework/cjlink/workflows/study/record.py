@@ -7,7 +7,6 @@ from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.workflows.lineage import lineage_in
 from cjlink.workflows.study.conditions import Condition
-from cjlink.workflows.study.inputs import Study
 from cjlink.workflows.study.plan import Measure, Plan
 from cjlink.workflows.study.result import History, StudyRun, in_order
 
@@ -19,12 +18,12 @@ def run_parts(run: StudyRun) -> dict[str, object]:
     return {"plan": run.plan, "real": run.real, "history": run.history, FITS: run.fits}
 
 
-def open_run(stored: Stored) -> StudyRun:
+def open_run(stored: Stored, cls: type[StudyRun] = StudyRun) -> StudyRun:
     parts = [name for name in stored.manifest.parts if name.startswith(FITS)]
     fits = in_order([stored.get(name, pd.DataFrame) for name in parts])
     plan, real = stored.get("plan", Plan), stored.get("real", dict[str, Sample])
     history = stored.get("history", History) if stored.manifest.version > 1 else History()
-    return StudyRun(plan, fits, real, history, lineage_in(stored))
+    return cls(plan, fits, real, history, lineage_in(stored))
 
 
 def load_study_run(folder: FolderPath) -> StudyRun:
@@ -50,7 +49,6 @@ def load_study_run(folder: FolderPath) -> StudyRun:
     return open_run(load(folder, StudyRun.kind))
 
 
-record(Study, "content locked under")
 record(Condition, "arm levels settings replications estimators")
 record(Measure, "plugin summary form better timed")
 record(Plan, "study pilot conditions measures software builds")

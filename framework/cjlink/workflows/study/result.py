@@ -14,6 +14,7 @@ from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.study.decision import Verdict, decide
 from cjlink.workflows.study.figures import Scores, difference_table, figure_table, with_levels
+from cjlink.workflows.study.inputs import Study
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.replication import FIT_COLUMNS, Fit, score_column
 
@@ -55,6 +56,10 @@ class StudyRun(Result):
     @property
     def contract(self) -> Contract:
         return self.plan.study.contract
+
+    @property
+    def study(self) -> Study:
+        return self.plan.study
 
     def with_real(self, real: dict[str, Sample], readings: dict[str, ReadingRecord]) -> Self:
         """With the rows of these arms, and the account of each, unless it has them already."""

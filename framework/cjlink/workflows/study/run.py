@@ -3,18 +3,23 @@
 import time
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from attrs import evolve
 
 from cjlink.errors import InputError, nearest
+from cjlink.evidence.options import Values
+from cjlink.kernel.contract import ContractSource, Overrides
 from cjlink.kernel.registry import registry
 from cjlink.kernel.trees import diff
 from cjlink.model import Workers
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath, Stored
 from cjlink.store.writer import Writer, writing_if
-from cjlink.workflows.folders import result_parts, save_result, with_todays_software
+from cjlink.workflows.folders import load_result, result_parts, save_result, with_todays_software
 from cjlink.workflows.reanalysis import concluded
+from cjlink.workflows.study.analysis.result import Preregistered
+from cjlink.workflows.study.analysis.run import run_plan
 from cjlink.workflows.study.conditions import conditions_of
 from cjlink.workflows.study.execution import finishing, pool_for
 from cjlink.workflows.study.inputs import Study, load_study, locate
@@ -26,6 +31,7 @@ from cjlink.workflows.study.result import StudyRun, fit_table
 from cjlink.workflows.study.reuse import with_reused
 from cjlink.workflows.verification import agreeing_builds
 
+_RunT = TypeVar("_RunT", bound=StudyRun)
 # A save costs more the more parts there are, so a long run saves less often than a short one.
 _SAVE_SECONDS, _SAVE_SHARE = (1.0, 10.0), 0.01
 
@@ -40,10 +46,14 @@ def run_study(
     jobs: Jobs = 1,
     scheduler: str | None = None,
     reuse: FolderPath | None = None,
-) -> StudyRun:
-    """Run a study, or go on with a run that was stopped.
+    contract: ContractSource = None,
+    overrides: Overrides = (),
+    seed: int | None = None,
+    exclude_judges: Values | None = None,
+) -> StudyRun | Preregistered:
+    """Run a simulated study or go on with one, or run a real study's plan on its data.
 
-    A protocol that is not frozen always runs as a pilot.
+    A protocol that is not frozen always runs as a pilot, and such a plan as a draft.
 
     Parameters
     ----------
@@ -64,11 +74,14 @@ def run_study(
     reuse : path, optional
         The folder of an earlier run, such as that of the protocol which this one amends. Its fits
         are taken wherever this run would give the same ones.
+    contract, overrides, seed, exclude_judges : optional
+        For a plan: what to change in this run, each of which is listed as a deviation. A key of
+        `overrides` is the contract's, or one of the plan's such as `analysis.by`.
 
     Returns
     -------
-    StudyRun
-        The fits, with their figures and the verdict.
+    StudyRun or Preregistered
+        The fits, with their figures and the verdict; or a plan's verdicts and deviations.
 
     Raises
     ------
@@ -85,38 +98,79 @@ def run_study(
     """
     path = locate(protocol)
     data = Path(data or (path if path.is_dir() else path.parent))
+    study = load_study(path, data)
+    of_plans = {
+        "--contract": contract,
+        "--set": overrides,
+        "--seed": seed,
+        "--exclude-judge": exclude_judges,
+    }
+    of_simulations = {"--arm": arms, "--pilot": pilot, "--scheduler": scheduler, "--reuse": reuse}
+    is_plan = not study.protocol.arms
+    for option, value in (of_simulations if is_plan else of_plans).items():
+        if value or value == 0:
+            cause = f"{option} is for a protocol {'without' if is_plan else 'with'} an `analysis`."
+            raise InputError(cause, "Leave it out.", path)
+    if is_plan:
+        with writing_if(out, Preregistered.kind) as writer, Workers.of(jobs) as workers:
+            return run_plan(
+                study,
+                data,
+                writer,
+                workers,
+                contract=contract,
+                overrides=overrides,
+                seed=seed,
+                exclude_judges=exclude_judges,
+            )
     if pilot is not None and pilot < 2:
         raise InputError("A pilot needs 2 replications or more.", "Raise --pilot.")
-    study, real, readings = load_study(path, data), {}, {}
-    if path.is_dir():
-        # A run's folder stands for its protocol and its data, and a pilot's for that pilot.
-        source = load_study_run(path)
-        real, readings = source.real, source.history.readings
-        size = source.plan.conditions[0].replications
-        if source.plan.pilot and source.plan.conditions != conditions_of(study.protocol):
-            pilot = pilot or size
-    plan, known = Plan.of(study, pilot), study.protocol.arms
-    for name in sorted(set(arms) - set(known)):
-        raise InputError(f"The study has no arm {name!r}.", nearest(name, known), path)
-    with writing_if(out, StudyRun.kind) as writer, Workers.of(jobs) as workers:
-        run = (
-            _resumed(writer.previous, plan) if writer and writer.previous else StudyRun.begun(plan)
+    # A run's folder stands for its protocol and its data, and a pilot's for that pilot.
+    source = cast("StudyRun", load_result(path)) if path.is_dir() else None
+    if source and source.plan.pilot and source.plan.conditions != conditions_of(study.protocol):
+        pilot = pilot or source.plan.conditions[0].replications
+    for name in sorted(set(arms) - set(study.protocol.arms)):
+        raise InputError(
+            f"The study has no arm {name!r}.", nearest(name, study.protocol.arms), path
         )
-        run = run.without_crashes().with_real(real, readings)
-        if not _waiting(run, arms):
-            return save_result(concluded(run), writer)
-        if len(run.fits):
-            run = run.with_lineage(run.lineage.with_builds(agreeing_builds(run, workers)))
-        if reuse is not None:
-            earlier = load_study_run(reuse).without_crashes()
-            others = [x for x in earlier.builds if x.plugin in plan.plugins and x not in run.builds]
-            agreeing_builds(earlier, workers, among=plan.plugins)
-            run = with_reused(run.with_lineage(run.lineage.with_builds(others)), earlier)
-        unread = {run.plan.conditions[at].arm for at in _waiting(run, arms)} - run.real.keys()
-        for arm in sorted(name for name in unread if known[name].files):
-            run = _with_files(run, arm, study, data)
-        run = continued(run, arms, writer, workers, scheduler)
-        return save_result(concluded(run), writer)
+    how: dict[str, Any] = {"data": data, "arms": arms, "reuse": reuse, "source": source}
+    cls, plan = type(source) if source else StudyRun, Plan.of(study, pilot)
+    return simulated_run(cls, plan, out, jobs=jobs, scheduler=scheduler, **how)
+
+
+def simulated_run(
+    cls: type[_RunT],
+    plan: Plan,
+    out: FolderPath | None,
+    *,
+    jobs: Jobs,
+    scheduler: str | None,
+    data: Path = Path(),
+    arms: Collection[str] = (),
+    reuse: FolderPath | None = None,
+    source: StudyRun | None = None,
+) -> _RunT:
+    """Fit whatever `out` lacks. `source` lends the rows of real files."""
+    with writing_if(out, cls.kind) as writer, Workers.of(jobs) as workers:
+        previous = writer and writer.previous
+        run = (_resumed(previous, plan, cls) if previous else cls.begun(plan)).without_crashes()
+        if source:
+            run = run.with_real(source.real, source.history.readings)
+        if _waiting(run, arms):
+            if len(run.fits):
+                run = run.with_lineage(run.lineage.with_builds(agreeing_builds(run, workers)))
+            if reuse is not None:
+                earlier = load_study_run(reuse).without_crashes()
+                others = [
+                    x for x in earlier.builds if x.plugin in plan.plugins and x not in run.builds
+                ]
+                agreeing_builds(earlier, workers, among=plan.plugins)
+                run = with_reused(run.with_lineage(run.lineage.with_builds(others)), earlier)
+            unread = {run.plan.conditions[at].arm for at in _waiting(run, arms)} - run.real.keys()
+            for arm in sorted(name for name in unread if plan.study.protocol.arms[name].files):
+                run = _with_files(run, arm, plan.study, data)
+            run = continued(run, arms, writer, workers, scheduler)
+        return cast("_RunT", save_result(concluded(run), writer))
 
 
 def _waiting(run: StudyRun, arms: Collection[str]) -> dict[int, list[int]]:
@@ -126,8 +180,8 @@ def _waiting(run: StudyRun, arms: Collection[str]) -> dict[int, list[int]]:
     }
 
 
-def _resumed(stored: Stored, plan: Plan) -> StudyRun:
-    run, mend = open_run(stored), "Give this run another folder."
+def _resumed(stored: Stored, plan: Plan, cls: type[StudyRun]) -> StudyRun:
+    run, mend = open_run(stored, cls), "Give this run another folder."
     if run.plan.study.digest != plan.study.digest:
         held, wanted = run.plan.study.protocol.name, plan.study.protocol.name
         changes = "; ".join(map(str, diff(run.plan.study.content, plan.study.content)[:8]))

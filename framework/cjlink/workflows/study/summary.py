@@ -8,6 +8,7 @@ from cjlink.report.text import MISSING, counted, number, percent
 from cjlink.workflows.reading import reading_blocks
 from cjlink.workflows.study.conditions import level_text, levels_text
 from cjlink.workflows.study.figures import difference_table
+from cjlink.workflows.study.inputs import Study
 from cjlink.workflows.study.plan import Measure
 from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
@@ -39,12 +40,16 @@ def verdict_blocks(run: StudyRun) -> Iterator[Block]:
         done = f"{run.replications:,} of {plan.replications:,} replications have finished."
         yield Paragraph(f"{done} `cjlink study run` goes on from there.", "warning")
     yield Paragraph(f"{study.protocol.name} ({plan.status}) asks: {study.protocol.question}")
+    yield from amendment_blocks(study)
+    yield from _choice(run)
+    yield from _budgets(run)
+
+
+def amendment_blocks(study: Study) -> Iterator[Block]:
     for each in study.pins.amendments:
         said = f"{each.name} amends {each.parent}. Reason: {each.reason} Changed: "
         named, unnamed = (f"{said}{each.changes_text(named=x)}." for x in (True, False))
         yield Paragraph(named, "warning", unnamed=unnamed)
-    yield from _choice(run)
-    yield from _budgets(run)
 
 
 def _with_error(value: float, mcse: float, measure: Measure) -> str:

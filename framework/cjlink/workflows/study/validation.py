@@ -15,10 +15,15 @@ from cjlink.kernel.trees import is_under, leaves
 from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import line_of
 from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.scale.terms import ScaleSections
+from cjlink.workflows.study.analysis.commands import planned_in, refuse_faults
 from cjlink.workflows.study.conditions import conditions_of, refuse_large
+from cjlink.workflows.study.contestants import SCALE, contestant_key
+from cjlink.workflows.study.power.design import refuse_unsimulated
 from cjlink.workflows.study.protocol import (
     Arm,
     Choice,
+    Form,
     Protocol,
     Scope,
     Smallest,
@@ -31,13 +36,17 @@ from cjlink.workflows.study.wording import bounds_text
 
 def validated(protocol: Protocol, contract: Contract, source: object) -> Protocol:
     """The protocol with its levels typed and its plugins' defaults written in."""
+    _check_keys(protocol, source)
+    if protocol.analysis:
+        return _validated_plan(protocol, contract, source)
     refuse_large(protocol, source)
-    known = contract.terms(LinkTerms).estimators
+    known = [*contract.terms(LinkTerms).estimators]
+    known += [SCALE] * bool(contract.terms(ScaleSections).scale)
     _check_names(protocol.estimators, known, "estimators", source)
     for name, arm in protocol.arms.items():
         _check_names(arm.estimators, known, f"arms.{name}.estimators", source)
         for label in protocol.estimators_in(name):
-            plugin_for(contract, f"estimators.{label}")
+            plugin_for(contract, contestant_key(contract, label))
     metrics = {
         k: spelt_out(v, "metric", f"metrics.{k}", source) for k, v in protocol.metrics.items()
     }
@@ -48,6 +57,34 @@ def validated(protocol: Protocol, contract: Contract, source: object) -> Protoco
     protocol = evolve(protocol, metrics=metrics, arms=arms)
     for path, scope in protocol.decision.scopes().items():
         _check_scope(scope, protocol, path, source)
+    return protocol
+
+
+def _check_keys(protocol: Protocol, source: object) -> None:
+    of_methods, of_data = ("estimators", "metrics", "arms"), ("hypotheses", "power")
+    needed, barred = (of_data[:1], of_methods) if protocol.analysis else (of_methods, of_data)
+    stray = [key for key in barred if getattr(protocol, key)]
+    stray += ["decision"] * bool(protocol.analysis and protocol.decision.scopes())
+    stray += ["form"] * (not protocol.analysis and protocol.form != Form())
+    for key in stray:
+        which = "without" if protocol.analysis else "with"
+        cause = f"{key} belongs to a protocol {which} an `analysis`."
+        raise InputError(cause, "Keep one of the two.", source, line_of(key, source))
+    for key in (key for key in needed if not getattr(protocol, key)):
+        raise InputError(f"{key} is missing.", "Add it.", source)
+
+
+def _validated_plan(protocol: Protocol, contract: Contract, source: object) -> Protocol:
+    planned = planned_in(protocol.analysis, source)
+    refuse_faults(planned, protocol.hypotheses, contract, source)
+    refuse_large(protocol.simulated, source)
+    for name, arm in protocol.power.items():
+        if arm.files or arm.estimators:
+            cause = f"power.{name} takes a `simulator`, `replications`, a `grid` and `about` alone."
+            raise InputError(cause, "Remove the rest.", source, line_of(f"power.{name}", source))
+    power = {k: _typed_arm(x, contract, f"power.{k}", source) for k, x in protocol.power.items()}
+    protocol = evolve(protocol, analysis=untyped(planned), power=power)
+    refuse_unsimulated(protocol, source)
     return protocol
 
 

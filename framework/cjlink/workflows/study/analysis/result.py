@@ -1,0 +1,117 @@
+"""`Preregistered`: a plan, run on its data."""
+
+from functools import cached_property
+from typing import Any
+
+from attrs import field, frozen
+
+from cjlink.kernel.contract import Contract
+from cjlink.model.evidence import Evidence
+from cjlink.model.stamp import Change
+from cjlink.report.terminal import as_text
+from cjlink.workflows.interface import Result
+from cjlink.workflows.lineage import Lineage
+from cjlink.workflows.study.analysis.commands import planned_in
+from cjlink.workflows.study.analysis.exclusions import Applied
+from cjlink.workflows.study.analysis.hypotheses import Outcome
+from cjlink.workflows.study.analysis.terms import Planned
+from cjlink.workflows.study.inputs import Study
+
+
+@frozen
+class Deviation:
+    """One way in which a run departs from its plan.
+
+    Attributes
+    ----------
+    code : str
+        What kind it is, such as `short_sample`.
+    text : str
+        What happened, in words that name no judge.
+    """
+
+    code: str
+    text: str
+
+
+@frozen(kw_only=True)
+class EarlierRun:
+    """What a folder held before it was run again."""
+
+    ran_at: str
+    data: str
+    judgements: int
+    changes: tuple[Change, ...]
+    hypotheses: tuple[Outcome, ...]
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class Preregistered(Result):
+    """A plan that has been run on its data. Print it for its summary.
+
+    Attributes
+    ----------
+    study : Study
+        The plan, as it was frozen.
+    hypotheses : tuple of Outcome
+        The verdict on each, with its estimate.
+    deviations : tuple of Deviation
+        Each way in which the run departs from the plan.
+    exclusions : tuple of Applied
+        Whom each rule left out.
+    exploratory : Scale, LinkSession or Equating
+        The whole fit. Whatever is asked of it beyond the hypotheses was not preregistered.
+    """
+
+    kind = "preregistered"
+    study: Study
+    analysis: dict[str, Any]
+    """As it was run."""
+    seed: int
+    changes: tuple[Change, ...]
+    """From the plan's options, seed and contract."""
+    base: Contract
+    """The contract before the command's options amended it."""
+    ran_at: str
+    data: str
+    """The digest of all that was read."""
+    exploratory: Any
+    whole: tuple[Evidence, ...]
+    exclusions: tuple[Applied, ...]
+    hypotheses: tuple[Outcome, ...]
+    deviations: tuple[Deviation, ...] = ()
+    earlier: tuple[EarlierRun, ...] = ()
+    lineage: Lineage = field(factory=Lineage)
+
+    @cached_property
+    def planned(self) -> Planned:
+        return planned_in(self.analysis)
+
+    @property
+    def contract(self) -> Contract:
+        contract: Contract = self.exploratory.contract
+        return contract
+
+    @property
+    def all_valid(self) -> bool:
+        """Whether the fit is valid."""
+        return bool(self.exploratory.all_valid)
+
+    @property
+    def status(self) -> str:
+        """`frozen`, `deviation`, `reanalysis`, or `draft` for a plan that was never frozen."""
+        if self.lineage.analyses:
+            return "reanalysis"
+        return "draft" if not self.study.locked else "deviation" if self.deviations else "frozen"
+
+    @property
+    def bodies(self) -> list[Evidence]:
+        """The judgements that were fitted."""
+        return self.planned.bodies(self.planned.given_to(self.exploratory))
+
+    def __str__(self) -> str:
+        return as_text(self.summary())
+
+    def __repr__(self) -> str:
+        verdicts = ", ".join(f"{each.name} {each.verdict}" for each in self.hypotheses)
+        return f"<Preregistered {self.study.protocol.name} ({self.status}): {verdicts}>"

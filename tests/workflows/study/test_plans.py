@@ -126,7 +126,9 @@ def test_deviations_are_listed_and_stop_nothing(tmp_path):
         *("short_sample", "rule_not_applied", "not_tested", "before_freezing"),
     ]
     assert [each.verdict for each in run.hypotheses] == ["supported", "withheld"]
-    assert "j03" not in run.to_html()
+    page = run.to_html()
+    assert "j03" not in page and "in advance" not in page and "there were none" not in page
+    assert "S9" in run.deviations[-2].text
 
 
 def test_a_folder_remembers_each_earlier_look(tmp_path):
@@ -229,6 +231,58 @@ def test_an_equating_is_planned_alike(tmp_path, cjlink):
     assert package.verify(tmp_path / "run").verified and "object=i00003" in run.to_html()
 
 
+def test_a_sample_is_what_the_link_used(tmp_path):
+    rows = simulate(levels=(0, 0.5, 1), size=8, rows=600, judges=6).judgements
+    analysis = {"command": "link", "hub": "S0", "spoke": "S1", "estimator": "E3-MAP"}
+    run = run_study(frozen(tmp_path, rows, analysis=analysis | {"sample": {"rows_at_least": 600}}))
+    used = ((rows["a_set"] != "S2") & (rows["b_set"] != "S2")).sum()
+    assert codes(run) == ["short_sample"] and f"has {used}." in run.deviations[0].text
+    assert f"{600 - used} further judgements" in " ".join(str(run).split())
+
+
+def equating(tmp_path, **options):
+    """Two sides of 600 rows, of which every tenth is a tie."""
+    analysis = {"command": "equate", "judgements": ["one.csv", "two.csv"], "independent": True}
+    base = PLAN | {"hypotheses": {"shift": {"of": "shift", "within": 1}}}
+    freeze_study(folder := write(tmp_path, base, analysis=analysis | options))
+    rows = simulate(levels=(0,), size=8, rows=1200, judges=24).judgements
+    rows = rows[["a", "b", "y_a"]].assign(y_a=rows["y_a"].mask(rows.index % 10 == 0, 0.5))
+    rows[:600].to_csv(folder / "one.csv", index=False)
+    rows[600:].to_csv(folder / "two.csv", index=False)
+    return folder
+
+
+def test_dropped_ties_are_no_part_of_the_sample(tmp_path):
+    folder = equating(tmp_path, sample={"rows_at_least": 1200})
+    assert "has 1,080." in run_study(folder).deviations[0].text
+    assert codes(run_study(folder, overrides=["analysis.ties=half"])) == ["changed"]
+
+
+def test_other_anchors_are_other_data(tmp_path):
+    folder = equating(tmp_path, anchors="anchors.csv")
+    for location in (0, 0.1):
+        (folder / "anchors.csv").write_text(f"object,location\ni00003,{location}\n", "utf-8")
+        run = run_study(folder, tmp_path / "run")
+    assert "on other data" in run.deviations[0].text
+
+
+def test_a_change_that_the_plan_would_overrule_is_refused(tmp_path):
+    folder, out = equating(tmp_path, ties="half"), tmp_path / "run"
+    run_study(folder, out)
+    with pytest.raises(InputError, match="overrules"):
+        run_study(folder, overrides=["equating.fit.ties=drop"])
+    with pytest.raises(InputError, match="overrules"):
+        package.reanalyse(out, overrides=["equating.fit.ties=drop"])
+    again = package.reanalyse(out, overrides=["equating.method.alpha=0.1"])
+    assert [each.key for each in again.changes] == ["equating.method.alpha"]
+
+
+def test_the_preregistration_gives_each_option_exactly(tmp_path):
+    options = {"exclude": {"judges_with_agreement_below": 0.625}, "columns": {"judge": "who"}}
+    text = (frozen(tmp_path, analysis=options) / "study-preregistration.txt").read_text("utf-8")
+    assert all(x in " ".join(text.split()) for x in ("under 62.5%", "columns: judge = who"))
+
+
 def test_an_amendment_names_its_changes(tmp_path):
     parent = frozen(tmp_path)
     base = {"version": 2, "extends": str(parent), "reason": "Too lax."}
@@ -251,6 +305,11 @@ def test_an_amendment_names_its_changes(tmp_path):
         ({"hypotheses__fell__probability": 95}, "probability must be"),
         ({"hypotheses__fell__first": "set=S1,grade=B"}, "does not hold"),
         ({"hypotheses__fell__second": "S1"}, "with itself"),
+        ({"hypotheses__fell__second": "set=S1"}, "with itself"),
+        ({"hypotheses__fell__first": "S1,grade=B"}, "must name a set"),
+        ({"analysis__columns": {"jugde": "who"}}, "jugde"),
+        ({"analysis__outcomes": {"lefft": "L"}}, "lefft"),
+        ({"analysis__encoding": "utf9"}, "no encoding"),
         ({"estimators": ["E1"]}, "without an `analysis`"),
         ({"contract": "standard@1"}, "no `scale` section"),
     ],

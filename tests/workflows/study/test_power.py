@@ -8,6 +8,8 @@ from scipy.special import expit
 import cjlink
 from cjlink import InputError, fit_scale, freeze_study, run_study, study_power
 from cjlink.workflows.study import replication
+from cjlink.workflows.study.analysis.commands import planned_in
+from cjlink.workflows.study.power import design
 from cjlink.workflows.study.replication import draw, job_for
 from cjlink.workflows.study.samples import evidence_of
 from cjlink_plugins.simulation.many_sets import ManySets, ManySetsSettings
@@ -43,6 +45,11 @@ def test_the_scale_finds_the_tastes_and_clusters_that_were_simulated():
     constants = fit_scale(evidence_of(found)).fits[0].found.fit.constants
     assert constants.taste_sd == pytest.approx(0.6, rel=0.3)
     assert constants.cluster_sd[-1] == pytest.approx(0.7, rel=0.25)
+
+
+def test_a_plan_that_ignores_the_order_is_simulated_without_it():
+    planned = planned_in(PLAN["analysis"] | {"ordered": False})
+    assert not design._given(planned, sample(rows=20)).evidence.rows["ordered"].any()
 
 
 def test_the_scale_competes_on_the_same_samples(tmp_path):

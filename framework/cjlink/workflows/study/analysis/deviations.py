@@ -35,7 +35,7 @@ def deviations_of(run: Preregistered) -> Iterator[Deviation]:
     for change in run.changes:
         yield Deviation("changed", f"This run changed {changes_text([change], named=False)}.")
     # What was planned is read from the lock, so that --set cannot make a sample look whole.
-    sizes, least = sample_sizes(run.bodies), study.protocol.analysis["sample"]
+    sizes, least = sample_sizes(run.used), study.protocol.analysis["sample"]
     for what, size in sizes.items():
         if size < (wanted := least[f"{what}_at_least"] or 0):
             said = f"The plan asked for at least {wanted:,} {what}, and the sample has {size:,}."
@@ -45,8 +45,8 @@ def deviations_of(run: Preregistered) -> Iterator[Deviation]:
             said = f"The rule on {rules[each.rule]} could not be fully applied: {each.hindrance}."
             yield Deviation("rule_not_applied", said)
     for name in (x.name for x in run.hypotheses if NOT_IN_DATA in x.flags):
-        said = f"The hypothesis {name} names something that the data lack, or have more than once."
-        yield Deviation("not_tested", said)
+        lack = run.planned.estimate(run.exploratory, study.protocol.hypotheses[name]).lack
+        yield Deviation("not_tested", f"The hypothesis “{name}” could not be tested. {lack}")
     if (when := study.pins.frozen_at) and (early := judged_before(run.whole or run.bodies, when)):
         said = f"By their time stamps, {early:,} of the judgements precede the freezing at {when}."
         yield Deviation("before_freezing", said)

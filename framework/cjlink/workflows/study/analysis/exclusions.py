@@ -13,7 +13,7 @@ from cjlink.evidence.sets import all_items
 from cjlink.kernel.contract import Contract
 from cjlink.model import Workers
 from cjlink.model.evidence import TIME_TAKEN, Evidence
-from cjlink.report.text import counted, percent
+from cjlink.report.text import counted
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.judges import DISAGREES
@@ -46,14 +46,14 @@ class Analysed:
 def rule_texts(rules: Exclude) -> dict[str, str]:
     """Whom each rule that is in use leaves out, by its key and in order."""
     said = {
-        "judges": f"{counted(len(texts(rules.judges)), 'judge')} named in advance",
+        "judges": f"{counted(len(texts(rules.judges)), 'judge')} chosen by name",
         "judges_with_fewer_rows_than": "judges with fewer than "
         + counted(rules.judges_with_fewer_rows_than or 0, "judgement"),
         "judges_faster_than": "judges whose median time is under "
         f"{rules.judges_faster_than or 0:g}",
         "judges_who_disagree": "judges who disagree with the rest by more than chance explains",
         "judges_with_agreement_below": "judges who agree with the rest in under "
-        f"{percent(rules.judges_with_agreement_below)} of their judgements",
+        f"{100 * (rules.judges_with_agreement_below or 0):g}% of their judgements",
     }
     return {key: text for key, text in said.items() if getattr(rules, key)}
 

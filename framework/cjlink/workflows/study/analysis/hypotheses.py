@@ -1,7 +1,7 @@
 """A plan's hypotheses, and the verdict that an estimate gives on each."""
 
 import math
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from attrs import field, frozen
 from attrs.validators import gt, lt, optional
@@ -62,6 +62,12 @@ class Estimate:
     upper: float = math.nan
     df: float = math.inf
     flags: tuple[str, ...] = ()
+    lack: str = ""
+    """What the data lack, if that is why there is none."""
+
+    @classmethod
+    def lacking(cls, lack: str) -> Self:
+        return cls(flags=(NOT_IN_DATA,), lack=lack)
 
     def chance_below(self, value: float) -> float:
         """Each side has its own scale, so that a skewed 95% interval and this always agree."""

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from scipy.special import stdtrit
 
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.digests import digest
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.report.provenance import Methods
@@ -17,7 +18,7 @@ from cjlink.workflows.equate.methods import equating_methods
 from cjlink.workflows.equate.options import EquateOptions
 from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.equate.run import run_equating
-from cjlink.workflows.study.analysis.hypotheses import NOT_IN_DATA, Estimate, Hypothesis
+from cjlink.workflows.study.analysis.hypotheses import Estimate, Hypothesis
 from cjlink.workflows.study.analysis.terms import Planned
 
 _OBJECT = "object="
@@ -62,17 +63,30 @@ class PlannedEquating(EquateOptions, Planned):
     def given_to(self, result: Equating) -> Inputs | None:
         return result.inputs
 
+    def used(self, result: Equating) -> list[Evidence]:
+        """Not the ties that a side has dropped."""
+        sides = zip(result.sides, result.inputs.sides if result.inputs else (), strict=True)
+        return [
+            evolve(body, rows=body.rows[body.rows["outcome"] != "tie"])
+            if "ties" in summary.left_out
+            else body
+            for summary, side in sides
+            if (body := side.evidence)
+        ]
+
     def other_digests(self, result: Equating) -> list[str]:
-        sides = zip(SIDES, result.inputs.sides if result.inputs else (), strict=True)
+        sides = [*zip(SIDES, result.inputs.sides if result.inputs else (), strict=True)]
         banks = [result.stamp.digests[name] for name, side in sides if side.bank]
-        return [*banks, result.stamp.digests["design"]]
+        anchors = [digest(side.anchors) for _, side in sides if side.anchors]
+        return [*banks, *anchors, result.stamp.digests["design"]]
 
     def estimate(self, result: Equating, hypothesis: Hypothesis) -> Estimate:
         mean, se, df = result.shift, result.shift_se, result.shift_df
         if hypothesis.of != "shift":
-            own = result.table[result.table["object"] == hypothesis.of.removeprefix(_OBJECT)]
+            name = hypothesis.of.removeprefix(_OBJECT)
+            own = result.table[result.table["object"] == name]
             if own.empty:
-                return Estimate(flags=(NOT_IN_DATA,))
+                return Estimate.lacking(f"No common object has the ID {name!r} on the first side.")
             mean, se, df = map(float, own[["shifted_difference", "se_diff", "df"]].iloc[0])
         half = se * float(stdtrit(df, 0.975)) if se > 0 else math.nan
         return Estimate(mean=mean, sd=se, lower=mean - half, upper=mean + half, df=df)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 from attrs import evolve, field, frozen
 
 from cjlink.evidence.options import texts
@@ -17,7 +18,7 @@ from cjlink.workflows.link.inputs import LinkInput, prepare_link_input
 from cjlink.workflows.link.methods import link_methods
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.sessions import start_link_session
-from cjlink.workflows.study.analysis.hypotheses import NOT_IN_DATA, Estimate, Hypothesis
+from cjlink.workflows.study.analysis.hypotheses import Estimate, Hypothesis
 from cjlink.workflows.study.analysis.terms import Planned
 
 _FLAGS = ("conditional_interval", "class_thinly_joined")
@@ -81,6 +82,14 @@ class PlannedLink(Planned):
     def given_to(self, result: LinkSession) -> LinkInput:
         return result.run.given
 
+    def used(self, result: LinkSession) -> list[Evidence]:
+        """Not those of other sets or between spokes, nor ties unless a fit took them."""
+        given, selection = result.run.input, result.run.selection
+        rows = np.any([selection.among([given.hub, spoke]) for spoke in given.spokes], axis=0)
+        if not any(fate.code.startswith("tie_") for fate in result.ledger.fates):
+            rows &= selection.usable
+        return [evolve(given.evidence, rows=given.evidence.rows[rows])]
+
     def other_digests(self, result: LinkSession) -> list[str]:
         given = result.run.given
         return [digest_arrays(x[name]) for x in (given.points, given.draws) for name in sorted(x)]
@@ -89,7 +98,7 @@ class PlannedLink(Planned):
         sign = -1 if hypothesis.first == self.hub else 1
         spoke = hypothesis.first if sign == 1 else hypothesis.second
         if spoke not in result.run.input.spokes:
-            return Estimate(flags=(NOT_IN_DATA,))
+            return Estimate.lacking(f"There is no spoke {spoke!r}.")
         link = result.link(spoke, result.run.estimators[0])
         if link.status != "linked":
             return Estimate(flags=(link.status.replace(" ", "_"),))

@@ -23,7 +23,7 @@ from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.scale.selectors import keyed
 from cjlink.workflows.scale.terms import chosen_method, scale_section
 from cjlink.workflows.scale.traits import heading_among, refuse_switched_off, with_headings
-from cjlink.workflows.study.analysis.hypotheses import NOT_IN_DATA, Estimate, Hypothesis
+from cjlink.workflows.study.analysis.hypotheses import Estimate, Hypothesis
 from cjlink.workflows.study.analysis.terms import Planned
 
 
@@ -77,8 +77,14 @@ class PlannedScale(Planned):
     def hypothesis_faults(self, hypothesis: Hypothesis) -> Iterator[tuple[str, str]]:
         if hypothesis.of or not (hypothesis.first and hypothesis.second):
             yield "needs `first` and `second`", "Name two sets, groups or items."
-        if hypothesis.first == hypothesis.second:
+        first, second = (
+            keyed(text) if "=" in text else {"set": text}
+            for text in (hypothesis.first, hypothesis.second)
+        )
+        if first == second:
             yield "compares a thing with itself", "Give two that differ."
+        if not all(all(x.values()) and x.keys() - {"part"} for x in (first, second)):
+            yield "must name a set, a group or an item", 'Write it like "set=2025,grade=B".'
         known = ["item", *self.choices("", 0).columns.values(), *["group"] * bool(self.by)]
         for key in sorted(set.union(*self._keys(hypothesis))):
             if not heading_among(key, known):
@@ -89,6 +95,9 @@ class PlannedScale(Planned):
     def about(self, hypothesis: Hypothesis) -> str:
         of_groups = any(self._keys(hypothesis)) and not self._names_one(hypothesis)
         return hypothesis.about or ("population" if of_groups else "judged")
+
+    def contract_keys(self) -> dict[str, Any]:
+        return {"scale.method": self.method} if self.method else {}
 
     def under(self, contract: Contract) -> Contract:
         contract, label = chosen_method(contract, self.method)
@@ -126,8 +135,8 @@ class PlannedScale(Planned):
     def estimate(self, result: Scale, hypothesis: Hypothesis) -> Estimate:
         try:
             found = result.compare(hypothesis.first, hypothesis.second)
-        except InputError:
-            return Estimate(flags=(NOT_IN_DATA,))
+        except InputError as error:
+            return Estimate.lacking(error.cause)
         chosen = found if self.about(hypothesis) == "judged" else found.population
         if chosen is None:
             return Estimate(flags=tuple(found.flags))

@@ -69,7 +69,8 @@ def _methods(run: Preregistered) -> Methods:
         yield f"It amended {amendment.parent}, for this reason: {amendment.reason.rstrip('.')}."
     for rule in run.exclusions:
         size = f"{counted(len(rule.judges), 'judge')}, {counted(rule.judgements, 'judgement')}"
-        yield f"We excluded {rules[rule.rule]} ({size if rule.judges else 'there were none'})."
+        none = "none could be identified" if rule.hindrance else "there were none"
+        yield f"We excluded {rules[rule.rule]} ({size if rule.judges else none})."
     yield from run.planned.methods(run.exploratory)
     yield RULE
     for each in run.hypotheses:

@@ -106,8 +106,13 @@ class Preregistered(Result):
 
     @property
     def bodies(self) -> list[Evidence]:
-        """The judgements that were fitted."""
+        """The judgements that the exclusions left."""
         return self.planned.bodies(self.planned.given_to(self.exploratory))
+
+    @property
+    def used(self) -> list[Evidence]:
+        """Those of them that the fit rests on, which are its sample."""
+        return self.planned.used(self.exploratory)
 
     def __str__(self) -> str:
         return as_text(self.summary())

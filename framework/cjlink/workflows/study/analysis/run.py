@@ -1,5 +1,6 @@
 """Run a plan on its data, again on stored data, or under another contract."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,7 @@ def run_plan(
     planned = planned_in(without_blanks(section), "--set")
     base = load_contract(study.contract if contract is None else contract, asked)
     refuse_faults(planned, protocol.hypotheses, base, "--set")
+    _refuse_overruled(planned, asked)
     for name in (x for x in planned.files if not (data / x).exists()):
         mend = "Give the folder that holds it as --data."
         raise InputError(f"The plan reads {name}, which is not here.", mend, data)
@@ -62,7 +64,7 @@ def run_plan(
     if old:
         if (old.data, old.changes) == (run.data, run.changes) and _verdicts(old) == _verdicts(run):
             return old
-        size = sample_sizes(old.bodies)["rows"]
+        size = sample_sizes(old.used)["rows"]
         last = EarlierRun(
             ran_at=old.ran_at,
             data=old.data,
@@ -72,6 +74,13 @@ def run_plan(
         )
         run = evolve(run, earlier=(*old.earlier, last))
     return save_result(_with_deviations(run), writer)
+
+
+def _refuse_overruled(planned: Planned, keys: Iterable[str]) -> None:
+    """Such a change would be recorded, and not followed."""
+    for key in (x for x in keys if x in planned.contract_keys()):
+        cause = f"An option under the plan's `analysis` overrules {key}."
+        raise InputError(cause, "Change that option, with `cjlink study run --set analysis.…`.")
 
 
 def _verdicts(run: Preregistered) -> list[str]:
@@ -88,7 +97,8 @@ def _run(
         changes.append(Change("contract", study.contract.name, base.name))
         changes += base.changes
     else:
-        changes += study.contract.changes_to(base)
+        overruled = planned.contract_keys()
+        changes += (x for x in study.contract.changes_to(base) if x.key not in overruled)
     return Preregistered(
         study=study,
         analysis=untyped(planned),
@@ -134,6 +144,8 @@ def rebuilt_plan(run: Preregistered, request: Request, workers: Workers) -> Prer
         raise InputError(
             "A plan's method is part of it.", "Run it with --set analysis.…, or amend it."
         )
+    if request.contract.name == run.contract.name:
+        _refuse_overruled(run.planned, (x.key for x in run.contract.changes_to(request.contract)))
     return _again(
         run, request.contract, run.seed if request.seed is None else request.seed, workers
     )

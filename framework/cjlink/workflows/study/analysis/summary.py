@@ -63,13 +63,14 @@ def outcome_blocks(run: Preregistered) -> Iterator[Block]:
     if not run.deviations:
         yield Paragraph("There are none.")
     if when := run.study.pins.frozen_at:
-        yield Paragraph(f"It was frozen at {when}, and run at {run.ran_at}. {DEPOSIT}", "aside")
+        said = f"The plan was frozen at {when}, and run at {run.ran_at}. {DEPOSIT}"
+        yield Paragraph(said, "aside")
     yield from _sample_blocks(run)
 
 
 def _sample_blocks(run: Preregistered) -> Iterator[Block]:
     yield Heading("The sample")
-    read, kept = sample_sizes(run.whole or run.bodies), sample_sizes(run.bodies)
+    read, kept = sample_sizes(run.whole or run.bodies), sample_sizes(run.used)
     least, rules = run.study.protocol.analysis["sample"], rule_texts(run.planned.exclude)
     rows = [
         [what, *(number(x, 0) for x in (least[f"{what}_at_least"], read[what], kept[what]))]
@@ -80,4 +81,10 @@ def _sample_blocks(run: Preregistered) -> Iterator[Block]:
         size = f"{counted(len(each.judges), 'judge')} and {counted(each.judgements, 'judgement')}"
         said = f"Rule {at}, on {rules[each.rule]}, left out {size if each.judges else 'nobody'}"
         named = f": {some(each.judges)}" if each.judges else ""
-        yield Paragraph(f"{said}{named}.", unnamed=f"{said}.")
+        but = f" It could not be fully applied: {each.hindrance}." * bool(each.hindrance)
+        yield Paragraph(f"{said}{named}.{but}", unnamed=f"{said}.{but}")
+    if rest := sample_sizes(run.bodies)["rows"] - kept["rows"]:
+        yield Paragraph(
+            f"The sample does not include {counted(rest, 'further judgement')}: ties that were "
+            "dropped, or rows outside the sets and pairs of sets that were linked."
+        )

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 from attrs import field, frozen
 from attrs.validators import ge, gt, le, optional
 
-from cjlink.evidence.options import texts
+from cjlink.evidence.decoding import decoded
+from cjlink.evidence.options import reading_options, texts
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.typed import OneOrMore
 from cjlink.model import Workers
@@ -74,6 +75,8 @@ class Planned(ABC):
 
     def faults(self) -> Iterator[tuple[str, str, str]]:
         """The key, cause and mend of whatever could not be run, whatever the data."""
+        reading_options(self.columns, self.outcomes, self.where)
+        decoded(b"  \r\n", self.encoding or "utf-8")  # These refuse what no file could satisfy.
         if not texts(self.judgements):
             yield "judgements", "names no file", "Name the files that the data will be in."
         for name in self.files:
@@ -87,6 +90,10 @@ class Planned(ABC):
 
     def about(self, hypothesis: Hypothesis) -> str:
         return "judged"
+
+    def contract_keys(self) -> dict[str, Any]:
+        """The values of the contract that the options overrule."""
+        return {}
 
     @abstractmethod
     def under(self, contract: Contract) -> Contract:
@@ -107,6 +114,10 @@ class Planned(ABC):
 
     @abstractmethod
     def given_to(self, result: Any) -> Any: ...
+
+    def used(self, result: Any) -> list[Evidence]:
+        """The judgements that count towards the planned sample: those that the fit rests on."""
+        return self.bodies(self.given_to(result))
 
     @abstractmethod
     def other_digests(self, result: Any) -> list[str]:

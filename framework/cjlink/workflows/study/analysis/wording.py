@@ -46,9 +46,17 @@ def sample_text(planned: Planned) -> str:
 def options_text(planned: Planned) -> str:
     shown = without_names(untyped(planned), "analysis")
     options = [
-        f"{key}: {', '.join(value) if isinstance(value, list) else value}"
+        f"{key}: {_value_text(value)}"
         for key, value in shown.items()
         if key not in ("command", "exclude", "sample")
         and (value or (key, value) == ("ordered", False))
     ]
     return f"`cjlink {planned.command}`, with {'; '.join(options)}. The rest are defaults."
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {_value_text(entry)}" for key, entry in value.items())
+    if isinstance(value, list):
+        return ", ".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -58,7 +58,7 @@ def _json(run: Preregistered) -> dict[str, Any]:
         "deviations": run.deviations,
         "changes": run.changes,
         "exclusions": run.exclusions,
-        "sample": sample_sizes(run.bodies),
+        "sample": sample_sizes(run.used),
         "earlier_runs": run.earlier,
         "exploratory": inner.workflow.as_json(inner),
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence.options import texts
@@ -72,6 +73,8 @@ def verdict_fits(
 
 
 def _given(planned: Planned, sample: Sample) -> Any:
+    if planned.ordered is False:
+        sample = evolve(sample, rows=evolve(sample.rows, ordered=np.zeros(len(sample.rows), bool)))
     if isinstance(planned, PlannedLink):
         return prepare_link_input(evidence_of(sample), hub=planned.hub, spoke=planned.spoke or None)
     assert isinstance(planned, PlannedScale)

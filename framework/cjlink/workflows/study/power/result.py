@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 from attrs import frozen
 
@@ -24,7 +25,7 @@ class Power(StudyRun):
         rows, by_hypothesis = [], self.fits.groupby(["condition", "estimator"], sort=False)
         for (at, name), verdicts in by_hypothesis["status"]:
             for verdict in VERDICTS:
-                found = figure(1.0 * (verdicts == verdict).to_numpy(), "share")
+                found = figure(np.asarray(verdicts == verdict, float), "share")
                 mcse = max(found.mcse, 1 / found.n)  # That of one run, where there was none.
                 rows.append([at, name, verdict, found.value, mcse, *found.limits(), found.n])
         columns = ["condition", "hypothesis", "verdict", "chance", "mcse", "lower", "upper", "n"]

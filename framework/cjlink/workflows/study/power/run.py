@@ -15,11 +15,6 @@ from cjlink.workflows.study.power.result import Power
 from cjlink.workflows.study.protocol import Form
 from cjlink.workflows.study.run import simulated_run
 
-_EXAMPLE = (
-    "power: {expected: {simulator: {plugin: many_sets@1, sets: [2024, 2025], offset: -0.4}, "
-    "grid: {rows: [1000, 2000], judges: [10, 20]}, replications: 200}}"
-)
-
 
 def study_power(
     protocol: FolderPath,
@@ -66,7 +61,7 @@ def power_folder(protocol: FolderPath) -> Path:
 def power_study(study: Study, source: Path) -> Study:
     """It keeps only what can change a chance, so the rest of a draft can be edited afterwards."""
     if not (plan := study.protocol).power:
-        mend = f"In a plan with an `analysis`, state the designs to try, as in `{_EXAMPLE}`."
+        mend = "In a plan with an `analysis`, give it a scenario's `simulator` and `replications`."
         raise InputError("The protocol has no `power`.", mend, source)
     analysis = without(plan.analysis, "sample", "title", "higher", "where", "columns", "outcomes")
     analysis["exclude"] = without(analysis["exclude"], "judges")

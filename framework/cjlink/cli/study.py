@@ -175,7 +175,10 @@ def report(folder: Path, /, *, summary: Path | None = None, as_json: JsonOption 
     from cjlink.store.folder import stored_kind
     from cjlink.workflows.study.exports import write_summary
 
-    if not summary and stored_kind(folder) in ("preregistered", "power"):
+    if stored_kind(folder) in ("preregistered", "power"):
+        if summary:
+            cause = "--summary is for a simulated study of methods."
+            raise InputError(cause, "Leave it out: this folder's own tables are small.", folder)
         return finish(cjlink.load_result(folder), None, as_json)
     found = cjlink.load_study_run(folder)
     if summary:

@@ -81,6 +81,12 @@ def test_a_plan_frozen_without_data_gives_what_the_command_gives(tmp_path, cjlin
     assert asked["exploratory"] and asked["mean"] == outcome["mean"]
 
 
+@pytest.mark.parametrize("key", ["hypotheses.fell.below=1", "analysis.unit=elo"])
+def test_a_run_cannot_change_what_a_hypothesis_says(tmp_path, key):
+    with pytest.raises(InputError, match="amendment"):
+        run_study(frozen(tmp_path), overrides=[key])
+
+
 def test_an_edited_plan_is_refused_by_its_key(tmp_path):
     folder = frozen(tmp_path)
     write(folder, PLAN, hypotheses__fell__below=0.2)

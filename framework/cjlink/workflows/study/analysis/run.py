@@ -45,7 +45,9 @@ def run_plan(
         raise InputError(cause, "Give this run another folder.", writer and writer.folder)
     if old and old.lineage.analyses:
         raise InputError("It holds a reanalysis.", "Give another folder.", writer and writer.folder)
-    for key in (x for x in asked if is_under(x, ["hypotheses", "power", "analysis.command"])):
+    # The unit is part of each hypothesis.
+    fixed = ["hypotheses", "power", "analysis.command", "analysis.unit"]
+    for key in (x for x in asked if is_under(x, fixed)):
         raise InputError(f"{key} cannot be changed for one run.", "Write an amendment.", "--set")
     options = {key: asked.pop(key) for key in list(asked) if key.startswith("analysis.")}
     if judges := texts(exclude_judges):

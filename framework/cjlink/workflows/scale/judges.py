@@ -47,7 +47,7 @@ def judge_checks(part: Part, fit: ScaleFit, rows: pd.DataFrame, rules: JudgeFlag
         agreement = total(decided * (gave * expected > 0)) / total(decided)
         lean = np.abs(sides.mean)
         leans = beyond_chance(lean / sides.sd, 2) & (lean > rules.max_side_bias)
-    times = _median_times(rows, rules).reindex(list(part.judges))
+    times = median_times(rows, rules.min_timed_rows).reindex(list(part.judges))
     return pd.DataFrame(
         {
             "agreement": agreement if n > 1 else np.nan,
@@ -94,8 +94,8 @@ def _expected_by_others(part: Part, fit: ScaleFit, weight: Floats) -> Floats:
     return 2 * constants.win_chance(leads, sum(np.split(variance, 2)), one_set, rough=True) - 1
 
 
-def _median_times(rows: pd.DataFrame, rules: JudgeFlags) -> "pd.Series[float]":
+def median_times(rows: pd.DataFrame, least_timed: int) -> "pd.Series[float]":
     """In the file's own unit. A time of zero or less was not measured."""
     timed = rows[rows[TIME_TAKEN] > 0] if TIME_TAKEN in rows else rows[:0].assign(time_taken=0.0)
     by_judge = timed.groupby("judge")[TIME_TAKEN]
-    return by_judge.median().where(by_judge.size() >= rules.min_timed_rows).astype(float)
+    return by_judge.median().where(by_judge.size() >= least_timed).astype(float)

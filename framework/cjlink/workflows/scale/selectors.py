@@ -36,13 +36,14 @@ def _typed(selector: Selector, items: pd.DataFrame) -> dict[str, str]:
     for key in ("set", "item"):
         if (items[_COLUMNS[key]] == text).any():
             return {key: text}
+    return keyed(text, "set" if items["set_id"].any() else "item")
+
+
+def keyed(text: str, alone: str = "set") -> dict[str, str]:
+    """A selector's values by their keys. `alone` is the key of a name that has none."""
     if "=" not in text:
-        return {"set" if items["set_id"].any() else "item": text}
-    return keyed(text)
-
-
-def keyed(text: str) -> dict[str, str]:
-    """A value may hold commas, so only one that a key follows ends it."""
+        return {alone: text}
+    # A value may hold commas, so only one that a key follows ends it.
     pairs = [part.partition("=") for part in re.split(r",(?=[^,=]+=)", text)]
     if len(found := {key.strip(): value.strip() for key, _, value in pairs}) < len(pairs):
         raise InputError(f"The selector {text!r} has the same key twice.", _LIKE)

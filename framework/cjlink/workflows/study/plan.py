@@ -126,27 +126,11 @@ class Plan:
 
     def keys_read(self, estimators: Iterable[str]) -> list[str]:
         """The keys of the contract on which fits by these estimators can depend."""
+        shared = ["priors", "judge", "evidence", "phase_a"]
         if self.study.protocol.analysis:
-            return [
-                *link_keys([]),
-                "estimators",
-                "priors",
-                "judge",
-                "evidence",
-                "phase_a",
-                "gates",
-                "scale",
-            ]
-        gates = ["gates.phase_a", "gates.mcmc_audit"]
-        return [
-            *link_keys(estimators),
-            "priors",
-            "judge",
-            "evidence",
-            "phase_a",
-            *gates,
-            *["scale"] * any(kind == "scaler" for _, _, kind in self.steps),
-        ]
+            return [*link_keys([]), "estimators", *shared, "gates", "scale"]
+        scale = ["scale"] * any(kind == "scaler" for _, _, kind in self.steps)
+        return [*link_keys(estimators), *shared, "gates.phase_a", "gates.mcmc_audit", *scale]
 
     def entropy(self, condition: Condition) -> int:
         """The root of a condition's seeds. Other conditions, and the contract, do not reach it."""

@@ -12,11 +12,11 @@ from cjlink.evidence.options import texts
 from cjlink.evidence.sets import all_items
 from cjlink.kernel.contract import Contract
 from cjlink.model import Workers
-from cjlink.model.evidence import TIME_TAKEN, Evidence
+from cjlink.model.evidence import Evidence
 from cjlink.report.text import counted
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.inputs import ScaleInput
-from cjlink.workflows.scale.judges import DISAGREES
+from cjlink.workflows.scale.judges import DISAGREES, median_times
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.scale.terms import scale_section
@@ -122,8 +122,7 @@ def _caught(
         counts = rows.groupby("judge")["count"].sum()
         caught = set(counts.index[counts < getattr(rules, rule)])
     elif rule == "judges_faster_than":
-        times = rows[TIME_TAKEN] if TIME_TAKEN in rows else 0.0 * rows["count"]
-        medians = times.where(times > 0).groupby(rows["judge"].to_numpy()).median()
+        medians = median_times(rows, 1).reindex(rows["judge"].unique())
         caught = set(medians.index[medians < getattr(rules, rule)])
         if untimed := int(medians.isna().sum()):
             hindrance = f"the data give no times for {counted(untimed, 'judge')}"

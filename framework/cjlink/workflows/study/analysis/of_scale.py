@@ -15,7 +15,7 @@ from cjlink.model.evidence import Evidence
 from cjlink.report.provenance import Methods
 from cjlink.workflows.scale.adjustments import adjustments_from
 from cjlink.workflows.scale.choices import Choices
-from cjlink.workflows.scale.display import ELO, LOGIT, Display, unit_name
+from cjlink.workflows.scale.display import ELO, ESTIMATE, LOGIT, Display, unit_name
 from cjlink.workflows.scale.inputs import ScaleInput, scale_input
 from cjlink.workflows.scale.methods import scale_methods
 from cjlink.workflows.scale.result import Scale
@@ -66,8 +66,7 @@ class PlannedScale(Planned):
     def _keys(self, hypothesis: Hypothesis) -> list[set[str]]:
         """What each of its selectors chooses by, beside the set."""
         return [
-            keyed(text).keys() - {"set", "part"} if "=" in text else set()
-            for text in (hypothesis.first, hypothesis.second)
+            keyed(text).keys() - {"set", "part"} for text in (hypothesis.first, hypothesis.second)
         ]
 
     def _names_one(self, hypothesis: Hypothesis) -> bool:
@@ -77,10 +76,7 @@ class PlannedScale(Planned):
     def hypothesis_faults(self, hypothesis: Hypothesis) -> Iterator[tuple[str, str]]:
         if hypothesis.of or not (hypothesis.first and hypothesis.second):
             yield "needs `first` and `second`", "Name two sets, groups or items."
-        first, second = (
-            keyed(text) if "=" in text else {"set": text}
-            for text in (hypothesis.first, hypothesis.second)
-        )
+        first, second = (keyed(text) for text in (hypothesis.first, hypothesis.second))
         if first == second:
             yield "compares a thing with itself", "Give two that differ."
         if not all(all(x.values()) and x.keys() - {"part"} for x in (first, second)):
@@ -140,7 +136,7 @@ class PlannedScale(Planned):
         chosen = found if self.about(hypothesis) == "judged" else found.population
         if chosen is None:
             return Estimate(flags=tuple(found.flags))
-        figures = {name: getattr(chosen, name) for name in ("mean", "sd", "lower", "upper")}
+        figures = {name: getattr(chosen, name) for name in ESTIMATE}
         return Estimate(**figures, flags=tuple(found.flags))
 
     def methods(self, result: Scale) -> Methods:

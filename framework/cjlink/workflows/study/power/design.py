@@ -113,7 +113,7 @@ def _unmet(plan: Protocol, sample: Sample) -> Iterator[str]:
         yield f"cluster for {some(sorted(clusters))}"
     named = [text for each in plan.hypotheses.values() for text in (each.first, each.second)]
     for text in (*named, *texts(options.get("origin")), *texts(options.get("spoke"))):
-        for key, value in (keyed(text) if "=" in text else {"set": text}).items():
+        for key, value in keyed(text).items():
             of_groups = heading_among(key, ["group", options.get("by", "")])
             if value not in (sample.names if key == "set" else groups if of_groups else ()):
                 yield f"{key} {value!r}"

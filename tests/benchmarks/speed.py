@@ -25,7 +25,7 @@ from cjlink import fit_link, load_contract, prepare_link_input
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.gates import audit
 from cjlink.model import limits
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 from tests.benchmarks.contestants import resident
 from tests.workloads import given_judge, simulate, standard
 
@@ -67,7 +67,7 @@ def fitter(label, n):
         if (
             sampler
             and n >= 50
-            and not audit(sampler, contract.terms(LinkTerms).gates.mcmc_audit)["passed"]
+            and not audit(sampler, contract.typed(LinkKeys).gates.mcmc_audit)["passed"]
         ):
             print(f"{label} failed its gate at {n} items a set", flush=True)
 

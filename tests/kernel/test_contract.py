@@ -8,7 +8,7 @@ from cjlink import InputError, load_contract
 from cjlink.kernel.contract import freeze_contract, shipped_contracts
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
 from cjlink.kernel.sections import frozen_section, spelt_out
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 
 MINE = """\
 id: mine
@@ -39,11 +39,10 @@ def test_shipped_contracts_are_frozen_and_hide_no_setting(name):
 
 def test_a_draft_runs_as_a_draft_and_inherits_the_rest(mine):
     contract = load_contract(mine)
-    assert (contract.status, contract.terms(LinkTerms).priors.offset.sd) == ("draft", 2)
-    assert contract.terms(LinkTerms).estimators["E1"]["relative_tolerance"] == 1e-8
+    assert (contract.status, contract.typed(LinkKeys).priors.offset.sd) == ("draft", 2)
+    assert contract.typed(LinkKeys).estimators["E1"]["relative_tolerance"] == 1e-8
     assert (
-        contract.terms(LinkTerms).gates
-        == load_contract("adaptive-linking@1").terms(LinkTerms).gates
+        contract.typed(LinkKeys).gates == load_contract("adaptive-linking@1").typed(LinkKeys).gates
     )
 
 
@@ -96,13 +95,13 @@ def test_a_frozen_contract_is_never_resolved_again(mine, tmp_path):
     frozen = freeze_contract(child)
     mine.unlink()
     assert load_contract(child) == frozen
-    assert frozen.terms(LinkTerms).priors.offset.sd == 2
+    assert frozen.typed(LinkKeys).priors.offset.sd == 2
 
 
 def test_the_saved_sample_of_a_lock_opens(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "samples/contract", tmp_path / "copy")
     contract = load_contract(tmp_path / "copy/sample.yaml")
-    assert (contract.name, contract.status, contract.terms(LinkTerms).priors.offset.sd) == (
+    assert (contract.name, contract.status, contract.typed(LinkKeys).priors.offset.sd) == (
         "sample@1",
         "frozen",
         2,
@@ -122,7 +121,7 @@ def test_set_gives_a_deviation_only_when_a_value_changes():
 
 def test_a_contract_loads_without_a_plugin_but_does_not_freeze(mine):
     mine.write_text(MINE + "  Theirs: {plugin: absent@3, knob: 1}\n")
-    assert load_contract(mine).terms(LinkTerms).estimators["Theirs"]["plugin"] == "absent@3"
+    assert load_contract(mine).typed(LinkKeys).estimators["Theirs"]["plugin"] == "absent@3"
     with pytest.raises(InputError, match="absent@3"):
         freeze_contract(mine)
 

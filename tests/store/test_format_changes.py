@@ -65,7 +65,7 @@ def results_gain_a_field(source):
 
 
 def contracts_gain_a_key(source):
-    names = "EvidenceRules NormalPrior EquatingTerms QuadratureSettings MlBtlSettings Protocol"
+    names = "EvidenceRules NormalPrior EquatingKeys QuadratureSettings MlBtlSettings Protocol"
     add_fields(source, [*names.split(), "TwoSetsSettings", "OrdinalSettings"])
 
 

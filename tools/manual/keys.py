@@ -8,7 +8,7 @@ import attrs
 import yaml
 
 from cjlink import load_contract
-from cjlink.kernel.schema import declared_terms
+from cjlink.kernel.schema import declared_keys
 from cjlink.kernel.typed import untyped
 from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
 from cjlink.workflows.study.analysis.terms import Planned
@@ -83,7 +83,7 @@ def contract_page() -> Iterator[str]:
         "by its median and the SD of its logarithm."
     )
     default, seen = load_contract(), dict[Any, str]()
-    terms = sorted(declared_terms(), key=lambda cls: cls.__module__)
+    terms = sorted(declared_keys(), key=lambda cls: cls.__module__)
     keys = [key for cls in terms for key in keys_of(cls, seen=seen)]
     rows = [
         [f"`{key.path}`", _value_in(default.content, key), key.meaning]

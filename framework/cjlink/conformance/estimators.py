@@ -28,8 +28,8 @@ from cjlink.model import (
     helmert,
 )
 from cjlink.workflows.folders import load_contract
-from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.terms import ScaleSection, scale_section
+from cjlink.workflows.link.keys import LinkKeys
+from cjlink.workflows.scale.keys import ScaleSection, scale_section
 
 _SIZES, _SHAPE_SD = (7, 6), (0.8, 1.0)
 _N_HUB, _N_ITEMS = _SIZES[0], sum(_SIZES)
@@ -213,7 +213,7 @@ class EstimatorSuite(ReplicatedSuite):
         verdicts.unmoved(was[1], now[1], self.plugin.tolerance + chance, "An SD")
 
     def shape(self) -> None:
-        verdicts.within_gate(self.base.sampler, self.contract.terms(LinkTerms).gates.mcmc_audit)
+        verdicts.within_gate(self.base.sampler, self.contract.typed(LinkKeys).gates.mcmc_audit)
         hub, spoke = np.split(self.base.items.mean, [_N_HUB])
         require(abs(hub.mean()) < 1e-6, "The hub's locations do not average zero.")
         require(abs(spoke.mean() - self.base.offset.mean) < 1e-6, "The spoke's do not average δ.")

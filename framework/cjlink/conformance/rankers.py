@@ -19,7 +19,7 @@ from cjlink.model import (
     Ranking,
     RankingProblem,
 )
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 
 _SIZES, _TIMES = (8, 7), 12
 # These are narrow, so that the posteriors are as near to Normal as the limits assume.
@@ -108,7 +108,7 @@ class RankerSuite(ReplicatedSuite):
         verdicts.unmoved(sd, np.r_[now.sd, now.beta.sd or 0], allowed, "An SD")
 
     def shape(self) -> None:
-        verdicts.within_gate(self.base.sampler, self.contract.terms(LinkTerms).gates.phase_a)
+        verdicts.within_gate(self.base.sampler, self.contract.typed(LinkKeys).gates.phase_a)
         totals = np.vstack([self.base.points, self.base.draws]) @ designs.same_set(_SIZES)
         require(abs(totals) < 1e-6, "The scores or the draws are not centred within each set.")
 

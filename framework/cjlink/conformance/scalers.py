@@ -22,7 +22,7 @@ from cjlink.model import (
     ScaleTerms,
     Traits,
 )
-from cjlink.workflows.scale.terms import audit_gate
+from cjlink.workflows.scale.keys import audit_gate
 
 _SIZES, _JUDGES, _ROWS = (6, 5, 5), 6, 600
 # These are narrow, so that the posteriors are as near to Normal as the limits assume.

@@ -20,7 +20,7 @@ from cjlink.kernel.locks import (
     write_lock,
 )
 from cjlink.kernel.registry import registry
-from cjlink.kernel.schema import Identity, PluginSections, Terms, TermsT, all_terms, frozen_terms
+from cjlink.kernel.schema import Identity, Keys, KeysT, PluginSections, all_keys, frozen_keys
 from cjlink.kernel.sections import frozen_section, plugin_key, spelt_out
 from cjlink.kernel.shipped import shipped
 from cjlink.kernel.trees import diff, is_under, leaves, merged, nested, with_values
@@ -58,25 +58,27 @@ class Contract:
     departs_from: Status = "draft"
 
     @cached_property
-    def _terms(self) -> dict[type[Terms], Any]:
-        return frozen_terms(self.content)
+    def _typed(self) -> dict[type[Keys], Any]:
+        return frozen_keys(self.content)
 
-    def terms(self, cls: type[TermsT]) -> TermsT:
+    def typed(self, cls: type[KeysT]) -> KeysT:
         """The keys that one workflow declares, typed."""
-        found: TermsT = self._terms[cls]
+        found: KeysT = self._typed[cls]
         return found
 
     @property
     def plugin_sections(self) -> PluginSections:
-        return {k: v for terms in self._terms.values() for k, v in terms.plugin_sections().items()}
+        return {
+            k: v for declared in self._typed.values() for k, v in declared.plugin_sections().items()
+        }
 
     @property
     def values(self) -> dict[str, Any]:
         """`content`, with the keys that this cjlink knows and the contract predates."""
         known = {
             k: v
-            for terms in self._terms.values()
-            for k, v in untyped(terms).items()
+            for declared in self._typed.values()
+            for k, v in untyped(declared).items()
             if v not in _UNSET
         }
         sections = {}
@@ -96,7 +98,7 @@ class Contract:
 
     @property
     def stamp(self) -> ContractStamp:
-        own = self.terms(Identity)
+        own = self.typed(Identity)
         return ContractStamp(own.id, own.version, self.digest, self.status, self.changes)
 
     def changes_to(
@@ -276,12 +278,12 @@ def _resolved(
                 source,
             )
         tree["estimators"] = {k: v for k, v in tree["estimators"].items() if k not in blank}
-    for terms in all_terms(tree, source):
-        for path, (kind, section) in terms.plugin_sections().items():
+    for declared in all_keys(tree, source):
+        for path, (kind, section) in declared.plugin_sections().items():
             key = plugin_key(section, path, source)
             if _has(changes, path) and (freezing or key in registry().plugins):
                 section |= spelt_out(section, kind, path, source)
-        content |= untyped(terms)
+        content |= untyped(declared)
     in_order = dict.fromkeys([*_IDENTITY, *tree, *content])
     return {key: content[key] for key in in_order if content[key] not in _UNSET}
 

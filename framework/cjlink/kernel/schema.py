@@ -1,4 +1,4 @@
-"""What a contract is made of: its identity, and the terms that each workflow declares."""
+"""What a contract is made of: its identity, and the keys that each workflow declares."""
 
 import re
 from functools import cache
@@ -20,10 +20,10 @@ PluginSections: TypeAlias = dict[str, tuple[str, Section]]
 """By dotted key: the kind of plugin that belongs there, and the section."""
 
 
-class Terms:
+class Keys:
     """The base of an attrs class whose fields are top-level keys of a contract.
 
-    A workflow declares its own as an entry point in the group `cjlink.terms`.
+    A workflow declares its own as an entry point in the group `cjlink.keys`.
     """
 
     def plugin_sections(self) -> PluginSections:
@@ -31,7 +31,7 @@ class Terms:
         return {}
 
 
-TermsT = TypeVar("TermsT", bound=Terms)
+KeysT = TypeVar("KeysT", bound=Keys)
 
 
 def check_heading(schema: int, *names: str) -> None:
@@ -58,7 +58,7 @@ class Decision:
 
 
 @frozen(kw_only=True)
-class Identity(Terms):
+class Identity(Keys):
     schema: int
     """The version of the file's format. It is inherited from a parent."""
     id: str
@@ -78,24 +78,24 @@ class Identity(Terms):
 
 
 @cache
-def declared_terms() -> list[type[Terms]]:
-    return [Identity, *(entry.load() for entry in installed("cjlink.terms"))]
+def declared_keys() -> list[type[Keys]]:
+    return [Identity, *(entry.load() for entry in installed("cjlink.keys"))]
 
 
-def _terms_in(tree: dict[str, Any], cls: type[TermsT], source: object = None) -> TermsT:
+def _keys_in(tree: dict[str, Any], cls: type[KeysT], source: object = None) -> KeysT:
     """The keys of a whole contract that `cls` declares, typed."""
     own = attrs.fields_dict(cls)  # type: ignore[arg-type]
     return typed({key: tree[key] for key in tree if key in own}, cls, source=source)
 
 
-def all_terms(tree: dict[str, Any], source: object = None) -> list[Terms]:
+def all_keys(tree: dict[str, Any], source: object = None) -> list[Keys]:
     """Every key of a whole contract, typed. One that no workflow declares is refused."""
-    known = [key for cls in declared_terms() for key in attrs.fields_dict(cls)]  # type: ignore[arg-type]
+    known = [key for cls in declared_keys() for key in attrs.fields_dict(cls)]  # type: ignore[arg-type]
     if unknown := sorted(set(tree) - set(known)):
         raise InputError(f"{unknown[0]} is not a known key.", nearest(unknown[0], known), source)
-    return [_terms_in(tree, cls, source) for cls in declared_terms()]
+    return [_keys_in(tree, cls, source) for cls in declared_keys()]
 
 
-def frozen_terms(content: dict[str, Any]) -> dict[type[Terms], Any]:
-    """Each workflow's terms in a resolved contract, which may predate some of their keys."""
-    return {cls: _terms_in(as_frozen(content, cls), cls) for cls in declared_terms()}
+def frozen_keys(content: dict[str, Any]) -> dict[type[Keys], Any]:
+    """Each workflow's keys in a resolved contract, which may predate some of their keys."""
+    return {cls: _keys_in(as_frozen(content, cls), cls) for cls in declared_keys()}

@@ -73,7 +73,7 @@ def _contract_parts(contract: Contract) -> Iterator[Part]:
         yield change_table(chosen)
     if following:
         yield Fold(with_plugins(following).capitalize(), [change_table(following)])
-    if (own := contract.terms(Identity)).extends:
+    if (own := contract.typed(Identity)).extends:
         yield Paragraph(f"It amends {own.extends}. Reason: {own.reason}")
 
 

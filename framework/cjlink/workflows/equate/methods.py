@@ -8,8 +8,8 @@ from cjlink.model.calibrator import counted_clusters
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.equate.anchors import SIDES
+from cjlink.workflows.equate.keys import EquatingKeys
 from cjlink.workflows.equate.result import Equating, SideSummary
-from cjlink.workflows.equate.terms import EquatingTerms
 
 _BRAMLEY = Credit(
     "Bramley, T. (2007). Paired comparison methods. In P. Newton, J. Baird, H. Goldstein, H. "
@@ -44,7 +44,7 @@ _RESAMPLING = {
 
 
 def equating_methods(result: Equating) -> Methods:
-    sections = result.contract.terms(EquatingTerms).equating
+    sections = result.contract.typed(EquatingKeys).equating
     yield from map(_calibration, SIDES, result.sides)
     yield from _fits(result, sections.fit)
     for title, side in zip(SIDES, result.inputs.sides, strict=True) if result.inputs else ():

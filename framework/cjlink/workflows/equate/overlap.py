@@ -7,7 +7,7 @@ from attrs import evolve
 from cjlink.evidence.identity import DERIVED
 from cjlink.model import CalibrationProblem
 from cjlink.workflows.equate.calibration import BtlFit
-from cjlink.workflows.equate.terms import OverlapRules
+from cjlink.workflows.equate.keys import OverlapRules
 
 _CONTENT = ["judge", "A_item", "B_item", "y_A"]
 

@@ -24,10 +24,10 @@ from cjlink.workflows.equate.bank_file import read_bank
 from cjlink.workflows.equate.calibration import BtlFit, calibrate
 from cjlink.workflows.equate.common_objects import matched, read_object_pairs
 from cjlink.workflows.equate.inputs import Inputs, SideInput
+from cjlink.workflows.equate.keys import EquatingKeys
 from cjlink.workflows.equate.locations import Prepared, prepared, reference_note
 from cjlink.workflows.equate.overlap import overlap
 from cjlink.workflows.equate.result import Equating
-from cjlink.workflows.equate.terms import EquatingTerms
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.interface import Extent, Request
 from cjlink.workflows.reanalysis import refuse_estimators
@@ -238,7 +238,7 @@ def _independence(
         )
         return False, (Note("shared_source", text, warning=True),)
     if isinstance(first.given, BtlFit) and isinstance(second.given, BtlFit):
-        rules = contract.terms(EquatingTerms).equating.overlap
+        rules = contract.typed(EquatingKeys).equating.overlap
         if sign := overlap(first.given, second.given, rules):
             text = f"The two sides share judgements, so they are treated as dependent: {sign}."
             return False, (Note("shared_judgements", text, warning=True),)

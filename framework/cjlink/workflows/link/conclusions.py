@@ -10,8 +10,8 @@ from cjlink.workflows.link.session import LinkSession
 
 def session_analysis(session: LinkSession) -> Analysis:
     run = session.run
-    reads = [*link_keys(run.estimators), *phase_a_keys(run.phase_a, run.terms), "gates.stopping"]
-    reads += ["scale", "priors"] * bool(run.terms.safeguards)
+    reads = [*link_keys(run.estimators), *phase_a_keys(run.phase_a, run.keys), "gates.stopping"]
+    reads += ["scale", "priors"] * bool(run.keys.safeguards)
     reads += ["gates.mcmc_audit"] * any(link.diagnostics.sampler for link in session.links)
     reads += ["evidence.draws_per_item"] * bool(run.input.draws)
     return Analysis(

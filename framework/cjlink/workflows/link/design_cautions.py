@@ -11,8 +11,8 @@ from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.thin_joins import thin_join
 from cjlink.workflows.scale.consistency import NEVER_ERRS, never_errs
+from cjlink.workflows.scale.keys import DesignRules
 from cjlink.workflows.scale.order import BY_IDS, LOPSIDED
-from cjlink.workflows.scale.terms import DesignRules
 
 UNIT_FROM_PRIOR, ONE_JUDGE_ACROSS = "unit_from_prior", "one_judge_across"
 _CLASS_APART, _NOT_JOINED, _THINLY_JOINED = "class_apart", "class_not_joined", "class_thinly_joined"

@@ -10,7 +10,7 @@ from cjlink.kernel.registry import registry
 from cjlink.model import Estimator
 from cjlink.report.blocks import Table
 from cjlink.workflows.folders import load_contract
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 
 
 def estimator_of(contract: Contract, label: str) -> Estimator[Any]:
@@ -44,12 +44,12 @@ def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contrac
 
 
 def _plugins_by_label(contract: Contract) -> dict[str, str]:
-    return {label: each["plugin"] for label, each in contract.terms(LinkTerms).estimators.items()}
+    return {label: each["plugin"] for label, each in contract.typed(LinkKeys).estimators.items()}
 
 
 def _can_run(contract: Contract, key: str) -> bool:
     needed = getattr(registry().plugins.get(key), "needs_joint_scale", False)
-    return not needed or contract.terms(LinkTerms).safeguards is not None
+    return not needed or contract.typed(LinkKeys).safeguards is not None
 
 
 def _named(name: str, plugins: dict[str, str]) -> list[str]:

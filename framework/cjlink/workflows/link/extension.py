@@ -54,7 +54,7 @@ def extended_run(
         if other_items or (set_id not in closed and within(added, set_id).any()):
             del kept[set_id]
     settled: PhaseA | None = evolve(old.phase_a, sets=kept)
-    guards = old.terms.safeguards
+    guards = old.keys.safeguards
     if guards and guards.judge_from_joined_sets and old.selection.joined_to_hub() == [merged.hub]:
         # No link rests on the judge yet, and the sets that now join the hub have more to say of it.
         settled = settled if merged.reference else None

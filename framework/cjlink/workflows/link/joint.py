@@ -13,18 +13,18 @@ from cjlink.kernel.digests import digest_arrays
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for, stamp
 from cjlink.model import Floats, LogNormalPrior, ScaleFit, ScaleProblem, Stated, Summary, Workers
 from cjlink.model.estimator import Z_95
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.link import Caution, JointCheck, Link, Offset
 from cjlink.workflows.link.phase_a_result import JudgeRecord
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.terms import method_path, scale_section
+from cjlink.workflows.scale.keys import method_path, scale_section
 
 
 def joint_problem(
     selection: Selection, contract: Contract, spoke: str, judge: JudgeRecord, seed: int
 ) -> ScaleProblem | None:
     """Under the link's own priors. There is none without rows, or if the judge always lapses."""
-    terms, section, given = contract.terms(LinkTerms), scale_section(contract), selection.input
+    terms, section, given = contract.typed(LinkKeys), scale_section(contract), selection.input
     # A rubric was calibrated in its reference's unit, which these terms, or ties, would change.
     frozen_unit, priors = given.reference is not None, terms.priors
     held = {
@@ -95,7 +95,7 @@ def joint_fit(problem: ScaleProblem, contract: Contract, workers: Workers) -> Jo
         for_spoke = np.where(problem.set_of[rows.a] == 1, rows.score, 1 - rows.score)[across]
         offset, gate = (
             Summary.normal(-found.mean, found.sd),
-            contract.terms(LinkTerms).gates.mcmc_audit,
+            contract.typed(LinkKeys).gates.mcmc_audit,
         )
         if fit.sampler and not gates.audit(fit.sampler, gate)["passed"]:
             withheld = "its sampler failed the audit"

@@ -9,8 +9,8 @@ from cjlink.kernel.contract import Contract
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import components
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.terms import scale_section
+from cjlink.workflows.link.keys import LinkKeys
+from cjlink.workflows.scale.keys import scale_section
 
 APART = " (judged apart)"
 
@@ -24,7 +24,7 @@ def never_across(a: Ints, b: Ints, within: Mask, across: Mask, size: int, least:
 
 def without_classes_apart(given: LinkInput, contract: Contract) -> LinkInput:
     """The input as it is linked. A row keeps its identity, and a reference's hub stays whole."""
-    terms, evidence = contract.terms(LinkTerms), given.evidence
+    terms, evidence = contract.typed(LinkKeys), given.evidence
     if not (terms.safeguards and terms.safeguards.split_judged_apart):
         return given
     keys, set_of = as_items(evidence.items), evidence.items["set_id"].to_numpy(object)

@@ -7,16 +7,16 @@ from cjlink.model import NormalPrior
 from cjlink.model.literature import BRADLEY_TERRY_LUCE, MERCER
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted, number
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.phase_a_result import JudgeRecord, RankerRun
 from cjlink.workflows.link.session import LinkSession, score_sources
-from cjlink.workflows.link.terms import LinkTerms
 
 
 def link_methods(session: LinkSession) -> Methods:
-    run, terms = session.run, session.run.terms
+    run, terms = session.run, session.run.keys
     yield from _design(session)
     reference, runs, scores = run.input.reference, run.phase_a.runs, "Scores"
-    its_terms = reference.contract.terms(LinkTerms) if reference else terms
+    its_terms = reference.contract.typed(LinkKeys) if reference else terms
     yield from judge_sentences(run.judge, its_terms)
     if reference:
         yield (
@@ -81,11 +81,11 @@ def _design(session: LinkSession) -> Methods:
         + f", and left out the rest ({'; '.join(left_out)})" * bool(left_out)
         + "."
     )
-    if run.terms.evidence.ties == "half":
+    if run.keys.evidence.ties == "half":
         yield "A tie counted as half a win to each item."
 
 
-def judge_sentences(judge: JudgeRecord, terms: LinkTerms) -> Methods:
+def judge_sentences(judge: JudgeRecord, terms: LinkKeys) -> Methods:
     beta_prior, found = _normal(terms.priors.beta), []
     epsilon_prior = f"Beta({terms.priors.epsilon.a:g}, {terms.priors.epsilon.b:g})"
     for name, value, source, prior in (
@@ -111,7 +111,7 @@ def judge_sentences(judge: JudgeRecord, terms: LinkTerms) -> Methods:
 
 
 def phase_a_sentences(
-    runs: Sequence[RankerRun], terms: LinkTerms, scores: str = "Scores"
+    runs: Sequence[RankerRun], terms: LinkKeys, scores: str = "Scores"
 ) -> Methods:
     for plugin in dict.fromkeys(run.stamp.plugin for run in runs):
         yield f"{scores} were first fitted from each set's own judgements, by {plugin}."
@@ -121,7 +121,7 @@ def phase_a_sentences(
         yield "That sampler fell short of the contract's convergence limits."
 
 
-def shape_sentence(terms: LinkTerms, scores: str = "Scores") -> str:
+def shape_sentence(terms: LinkKeys, scores: str = "Scores") -> str:
     shape = terms.priors.shape
     if shape.sd != "estimate":
         return f"{scores} were centred within each set, under a Normal prior with SD {shape.sd:g}."
@@ -132,7 +132,7 @@ def shape_sentence(terms: LinkTerms, scores: str = "Scores") -> str:
     )
 
 
-def estimator_sentences(label: str, terms: LinkTerms, judge_estimated: bool) -> Methods:
+def estimator_sentences(label: str, terms: LinkKeys, judge_estimated: bool) -> Methods:
     section, shape_sd = terms.estimators[label], terms.priors.shape.sd == "estimate"
     yield f"The estimator {label} was {section['plugin']}."
     yield from described(

@@ -12,10 +12,10 @@ from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
 from cjlink.model import Moments, Ranking, RankingProblem, Workers, limits
 from cjlink.model.estimator import Needs
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.keys import JudgeSource, LinkKeys
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
 from cjlink.workflows.link.repeats import AS_COPIES
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.terms import JudgeSource, LinkTerms
 
 
 def run_phase_a(
@@ -27,7 +27,7 @@ def run_phase_a(
     settled: PhaseA | None = None,
 ) -> PhaseA:
     """What is `settled` stays as it is: its judge is held fixed while other sets are scored."""
-    terms = contract.terms(LinkTerms)
+    terms = contract.typed(LinkKeys)
     judge = settled.judge if settled else _stated_judge(terms, selection)
     known = settled or PhaseA(judge)
     unknown = [name for name, how in judge.sources.items() if how == "estimated" and not settled]
@@ -42,7 +42,7 @@ def run_phase_a(
     return _scored(selection, contract, sets, known, unknown, "draws" in needs, seed, workers)
 
 
-def _judges_sets(terms: LinkTerms, selection: Selection) -> list[str]:
+def _judges_sets(terms: LinkKeys, selection: Selection) -> list[str]:
     """The sets from whose rows the judge is learnt."""
     guards = terms.safeguards
     return selection.joined_to_hub() if guards and guards.judge_from_joined_sets else selection.sets
@@ -84,7 +84,7 @@ def _scored(
     workers: Workers,
 ) -> PhaseA:
     """Add these sets to what is known, and estimate the parts of the judge that are `unknown`."""
-    terms, judge = contract.terms(LinkTerms), known.judge
+    terms, judge = contract.typed(LinkKeys), known.judge
     sizes = tuple(len(selection.item_ids[set_id]) for set_id in sets)
     min_draws = terms.evidence.draws_per_item * max(sizes) * draws
     limits.refuse_past(limits.ITEMS_IN_ONE_FIT, max(sizes), "items in one set", "Split the set.")
@@ -127,7 +127,7 @@ def _scored(
     return PhaseA(judge, scores, (*known.runs, run))
 
 
-def _stated_judge(terms: LinkTerms, selection: Selection) -> JudgeRecord:
+def _stated_judge(terms: LinkKeys, selection: Selection) -> JudgeRecord:
     """What the contract says of the judge. What is to be estimated stands at 0 for now."""
     rules, within = terms.judge, selection.within(_judges_sets(terms, selection))
 
@@ -170,7 +170,7 @@ def _refuse_only_ties(selection: Selection) -> None:
 
 
 def _lacks_scores(
-    given: LinkInput, terms: LinkTerms, needs: Collection[Needs], known: PhaseA
+    given: LinkInput, terms: LinkKeys, needs: Collection[Needs], known: PhaseA
 ) -> bool:
     return any(
         ("points" in needs and set_id not in given.points)

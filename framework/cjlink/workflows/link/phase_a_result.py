@@ -9,9 +9,9 @@ from cjlink.kernel.gates import failures
 from cjlink.model import Floats, Judge, Moments
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.link.keys import JudgeSource, LinkKeys
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.repeats import AS_COPIES
-from cjlink.workflows.link.terms import JudgeSource, LinkTerms
 
 
 @frozen(kw_only=True)
@@ -90,7 +90,7 @@ class PhaseA:
         return f"<PhaseA: {judge}, {len(self.sets)} sets fitted>"
 
 
-def phase_a_keys(phase_a: PhaseA, terms: LinkTerms) -> list[str]:
+def phase_a_keys(phase_a: PhaseA, terms: LinkKeys) -> list[str]:
     """The keys of the contract that this Phase A read."""
     keys = ["judge", "evidence.ties", "priors.shape.sd", "safeguards.weigh_repeats"]
     keys += [

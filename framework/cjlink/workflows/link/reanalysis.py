@@ -12,12 +12,12 @@ from cjlink.workflows.interface import Request
 from cjlink.workflows.link.estimators import choose_estimators, estimator_of
 from cjlink.workflows.link.fit import threads_for
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.ledger import EarlierLink, Ledger, Parent
 from cjlink.workflows.link.phase_a_result import phase_a_keys
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.sessions import SessionSource, fitted, opened
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.reanalysis import reanalyse
 
 
@@ -88,7 +88,7 @@ def rebuilt_session(
 
 def rebuilt_estimators(run: LinkRun, request: Request) -> tuple[Contract, tuple[str, ...]]:
     """Each old estimator by its label, or by its plugin ID where the new contract lacks that."""
-    old, new = run.terms.estimators, request.contract.terms(LinkTerms).estimators
+    old, new = run.keys.estimators, request.contract.typed(LinkKeys).estimators
     counterparts = [label if label in new else old[label]["plugin"] for label in run.estimators]
     return choose_estimators(request.contract, request.estimators or counterparts)
 
@@ -101,7 +101,7 @@ def _phase_a_stands(run: LinkRun, contract: Contract, labels: Sequence[str]) -> 
     return (
         (at_once or not run.own_rankings)
         and not (wants_draws and any(each.draws is None for each in scores.values()))
-        and not run.contract.changes_to(contract, phase_a_keys(run.phase_a, run.terms))
+        and not run.contract.changes_to(contract, phase_a_keys(run.phase_a, run.keys))
     )
 
 

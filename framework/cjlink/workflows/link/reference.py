@@ -9,9 +9,9 @@ from cjlink.model.evidence import Evidence
 from cjlink.report.catalogue import split_changes
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.phase_a_result import PhaseA, SetScores, phase_a_keys
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.wording import Wording
 
 SCOPE = {"phase": "A", "judge_scope": "shared"}
@@ -62,7 +62,7 @@ class FrozenHub(Result):
     @property
     def phase_a_keys(self) -> list[str]:
         """The keys of the contract on which its scores and judge depend."""
-        return phase_a_keys(self.phase_a, self.contract.terms(LinkTerms))
+        return phase_a_keys(self.phase_a, self.contract.typed(LinkKeys))
 
     def departures_from(self, contract: Contract) -> str:
         """The values that it was scored under and `contract` has otherwise, or "" if none."""

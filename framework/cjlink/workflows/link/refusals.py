@@ -8,8 +8,8 @@ from cjlink.errors import InputError, some
 from cjlink.model import Floats
 from cjlink.model.estimator import Needs
 from cjlink.model.logistic import logistic
+from cjlink.workflows.link.keys import Safeguards
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.terms import Safeguards
 
 _NEWTON_STEPS, _RIDGE = 30, 1e-2
 

@@ -16,8 +16,8 @@ from cjlink.model.evidence import CLUSTER
 from cjlink.model.scale_model import repeat_weight
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.workflows.link.link import Caution
+from cjlink.workflows.scale.keys import ScaleSection, method_path, scale_section
 from cjlink.workflows.scale.problems import Part
-from cjlink.workflows.scale.terms import ScaleSection, method_path, scale_section
 
 PartOf = Callable[[list[str], ScaleSection, bool], Part | None]
 AS_COPIES = "repeats_as_copies"

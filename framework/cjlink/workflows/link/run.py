@@ -20,6 +20,7 @@ from cjlink.workflows.link.estimators import choose_estimators, estimator_of, es
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.joint import JointFit, joint_digest, joint_fit, joint_problem, widened
 from cjlink.workflows.link.judged_apart import without_classes_apart
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.link import Caution, Link, Provenance
 from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun
@@ -27,8 +28,7 @@ from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.refusals import refuse_contradicted_scores, refuse_unscored_sets
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.task import LinkTask
-from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.terms import scale_section
+from cjlink.workflows.scale.keys import scale_section
 
 
 @frozen(eq=False, repr=False)
@@ -42,8 +42,8 @@ class LinkRun:
     seed: int
 
     @property
-    def terms(self) -> LinkTerms:
-        return self.contract.terms(LinkTerms)
+    def keys(self) -> LinkKeys:
+        return self.contract.typed(LinkKeys)
 
     @cached_property
     def input(self) -> LinkInput:
@@ -60,7 +60,7 @@ class LinkRun:
 
     def joint_problem(self, spoke: str) -> ScaleProblem | None:
         """The hub and this spoke for the joint scale, if the contract has safeguards."""
-        if self.terms.safeguards and spoke not in self._joint_problems:
+        if self.keys.safeguards and spoke not in self._joint_problems:
             found = joint_problem(self.selection, self.contract, spoke, self.judge, self.seed)
             self._joint_problems[spoke] = found
         return self._joint_problems.get(spoke)
@@ -72,7 +72,7 @@ class LinkRun:
 
     def reported(self, link: Link, workers: Workers) -> Link:
         """A link that was just fitted, widened if the contract asks. Estimators share a fit."""
-        guards, spoke = self.terms.safeguards, link.spoke_id
+        guards, spoke = self.keys.safeguards, link.spoke_id
         if not (guards and guards.widen and link.status == "linked") or link.constants:
             return link
         if spoke not in self._joint_fits and (problem := self.joint_problem(spoke)):
@@ -100,7 +100,7 @@ class LinkRun:
         ]
 
     def shape_sd(self, set_id: str) -> float:
-        fixed = self.terms.priors.shape.sd
+        fixed = self.keys.priors.shape.sd
         return self.phase_a.sets[set_id].shape_sd.mean if fixed == "estimate" else fixed
 
     def scores(self, set_id: str, needs: Needs) -> Floats:
@@ -114,7 +114,7 @@ class LinkRun:
     ) -> LinkTask:
         """Of a `previous` fit of the same items, the estimator gets the mode and nothing else."""
         plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
-        pair, priors = [hub, spoke], self.terms.priors
+        pair, priors = [hub, spoke], self.keys.priors
         given: dict[str, Any] = {}
         if plugin.needs == "points":
             points = [self.scores(set_id, "points") for set_id in pair]
@@ -175,7 +175,7 @@ class LinkRun:
         digests["input"] = digest([digests, self.contract.digest, self.seed])
         sources = {role: self._source(set_id, plugin.needs) for role, set_id in roles.items()}
         counts: dict[str, int | None] = {"cross": selection.judgements(cross)}
-        if self.terms.safeguards:
+        if self.keys.safeguards:
             counts["cross_ties"] = selection.judgements(selection.ties_across(spoke))
         for role, set_id in roles.items():
             within = selection.judgements(selection.within([set_id]))
@@ -196,14 +196,14 @@ class LinkRun:
         fitted = self.selection.cross(pair[1:]) | (self.selection.within(pair) & (needs == "rows"))
         warnings += [x for x in self.selection.repeat_cautions(fitted) if x not in warnings]
         largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
-        wanted = self.terms.evidence.draws_per_item * largest
+        wanted = self.keys.evidence.draws_per_item * largest
         for set_id in pair if needs == "draws" else ():
             if set_id in self.input.draws and (brought := len(self.input.draws[set_id])) < wanted:
                 message = f"{set_id!r} has {brought:,} draws, and {wanted:,} are wanted."
                 warnings.append(Caution("few_draws", message))
-        if self.terms.safeguards:
+        if self.keys.safeguards:
             brought = any(self._source(set_id, needs) == "brought" for set_id in pair)
-            unit_given = brought or self.terms.priors.shape.sd != "estimate"
+            unit_given = brought or self.keys.priors.shape.sd != "estimate"
             joint, rules = self.joint_problem(pair[1]), scale_section(self.contract).design
             warnings += design_cautions(self.selection, pair[1], joint, unit_given, rules)
         return tuple(warnings)
@@ -233,7 +233,7 @@ def start_run(
     limits.refuse_past(limits.ITEMS_IN_ONE_FIT, size, "items in a hub and spoke", mend)
     by_label = {label: estimator_of(contract, label).needs for label in labels}
     needs = set(by_label.values())
-    if guards := contract.terms(LinkTerms).safeguards:
+    if guards := contract.typed(LinkKeys).safeguards:
         if guards.refuse_unscored_sets:
             refuse_unscored_sets(
                 selection, by_label, estimators_that(contract, "needs_joint_scale")
@@ -253,7 +253,7 @@ def start_run(
 
 
 def _check_reference_serves(reference: FrozenHub, contract: Contract, needs: set[Needs]) -> None:
-    judge, rules = reference.phase_a.judge, contract.terms(LinkTerms).judge
+    judge, rules = reference.phase_a.judge, contract.typed(LinkKeys).judge
     for name in ("beta", "epsilon"):
         stated = getattr(rules, name) if rules.has(name) else 0
         if stated not in ("estimate", getattr(judge, name)):

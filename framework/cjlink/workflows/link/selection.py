@@ -13,12 +13,12 @@ from cjlink.kernel.digests import RowDigests
 from cjlink.model import Comparisons, Ints, Mask
 from cjlink.model.arrays import components
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.repeats import RepeatWeights
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.scale.keys import ScaleSection, scale_section
 from cjlink.workflows.scale.order import follows_ids
 from cjlink.workflows.scale.problems import Part, part_from, with_margins
-from cjlink.workflows.scale.terms import ScaleSection, scale_section
 
 
 @frozen
@@ -35,7 +35,7 @@ class Selection:
     """The evidence as index arrays. Items are numbered as `evidence.items` lists them."""
 
     def __init__(self, link_input: LinkInput, contract: Contract) -> None:
-        terms, self._contract = contract.terms(LinkTerms), contract
+        terms, self._contract = contract.typed(LinkKeys), contract
         rules, self._guards = terms.evidence, terms.safeguards
         self.input, self.rows = link_input, link_input.evidence.rows
         keys = as_items(link_input.evidence.items)

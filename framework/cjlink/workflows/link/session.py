@@ -142,7 +142,7 @@ class LinkSession(Result):
             }
             for link in self.links
         )
-        return table if self.run.terms.safeguards else table.drop(columns=["own_sd", "interval"])
+        return table if self.run.keys.safeguards else table.drop(columns=["own_sd", "interval"])
 
     def __repr__(self) -> str:
         head = f"<LinkSession: hub {self.run.input.hub!r}, under {self.run.contract.stamp}"

@@ -21,7 +21,7 @@ class Stopping:
 def assess_stopping(session: LinkSession, link: Link) -> Stopping:
     if link.status != "linked":
         return Stopping("blocked", (link.status,), math.nan, math.nan, math.nan)
-    gate = session.run.terms.gates.stopping
+    gate = session.run.keys.gates.stopping
     key, sd, change = (link.spoke_id, link.estimator), link.offset.delta_sd, math.nan
     fits = [fit for fit in session.ledger.history if (fit.spoke_id, fit.estimator) == key]
     if len(fits) > 1 and fits[-2].fit_valid and fits[-2].offset.identification == "cross_set":

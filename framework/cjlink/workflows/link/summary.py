@@ -15,6 +15,7 @@ from cjlink.workflows.link.checks import check_session
 from cjlink.workflows.link.design_cautions import ONE_JUDGE_ACROSS
 from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.history_summary import progress_blocks, reanalysis_blocks
+from cjlink.workflows.link.keys import JudgeSource
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.safeguard_summary import (
     design_warnings,
@@ -23,7 +24,6 @@ from cjlink.workflows.link.safeguard_summary import (
     widening_blocks,
 )
 from cjlink.workflows.link.session import LinkSession, score_sources
-from cjlink.workflows.link.terms import JudgeSource
 from cjlink.workflows.link.win_chance import link_win_chances
 from cjlink.workflows.reading import (
     excluded_elsewhere,
@@ -70,7 +70,7 @@ def offset_blocks(session: LinkSession) -> Iterator[Block]:
     ]
     yield Table(headers + ["own SD"] * own, rows, text_columns=2)
     if session.linked():
-        ties = "with a tie as half" if session.run.terms.safeguards else "ties aside"
+        ties = "with a tie as half" if session.run.keys.safeguards else "ties aside"
         yield Paragraph(
             "The hub is the set whose scale is kept, and a spoke is a set that is joined to it. An "
             "offset is a spoke's mean less the hub's, in logits. The win chance is the chance "
@@ -130,7 +130,7 @@ def judge_blocks(session: LinkSession) -> Iterator[Block]:
         yield Paragraph(note, "aside")
     scored = {set_id for set_id, scores in run.phase_a.sets.items() if scores.observations}
     linked = [s for s in (run.input.hub, *run.input.spokes) if s in scored]
-    if run.terms.priors.shape.sd == "estimate" and linked:
+    if run.keys.priors.shape.sd == "estimate" and linked:
         sds = ", ".join(f"{s} {number(run.shape_sd(s), 2)}" for s in linked)
         if len(linked) > 6:
             sds = interval(min(map(run.shape_sd, linked)), max(map(run.shape_sd, linked)))
@@ -215,7 +215,7 @@ def _off_centre_notes(links: Sequence[Link], session: LinkSession) -> Iterator[s
 
 def _spread_notes(session: LinkSession) -> Iterator[str]:
     """Say where the data disagree with a fixed shape SD, which then distorts the offsets."""
-    terms, run = session.run.terms, session.run
+    terms, run = session.run.keys, session.run
     if (fixed := terms.priors.shape.sd) == "estimate":
         return
     scores = {s: _spread_z(fit.points, fit.sd**2, fixed) for s, fit in run.phase_a.sets.items()}

@@ -14,8 +14,8 @@ from cjlink.kernel.outputs import storable
 from cjlink.model import OFFSET_ONLY, Estimate, Estimator, FitFailure, LinkProblem, Summary
 from cjlink.model.estimator import REPORTED
 from cjlink.workflows.link.estimators import centred_advice
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.link import Caution, Diagnostics, Link, Offset, Provenance
-from cjlink.workflows.link.terms import LinkTerms
 
 
 @frozen(eq=False)
@@ -46,7 +46,7 @@ def fit_task(task: LinkTask) -> Link:
     }
     sampler = None
     if estimate.sampler is not None:
-        verdict = gates.audit(estimate.sampler, task.contract.terms(LinkTerms).gates.mcmc_audit)
+        verdict = gates.audit(estimate.sampler, task.contract.typed(LinkKeys).gates.mcmc_audit)
         fractions = estimate.sampler.treedepth_hits / estimate.sampler.draws_per_chain
         sampler = asdict(estimate.sampler) | {"treedepth_fractions": fractions}
         sampler |= {"controls": details.pop("controls", None), "audit_gate": verdict}
@@ -109,7 +109,7 @@ def _offset(estimate: Estimate, problem: LinkProblem, fitted: bool) -> Offset:
 
 
 def _off_centre(task: LinkTask, distance: float) -> tuple[Caution, ...]:
-    if not abs(distance) > task.contract.terms(LinkTerms).gates.warnings.max_mode_to_mean:
+    if not abs(distance) > task.contract.typed(LinkKeys).gates.warnings.max_mode_to_mean:
         return ()
     where = f"about {abs(distance):.1f} SDs {'higher' if distance > 0 else 'lower'}"
     message = f"The interval is off centre: the posterior mean lies {where}."

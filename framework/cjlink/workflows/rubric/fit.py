@@ -20,9 +20,9 @@ from cjlink.kernel.dispatch import stamp
 from cjlink.kernel.registry import registry
 from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.folders import load_contract
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.reading import encodings_text
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.rubric.grading import cross_validated, method_of, point_method
@@ -195,7 +195,7 @@ def calibrate(
     levels, level = checked_levels(labels, stated, file)
     labelled = scores.loc[labels.index].assign(label=np.array(levels, object)[level])
     graded = GradedScores(labelled["theta"].to_numpy(), labelled["sd"].to_numpy(), level)
-    if guards := contract.terms(LinkTerms).safeguards:
+    if guards := contract.typed(LinkKeys).safeguards:
         refuse_level_out_of_order(levels, graded.level, graded.theta, guards.level_order_z, file)
     _refuse_unbounded(graded, file)
     methods, named = [point_method(contract)], method_of(contract)

@@ -7,15 +7,15 @@ from cjlink.kernel.contract import Contract
 from cjlink.model.literature import MERCER
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.methods import judge_sentences, phase_a_sentences, shape_sentence
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.rubric.result import Transport
 
 
 def hub_sentences(reference: FrozenHub) -> Methods:
-    terms, items = reference.contract.terms(LinkTerms), counted(len(reference.item_ids), "item")
+    terms, items = reference.contract.typed(LinkKeys), counted(len(reference.item_ids), "item")
     judgements = counted(reference.scores.observations, "comparative judgement")
     yield f"We scored the set {reference.set_id} ({items}) from {judgements}."
     yield from judge_sentences(reference.phase_a.judge, terms)

@@ -15,8 +15,8 @@ from cjlink.workflows.scale.clusters import NOT_ASKED, ONE_LEVEL
 from cjlink.workflows.scale.consistency import NEVER_ERRS, never_errs
 from cjlink.workflows.scale.equivalent import NO_EQUIVALENT, NOT_STRAIGHT, OUTSIDE
 from cjlink.workflows.scale.inputs import JUDGE
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.state import ScaleState
-from cjlink.workflows.scale.terms import scale_section
 
 FLAG_WORDS = {
     tables.WON_ALL: "won all",

@@ -13,7 +13,7 @@ from cjlink.model import Ints
 from cjlink.model.evidence import CLUSTER
 from cjlink.workflows.scale.choices import NONE
 from cjlink.workflows.scale.inputs import JUDGE, cluster_column
-from cjlink.workflows.scale.terms import ScaleSection
+from cjlink.workflows.scale.keys import ScaleSection
 
 NOT_ASKED, ONE_LEVEL = "it was not asked for", "it has one value"
 

@@ -12,11 +12,11 @@ from cjlink.kernel.dispatch import dispatch, plugin_for
 from cjlink.model import Contrasts, Floats, Mask, Summary
 from cjlink.workflows.scale.curves import polynomials_of
 from cjlink.workflows.scale.display import ESTIMATE
+from cjlink.workflows.scale.keys import method_path, scale_section
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.selectors import Selector, conditions_of, selected
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import INVALID, LOST_ALL, NOT_JUDGED, NOT_LINKED, WON_ALL
-from cjlink.workflows.scale.terms import method_path, scale_section
 from cjlink.workflows.scale.win_chance import Spread, win_chances
 
 

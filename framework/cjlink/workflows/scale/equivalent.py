@@ -16,6 +16,7 @@ from cjlink.model.estimator import Z_95
 from cjlink.workflows.scale.compare import ask_plugin
 from cjlink.workflows.scale.curves import Curves, fitted_curves, polynomials_of
 from cjlink.workflows.scale.display import ESTIMATE
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.selectors import (
     NO_SETS,
     Selector,
@@ -25,7 +26,6 @@ from cjlink.workflows.scale.selectors import (
 )
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import INVALID, NOT_JUDGED, NOT_LINKED, flag_lists
-from cjlink.workflows.scale.terms import scale_section
 
 OUTSIDE, NOT_STRAIGHT, NO_EQUIVALENT = "outside_sample", "not_straight", "no_equivalent"
 _GRID, _REACH = 4001, 5  # The marks that are tried reach this many ranges beyond those sampled.

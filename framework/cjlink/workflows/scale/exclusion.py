@@ -12,10 +12,10 @@ from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import Display
 from cjlink.workflows.scale.judges import FLAGS
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.part_fit import PartFit, fit_part
 from cjlink.workflows.scale.problems import parts_of
 from cjlink.workflows.scale.tables import DIFFERENCES, PartTables
-from cjlink.workflows.scale.terms import scale_section
 
 
 @frozen(eq=False, kw_only=True)

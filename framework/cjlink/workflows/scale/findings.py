@@ -14,8 +14,8 @@ from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.lineage import Analysis, Conclusion, direction
 from cjlink.workflows.reading import further_faults
 from cjlink.workflows.scale.display import ESTIMATE, Display
+from cjlink.workflows.scale.keys import AUDIT_GATE, method_path
 from cjlink.workflows.scale.state import ScaleState
-from cjlink.workflows.scale.terms import AUDIT_GATE, method_path
 
 _MOST_SETS_IN_PAIRS, _MOST_ITEMS, _MOST_GROUPS = 8, 10, 24
 

@@ -14,8 +14,8 @@ from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import TIME_TAKEN
 from cjlink.model.scale_model import repeat_weight
 from cjlink.workflows.checks.judges import normal_deviate
+from cjlink.workflows.scale.keys import JudgeFlags
 from cjlink.workflows.scale.problems import Part
-from cjlink.workflows.scale.terms import JudgeFlags
 
 DISAGREES, LEANS, HURRIES = FLAGS = "disagrees", "leans", "too_fast"
 _STEP = 1e-4  # Of η, for a slope.

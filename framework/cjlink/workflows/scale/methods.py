@@ -6,8 +6,8 @@ from cjlink.errors import listed
 from cjlink.model.literature import BENTON, BRADLEY_TERRY_LUCE, RAO_KUPPER
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.state import ScaleState
-from cjlink.workflows.scale.terms import scale_section
 
 _TERMS = {
     "set_sd": "a level for each set",

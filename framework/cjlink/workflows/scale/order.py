@@ -6,7 +6,7 @@ import pandas as pd
 from cjlink.evidence.columns import coded, factorize, representatives
 from cjlink.model import Ints
 from cjlink.model.arrays import share_in_id_order
-from cjlink.workflows.scale.terms import DesignRules
+from cjlink.workflows.scale.keys import DesignRules
 
 BY_IDS = (
     "The first item of a row is nearly always the one with the lower ID, or the higher. That is "

@@ -18,9 +18,9 @@ from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.curves import Curves, fitted_curves, polynomials_of
 from cjlink.workflows.scale.judges import judge_checks
+from cjlink.workflows.scale.keys import audit_gate, method_path, scale_section
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.ranks import item_ranks, item_reliability
-from cjlink.workflows.scale.terms import audit_gate, method_path, scale_section
 
 
 @frozen(eq=False)

@@ -17,9 +17,9 @@ from cjlink.workflows.scale.adjustments import row_values
 from cjlink.workflows.scale.choices import Adjustment, Choices
 from cjlink.workflows.scale.clusters import Cluster, part_clusters
 from cjlink.workflows.scale.inputs import JUDGE
+from cjlink.workflows.scale.keys import ScaleSection
 from cjlink.workflows.scale.order import follows_ids, lopsided_rows
 from cjlink.workflows.scale.parts import part_of_items
-from cjlink.workflows.scale.terms import ScaleSection
 
 
 @frozen(eq=False, kw_only=True)

@@ -27,12 +27,12 @@ from cjlink.workflows.scale.display import Display
 from cjlink.workflows.scale.exclusion import Exclusion, exclusions
 from cjlink.workflows.scale.findings import scale_conclusions
 from cjlink.workflows.scale.inputs import ScaleInput, in_sets, scale_input
+from cjlink.workflows.scale.keys import chosen_method, method_path, scale_section
 from cjlink.workflows.scale.part_fit import beside_unadjusted, fit_part
 from cjlink.workflows.scale.problems import parts_of
 from cjlink.workflows.scale.record import open_scale
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.state import Update
-from cjlink.workflows.scale.terms import chosen_method, method_path, scale_section
 from cjlink.workflows.scale.traits import refuse_switched_off, traits_of, with_headings
 from cjlink.workflows.verification import agreeing_builds
 from cjlink.workflows.wording import Wording

@@ -13,7 +13,7 @@ from cjlink.evidence.table import MISSING, number
 from cjlink.model import Floats, Ints, Traits
 from cjlink.workflows.scale.choices import NONE, Choices
 from cjlink.workflows.scale.inputs import ScaleInput
-from cjlink.workflows.scale.terms import ScaleSection
+from cjlink.workflows.scale.keys import ScaleSection
 
 _TERMS = {"by": "groups", "covariate": "slopes", "nested": "nests", "adjust": "adjustments"}
 

@@ -13,15 +13,15 @@ from cjlink.errors import PluginError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import REPORT_IT
 from cjlink.model import Floats, Pairs, Sample, Summary, Trial, Workers
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import win_probabilities
-from cjlink.workflows.link.terms import LinkTerms
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.inputs import ScaleInput
+from cjlink.workflows.scale.keys import ScaleKeys, chosen_method, method_path, scale_section
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
-from cjlink.workflows.scale.terms import ScaleSections, chosen_method, method_path, scale_section
 from cjlink.workflows.study.samples import evidence_of, item_names, sorted_items
 
 SCALE = "scale"
@@ -40,7 +40,7 @@ class Attempt:
 
 
 def is_scale(contract: Contract, label: str) -> bool:
-    return label == SCALE and label not in contract.terms(LinkTerms).estimators
+    return label == SCALE and label not in contract.typed(LinkKeys).estimators
 
 
 def contestant_key(contract: Contract, label: str) -> str:
@@ -54,11 +54,11 @@ def steps_of(
     contract: Contract, labels: Sequence[str], method: str | None = None
 ) -> Iterator[tuple[str, str, str]]:
     """The job, plugin and kind of all that these contestants use. `method` is the scale's."""
-    terms, links = contract.terms(LinkTerms), [x for x in labels if not is_scale(contract, x)]
+    terms, links = contract.typed(LinkKeys), [x for x in labels if not is_scale(contract, x)]
     if links:
         yield "Phase A", terms.phase_a["plugin"], "ranker"
         yield from ((x, terms.estimators[x]["plugin"], "estimator") for x in links)
-    widened = links and terms.safeguards and contract.terms(ScaleSections).scale
+    widened = links and terms.safeguards and contract.typed(ScaleKeys).scale
     if widened or len(links) < len(labels):
         contract, label = chosen_method(contract, method)
         yield "joint scale", scale_section(contract).methods[label]["plugin"], "scaler"

@@ -19,7 +19,7 @@ from cjlink.report.blocks import Block, Table
 from cjlink.report.terminal import as_text
 from cjlink.report.text import yaml_text
 from cjlink.store.folder import FolderPath
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.reading import choice_sentences
 from cjlink.workflows.study.analysis.preregistration import plan_sections
 from cjlink.workflows.study.conditions import level_text, levels_text
@@ -118,7 +118,7 @@ def _filled(part: str | Block) -> str:
 
 
 def _sections(study: Study) -> dict[str, list[str]]:
-    protocol, plan, terms = study.protocol, Plan.of(study), study.contract.terms(LinkTerms)
+    protocol, plan, terms = study.protocol, Plan.of(study), study.contract.typed(LinkKeys)
     decision = protocol.decision
     keys = {
         x: plugin_for(study.contract, contestant_key(study.contract, x))[0].key

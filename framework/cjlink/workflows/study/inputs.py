@@ -24,7 +24,7 @@ from cjlink.model.stamp import Change
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, holds_result, stored_kind
 from cjlink.workflows.folders import load_contract, load_result
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.study.protocol import Amendment, Arm, Pins, Protocol
 from cjlink.workflows.study.real_data import read_arm
 from cjlink.workflows.study.validation import validated
@@ -153,7 +153,7 @@ def _held_to(content: dict[str, Any], path: Path, written: dict[str, Any]) -> St
     paths, name = _paths_in(content), written.get("contract", "")
     at_hand = name and ((path.parent / name).exists() or not Path(name).suffix)
     if at_hand and (changes := study.contract.changes_to(_contract(name, path))):
-        for label in study.contract.terms(LinkTerms).estimators:
+        for label in study.contract.typed(LinkKeys).estimators:
             # Without its plugin, a section lacks its defaults and only seems to have changed.
             plugin_for(study.contract, f"estimators.{label}")
         cause = f"Its contract no longer matches its lock: {'; '.join(map(str, changes))}."

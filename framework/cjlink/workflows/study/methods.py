@@ -5,9 +5,9 @@ from cjlink.kernel.registry import registry
 from cjlink.model.literature import MERCER
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.methods import estimator_sentences
-from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.terms import scale_section
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.study.contestants import is_scale
 from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.wording import choice_text
@@ -29,7 +29,7 @@ def study_methods(run: StudyRun) -> Methods:
     )
     for each in study.pins.amendments:
         yield f"{each.name} amended {each.parent}, for this reason: {each.reason.rstrip('.')}."
-    terms = study.contract.terms(LinkTerms)
+    terms = study.contract.typed(LinkKeys)
     estimated = any(
         terms.judge.has(x) and getattr(terms.judge, x) == "estimate" for x in ("beta", "epsilon")
     )

@@ -14,7 +14,7 @@ from cjlink.kernel.sections import Section, configured
 from cjlink.model.metric import Better, Form
 from cjlink.model.stamp import Build, Stamp
 from cjlink.workflows.link.conclusions import link_keys
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.study.conditions import Condition, conditions_of
 from cjlink.workflows.study.contestants import steps_of
 from cjlink.workflows.study.inputs import Study
@@ -56,7 +56,7 @@ class Plan:
             label: Measure(metric.key, metric.summary, metric.form, metric.better, metric.timed)
             for label, (metric, _) in metrics_of(study.protocol.metrics).items()
         }
-        if (guards := study.contract.terms(LinkTerms).safeguards) and guards.widen:
+        if (guards := study.contract.typed(LinkKeys).safeguards) and guards.widen:
             for label, (metric, _) in metrics_of(study.protocol.metrics).items():
                 if metric.of_interval and label + OWN not in measures:
                     summary = f"{metric.summary} It takes each estimator's own interval, unwidened."

@@ -8,7 +8,7 @@ from cjlink.errors import InputError
 from cjlink.kernel.registry import registry
 from cjlink.model import Workers
 from cjlink.workflows.interface import Extent, Request
-from cjlink.workflows.link.terms import LinkTerms
+from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.study.plan import Plan
 from cjlink.workflows.study.real_data import ROW_RULES
 from cjlink.workflows.study.replication import Job, job_for, replicate
@@ -26,7 +26,7 @@ def rebuilt_run(old: StudyRun, request: Request, workers: Workers) -> StudyRun:
         cause = "A study's estimators and seed belong to its protocol."
         raise InputError(cause, "Write an amendment, and run it with --reuse.")
     study, contract = old.plan.study, request.contract
-    known = contract.terms(LinkTerms).estimators
+    known = contract.typed(LinkKeys).estimators
     # An estimator that the new contract lacks keeps its old section, as a deviation.
     sections = old.contract.values["estimators"]
     contract = contract.amended(

@@ -14,8 +14,8 @@ from cjlink.kernel.sections import Section, configured, spelt_out
 from cjlink.kernel.trees import is_under, leaves
 from cjlink.kernel.typed import typed, untyped
 from cjlink.kernel.yaml_text import line_of
-from cjlink.workflows.link.terms import LinkTerms
-from cjlink.workflows.scale.terms import ScaleSections
+from cjlink.workflows.link.keys import LinkKeys
+from cjlink.workflows.scale.keys import ScaleKeys
 from cjlink.workflows.study.analysis.commands import planned_in, refuse_faults
 from cjlink.workflows.study.conditions import conditions_of, refuse_large
 from cjlink.workflows.study.contestants import SCALE, contestant_key
@@ -40,8 +40,8 @@ def validated(protocol: Protocol, contract: Contract, source: object) -> Protoco
     if protocol.analysis:
         return _validated_plan(protocol, contract, source)
     refuse_large(protocol, source)
-    known = [*contract.terms(LinkTerms).estimators]
-    known += [SCALE] * bool(contract.terms(ScaleSections).scale)
+    known = [*contract.typed(LinkKeys).estimators]
+    known += [SCALE] * bool(contract.typed(ScaleKeys).scale)
     _check_names(protocol.estimators, known, "estimators", source)
     for name, arm in protocol.arms.items():
         _check_names(arm.estimators, known, f"arms.{name}.estimators", source)

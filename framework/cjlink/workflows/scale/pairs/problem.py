@@ -12,10 +12,10 @@ from cjlink.evidence.sets import as_items, item_ends
 from cjlink.model import Ints, PairProblem
 from cjlink.model.selector import Goal
 from cjlink.workflows.scale.inputs import JUDGE
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.pairs.options import refuse_twin_judges
 from cjlink.workflows.scale.problems import Part, part_from
 from cjlink.workflows.scale.state import ScaleState
-from cjlink.workflows.scale.terms import scale_section
 from cjlink.workflows.scale.traits import traits_of
 
 _COPIES_FROM = 0.5  # Below this ρ, repeats by judges who are not named are separate occasions.

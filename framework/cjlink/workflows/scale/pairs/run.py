@@ -20,12 +20,12 @@ from cjlink.model.selector import Goal
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.scale.choices import NONE
 from cjlink.workflows.scale.inputs import JUDGE, cluster_column
+from cjlink.workflows.scale.keys import SELECTOR
 from cjlink.workflows.scale.pairs.handout import Pair, handout
 from cjlink.workflows.scale.pairs.options import MOST_PAIRS, checked_seed, named_judges, whole
 from cjlink.workflows.scale.pairs.outlook import Outlook
 from cjlink.workflows.scale.pairs.problem import pool_of
 from cjlink.workflows.scale.pairs.result import NextPairs
-from cjlink.workflows.scale.terms import SELECTOR
 
 if TYPE_CHECKING:
     from cjlink.workflows.scale.result import Scale

@@ -8,7 +8,7 @@ from cjlink.kernel.contract import Contract
 from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import typed
 from cjlink.kernel.yaml_text import line_of
-from cjlink.workflows.scale.terms import ScaleSections
+from cjlink.workflows.scale.keys import ScaleKeys
 from cjlink.workflows.study.analysis.hypotheses import Hypothesis, Outcome, tested
 from cjlink.workflows.study.analysis.of_equate import PlannedEquating
 from cjlink.workflows.study.analysis.of_link import PlannedLink
@@ -45,7 +45,7 @@ def _faults(
     planned: Planned, hypotheses: Mapping[str, Hypothesis], contract: Contract
 ) -> Iterator[tuple[str, str, str]]:
     yield from ((f"analysis.{key}", cause, mend) for key, cause, mend in planned.faults())
-    if planned.exclude.needs_a_fit and contract.terms(ScaleSections).scale is None:
+    if planned.exclude.needs_a_fit and contract.typed(ScaleKeys).scale is None:
         cause = "has a rule on misfit, which needs a contract with a `scale` section"
         yield "analysis.exclude", cause, "Remove that rule, or name another contract."
     for name, hypothesis in hypotheses.items():

@@ -17,9 +17,9 @@ from cjlink.report.text import counted
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.judges import DISAGREES, median_times
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
-from cjlink.workflows.scale.terms import scale_section
 from cjlink.workflows.study.analysis.of_scale import PlannedScale
 from cjlink.workflows.study.analysis.terms import Exclude, Planned
 

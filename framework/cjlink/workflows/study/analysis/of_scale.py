@@ -18,11 +18,11 @@ from cjlink.workflows.scale.adjustments import adjustments_from
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import ELO, ESTIMATE, LOGIT, unit_name
 from cjlink.workflows.scale.inputs import ScaleInput, scale_input
+from cjlink.workflows.scale.keys import chosen_method, scale_section
 from cjlink.workflows.scale.methods import scale_methods
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.scale.selectors import keyed
-from cjlink.workflows.scale.terms import chosen_method, scale_section
 from cjlink.workflows.scale.traits import refuse_switched_off, with_headings
 from cjlink.workflows.study.analysis.hypotheses import Estimate, Hypothesis
 from cjlink.workflows.study.analysis.terms import Planned

@@ -6,7 +6,7 @@ from attrs.validators import ge, gt, le
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import DEFAULT_CONTRACT, Contract
 from cjlink.kernel.gates import SamplerGate
-from cjlink.kernel.schema import PluginSections, Terms, check_names
+from cjlink.kernel.schema import Keys, PluginSections, check_names
 from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import typed
 from cjlink.model import ScalePriors, ScaleTerms
@@ -89,7 +89,7 @@ class ScaleSection:
 
 
 @frozen
-class ScaleSections(Terms):
+class ScaleKeys(Keys):
     scale: ScaleSection | None = None
     """All that `cjlink scale` reads, apart from `gates.mcmc_audit`. Without it, that command is
     refused."""
@@ -106,7 +106,7 @@ def method_path(label: str) -> str:
 
 
 def scale_section(contract: Contract) -> ScaleSection:
-    if (section := contract.terms(ScaleSections).scale) is None:
+    if (section := contract.typed(ScaleKeys).scale) is None:
         raise InputError(
             f"The contract {contract.name} has no `scale` section, so it fixes no such analysis.",
             f"Use --contract {DEFAULT_CONTRACT}, or a contract with `extends: {DEFAULT_CONTRACT}`.",

@@ -6,7 +6,7 @@ from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
 from cjlink.kernel.gates import SamplerGate
-from cjlink.kernel.schema import PluginSections, Terms, check_names
+from cjlink.kernel.schema import Keys, PluginSections, check_names
 from cjlink.kernel.sections import Section
 from cjlink.kernel.typed import Estimable
 from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
@@ -130,7 +130,7 @@ class Safeguards:
 
 
 @frozen(kw_only=True)
-class LinkTerms(Terms):
+class LinkKeys(Keys):
     priors: Priors
     judge: JudgeRules
     evidence: EvidenceRules

@@ -2,12 +2,12 @@
 
 from attrs import frozen
 
-from cjlink.kernel.schema import PluginSections, Terms
+from cjlink.kernel.schema import Keys, PluginSections
 from cjlink.kernel.sections import Section
 
 
 @frozen
-class RubricTerms(Terms):
+class RubricKeys(Keys):
     rubric: Section
     """The plugin that turns scores into grades, with its settings."""
 

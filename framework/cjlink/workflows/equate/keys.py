@@ -3,7 +3,7 @@
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
-from cjlink.kernel.schema import PluginSections, Terms
+from cjlink.kernel.schema import Keys, PluginSections
 from cjlink.kernel.sections import Section
 
 
@@ -28,7 +28,7 @@ class EquatingSections:
 
 
 @frozen
-class EquatingTerms(Terms):
+class EquatingKeys(Keys):
     equating: EquatingSections
 
     def plugin_sections(self) -> PluginSections:

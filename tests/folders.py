@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import cjlink
+from cjlink.report.page import Page
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -11,7 +12,7 @@ def contents(folder):
 
 
 def report_of(result):
-    return result.report()
+    return Page(result.report())
 
 
 def verify(folder):

@@ -10,7 +10,8 @@ from cjlink import fit_scale, load_result
 from cjlink.cli import main
 from cjlink.report.blocks import Paragraph, Table
 from cjlink.report.items import with_columns
-from cjlink.report.page import Report
+from cjlink.report.page import Page
+from cjlink.report.sections import Report, Section
 
 LINK = "link demo/judgements.csv --items pupils.csv --estimator E1 --jobs 1"
 LABELS = "--labels demo/hub-grades.csv --levels D,C,B,A"
@@ -152,7 +153,8 @@ def test_a_scale_shows_the_columns_that_it_kept_beside_new_ones(cjlink, made):
 
 def test_a_command_on_a_page_is_set_as_code():
     said = Paragraph("Run `cjlink compare <b>`.")
-    assert "Run <code>cjlink compare &lt;b&gt;</code>." in Report("", "", "", [said]).page()
+    report = Report(kind="", title="", standing="", sections=[Section("", [said])])
+    assert "Run <code>cjlink compare &lt;b&gt;</code>." in Page(report).html()
 
 
 def test_a_sensitivity_analysis_keeps_the_words_and_the_warnings(cjlink):

@@ -8,6 +8,8 @@ import pytest
 
 from cjlink import InputError
 from cjlink.conformance import check_estimator, check_plugin
+from cjlink.conformance.runner import SUITES
+from cjlink.conformance.suite import ReplicatedSuite
 from cjlink.kernel.registry import registered, registry
 
 EXAMPLE = Path(__file__).parents[2] / "plugins/example/cjlink_example.py"
@@ -31,7 +33,7 @@ def test_every_installed_plugin_conforms(key, cjlink, monkeypatch):
     found = cjlink("plugins", "check", key, *options, "--json")
     assert (found.json["plugin"], found.json["passed"]) == (key, True)
     notes = [x["note"] for x in found.json["checks"] if x["check"].startswith("calibration")]
-    if plugin.kind not in ("simulator", "metric", "selector"):
+    if issubclass(SUITES[plugin.kind], ReplicatedSuite):
         assert f"; {30 if options else 64} fits" in notes[0]
 
 

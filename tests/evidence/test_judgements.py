@@ -121,7 +121,7 @@ def test_a_header_is_not_counted_as_a_judgement(write):
 @pytest.mark.parametrize("text", ["winner", "winner=a,winner=b", "victor=a", "a=x,left=y"])
 def test_bad_columns_are_refused(text):
     with pytest.raises(InputError, match="--columns"):
-        parse_columns(text)
+        read_judgements("unread.csv", columns=parse_columns(text))
 
 
 def test_a_winner_that_could_be_an_id_or_a_side_needs_a_decision(write):

@@ -111,7 +111,7 @@ def test_outcomes_map_any_codes(write):
 @pytest.mark.parametrize("text", ["first", "first=H", "first=1,second=1.0", "first=H,secnd=A"])
 def test_bad_outcomes_are_refused(text):
     with pytest.raises(InputError, match="--outcomes"):
-        parse_outcomes(text)
+        read_judgements("unread.csv", outcomes=parse_outcomes(text))
 
 
 @pytest.mark.parametrize(

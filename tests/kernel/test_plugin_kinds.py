@@ -44,6 +44,10 @@ def scale(_):
     raise error
 
 
+def check_judges(_):
+    cjlink.fit_scale(ROWS, contract=under("scale.judge_flags"))
+
+
 def select(_):
     cjlink.fit_scale(ROWS).pairs(5, selector="broken@1")
 
@@ -72,6 +76,7 @@ KINDS = {
     "joint_offset@1": ("fit", estimate, lambda x: evolve(x, offset=Summary.normal(np.nan, 1))),
     "ep_btl@1": ("fit", rank, lambda x: evolve(x, points=x.points * np.nan)),
     "joint_scale_ep@1": ("fit", scale, lambda x: evolve(x, centred_sd=x.centred_sd[1:])),
+    "judge_agreement@1": ("check", check_judges, lambda x: evolve(x, leans=x.leans[1:])),
     "variance_reduction@1": ("select", select, lambda x: x + 1000),
     "ml_btl@1": ("fit", calibrate, lambda x: evolve(x, location=x.location[1:])),
     "common_objects@1": ("equate", equate, lambda x: (evolve(x[0], shift=np.inf), x[1])),

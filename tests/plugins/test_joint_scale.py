@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import cjlink
-from cjlink.workflows.scale.terms import scale_section
+from cjlink.workflows.scale.keys import scale_section
 from cjlink_plugins.scale.central_fit import CentralSettings, Model, central_fit
 from cjlink_plugins.scale.density import Density
 from tests.scale_designs import Design, simulate

@@ -7,9 +7,9 @@ from scipy.special import expit
 
 import cjlink
 from cjlink.model.arrays import components
-from cjlink.workflows.checks.judges import judge_table
 from cjlink.workflows.checks.summary import check_blocks
 from cjlink.workflows.link.checks import check_session
+from cjlink.workflows.panel import check_judges
 from tests.workloads import simulate
 
 KNOWN_JUDGE = ["judge.beta=0.1", "judge.epsilon=0.05"]
@@ -19,6 +19,10 @@ def linked(rows, estimator="E3-MAP", **given):
     contract = cjlink.load_contract("adaptive-linking@1", KNOWN_JUDGE)
     link_input = cjlink.prepare_link_input(rows, hub="H", **given)
     return cjlink.start_link_session(link_input, estimator, contract=contract)
+
+
+def judge_table(rows, chance, fit):
+    return check_judges(cjlink.load_contract(), rows, chance, fit).table
 
 
 def panel(seed, judges=20, cross=300):

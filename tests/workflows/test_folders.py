@@ -32,7 +32,7 @@ def test_every_kind_is_shown_and_its_files_are_made_again(cjlink, folders, tmp_p
     before = contents(folder)
     for path in [*folder.glob("*.csv"), folder / "report.html"]:
         path.unlink()
-    assert cjlink("report", folder, "--json").json == {"page": str(folder / "report.html")}
+    assert cjlink("report", folder, "--json").json["page"] == str(folder / "report.html")
     assert contents(folder) == before
     assert "\x1b" not in cjlink("show", folder).out
 

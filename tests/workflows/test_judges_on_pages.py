@@ -8,6 +8,7 @@ import pytest
 
 from cjlink import load_result
 from cjlink.cli import main
+from tests.folders import report_of
 from tests.workflows.hostile import example_tables
 
 KINDS = ["link", "reanalysis", "sensitivity", "equating", "two-judges", "reference", "cohort"]
@@ -60,8 +61,8 @@ def test_no_page_plot_or_notebook_shows_an_address(root, kind):
     result = load_result(root / kind)
     assert "zq.org" not in (root / kind / "report.html").read_text("utf-8")
     assert "zq.org" not in result._repr_html_()
-    drawn = [plot for name, plot in result.report().plots.items() if "judges" in name]
-    assert not any("zq.org" in plot.svg() for plot in drawn)
+    names = [name for name in report_of(result).plots if "judges" in name]
+    assert not any("zq.org" in result.plot(name).svg() for name in names)
 
 
 @pytest.mark.parametrize("kind", ["link", "equating", "reference"])

@@ -3,8 +3,7 @@
 import re
 
 import cjlink
-from cjlink.report.blocks import Table
-from cjlink.report.page import Passage
+from cjlink.report.blocks import Passage, Table
 from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.study.record import load_study_run
 from tests.folders import report_of

@@ -5,7 +5,6 @@ import pytest
 
 import cjlink
 from cjlink.report.blocks import Paragraph
-from cjlink.report.page import sections_of
 from cjlink.workflows.rubric.cohorts import transport_session
 from cjlink.workflows.rubric.page import graded_link_report
 from tests.folders import report_of
@@ -72,7 +71,7 @@ def test_the_opening_tells_of_every_cohort_in_doubt(reference):
     session = linked(reference, "E1", rows, contract, items=items)
     labels = renamed(DATA.spoke_labels, "t").assign(label="D")
     report = graded_link_report(session, transport_session(session, labels=labels)[0])
-    opening = words(sections_of(report.parts)[0].parts)
+    opening = words(report.sections[0].parts)
     assert "The labels of 'harsh' disagree" in opening
     assert "not graded: 'idle'" in opening
     assert "'crossed' gives no grades" in opening

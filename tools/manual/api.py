@@ -65,7 +65,7 @@ def page() -> Iterator[str]:
     results = [resolve_name(f"cjlink.workflows.{name}") for name in _RESULTS.split()]
     yield from ("## Results", *_entries((cls.__name__, cls) for cls in results))
     yield "## A link's checks on the judging"
-    yield from (module_prose(f"cjlink.workflows.checks.{name}") for name in ("sets", "judges"))
+    yield module_prose("cjlink.workflows.checks.sets")
 
 
 def interface_page() -> Iterator[str]:

@@ -8,6 +8,7 @@ from tools.manual.markdown import prose
 
 _KINDS = {
     "scaler": "Methods for the joint scale",
+    "judge_check": "Checks on the judges",
     "estimator": "Estimators of a link",
     "ranker": "Rankers, for Phase A",
     "calibrator": "Calibrators, for each side of an equating",

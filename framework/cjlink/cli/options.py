@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from cyclopts import Parameter, validators
 
+from cjlink.model.caveat import Caveat
 from cjlink.report.blocks import Block, Paragraph
 from cjlink.report.terminal import progress_bars, show
+from cjlink.workflows.wording import PAGE_GROUP, Wording
 
 if TYPE_CHECKING:
     from cjlink.model import Workers
     from cjlink.model.stamp import Change
-    from cjlink.workflows.wording import Wording
 
 SeveralAtOnce: TypeAlias = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 ContractOption: TypeAlias = Annotated[
@@ -113,7 +114,7 @@ class Reading:
         }
 
 
-@Parameter(name="*", group="The summary and the page")
+@Parameter(name="*", group=PAGE_GROUP)
 @dataclass(frozen=True, kw_only=True)
 class Words:
     """The options of every command that sums up a result.
@@ -130,9 +131,7 @@ class Words:
     higher: str | None = None
 
     @property
-    def wording(self) -> "Wording":
-        from cjlink.workflows.wording import Wording
-
+    def wording(self) -> Wording:
         return Wording(self.title, self.higher)
 
     @property
@@ -140,7 +139,7 @@ class Words:
         return Page(title=self.title, higher=self.higher)
 
 
-@Parameter(name="*", group="The summary and the page")
+@Parameter(name="*", group=PAGE_GROUP)
 @dataclass(frozen=True, kw_only=True)
 class Page(Words):
     """Those of a command that also makes a page. What may be personal is never remembered.
@@ -161,7 +160,7 @@ ItemsToShow: TypeAlias = Annotated[
     Path | None,
     Parameter(
         help="A table of items, for --show. A scale keeps its own.",
-        group="The summary and the page",
+        group=PAGE_GROUP,
     ),
 ]
 AS_IT_IS, USUAL_WORDS, USUAL_PAGE = Reading(), Words(), Page()
@@ -178,13 +177,16 @@ def workers_for(jobs: int | None) -> Iterator["Workers"]:
 
 
 def output(as_json: bool, data: Any, blocks: Iterable[Block] = ()) -> None:
-    """Print the data for a program, or else the blocks for a person."""
-    if as_json:
-        from cjlink.store.plain import plain
-
-        print(json.dumps(plain(data), allow_nan=False))
-    else:
+    """Print the blocks for a person, or else the data, with their warnings, for a program."""
+    if not as_json:
         show(blocks)
+        return
+    from cjlink.store.plain import plain
+
+    warnings = [block for block in blocks if isinstance(block, Caveat)]
+    printed = plain(data)
+    printed.setdefault("warnings", plain(warnings))
+    print(json.dumps(printed, allow_nan=False))
 
 
 def frozen_values(changes: tuple["Change", ...], base: str) -> list[Block]:

@@ -17,10 +17,10 @@ from cjlink.report.items import chosen_columns, with_columns
 from cjlink.report.terminal import show, tell
 from cjlink.workflows.folders import load_result, save_wording, write_page
 from cjlink.workflows.interface import Result
-from cjlink.workflows.reported import Reported
+from cjlink.workflows.reported import Reported, page_of
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
     from cjlink.workflows.scale.result import Scale
 
 _GRADES = "grades.csv"
@@ -56,7 +56,7 @@ class Presenter:
 
     def html(self, result: Result, own: "Report | None" = None) -> str:
         report = result.worded(self.page.wording).report(own)
-        return report.naming(self.page.name_judges, self.columns(result)).page()
+        return page_of(report, self.page.name_judges, self.columns(result)).html()
 
     @contextmanager
     def then_page(self, folder: Path | None) -> Iterator[None]:

@@ -201,6 +201,7 @@ def _on_scale(
 ) -> int:
     from cjlink.store.writer import writing
     from cjlink.workflows.folders import add_exports
+    from cjlink.workflows.reported import page_of
     from cjlink.workflows.rubric.scale_summary import grade_summary, grade_tables
     from cjlink.workflows.scale.record import load_scale
 
@@ -211,8 +212,8 @@ def _on_scale(
     with writing(folder, "scale") as writer, options.workers_for(None) as workers:
         scale = load_scale(folder).worded(presenter.page.wording)
         grades = cjlink.grade_scale(scale, labels, jobs=workers, **how)
-        report = grades.report().naming(presenter.page.name_judges, presenter.columns(grades))
-        add_exports(writer, grade_tables(grades), report.page())
+        report = page_of(grades.report(), presenter.page.name_judges, presenter.columns(grades))
+        add_exports(writer, grade_tables(grades), report.html())
     options.output(as_json, grades.as_json(), grade_summary(grades))
     _tell_where(folder)
     return 0

@@ -11,7 +11,6 @@ from attrs import astuple, evolve, frozen
 from cjlink.conformance import designs, verdicts
 from cjlink.conformance.suite import Check, ReplicatedSuite
 from cjlink.conformance.verdicts import NotTested, require
-from cjlink.evidence.columns import coded
 from cjlink.model import (
     OFFSET_ONLY,
     Comparisons,
@@ -27,6 +26,7 @@ from cjlink.model import (
     Stated,
     helmert,
 )
+from cjlink.model.columns import coded
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.scale.keys import ScaleSection, scale_section

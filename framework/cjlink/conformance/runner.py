@@ -8,6 +8,7 @@ from attrs import frozen
 from cjlink.conformance.calibrators import CalibratorSuite
 from cjlink.conformance.equaters import EquaterSuite
 from cjlink.conformance.estimators import EstimatorSuite
+from cjlink.conformance.judge_checks import JudgeCheckSuite
 from cjlink.conformance.metrics import MetricSuite
 from cjlink.conformance.rankers import RankerSuite
 from cjlink.conformance.rubrics import RubricSuite
@@ -27,6 +28,7 @@ from cjlink.workflows.folders import load_contract
 SUITES: dict[str, type[Suite]] = {
     "scaler": ScalerSuite,
     "selector": SelectorSuite,
+    "judge_check": JudgeCheckSuite,
     "estimator": EstimatorSuite,
     "ranker": RankerSuite,
     "calibrator": CalibratorSuite,

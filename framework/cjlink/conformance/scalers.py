@@ -8,7 +8,6 @@ from attrs import astuple, evolve
 from cjlink.conformance import designs, verdicts
 from cjlink.conformance.suite import Check, ReplicatedSuite
 from cjlink.conformance.verdicts import require
-from cjlink.evidence.columns import coded
 from cjlink.model import (
     BetaPrior,
     Contrasts,
@@ -22,6 +21,7 @@ from cjlink.model import (
     ScaleTerms,
     Traits,
 )
+from cjlink.model.columns import coded
 from cjlink.workflows.scale.keys import audit_gate
 
 _SIZES, _JUDGES, _ROWS = (6, 5, 5), 6, 600

@@ -9,8 +9,8 @@ from attrs import define, evolve, field
 
 from cjlink.errors import InputError
 from cjlink.evidence.layouts import Roles
-from cjlink.evidence.options import ReadingOptions
 from cjlink.evidence.table import Table, refuse_absent
+from cjlink.evidence.table_options import TableOptions
 from cjlink.model.evidence import LEFT_OUT, Evidence, ReadingRecord
 
 
@@ -18,7 +18,7 @@ from cjlink.model.evidence import LEFT_OUT, Evidence, ReadingRecord
 class Account:
     """Gathers what is needed from each table in turn, so that only one is held at a time."""
 
-    options: ReadingOptions
+    options: TableOptions
     input_rows: int = 0
     left_out: Counter[str] = field(factory=Counter)
     encodings: list[tuple[str, str]] = field(factory=list)
@@ -32,9 +32,9 @@ class Account:
         self.left_out += left_out
         self.from_file |= table.from_file
         self.note_encoding(table)
-        for heading in self.options.where:
+        for heading in self.options.asked.where:
             self.values[heading].update(table.text(table.column(heading)))
-        if self.options.exclude_judges and "judge" in roles:
+        if self.options.asked.exclude_judges and "judge" in roles:
             self.judges.update(table.text(roles["judge"]))
 
     def note_encoding(self, table: Table) -> None:
@@ -42,12 +42,12 @@ class Account:
 
     def check_choices(self, file: str | None) -> None:
         """Refuse a choice that matched in none of the tables."""
-        for heading, values in self.options.where.items():
+        for heading, values in self.options.asked.where.items():
             refuse_absent(values, self.values[heading], f"under {heading!r}", file)
-        if self.options.exclude_judges and not self.judges:
+        if self.options.asked.exclude_judges and not self.judges:
             cause = "No column names the judges, so none can be excluded."
             raise InputError(cause, "Name it with --columns judge=HEADING.", file)
-        refuse_absent(self.options.exclude_judges, self.judges, "as its judge", file)
+        refuse_absent(self.options.asked.exclude_judges, self.judges, "as its judge", file)
 
     def check_rows_remain(self, file: str | None) -> None:
         # A program may pass a DataFrame that has no judgements yet.
@@ -64,10 +64,10 @@ class Account:
             left_out={
                 reason: self.left_out[reason] for reason in LEFT_OUT if reason in self.left_out
             },
-            where=self.options.where,
-            exclude_judges=self.options.exclude_judges,
+            where=self.options.asked.where,
+            exclude_judges=self.options.asked.exclude_judges,
             encodings=tuple(self.encodings),
-            ordered=self.options.ordered,
+            ordered=self.options.asked.ordered,
         )
 
 

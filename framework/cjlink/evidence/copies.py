@@ -17,10 +17,10 @@ from itertools import chain, pairwise, takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.spelling import plain
 from cjlink.evidence.table import Table
 from cjlink.model import Ints
+from cjlink.model.columns import Texts, each
 
 Hashes = NDArray[np.int64]
 

@@ -5,11 +5,11 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError
-from cjlink.evidence.columns import each
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.layouts import NO_COLUMN, Roles
 from cjlink.evidence.table import Table, heading_key, number
 from cjlink.model import Ints, limits
+from cjlink.model.columns import each
 
 _OWN_LAYOUT = {"observation_id", "A_set", "A_item", "B_set", "B_item", "y_A", "count"}
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from cjlink.evidence.columns import same_objects
+from cjlink.model.columns import same_objects
 
 # Text that merely looks escaped is escaped too, or reading it back would change it.
 _FORMULA = re.compile(r"""(?!-\d+(\.\d+)?$)'*[=+\-@＝＋－＠]|'+\"""")

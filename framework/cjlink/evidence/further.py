@@ -18,11 +18,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cjlink.errors import InputError
-from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.layouts import Roles
 from cjlink.evidence.spelling import plain
 from cjlink.evidence.table import MISSING, Table, heading_key, number, tidy
 from cjlink.model import Floats
+from cjlink.model.columns import Texts, each
 from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN
 
 CLUSTER_HEADINGS = ("prompt", "question_id", "instruction", "scene")

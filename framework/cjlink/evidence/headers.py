@@ -6,9 +6,9 @@ from itertools import chain, filterfalse, pairwise
 from operator import itemgetter
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.columns import Texts, factorize
 from cjlink.evidence.formats.lines import HEADER_WITHIN, Line, Lines
 from cjlink.evidence.table import heading_key
+from cjlink.model.columns import Texts, factorize
 
 _SAMPLE_LINES = 200
 

@@ -25,8 +25,8 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
-from cjlink.evidence.columns import Texts, coded, factorize, representatives
 from cjlink.model import Ints, Mask
+from cjlink.model.columns import Texts, coded, factorize, representatives
 
 DERIVED = "~"
 """Starts an ID that was made from its row's content."""

@@ -19,7 +19,6 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import some
-from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, PAIR_LAYOUTS, find_roles
 from cjlink.evidence.options import Value, texts
@@ -29,6 +28,7 @@ from cjlink.evidence.sets import Item, as_items, item_frame, refuse_self_pairs, 
 from cjlink.evidence.spelling import both, twins, unknown_id
 from cjlink.evidence.table import MISSING, Table, code_key, heading_key, number
 from cjlink.model import JOINT, Floats
+from cjlink.model.columns import Texts, each
 
 # In sirt's scores `id` is a row number, so it comes late. "" heads a column of row names.
 ITEM_HEADINGS = (

@@ -1,41 +1,39 @@
 """`read_judgements`: users' files → `Evidence`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
 from cjlink.evidence.account import Account
-from cjlink.evidence.columns import factorize
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position
-from cjlink.evidence.options import ReadingOptions, Values, reading_options
+from cjlink.evidence.options import Reading, Values
 from cjlink.evidence.reader import Source, read_table
 from cjlink.evidence.rows import table_rows, with_roles
 from cjlink.evidence.sets import Item, all_items, refuse_twins, with_sets
 from cjlink.evidence.table import Table
+from cjlink.evidence.table_options import TableOptions, table_options
 from cjlink.model import Ints, limits
+from cjlink.model.columns import factorize
 from cjlink.model.evidence import ROW_COLUMNS, Evidence
+from cjlink.options import takes
 
 
+@takes(Reading)
 def read_judgements(
     source: Source | Table | Sequence[Source | Table] | Evidence,
     *,
     items: Source | Table | None = None,
-    columns: Mapping[str, str] | None = None,
-    outcomes: Mapping[str, Values] | None = None,
-    where: Mapping[str, Values] | None = None,
-    exclude_judges: Values | None = None,
     keep: Values | None = None,
-    ordered: bool | None = None,
-    distinct_files: bool = False,
-    encoding: str | None = None,
+    **reading: Any,
 ) -> Evidence:
     """Read one or more tables of judgements, in any known layout.
 
@@ -45,23 +43,8 @@ def read_judgements(
         The judgements. Evidence that has been read already is returned as it is.
     items : path or DataFrame, optional
         A table of each item's set.
-    columns : mapping, optional
-        The heading of each role that is not recognised, as in `{"winner": "Best"}`, or its position
-        from 1 in a file with no header. `"none"` says that no column has the role.
-    outcomes : mapping, optional
-        The code or codes for `first`, `second`, `tie` and `skip` in the column of outcomes.
-    where : mapping, optional
-        For each column, the value or values of which a row must have one to be read.
-    exclude_judges : str or iterable of str, optional
-        The judges whose rows are left out.
     keep : str or iterable of str, optional
         Headings of columns to keep beside the rows, as `kept:HEADING`.
-    ordered : bool, optional
-        Whether the columns give the order of presentation. By default the layout says.
-    distinct_files : bool, default False
-        Whether rows that two files share are separate judgements, and not an overlap of exports.
-    encoding : str, optional
-        The encoding of text files that have no byte-order mark. By default it is detected.
 
     Returns
     -------
@@ -80,22 +63,22 @@ def read_judgements(
     >>> read_judgements(matches, outcomes=codes).rows["y_A"].tolist()
     [1.0, 0.5]
     """
-    options = reading_options(columns, outcomes, where, exclude_judges, keep, ordered)
+    asked = Reading.of(reading)
+    options = table_options(asked, keep)
     if isinstance(source, Evidence):
-        given = (columns, outcomes, where, options.exclude_judges, options.keep, distinct_files)
-        if any(given) or any(option is not None for option in (items, ordered, encoding)):
+        if asked != Reading() or options.keep or items is not None:
             cause = "These judgements have been read already, so reading options cannot apply."
             raise InputError(cause, "Give the options with the files instead.")
         return source
     sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     account = Account(options)
-    rows, source_numbers, file = _read_rows(sources, account, encoding)
+    rows, source_numbers, file = _read_rows(sources, account, asked.encoding)
     account.check_choices(file)
     account.check_rows_remain(file)
-    return _evidence(rows, source_numbers, account, items, encoding, distinct_files)
+    return _evidence(rows, source_numbers, account, items, asked.encoding, asked.distinct_files)
 
 
-def read_apart(tables: Sequence[Table], options: Sequence[ReadingOptions]) -> list[Evidence]:
+def read_apart(tables: Sequence[Table], options: Sequence[TableOptions]) -> list[Evidence]:
     """Read each table as evidence of its own. The options may differ in their columns.
 
     As with the files of one reading, a chosen value or an excluded judge need be in only one.

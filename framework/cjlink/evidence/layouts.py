@@ -170,32 +170,6 @@ _ROLE_NAMES = {
 }
 
 
-def parse_columns(text: str) -> dict[str, str]:
-    """Read the text of `--columns`.
-
-    Parameters
-    ----------
-    text : str
-        Roles and headings, as in `winner=Won,loser=Lost`.
-
-    Returns
-    -------
-    dict
-        The `columns` of `read_judgements`.
-    """
-    columns: dict[str, str] = {}
-    for part in filter(str.strip, text.split(",")):
-        role, _, heading = map(str.strip, part.partition("="))
-        if not role or not heading or role in columns:
-            fault = "repeats a role" if role in columns else "is not ROLE=HEADING"
-            raise InputError(
-                f"{part!r} in --columns {fault}.", "Write it like winner=Won,loser=Lost,judge=Who."
-            )
-        columns[role] = heading
-    named_roles(columns)
-    return columns
-
-
 def named_roles(columns: Mapping[str, str | int] | None) -> dict[str, str]:
     """The caller's columns under our names for the roles: `A_item` and `left` both mean `a`."""
     named: dict[str, str] = {}

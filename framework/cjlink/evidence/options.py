@@ -1,128 +1,140 @@
-"""The options of `read_judgements`, as the command line and Python spell them."""
+"""The options for reading judgements, which every workflow's record of options includes."""
 
 from collections.abc import Iterable, Mapping
+from typing import Self
 
-import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from cjlink.errors import InputError, nearest
-from cjlink.evidence.formats.lines import cell_text
-from cjlink.evidence.layouts import named_roles
-from cjlink.evidence.outcomes import Codes
-from cjlink.evidence.table import code_key, tidy
+from cjlink.errors import InputError
+from cjlink.options import TEXT, TEXTS, TRUTH, Form, Options, option
 
 Value = str | int | float
 Values = Value | Iterable[Value]
 
-_MEANINGS = {"first": 1.0, "second": 0.0, "tie": 0.5, "skip": np.nan}
-_LIKE = "Write it like first=H,second=A,tie=D."
-
-
-@frozen(kw_only=True)
-class ReadingOptions:
-    """What applies to each table of judgements, checked and in one spelling."""
-
-    columns: Mapping[str, str]
-    ordered: bool | None
-    outcomes: Codes
-    where: dict[str, tuple[str, ...]]
-    exclude_judges: tuple[str, ...]
-    keep: tuple[str, ...]
-
-
-def reading_options(
-    columns: Mapping[str, str] | None = None,
-    outcomes: Mapping[str, Values] | None = None,
-    where: Mapping[str, Values] | None = None,
-    exclude_judges: Values | None = None,
-    keep: Values | None = None,
-    ordered: bool | None = None,
-) -> ReadingOptions:
-    """Check these keywords of `read_judgements`."""
-    return ReadingOptions(
-        columns=named_roles(columns),
-        ordered=ordered,
-        outcomes=outcome_codes(outcomes),
-        where={str(heading): texts(values) for heading, values in (where or {}).items()},
-        exclude_judges=texts(exclude_judges),
-        keep=texts(keep),
-    )
+OUTCOMES_LIKE = "Write it like first=H,second=A,tie=D."
+_GROUP = "Reading judgements"
 
 
 def texts(values: Values | None) -> tuple[str, ...]:
     """One value or several, each once, as a table's cells would read."""
+    # These load numerics, which declaring an option must not.
+    from cjlink.evidence.formats.lines import cell_text
+    from cjlink.evidence.table import tidy
+
     if values is None:
         return ()
     several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     return tuple(dict.fromkeys(tidy(cell_text(value)) for value in several))
 
 
-def outcome_codes(outcomes: Mapping[str, Values] | None) -> Codes:
-    if not outcomes:
-        return {}
-    codes: dict[str | float, str] = {}
-    for meaning, values in outcomes.items():
-        if meaning not in _MEANINGS:
-            cause = f"--outcomes has no outcome called {meaning!r}."
-            raise InputError(cause, f"{nearest(str(meaning), _MEANINGS)} {_LIKE}")
-        for code in texts(values):
-            if codes.setdefault(code_key(code), meaning) != meaning:
-                cause = f"--outcomes gives the code {code!r} two meanings."
-                raise InputError(cause, "Give each outcome codes of its own.")
-    if not {"first", "second"} <= set(codes.values()):
-        raise InputError("--outcomes needs a code for first and a code for second.", _LIKE)
-    return {code: _MEANINGS[meaning] for code, meaning in codes.items()}
+def parse_columns(text: str) -> dict[str, str]:
+    """Read the text of `--columns`: roles and headings, as in `winner=Won,loser=Lost`."""
+    columns: dict[str, str] = {}
+    for part in filter(str.strip, text.split(",")):
+        role, _, heading = map(str.strip, part.partition("="))
+        if not role or not heading or role in columns:
+            fault = "repeats a role" if role in columns else "is not ROLE=HEADING"
+            mend = "Write it like winner=Won,loser=Lost,judge=Who."
+            raise InputError(f"{part!r} in --columns {fault}.", mend)
+        columns[role] = heading
+    return columns
 
 
 def parse_outcomes(text: str) -> dict[str, tuple[str, ...]]:
-    """Read the text of `--outcomes`.
-
-    Parameters
-    ----------
-    text : str
-        The codes for `first`, `second`, `tie` and `skip`, as in `first=H,second=A,tie=D`. An
-        outcome that has several codes is named several times.
-
-    Returns
-    -------
-    dict
-        The `outcomes` of `read_judgements`.
-    """
+    """Read the text of `--outcomes`. An outcome that has several codes is named several times."""
     parts = filter(str.strip, text.split(","))
-    outcomes = _grouped(parts, "--outcomes", "OUTCOME=CODE", _LIKE)
-    outcome_codes(outcomes)
-    return outcomes
+    return _grouped(parts, "--outcomes", "OUTCOME=CODE", OUTCOMES_LIKE)
 
 
 def parse_where(conditions: str | Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """Read the texts of `--where`.
-
-    Parameters
-    ----------
-    conditions : str or iterable of str
-        Each is one `COLUMN=VALUE`, so a value may hold commas. A row must meet a condition on every
-        column that is named; a column that is named twice may have either value.
-
-    Returns
-    -------
-    dict
-        The `where` of `read_judgements`, and the argument of `Table.where`.
-    """
+    """Read the texts of `--where`. Each is one `COLUMN=VALUE`, so a value may hold commas."""
     several = [conditions] if isinstance(conditions, str) else conditions
     return _grouped(several, "--where", "COLUMN=VALUE", "Write it like --where task=essay.")
 
 
-def parse_side_where(text: str, option: str) -> dict[str, tuple[str, ...]]:
+def parse_side_where(text: str, flag: str) -> dict[str, tuple[str, ...]]:
     """The same for an equating's `--first-where` or `--second-where`, with commas between."""
     parts = text.split(",") if text else ()
-    return _grouped(parts, option, "HEADING=VALUE", "Write it like study=1,criterion=rigour.")
+    return _grouped(parts, flag, "HEADING=VALUE", "Write it like study=1,criterion=rigour.")
 
 
-def _grouped(parts: Iterable[str], option: str, form: str, mend: str) -> dict[str, tuple[str, ...]]:
+def _grouped(parts: Iterable[str], flag: str, form: str, mend: str) -> dict[str, tuple[str, ...]]:
     grouped: dict[str, tuple[str, ...]] = {}
     for part in parts:
-        name, equals, value = map(tidy, part.partition("="))
+        name, equals, value = part.partition("=")
+        (name,) = texts(name)
         if not (name and equals):
-            raise InputError(f"{part!r} in {option} is not {form}.", mend)
+            raise InputError(f"{part!r} in {flag} is not {form}.", mend)
         grouped[name] = texts([*grouped.get(name, ()), value])
     return grouped
+
+
+def _headings(columns: Mapping[str, str | int] | None) -> dict[str, str]:
+    return {str(role): str(heading) for role, heading in (columns or {}).items()}
+
+
+def _values_by_name(given: Mapping[str, Values] | None) -> dict[str, tuple[str, ...]]:
+    return {str(name): texts(values) for name, values in (given or {}).items()}
+
+
+@frozen(kw_only=True, slots=False)
+class Reading(Options):
+    """How tables of judgements are read."""
+
+    columns: dict[str, str] = option(
+        Form("mapping", dict[str, str], str, parse_columns),
+        "The heading of each role that is not recognised, or its position from 1 in a file with no "
+        "header. `none` says that no column has the role.",
+        typed_as="Write it like winner=Won,loser=Lost,judge=Who.",
+        given_as='Write it like `{"winner": "Best"}`.',
+        converter=_headings,
+        group=_GROUP,
+    )
+    outcomes: dict[str, tuple[str, ...]] = option(
+        Form("mapping", dict[str, str | list[str]], str, parse_outcomes),
+        "The code or codes for `first`, `second`, `tie` and `skip` in the column of outcomes.",
+        typed_as=OUTCOMES_LIKE,
+        converter=_values_by_name,
+        group=_GROUP,
+    )
+    where: dict[str, tuple[str, ...]] = option(
+        Form("mapping", dict[str, str | list[str]], tuple[str, ...], parse_where),
+        "Read only the rows that have, in each column that is named, one of the values given.",
+        typed_as="Write it like task=essay. May be repeated.",
+        converter=_values_by_name,
+        group=_GROUP,
+    )
+    exclude_judges: tuple[str, ...] = option(
+        TEXTS,
+        "Judges whose rows are left out.",
+        flag="--exclude-judge",
+        typed_as="May be repeated.",
+        converter=texts,
+        group=_GROUP,
+    )
+    ordered: bool | None = option(
+        TRUTH,
+        "Whether a row's first item really was shown before its second. Usually the layout tells.",
+        opposite="--unordered",
+        group=_GROUP,
+    )
+    distinct_files: bool = option(
+        TRUTH,
+        "Rows that two sources share are separate judgements, not the same ones exported twice.",
+        default=False,
+        group=_GROUP,
+    )
+    encoding: str | None = option(
+        TEXT,
+        "The encoding of text files that have no byte-order mark, such as cp1252. It is usually "
+        "detected.",
+        group=_GROUP,
+    )
+
+    @property
+    def reading(self) -> "Reading":
+        """These options alone, of a record that has others too."""
+        return Reading.of(self.keywords())
+
+    def with_reading(self, reading: "Reading") -> Self:
+        return evolve(self, **reading.reading.keywords())

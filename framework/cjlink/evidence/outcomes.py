@@ -16,12 +16,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.layouts import Roles, is_winner_first
 from cjlink.evidence.spelling import both, other_spelling
 from cjlink.evidence.spreadsheet_words import FLAGS
 from cjlink.evidence.table import Table, code_key, heading_key, number
 from cjlink.model import Floats
+from cjlink.model.columns import Texts, each
 
 Codes = Mapping[str | float, float]
 """y_A for each code of an outcome, under its `code_key`."""

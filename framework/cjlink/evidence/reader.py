@@ -26,7 +26,6 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.columns import Texts, same_objects
 from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats import read_content
 from cjlink.evidence.formats.lines import HEADER_WITHIN, SMALLER, Line, Lines, cell_text
@@ -40,6 +39,7 @@ from cjlink.evidence.headers import (
 )
 from cjlink.evidence.table import Table, heading_key, tidy
 from cjlink.model import limits
+from cjlink.model.columns import Texts, same_objects
 
 Source = str | PathLike[str] | pd.DataFrame
 

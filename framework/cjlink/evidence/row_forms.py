@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cjlink.evidence.columns import each, factorize
 from cjlink.evidence.identity import DERIVED, observation_ids
 from cjlink.evidence.sets import Item, as_items, item_frame
 from cjlink.evidence.spelling import plain
 from cjlink.model import Mask
+from cjlink.model.columns import each, factorize
 from cjlink.model.evidence import Evidence
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cjlink.evidence.columns import Texts, factorize, repeated
 from cjlink.evidence.copies import refuse_copied_block
 from cjlink.evidence.counts import matrix_as_counts, row_counts, win_counts
 from cjlink.evidence.further import further_columns
@@ -20,7 +19,6 @@ from cjlink.evidence.layouts import (
     shows_no_order,
     unknown_layout,
 )
-from cjlink.evidence.options import ReadingOptions
 from cjlink.evidence.outcomes import (
     game_outcomes,
     is_graded,
@@ -29,7 +27,9 @@ from cjlink.evidence.outcomes import (
     refuse_codes,
 )
 from cjlink.evidence.table import Table
+from cjlink.evidence.table_options import TableOptions
 from cjlink.model import Floats, Ints, Mask
+from cjlink.model.columns import Texts, factorize, repeated
 from cjlink.model.evidence import SWAPPED
 
 Columns = dict[str, NDArray[np.generic]]
@@ -38,10 +38,10 @@ SORTED_BY_OUTCOME_FROM = 30
 """From this many rows, a side that always wins is taken for sorting rather than chance."""
 
 
-def with_roles(table: Table, options: ReadingOptions) -> tuple[Table, Roles]:
+def with_roles(table: Table, options: TableOptions) -> tuple[Table, Roles]:
     """The table, with a matrix as a line for each pair that met, and the roles of its columns."""
     if not options.columns and is_matrix(table):
-        if options.ordered:
+        if options.asked.ordered:
             cause = "A matrix of wins holds no order of presentation."
             raise table.error(cause, "Leave out --ordered, or give a table of counts.")
         table = matrix_as_counts(table)
@@ -52,7 +52,7 @@ def with_roles(table: Table, options: ReadingOptions) -> tuple[Table, Roles]:
 
 
 def table_rows(
-    table: Table, roles: Roles, options: ReadingOptions
+    table: Table, roles: Roles, options: TableOptions
 ) -> tuple[pd.DataFrame, Counter[str]]:
     """The table's judgements, and how many of its rows gave none, by reason.
 
@@ -104,7 +104,7 @@ def table_rows(
     return text_frame(columns), left_out
 
 
-def _chosen_rows(table: Table, roles: Roles, options: ReadingOptions) -> tuple[Table, Counter[str]]:
+def _chosen_rows(table: Table, roles: Roles, options: TableOptions) -> tuple[Table, Counter[str]]:
     """A row that is left out for one reason is not read further, so it may hold anything."""
     left_out: Counter[str] = Counter()
 
@@ -112,9 +112,9 @@ def _chosen_rows(table: Table, roles: Roles, options: ReadingOptions) -> tuple[T
         left_out[reason] = int(unwanted.sum())
         return table.subset(~unwanted)
 
-    table = without("where", ~table.meets(options.where))
-    if options.exclude_judges and "judge" in roles:
-        table = without("excluded_judge", table.holds(roles["judge"], options.exclude_judges))
+    table = without("where", ~table.meets(options.asked.where))
+    if options.asked.exclude_judges and "judge" in roles:
+        table = without("excluded_judge", table.holds(roles["judge"], options.asked.exclude_judges))
     if "valid" in roles:
         table = without("marked_invalid", ~table.flags(roles["valid"], blank=None, role="valid"))
     if "exclude" in roles:
@@ -200,8 +200,8 @@ def layout_gives_order(table: Table, roles: Roles) -> bool:
     return not (is_winner_first(roles) or "wins_a" in roles or shows_no_order(table, roles))
 
 
-def _is_ordered(table: Table, roles: Roles, y: Floats, options: ReadingOptions) -> bool:
-    ordered = options.ordered
+def _is_ordered(table: Table, roles: Roles, y: Floats, options: TableOptions) -> bool:
+    ordered = options.asked.ordered
     if is_winner_first(roles):
         if ordered:
             raise table.error(

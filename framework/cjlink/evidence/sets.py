@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.columns import Texts, coded, factorize, representatives
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.rows import text_frame
 from cjlink.evidence.spelling import ROUNDED, both, twins, unknown_id, without_zeros
 from cjlink.model import Ints, limits
+from cjlink.model.columns import Texts, coded, factorize, representatives
 
 Item = tuple[str, str]
 """A set and an ID."""

@@ -10,12 +10,12 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError, nearest, some
-from cjlink.evidence.columns import Texts, each, factorize
 from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED, Nested
 from cjlink.evidence.spelling import both, plain
 from cjlink.evidence.spreadsheet_words import FLAGS, is_spreadsheet_error
 from cjlink.model import Floats, Ints, Mask, limits
+from cjlink.model.columns import Texts, each, factorize
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 """Spellings of a missing number, outcome or label. An ID is missing only if it is blank."""

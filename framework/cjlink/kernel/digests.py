@@ -8,10 +8,10 @@ import pandas as pd
 import rfc8785
 from numpy.typing import ArrayLike, NDArray
 
-from cjlink.evidence.columns import Texts, coded, factorize, text_order
 from cjlink.evidence.identity import DERIVED
 from cjlink.kernel.files import sha256
 from cjlink.model import Ints
+from cjlink.model.columns import Texts, coded, factorize, text_order
 from cjlink.model.evidence import TIME_TAKEN, Evidence
 
 _AT_ONCE = 2048  # Texts, which then stay in the processor's cache.

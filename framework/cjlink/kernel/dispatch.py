@@ -6,10 +6,10 @@ from typing import Any
 from cjlink.errors import CjlinkError, PluginError
 from cjlink.kernel.builds import software
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.outputs import Malformed, check_output
 from cjlink.kernel.registry import registry
 from cjlink.kernel.sections import configured
 from cjlink.model import FitFailure, Plugin
+from cjlink.model.outputs import Malformed
 from cjlink.model.stamp import Stamp
 
 REPORT_IT = "Report this to its authors."
@@ -42,11 +42,17 @@ def dispatch(plugin: Plugin[Any], operation: str, *arguments: Any) -> Any:
         what = f"raised {type(error).__name__}: {_FOLDERS.sub('', str(error))}."
         raise _named(plugin, "plugin_error", what, REPORT_IT) from error
     try:
-        check_output(plugin, operation, output, arguments)
+        plugin.check_output(operation, output, arguments)
     except Exception as error:  # Output of the wrong type can break a check in any way.
         what = f"returned {error if isinstance(error, Malformed) else 'malformed numbers'}."
         raise _named(plugin, "plugin_output_invalid", what, REPORT_IT) from error
     return output
+
+
+def ask(contract: Contract, path: str, operation: str, *arguments: Any) -> Any:
+    """Dispatch to the plugin of a section, with its settings as the last argument."""
+    plugin, settings = plugin_for(contract, path)
+    return dispatch(plugin, operation, *arguments, settings)
 
 
 def _named(plugin: Plugin[Any], code: str, what: str, mend: str = "") -> PluginError:

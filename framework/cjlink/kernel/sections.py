@@ -22,6 +22,19 @@ def plugin_key(section: Section, path: str, source: object = None) -> str:
     return key
 
 
+def section_in_role(role: str) -> Any:
+    """The field of a section that contracts had, or did without, before it named a plugin.
+
+    Where it names none, it stands for the plugin with this role, which keeps the numbers of those
+    contracts. That plugin's settings then take their values `WHEN_ABSENT`.
+    """
+
+    def with_plugin(section: Section) -> Section:
+        return section if "plugin" in section else {"plugin": registry().in_role(role), **section}
+
+    return attrs.field(factory=dict, converter=with_plugin)
+
+
 def configured(section: Section, kind: str, path: str, source: object = None) -> tuple[Any, Any]:
     """The plugin that a resolved section names, and its typed settings."""
     return _typed_section(frozen_section(section), kind, path, source)

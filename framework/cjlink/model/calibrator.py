@@ -2,14 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from attrs import Factory, field, frozen
 from numpy.typing import NDArray
 
 from cjlink.model.arrays import Floats, Ints, Mask
-from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.outputs import require_finite, require_sds, require_type
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 
 
 @frozen
@@ -223,6 +224,16 @@ class Calibration:
     messages: tuple[Note, ...] = ()
 
 
+def _check_calibration(found: Calibration, problem: CalibrationProblem, _: object) -> None:
+    require_type(found, Calibration)
+    shape, estimated = (len(problem.objects),), int(found.estimated.sum())
+    require_finite(np.where(found.estimated, found.location, 0), shape, "locations")
+    require_finite(found.extreme, shape, "flags")
+    require_sds(found.se, shape, "SEs")
+    if found.covariance is not None:
+        require_finite(found.covariance, (estimated, estimated), "a covariance")
+
+
 class Calibrator(Plugin[SettingsT], ABC):
     """The base class of a plugin that places one side's objects from its judgements.
 
@@ -232,6 +243,7 @@ class Calibrator(Plugin[SettingsT], ABC):
     """
 
     kind = "calibrator"
+    output_checks: ClassVar[OutputChecks] = {"fit": _check_calibration}
 
     @abstractmethod
     def fit(self, problem: CalibrationProblem, settings: SettingsT) -> Calibration:

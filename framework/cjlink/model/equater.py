@@ -2,13 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import pandas as pd
 from attrs import field, frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
 from cjlink.model.calibrator import Note, Panel
-from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.outputs import (
+    require,
+    require_finite,
+    require_interval,
+    require_sds,
+    require_type,
+)
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.workers import Workers
 
 
@@ -201,6 +209,29 @@ class Comparison:
     messages: tuple[Note, ...] = ()
 
 
+_COMPARED = {"object", "location_1", "se_1", "location_2", "se_2", "shifted_difference"}
+_TESTED = {"se_diff", "df", "p", "p_adj", "drifting"}
+
+
+def _check_equating(found: tuple[Comparison, Side], problem: EquatingProblem, _: object) -> None:
+    comparison, moved = found
+    require_type(comparison, Comparison)
+    require_finite([comparison.shift, comparison.scale], (2,), "a shift and scale")
+    require_sds([comparison.shift_se, comparison.scale_se], (2,), "a shift and scale")
+    require_interval(comparison.shift_lower, comparison.shift_upper, (), "a shift")
+    table, common = comparison.table, problem.common[0].shape
+    require(set(table) >= _COMPARED | _TESTED, "a table that lacks a column")
+    for column in ("se_1", "se_2", "se_diff", "p", "p_adj"):
+        require_sds(table[column].to_numpy(), common, f"a column {column}")
+    require(~(table[["p", "p_adj"]].to_numpy() > 1), "a p value above 1")
+    if moved.covariance is not None:
+        require(
+            moved.covariance.shape == moved.location.shape * 2, "a covariance of the wrong shape"
+        )
+    require_finite(moved.location, problem.sides[1].location.shape, "equated locations")
+    require_sds(moved.se, moved.location.shape, "equated locations")
+
+
 class Equater(Plugin[SettingsT], ABC):
     """The base class of a plugin that puts a second calibration on the first one's scale.
 
@@ -208,6 +239,7 @@ class Equater(Plugin[SettingsT], ABC):
     """
 
     kind = "equater"
+    output_checks: ClassVar[OutputChecks] = {"equate": _check_equating}
 
     @abstractmethod
     def equate(self, problem: EquatingProblem, settings: SettingsT) -> tuple[Comparison, Side]:

@@ -8,9 +8,18 @@ from attrs import field, frozen
 
 from cjlink.model.arrays import Arrays, Floats
 from cjlink.model.comparisons import Comparisons, Judge, Pairs
-from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.outputs import (
+    is_numeric,
+    require,
+    require_finite,
+    require_interval,
+    require_sds,
+    require_type,
+    storable,
+)
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.priors import LogNormalPrior, NormalPrior
-from cjlink.model.sampler import SamplerDiagnostics
+from cjlink.model.sampler import SamplerDiagnostics, check_sampler
 from cjlink.model.scale_model import ScaleConstants
 from cjlink.model.workers import Workers
 
@@ -24,15 +33,6 @@ JOINT = "joint_shapes_and_offset"
 """The `uncertainty_scope` of an estimator that allows for the uncertainty of every score."""
 Z_95 = 1.959963984540054
 
-REPORTED = {
-    "convergence_code": int,
-    "finite_objective": bool,
-    "finite_gradient": bool,
-    "hessian_pd": bool,
-    "covariance_jitter": float,
-    "mode_to_mean": float,
-}
-"""The diagnostics that a link has fields for. Any others go into its `details`."""
 
 _Given = TypeVar("_Given")
 
@@ -215,6 +215,34 @@ class Estimate:
     constants: ScaleConstants | None = None
 
 
+def check_summary(found: Summary, size: int, name: str) -> None:
+    require_finite(found.mean, (size,), name)
+    require_sds(found.sd, (size,), name)
+    require_interval(found.lower, found.upper, (size,), name)
+
+
+def _check_estimate(estimate: Estimate, problem: LinkProblem, _: object) -> None:
+    require_type(estimate, Estimate)
+    for name, shape in (("offset", ()), ("items", (problem.n_items,))):
+        found: Summary = getattr(estimate, name)
+        require_finite(found.mean, shape, name)
+        require_sds(found.sd, shape, name)
+        require_interval(found.lower, found.upper, shape, name)
+    check_sampler(estimate.sampler)
+    require(estimate.offset.sd != 0, "an offset SD of zero; give NaN where it is not known")
+    require([*map(is_numeric, estimate.state.values())], "a state that is not all numeric arrays")
+    require(storable(estimate.diagnostics), "diagnostics that cannot be stored")
+
+
+def _check_predictions(p: Floats, _: object, pairs: Pairs, __: object) -> None:
+    require_finite(p, (len(pairs),), "probabilities")
+    require(np.abs(np.asarray(p) - 0.5) <= 0.5 + 1e-12, "probabilities outside 0 to 1")
+
+
+def _check_contrast_covariance(covariance: Floats, _: object, pairs: Pairs) -> None:
+    require_finite(covariance, (len(pairs), len(pairs)), "a covariance")
+
+
 class Estimator(Plugin[SettingsT], ABC):
     """The base class of a plugin that links a spoke to a hub.
 
@@ -234,6 +262,11 @@ class Estimator(Plugin[SettingsT], ABC):
     """
 
     kind = "estimator"
+    output_checks: ClassVar[OutputChecks] = {
+        "fit": _check_estimate,
+        "predict": _check_predictions,
+        "contrast_covariance": _check_contrast_covariance,
+    }
     needs: ClassVar[Needs]
     uncertainty_scope: ClassVar[str] = JOINT
     tolerance: ClassVar[float] = 1e-5

@@ -1,14 +1,16 @@
 """The interface of a study's metric. It scores one fit; the study averages the scores."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import ClassVar, Literal, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from attrs import frozen
 
 from cjlink.model.arrays import Floats
 from cjlink.model.comparisons import Pairs
 from cjlink.model.estimator import Summary
+from cjlink.model.outputs import require
 from cjlink.model.plugin import Plugin, SettingsT
 from cjlink.model.simulator import Sample
 
@@ -72,6 +74,15 @@ class Metric(Plugin[SettingsT], ABC):
     timed: ClassVar[bool] = False
     of_interval: ClassVar[bool] = False
     ideal: ClassVar[tuple[float, str] | None] = None
+
+    def check_output(self, operation: str, output: Any, arguments: Sequence[Any]) -> None:
+        """What a score may be depends on the metric's form."""
+        if operation != "score":
+            super().check_output(operation, output, arguments)
+            return
+        possible = {"mean": True, "root": output >= 0, "share": output in (0, 1)}[self.form]
+        sound = math.isnan(output) or (possible and math.isfinite(output))
+        require(sound, f"{output}, which cannot be a score of a {self.form}")
 
     @abstractmethod
     def score(self, trial: Trial, settings: SettingsT) -> float:

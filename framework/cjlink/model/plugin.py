@@ -1,11 +1,13 @@
 """What every plugin has, whatever its kind, and the hook that registers it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
 import pluggy
-from attrs import frozen
+from attrs import field, frozen
+
+from cjlink.model.outputs import require_type
 
 SettingsT = TypeVar("SettingsT")
 
@@ -14,6 +16,14 @@ hookimpl = pluggy.HookimplMarker("cjlink")
 
 WHEN_ABSENT = "when_absent"
 """In a setting's `metadata`: its value under a lock that was frozen before it existed."""
+
+OutputChecks: TypeAlias = Mapping[str, Callable[..., None]]
+"""For each method of a kind: a check of its output, which gets the method's arguments too."""
+
+
+def later_setting(value: Any, validator: Any = None) -> Any:
+    """The field of a setting that released locks lack, at the value that gives their numbers."""
+    return field(default=value, validator=validator, metadata={WHEN_ABSENT: value})
 
 
 @frozen
@@ -43,6 +53,7 @@ class Plugin(Generic[SettingsT]):
     """
 
     kind: ClassVar[str]
+    output_checks: ClassVar[OutputChecks] = {}
     id: ClassVar[str]
     version: ClassVar[int]
     summary: ClassVar[str]
@@ -79,6 +90,13 @@ class Plugin(Generic[SettingsT]):
         """
         return self.description or self.summary
 
+    def check_output(self, operation: str, output: Any, arguments: Sequence[Any]) -> None:
+        """Raise `Malformed` unless `output` is what that method owes for those arguments."""
+        if operation == "describe":
+            require_type(output, str)
+        else:
+            self.output_checks[operation](output, *arguments)
+
 
 class Register(Protocol):
     """The argument of `register_plugins`: call it once for each plugin.
@@ -88,8 +106,9 @@ class Register(Protocol):
     plugin : Plugin
         An instance.
     role : str, optional
-        A job for which cjlink needs one plugin that no contract names: `points`, the rubric for
-        scores that have no SDs, or `linear`, the equater behind `equate --linear`.
+        A job that this plugin does where the contract names none for it, such as `points`, the
+        rubric for scores that have no SDs, or `linear`, the equater behind `equate --linear`. Only
+        one installed plugin may have each role.
     """
 
     def __call__(self, plugin: Plugin[Any], role: str | None = None) -> None: ...

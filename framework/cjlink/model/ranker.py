@@ -1,15 +1,17 @@
 """The interface of a Phase A plugin, which scores each set from its own rows."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
 from attrs import field, frozen
 
 from cjlink.model.arrays import Floats
 from cjlink.model.comparisons import Comparisons
-from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.outputs import require, require_finite, require_type, storable
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.priors import BetaPrior, LogNormalPrior, NormalPrior
-from cjlink.model.sampler import SamplerDiagnostics
+from cjlink.model.sampler import SamplerDiagnostics, check_sampler
 from cjlink.model.workers import Workers
 
 
@@ -96,6 +98,22 @@ class Ranking:
     diagnostics: dict[str, Any] = field(factory=dict)
 
 
+def _check_ranking(ranking: Ranking, problem: RankingProblem, _: object) -> None:
+    require_type(ranking, Ranking)
+    shape, shape_sds = (sum(problem.sizes),), [sd.mean for sd in ranking.shape_sd]
+    require_finite(ranking.points, shape, "scores")
+    require_finite(ranking.sd, shape, "SDs")
+    require_finite(ranking.draws.sum(axis=0), shape, "draws")
+    require_finite(shape_sds, (len(problem.sizes),), "sets' SDs")
+    require(min(shape_sds) > 0 and ranking.sd.min() >= 0, "an SD that is not positive")
+    require(len(ranking.draws) >= max(problem.min_draws, 2), "too few draws")
+    require(np.isfinite(ranking.beta.mean) and 0 <= ranking.epsilon.mean <= 1, "no usable judge")
+    sds = [each.sd or 0 for each in (ranking.beta, ranking.epsilon, *ranking.shape_sd)]
+    require_finite(sds, (len(sds),), "SDs of the judge or the sets")
+    check_sampler(ranking.sampler)
+    require(storable(ranking.diagnostics), "diagnostics that cannot be stored")
+
+
 class Ranker(Plugin[SettingsT], ABC):
     """The base class of a Phase A plugin, which scores each set from its own rows.
 
@@ -103,6 +121,7 @@ class Ranker(Plugin[SettingsT], ABC):
     """
 
     kind = "ranker"
+    output_checks: ClassVar[OutputChecks] = {"fit": _check_ranking}
 
     @abstractmethod
     def fit(self, problem: RankingProblem, settings: SettingsT) -> Ranking:

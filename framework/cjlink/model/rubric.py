@@ -9,7 +9,8 @@ from attrs.validators import ge, le
 
 from cjlink.model.arrays import Floats, Ints
 from cjlink.model.estimator import Summary
-from cjlink.model.plugin import Plugin
+from cjlink.model.outputs import require, require_finite, require_type
+from cjlink.model.plugin import OutputChecks, Plugin
 
 
 @frozen
@@ -136,6 +137,33 @@ class SimulatedGrades:
     confidence: float
 
 
+def _check_rubric_calibration(found: RubricCalibration, graded: GradedScores, _: object) -> None:
+    require_type(found, RubricCalibration)
+    cuts = int(graded.level.max())
+    require_finite(found.thresholds, (cuts,), "thresholds")
+    require_finite([found.centre, found.scale, found.slope], (3,), "a centre, scale and slope")
+    require_finite(found.cov, (cuts + 1, cuts + 1), "a covariance")
+
+
+def _check_level_chances(p: Floats, fit: RubricCalibration, theta: Floats, _: object) -> None:
+    require_finite(p, (len(theta), len(fit.thresholds) + 1), "probabilities")
+    require(np.min(p, initial=0) >= 0, "negative probabilities")
+    require(np.isclose(np.sum(p, axis=1), 1), "probabilities that do not sum to 1")
+
+
+def _check_grades(
+    found: SimulatedGrades | None,
+    fit: RubricCalibration,
+    cohort: Cohort,
+    _: object,
+) -> None:
+    if found is not None:
+        require_finite(
+            found.counts, (len(found.counts), len(fit.thresholds) + 1), "counts of grades"
+        )
+        require(found.counts.sum(axis=1) == len(cohort.theta), "other than one grade an item")
+
+
 class Rubric(Plugin[RubricSettingsT], ABC):
     """The base class of a plugin that turns scores into grades.
 
@@ -148,6 +176,11 @@ class Rubric(Plugin[RubricSettingsT], ABC):
     """
 
     kind = "rubric"
+    output_checks: ClassVar[OutputChecks] = {
+        "calibrate": _check_rubric_calibration,
+        "probabilities": _check_level_chances,
+        "simulate": _check_grades,
+    }
     integrates: ClassVar[bool] = False
 
     @abstractmethod

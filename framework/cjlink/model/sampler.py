@@ -1,8 +1,10 @@
 """What a sampler reports about its own run, for the kernel's gates to judge."""
 
-from attrs import frozen
+import numpy as np
+from attrs import astuple, frozen
 
 from cjlink.model.arrays import Floats
+from cjlink.model.outputs import is_numeric, require, require_type
 
 
 @frozen(eq=False)
@@ -35,3 +37,10 @@ class SamplerDiagnostics:
     ebfmi: Floats
     treedepth_hits: Floats
     draws_per_chain: int
+
+
+def check_sampler(found: SamplerDiagnostics | None) -> None:
+    if found is not None:
+        require_type(found, SamplerDiagnostics)
+        numbers = [np.asarray(value) for value in astuple(found)]
+        require([*map(is_numeric, numbers)], "sampler diagnostics that are not numbers")

@@ -8,9 +8,18 @@ import numpy as np
 from attrs import Factory, field, fields, frozen
 
 from cjlink.model.arrays import Arrays, Floats, Ints, Mask
-from cjlink.model.estimator import Summary
-from cjlink.model.plugin import Plugin, SettingsT
-from cjlink.model.sampler import SamplerDiagnostics
+from cjlink.model.estimator import Summary, check_summary
+from cjlink.model.outputs import (
+    Malformed,
+    is_numeric,
+    require,
+    require_finite,
+    require_sds,
+    require_type,
+    storable,
+)
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
+from cjlink.model.sampler import SamplerDiagnostics, check_sampler
 from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms, Stated
 from cjlink.model.traits import Traits
 from cjlink.model.workers import Workers
@@ -257,6 +266,55 @@ class ScaleFit:
     diagnostics: dict[str, Any] = field(factory=dict)
 
 
+def _check_contrasts(found: Contrasts, size: int) -> None:
+    require_type(found, Contrasts)
+    check_summary(found.estimate, size, "differences")
+    require(found.estimate.sd != 0, "a difference with an SD of zero; give NaN if it is not known")
+    require_sds(found.from_judges, (size,), "shares of variance")
+
+
+def _check_scale_fit(fit: ScaleFit, problem: ScaleProblem, _: object) -> None:
+    require_type(fit, ScaleFit)
+    check_summary(fit.items, problem.n_items, "items")
+    check_summary(fit.sets, problem.n_sets, "sets")
+    check_summary(fit.groups, len(problem.groups), "groups")
+    require_finite(fit.expected, (problem.n_items,), "expected locations")
+    require_sds(fit.adjustments.sd, (len(problem.rows.differences),), "adjustments")
+    require_sds(fit.centred_sd, (problem.n_items,), "centred SDs")
+    require((fit.items.sd != 0) | (problem.set_of == problem.origin), "an item's SD of zero")
+    _check_contrasts(fit.differences, len(problem.set_pairs[0]))
+    require_finite(fit.doubtful, (problem.n_sets,), "flags")
+    if fit.draws is not None:
+        require_finite(fit.draws, (len(fit.draws), problem.n_items), "draws")
+    for judges in (fit.sharpness, fit.caution, fit.side_bias):
+        require_sds(np.abs(judges.mean), (problem.n_judges,), "judges")
+        require_sds(judges.sd, (problem.n_judges,), "judges")
+    found = fit.constants
+    require_type(found, ScaleConstants)
+    require_finite(found.item_sd, (problem.n_sets,), "sets' SDs")
+    require_finite(found.cluster_sd, problem.judge_clusters.shape, "clusters' SDs")
+    sizes = np.r_[found.thresholds[0], found.taste_sd, found.sharpness_sd, found.tie_share]
+    require(np.r_[sizes, found.epsilon, 1 - found.epsilon] >= 0, "impossible constants")
+    require(found.item_sd > 0, "an SD that is not positive")
+    check_sampler(fit.sampler)
+    require([*map(is_numeric, fit.state.values())], "a state that is not all numeric arrays")
+    require(storable(fit.diagnostics), "diagnostics that cannot be stored")
+
+
+def _check_scale_contrasts(found: Contrasts, *arguments: Any) -> None:
+    _check_contrasts(found, size := len(weights := arguments[2]))
+    if found.population is None:
+        raise Malformed("no differences for the population")
+    check_summary(found.population, size, "differences for the population")
+    require_finite(found.population_covariance, (size, size), "the population's covariance")
+    require_finite(found.with_items, weights.shape, "covariances with the items")
+
+
+def _check_scale_chances(p: Floats, *arguments: Any) -> None:
+    require_finite(p, (2, len(arguments[2])), "probabilities")
+    require((np.min(p, axis=0) >= 0) & (np.sum(p, axis=0) <= 1 + 1e-9), "impossible probabilities")
+
+
 class Scaler(Plugin[SettingsT], ABC):
     """The base class of a scale plugin. `describe` receives no facts.
 
@@ -267,6 +325,11 @@ class Scaler(Plugin[SettingsT], ABC):
     """
 
     kind = "scaler"
+    output_checks: ClassVar[OutputChecks] = {
+        "fit": _check_scale_fit,
+        "contrast": _check_scale_contrasts,
+        "predict": _check_scale_chances,
+    }
     advice: ClassVar[str] = ""
 
     @abstractmethod

@@ -2,13 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from attrs import frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
-from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.outputs import require, require_sds
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.scale_model import ScaleConstants
 from cjlink.model.scaler import ScaleProblem
 
@@ -160,6 +161,23 @@ class Batch:
         return self._open
 
 
+def _check_batch(pairs: Ints, problem: PairProblem, _: object) -> None:
+    require(pairs.ndim == 2 and len(pairs) == 2 and pairs.dtype.kind == "i", "no array of pairs")
+    require(pairs.shape[1] <= problem.count, "more pairs than were asked for")
+    require((pairs >= 0) & (pairs < len(problem.mean)), "an item that is not in the problem")
+    shown = np.bincount(pairs.ravel(), minlength=len(problem.mean))
+    require(shown <= problem.max_per_item, "an item more often than is allowed")
+    rules, (keys, times) = (
+        Batch(problem, pairs),
+        np.unique(problem.keys(*pairs), return_counts=True),
+    )
+    require(rules.allows(keys, times), "a pair that may not be chosen, or not so often")
+
+
+def _check_forecast(variance: float, *_: object) -> None:
+    require_sds(variance, (), "a forecast")
+
+
 class Selector(Plugin[SettingsT], ABC):
     """The base class of a plugin that chooses pairs. `describe` receives no facts.
 
@@ -167,6 +185,7 @@ class Selector(Plugin[SettingsT], ABC):
     """
 
     kind = "selector"
+    output_checks: ClassVar[OutputChecks] = {"select": _check_batch, "forecast": _check_forecast}
 
     @abstractmethod
     def select(self, problem: PairProblem, settings: SettingsT) -> Ints:

@@ -2,14 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from attrs import astuple, frozen
 from numpy.typing import NDArray
 
 from cjlink.model.arrays import Floats, Ints
-from cjlink.model.plugin import Plugin, SettingsT
+from cjlink.model.outputs import require, require_finite, require_type
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 
 
 @frozen(eq=False)
@@ -97,6 +98,24 @@ class Sample:
         return float(self.true_items[self.n_hub :].mean())
 
 
+def _check_sample(sample: Sample, *_: object) -> None:
+    require_type(sample, Sample)
+    n_items, names = sum(sample.sizes), set(sample.names) - {""}
+    require(len(names) == len(sample.names) == len(sample.sizes), "not one name for each set")
+    for traits in (sample.groups, sample.nests):
+        require(traits is None or len(traits) == n_items, "not one group or nest for each item")
+    for rows, most in ((sample.rows, n_items), (sample.held_out, sample.n_hub + sample.n_spoke)):
+        pairs = np.array([rows.a, rows.b])
+        known = (pairs >= 0) & (pairs < most) & (rows.a != rows.b)
+        for numbers in (x for x in (rows.judge, rows.cluster) if x is not None):
+            require_finite(numbers, rows.a.shape, "judges or clusters")
+        require(known, "a row that does not compare two items of the sample")
+        require_finite(rows.y, rows.a.shape, "outcomes")
+        require(np.isin(rows.y, (0, 0.5, 1)), "a row whose y is not 0, 0.5 or 1")
+    if sample.theta is not None:
+        require_finite(sample.theta, (n_items,), "true scores")
+
+
 class Simulator(Plugin[SettingsT], ABC):
     """The base class of a plugin that makes the data of a study.
 
@@ -104,6 +123,7 @@ class Simulator(Plugin[SettingsT], ABC):
     """
 
     kind = "simulator"
+    output_checks: ClassVar[OutputChecks] = {"simulate": _check_sample}
 
     @abstractmethod
     def simulate(self, settings: SettingsT, rng: np.random.Generator) -> Sample:

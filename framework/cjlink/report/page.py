@@ -1,195 +1,175 @@
-"""Lay out blocks and plots as one HTML page, or as its opening for a notebook."""
+"""Lay a report out as one HTML page, or as its opening for a notebook."""
 
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from importlib.resources import files
 from itertools import count
-from typing import TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from cjlink.errors import InputError, nearest
-from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.model.caveat import Caveat
+from cjlink.model.personal import Text, with_names
+from cjlink.report.blocks import (
+    MOST_ITEMS,
+    Fold,
+    Heading,
+    Long,
+    OfJudges,
+    OnPage,
+    Paragraph,
+    Part,
+    Plot,
+    Table,
+)
 from cjlink.report.charts import Chart, styled
 from cjlink.report.items import with_columns
+from cjlink.report.sections import Report, is_warning
 from cjlink.report.text import printable
-from cjlink.report.trust import is_warning, with_trust
 
-_MOST_ROWS = 300
-MOST_ITEMS = 3000
-"""In a table of them. More would make the page too large to send."""
+_FOLDED_FROM = 300  # Rows. A table of many printed pages stays shut until the reader opens it.
 _COMMAND = re.compile(r"`(cjlink [^`]+)`")
 
 
-@frozen
-class Plot:
-    """A figure that is drawn when it is wanted. The caption says how to read it."""
+class ShownSection(NamedTuple):
+    """A section in which all is plain text."""
 
-    name: str
-    title: str
-    caption: str
-    draw: Callable[[], Chart]
-
-    def figure(self) -> Chart:
-        with styled():
-            return self.draw()
-
-    def svg(self) -> Markup:
-        return Markup(self.figure().svg())
-
-
-@frozen
-class Facts:
-    """Named IDs and digests."""
-
-    entries: Sequence[tuple[str, str]]
-
-
-@frozen
-class Listing:
-    text: str
-
-
-@frozen
-class Passage:
-    """Prose to copy into a paper, with its references."""
-
-    text: str
-    references: Sequence[str]
-
-
-@frozen
-class Fold:
-    """Detail that stays shut until the reader opens it."""
-
-    summary: str
-    parts: Sequence["Part"]
-
-
-@frozen
-class OfJudges:
-    """Parts that speak of single judges, by their numbers or by their names."""
-
-    numbered: Sequence["Part"]
-    named: Sequence["Part"]
-
-
-Part: TypeAlias = Block | Plot | Facts | Listing | Passage | Fold | OfJudges
-
-
-@frozen
-class PageSection:
     heading: str
-    parts: list[Part] = field(factory=list)
+    parts: list[Part | Caveat]
 
     @property
     def warns(self) -> bool:
         return any(map(is_warning, self.parts))
 
 
-@frozen
-class Report:
-    kind: str
-    title: str
-    standing: str
-    """The contract or protocol, and its status."""
-    parts: Sequence[Part]
-    valid: bool = True
-    changed: bool = False
-    """Whether the run changed its contract."""
+@frozen(eq=False)
+class Page:
+    """A report as one reader gets it. A page is for handing on, so it names nobody unasked."""
+
+    report: Report
     name_judges: bool = False
-    columns: pd.DataFrame | None = field(default=None, eq=False)
+    columns: pd.DataFrame | None = None
     """Those of the user's that its tables of items are to show."""
 
-    def naming(self, name_judges: bool, columns: pd.DataFrame | None = None) -> "Report":
-        return evolve(self, name_judges=name_judges, columns=columns)
+    @cached_property
+    def sections(self) -> list[ShownSection]:
+        """The first has no heading. Any other that is empty is left out."""
+        lead, *rest = (
+            ShownSection(heading, list(self._shown(parts)))
+            for heading, parts in self.report.laid_out()
+        )
+        return [lead, *(section for section in rest if section.parts)]
 
     @property
-    def shown(self) -> list[Part]:
-        """The parts as a reader gets them. A page is for handing on, so it names nobody unasked."""
-        return with_trust(self._shown(self.parts), self.valid, self.changed)
+    def parts(self) -> list[Part | Caveat]:
+        """All of them, in order, those in folds included."""
+        return list(_unfolded(part for section in self.sections for part in section.parts))
 
     @property
     def plots(self) -> dict[str, Plot]:
-        unfolded = (part.parts if isinstance(part, Fold) else [part] for part in self.shown)
-        return {part.name: part for parts in unfolded for part in parts if isinstance(part, Plot)}
+        return {part.name: part for part in self.parts if isinstance(part, Plot)}
 
     def figure(self, name: str | None) -> Chart:
-        if not (plots := self.plots):
+        plots = self.plots
+        if not plots:
             raise InputError("This result has nothing to plot.", "Print it to see why.")
         if name is not None and name not in plots:
             raise InputError(f"This result has no plot called {name!r}.", nearest(name, plots))
-        return plots[name or next(iter(plots))].figure()
+        return drawn(plots[name or next(iter(plots))])
 
-    def page(self) -> str:
-        return self._render("page.html", sections_of(self.shown))
+    def html(self) -> str:
+        return self._render("page.html", self.sections)
 
     def opening(self) -> str:
         """The answer and the first section, styled so as to leave the host page alone."""
-        lead, first, *_ = sections_of(self.shown)
+        lead, first, *_ = self.sections
         spare = [part for part in first.parts if isinstance(part, Plot | Fold)][2:]
         kept = [part for part in first.parts if part not in spare]
-        return self._render("opening.html", [lead, PageSection(first.heading, kept)])
+        return self._render("opening.html", [lead, ShownSection(first.heading, kept)])
 
-    def _shown(self, parts: Iterable[Part]) -> Iterator[Part]:
+    def _text(self, text: Text) -> str:
+        return with_names(text) if self.name_judges else str(text)
+
+    def _shown(self, parts: Iterable[Part | Caveat]) -> Iterator[Part | Caveat]:
         for part in parts:
-            if isinstance(part, OfJudges):
-                yield from self._shown(part.named if self.name_judges else part.numbered)
-            elif isinstance(part, Fold):
-                yield evolve(part, parts=list(self._shown(part.parts)))
-            elif isinstance(part, Paragraph) and part.unnamed is not None and not self.name_judges:
-                yield Paragraph(part.unnamed, part.tone)
-            else:
-                yield with_columns(part, self.columns)
+            match part:
+                case OfJudges():  # TRANSITIONAL
+                    yield from self._shown(part.named if self.name_judges else part.numbered)
+                case Paragraph(unnamed=str(unnamed)) if not self.name_judges:  # TRANSITIONAL
+                    yield Paragraph(unnamed, part.tone)
+                case OnPage():
+                    yield from self._shown(part.parts())
+                case Long():
+                    yield from self._shown(_folded_if_long(part))
+                case Fold():
+                    yield Fold(part.summary, list(self._shown(part.parts)))
+                case Paragraph() | Caveat():
+                    if text := self._text(part.text):
+                        yield evolve(part, text=text)
+                case Table():
+                    rows = [list(map(self._text, row)) for row in part.rows]
+                    yield with_columns(evolve(part, rows=rows), self.columns)
+                case Plot():
+                    draw = partial(part.draw, *map(self._text, part.people))
+                    yield evolve(part, draw=draw, people=())
+                case _:
+                    yield part
 
-    def _render(self, template: str, sections: list[PageSection]) -> str:
+    def _render(self, template: str, sections: list[ShownSection]) -> str:
         lead, *rest = sections
         page = _templates().get_template(template)
-        return page.render(report=self, lead=lead, sections=rest, figures=count(1))
+        return page.render(report=self.report, lead=lead, sections=rest, figures=count(1))
 
 
-def after_heading(blocks: Iterable[Part], *parts: Part) -> list[Part]:
-    """A summary's blocks, with more parts set in under their first heading."""
+def drawn(plot: Plot) -> Chart:
+    with styled():
+        return plot.draw()
+
+
+def _unfolded(parts: Iterable[Part | Caveat]) -> Iterator[Part | Caveat]:
+    for part in parts:
+        if isinstance(part, Fold):
+            yield from _unfolded(part.parts)
+        else:
+            yield part
+
+
+def _folded_if_long(long: Long) -> list[Part]:
+    parts = list[Part](long.up_to(long.most_on_page))
+    rows = sum(len(part.rows) for part in parts if isinstance(part, Table))
+    if rows > _FOLDED_FROM:
+        return [Fold(f"A table of {rows:,} {long.what}", parts)]
+    return parts
+
+
+def after_heading(blocks: Iterable[Part | Caveat], *parts: Part) -> list[Part]:  # TRANSITIONAL
     given = list(blocks)
     at = 1 + next(at for at, block in enumerate(given) if isinstance(block, Heading))
     return [*given[:at], *parts, *given[at:]]
 
 
-def shortened(part: Part, most: int = _MOST_ROWS) -> list[Part]:
-    """A long table is cut short, so that the page stays small enough to send."""
+def shortened(part: Part, most: int = 300) -> list[Part]:  # TRANSITIONAL
     if not isinstance(part, Table) or len(part.rows) <= most:
         return [part]
-    note = f"These are the first {most:,} of {len(part.rows):,} rows. --json gives them all."
-    return [evolve(part, rows=part.rows[:most]), Paragraph(note, "aside")]
+    return list(Long.of("rows", part).up_to(most))
 
 
-def folded(what: str, table: Part, *notes: Part) -> list[Part]:
-    """A table of many printed pages stays shut until the reader opens it."""
+def folded(what: str, table: Part, *notes: Part) -> list[Part]:  # TRANSITIONAL
     assert isinstance(table, Table)
-    if len(table.rows) <= _MOST_ROWS:
+    if len(table.rows) <= 300:
         return [table, *notes] if table.rows else []
     return [Fold(f"A table of {len(table.rows):,} {what}", [table, *notes])]
 
 
-def item_list(table: Table) -> list[Part]:
+def item_list(table: Table) -> list[Part]:  # TRANSITIONAL
     return folded("items", *shortened(table, MOST_ITEMS))
-
-
-def sections_of(parts: Iterable[Part]) -> list[PageSection]:
-    """The first has no heading. Any other that is empty is left out."""
-    sections = [PageSection("")]
-    for part in parts:
-        if isinstance(part, Heading):
-            sections.append(PageSection(part.text))
-        else:
-            sections[-1].parts.append(part)
-    return [sections[0], *(section for section in sections[1:] if section.parts)]
 
 
 @cache
@@ -204,6 +184,7 @@ def _templates() -> Environment:
     )
     environment.filters["kind"] = lambda part: type(part).__name__
     environment.filters["commands"] = _with_commands
+    environment.filters["svg"] = lambda plot: Markup(drawn(plot).svg())
     # The page's policy lets this one script run, by its digest, and no other.
     script = (files("cjlink.report") / "templates/tables.js").read_text("utf-8")
     environment.globals["script"] = Markup(script)

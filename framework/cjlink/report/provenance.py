@@ -1,22 +1,22 @@
 """What closes every page: the contract, the plugins, the digests and the methods."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from attrs import frozen
 
+from cjlink.kernel import sections as contract_sections
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import Identity
-from cjlink.kernel.sections import Section, configured
 from cjlink.model.stamp import ContractStamp, Stamp
-from cjlink.report.blocks import Heading, Paragraph
+from cjlink.report.blocks import Facts, Fold, Listing, OnPage, Paragraph, Part, Passage
 from cjlink.report.catalogue import change_table, split_changes, with_plugins
-from cjlink.report.page import Facts, Fold, Listing, Part, Passage, Report
+from cjlink.report.sections import Report, Section, sections_of
 from cjlink.report.text import yaml_text
 
-PROVENANCE = Heading("Contract and provenance")
+PROVENANCE = "Contract and provenance"
 _STATUSES = {
     "frozen": "it matches its lock, and this run changed nothing in it",
     "draft": "it has not been frozen",
@@ -42,31 +42,57 @@ def _standing(contract: ContractStamp) -> str:
 def stamped_report(
     kind: str,
     title: str,
-    parts: Iterable[Part],
+    sections: Iterable[Section],
+    contract: Contract,
+    steps: Sequence[tuple[str, Stamp]],
+    digests: Mapping[str, str],
+    methods: Callable[[], Iterable[str | Credit]],
+    *further: Part,
+) -> Report:
+    """A report whose page closes with its provenance and its methods.
+
+    `steps` names each plugin's job, and `further` parts end the provenance.
+    """
+
+    def provenance() -> Iterator[Part]:
+        yield from _contract_parts(contract)
+        yield _facts(steps, {"contract": contract.digest, **digests})
+        yield Fold("The whole contract", [Listing(yaml_text(contract.values))])
+        yield from further
+
+    def paragraph() -> Iterator[Part]:
+        said = [*methods(), _contract_sentence(contract.stamp, steps[-1][1].software)]
+        references = {each.text for each in said if isinstance(each, Credit)}
+        yield Paragraph("Written from what this run did, to paste into a paper.", "aside")
+        yield Passage(" ".join(x for x in said if isinstance(x, str)), sorted(references))
+
+    closing = [Section(PROVENANCE, [OnPage(provenance)]), Section("Methods", [OnPage(paragraph)])]
+    return Report(
+        kind=kind,
+        title=title,
+        standing=_standing(contract.stamp),
+        sections=[*sections, *closing],
+        changed=bool(contract.changes),
+    )
+
+
+def flat_report(  # TRANSITIONAL
+    kind: str,
+    title: str,
+    parts: Iterable[Any],
     contract: Contract,
     steps: Sequence[tuple[str, Stamp]],
     digests: Mapping[str, str],
     methods: Iterable[str | Credit],
-    *folds: Fold,
+    *further: Part,
 ) -> Report:
-    """A report that closes with its provenance and methods. `steps` names each plugin's job."""
-    said = [*methods, _contract_sentence(contract.stamp, steps[-1][1].software)]
-    text = " ".join(each for each in said if isinstance(each, str))
-    closing: list[Part] = [
-        Heading("Methods"),
-        Paragraph("Written from what this run did, to paste into a paper.", "aside"),
-        Passage(text, sorted({each.text for each in said if isinstance(each, Credit)})),
-    ]
-    provenance = *_contract_parts(contract), _facts(steps, {"contract": contract.digest, **digests})
-    whole = Fold("The whole contract", [Listing(yaml_text(contract.values))])
-    everything = [*parts, *provenance, whole, *folds, *closing]
-    return Report(
-        kind, title, _standing(contract.stamp), everything, changed=bool(contract.changes)
+    said = list(methods)
+    return stamped_report(
+        kind, title, sections_of(parts), contract, steps, digests, lambda: said, *further
     )
 
 
 def _contract_parts(contract: Contract) -> Iterator[Part]:
-    yield PROVENANCE
     yield Paragraph(_standing(contract.stamp))
     chosen, following = split_changes(contract.changes)
     if chosen:
@@ -87,12 +113,12 @@ def _facts(steps: Sequence[tuple[str, Stamp]], digests: Mapping[str, str]) -> Fa
     return Facts([*dict.fromkeys(facts), *((f"SHA-256, {what}", x) for what, x in digests.items())])
 
 
-def described(section: Section, kind: str, **facts: Any) -> Methods:
+def described(section: contract_sections.Section, kind: str, **facts: Any) -> Methods:
     """A plugin's own account of what it did, with its credit."""
     if section["plugin"] not in registry().plugins:
         yield f"({section['plugin']} is not installed here, so it cannot describe its method.)"
         return
-    plugin, settings = configured(section, kind, kind)
+    plugin, settings = contract_sections.configured(section, kind, kind)
     yield dispatch(plugin, "describe", settings, facts)
     yield from map(Credit, plugin.credit)
 
@@ -100,10 +126,13 @@ def described(section: Section, kind: str, **facts: Any) -> Methods:
 def _contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:
     state = {"frozen": "frozen contract", "draft": "draft contract", "deviation": "contract"}
     chosen, following = split_changes(contract.changes)
-    changes = "; ".join([*map(str, chosen), *[with_plugins(following)] * bool(following)])
-    return (
+    changes = [str(change) for change in chosen]
+    if following:
+        changes.append(with_plugins(following))
+    said = (
         f"The analysis used cjlink {software['cjlink']} under the {state[contract.status]} "
         f"{contract.id}@{contract.version} (SHA-256 {contract.digest[:12]})"
-        + f", with these deviations: {changes}" * bool(changes)
-        + "."
     )
+    if changes:
+        said += f", with these deviations: {'; '.join(changes)}"
+    return f"{said}."

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from cjlink.report.blocks import Paragraph, Table
-from cjlink.report.page import Part
+from cjlink.report.blocks import Paragraph, Part, Table
 from cjlink.report.text import MISSING, number
 
 _SAMPLER_CHECKS = {

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from rich import box, progress, table
 from rich.console import Console
 
+from cjlink.model.caveat import Caveat
+from cjlink.model.personal import with_names
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import printable
 
 if TYPE_CHECKING:
     from cjlink.model.workers import Progress
 
-_STYLES = {"answer": "bold", "warning": "yellow", "aside": "dim"}
+_STYLES = {"answer": "bold", "aside": "dim"}
 
 
 class _Console(Console):
@@ -37,32 +39,37 @@ def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
 def as_text(blocks: Iterable[Block]) -> str:
     """What `show` would send to a file."""
     text = StringIO()
-    _print(
-        blocks,
-        _Console(
-            file=text,
-            markup=False,
-            emoji=False,
-            highlight=False,
-            width=400,
-            force_jupyter=False,
-            force_terminal=False,
-        ),
-        False,
+    console = _Console(
+        file=text,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        width=400,
+        force_jupyter=False,
+        force_terminal=False,
     )
+    _print(blocks, console, stderr=False)
     return text.getvalue().rstrip()
 
 
 def _print(blocks: Iterable[Block], console: Console, stderr: bool) -> None:
+    """The terminal is the user's own, so it shows people's names."""
+    wraps = console.is_terminal and not stderr
     for position, block in enumerate(blocks):
+        if isinstance(block, Paragraph) and block.tone == "warning":  # TRANSITIONAL
+            block = Caveat("", block.text)
         if isinstance(block, Heading):
-            console.print("\n" * (position > 0) + printable(block.text), style="bold underline")
-        elif isinstance(block, Paragraph):
-            wrap = console.is_terminal and not stderr and block.tone != "verbatim"
-            text = "Warning: " * (block.tone == "warning") + printable(block.text)
-            console.print(text, style=_STYLES.get(block.tone), soft_wrap=not wrap)
-        else:
+            if position > 0:
+                console.print()
+            console.print(printable(block.text), style="bold underline")
+        elif isinstance(block, Caveat):
+            warning = f"Warning: {printable(block.message)}"
+            console.print(warning, style="yellow", soft_wrap=not wraps)
+        elif isinstance(block, Table):
             console.print(_laid_out(block))
+        elif text := printable(with_names(block.text)):
+            whole_lines = not wraps or block.tone == "verbatim"
+            console.print(text, style=_STYLES.get(block.tone), soft_wrap=whole_lines)
 
 
 def tell(message: str) -> None:
@@ -80,7 +87,7 @@ def _laid_out(block: Table) -> table.Table:
             printable(header), justify="left" if words else "right", overflow="fold"
         )
     for row in block.rows:
-        laid_out.add_row(*map(printable, row))
+        laid_out.add_row(*(printable(with_names(cell)) for cell in row))
     return laid_out
 
 

@@ -9,26 +9,42 @@ import attrs
 import cattrs
 import numpy as np
 import pandas as pd
+from attrs import frozen
 from numpy.typing import NDArray
 
-from cjlink.evidence.columns import factorize
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_further
 from cjlink.kernel.formats import Upgrades, upgraded
-from cjlink.model import ScaleConstants, Summary
+from cjlink.model import Caveat, ScaleConstants, Summary
+from cjlink.model.columns import factorize
 from cjlink.model.evidence import Evidence, ReadingRecord
+from cjlink.model.personal import Personal, Text
 from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
+from cjlink.options import Options
 from cjlink.store.plain import json_scalar
 
 _T = TypeVar("_T")
 _CODED_FROM = 1000  # Rows. A longer column of text that repeats is stored as its distinct values.
 
 
-_RECORDS: dict[type, tuple[dict[str, str], Upgrades]] = {}
-"""For each class: the attribute behind each stored name, and the record's upgrades."""
+@frozen
+class _Record:
+    attributes: dict[str, str]
+    """The attribute behind each stored name."""
+    upgrades: Upgrades
+    completions: Upgrades
 
 
-def record(cls: type, names: str, upgrades: Upgrades | None = None, **renamed: str) -> None:
+_RECORDS: dict[type, _Record] = {}
+
+
+def record(
+    cls: type,
+    names: str,
+    upgrades: Upgrades | None = None,
+    completions: Upgrades | None = None,
+    **renamed: str,
+) -> None:
     """Declare what is stored of a class. Nothing else is, whatever fields the class gains.
 
     Parameters
@@ -39,16 +55,26 @@ def record(cls: type, names: str, upgrades: Upgrades | None = None, **renamed: s
         The stored fields, with spaces between. To change them, raise the format's version.
     upgrades : mapping, optional
         For each version that changed the record, a function from the old fields to the new.
+    completions : mapping, optional
+        For each version that began to store something which can be worked out from the rest, a
+        function from the object without it to the object with it.
     **renamed : str
         The attribute behind a stored field, where their names differ.
     """
-    _RECORDS[cls] = {name: renamed.get(name, name) for name in names.split()}, upgrades or {}
+    attributes = {name: renamed.get(name, name) for name in names.split()}
+    _RECORDS[cls] = _Record(attributes, upgrades or {}, completions or {})
+
+
+def record_options(cls: type[Options], upgrades: Upgrades | None = None) -> None:
+    """Every option is stored. One that a folder predates was not given, and takes its default."""
+    record(cls, " ".join(each.name for each in cls.declared()), upgrades)
 
 
 def _fields_of(value: object) -> dict[str, Any]:
     for cls in type(value).__mro__:
         if cls in _RECORDS:
-            return {name: getattr(value, attribute) for name, attribute in _RECORDS[cls][0].items()}
+            attributes = _RECORDS[cls].attributes
+            return {name: getattr(value, attribute) for name, attribute in attributes.items()}
     raise TypeError(f"no record says what is stored of a {type(value).__name__}")
 
 
@@ -97,8 +123,9 @@ def _reader(version: int) -> cattrs.Converter:
     made = cattrs.Converter()
     made.register_structure_hook(pd.DataFrame, _to_frame)
     made.register_structure_hook(float, lambda v, _: math.nan if v is None else float(v))
+    made.register_structure_hook(Text, lambda v, _: v if isinstance(v, str) else Personal(**v))
     made.register_structure_hook_func(is_array, lambda array, _: np.asarray(array))
-    made.register_structure_hook_func(attrs.has, lambda v, cls: cls(**_attributes(v, cls, version)))
+    made.register_structure_hook_func(attrs.has, lambda v, cls: _made(v, cls, version, {}))
     return made
 
 
@@ -137,21 +164,26 @@ def with_arrays(tree: dict[str, Any], arrays: list[NDArray[Any]]) -> Any:
 def decode(value: Any, cls: type[_T], version: int, others: dict[str, Any]) -> _T:
     """A value that was written in that version of the format, as a `cls` of this one."""
     if cls in _RECORDS:
-        return cls(**_attributes(value, cls, version), **others)
+        return _made(value, cls, version, others)
     return _reader(version).structure(value, cls)
 
 
-def _attributes(stored: dict[str, Any], cls: Any, version: int) -> dict[str, Any]:
+def _made(stored: dict[str, Any], cls: type[_T], version: int, others: dict[str, Any]) -> _T:
     """A field that was not stored takes the class's default, and is damage if there is none."""
-    attributes, upgrades = _RECORDS[cls]
-    stored, fields = upgraded(stored, version, upgrades), attrs.fields_dict(cls)
-    present = {to: stored[name] for name, to in attributes.items() if name in stored}
-    structure = _reader(version).structure
-    return {k: structure(value, cast(type, fields[k].type)) for k, value in present.items()}
+    declared, fields = _RECORDS[cls], attrs.fields_dict(cast(Any, cls))
+    stored, structure = upgraded(stored, version, declared.upgrades), _reader(version).structure
+    present: dict[str, Any] = {
+        attribute: structure(stored[name], cast(type, fields[attribute].type))
+        for name, attribute in declared.attributes.items()
+        if name in stored
+    }
+    return cast(_T, upgraded(cls(**present, **others), version, declared.completions))
 
 
 # The records that folders of every kind share.
 record(Summary, "mean sd lower upper")
+record(Personal, "named unnamed")
+record(Caveat, "code message concerns", message="text")
 record(Change, "key old new")
 record(ContractStamp, "id version digest status changes")
 record(Build, "plugin distribution version source")

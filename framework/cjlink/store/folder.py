@@ -11,8 +11,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from attrs import frozen
 
-from cjlink.errors import CheckError, InputError, refusing_os_errors
+from cjlink.errors import CheckError, CjlinkError, InputError, refusing_os_errors
 from cjlink.kernel.files import sha256
+from cjlink.kernel.formats import Upgrades, upgraded
 from cjlink.model.evidence import Evidence
 from cjlink.store.codec import decode, with_arrays
 from cjlink.store.manifest import (
@@ -45,9 +46,20 @@ class Stored:
         """A part, upgraded. `others` are fields of `cls` that are stored as parts of their own."""
         try:
             return decode(self._tree(part), cls, self.manifest.version, others)
+        except CjlinkError:
+            raise
         except Exception as error:  # Its digest matches, so it was written like this.
             how = f"names a part, {part}, that cannot be read ({type(error).__name__})"
             raise damaged(self.folder / MANIFEST, how) from error
+
+    def get_or(self, part: str, absent: _T) -> _T:
+        """A part that a folder may lack, since it had nothing to hold or did not yet exist."""
+        return self.get(part, type(absent)) if part in self.manifest.parts else absent
+
+    def completed(self, result: _T, completions: Upgrades) -> _T:
+        """As the `completions` of a record, for a result that is put together from its parts."""
+        whole: _T = upgraded(result, self.manifest.version, completions)
+        return whole
 
     def evidence(self) -> list[Evidence]:
         """Each body of judgements that was fitted: whatever any record holds as its `evidence`."""

@@ -12,7 +12,7 @@ from cjlink.kernel.formats import refuse_newer
 
 MANIFEST = "manifest.json"
 FORMAT = "cjlink-store"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 OBJECT_NAME = re.compile(r"[0-9a-f]{64}\.(json|npz)")
 _REMOVED_METHOD = re.compile(rb"anchored[-_ ]joint", re.IGNORECASE)
 

@@ -7,11 +7,15 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from cjlink.model import Caveat
+
 _INFINITIES: dict[object, str] = {math.inf: "Inf", -math.inf: "-Inf"}
 
 
 def plain(value: Any) -> Any:
     """JSON for `--json`: a table is a list of rows, and a missing value is null."""
+    if isinstance(value, Caveat):
+        return {"code": value.code, "message": value.message, "concerns": plain(value.concerns)}
     if attrs.has(type(value)):
         return {f.alias: plain(getattr(value, f.name)) for f in attrs.fields(type(value))}
     if isinstance(value, pd.DataFrame):

@@ -10,9 +10,11 @@ import pandas as pd
 from cjlink.errors import listed
 from cjlink.kernel.digests import named_fields
 from cjlink.kernel.trees import is_under
+from cjlink.model import Caveat
 from cjlink.model.stamp import Change
-from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.blocks import OnPage, Paragraph, Part, Table
 from cjlink.report.catalogue import change_table, split_changes, with_plugins
+from cjlink.report.sections import Section
 from cjlink.report.text import number, percent
 from cjlink.workflows.lineage import UNAVAILABLE, Analysis, Conclusion
 
@@ -29,9 +31,11 @@ def _choices(original: Analysis, variant: Analysis) -> list[str]:
     own = tuple(change for change in now.changes if change.old is not None)
     changes = split_changes(own if renamed else was.changes_to(now))[0]
     chosen = [f"{change.key}={change.new}".removesuffix(".0") for change in changes]
-    return (
-        [now.name] * renamed + chosen + [f"seed {variant.seed}"] * (variant.seed != original.seed)
-    )
+    if renamed:
+        chosen.insert(0, now.name)
+    if variant.seed != original.seed:
+        chosen.append(f"seed {variant.seed}")
+    return chosen
 
 
 def labels_of(analyses: Sequence[Analysis]) -> list[str]:
@@ -84,37 +88,59 @@ def comparison_table(analyses: Sequence[Analysis]) -> pd.DataFrame:
     return pd.DataFrame([row for group in rows.values() for row in group])
 
 
-def comparison_answer(table: pd.DataFrame) -> Paragraph:
-    changed, moved = (table[table["change"] == kind] for kind in (CHANGED, MOVED))
-    said = "No conclusion differs from the original analysis's."
-    if len(changed):
-        said = f"A conclusion changes under {_where(changed)}."
-    if len(moved):
-        said += f" An estimate falls outside the original's interval under {_where(moved)}."
-    return Paragraph(said, "warning" if len(changed) or len(moved) else "plain")
+def comparison_warnings(table: pd.DataFrame) -> list[Caveat]:
+    found = []
+    for code, change, said in (
+        ("conclusion_changes", CHANGED, "A conclusion changes"),
+        ("estimate_moves", MOVED, "An estimate falls outside the original's interval"),
+    ):
+        rows = table[table["change"] == change]
+        if len(rows):
+            concerns = {"findings": rows["compared_with"].unique()}
+            found.append(Caveat(code, f"{said} under {_where(rows)}.", concerns))
+    return found
+
+
+def comparison_answer(table: pd.DataFrame) -> list[Paragraph]:
+    """Where a conclusion changes, a warning says so instead."""
+    if (table["change"] == CHANGED).any():
+        return []
+    return [Paragraph("No conclusion differs from the original analysis's.")]
 
 
 def _where(rows: pd.DataFrame) -> str:
     findings = list(rows["compared_with"].unique())
-    more = f"; and {len(findings) - 3:,} more" * (len(findings) > 3)
+    more = f"; and {len(findings) - 3:,} more" if len(findings) > 3 else ""
     return f"{listed(rows['analysis'].unique())} ({'; '.join(findings[:3])}{more})"
 
 
-def comparison_blocks(analyses: Sequence[Analysis]) -> Iterator[Block]:
-    table, labels = comparison_table(analyses), labels_of(analyses)
-    if len(table):
-        yield Heading("Against the original analysis")
-        rows, before = [], None
-        for row in table.to_dict("records"):
-            rows.append([row["finding"] * (row["finding"] != before), *_cells(row)])
-            before = row["finding"]
-        yield Table(["finding", "analysis", "conclusion", "", "estimate", "interval"], rows, 4)
-    yield Heading("What was changed")
-    stored = (
-        f", in a folder whose digest begins {digest[:12]}"
-        if (digest := analyses[0].folder_digest)
-        else ""
-    )
+def comparison_sections(analyses: Sequence[Analysis]) -> list[Section]:
+    table = comparison_table(analyses)
+    return [
+        Section("Against the original analysis", _side_by_side(table)),
+        Section("What was changed", _what_was_changed(analyses, table)),
+    ]
+
+
+def _side_by_side(table: pd.DataFrame) -> Iterator[Part]:
+    def plots() -> Iterator[Part]:
+        from cjlink.workflows.comparison_plot import comparison_plots
+
+        return comparison_plots(table)
+
+    if table.empty:
+        return
+    rows, before = [], None
+    for row in table.to_dict("records"):
+        rows.append(["" if row["finding"] == before else row["finding"], *_cells(row)])
+        before = row["finding"]
+    yield OnPage(plots)
+    yield Table(["finding", "analysis", "conclusion", "", "estimate", "interval"], rows, 4)
+
+
+def _what_was_changed(analyses: Sequence[Analysis], table: pd.DataFrame) -> Iterator[Part]:
+    labels, digest = labels_of(analyses), analyses[0].folder_digest
+    stored = f", in a folder whose digest begins {digest[:12]}" if digest else ""
     yield Paragraph(f"The original was under {analyses[0].contract.stamp}{stored}.")
     if not len(table):
         yield Paragraph("Judgements have been added since, so its findings are not compared.")
@@ -132,7 +158,7 @@ def _cells(row: dict[Any, Any]) -> list[str]:
     return [row["analysis"], shorten(row["verdict"], 60, placeholder=" …"), flag, estimate, ends]
 
 
-def _change_blocks(label: str, original: Analysis, variant: Analysis) -> Iterator[Block]:
+def _change_blocks(label: str, original: Analysis, variant: Analysis) -> Iterator[Part]:
     changes = original.contract.changes_to(variant.contract)
     changes = tuple(change for change in changes if not is_under(change.key, _ABOUT_THE_CONTRACT))
     read = [change for change in changes if is_under(change.key, (*original.reads, *variant.reads))]
@@ -141,9 +167,10 @@ def _change_blocks(label: str, original: Analysis, variant: Analysis) -> Iterato
     if variant.seed != original.seed:
         chosen += (Change("seed", original.seed, variant.seed),)
     under = f"{label}: under {variant.contract.name} ({variant.contract.status})."
-    yield Paragraph(under + " No key that this result reads differs." * (not chosen))
     if chosen:
-        yield change_table(chosen)
+        yield from (Paragraph(under), change_table(chosen))
+    else:
+        yield Paragraph(f"{under} No key that this result reads differs.")
     if following:
         yield Paragraph(f"Also {with_plugins(following)}.", "aside")
     if idle:

@@ -6,8 +6,8 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from cjlink.report import charts
+from cjlink.report.blocks import Plot
 from cjlink.report.charts import Chart, label
-from cjlink.report.page import Plot
 
 _MOST_FINDINGS = 24
 

@@ -19,7 +19,8 @@ from cjlink.store.folder import FolderPath, Stored, holds_result, load
 from cjlink.store.writer import Writer, writing
 from cjlink.workflows.comparison import comparison_table
 from cjlink.workflows.interface import Result, ResultT, workflow_named
-from cjlink.workflows.wording import PART, Wording, wording_in
+from cjlink.workflows.lineage import wording_in
+from cjlink.workflows.wording import Wording
 
 _REQUIREMENTS = "requirements.txt"
 # A folder may come from anyone, and must not be able to pass options to pip.
@@ -94,7 +95,7 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
 
 
 def result_parts(result: Result) -> dict[str, object]:
-    worded = {PART: result.wording} if result.wording != Wording() else {}
+    worded = {"wording": result.wording} if result.wording != Wording() else {}
     return {**result.workflow.parts(result), "lineage": result.lineage, **worded}
 
 

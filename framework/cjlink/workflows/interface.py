@@ -11,20 +11,23 @@ from attrs import evolve, field, frozen
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract, namesakes
 from cjlink.kernel.registry import installed
-from cjlink.model import Workers
+from cjlink.model import Caveat, Workers
+from cjlink.model.personal import Personal
 from cjlink.model.stamp import Build, Stamp
-from cjlink.report.blocks import Block, Heading, Paragraph
-from cjlink.report.trust import after_finding, is_warning, with_trust
+from cjlink.report.blocks import Block, Paragraph
+from cjlink.report.sections import Report, after_finding, is_warning, sections_of, with_trust
 from cjlink.store.folder import Stored
 from cjlink.store.writer import Writer
-from cjlink.workflows.comparison import comparison_answer, comparison_blocks, comparison_table
+from cjlink.workflows.comparison import (
+    comparison_answer,
+    comparison_sections,
+    comparison_table,
+    comparison_warnings,
+)
 from cjlink.workflows.findings import Findings
 from cjlink.workflows.lineage import Analysis, Lineage
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.wording import Wording
-
-if TYPE_CHECKING:
-    from cjlink.report.page import Report
 
 ResultT = TypeVar("ResultT", bound="Result")
 
@@ -73,8 +76,11 @@ class Workflow(Generic[ResultT]):
         What the raw files would give under another contract.
     analysis : callable
         The result's conclusions, and what they depend on.
-    summarise, as_json, export, report : callable
-        The result as blocks of text, as JSON, as tables by file name, and as a page.
+    warnings : callable
+        Those that its fits and checks raised, and those that its input calls for. Nothing else can
+        put a warning in a summary or on a page.
+    report, as_json, export : callable
+        The result as the sections of its summary and page, as JSON, and as tables by file name.
     predict : callable, optional
         The chances for a table of pairs, given the keywords `estimators` and `encoding`.
     """
@@ -89,10 +95,11 @@ class Workflow(Generic[ResultT]):
     faults: Callable[[ResultT], Iterable[str]] = lambda _: ()
     rebuild: Callable[[ResultT, Request, Workers], "Result"]
     analysis: Callable[[ResultT], Analysis]
-    summarise: Callable[[ResultT], list[Block]]
+    warnings: Callable[[ResultT], Iterable[Caveat]] = lambda _: ()  # TRANSITIONAL: no default
+    summarise: Callable[[ResultT], list[Block]] | None = None  # TRANSITIONAL
     as_json: Callable[[ResultT], dict[str, Any]]
     export: Callable[[ResultT], dict[str, pd.DataFrame]]
-    report: Callable[[Any], "Report"]
+    report: Callable[[Any], Report]
     predict: Callable[..., pd.DataFrame] | None = None
 
 
@@ -170,35 +177,72 @@ class Result(Reported):
         """Whether every fit in it is valid."""
         return True
 
-    def inherited_warning(self) -> list[Paragraph]:
+    @property
+    def faults(self) -> list[str]:
+        """What can be seen to be wrong with it, without fitting it again."""
+        return list(self.workflow.faults(self))
+
+    @property
+    def warnings(self) -> list[Caveat]:
+        """Every warning that its summary, its page and its JSON give."""
+        analyses = self.lineage.analyses
+        contracts = [*(each.contract for each in analyses), *self.contracts]
+        found = [
+            *self.workflow.warnings(self),
+            *(Caveat("stored_fault", fault) for fault in self.faults),
+            *(Caveat("contracts_share_a_name", said) for said in namesakes(contracts)),
+        ]
+        if self._is_compared:
+            found += comparison_warnings(comparison_table(analyses))
+        return found
+
+    def inherited_warning(self) -> list[Caveat]:
         """What something that rests on it must repeat: its first warning, if it has any."""
-        blocks = [*self.workflow.summarise(self), *self._context()]
-        own = [x for x in blocks if isinstance(x, Paragraph) and is_warning(x)]
-        opening = "In the result that this comes from: "
-        more = f" `cjlink show` on its folder gives {len(own) - 1:,} more." * (len(own) > 1)
-        unnamed = "The result that this comes from has warnings, which `cjlink show` gives."
-        return [Paragraph(opening + x.text + more, "warning", unnamed) for x in own[:1]]
+        own = self.warnings
+        if self.workflow.summarise:  # TRANSITIONAL
+            old = [x for x in self.workflow.summarise(self) if isinstance(x, Paragraph | Caveat)]
+            hidden = "it has warnings, which `cjlink show` gives."
+            own += [Caveat("", Personal(str(x.text), hidden)) for x in old if is_warning(x)]
+        if not own:
+            return []
+        said = "In the result that this comes from: " + own[0].text
+        if len(own) > 1:
+            said += f" `cjlink show` on its folder gives {len(own) - 1:,} more."
+        return [evolve(own[0], text=said)]
+
+    def report(self, own: Report | None = None) -> Report:
+        """The workflow's, or else `own`, with how it compares to the analyses that led to it."""
+        own = own or self.workflow.report(self)
+        analyses, opening = self.lineage.analyses, self._other_builds()
+        if self._is_compared:
+            opening += comparison_answer(comparison_table(analyses))
+        return evolve(
+            own.with_context(opening, comparison_sections(analyses) if analyses else []),
+            title=self.wording.title or own.title,
+            warnings=list(dict.fromkeys([*own.warnings, *self.warnings])),
+            valid=self.all_valid,
+            changed=own.changed and not self.lists_deviations,
+        )
 
     def summary(self) -> list[Block]:
-        """Its summary, with how it compares to the analyses that led to it."""
-        blocks = _after_answer(self.workflow.summarise(self), self._context())
-        return self._opened(blocks, self.contract)
+        """Its report, as the terminal prints it."""
+        if summarise := self.workflow.summarise:  # TRANSITIONAL
+            sections, changed = sections_of(summarise(self)), bool(self.contract.changes)
+            old = Report(kind="", title="", standing="", sections=sections, changed=changed)
+            return self._titled(Result.report(self, old).for_terminal())
+        return self._titled(self.report().for_terminal())
 
     def answering(self, blocks: Iterable[Block], under: Contract | None = None) -> list[Block]:
         """The answer to a question about it, which is no more to be trusted than it is."""
         given = list(blocks)
         at = after_finding(given)
         given[at:at] = self.inherited_warning()
-        return self._opened(given, under or self.contract)
-
-    def _opened(self, blocks: list[Block], contract: Contract) -> list[Block]:
-        title: list[Block] = [Paragraph(x, "answer") for x in filter(None, [self.wording.title])]
-        changed = bool(contract.changes) and not self.lists_deviations
-        return title + with_trust(blocks, self.all_valid, changed)
+        changed = bool((under or self.contract).changes) and not self.lists_deviations
+        return self._titled(with_trust(given, self.all_valid, any(map(is_warning, given)), changed))
 
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""
-        found = self.workflow.as_json(self) | {"builds": self.builds}
+        found = self.workflow.as_json(self) | {"warnings": self.warnings, "builds": self.builds}
         if analyses := self.lineage.analyses:
             own = [
                 {"contract": x.contract.stamp, "reference": x.reference or None} for x in analyses
@@ -206,45 +250,24 @@ class Result(Reported):
             found |= {"analyses": own, "comparison": comparison_table(analyses)}
         return found
 
-    def report(self, own: "Report | None" = None) -> "Report":
-        """Its page: the workflow's, or else `own`, with the same context as its summary."""
-        from cjlink.report.page import after_heading
-        from cjlink.workflows.comparison_plot import comparison_plots
-
-        own, context = own or self.workflow.report(self), list[Any](self._context())
-        if analyses := self.lineage.analyses:
-            context = after_heading(context, *comparison_plots(comparison_table(analyses)))
-        parts, title = _after_answer(list(own.parts), context), self.wording.title or own.title
-        changed = own.changed and not self.lists_deviations
-        return evolve(own, parts=parts, title=title, valid=self.all_valid, changed=changed)
-
-    def _context(self) -> list[Block]:
-        analyses = self.lineage.analyses
-        contracts = [*(each.contract for each in analyses), *self.contracts]
-        blocks: list[Block] = [
-            Paragraph(x, "warning") for x in (*self.faults, *namesakes(contracts))
-        ]
-        if later := self.lineage.builds:
-            stamped = {(stamp.plugin, stamp.build) for _, stamp in self.workflow.steps(self)}
-            mixed = [
-                x for x in later if any(key == x.plugin and build != x for key, build in stamped)
-            ]
-            if mixed:
-                said = (
-                    "Other builds have also worked on it, having agreed with a sample of its fits"
-                )
-                blocks.append(Paragraph(f"{said}: {'; '.join(map(str, mixed))}.", "aside"))
-        if analyses and analyses[-1].conclusions and self.subject is self:
-            blocks.append(comparison_answer(comparison_table(analyses)))
-        return [*blocks, *(comparison_blocks(analyses) if analyses else ())]
-
     @property
-    def faults(self) -> list[str]:
-        """What can be seen to be wrong with it, without fitting it again."""
-        return list(self.workflow.faults(self))
+    def _is_compared(self) -> bool:
+        """Whether it is a reanalysis whose findings can still be set beside the original's."""
+        analyses = self.lineage.analyses
+        return bool(analyses and analyses[-1].conclusions) and self.subject is self
 
+    def _titled(self, blocks: list[Block]) -> list[Block]:
+        title = self.wording.title
+        return [Paragraph(title, "answer"), *blocks] if title else blocks
 
-def _after_answer(parts: list[Any], context: list[Any]) -> list[Any]:
-    """The context goes before the first heading, and so after the answer."""
-    at = next((at for at, part in enumerate(parts) if isinstance(part, Heading)), len(parts))
-    return [*parts[:at], *context, *parts[at:]]
+    def _other_builds(self) -> list[Paragraph]:
+        stamped = {(stamp.plugin, stamp.build) for _, stamp in self.workflow.steps(self)}
+        others = [
+            str(later)
+            for later in self.lineage.builds
+            if any(key == later.plugin and build != later for key, build in stamped)
+        ]
+        if not others:
+            return []
+        said = "Other builds have also worked on it, having agreed with a sample of its fits"
+        return [Paragraph(f"{said}: {'; '.join(others)}.", "aside")]

@@ -8,8 +8,9 @@ from attrs import evolve, field, frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.model.stamp import Build
-from cjlink.store.codec import record
+from cjlink.store.codec import record, record_options
 from cjlink.store.folder import Stored
+from cjlink.workflows.wording import Wording
 
 UNAVAILABLE = "not available"
 """The verdict of a finding that cannot be worked out today, and so is not compared."""
@@ -65,10 +66,14 @@ class Lineage:
 
 
 def lineage_in(stored: Stored) -> Lineage:
-    """Version 1 of the format has none."""
-    return stored.get("lineage", Lineage) if "lineage" in stored.manifest.parts else Lineage()
+    return stored.get_or("lineage", Lineage())
 
 
+def wording_in(stored: Stored | None) -> Wording:
+    return stored.get_or("wording", Wording()) if stored else Wording()
+
+
+record_options(Wording)
 record(Conclusion, "name aliases unit estimate lower upper verdict")
 record(Analysis, "contract seed reads conclusions reference folder_digest")
 record(Lineage, "analyses builds software")

@@ -9,11 +9,21 @@ from cjlink.evidence.item_columns import item_table, listed_columns
 from cjlink.evidence.options import Values, texts
 from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.report.items import chosen_columns
+from cjlink.report.sections import Report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from cjlink.report.page import Report
+    from cjlink.report.page import Page
+
+
+def page_of(
+    report: Report, name_judges: bool = False, columns: pd.DataFrame | None = None
+) -> "Page":
+    # Drawing takes long to import, and a summary does without it.
+    from cjlink.report.page import Page
+
+    return Page(report, name_judges, columns)
 
 
 class Reported:
@@ -21,8 +31,8 @@ class Reported:
 
     __slots__ = ()
 
-    def report(self) -> "Report":
-        """The parts of its page."""
+    def report(self) -> Report:
+        """The sections of its summary and its page."""
         raise NotImplementedError
 
     @property
@@ -50,7 +60,7 @@ class Reported:
         InputError
             If the result has no such plot.
         """
-        return self.report().naming(name_judges).figure(name)
+        return page_of(self.report(), name_judges).figure(name)
 
     def plots(self, *, name_judges: bool = False) -> dict[str, "Figure"]:
         """Draw every plot of the report.
@@ -65,8 +75,8 @@ class Reported:
         dict of matplotlib.figure.Figure
             By name.
         """
-        plots = self.report().naming(name_judges).plots
-        return {name: plot.figure() for name, plot in plots.items()}
+        page = page_of(self.report(), name_judges)
+        return {name: page.figure(name) for name in page.plots}
 
     def to_html(
         self, *, name_judges: bool = False, show: Values | None = None, items: Source | None = None
@@ -91,7 +101,7 @@ class Reported:
         if names := texts(show):
             kept = self.item_columns if items is None else listed_columns(item_table(items, None))
             columns = chosen_columns(kept, names)
-        return self.report().naming(name_judges, columns).page()
+        return page_of(self.report(), name_judges, columns).html()
 
     def _repr_html_(self) -> str:
-        return self.report().opening()
+        return page_of(self.report()).opening()

@@ -2,37 +2,30 @@
 
 from typing import Self
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from cjlink.store.codec import record
-from cjlink.store.folder import Stored
+from cjlink.options import TEXT, Options, option
 
-PART = "wording"
+PAGE_GROUP = "The summary and the page"
 
 
 @frozen
-class Wording:
+class Wording(Options):
     """What was not given is None."""
 
-    title: str | None = None
-    higher: str | None = None
+    title: str | None = option(
+        TEXT, "A heading for the summary and the page. A folder remembers it.", group=PAGE_GROUP
+    )
+    higher: str | None = option(
+        TEXT,
+        "The word for an item that is chosen more often, such as harder. A folder remembers it.",
+        group=PAGE_GROUP,
+    )
 
     @property
     def word(self) -> str:
-        """For an item that is chosen more often, such as "harder"."""
         return self.higher or "higher"
 
-    def over(self, earlier: "Wording") -> Self:
+    def over(self, earlier: Self) -> Self:
         """With the earlier words wherever these are not given."""
-        return evolve(
-            self,
-            title=earlier.title if self.title is None else self.title,
-            higher=earlier.higher if self.higher is None else self.higher,
-        )
-
-
-def wording_in(stored: Stored | None) -> Wording:
-    return stored.get(PART, Wording) if stored and PART in stored.manifest.parts else Wording()
-
-
-record(Wording, "title higher")
+        return earlier.with_given(self.keywords())

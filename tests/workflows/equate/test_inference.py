@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from cjlink.errors import InputError
-from cjlink.report.trust import is_warning
+from cjlink.report.sections import is_warning
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import btl_equate

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 from scipy.stats import pearsonr
 
-from cjlink.report.page import Passage
+from cjlink.report.blocks import Passage
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.equate.run import btl_equate

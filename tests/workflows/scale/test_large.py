@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import cjlink as api
-from cjlink.evidence.columns import coded, factorize, text_order
 from cjlink.model import Pairs
+from cjlink.model.columns import coded, factorize, text_order
+from tests.folders import report_of
 from tests.national import national
 from tests.scale_designs import simulate
 
@@ -47,7 +48,7 @@ def test_a_large_folder_opens_whole_and_shows_only_the_ends(stored):
     assert again.compare("school0001", "school0002") == scale.compare("school0001", "school0002")
     page, middle = again.to_html(), scale.items["item_id"][1750]
     assert (scale.items["item_id"].iloc[-1] in page, middle in page) == (True, False)
-    assert "distributions" in again.report().plots
+    assert "distributions" in report_of(again).plots
     assert len(str(again).splitlines()) < 50
 
 

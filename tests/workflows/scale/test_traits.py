@@ -8,6 +8,7 @@ import cjlink as api
 from cjlink.model.traits import Polynomials
 from tests import trait_designs as designs
 from tests.benchmarks import like_with_like
+from tests.folders import report_of
 
 ESTIMATE = ["mean", "sd", "lower", "upper"]
 LENGTH = "length=length_1,length_2"
@@ -299,7 +300,7 @@ def test_the_commands_go_from_a_refused_selector_to_a_page(tmp_path, monkeypatch
     )
     assert len(pd.read_csv("s/marks.csv")) == 120
     assert "<low>" not in (tmp_path / "s/report.html").read_text("utf-8")
-    assert {"groups", "marks"} <= api.load_result("s").report().plots.keys()
+    assert {"groups", "marks"} <= report_of(api.load_result("s")).plots.keys()
     cjlink("verify", "s")
     # A corrected mark is new input, though no judgement has changed.
     again = api.fit_scale("s", items=items.assign(mark=items["mark"] + 1), by="none", out="s")

@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from cjlink.kernel.contract import Contract
 from cjlink.model import Floats, Ints, Judge, Mask
 from cjlink.model.arrays import components, sum_by
 from cjlink.model.evidence import Evidence
 from cjlink.model.logistic import logistic
-from cjlink.workflows.checks.judges import judge_table
+from cjlink.workflows.panel import check_judges
 
 PHASE_A = "Phase A"
 
@@ -101,7 +102,7 @@ class Checker:
         )
         self._sets.append(check)
 
-    def checks(self, judge: Judge) -> Checks:
+    def checks(self, contract: Contract, judge: Judge) -> Checks:
         decided = np.isfinite(self._margin) & (self._rows["y_A"].to_numpy() != 0.5)
         eta = self._margin + judge.beta * self._rows["ordered"].to_numpy(float)
         p = np.where(decided, judge.win_probability(logistic(eta)), np.nan)
@@ -112,5 +113,5 @@ class Checker:
             "always": np.where(self._won[extreme] > 0, "won", "lost"),
             "judgements": self._judged[extreme].astype(int),
         }
-        judges = judge_table(self._rows, p, self._group)
+        judges = check_judges(contract, self._rows, p, self._group).table
         return Checks(sets=tuple(self._sets), judges=judges, extremes=pd.DataFrame(extremes))

@@ -2,18 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
-import pandas as pd
-
-from cjlink.errors import some
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
-from cjlink.report.text import MISSING, counted, number, percent
-from cjlink.workflows.checks.judges import RENUMBERED, by_number
+from cjlink.report.text import MISSING, counted, number
 from cjlink.workflows.checks.sets import PHASE_A, Checks
+from cjlink.workflows.judges.report import judge_warnings
 
 CHECKS_HEADING = Heading("Checks on the judging")
-_NAMED = 5
 
 
 def check_blocks(checks: Checks) -> Iterator[Block]:
@@ -27,7 +22,7 @@ def check_blocks(checks: Checks) -> Iterator[Block]:
 
 
 def attention_blocks(checks: Checks) -> list[Block]:
-    found: list[Block] = list(judge_notes(checks.judges))
+    found: list[Block] = list(judge_warnings(checks.judges))
     if split := [s for s in checks.sets if len(s.parts) > 1]:
         where = ", ".join(f"{s.set_id} ({len(s.parts):,} parts)" for s in split)
         why = "Only the prior places one part against another."
@@ -41,21 +36,6 @@ def attention_blocks(checks: Checks) -> list[Block]:
     if found:
         found.append(Paragraph("No judge or item was dropped for these checks.", "aside"))
     return found
-
-
-def judge_notes(judges: pd.DataFrame) -> Iterator[Paragraph]:
-    for named, numbered in zip(_notes(judges), _notes(by_number(judges)), strict=True):
-        yield Paragraph(named, "warning", unnamed=f"{numbered} {RENUMBERED}")
-
-
-def _notes(judges: pd.DataFrame) -> Iterator[str]:
-    for flag, p, what in (
-        ("misfit", "infit_p", "disagreed with the rest more than chance explains (infit)"),
-        ("side_biased", "side_p", "chose one side more often than the model and chance explain"),
-    ):
-        if names := list(judges[judges[flag]].sort_values(p, kind="stable")["judge"]):
-            share = f"{len(names):,} of {counted(len(judges), 'judge')}"
-            yield f"{share} {what}: {some(names, _NAMED)}."
 
 
 def set_table(checks: Checks) -> Iterator[Block]:
@@ -83,19 +63,3 @@ def set_table(checks: Checks) -> Iterator[Block]:
         + ". One part means that a chain of judgements joins any two judged items.",
         "aside",
     )
-
-
-def judge_rows(judges: list[dict[Any, Any]], ordered: bool) -> Table:
-    rows = [
-        [
-            judge["judge"],
-            ", ".join(["infit"] * judge["misfit"] + ["side"] * judge["side_biased"]),
-            f"{judge['judgements']:,}",
-            number(judge["infit"], 2),
-            number(judge["infit_expected"], 2),
-            *[percent(judge["first_share"]), percent(judge["first_expected"])] * ordered,
-        ]
-        for judge in judges
-    ]
-    headers = ["judge", "flagged for", "judgements", "infit", "expected"]
-    return Table([*headers, *["chose first", "expected"] * ordered], rows, text_columns=2)

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from cjlink.kernel.contract import Contract
 from cjlink.model.arrays import sum_by
 from cjlink.model.evidence import Evidence
 from cjlink.model.logistic import logistic
-from cjlink.workflows.checks.judges import judge_table
 from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.result import Equating, SideSummary
+from cjlink.workflows.panel import check_judges
 
 
 @frozen(eq=False)
@@ -29,7 +30,7 @@ def check_sides(result: Equating) -> dict[str, SideChecks]:
     for title, given, side in sides:
         if given.evidence is not None and side.m == 1:
             numbered = sum(len(each.judges) for each in checks.values())
-            checks[title] = _check_side(given.evidence, side, numbered)
+            checks[title] = _check_side(result.contract, given.evidence, side, numbered)
     return checks
 
 
@@ -39,7 +40,9 @@ def judge_tables(result: Equating) -> dict[str, pd.DataFrame]:
     return {"judges.csv": pd.concat(named)} if named else {}
 
 
-def _check_side(evidence: Evidence, side: SideSummary, numbered: int) -> SideChecks:
+def _check_side(
+    contract: Contract, evidence: Evidence, side: SideSummary, numbered: int
+) -> SideChecks:
     location = side.objects[~side.objects["extreme"]].set_index("object")["location"]
     rows = evidence.rows
     a, b = (location.index.get_indexer(pd.Index(rows[f"{x}_item"])) for x in "AB")
@@ -52,6 +55,6 @@ def _check_side(evidence: Evidence, side: SideSummary, numbered: int) -> SideChe
     if information.all() and theta.var():
         reliability = max(0, 1 - (1 / information).mean() / theta.var(ddof=1))
     won = (rows["outcome"] == "win").to_numpy()
-    judges = judge_table(rows[won], p[won], np.zeros(won.sum(), np.intp))
+    judges = check_judges(contract, rows, np.where(won, p, np.nan), np.zeros(len(p), np.intp)).table
     extremes = list(side.objects["object"][side.objects["extreme"]])
     return SideChecks(reliability, extremes, judges.assign(number=judges["number"] + numbered))

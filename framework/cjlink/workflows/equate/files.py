@@ -11,9 +11,10 @@ from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, read_
 from cjlink.evidence.account import other_encoding
 from cjlink.evidence.judgements import read_apart
 from cjlink.evidence.layouts import by_position, is_winner_first
-from cjlink.evidence.options import ReadingOptions, parse_side_where
+from cjlink.evidence.options import parse_side_where
 from cjlink.evidence.row_forms import without_folders
 from cjlink.evidence.rows import layout_gives_order, with_roles
+from cjlink.evidence.table_options import TableOptions
 from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, SIDES, anchors_by_side
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
@@ -25,7 +26,7 @@ from cjlink.workflows.equate.record import load_equating
 class SideOptions:
     """The options for reading the two sides."""
 
-    judgements: ReadingOptions
+    judgements: TableOptions
     where: tuple[str | None, str | None]
     """Each side's own conditions, with commas between."""
     clusters: tuple[str, str]
@@ -86,11 +87,11 @@ def read_sides(paths: tuple[Path, Path], how: SideOptions) -> tuple[SideInput, S
     return evolve(first, anchors=anchors[0]), evolve(second, anchors=anchors[1])
 
 
-def _clustered_by(heading: str, options: ReadingOptions) -> ReadingOptions:
+def _clustered_by(heading: str, options: TableOptions) -> TableOptions:
     return evolve(options, columns={**options.columns, "judge": heading}) if heading else options
 
 
-def _order(table: Table, options: ReadingOptions, stated: bool | None) -> Order:
+def _order(table: Table, options: TableOptions, stated: bool | None) -> Order:
     """What is stated holds for each side whose layout can give an order."""
     pairs, roles = with_roles(table, options)
     if stated is False or is_winner_first(roles) or pairs is not table:
@@ -109,7 +110,7 @@ def _refuse_idle_options(how: SideOptions, any_bank: bool, judged: list[int]) ->
         cause = "--covariance, --df and --m describe a bank file, and neither side is one."
         raise InputError(cause, "Leave them out.")
     options = how.judgements
-    if not judged and (options.outcomes or options.where or options.exclude_judges):
+    if not judged and (options.outcomes or options.asked.where or options.asked.exclude_judges):
         cause = "--outcomes, --where and --exclude-judge read judgements, and neither side has any."
         raise InputError(cause, "Leave them out. --first-where and --second-where suit a bank.")
 
@@ -140,7 +141,7 @@ def _both_choices(own: ReadingRecord, then: ReadingRecord) -> ReadingRecord:
     )
 
 
-def _table(path: Path, options: ReadingOptions, encoding: str | None) -> Table:
+def _table(path: Path, options: TableOptions, encoding: str | None) -> Table:
     columns = options.columns
     expect, header = (
         (*JUDGEMENT_HEADINGS, *BANK_HEADINGS, *columns.values()),
@@ -153,7 +154,7 @@ def _table(path: Path, options: ReadingOptions, encoding: str | None) -> Table:
     return table
 
 
-def _is_bank(table: Table, options: ReadingOptions) -> bool:
+def _is_bank(table: Table, options: TableOptions) -> bool:
     headings = [name for name in options.columns.values() if name != "none"]
     named = bool(headings) and all(table.find(name) is not None for name in headings)
     return table.find(*LOCATION_HEADINGS) is not None and not (named or is_judgement_table(table))

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from attrs import frozen
 
 from cjlink.errors import InputError
-from cjlink.evidence.options import reading_options
+from cjlink.evidence.options import Reading
+from cjlink.evidence.table_options import table_options
 from cjlink.kernel.registry import registry
 from cjlink.workflows.equate.arguments import given
 from cjlink.workflows.equate.calibration import clustering
@@ -76,7 +77,7 @@ class EquateOptions:
         )
         how = SideOptions(
             # Each side's order is kept beside its evidence, for a contract that fits a side bias.
-            judgements=reading_options(**reading, ordered=False),
+            judgements=table_options(Reading.of(reading | {"ordered": False})),
             clusters=(one, other),
             ordered=ordered,
             where=(self.first_where, self.second_where),

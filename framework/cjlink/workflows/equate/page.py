@@ -13,19 +13,19 @@ from attrs import evolve
 from cjlink.errors import some
 from cjlink.evidence.spelling import plain
 from cjlink.report import charts
-from cjlink.report.blocks import Heading, Paragraph, Table
+from cjlink.report.blocks import Heading, Paragraph, Part, Plot, Table
 from cjlink.report.charts import BLUE, GREY, ORANGE, Chart, label
-from cjlink.report.page import Part, Plot, Report, after_heading, item_list
-from cjlink.report.provenance import stamped_report
+from cjlink.report.page import after_heading, item_list
+from cjlink.report.provenance import flat_report
+from cjlink.report.sections import Report
 from cjlink.report.text import number
-from cjlink.workflows.checks.page import judge_parts
-from cjlink.workflows.checks.summary import judge_notes
 from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.checks import SideChecks, check_sides
 from cjlink.workflows.equate.findings import equating_steps
 from cjlink.workflows.equate.methods import equating_methods
 from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.equate.summary import by_disagreement, equating_blocks
+from cjlink.workflows.judges.report import judge_details, judge_parts, judge_warnings
 
 _MOST_DOTS, _MOST_BARS, _MOST_ROWS, _MOST_COMMON = 1000, 40, 30, 300
 _CHOSEN_VALUE = re.compile(r"(?<==)[^,]+?(?=,|\)$)")
@@ -47,7 +47,7 @@ def equating_report(result: Equating) -> Report:
     steps = equating_steps(result)
     title = f"Equating {result.sides[1].name} to {result.sides[0].name}"
     closing = result.contract, steps, result.stamp.digests, equating_methods(result)
-    return stamped_report("Equating", title, parts, *closing)
+    return flat_report("Equating", title, parts, *closing)
 
 
 def _without_judges_in_names(result: Equating) -> Equating:
@@ -151,5 +151,6 @@ def _check_parts(title: str, checks: SideChecks, cluster: str) -> Iterator[Part]
         yield Paragraph(f"Always won or always lost: {some(checks.extremes, 30)}.")
     if cluster:
         yield Paragraph(f"In these checks, each value of {cluster!r} stands as a judge.", "aside")
-        yield from (evolve(x, tone="plain") for x in judge_notes(checks.judges))
-    yield from judge_parts(checks.judges, f"{title}_")
+        yield from (Paragraph(x.text) for x in judge_warnings(checks.judges))
+    yield from judge_parts(checks.judges)
+    yield judge_details(checks.judges, prefix=f"{title}_")

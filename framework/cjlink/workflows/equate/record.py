@@ -9,8 +9,7 @@ from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.inputs import Inputs, SideInput
 from cjlink.workflows.equate.result import Equating, SideSummary
-from cjlink.workflows.lineage import lineage_in
-from cjlink.workflows.wording import wording_in
+from cjlink.workflows.lineage import lineage_in, wording_in
 
 _DIFFERENCES = {
     "first": "first side",

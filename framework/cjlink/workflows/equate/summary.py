@@ -7,15 +7,16 @@ from typing import Any
 import pandas as pd
 
 from cjlink.errors import some
+from cjlink.model import Caveat
 from cjlink.model.calibrator import counted_clusters
 from cjlink.model.evidence import CLUSTER
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.finding import LOGIT
 from cjlink.report.text import MISSING, counted, interval, number
-from cjlink.workflows.checks.summary import judge_notes
 from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.checks import check_sides
 from cjlink.workflows.equate.result import Equating, SideSummary
+from cjlink.workflows.judges.report import judge_warnings
 from cjlink.workflows.reading import reading_blocks, soft_text
 
 MOST_ROWS = 30
@@ -88,12 +89,10 @@ def _likeness(result: Equating) -> str:
     return f" The two lists of scores correlate {number(found.correlation, 2)}, where 1 is perfect."
 
 
-def _judge_warnings(result: Equating) -> Iterator[Paragraph]:
+def _judge_warnings(result: Equating) -> Iterator[Caveat]:
     for side, checks in check_sides(result).items():
         if not result.sides[SIDES.index(side)].cluster:  # A prompt that stands out is no fault.
-            for x in judge_notes(checks.judges):
-                opening = f"On the {side} side, "
-                yield Paragraph(opening + x.text, "warning", f"{opening}{x.unnamed}")
+            yield from judge_warnings(checks.judges, f"On the {side} side, ")
 
 
 def _shift(result: Equating) -> str:

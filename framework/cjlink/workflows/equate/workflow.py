@@ -16,7 +16,7 @@ from cjlink.workflows.equate.summary import equating_blocks
 from cjlink.workflows.interface import Workflow
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 def _report(result: Equating) -> "Report":

@@ -39,7 +39,7 @@ def check_session(session: LinkSession) -> Checks:
         checker.add_set(set_id, within & hard, scores, own.reliability if own else math.nan)
         if link and set_id != hub and link.status == "linked":
             checker.add_rows(selection.cross([set_id]) & hard, [hub, set_id], link.locations.mean)
-    return checker.checks(run.judge.fixed)
+    return checker.checks(run.contract, run.judge.fixed)
 
 
 def check_hub(reference: FrozenHub) -> Checks:

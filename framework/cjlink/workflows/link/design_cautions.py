@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cjlink.model import ScaleProblem
+from cjlink.model import Caveat, ScaleProblem
 from cjlink.report.text import counted
 from cjlink.workflows.link.judged_apart import APART, never_across
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.thin_joins import thin_join
 from cjlink.workflows.scale.consistency import NEVER_ERRS, never_errs
@@ -25,24 +24,24 @@ def design_cautions(
     joint: ScaleProblem | None,
     unit_given: bool,
     rules: DesignRules,
-) -> Iterator[Caution]:
+) -> Iterator[Caveat]:
     """Brought scores, or a spread that the contract fixes, make the unit a given."""
     rows = selection.among([selection.input.hub, spoke])
     outcomes = selection.rows["y_A"].to_numpy()[rows]
     if not unit_given and never_errs(selection.a[rows], selection.b[rows], outcomes):
-        yield Caution(UNIT_FROM_PRIOR, NEVER_ERRS)
+        yield Caveat(UNIT_FROM_PRIOR, NEVER_ERRS)
     if selection.follows_ids[rows].any():
-        yield Caution("order_follows_ids", BY_IDS)
+        yield Caveat("order_follows_ids", BY_IDS)
     if selection.cross([spoke]).any():
         yield from _classes_apart(selection, spoke, rules.judged_apart_from)
         yield from _classes_thinly_joined(selection, spoke, rules.judged_apart_from)
     if joint and (joint.rows.lopsided >= 0).any():
-        yield Caution("set_always_first", LOPSIDED)
+        yield Caveat("set_always_first", LOPSIDED)
     if lone_judge_across(selection, spoke):
-        yield Caution(ONE_JUDGE_ACROSS, f"One judge of the panel {RESTS_ON_JUDGE}")
+        yield Caveat(ONE_JUDGE_ACROSS, f"One judge of the panel {RESTS_ON_JUDGE}")
 
 
-def _classes_apart(selection: Selection, spoke: str, least: int) -> Iterator[Caution]:
+def _classes_apart(selection: Selection, spoke: str, least: int) -> Iterator[Caveat]:
     pair, size = [selection.input.hub, spoke], len(selection.input.evidence.items)
     for name in pair:
         if items := selection.item_ids.get(name + APART):
@@ -50,7 +49,7 @@ def _classes_apart(selection: Selection, spoke: str, least: int) -> Iterator[Cau
                 f"This leaves out {counted(len(items), 'item')} of {name} that met neither the "
                 "rest of it nor the other set. To link them, judge some against either."
             )
-            yield Caution(_CLASS_APART, message)
+            yield Caveat(_CLASS_APART, message)
     ends, rows = (selection.a, selection.b), (selection.within(pair), selection.cross([spoke]))
     if strays := int(never_across(*ends, *rows, size, least).sum()):
         message = (
@@ -58,10 +57,10 @@ def _classes_apart(selection: Selection, spoke: str, least: int) -> Iterator[Cau
             "so the offset takes them to be like the rest of their own. If they are not, it holds "
             "for the rest alone. To join them, judge some against the rest or the other set."
         )
-        yield Caution(_NOT_JOINED, message)
+        yield Caveat(_NOT_JOINED, message)
 
 
-def _classes_thinly_joined(selection: Selection, spoke: str, least: int) -> Iterator[Caution]:
+def _classes_thinly_joined(selection: Selection, spoke: str, least: int) -> Iterator[Caveat]:
     pair = [selection.input.hub, spoke]
     chosen = selection.within(pair) | selection.cross([spoke])
     rows = selection.comparisons(chosen, pair, weighted=False)
@@ -75,7 +74,7 @@ def _classes_thinly_joined(selection: Selection, spoke: str, least: int) -> Iter
                 "any grades are wrong by more than their intervals allow. Judge more of it against "
                 "the others, or name it as a set of its own."
             )
-            yield Caution(_THINLY_JOINED, message)
+            yield Caveat(_THINLY_JOINED, message)
 
 
 def lone_judge_across(selection: Selection, spoke: str) -> str:

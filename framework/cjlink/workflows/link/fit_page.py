@@ -7,8 +7,7 @@ import pandas as pd
 
 from cjlink.errors import CjlinkError
 from cjlink.model import Floats
-from cjlink.report.blocks import Heading, Paragraph, Table
-from cjlink.report.page import Fold, Part, Plot
+from cjlink.report.blocks import Fold, Heading, Paragraph, Part, Plot, Table
 from cjlink.report.samplers import sampler_parts
 from cjlink.report.text import number
 from cjlink.workflows.link.leave_one_out import left_out_probabilities

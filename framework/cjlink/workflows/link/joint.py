@@ -11,10 +11,19 @@ from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_arrays
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for, stamp
-from cjlink.model import Floats, LogNormalPrior, ScaleFit, ScaleProblem, Stated, Summary, Workers
+from cjlink.model import (
+    Caveat,
+    Floats,
+    LogNormalPrior,
+    ScaleFit,
+    ScaleProblem,
+    Stated,
+    Summary,
+    Workers,
+)
 from cjlink.model.estimator import Z_95
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.link import Caution, JointCheck, Link, Offset
+from cjlink.workflows.link.link import JointCheck, Link, Offset
 from cjlink.workflows.link.phase_a_result import JudgeRecord
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.scale.keys import method_path, scale_section
@@ -123,7 +132,7 @@ def widened(link: Link, joint: JointFit) -> Link:
             f"The joint scale cannot widen the interval, since {check.withheld}. It is the "
             "estimator's own: it is conditional on the judge, and may be too narrow."
         )
-        warnings = (*diagnostics.warnings, Caution("conditional_interval", message))
+        warnings = (*diagnostics.warnings, Caveat("conditional_interval", message))
         diagnostics = evolve(diagnostics, warnings=warnings)
     link = evolve(link, joint=check, own_offset=own, diagnostics=diagnostics)
     excess = check.sd**2 + (own.delta_mean - check.mean) ** 2 - own.delta_sd**2

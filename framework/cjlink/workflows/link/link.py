@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.errors import PluginError
-from cjlink.model import JOINT, Floats, Judge, ScaleConstants, Summary, helmert
+from cjlink.model import JOINT, Caveat, Floats, Judge, ScaleConstants, Summary, helmert
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 
@@ -34,12 +34,6 @@ class Offset:
     delta_lower: float
     delta_upper: float
     identification: Identification
-
-
-@frozen
-class Caution:
-    code: str
-    message: str
 
 
 @frozen(eq=False, kw_only=True)
@@ -77,7 +71,7 @@ class Diagnostics:
         What was added to a diagonal so that it could be factorised.
     mode_to_mean : float or None
         How far the offset's posterior mean lies above its reported mode, in SDs.
-    warnings : tuple of Caution
+    warnings : tuple of Caveat
         Each has a `code` and a `message`.
     failure_code, failure_message : str or None
         Why the fit is invalid.
@@ -104,7 +98,7 @@ class Diagnostics:
     covariance_valid: bool | None
     covariance_jitter: float | None = None
     mode_to_mean: float | None = None
-    warnings: tuple[Caution, ...]
+    warnings: tuple[Caveat, ...]
     failure_code: str | None
     failure_message: str | None
     uncertainty_scope: str | None

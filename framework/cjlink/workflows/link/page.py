@@ -9,9 +9,10 @@ from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model.stamp import Stamp
-from cjlink.report.blocks import Heading, Paragraph, Table
-from cjlink.report.page import Facts, Fold, Part, Plot, Report, after_heading, item_list
-from cjlink.report.provenance import Methods, stamped_report
+from cjlink.report.blocks import Facts, Fold, Heading, Paragraph, Part, Plot, Table
+from cjlink.report.page import after_heading, item_list
+from cjlink.report.provenance import Methods, flat_report
+from cjlink.report.sections import Report
 from cjlink.report.text import MISSING, in_natural_order, interval, number
 from cjlink.workflows.checks.page import check_parts
 from cjlink.workflows.link import plots
@@ -69,7 +70,7 @@ def link_report(
     fold = Fold("The digest of each link's input", [Facts(inputs)])
     kind = "Reanalysis" if parent else "Link"
     title = f"Linking {sets_named(run.input.spokes)} to {run.input.hub}"
-    return stamped_report(kind, title, parts, contract, steps, digests, methods, fold)
+    return flat_report(kind, title, parts, contract, steps, digests, methods, fold)
 
 
 def _lead_notes(session: LinkSession) -> Iterator[Part]:

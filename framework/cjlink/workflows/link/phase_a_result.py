@@ -6,11 +6,10 @@ from attrs import field, frozen
 
 from cjlink.kernel.digests import digest, named_fields
 from cjlink.kernel.gates import failures
-from cjlink.model import Floats, Judge, Moments
+from cjlink.model import Caveat, Floats, Judge, Moments
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.link.keys import JudgeSource, LinkKeys
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.repeats import AS_COPIES
 
 
@@ -69,11 +68,11 @@ class RankerRun:
         return bool(self.audit and not self.audit["passed"])
 
     @property
-    def cautions(self) -> list[Caution]:
-        found = [Caution(AS_COPIES, message) for message in self.diagnostics.get(AS_COPIES, ())]
+    def cautions(self) -> list[Caveat]:
+        found = [Caveat(AS_COPIES, message) for message in self.diagnostics.get(AS_COPIES, ())]
         if self.audit and self.fell_short:
             message = f"Phase A's sampler fell short: {failures(self.audit)}."
-            found.append(Caution("phase_a_diagnostics", message))
+            found.append(Caveat("phase_a_diagnostics", message))
         return found
 
 

@@ -9,7 +9,7 @@ from cjlink.model import Judge
 from cjlink.store.codec import record
 from cjlink.store.folder import Stored
 from cjlink.store.manifest import removed_method
-from cjlink.workflows.lineage import Lineage, lineage_in
+from cjlink.workflows.lineage import Lineage, lineage_in, wording_in
 from cjlink.workflows.link.conclusions import offset_conclusion, session_analysis
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.ledger import EarlierLink, Ledger, Parent, ProbeScore, Refit
@@ -19,7 +19,6 @@ from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.run import LinkRun
 from cjlink.workflows.link.selection import Fate
 from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.wording import wording_in
 
 
 @frozen

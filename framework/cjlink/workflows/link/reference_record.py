@@ -9,12 +9,11 @@ from cjlink.model import Moments, RubricCalibration
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.store.plain import plain
-from cjlink.workflows.lineage import lineage_in
-from cjlink.workflows.link.link import Caution, global_item_id
+from cjlink.workflows.lineage import lineage_in, wording_in
+from cjlink.workflows.link.link import global_item_id
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
-from cjlink.workflows.wording import wording_in
 
 NO_EVIDENCE = "This fit recorded no evidence, so it cannot be a reference."
 FROM_JUDGEMENTS = "Give the hub's judgements, from which cjlink fits the scores itself."
@@ -89,7 +88,6 @@ record(Moments, "mean sd")
 record(SetScores, "points sd draws shape_sd observations")
 record(RankerRun, "sets stamp audit diagnostics")
 record(PhaseA, "judge sets runs")
-record(Caution, "code message")
 record(RubricCalibration, "centre scale thresholds slope cov loglik score_variance")
 record(Agreement, "items exact adjacent quadratic_kappa")
 record(

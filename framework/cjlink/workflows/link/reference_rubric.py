@@ -3,9 +3,8 @@
 import pandas as pd
 from attrs import field, frozen
 
-from cjlink.model import Floats, RubricCalibration
+from cjlink.model import Caveat, Floats, RubricCalibration
 from cjlink.model.stamp import Build, Stamp
-from cjlink.workflows.link.link import Caution
 
 
 @frozen
@@ -37,7 +36,7 @@ class CalibratedRubric:
         Where each level but the lowest begins, by each method, with a 95% interval.
     agreement : dict of Agreement
         Cross-validated, by plugin. It is absent if some fold could not be fitted.
-    warnings : tuple of Caution
+    warnings : tuple of Caveat
         Each has a `code` and a `message`.
     stamp : Stamp
         The contract, plugin and digests of the fit.
@@ -48,7 +47,7 @@ class CalibratedRubric:
     labelled: pd.DataFrame
     calibrations: dict[str, RubricCalibration]
     agreement: dict[str, Agreement]
-    warnings: tuple[Caution, ...]
+    warnings: tuple[Caveat, ...]
     stamp: Stamp
     builds: dict[str, Build] = field(factory=dict)
     specimens: dict[str, tuple[Floats, Floats]] = field(factory=dict)

@@ -8,14 +8,13 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import PluginError, listed
-from cjlink.evidence.columns import coded
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
-from cjlink.model import Floats, Ints, Mask
+from cjlink.model import Caveat, Floats, Ints, Mask
+from cjlink.model.columns import coded
 from cjlink.model.evidence import CLUSTER
 from cjlink.model.scale_model import repeat_weight
 from cjlink.model.stamp import DEFAULT_SEED
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.scale.keys import ScaleSection, method_path, scale_section
 from cjlink.workflows.scale.problems import Part
 
@@ -61,10 +60,10 @@ class RepeatWeights:
             weights[own] = repeat_weight(self._repeats[own], self._rhos[sets])
         return weights
 
-    def cautions(self, chosen: Mask) -> list[Caution]:
+    def cautions(self, chosen: Mask) -> list[Caveat]:
         """One for each set, or two sets, whose repeats among these rows could not be weighed."""
         return [
-            Caution(
+            Caveat(
                 AS_COPIES,
                 f"The fit that weighs the repeats {'across' if sets[1:] else 'within'} "
                 f"{listed(sets)} failed ({self._failures[sets]}), so the judgements of one pair by "

@@ -18,7 +18,7 @@ from cjlink.workflows.link.link import Link, global_item_id
 from cjlink.workflows.link.run import LinkRun
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 def plugin_of(link: Link) -> Estimator[Any]:

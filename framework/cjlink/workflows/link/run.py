@@ -11,7 +11,16 @@ from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
-from cjlink.model import Estimator, Floats, Judge, LinkProblem, ScaleProblem, Workers, limits
+from cjlink.model import (
+    Caveat,
+    Estimator,
+    Floats,
+    Judge,
+    LinkProblem,
+    ScaleProblem,
+    Workers,
+    limits,
+)
 from cjlink.model.arrays import read_only
 from cjlink.model.estimator import Needs
 from cjlink.model.workers import one_blas_thread
@@ -21,7 +30,7 @@ from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.joint import JointFit, joint_digest, joint_fit, joint_problem, widened
 from cjlink.workflows.link.judged_apart import without_classes_apart
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.link import Caution, Link, Provenance
+from cjlink.workflows.link.link import Link, Provenance
 from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun
 from cjlink.workflows.link.reference import FrozenHub
@@ -189,7 +198,7 @@ class LinkRun:
             package_commit=self.input.package_commit,
         )
 
-    def _warnings(self, pair: list[str], needs: Needs) -> tuple[Caution, ...]:
+    def _warnings(self, pair: list[str], needs: Needs) -> tuple[Caveat, ...]:
         # The first run gave the judge, and so bears on every link.
         runs = [x for at, x in enumerate(self.phase_a.runs) if at == 0 or set(pair) & set(x.sets)]
         warnings = [caution for run in runs for caution in run.cautions]
@@ -200,7 +209,7 @@ class LinkRun:
         for set_id in pair if needs == "draws" else ():
             if set_id in self.input.draws and (brought := len(self.input.draws[set_id])) < wanted:
                 message = f"{set_id!r} has {brought:,} draws, and {wanted:,} are wanted."
-                warnings.append(Caution("few_draws", message))
+                warnings.append(Caveat("few_draws", message))
         if self.keys.safeguards:
             brought = any(self._source(set_id, needs) == "brought" for set_id in pair)
             unit_given = brought or self.keys.priors.shape.sd != "estimate"

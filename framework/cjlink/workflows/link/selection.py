@@ -10,11 +10,10 @@ from cjlink.evidence.identity import error_at
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import RowDigests
-from cjlink.model import Comparisons, Ints, Mask
+from cjlink.model import Caveat, Comparisons, Ints, Mask
 from cjlink.model.arrays import components
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.repeats import RepeatWeights
 from cjlink.workflows.scale.keys import ScaleSection, scale_section
 from cjlink.workflows.scale.order import follows_ids
@@ -186,7 +185,7 @@ class Selection:
         )
         return self._gathered[key]
 
-    def repeat_cautions(self, rows: Mask) -> list[Caution]:
+    def repeat_cautions(self, rows: Mask) -> list[Caveat]:
         """Where the weights that `comparisons` gives those rows could not be measured."""
         return self._repeats.cautions(rows) if self._repeats else []
 

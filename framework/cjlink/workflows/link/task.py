@@ -10,12 +10,11 @@ from cjlink.errors import PluginError
 from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
-from cjlink.kernel.outputs import storable
-from cjlink.model import OFFSET_ONLY, Estimate, Estimator, FitFailure, LinkProblem, Summary
-from cjlink.model.estimator import REPORTED
+from cjlink.model import OFFSET_ONLY, Caveat, Estimate, Estimator, FitFailure, LinkProblem, Summary
+from cjlink.model.outputs import REPORTED, storable
 from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.link import Caution, Diagnostics, Link, Offset, Provenance
+from cjlink.workflows.link.link import Diagnostics, Link, Offset, Provenance
 
 
 @frozen(eq=False)
@@ -28,7 +27,7 @@ class LinkTask:
     items: dict[str, list[str]]
     """The IDs of the hub's, and then of the spoke's."""
     provenance: Provenance
-    warnings: tuple[Caution, ...]
+    warnings: tuple[Caveat, ...]
 
 
 def fit_task(task: LinkTask) -> Link:
@@ -108,9 +107,9 @@ def _offset(estimate: Estimate, problem: LinkProblem, fitted: bool) -> Offset:
     return Offset(mean, sd, lower, upper, "cross_set" if problem.informative else "unidentified")
 
 
-def _off_centre(task: LinkTask, distance: float) -> tuple[Caution, ...]:
+def _off_centre(task: LinkTask, distance: float) -> tuple[Caveat, ...]:
     if not abs(distance) > task.contract.typed(LinkKeys).gates.warnings.max_mode_to_mean:
         return ()
     where = f"about {abs(distance):.1f} SDs {'higher' if distance > 0 else 'lower'}"
     message = f"The interval is off centre: the posterior mean lies {where}."
-    return (Caution("off_centre", f"{message} {centred_advice(task.contract)}"),)
+    return (Caveat("off_centre", f"{message} {centred_advice(task.contract)}"),)

@@ -14,7 +14,7 @@ from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.summary import link_blocks
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 def _report(session: LinkSession) -> "Report":

@@ -18,10 +18,9 @@ from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_arrays, digest_texts
 from cjlink.kernel.dispatch import stamp
 from cjlink.kernel.registry import registry
-from cjlink.model import Floats, GradedScores, Ints, RubricCalibration
+from cjlink.model import Caveat, Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.reading import encodings_text
 from cjlink.workflows.reported import Reported
@@ -29,7 +28,7 @@ from cjlink.workflows.rubric.grading import cross_validated, method_of, point_me
 from cjlink.workflows.rubric.levels import Levels, checked_levels, refuse_level_out_of_order
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 UPSIDE_DOWN = "The slope is not positive: better scores go with lower levels"
 _CHI_SQUARE_95 = 3.841
@@ -53,7 +52,7 @@ class RubricFit(CalibratedRubric, Reported):
         The scores at which the levels begin.
     agreement : dict of Agreement
         The cross-validated agreement with the labels, by plugin, where it could be found.
-    warnings : tuple of Caution
+    warnings : tuple of Caveat
         The reasons, if any, to treat the calibration with care.
     contract : Contract
         The contract that was followed, with any amendments.
@@ -171,10 +170,10 @@ def fit_rubric(
     return RubricFit(**asdict(fitted, recurse=False), contract=chosen)
 
 
-def encoding_cautions(source: Source, table: pd.DataFrame) -> list[Caution]:
+def encoding_cautions(source: Source, table: pd.DataFrame) -> list[Caveat]:
     """For a result that keeps no account of its reading."""
     found = encoding_of(source, table)
-    return [Caution("encoding", encodings_text(found))] if found else []
+    return [Caveat("encoding", encodings_text(found))] if found else []
 
 
 def _sds(hub: Source, encoding: str | None) -> "pd.Series[float] | float":
@@ -237,18 +236,18 @@ def _refuse_unbounded(graded: GradedScores, file: object) -> None:
 
 def _warnings(
     levels: tuple[str, ...], level: Ints, calibration: RubricCalibration
-) -> Iterator[Caution]:
+) -> Iterator[Caveat]:
     counts = np.bincount(level)
     if calibration.slope <= 0:
         message = f"{UPSIDE_DOWN}, so no cohort can be graded. Give --levels lowest first."
-        yield Caution("slope_not_positive", message)
+        yield Caveat("slope_not_positive", message)
     # By the likelihood ratio, since Wald's test fails just where the slope is steep.
     elif 2 * (calibration.loglik - counts @ np.log(counts / len(level))) < _CHI_SQUARE_95:
         message = (
             "The labels follow the scores no more than chance explains, so grades will say little "
             "about the work. Check that each label is beside its own item, or label more."
         )
-        yield Caution("weak_slope", message)
+        yield Caveat("weak_slope", message)
     if lone := [name for name, count in zip(levels, counts, strict=True) if count == 1]:
         message = f"Only one labelled item has the level {some(lone)}, so its cut is uncertain."
-        yield Caution("single_item_level", message)
+        yield Caveat("single_item_level", message)

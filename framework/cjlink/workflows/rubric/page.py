@@ -6,11 +6,12 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import CjlinkError, listed, some
-from cjlink.report.blocks import Heading, Paragraph, Table
+from cjlink.report.blocks import Heading, Paragraph, Part, Plot, Table
 from cjlink.report.charts import label
-from cjlink.report.page import Part, Plot, Report, after_heading, item_list
-from cjlink.report.provenance import stamped_report
+from cjlink.report.page import after_heading, item_list
+from cjlink.report.provenance import flat_report
 from cjlink.report.samplers import sampler_parts
+from cjlink.report.sections import Report
 from cjlink.report.text import counted, in_natural_order, number
 from cjlink.workflows.checks.page import check_parts
 from cjlink.workflows.link.checks import check_hub
@@ -38,9 +39,7 @@ def rubric_report(result: FrozenHub | RubricFit | Transport | LinkSession) -> Re
         case Transport():
             graded, stamp = [result], result.stamp
             closing = result.contract, [("rubric", stamp)], stamp.digests, grading_sentences(graded)
-            return stamped_report(
-                "Rubric transport", _title(graded), _grade_parts(graded), *closing
-            )
+            return flat_report("Rubric transport", _title(graded), _grade_parts(graded), *closing)
     return graded_link_report(result)
 
 
@@ -55,7 +54,7 @@ def _calibration_report(rubric: RubricFit) -> Report:
         _curves_plot(rubric, stamp.plugin),
     ]
     title, steps = "A rubric's calibration", [("rubric", stamp)]
-    return stamped_report("Rubric", title, parts, rubric.contract, steps, stamp.digests, methods)
+    return flat_report("Rubric", title, parts, rubric.contract, steps, stamp.digests, methods)
 
 
 def _reference_report(reference: FrozenHub) -> Report:
@@ -75,7 +74,7 @@ def _reference_report(reference: FrozenHub) -> Report:
         *(sampler_parts(audits) if audits else ()),
     ]
     title, digests = f"A graded standard: {reference.set_id}", {"reference": reference.digest}
-    return stamped_report("Rubric reference", title, parts, contract, plugins, digests, methods)
+    return flat_report("Rubric reference", title, parts, contract, plugins, digests, methods)
 
 
 def _item_table(reference: FrozenHub) -> Table:

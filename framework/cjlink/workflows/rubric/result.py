@@ -6,14 +6,13 @@ import pandas as pd
 from attrs import frozen
 
 from cjlink.kernel.contract import Contract
-from cjlink.model import RubricCalibration
+from cjlink.model import Caveat, RubricCalibration
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 from cjlink.workflows.reported import Reported
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 @frozen(eq=False, kw_only=True)
@@ -76,7 +75,7 @@ class Transport(Reported):
         What the stated uncertainty leaves out.
     check : LabelCheck or None
         The comparison with the spoke's own labels, if any were given.
-    warnings : tuple of Caution
+    warnings : tuple of Caveat
         The warnings of the link, the reference and the grading.
     rubric : CalibratedRubric
         The reference's rubric.
@@ -98,7 +97,7 @@ class Transport(Reported):
     item_uncertainty: bool
     takes_as_known: tuple[str, ...]
     check: LabelCheck | None
-    warnings: tuple[Caution, ...]
+    warnings: tuple[Caveat, ...]
     rubric: CalibratedRubric
     calibration_method: str
     stamp: Stamp

@@ -14,7 +14,7 @@ from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
 from cjlink.evidence.row_forms import regrouped, within, without_folders
 from cjlink.kernel.contract import Contract, ContractSource
-from cjlink.model import Workers
+from cjlink.model import Caveat, Workers
 from cjlink.model.estimator import Needs
 from cjlink.model.evidence import Evidence
 from cjlink.model.stamp import DEFAULT_SEED
@@ -24,7 +24,6 @@ from cjlink.store.writer import writing_if
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.folders import load_contract, save_result
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.reference import FrozenHub
@@ -141,7 +140,7 @@ def frozen_hub(
     levels: Levels,
     trait: str,
     contract: Contract,
-    cautions: Iterable[Caution],
+    cautions: Iterable[Caveat],
     file: object = None,
 ) -> FrozenHub:
     """Calibrate the rubric on the hub's scores, and seal the two together."""
@@ -212,12 +211,12 @@ def hub_selection(own: Evidence, contract: Contract) -> Selection:
     return Selection(alone, contract)
 
 
-def _cautions(evidence: Evidence, own: Evidence) -> list[Caution]:
+def _cautions(evidence: Evidence, own: Evidence) -> list[Caveat]:
     cautions = []
     if others := evidence.rows["count"].sum() - own.rows["count"].sum():
         message = f"{others:,} judgements involve another set, and are no part of the reference."
-        cautions.append(Caution("other_sets", message))
+        cautions.append(Caveat("other_sets", message))
     if idle := sorted(set(own.items["item_id"]) - {*own.rows["A_item"], *own.rows["B_item"]}):
         message = f"No judgement within the hub names {some(idle)}, so they lie at its mean."
-        cautions.append(Caution("unjudged", message))
+        cautions.append(Caveat("unjudged", message))
     return cautions

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cjlink.workflows.link.link import Caution
+from cjlink.model import Caveat
 
 _FALSE_ALARM = 0.02  # Of each test. A warning changes no figure.
 _NEARLY_ALL = 0.95  # If so many are graded, the rest can hardly move the boundaries.
@@ -15,7 +15,7 @@ _BIAS = (
 )
 
 
-def picked_by_grade(units: pd.DataFrame) -> Iterator[Caution]:
+def picked_by_grade(units: pd.DataFrame) -> Iterator[Caveat]:
     """`units` has each one's `set`, `theta` and `label`, which is missing if it was not graded."""
     from scipy import stats
 
@@ -25,7 +25,7 @@ def picked_by_grade(units: pd.DataFrame) -> Iterator[Caution]:
     freedom = len(counts) - graded["set"].nunique()
     if freedom and stats.chi2.cdf(((counts - even) ** 2 / even).sum(), freedom) < _FALSE_ALARM:
         said = "The graded items look picked by grade: their grades are more evenly spread than"
-        yield Caution("picked_by_grade", f"{said} chance would give. {_BIAS}")
+        yield Caveat("picked_by_grade", f"{said} chance would give. {_BIAS}")
         return
     peers = units[units["set"].isin(graded["set"])]
     place, chosen = peers.groupby("set")["theta"].rank(pct=True), peers["label"].notna()
@@ -34,4 +34,4 @@ def picked_by_grade(units: pd.DataFrame) -> Iterator[Caution]:
         tests = (stats.mannwhitneyu(x[chosen], x[~chosen]) for x in (place, np.abs(place - 0.5)))
         if min(test.pvalue for test in tests) < _FALSE_ALARM / 2:
             said = "The graded items score unlike the rest of their sets, so they look picked."
-            yield Caution("picked_by_grade", f"{said} {_BIAS}")
+            yield Caveat("picked_by_grade", f"{said} {_BIAS}")

@@ -14,12 +14,11 @@ from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.digests import digest_texts
 from cjlink.kernel.dispatch import dispatch, stamp
-from cjlink.model import Cohort, Floats, SimulatedGrades, Workers
+from cjlink.model import Caveat, Cohort, Floats, SimulatedGrades, Workers
 from cjlink.model.stamp import Stamp
 from cjlink.model.workers import Jobs, one_blas_thread
 from cjlink.report.terminal import as_text
 from cjlink.store.folder import FolderPath
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.rubric.fit import UPSIDE_DOWN, calibrate, encoding_cautions
@@ -39,7 +38,7 @@ from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.tables import PartTables
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 _MOST_TRIED = 10  # Graded sets, to any one of which a set's link may be sound.
 _MOST_SIMULATED = 2000  # Of a larger set, this many items are simulated, evenly spaced by score.
@@ -64,7 +63,7 @@ class ScaleGrades(Reported):
         `"item"`, or the heading of the nests if each label is that of a whole nest.
     confidence : float or None
         The level of the intervals.
-    warnings : tuple of Caution
+    warnings : tuple of Caveat
         What to know before relying on the grades.
     scale : Scale
         The scale as it was given.
@@ -79,7 +78,7 @@ class ScaleGrades(Reported):
     rubrics: dict[int, CalibratedRubric]
     graded_by: str
     confidence: float | None
-    warnings: tuple[Caution, ...]
+    warnings: tuple[Caveat, ...]
     scale: Scale
     contract: Contract
     stamp: Stamp
@@ -193,7 +192,7 @@ def grade_scale(
     warnings = [*encoding_cautions(labels, table), *(x for part in parts for x in part.warnings)]
     if len(lost := placed.index[given.placed_items["judgements"][placed.index] == 0]):
         names = some(given.placed_items["item_id"][lost])
-        warnings.append(Caution("not_judged", f"Labelled but never judged, so not used: {names}."))
+        warnings.append(Caveat("not_judged", f"Labelled but never judged, so not used: {names}."))
     digests = {
         **given.stamp.digests,
         "labels": digest_texts(list(map(str, placed.sort_index().index)), placed.sort_index()),
@@ -211,13 +210,13 @@ def grade_scale(
     )
 
 
-def _not_graded(refusals: dict[int, InputError | CheckError]) -> Iterator[Caution]:
+def _not_graded(refusals: dict[int, InputError | CheckError]) -> Iterator[Caveat]:
     by_cause: dict[str, list[int]] = {}
     for part, error in refusals.items():
         by_cause.setdefault(error.cause, []).append(part)
     for cause, parts in by_cause.items():
         which = f"Part{'s' * (len(parts) > 1)} {some(parts)}".replace("'", "")
-        yield Caution("not_graded", f"{which} cannot be graded. {cause}")
+        yield Caveat("not_graded", f"{which} cannot be graded. {cause}")
 
 
 class _GradedPart:

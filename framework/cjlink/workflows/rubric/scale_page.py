@@ -5,9 +5,10 @@ from functools import partial
 
 from attrs import evolve
 
-from cjlink.report.blocks import Heading
-from cjlink.report.page import Plot, Report, after_heading, item_list
+from cjlink.report.blocks import Heading, Plot
+from cjlink.report.page import after_heading, item_list
 from cjlink.report.provenance import Methods
+from cjlink.report.sections import Report, flat, sections_of
 from cjlink.report.text import in_natural_order
 from cjlink.workflows.rubric import plots
 from cjlink.workflows.rubric.methods import calibration_sentences
@@ -27,8 +28,10 @@ def graded_scale_report(grades: ScaleGrades) -> Report:
         *item_list(grade_table(grades.items)),
         *grade_note(grades.items),
     )
-    parts = [*head, *listing, Heading("The scale"), *own.parts]
-    return grades.scale.report(evolve(own, title="Grades on one standard", parts=parts))
+    parts = [*head, *listing, Heading("The scale"), *flat(own.sections)]
+    return grades.scale.report(
+        evolve(own, title="Grades on one standard", sections=sections_of(parts))
+    )
 
 
 def _plots(grades: ScaleGrades) -> Iterator[Plot]:

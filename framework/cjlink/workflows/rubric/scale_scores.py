@@ -8,9 +8,8 @@ from attrs import evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import unknown_id
-from cjlink.model import Contrasts, Floats, Ints, Workers
+from cjlink.model import Caveat, Contrasts, Floats, Ints, Workers
 from cjlink.model.evidence import ITEM_COLUMNS
-from cjlink.workflows.link.link import Caution
 from cjlink.workflows.scale.compare import ask_plugin
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
@@ -56,7 +55,7 @@ def placed_labels(table: pd.DataFrame, scale: Scale, file: object) -> "pd.Series
 
 def graded_units(
     scale: Scale, tables: PartTables, labels: "pd.Series[str]"
-) -> tuple[Ints, list[Caution]]:
+) -> tuple[Ints, list[Caveat]]:
     """Number each of a part's items by what a label is about: the item, or its whole nest.
 
     A script's grade, repeated for each of its answers, is one label and not several.
@@ -79,7 +78,7 @@ def graded_units(
         f"{some(scale.placed_items['item_id'][odd])}. So each item's label counts by itself. If "
         f"they are the labels of each whole {heading}, the intervals are too narrow: correct these."
     )
-    return each, [Caution("labels_of_nests", said)]
+    return each, [Caveat("labels_of_nests", said)]
 
 
 def unit_scores(

@@ -14,9 +14,9 @@ from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
 from cjlink.kernel.contract import Contract, Overrides
 from cjlink.kernel.dispatch import dispatch, stamp
-from cjlink.model import JOINT, Cohort, Floats, Ints, SimulatedGrades, Workers
+from cjlink.model import JOINT, Caveat, Cohort, Floats, Ints, SimulatedGrades, Workers
 from cjlink.store.folder import FolderPath
-from cjlink.workflows.link.link import Caution, global_item_id
+from cjlink.workflows.link.link import global_item_id
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import load_reference
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
@@ -102,7 +102,7 @@ def transport_rubric(
             f"graded by the calibration for points, {key}. If the sets were judged unequally, the "
             "shares can be biased and their intervals too narrow."
         )
-        warnings.append(Caution("no_item_uncertainty", message))
+        warnings.append(Caveat("no_item_uncertainty", message))
     items, p = _graded_items(link, rubric, method, key)
     covariance = link.uncertainty.item_covariance if plugin.integrates else None
 
@@ -229,13 +229,13 @@ def _graded_items(
     return pd.concat([pd.DataFrame(names), grades], axis=1).assign(unjudged=_unjudged(link)), p
 
 
-def _warnings(link: LinkResult, hub: FrozenHub, items: pd.DataFrame) -> Iterator[Caution]:
+def _warnings(link: LinkResult, hub: FrozenHub, items: pd.DataFrame) -> Iterator[Caveat]:
     if idle := items["item_id"][items["unjudged"]].tolist():
         message = (
             f"{link.estimator} has no judgement by which to score {some(idle)}. They are "
             "placed at the cohort's mean, so their grades say nothing of their own work."
         )
-        yield Caution("unjudged_spoke", message)
+        yield Caveat("unjudged_spoke", message)
     for caution in hub.rubric.warnings:
         if caution.code != "other_sets":
-            yield evolve(caution, message=f"Of the reference: {caution.message}")
+            yield evolve(caution, text="Of the reference: " + caution.text)

@@ -28,7 +28,7 @@ from cjlink.workflows.rubric.reanalysis import (
 from cjlink.workflows.rubric.summary import reference_blocks
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 def _report(result: FrozenHub | LinkSession) -> "Report":

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
-from cjlink.evidence.columns import each
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.options import texts
 from cjlink.evidence.table import heading_key, number
 from cjlink.model import Floats, Ints
+from cjlink.model.columns import each
 from cjlink.model.evidence import KEPT, SWAPPED
 from cjlink.workflows.scale.choices import NONE, Adjustment
 

@@ -7,9 +7,9 @@ import pandas as pd
 from attrs import frozen
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.columns import coded, factorize, representatives
 from cjlink.evidence.further import CLUSTER_HEADINGS
 from cjlink.model import Ints
+from cjlink.model.columns import coded, factorize, representatives
 from cjlink.model.evidence import CLUSTER
 from cjlink.workflows.scale.choices import NONE
 from cjlink.workflows.scale.inputs import JUDGE, cluster_column

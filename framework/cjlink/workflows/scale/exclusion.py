@@ -7,12 +7,13 @@ import pandas as pd
 from attrs import frozen
 
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import plugin_for
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence, ReadingRecord
+from cjlink.workflows.judges.run import FLAGS
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import Display
-from cjlink.workflows.scale.judges import FLAGS
-from cjlink.workflows.scale.keys import scale_section
+from cjlink.workflows.scale.keys import JUDGE_FLAGS, scale_section
 from cjlink.workflows.scale.part_fit import PartFit, fit_part
 from cjlink.workflows.scale.problems import parts_of
 from cjlink.workflows.scale.tables import DIFFERENCES, PartTables
@@ -59,7 +60,7 @@ def exclusions(
     part, found = fitted.part, fitted.found
     raised = found.judges[list(FLAGS)].any(axis=1) if found else ()
     flagged = tuple(name for name, flag in zip(part.judges, raised, strict=False) if flag and name)
-    if not (found and flagged) or len(part.rows) > scale_section(contract).judge_flags.refit_up_to:
+    if not (found and flagged) or len(part.rows) > plugin_for(contract, JUDGE_FLAGS)[1].refit_up_to:
         return ()
     theirs, judged = rows["judge"].isin(flagged).to_numpy(), part.judgements > 0
     # What was decided of these rows' order stands.

@@ -13,7 +13,6 @@ from attrs import evolve, frozen
 from cjlink.errors import InputError
 from cjlink.evidence import Source, Table, read_judgements, unknown_id
 from cjlink.evidence.account import other_encoding
-from cjlink.evidence.columns import each, factorize
 from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name
 from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.item_columns import aligned, item_table, listed_columns, names_sets
@@ -22,6 +21,7 @@ from cjlink.evidence.row_forms import one_way_round, regrouped, without_folders
 from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins, with_sets
 from cjlink.evidence.table import heading_key, refuse_absent
 from cjlink.model import Mask, limits
+from cjlink.model.columns import each, factorize
 from cjlink.model.evidence import (
     CLUSTER,
     ITEM_COLUMNS,

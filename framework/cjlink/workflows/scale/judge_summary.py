@@ -1,91 +1,38 @@
 """The judges in words: who is flagged and why, and what excluding them would do."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cjlink.errors import listed, some
 from cjlink.report.blocks import Block, Paragraph, Table
-from cjlink.report.text import counted, number, percent
-from cjlink.workflows.checks.judges import RENUMBERED, by_number
+from cjlink.report.text import counted
+from cjlink.workflows.judges.report import Unit, flagged_in, judge_parts, judge_warnings
+from cjlink.workflows.judges.run import FLAGS
 from cjlink.workflows.scale.answer import higher_first, turned
 from cjlink.workflows.scale.exports import restated_exclusion
-from cjlink.workflows.scale.judges import DISAGREES, HURRIES, LEANS
 from cjlink.workflows.scale.state import ScaleState
 
-_WORDS = {DISAGREES: "disagrees", LEANS: "leans", HURRIES: "too fast"}
-_MEANINGS = {
-    DISAGREES: "did not follow the others",
-    LEANS: "leant to one side, which the scale allows for",
-    HURRIES: "took implausibly little time, against the other judges",
-}
-_MOST_FLAGGED, _MOST_DIFFERENCES, _MOST_PARTS = 12, 6, 3
+_MOST_DIFFERENCES, _MOST_PARTS = 6, 3
 
 
-def shown_judges(scale: ScaleState, named: bool) -> pd.DataFrame:
-    """Those who are flagged come first."""
-    judges = scale.judges.sort_values("number") if named else by_number(scale.judges)
-    return judges.sort_values("flags", key=lambda flags: flags.map(len) == 0, kind="stable")
+def shown_judges(scale: ScaleState) -> pd.DataFrame:
+    flags = {x: np.array([x in own for own in scale.judges["flags"]], bool) for x in FLAGS}
+    return scale.judges.rename(columns={"rows": "judgements"}).assign(**flags)
 
 
-def judge_blocks(scale: ScaleState, named: bool) -> Iterator[Block]:
-    judges = shown_judges(scale, named)
-    total, flagged = judges["number"].nunique(), judges[judges["flags"].map(len) > 0]
-    if not total:
-        yield Paragraph("The judgements name no judges, so none can be checked.")
-    elif flagged.empty:
-        checks = {
-            "disagreeing": "agreement",
-            "leaning to a side": "side_bias",
-            "speed": "median_time",
-        }
-        made = [name for name, column in checks.items() if judges[column].notna().any()]
-        said = (
-            f"None of the {total:,} judges stands out for {listed(made).replace(' and ', ' or ')}."
-        )
-        yield Paragraph(said if made and total > 1 else "There are no judges to compare.")
-    for flag, meaning in _MEANINGS.items():
-        if len(names := flagged["judge"][[flag in x for x in flagged["flags"]]].unique()):
-            said = f"{len(names):,} of {counted(total, 'judge')} {meaning}: {some(names, 5)}."
-            if flag == HURRIES:
-                said += f" A typical judge's time is {_time(judges['median_time'].median())}, "
-                said += "in the file's own unit."
-            yield Paragraph(said + f" {RENUMBERED}" * (not named), "warning")
-    if 0 < len(flagged) <= _MOST_FLAGGED:
-        yield judge_table(scale, flagged)
+def judge_blocks(scale: ScaleState) -> Iterator[Any]:
+    judges = shown_judges(scale)
+    flagged = flagged_in(judges)
+    yield from judge_warnings(judges)
+    yield from judge_parts(judges, Unit(scale.display.units, scale.display.number))
     for exclusion in scale.exclusions[:_MOST_PARTS]:
         yield from _exclusion_blocks(scale, restated_exclusion(scale, exclusion))
     if len(flagged):
         more = " --json has every part's figures." * (len(scale.exclusions) > _MOST_PARTS)
         said = "To exclude one, add --exclude-judge NAME, with a new --out."
         yield Paragraph(f"The flagged judges are still included. {said}{more}", "aside")
-
-
-def _time(value: float) -> str:
-    return number(value, 0 if value >= 100 else 1)
-
-
-def judge_table(scale: ScaleState, judges: pd.DataFrame) -> Table:
-    """A column that no judge has a figure for is left out."""
-    cells: dict[str, tuple[bool | None, str, Callable[[Any], str]]] = {
-        "part": (len(scale.fits) > 1, "part", str),
-        "judgements": (True, "rows", "{:,}".format),
-        "agreement": (None, "agreement", percent),
-        "sharpness": (None, "sharpness", lambda value: number(value, 2)),
-        "caution": (None, "caution", lambda value: number(value, 2)),
-        "side bias": (None, "side_bias", scale.display.number),
-        "median time": (None, "median_time", _time),
-    }
-    columns: dict[str, Any] = {
-        "judge": judges["judge"],
-        "flags": [", ".join(_WORDS[x] for x in y) for y in judges["flags"]],
-    }
-    for heading, (wanted, column, shown) in cells.items():
-        if wanted or (wanted is None and judges[column].notna().any()):
-            columns[heading] = list(map(shown, judges[column]))
-    return Table(list(columns), list(zip(*columns.values(), strict=True)), text_columns=2)
 
 
 def _exclusion_blocks(scale: ScaleState, found: dict[str, Any]) -> Iterator[Block]:

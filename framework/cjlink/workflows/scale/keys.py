@@ -7,11 +7,12 @@ from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import DEFAULT_CONTRACT, Contract
 from cjlink.kernel.gates import SamplerGate
 from cjlink.kernel.schema import Keys, PluginSections, check_names
-from cjlink.kernel.sections import Section
+from cjlink.kernel.sections import Section, section_in_role
 from cjlink.kernel.typed import typed
 from cjlink.model import ScalePriors, ScaleTerms
 
 AUDIT_GATE, SELECTOR = "gates.mcmc_audit", "scale.pairs.selector"
+JUDGE_FLAGS = "scale.judge_flags"
 
 
 @frozen
@@ -30,23 +31,6 @@ class DesignRules:
     """Where this share of the pairs follow the order of the IDs, no side bias is fitted."""
     min_order_rows: int = field(validator=ge(1))
     """Those two rules need so many rows."""
-
-
-@frozen
-class JudgeFlags:
-    false_alarm: float = field(validator=[gt(0), le(1)])
-    """The chance that a check flags anyone in a sound panel."""
-    min_agreement: float = field(validator=le(1))
-    """A judge `disagrees` who shows less than this share of the agreement beyond chance that the
-    model expects."""
-    max_side_bias: float = field(validator=ge(0))
-    """A judge `leans` whose side bias is larger than this, in logits."""
-    min_time_share: float = field(validator=[ge(0), le(1)])
-    """A judge is `too_fast` whose median time is under this share of the typical judge's."""
-    min_timed_rows: int = field(validator=ge(1))
-    """That needs so many timed rows."""
-    refit_up_to: int = field(validator=ge(0))
-    """A part with more distinct rows than this is not fitted again without its flagged judges."""
 
 
 @frozen
@@ -76,7 +60,8 @@ class ScaleSection:
     """Which terms the model may have. Each is fitted only where the rows can show it."""
     priors: ScalePriors
     design: DesignRules
-    judge_flags: JudgeFlags
+    judge_flags: Section = section_in_role("judges of a scale")
+    """The plugin that checks each judge, with its settings."""
     equivalents: EquivalentRules
     pairs: PairRules
     methods: dict[str, Section]
@@ -98,7 +83,10 @@ class ScaleKeys(Keys):
         if not self.scale:
             return {}
         methods = {method_path(label): ("scaler", x) for label, x in self.scale.methods.items()}
-        return methods | {SELECTOR: ("selector", self.scale.pairs.selector)}
+        return methods | {
+            SELECTOR: ("selector", self.scale.pairs.selector),
+            JUDGE_FLAGS: ("judge_check", self.scale.judge_flags),
+        }
 
 
 def method_path(label: str) -> str:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from cjlink.evidence.columns import coded, factorize, representatives
 from cjlink.model import Ints
 from cjlink.model.arrays import share_in_id_order
+from cjlink.model.columns import coded, factorize, representatives
 from cjlink.workflows.scale.keys import DesignRules
 
 BY_IDS = (

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 from cjlink.kernel.contract import Contract
 from cjlink.model.stamp import Stamp
-from cjlink.report.blocks import Heading, Paragraph
-from cjlink.report.page import MOST_ITEMS, Fold, OfJudges, Part, Report, folded, shortened
-from cjlink.report.provenance import Methods, stamped_report
+from cjlink.report.blocks import MOST_ITEMS, Heading, Paragraph, Part
+from cjlink.report.page import folded, shortened
+from cjlink.report.provenance import Methods, flat_report
 from cjlink.report.samplers import sampler_parts
-from cjlink.workflows.checks.judges import RENUMBERED
+from cjlink.report.sections import Report
+from cjlink.workflows.judges.report import Unit, judge_details
 from cjlink.workflows.scale import summary, trait_summary
 from cjlink.workflows.scale.answer import answer_blocks
 from cjlink.workflows.scale.caveats import panel_blocks, scope_blocks, warning_blocks
 from cjlink.workflows.scale.findings import scale_steps
-from cjlink.workflows.scale.judge_summary import judge_blocks, judge_table, shown_judges
+from cjlink.workflows.scale.judge_summary import judge_blocks, shown_judges
 from cjlink.workflows.scale.methods import scale_methods
-from cjlink.workflows.scale.plots import distribution_plots, item_plot, judge_plots, set_plot
+from cjlink.workflows.scale.plots import distribution_plots, item_plot, set_plot
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.trait_plots import adjustment_plots, group_plots, mark_plots
 
@@ -28,7 +29,7 @@ def scale_report(
 ) -> Report:
     title = "One scale for the sets" if summary.has_sets(scale) else "The items, ranked"
     contract, stamp, methods = grading or (scale.contract, scale.stamp, ())
-    return stamped_report(
+    return flat_report(
         "Scale",
         title,
         _parts(scale),
@@ -74,7 +75,8 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
         yield from adjustment_plots(scale)
         yield from folded("items", *summary.listed_items(scale, MOST_ITEMS, _ENDS, _ENDS))
         yield from (summary.unit_note(scale), summary.JUDGES)
-        yield OfJudges(list(_judges(scale, named=False)), list(_judges(scale, named=True)))
+        yield from judge_blocks(scale)
+        yield judge_details(shown_judges(scale), Unit(scale.display.units, scale.display.number))
         yield from panel_blocks(scale)
         yield summary.SCOPE
         yield from scope_blocks(scale)
@@ -82,19 +84,3 @@ def _parts(scale: ScaleState) -> Iterator[Part]:
     audits = [(f"part {x.part.number}", x.diagnostics.get("audit_gate")) for x in scale.fits]
     if audited := [(name, audit) for name, audit in audits if audit]:
         yield from (Heading("The sampler"), *sampler_parts(audited))
-
-
-def _judges(scale: ScaleState, named: bool) -> Iterator[Part]:
-    yield from judge_blocks(scale, named)
-    if (judges := shown_judges(scale, named)).empty:
-        return
-    yield from judge_plots(scale, judges)
-    key = Paragraph(
-        "Sharpness is how surely a judge tells better from worse, and caution is how large a "
-        "difference a judge needs before taking a side. For both, 1 is typical. Times are in the "
-        "file's own unit.",
-        "aside",
-    )
-    yield Fold("Every judge", [*shortened(judge_table(scale, judges)), key])
-    if not named:
-        yield Paragraph(f"Judges are numbered here. {RENUMBERED}", "aside")

@@ -11,14 +11,14 @@ from cjlink.errors import PluginError
 from cjlink.kernel import gates
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import dispatch, failure_in, plugin_for
-from cjlink.kernel.outputs import storable
 from cjlink.model import Contrasts, FitFailure, Floats, ScaleFit, Workers
+from cjlink.model.outputs import storable
 from cjlink.model.scaler import MOST_SETS_IN_PAIRS
 from cjlink.model.workers import one_blas_thread
+from cjlink.workflows.judges.run import checked_panel
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.curves import Curves, fitted_curves, polynomials_of
-from cjlink.workflows.scale.judges import judge_checks
-from cjlink.workflows.scale.keys import audit_gate, method_path, scale_section
+from cjlink.workflows.scale.keys import JUDGE_FLAGS, audit_gate, method_path, scale_section
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.ranks import item_ranks, item_reliability
 
@@ -83,7 +83,7 @@ def fit_part(
             return _invalid(part, FitFailure("mcmc_audit_gate_failed", message, diagnostics))
     judged = part.judgements > 0
     ranks, reliability = item_ranks(fit, judged), item_reliability(fit, judged)
-    judges = judge_checks(part, fit, rows, section.judge_flags)
+    judges = checked_panel(contract, JUDGE_FLAGS, part.judges, rows, scale=(problem, fit))
     kept = evolve(fit, draws=None, sampler=None, diagnostics={})
     return PartFit(part, Found(kept, ranks, reliability, judges, curves), diagnostics)
 

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cjlink.report import charts
+from cjlink.report.blocks import Plot
 from cjlink.report.charts import BLUE, GREY, ORANGE, Chart
-from cjlink.report.page import Plot
 from cjlink.report.text import in_natural_order
-from cjlink.workflows.checks.page import judges_chart
-from cjlink.workflows.scale.judges import DISAGREES, LEANS
 from cjlink.workflows.scale.state import ScaleState
 
 _MOST_NAMED, _MOST_BARS, _MOST_SERIES = 60, 400, 7
@@ -109,30 +107,3 @@ def _curve(rows: pd.DataFrame, key: str, axis: str) -> Chart:
     if by_set:
         charts.legend(figure, looks)
     return figure
-
-
-def judge_plots(scale: ScaleState, judges: pd.DataFrame) -> Iterator[Plot]:
-    """`judges` go by their names or their numbers."""
-    marked = judges.assign(
-        **{x: [x in flags for flags in judges["flags"]] for x in (DISAGREES, LEANS)}
-    )
-    if len(agreeing := marked[marked["agreement"].notna()]) > 1:
-        agreeing = agreeing.assign(agreement=100 * agreeing["agreement"])
-        usual = float(np.average(agreeing["agreement"], weights=agreeing["rows"]))
-        yield Plot(
-            "judges",
-            "How far each judge agrees with the others",
-            "Each point is a judge. Agreement is how often the judge chose the item that the other "
-            "judges place higher, and a coin would get 50%. The dashed line is the whole panel.",
-            lambda: judges_chart(
-                agreeing, ("rows", "agreement", DISAGREES), "Agreement (%)", usual
-            ),
-        )
-    if len(leaning := marked[marked["side_bias"].notna()]) > 1:
-        axis = f"Side bias ({scale.display.units})"
-        yield Plot(
-            "sides",
-            "Whether a judge favours one side",
-            "Above the line, a judge favours the item shown first; below it, the other.",
-            lambda: judges_chart(leaning, ("rows", "side_bias", LEANS), axis, 0),
-        )

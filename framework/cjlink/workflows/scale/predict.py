@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from cjlink.evidence import JUDGEMENT_HEADINGS, Source, read_pairs, read_table
-from cjlink.evidence.columns import Texts, each
 from cjlink.evidence.further import cluster_name
 from cjlink.evidence.layouts import PAIR_LAYOUTS, find_roles
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.model import Ints, ScalePairs
+from cjlink.model.columns import Texts, each
 from cjlink.workflows.scale.compare import ask_plugin
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.state import ScaleState

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from cjlink.evidence.columns import coded, factorize, representatives
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.row_forms import of_kinds
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.model import Floats, Ints, Mask, ScaleProblem, ScaleRows, Traits, Workers
+from cjlink.model.columns import coded, factorize, representatives
 from cjlink.model.evidence import Evidence
 from cjlink.workflows.scale.adjustments import row_values
 from cjlink.workflows.scale.choices import Adjustment, Choices

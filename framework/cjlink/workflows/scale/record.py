@@ -12,7 +12,7 @@ from cjlink.store.folder import FolderPath, Stored
 from cjlink.store.writer import writing
 from cjlink.workflows.folders import load_result, save_result
 from cjlink.workflows.interface import Result
-from cjlink.workflows.lineage import lineage_in
+from cjlink.workflows.lineage import lineage_in, wording_in
 from cjlink.workflows.scale.choices import Adjustment, Choices
 from cjlink.workflows.scale.clusters import Cluster
 from cjlink.workflows.scale.curves import Curves
@@ -23,7 +23,6 @@ from cjlink.workflows.scale.part_fit import Found, PartFit, Unadjusted
 from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.state import Update
-from cjlink.workflows.wording import wording_in
 
 
 def scale_parts(scale: Scale) -> dict[str, object]:

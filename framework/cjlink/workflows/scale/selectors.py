@@ -10,10 +10,10 @@ import pandas as pd
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import unknown_id
-from cjlink.evidence.columns import each
 from cjlink.evidence.item_columns import heading_among
 from cjlink.evidence.options import texts
 from cjlink.evidence.table import number
+from cjlink.model.columns import each
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.traits import values_of
 

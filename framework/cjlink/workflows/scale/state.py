@@ -4,19 +4,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
 from cjlink.evidence.item_columns import free_name
 from cjlink.kernel.contract import Contract
+from cjlink.model import ScaleProblem
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.judges.run import judges_numbers
 from cjlink.workflows.lineage import Conclusion, Lineage
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import ESTIMATE, Display
 from cjlink.workflows.scale.exclusion import Exclusion
 from cjlink.workflows.scale.inputs import ScaleInput
+from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.part_fit import PartFit
+from cjlink.workflows.scale.problems import Part
 from cjlink.workflows.scale.tables import NOT_JUDGED, PartTables, flag_lists
 from cjlink.workflows.wording import Wording
 
@@ -108,10 +111,10 @@ class ScaleState:
     def judges(self) -> pd.DataFrame:
         """Each named judge of each part, with the number by which a page calls them."""
         table = pd.concat([x.judges() for x in self.by_part], ignore_index=True)
-        # From the busiest down, by figures that a page shows anyway, and never by name.
-        figures = table.groupby("judge")[["agreement", "sharpness", "rows"]].sum().round(6)
-        order = figures.index[np.lexsort(-figures.to_numpy(float).T)]
-        return table.assign(number=1 + order.get_indexer(pd.Index(table["judge"])))
+        return table.assign(number=judges_numbers(table.rename(columns={"rows": "judgements"})))
+
+    def problem_of(self, part: Part) -> ScaleProblem:
+        return part.problem(scale_section(self.contract), self.choices.origin, self.choices.seed)
 
     @cached_property
     def parts(self) -> list[dict[str, Any]]:

@@ -56,7 +56,7 @@ def scale_blocks(scale: ScaleState) -> list[Block]:
                 *trait_summary.mark_blocks(scale, MOST_ROWS),
             ]
         blocks += [ITEMS, *listed_items(scale, MOST_ROWS, *_ends(scale)), unit_note(scale)]
-        blocks += [JUDGES, *judge_blocks(scale, named=True), *panel_blocks(scale)]
+        blocks += [JUDGES, *judge_blocks(scale), *panel_blocks(scale)]
         blocks += [SCOPE, *scope_blocks(scale)]
     return [*blocks, EVIDENCE, *evidence_blocks(scale)]
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cjlink.evidence.columns import Texts
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import leagues
-from cjlink.workflows.scale import judges
+from cjlink.model.columns import Texts
+from cjlink.workflows.judges.run import FLAGS
 from cjlink.workflows.scale.display import ESTIMATE, Display, Line
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.part_fit import PartFit
@@ -193,7 +193,7 @@ class PartTables:
     def judges(self) -> pd.DataFrame:
         """Those who are named."""
         part, found, size = self.part, self.fitted.found, len(self.part.judges)
-        checks = found.judges if found else pd.DataFrame(False, range(size), list(judges.FLAGS))
+        checks = found.judges if found else pd.DataFrame(False, range(size), list(FLAGS))
         everyone = np.ones(size, bool)
         table = pd.DataFrame(
             {
@@ -207,7 +207,7 @@ class PartTables:
                 "side_bias_sd": self._estimates("side_bias", everyone)["sd"],
                 "agreement": checks.get("agreement", np.nan),
                 "median_time": checks.get("median_time", np.nan),
-                "flags": flag_lists(size, **{x: checks[x].to_numpy() for x in judges.FLAGS}),
+                "flags": flag_lists(size, **{x: checks[x].to_numpy() for x in FLAGS}),
             }
         )
         return self.line.restated(table[table[JUDGE] != ""], (), ["side_bias", "side_bias_sd"])

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cjlink.report import charts
+from cjlink.report.blocks import Plot
 from cjlink.report.charts import BLUE, GREY, Chart
-from cjlink.report.page import Plot
 from cjlink.report.text import in_natural_order
 from cjlink.workflows.scale.boundaries import boundary_table, mark_scales, mark_table
 from cjlink.workflows.scale.equivalent import MarkScale

@@ -5,12 +5,12 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, nearest
-from cjlink.evidence.columns import Texts, coded, each
 from cjlink.evidence.item_columns import heading_among
 from cjlink.evidence.item_tables import SET_HEADINGS
 from cjlink.evidence.spelling import both, twins
 from cjlink.evidence.table import MISSING, number
 from cjlink.model import Floats, Ints, Traits
+from cjlink.model.columns import Texts, coded, each
 from cjlink.workflows.scale.choices import NONE, Choices
 from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.keys import ScaleSection

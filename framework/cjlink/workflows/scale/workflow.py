@@ -21,7 +21,7 @@ from cjlink.workflows.scale.run import rebuilt_scale, refitted_scale
 from cjlink.workflows.scale.summary import scale_blocks
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 def _report(scale: Scale) -> "Report":

@@ -3,9 +3,8 @@
 from cjlink.store.codec import record
 from cjlink.store.folder import Stored
 from cjlink.workflows.interface import workflow_named
-from cjlink.workflows.lineage import Lineage, lineage_in
+from cjlink.workflows.lineage import Lineage, lineage_in, wording_in
 from cjlink.workflows.sensitivity.result import Sensitivity
-from cjlink.workflows.wording import wording_in
 
 
 def sensitivity_parts(result: Sensitivity) -> dict[str, object]:

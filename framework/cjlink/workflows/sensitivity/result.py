@@ -4,9 +4,11 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.kernel.contract import Contract
+from cjlink.model import Caveat
 from cjlink.model.stamp import Stamp
+from cjlink.report.blocks import Paragraph
 from cjlink.report.text import counted
-from cjlink.workflows.comparison import comparison_answer, comparison_table
+from cjlink.workflows.comparison import comparison_answer, comparison_table, comparison_warnings
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.wording import Wording
@@ -53,6 +55,12 @@ class Sensitivity(Result):
     def table(self) -> pd.DataFrame:
         return comparison_table(self.lineage.analyses)
 
+    @property
+    def answer(self) -> str:
+        """Whether any conclusion changes, in a sentence."""
+        table = self.table
+        said: list[Paragraph | Caveat] = [*comparison_answer(table), *comparison_warnings(table)]
+        return " ".join(str(each.text) for each in said)
+
     def __repr__(self) -> str:
-        answer = comparison_answer(self.table).text
-        return f"<Sensitivity to {counted(len(self.variants), 'variant')}: {answer}>"
+        return f"<Sensitivity to {counted(len(self.variants), 'variant')}: {self.answer}>"

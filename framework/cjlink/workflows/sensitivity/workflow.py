@@ -1,26 +1,24 @@
 """Sensitivity analyses, as the rest of the program sees them."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 import numpy as np
 from attrs import evolve
 
 from cjlink.errors import listed
-from cjlink.model import Workers
+from cjlink.model import Caveat, Workers
 from cjlink.model.stamp import Stamp
-from cjlink.report.blocks import Block, Paragraph
+from cjlink.report.blocks import Paragraph
+from cjlink.report.provenance import stamped_report
+from cjlink.report.sections import Report, Section
 from cjlink.report.text import counted
-from cjlink.report.trust import is_warning
-from cjlink.workflows.comparison import comparison_answer, labels_of
+from cjlink.workflows.comparison import comparison_warnings, labels_of
 from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.interface import Extent, Request, Result, Workflow
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.sensitivity.record import open_sensitivity, sensitivity_parts
 from cjlink.workflows.sensitivity.result import Sensitivity
 from cjlink.workflows.sensitivity.run import varied
-
-if TYPE_CHECKING:
-    from cjlink.report.page import Report
 
 # A conclusion does not know how much Monte Carlo error it holds. 4 SEs are at most this share.
 _OF_THE_INTERVAL, _LEAST_TOLERANCE = 0.05, 1e-3
@@ -57,26 +55,29 @@ def _findings(result: Sensitivity) -> Findings:
     return dict(result.original.workflow.findings(result.original)) | own
 
 
-def _summarise(result: Sensitivity) -> list[Block]:
+def _warnings(result: Sensitivity) -> Iterator[Caveat]:
+    if not result.valid:
+        yield Caveat("invalid_variant", "A fit in some variant is invalid.")
+    if differing := comparison_warnings(result.table):
+        findings = dict.fromkeys(name for x in differing for name in x.concerns["findings"])
+        said = "The findings depend on the settings, so report the variants too."
+        yield Caveat("findings_depend_on_settings", said, {"findings": findings})
+    yield from result.original.inherited_warning()
+
+
+def _report(result: Sensitivity) -> Report:
     variants, findings = len(result.variants), result.table["compared_with"].nunique()
     said = f"This compares {counted(findings, 'finding')} under {counted(variants, 'variant')}."
-    answer = comparison_answer(result.table)
-    warnings = {
-        "A fit in some variant is invalid.": not result.valid,
-        "The findings depend on the settings, so report the variants too.": is_warning(answer),
-    }
-    warned = [Paragraph(text, "warning") for text, holds in warnings.items() if holds]
-    warned += result.original.inherited_warning()
-    return [Paragraph(answer.text, "answer"), Paragraph(said), *warned]
+    lead = Section("", [Paragraph(result.answer, "answer"), Paragraph(said)])
 
+    def methods() -> Iterator[str]:
+        labels = listed(labels_of(result.lineage.analyses)[1:])
+        yield f"We fitted the same evidence again under {labels}, and compared the findings."
 
-def _report(result: Sensitivity) -> "Report":
-    from cjlink.report.provenance import stamped_report
-
-    labels = listed(labels_of(result.lineage.analyses)[1:])
-    methods = [f"We fitted the same evidence again under {labels}, and compared the findings."]
-    title, parts = "How far the findings depend on the contract", _summarise(result)
-    return stamped_report("Sensitivity", title, parts, result.contract, _steps(result), {}, methods)
+    title = "How far the findings depend on the contract"
+    return stamped_report(
+        "Sensitivity", title, [lead], result.contract, _steps(result), {}, methods
+    )
 
 
 SENSITIVITY = Workflow(
@@ -91,7 +92,7 @@ SENSITIVITY = Workflow(
     faults=lambda result: result.original.faults,
     rebuild=_rebuild,
     analysis=lambda result: result.original.workflow.analysis(result.original),
-    summarise=_summarise,
+    warnings=_warnings,
     as_json=lambda result: {"contract": result.contract.stamp},
     export=lambda _: {},
     report=_report,

@@ -112,7 +112,7 @@ def preregistration(study: Study, power: Power | None = None) -> str:
 def _filled(part: str | Block) -> str:
     if isinstance(part, Table):
         return as_text([part]).rstrip()
-    text = part if isinstance(part, str) else part.text
+    text = part if isinstance(part, str) else str(part.text)
     shown = "".join(letter if letter.isprintable() else " " for letter in text)
     return textwrap.fill(shown, 96, break_long_words=False, break_on_hyphens=False)
 

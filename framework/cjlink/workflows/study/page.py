@@ -7,9 +7,10 @@ import numpy as np
 from attrs import asdict, evolve
 
 from cjlink.kernel.registry import registry
-from cjlink.report.blocks import Heading, Paragraph
-from cjlink.report.page import Fold, Listing, OfJudges, Part, Plot, Report, sections_of, shortened
-from cjlink.report.provenance import stamped_report
+from cjlink.report.blocks import Fold, Heading, Listing, OfJudges, Paragraph, Part, Plot
+from cjlink.report.page import shortened
+from cjlink.report.provenance import flat_report
+from cjlink.report.sections import Report, sections_of
 from cjlink.report.text import yaml_text
 from cjlink.workflows.study.methods import study_methods
 from cjlink.workflows.study.plots import metric_chart, wants_log_axis
@@ -35,7 +36,7 @@ def study_report(run: StudyRun) -> Report:
     listing = OfJudges([Listing(yaml_text(without_names(tree)))], named=[Listing(yaml_text(tree))])
     whole = Fold("The whole protocol", [listing])
     closing = study.contract, steps, digests, study_methods(run), whole
-    report = stamped_report("Study", f"The study {protocol.name}", parts, *closing)
+    report = flat_report("Study", f"The study {protocol.name}", parts, *closing)
     return evolve(report, standing=f"Protocol {protocol.name} ({plan.status}). {report.standing}")
 
 

@@ -5,11 +5,10 @@ import pandas as pd
 from cjlink.model import Rows, Sample
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load
-from cjlink.workflows.lineage import lineage_in
+from cjlink.workflows.lineage import lineage_in, wording_in
 from cjlink.workflows.study.conditions import Condition
 from cjlink.workflows.study.plan import Measure, Plan
 from cjlink.workflows.study.result import History, StudyRun, in_order
-from cjlink.workflows.wording import wording_in
 
 FITS = "fits"
 """Starts the name of each part that holds fits. An unfinished run has several."""
@@ -23,7 +22,7 @@ def open_run(stored: Stored, cls: type[StudyRun] = StudyRun) -> StudyRun:
     parts = [name for name in stored.manifest.parts if name.startswith(FITS)]
     fits = in_order([stored.get(name, pd.DataFrame) for name in parts])
     plan, real = stored.get("plan", Plan), stored.get("real", dict[str, Sample])
-    history = stored.get("history", History) if stored.manifest.version > 1 else History()
+    history = stored.get_or("history", History())
     return cls(plan, fits, real, history, lineage_in(stored), wording=wording_in(stored))
 
 

@@ -11,7 +11,7 @@ from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.summary import study_blocks
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 def _report(run: StudyRun) -> "Report":

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence, Set
 import numpy as np
 import pandas as pd
 
-from cjlink.evidence.columns import coded, factorize
 from cjlink.evidence.rows import text_frame
 from cjlink.model import Ints
+from cjlink.model.columns import coded, factorize
 
 Pair = tuple[int, int]
 _BARRED = 1e9

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from cjlink.evidence.columns import coded
 from cjlink.kernel.dispatch import dispatch
 from cjlink.model import Ints, PairProblem
+from cjlink.model.columns import coded
 from cjlink.workflows.scale.pairs.result import Need
 
 _PILOT, _MOST_PILOT = 1000, 10_000  # The pairs that are chosen, and stand for any greater number.

@@ -7,9 +7,9 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from cjlink.errors import CheckError, InputError
-from cjlink.evidence.columns import coded, factorize, representatives
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.model import Ints, PairProblem
+from cjlink.model.columns import coded, factorize, representatives
 from cjlink.model.selector import Goal
 from cjlink.workflows.scale.inputs import JUDGE
 from cjlink.workflows.scale.keys import scale_section

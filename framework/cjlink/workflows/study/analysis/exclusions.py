@@ -14,9 +14,9 @@ from cjlink.kernel.contract import Contract
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.report.text import counted
+from cjlink.workflows.judges.run import DISAGREES, judges_times
 from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.inputs import ScaleInput
-from cjlink.workflows.scale.judges import DISAGREES, median_times
 from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
@@ -122,7 +122,7 @@ def _caught(
         counts = rows.groupby("judge")["count"].sum()
         caught = set(counts.index[counts < getattr(rules, rule)])
     elif rule == "judges_faster_than":
-        medians = median_times(rows, 1).reindex(rows["judge"].unique())
+        medians = judges_times(rows)["median"].reindex(rows["judge"].unique())
         caught = set(medians.index[medians < getattr(rules, rule)])
         if untimed := int(medians.isna().sum()):
             hindrance = f"the data give no times for {counted(untimed, 'judge')}"

@@ -8,9 +8,9 @@ import numpy as np
 from attrs import evolve
 
 from cjlink.report import charts
-from cjlink.report.blocks import Heading, Paragraph
-from cjlink.report.page import Fold, Listing, OfJudges, Part, Plot, Report
-from cjlink.report.provenance import PROVENANCE, Methods, stamped_report
+from cjlink.report.blocks import Fold, Heading, Listing, OfJudges, Paragraph, Part, Plot
+from cjlink.report.provenance import PROVENANCE, Methods, flat_report
+from cjlink.report.sections import Report, flat
 from cjlink.report.text import counted, interval, number, yaml_text
 from cjlink.workflows.study.analysis.exclusions import rule_texts
 from cjlink.workflows.study.analysis.result import Preregistered
@@ -33,7 +33,7 @@ def plan_report(run: Preregistered) -> Report:
         parts.insert(parts.index(HYPOTHESES) + 2, plot)
     tree = without(study.content, "pinned")
     listing = OfJudges([Listing(yaml_text(without_names(tree)))], named=[Listing(yaml_text(tree))])
-    report = stamped_report(
+    report = flat_report(
         "Exploratory analysis" if run.status in ("draft", "reanalysis") else "Preregistered study",
         study.protocol.question,
         [*parts, *_exploratory(inner.workflow.report(inner))],
@@ -49,7 +49,7 @@ def plan_report(run: Preregistered) -> Report:
 def _exploratory(own: Report) -> Iterator[Part]:
     yield Heading("Exploratory: the whole fit")
     yield Paragraph("Whatever follows beyond the hypotheses above was not planned.", "aside")
-    for part in takewhile(lambda part: part != PROVENANCE, own.parts):
+    for part in takewhile(lambda part: part != Heading(PROVENANCE), flat(own.sections)):
         if isinstance(part, Heading):
             yield Heading(f"Exploratory: {part.text[0].lower()}{part.text[1:]}")
         elif isinstance(part, Paragraph) and part.tone == "answer":

@@ -3,11 +3,10 @@
 from cjlink.store.codec import record
 from cjlink.store.folder import Stored
 from cjlink.workflows.interface import workflow_named
-from cjlink.workflows.lineage import Lineage, lineage_in
+from cjlink.workflows.lineage import Lineage, lineage_in, wording_in
 from cjlink.workflows.study.analysis.exclusions import Applied
 from cjlink.workflows.study.analysis.hypotheses import Outcome
 from cjlink.workflows.study.analysis.result import Deviation, EarlierRun, Preregistered
-from cjlink.workflows.wording import wording_in
 
 
 def preregistered_parts(run: Preregistered) -> dict[str, object]:

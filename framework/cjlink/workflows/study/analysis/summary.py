@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cjlink.errors import listed, some
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.sections import is_warning
 from cjlink.report.text import MISSING, counted, interval, number
-from cjlink.report.trust import is_warning
 from cjlink.workflows.study.analysis.deviations import sample_sizes
 from cjlink.workflows.study.analysis.exclusions import rule_texts
 from cjlink.workflows.study.analysis.hypotheses import Outcome

@@ -9,7 +9,8 @@ from attrs import field, frozen
 from attrs.validators import ge, gt, le, optional
 
 from cjlink.evidence.decoding import decoded
-from cjlink.evidence.options import reading_options, texts
+from cjlink.evidence.options import Reading, texts
+from cjlink.evidence.table_options import table_options
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.typed import OneOrMore
 from cjlink.model import Workers
@@ -96,7 +97,7 @@ class Planned(ABC):
 
     def faults(self) -> Iterator[tuple[str, str, str]]:
         """The key, cause and mend of whatever could not be run, whatever the data."""
-        reading_options(self.columns, self.outcomes, self.where)
+        table_options(Reading.of(self.reading))
         decoded(b"  \r\n", self.encoding or "utf-8")  # These refuse what no file could satisfy.
         if not texts(self.judgements):
             yield "judgements", "names no file", "Name the files that the data will be in."

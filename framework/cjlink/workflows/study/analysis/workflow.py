@@ -16,7 +16,7 @@ from cjlink.workflows.study.analysis.summary import plan_blocks
 from cjlink.workflows.study.analysis.wording import MULTIPLICITY
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 _OF_THE_SD = 0.25
 """How far a sampled estimate may move in a refit. The command's own findings are held closer."""

@@ -14,7 +14,7 @@ from cjlink.workflows.study.record import open_run
 from cjlink.workflows.study.workflow import STUDY
 
 if TYPE_CHECKING:
-    from cjlink.report.page import Report
+    from cjlink.report.sections import Report
 
 
 def _analysis(run: Power) -> Analysis:
@@ -49,7 +49,7 @@ def _tables(run: Power) -> dict[str, Any]:
 
 
 def _report(run: Power) -> "Report":
-    from cjlink.report.provenance import described, stamped_report
+    from cjlink.report.provenance import described, flat_report
 
     simulators = {x.data["plugin"]: x.data for x in run.plan.conditions}
     methods = [
@@ -58,7 +58,7 @@ def _report(run: Power) -> "Report":
     ]
     title, digests = f"The power of {run.study.protocol.id}", {"design": run.study.digest}
     parts, steps = power_blocks(run), run.plan.stamps
-    return stamped_report("Power", title, parts, run.contract, steps, digests, methods)
+    return flat_report("Power", title, parts, run.contract, steps, digests, methods)
 
 
 _RUNS: Workflow[Any] = STUDY

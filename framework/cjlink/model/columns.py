@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cjlink.model import Ints
+from cjlink.model.arrays import Ints
 
 Texts = NDArray[np.object_]
 

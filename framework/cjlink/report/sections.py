@@ -1,0 +1,129 @@
+"""A report: one list of sections, with the result's warnings, for the terminal and the page."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from typing import TypeVar
+
+from attrs import evolve, field, frozen
+
+from cjlink.model.caveat import Caveat
+from cjlink.report.blocks import Block, Heading, Long, Paragraph, Part, Table
+
+_T = TypeVar("_T")
+
+_ROWS_IN_TERMINAL = 20
+_INVALID = "Do not rely on this: a fit failed its checks, as the warnings below explain."
+_WARNED = "Use this with care, and read each warning below before you rely on it."
+_SOUND = "The checks found nothing wrong, so this can be trusted to within its margins of error."
+_CHANGED = " This run changed some of the settings that were fixed in advance."
+
+
+def _listed(parts: Iterable[Part]) -> list[Part]:
+    return list(parts)
+
+
+@frozen
+class Section:
+    """Parts under a heading. A report's first section has none, and gives the answer."""
+
+    heading: str
+    parts: list[Part] = field(factory=list, converter=_listed)
+    about: str = ""
+    """A kind of thing, such as `judges`. The warnings that concern those open this section."""
+
+
+@frozen(kw_only=True)
+class Report:
+    kind: str
+    title: str
+    standing: str
+    """The contract or protocol, and its status."""
+    sections: Sequence[Section]
+    warnings: Sequence[Caveat] = ()
+    valid: bool = True
+    changed: bool = False
+    """Whether the run changed its contract."""
+
+    def with_context(self, opening: Sequence[Part], sections: Sequence[Section]) -> "Report":
+        """With more at the end of its first section, and further sections straight after that."""
+        lead, *rest = self.sections
+        lead = evolve(lead, parts=[*lead.parts, *opening])
+        return evolve(self, sections=[lead, *sections, *rest])
+
+    def laid_out(self) -> list[tuple[str, list[Part | Caveat]]]:
+        """Each heading with its parts, and with every warning in its place."""
+        (lead, *rest), waiting = self.sections, list(self.warnings)
+        found: list[tuple[str, list[Part | Caveat]]] = []
+        for section in rest:
+            own = [each for each in waiting if section.about in each.concerns]
+            waiting = [each for each in waiting if section.about not in each.concerns]
+            found.append((section.heading, [*own, *section.parts]))
+        warned = bool(self.warnings) or any(is_warning(x) for s in self.sections for x in s.parts)
+        opening = with_trust([*lead.parts, *waiting], self.valid, warned, self.changed)
+        return [("", opening), *found]
+
+    def for_terminal(self) -> list[Block]:
+        """Without what only a page can show, and without sections that hold nothing else."""
+        blocks: list[Block] = []
+        for heading, parts in self.laid_out():
+            printed = list(printed_parts(parts))
+            if heading and printed:
+                blocks.append(Heading(heading))
+            blocks += printed
+        return blocks
+
+
+def printed_parts(parts: Iterable[Part | Caveat]) -> Iterator[Block]:
+    for part in parts:
+        if isinstance(part, Long):
+            yield from part.up_to(_ROWS_IN_TERMINAL)
+        elif isinstance(part, Paragraph | Table | Caveat):
+            yield part
+
+
+def is_warning(part: object) -> bool:  # TRANSITIONAL
+    return isinstance(part, Caveat) or (isinstance(part, Paragraph) and part.tone == "warning")
+
+
+def sections_of(parts: Iterable[Part | Block]) -> list[Section]:  # TRANSITIONAL
+    sections = [Section("")]
+    for part in parts:
+        if isinstance(part, Heading):
+            sections.append(Section(part.text))
+        else:
+            sections[-1].parts.append(part)
+    return sections
+
+
+def flat(sections: Iterable[Section]) -> list[Part]:  # TRANSITIONAL
+    return [x for s in sections for x in ([Heading(s.heading)] if s.heading else []) + s.parts]
+
+
+def _has_tone(part: object, tone: str) -> bool:
+    return isinstance(part, Paragraph) and part.tone == tone
+
+
+def after_finding(parts: Iterable[object]) -> int:
+    """How many of the parts, from the first, give the answer."""
+    return len(list(takewhile(lambda part: _has_tone(part, "answer"), parts)))
+
+
+def with_trust(
+    parts: Sequence[_T], valid: bool, warned: bool, changed: bool
+) -> list[_T | Paragraph]:
+    """With the sentence that follows the finding, on whether it can be trusted.
+
+    A result with no warning may have a sentence of its own, in the tone `trust`.
+    """
+    own = [x for x in parts if isinstance(x, Paragraph) and x.tone == "trust"]
+    rest = [x for x in parts if not _has_tone(x, "trust")]
+    if not valid:
+        said = _INVALID
+    elif warned:
+        said = _WARNED
+    else:
+        said = str(own[0].text) if own else _SOUND
+    if changed:
+        said += _CHANGED
+    at = after_finding(rest)
+    return [*rest[:at], Paragraph(said, "trust"), *rest[at:]]

@@ -1,0 +1,1 @@
+"""The checks on each judge, which scales, links and equatings share."""

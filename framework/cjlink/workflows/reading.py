@@ -1,12 +1,14 @@
 """How a result's input was read: its account in words, and the check of its further columns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
 from cjlink.errors import listed
 from cjlink.kernel.digests import digest_further
+from cjlink.model import Caveat
 from cjlink.model.evidence import LEFT_OUT, Evidence, ReadingRecord
+from cjlink.model.personal import Personal, Text, joined
 from cjlink.report.blocks import Paragraph
 from cjlink.report.text import counted
 
@@ -14,37 +16,38 @@ from cjlink.report.text import counted
 def reading_blocks(reading: ReadingRecord, what: str = "The input") -> Iterator[Paragraph]:
     if reading.input_rows is not None:
         counts = [f"{LEFT_OUT[reason]} ({n:,})" for reason, n in reading.left_out.items()]
-        said = [f"{what} has {counted(reading.input_rows, 'row')}."]
-        said.append(f"Left out in reading: {'; '.join(counts) or 'none'}.")
-        named, unnamed = (
-            " ".join([*said, *choice_sentences(reading, named=x)]) for x in (True, False)
-        )
-        yield Paragraph(named, unnamed=unnamed)
-    if reading.encodings:
-        yield Paragraph(encodings_text(reading.encodings), "warning")
+        size = f"{what} has {counted(reading.input_rows, 'row')}."
+        left_out = f"Left out in reading: {'; '.join(counts) or 'none'}."
+        yield Paragraph(joined([size, left_out, *choice_sentences(reading)]))
 
 
-def choice_sentences(reading: ReadingRecord, *, named: bool) -> Iterator[str]:
-    """Any column may hold people's names, so the values of `where` are counted unless `named`."""
-    where = reading.where.items()
-    typed = [f"{heading}={value}" for heading, values in where for value in values]
-    counts = [f"{counted(len(values), 'value')} of {heading}" for heading, values in where]
-    if where:
-        yield f"Rows were chosen by {', '.join(typed if named else counts)}."
+def choice_sentences(reading: ReadingRecord) -> Iterator[Text]:
+    """Any column may hold people's names, so the values of `where` are personal."""
+    if where := reading.where.items():
+        typed = [f"{heading}={value}" for heading, values in where for value in values]
+        counts = [f"{counted(len(values), 'value')} of {heading}" for heading, values in where]
+        yield "Rows were chosen by " + Personal(", ".join(typed), ", ".join(counts)) + "."
     if excluded := len(reading.exclude_judges):
         yield f"{counted(excluded, 'judge')} {'was' if excluded == 1 else 'were'} excluded."
 
 
-def encodings_text(encodings: Iterable[tuple[str, str]]) -> str:
-    files = listed(f"{name} was read as {encoding}" for name, encoding in encodings)
-    return f"{files}. If a name looks garbled, give the right --encoding."
+def reading_warnings(reading: ReadingRecord) -> Iterator[Caveat]:
+    return encoding_warnings(reading.encodings)
 
 
-def excluded_elsewhere(rows: pd.DataFrame, judges: Iterable[str], by: str) -> Iterator[Paragraph]:
+def encoding_warnings(encodings: Sequence[tuple[str, str]]) -> Iterator[Caveat]:
+    if encodings:
+        files = listed(f"{name} was read as {encoding}" for name, encoding in encodings)
+        said = f"{files}. If a name looks garbled, give the right --encoding."
+        yield Caveat("encoding", said, {"files": [name for name, _ in encodings]})
+
+
+def excluded_elsewhere(rows: pd.DataFrame, judges: Iterable[str], by: str) -> Iterator[Caveat]:
     """Warn of rows by a judge whom the reading of other rows excluded."""
-    if found := int(rows["count"][rows["judge"].isin(list(judges))].sum()):
+    theirs = rows[rows["judge"].isin(list(judges))]
+    if found := int(theirs["count"].sum()):
         said = f"A judge who was excluded from {by} gave {counted(found, 'judgement')} here."
-        yield Paragraph(said, "warning")
+        yield Caveat("excluded_elsewhere", said, {"judges": theirs["judge"].unique()})
 
 
 def soft_judgements(rows: pd.DataFrame) -> int:

@@ -17,7 +17,7 @@ from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.checks import check_sides
 from cjlink.workflows.equate.result import Equating, SideSummary
 from cjlink.workflows.judges.report import judge_warnings
-from cjlink.workflows.reading import reading_blocks, soft_text
+from cjlink.workflows.reading import reading_blocks, reading_warnings, soft_text
 
 MOST_ROWS = 30
 _MAY_MISS = "The checks found nothing wrong, but only a large change in an item is likely to show."
@@ -243,6 +243,7 @@ def _side_blocks(title: str, side: SideSummary) -> Iterator[Paragraph]:
     if side.soft_judgements:
         yield Paragraph(soft_text(side.soft_judgements))
     yield from reading_blocks(side.reading, "Its input")
+    yield from reading_warnings(side.reading)
 
 
 def _side(title: str, side: SideSummary) -> str:

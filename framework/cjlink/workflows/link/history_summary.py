@@ -11,6 +11,7 @@ from cjlink.workflows.link.stopping import assess_stopping
 from cjlink.workflows.reading import (
     excluded_elsewhere,
     reading_blocks,
+    reading_warnings,
     soft_judgements,
     soft_text,
 )
@@ -87,6 +88,7 @@ def probe_blocks(session: LinkSession) -> Iterator[Block]:
     )
     for files, reading in session.ledger.probe_readings.items():
         yield from reading_blocks(reading, f"The held-out input ({files})")
+        yield from reading_warnings(reading)
     if probes is None:
         return
     if unscored := int(probes["count"][~probes["outcome"].isin(["win", "soft"])].sum()):

@@ -28,6 +28,7 @@ from cjlink.workflows.link.win_chance import link_win_chances
 from cjlink.workflows.reading import (
     excluded_elsewhere,
     reading_blocks,
+    reading_warnings,
     soft_judgements,
     soft_text,
 )
@@ -147,6 +148,7 @@ def row_blocks(session: LinkSession) -> Iterator[Block]:
     if soft := soft_judgements(evidence.rows):
         yield Paragraph(soft_text(soft))
     yield from reading_blocks(evidence.reading)
+    yield from reading_warnings(evidence.reading)
     if given.reference:
         own = given.reference.evidence
         brought = counted(int(own.rows["count"].sum()), "judgement")

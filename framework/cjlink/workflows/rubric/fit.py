@@ -22,7 +22,7 @@ from cjlink.model import Caveat, Floats, GradedScores, Ints, RubricCalibration
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.reference_rubric import CalibratedRubric
-from cjlink.workflows.reading import encodings_text
+from cjlink.workflows.reading import encoding_warnings
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.rubric.grading import cross_validated, method_of, point_method
 from cjlink.workflows.rubric.levels import Levels, checked_levels, refuse_level_out_of_order
@@ -173,7 +173,7 @@ def fit_rubric(
 def encoding_cautions(source: Source, table: pd.DataFrame) -> list[Caveat]:
     """For a result that keeps no account of its reading."""
     found = encoding_of(source, table)
-    return [Caveat("encoding", encodings_text(found))] if found else []
+    return list(encoding_warnings(found))
 
 
 def _sds(hub: Source, encoding: str | None) -> "pd.Series[float] | float":

@@ -12,7 +12,7 @@ from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
-from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
+from cjlink.workflows.reading import reading_blocks, reading_warnings, soft_judgements, soft_text
 from cjlink.workflows.rubric.result import LabelCheck, Transport
 from cjlink.workflows.scale.layout import table_of
 
@@ -104,6 +104,7 @@ def _hub_blocks(reference: FrozenHub) -> Iterator[Block]:
     if soft := soft_judgements(reference.evidence.rows):
         yield Paragraph(soft_text(soft))
     yield from reading_blocks(reference.evidence.reading)
+    yield from reading_warnings(reference.evidence.reading)
     if scores.draws is None:
         yield Paragraph(
             "It holds no draws, so an estimator that needs them cannot use it. --draws keeps them.",

@@ -9,7 +9,7 @@ from attrs import evolve
 from cjlink.evidence.sets import as_items
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, interval, number, percent
-from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
+from cjlink.workflows.reading import reading_blocks, reading_warnings, soft_judgements, soft_text
 from cjlink.workflows.scale import trait_summary
 from cjlink.workflows.scale.answer import answer_blocks, higher_first
 from cjlink.workflows.scale.caveats import flag_text, panel_blocks, scope_blocks, warning_blocks
@@ -180,6 +180,7 @@ def unit_note(scale: ScaleState) -> Paragraph:
 def evidence_blocks(scale: ScaleState) -> Iterator[Block]:
     evidence, rows = scale.input.evidence, scale.rows
     yield from reading_blocks(evidence.reading)
+    yield from reading_warnings(evidence.reading)
     if soft := soft_judgements(evidence.rows):
         yield Paragraph(soft_text(soft))
     used = f"{counted(rows['judgements'], 'judgement')} of {counted(len(evidence.items), 'item')}"

@@ -164,4 +164,4 @@ def _reading_sentences(files: Files) -> Iterator[str]:
         yield f"The outcomes are coded {', '.join(codes)}."
     where = {heading: texts(values) for heading, values in files.where.items()}
     choices = ReadingRecord(where=where, exclude_judges=texts(files.exclude_judges))
-    yield from choice_sentences(choices, named=False)
+    yield from map(str, choice_sentences(choices))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.text import MISSING, counted, number, percent
-from cjlink.workflows.reading import reading_blocks
+from cjlink.workflows.reading import reading_blocks, reading_warnings
 from cjlink.workflows.study.conditions import level_text, levels_text
 from cjlink.workflows.study.figures import difference_table
 from cjlink.workflows.study.inputs import Study
@@ -155,6 +155,7 @@ def note_blocks(run: StudyRun) -> Iterator[Block]:
         yield Paragraph("On real files, the errors are those of the split alone, given the data.")
     for arm, reading in run.history.readings.items():
         yield from reading_blocks(reading, f"The file of the arm {arm!r}")
+        yield from reading_warnings(reading)
     if study.protocol.decision.scopes():
         yield Paragraph(error_text(study.protocol.decision))
     rows = [

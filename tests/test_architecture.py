@@ -40,7 +40,8 @@ def test_the_framework_names_no_plugin():
 
 def test_the_model_exports_the_base_class_of_every_kind():
     exported = [getattr(cjlink.model, name) for name in cjlink.model.__all__]
-    kinds = {vars(each).get("kind") for each in exported if inspect.isclass(each)}
+    bases = [x for x in exported if inspect.isclass(x) and issubclass(x, cjlink.model.Plugin)]
+    kinds = {vars(each).get("kind") for each in bases}
     assert kinds - {None} == {plugin.kind for plugin in registry().plugins.values()}
 
 

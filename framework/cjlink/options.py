@@ -8,10 +8,13 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
+from numbers import Integral
 from typing import Any, Self, TypeVar
 
 import attrs
 from attrs import frozen
+
+from cjlink.errors import InputError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTION = "option"
@@ -127,6 +130,13 @@ class Options:
 def is_given(value: object) -> bool:
     is_empty = isinstance(value, list | tuple | dict) and not value
     return value is not None and not is_empty
+
+
+def as_seed(seed: object) -> int:
+    """The converter of an option that is a seed."""
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**53:
+        raise InputError(f"--seed is {seed!r}.", f"Give a whole number from 0 to {2**53 - 1:,}.")
+    return int(seed)
 
 
 def takes(*records: type[Options]) -> Callable[[_Function], _Function]:

@@ -48,6 +48,14 @@ def check_judges(_):
     cjlink.fit_scale(ROWS, contract=under("scale.judge_flags"))
 
 
+def choose_model(_):
+    cjlink.fit_scale(ROWS, contract=under("scale.design"))
+
+
+def rank_items(_):
+    cjlink.fit_scale(ROWS, contract=under("scale.questions"))
+
+
 def select(_):
     cjlink.fit_scale(ROWS).pairs(5, selector="broken@1")
 
@@ -77,6 +85,8 @@ KINDS = {
     "ep_btl@1": ("fit", rank, lambda x: evolve(x, points=x.points * np.nan)),
     "joint_scale_ep@1": ("fit", scale, lambda x: evolve(x, centred_sd=x.centred_sd[1:])),
     "judge_agreement@1": ("check", check_judges, lambda x: evolve(x, leans=x.leans[1:])),
+    "scale_design@1": ("model", choose_model, lambda x: evolve(x, rows=x.rows.take([0, 1]))),
+    "scale_questions@1": ("ranks", rank_items, lambda x: evolve(x, ranks=x.ranks[:, 1:])),
     "variance_reduction@1": ("select", select, lambda x: x + 1000),
     "ml_btl@1": ("fit", calibrate, lambda x: evolve(x, location=x.location[1:])),
     "common_objects@1": ("equate", equate, lambda x: (evolve(x[0], shift=np.inf), x[1])),

@@ -6,9 +6,10 @@ import pytest
 from scipy import special, stats
 
 import cjlink
-from cjlink.workflows.scale.keys import scale_section
-from cjlink_plugins.scale.central_fit import CentralSettings, Model, central_fit
 from cjlink_plugins.scale.density import Density
+from cjlink_plugins.scale.fit import central_fit
+from cjlink_plugins.scale.model import Model
+from cjlink_plugins.scale.settings import CentralSettings
 from tests.scale_designs import Design, simulate
 
 EVERY_TERM = Design(
@@ -19,7 +20,7 @@ EVERY_TERM = Design(
 @pytest.fixture(scope="module")
 def density():
     scale = cjlink.fit_scale(simulate(EVERY_TERM).judgements)
-    problem = scale.fits[0].part.problem(scale_section(scale.contract), None, 1)
+    problem = scale.problem_of(scale.fits[0].part)
     model = Model(problem, CentralSettings())
     guide = central_fit(model)
     return model, guide, Density(model, guide)
@@ -41,11 +42,11 @@ def test_a_step_that_overflows_prints_no_warning(density):
 
 def test_the_samplers_density_is_the_model_as_the_manual_writes_it(density):
     model, guide, density = density
-    rows, terms, set_of = model.problem.rows, model.layout.terms, model.problem.set_of
+    rows, terms, set_of = model.problem.rows, model.layout.unknowns, model.problem.set_of
 
     def flat(free):
         x, log_sd, log_gaps, logit = density.point(free)
-        return np.r_[x, np.delete(log_sd, terms["shared side bias"].group), log_gaps, logit]
+        return np.r_[x, np.delete(log_sd, terms["shared_side_bias"].group), log_gaps, logit]
 
     def written_out(free):
         x, log_sd, log_gaps, (logit,) = density.point(free)
@@ -59,14 +60,14 @@ def test_the_samplers_density_is_the_model_as_the_manual_writes_it(density):
             taste = term("taste", 2 * rows.judge + set_of[item]) * (
                 set_of[rows.a] != set_of[rows.b]
             )
-            return x[item] + term("level", set_of[item]) + taste + sum(showings)
+            return x[item] + term("set", set_of[item]) + taste + sum(showings)
 
         s, k = (
             np.exp(v - np.average(v[rows.judge], weights=rows.count))[rows.judge]
             for v in (x[-8:-4], x[-4:])
         )
         eta = s * (seen(rows.a) - seen(rows.b))
-        eta += term("side bias", rows.judge) + term("shared side bias", [0])
+        eta += term("side_bias", rows.judge) + term("shared_side_bias", [0])
         low, high = np.exp(log_gaps).cumsum()
         cuts, epsilon = np.array([-np.inf, -high, -low, low, high, np.inf]), special.expit(logit)
         p = special.expit(eta - k * cuts[rows.margin + 2]) - special.expit(

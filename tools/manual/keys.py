@@ -8,9 +8,11 @@ import attrs
 import yaml
 
 from cjlink import load_contract
+from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import declared_keys
 from cjlink.kernel.typed import untyped
 from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
+from cjlink.workflows.scale.keys import term_keys
 from cjlink.workflows.study.analysis.terms import Planned
 from cjlink.workflows.study.protocol import Protocol
 from tools.manual.markdown import codes, meanings, module_prose, table
@@ -38,9 +40,17 @@ def keys_of(cls: Any, within: str = "", seen: dict[Any, str] | None = None) -> I
             meaning += f" Its keys are those of `{seen[inner]}`."
         factory = getattr(field.default, "factory", None)
         yield Key(path, meaning.strip(), factory() if factory else field.default, bool(inner))
+        yield from _keys_of_terms(path)
         if inner and inner not in seen:
             seen[inner] = path + ".NAME" * (get_origin(hint) is dict)
             yield from keys_of(inner, f"{seen[inner]}.", seen)
+
+
+def _keys_of_terms(path: str) -> Iterator[Key]:
+    """No class types these: each is declared by a term of a scale plugin."""
+    switches, priors = term_keys(list(registry().find("joint_scale_ep@1", "scaler").terms))
+    for key in {"scale.terms": switches, "scale.priors": priors}.get(path, {}).values():
+        yield Key(f"{path}.{key.name}", key.meaning, attrs.NOTHING, is_section=False)
 
 
 def value_text(value: Any) -> str:
@@ -65,7 +75,7 @@ def _value_in(tree: dict[str, Any], key: Key) -> str:
     value: Any = tree
     for name in key.path.split("."):
         value = (value or {}).get(name)
-    if key.is_section or key.path == "reason":
+    if key.is_section or key.path in ("reason", "scale.terms", "scale.priors"):
         return ""
     if isinstance(value, dict) and "plugin" in value:
         return codes([value["plugin"]])

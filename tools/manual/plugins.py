@@ -8,6 +8,8 @@ from tools.manual.markdown import prose
 
 _KINDS = {
     "scaler": "Methods for the joint scale",
+    "modeller": "Rules that choose the model",
+    "questions": "Answers from a fitted scale",
     "judge_check": "Checks on the judges",
     "estimator": "Estimators of a link",
     "ranker": "Rankers, for Phase A",

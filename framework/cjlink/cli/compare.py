@@ -33,7 +33,7 @@ def compare(
         The same, for what is taken from it.
     """
     from cjlink.cli.results import scale_in
-    from cjlink.workflows.scale.query_summary import difference_blocks
+    from cjlink.workflows.scale.report.queries import difference_blocks
     from cjlink.workflows.scale.tables import INVALID
 
     scale, label = scale_in(folder, words)

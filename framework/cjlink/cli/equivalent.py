@@ -43,8 +43,8 @@ def equivalent(
         any grades from the folder.
     """
     from cjlink.cli.results import Presenter, scale_in
-    from cjlink.workflows.scale.query_summary import equivalent_blocks
-    from cjlink.workflows.scale.record import save_boundaries
+    from cjlink.workflows.scale.report.queries import equivalent_blocks
+    from cjlink.workflows.scale.run import save_boundaries
     from cjlink.workflows.scale.tables import INVALID
 
     scale, label = scale_in(folder, page)

@@ -77,8 +77,8 @@ class _Link:
             rows=gathered.take(np.argsort(repeat, kind="stable")),
             judge_clusters=np.zeros(0, bool),
             origin=0,
-            terms=evolve(section.terms, repeats=False),
-            priors=section.priors,
+            terms=section.model_terms.but(repeats=False),
+            priors=section.model_priors,
             stated=Stated(offset=self.prior, item_sd=self.shape_sd, side_bias=self.judge.beta),
         )
 

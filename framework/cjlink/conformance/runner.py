@@ -10,6 +10,8 @@ from cjlink.conformance.equaters import EquaterSuite
 from cjlink.conformance.estimators import EstimatorSuite
 from cjlink.conformance.judge_checks import JudgeCheckSuite
 from cjlink.conformance.metrics import MetricSuite
+from cjlink.conformance.modellers import ModellerSuite
+from cjlink.conformance.questions import QuestionsSuite
 from cjlink.conformance.rankers import RankerSuite
 from cjlink.conformance.rubrics import RubricSuite
 from cjlink.conformance.scalers import ScalerSuite
@@ -27,6 +29,8 @@ from cjlink.workflows.folders import load_contract
 
 SUITES: dict[str, type[Suite]] = {
     "scaler": ScalerSuite,
+    "modeller": ModellerSuite,
+    "questions": QuestionsSuite,
     "selector": SelectorSuite,
     "judge_check": JudgeCheckSuite,
     "estimator": EstimatorSuite,

@@ -8,6 +8,7 @@ from attrs import astuple, evolve
 from cjlink.conformance import designs, verdicts
 from cjlink.conformance.suite import Check, ReplicatedSuite
 from cjlink.conformance.verdicts import require
+from cjlink.kernel.run import sampler_gate
 from cjlink.model import (
     BetaPrior,
     Contrasts,
@@ -22,7 +23,6 @@ from cjlink.model import (
     Traits,
 )
 from cjlink.model.columns import coded
-from cjlink.workflows.scale.keys import audit_gate
 
 _SIZES, _JUDGES, _ROWS = (6, 5, 5), 6, 600
 # These are narrow, so that the posteriors are as near to Normal as the limits assume.
@@ -173,7 +173,7 @@ class ScalerSuite(ReplicatedSuite):
 
     def shape(self) -> None:
         fit, (first, second) = self.base, self.problem.set_pairs
-        verdicts.within_gate(fit.sampler, audit_gate(self.contract))
+        verdicts.within_gate(fit.sampler, sampler_gate(self.contract))
         require(abs(fit.items.mean.mean()) < 1e-6, "The items' mean is not zero.")
         sets = self.set_weights @ fit.items.mean
         require(abs(sets - fit.sets.mean) < 1e-6, "A set's mean is not that of its items.")
@@ -264,13 +264,13 @@ class ScalerSuite(ReplicatedSuite):
         verdicts.unmoved(forth, back[::-1], 1e-6, "With no order, and the sides swapped, a chance")
 
     def copies(self) -> None:
-        rows, terms = self.problem.rows, evolve(_TERMS, repeats=True)
+        rows, terms = self.problem.rows, _TERMS.but(repeats=True)
         five = self.fit(evolve(self.problem, rows=evolve(rows, count=5 * rows.count), terms=terms))
         ratio = float(np.median(five.items.sd / self.base.items.sd))
         require(0.85 < ratio < 1.15, f"Five copies of each row multiply the SDs by {ratio:.2f}.")
 
     def switches(self) -> None:
-        terms = evolve(_TERMS, taste=False, sharpness=False, side_bias=False, lapse=False)
+        terms = _TERMS.but(taste=False, sharpness=False, side_bias=False, lapse=False)
         fit = self.fit(evolve(self.problem, terms=terms))
         found = [fit.constants.taste_sd, fit.constants.sharpness_sd, fit.constants.epsilon]
         require(not any(found), "A term that is switched off must have an SD, or a rate, of 0.")

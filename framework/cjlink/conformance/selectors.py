@@ -11,7 +11,7 @@ from cjlink.conformance import verdicts
 from cjlink.conformance.suite import Check, Suite
 from cjlink.conformance.verdicts import NotTested, require
 from cjlink.model import Ints, PairProblem
-from cjlink.workflows.scale.pairs.problem import pool_of
+from cjlink.workflows.scale.pairs.problem import pair_problem
 from cjlink.workflows.scale.run import fit_scale
 
 _SIZE, _ROWS, _NEW, _COUNT = 12, 150, 2, 30
@@ -45,8 +45,8 @@ class SelectorSuite(Suite):
         wins = theta[a] - theta[b] + rng.logistic(size=_ROWS) > 0
         rows = pd.DataFrame({"a": a, "b": b, "y_a": wins, "judge": rng.integers(4, size=_ROWS)})
         items = pd.DataFrame({"item": range(size), "set": np.arange(size) // _SIZE % 2})
-        pool = pool_of(fit_scale(rows, items=items), "sets", (), (), self.seed)
-        return evolve(pool.problem, count=_COUNT, max_per_item=4)
+        named = pair_problem(fit_scale(rows, items=items), "sets", (), (), self.seed)
+        return evolve(named.problem, count=_COUNT, max_per_item=4)
 
     def select(self, problem: PairProblem) -> Ints:
         return np.asarray(self.call("select", problem, self.settings))

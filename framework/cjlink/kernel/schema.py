@@ -1,6 +1,7 @@
 """What a contract is made of: its identity, and the keys that each workflow declares."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -12,6 +13,7 @@ from cjlink.errors import InputError, nearest
 from cjlink.kernel.registry import installed
 from cjlink.kernel.sections import Section, as_frozen
 from cjlink.kernel.typed import typed
+from cjlink.kernel.yaml_text import line_of
 
 SCHEMA = 1
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_+-]*")
@@ -29,6 +31,10 @@ class Keys:
     def plugin_sections(self) -> PluginSections:
         """Each of its sections that names a plugin."""
         return {}
+
+    def faults(self) -> Iterable[tuple[str, str, str]]:
+        """The key, cause and mend of each fault that the fields' types cannot show."""
+        return ()
 
 
 KeysT = TypeVar("KeysT", bound=Keys)
@@ -93,7 +99,11 @@ def all_keys(tree: dict[str, Any], source: object = None) -> list[Keys]:
     known = [key for cls in declared_keys() for key in attrs.fields_dict(cls)]  # type: ignore[arg-type]
     if unknown := sorted(set(tree) - set(known)):
         raise InputError(f"{unknown[0]} is not a known key.", nearest(unknown[0], known), source)
-    return [_keys_in(tree, cls, source) for cls in declared_keys()]
+    found = [_keys_in(tree, cls, source) for cls in declared_keys()]
+    if faults := [fault for keys in found for fault in keys.faults()]:
+        key, cause, mend = faults[0]
+        raise InputError(f"{key} {cause}.", mend, source, line_of(key, source))
+    return found
 
 
 def frozen_keys(content: dict[str, Any]) -> dict[type[Keys], Any]:

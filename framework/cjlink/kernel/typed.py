@@ -14,12 +14,15 @@ from cattrs.gen import make_dict_unstructure_fn
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.kernel.yaml_text import line_of
+from cjlink.model.priors import BetaPrior, LogNormalPrior
 
 _T = TypeVar("_T")
 Estimable: TypeAlias = float | Literal["estimate"]
 Size: TypeAlias = Annotated[float, "size"]
 """A real number that is often in the thousands, such as an effective sample size."""
 OneOrMore: TypeAlias = str | list[str]
+Prior: TypeAlias = float | LogNormalPrior | BetaPrior
+"""Any prior of a term. Its shape tells which: a number is the SD of a Normal one."""
 UNWRITTEN_IF_DEFAULT = "unwritten_if_default"
 """Metadata of a key that is written only when it is used, so that it moves no older digest."""
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -83,6 +86,12 @@ def _estimable(value: object) -> Estimable:
     return _real(value)
 
 
+def _prior_kind(value: object) -> type:
+    if not isinstance(value, Mapping):
+        return float
+    return BetaPrior if value.keys() & attrs.fields_dict(BetaPrior) else LogNormalPrior
+
+
 def _choice(value: object, literal: Any) -> object:
     if value not in get_args(literal):
         raise ValueError(f"{value!r} is not one of {some(get_args(literal), 20)}")
@@ -113,6 +122,7 @@ def _make_converter() -> cattrs.Converter:
     made.register_structure_hook(Estimable, lambda value, _: _estimable(value))
     made.register_structure_hook_func(lambda cls: cls == Size, lambda value, _: _size(value))
     made.register_structure_hook(OneOrMore, lambda value, _: _one_or_more(value))
+    made.register_structure_hook(Prior, lambda value, _: made.structure(value, _prior_kind(value)))
     made.register_structure_hook_func(_generic(Literal), _choice)
     made.register_unstructure_hook_factory(
         lambda cls: bool(_unwritten(cls)),

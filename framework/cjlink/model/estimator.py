@@ -1,7 +1,7 @@
 """The interface of a linking estimator. Items are numbered hub first, then spoke."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from attrs import field, frozen
@@ -21,10 +21,8 @@ from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.priors import LogNormalPrior, NormalPrior
 from cjlink.model.sampler import SamplerDiagnostics, check_sampler
 from cjlink.model.scale_model import ScaleConstants
+from cjlink.model.scale_problem import ScaleProblem
 from cjlink.model.workers import Workers
-
-if TYPE_CHECKING:
-    from cjlink.model.scaler import ScaleProblem
 
 Needs: TypeAlias = Literal["points", "draws", "rows"]
 OFFSET_ONLY = "offset_only_conditional_on_fixed_shapes"
@@ -87,7 +85,7 @@ class LinkProblem:
     _within: Comparisons | None = None
     shape_sd: tuple[float, float] = (1.0, 1.0)
     shape_sd_prior: LogNormalPrior | None = None
-    judged: "ScaleProblem | None" = None
+    judged: ScaleProblem | None = None
     start: Floats | None = None
     seed: int = 0
     workers: Workers = field(factory=Workers)

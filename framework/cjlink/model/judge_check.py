@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from cjlink.model.arrays import Floats, Ints, Mask
 from cjlink.model.outputs import is_numeric, require, require_type
 from cjlink.model.plugin import OutputChecks, Plugin, later_setting
-from cjlink.model.scaler import ScaleFit, ScaleProblem
+from cjlink.model.scale_problem import ScaleProblem
+from cjlink.model.scaler import ScaleFit
 
 
 @frozen(kw_only=True)

@@ -1,132 +1,63 @@
-"""The joint scale's model: its terms, their priors, and the chance of each outcome."""
+"""The joint scale's model: the terms that it may have, their priors, and each outcome's chance."""
 
+from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from attrs import field, frozen
-from attrs.validators import and_, ge, le
+from attrs import fields_dict, frozen
 
 from cjlink.model.arrays import Floats, Mask
 from cjlink.model.logistic import logistic
-from cjlink.model.priors import BetaPrior, LogNormalPrior, NormalPrior
+from cjlink.model.priors import NormalPrior
 
-_AN_SD = and_(ge(1e-3), le(1e3))
+_Value = TypeVar("_Value")
+_SD = "_sd"
 _NODES = np.linspace(-5, 5, 41)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
 
-@frozen(kw_only=True)
-class ScaleTerms:
-    """Which terms the model may have. Each is fitted only where the rows can show it.
+class ByKey(Mapping[str, _Value]):
+    """A section of the contract that is open to new keys. Each is an attribute too."""
 
-    Attributes
-    ----------
-    set_levels : bool
-        Each set's own level, μ.
-    taste : bool
-        Each judge's liking for each set, t.
-    sharpness : bool
-        How surely each judge tells better from worse, s.
-    caution : bool
-        How large a difference each judge needs to avoid a tie: a factor on the thresholds.
-    side_bias : bool
-        Each judge's liking for the item that is shown first, β.
-    lapse : bool
-        The share of judgements that ignore the items, ε.
-    clusters : bool
-        Each item's showing in each cluster, u.
-    repeats : bool
-        Whether repeats weigh less than independent rows.
-    groups : bool
-        Each group's level, γ.
-    slopes : bool
-        Each set's slope on the covariate.
-    nests : bool
-        What the items of a nest share, v.
-    bends : bool
-        Each set's departure from a straight line in the covariate.
-    adjustments : bool
-        The worth, w, of a row's difference in something such as length.
+    def __init__(self, **values: _Value) -> None:
+        self._values = values
+
+    def __getitem__(self, key: str) -> _Value:
+        return self._values[key]
+
+    def __getattr__(self, key: str) -> _Value:
+        if key.startswith("_") or key not in self._values:
+            raise AttributeError(key)
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(**{self._values})"
+
+    def but(self, **values: _Value) -> Self:
+        """With these values in place of its own."""
+        return type(self)(**(self._values | values))
+
+
+class ScaleTerms(ByKey[bool]):
+    """Which terms the model may have: the contract's `scale.terms`, as in `terms.taste`.
+
+    It is a mapping, and is made from keywords. Each term is fitted only where the rows can show it.
     """
 
-    set_levels: bool
-    taste: bool
-    sharpness: bool
-    caution: bool
-    side_bias: bool
-    lapse: bool
-    clusters: bool
-    repeats: bool
-    groups: bool
-    slopes: bool
-    bends: bool
-    nests: bool
-    adjustments: bool
 
+class ScalePriors(ByKey[Any]):
+    """The priors of the joint scale, in logits: the contract's `scale.priors`.
 
-@frozen(kw_only=True)
-class ScalePriors:
-    """The priors of the joint scale, in logits.
-
-    Attributes
-    ----------
-    item_sd : LogNormalPrior
-        Of σ̄, the typical SD of a set's items.
-    item_sd_spread : float
-        The SD of each set's log σ about log σ̄.
-    set_sd : LogNormalPrior
-        Of the SD of the sets' levels, μ.
-    taste_sd : LogNormalPrior
-        Of the SD of the judges' tastes, t.
-    side_bias_sd : LogNormalPrior
-        Of the SD of each judge's own side bias about the shared one.
-    cluster_sd : LogNormalPrior
-        Of the SD of an item's showing in a cluster, u.
-    sharpness_sd : LogNormalPrior
-        Of the SD of the logarithm of a judge's sharpness.
-    caution_sd : LogNormalPrior
-        Of the SD of the logarithm of a judge's caution.
-    shared_side_bias : float
-        The SD of the side bias that all judges share.
-    epsilon : BetaPrior
-        Of the lapse rate.
-    threshold_gap : LogNormalPrior
-        Of the distance from each threshold to the one below it, or to zero.
-    group : float
-        The SD of a group's level, γ.
-    slope : float
-        The SD of the slope on the covariate that all sets share.
-    adjustment : float
-        The SD of the worth of an adjustment, w.
-    nest_sd : LogNormalPrior
-        Of the SD of what a nest shares, v.
-    slope_sd : LogNormalPrior
-        Of the SD of each set's own slope about the shared one.
-    bend_sd : LogNormalPrior
-        Of the SD of the coefficients of the bends.
-    blank_sd : LogNormalPrior
-        Of the SD of what a blank group or covariate leaves unexplained.
+    It is a mapping, and is made from keywords. A value, such as `priors.taste_sd`, is the
+    `LogNormalPrior` of an SD, the SD of a Normal prior, or the `BetaPrior` of a share.
     """
-
-    item_sd: LogNormalPrior
-    item_sd_spread: float = field(validator=[ge(1e-3), le(10.0)])
-    set_sd: LogNormalPrior
-    taste_sd: LogNormalPrior
-    sharpness_sd: LogNormalPrior
-    caution_sd: LogNormalPrior
-    shared_side_bias: float = field(validator=_AN_SD)
-    side_bias_sd: LogNormalPrior
-    cluster_sd: LogNormalPrior
-    epsilon: BetaPrior
-    threshold_gap: LogNormalPrior
-    group: float = field(validator=_AN_SD)
-    slope: float = field(validator=_AN_SD)
-    adjustment: float = field(validator=_AN_SD)
-    nest_sd: LogNormalPrior
-    slope_sd: LogNormalPrior
-    bend_sd: LogNormalPrior
-    blank_sd: LogNormalPrior
 
 
 @frozen(kw_only=True)
@@ -151,7 +82,7 @@ class Stated:
     side_bias: float = 0.0
 
 
-@frozen(eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True, init=False)
 class ScaleConstants:
     """What a fit found beside the items, sets and judges. A term that it lacks has an SD of 0.
 
@@ -165,8 +96,10 @@ class ScaleConstants:
         The chance that a lapse gives a tie.
     item_sd : ndarray of shape (sets,)
         Each set's σ.
-    set_sd, taste_sd, sharpness_sd, caution_sd, side_bias_sd : float
-        Estimates of the SDs whose priors have the same names.
+    sds : dict of float
+        The estimate of each other term's SD, by the term's name. That of a term called `taste` is
+        also the keyword and the attribute `taste_sd`. So are `set_sd`, `sharpness_sd`,
+        `caution_sd`, `side_bias_sd` and any other.
     cluster_sd : ndarray of shape (clusters,)
         The SD of an item's showing in each cluster.
     shared_side_bias : float
@@ -180,14 +113,30 @@ class ScaleConstants:
     thresholds: Floats
     tie_share: float
     item_sd: Floats
-    set_sd: float
-    taste_sd: float
-    sharpness_sd: float
-    caution_sd: float
-    side_bias_sd: float
+    sds: dict[str, float]
     cluster_sd: Floats
     shared_side_bias: float
     rho: float
+
+    def __init__(self, *, sds: Mapping[str, float] | None = None, **others: Any) -> None:
+        own = fields_dict(ScaleConstants)
+        of_terms = [name for name in others if name.endswith(_SD) and name not in own]
+        named = {name.removesuffix(_SD): others.pop(name) for name in of_terms}
+        self.__attrs_init__(sds={**(sds or {}), **named}, **others)
+
+    def __getattr__(self, name: str) -> float:
+        if not name.endswith(_SD):
+            raise AttributeError(name)
+        return self.sds.get(name.removesuffix(_SD), 0.0)
+
+    def keywords(self) -> dict[str, Any]:
+        """Every figure by its own name, as the constructor takes them."""
+        own = {name: getattr(self, name) for name in fields_dict(ScaleConstants) if name != "sds"}
+        return own | {name + _SD: sd for name, sd in self.sds.items()}
+
+    def but(self, **figures: Any) -> "ScaleConstants":
+        """With these figures, by their `keywords`, in place of its own."""
+        return ScaleConstants(**(self.keywords() | figures))
 
     @classmethod
     def of_one_judge(cls, epsilon: float) -> "ScaleConstants":
@@ -202,7 +151,6 @@ class ScaleConstants:
         -------
         ScaleConstants
         """
-        absent = "tie_share set_sd taste_sd sharpness_sd caution_sd side_bias_sd shared_side_bias"
         return cls(
             epsilon=epsilon,
             epsilon_sd=np.nan,
@@ -210,7 +158,8 @@ class ScaleConstants:
             item_sd=np.zeros(0),
             cluster_sd=np.zeros(0),
             rho=np.nan,
-            **dict[str, Any].fromkeys(absent.split(), 0.0),
+            tie_share=0.0,
+            shared_side_bias=0.0,
         )
 
     def chances(
@@ -235,20 +184,17 @@ class ScaleConstants:
         -------
         a_wins, b_wins : ndarray
         """
-        sd, tie, a_wins, b_wins = (
-            np.sqrt(variance),
-            caution * self.thresholds[0],
-            0.0 * mean,
-            0.0 * mean,
-        )
+        sd = np.sqrt(variance)
+        tie = caution * self.thresholds[0]
         flatter = np.sqrt(1 + np.pi / 8 * variance) if rough else 1.0
-        for node, weight in [(0.0, 1.0)] if rough else zip(_NODES, _WEIGHTS, strict=True):
+        rule = [(0.0, 1.0)] if rough else zip(_NODES, _WEIGHTS, strict=True)
+        a_wins = b_wins = 0.0 * mean
+        for node, weight in rule:
             eta = mean + node * sd
             wins = logistic((eta - tie) / flatter)
+            loses = logistic((-eta - tie) / flatter) if self.thresholds[0] else 1 - wins
             a_wins = a_wins + weight * wins
-            b_wins = b_wins + weight * (
-                logistic((-eta - tie) / flatter) if self.thresholds[0] else 1 - wins
-            )
+            b_wins = b_wins + weight * loses
         lapse = self.epsilon * (1 - self.tie_share) / 2
         return lapse + (1 - self.epsilon) * a_wins, lapse + (1 - self.epsilon) * b_wins
 

@@ -1,13 +1,12 @@
 """The interface of a scale plugin, which puts all the sets of one part on one scale."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-from attrs import Factory, field, fields, frozen
+from attrs import field, frozen
 
-from cjlink.model.arrays import Arrays, Floats, Ints, Mask
+from cjlink.model.arrays import Arrays, Floats, Mask
 from cjlink.model.estimator import Summary, check_summary
 from cjlink.model.outputs import (
     Malformed,
@@ -20,165 +19,9 @@ from cjlink.model.outputs import (
 )
 from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.sampler import SamplerDiagnostics, check_sampler
-from cjlink.model.scale_model import ScaleConstants, ScalePriors, ScaleTerms, Stated
-from cjlink.model.traits import Traits
-from cjlink.model.workers import Workers
-
-MOST_SETS_IN_PAIRS = 50
-"""Past this many sets in a part, a fit gives no table of differences."""
-
-
-@frozen(eq=False, kw_only=True)
-class ScalePairs:
-    """Pairs of items, each before a judge. Items, judges and clusters' levels count from 0.
-
-    Attributes
-    ----------
-    a, b : ndarray of int
-        The two items of each pair.
-    judge : ndarray of int
-        −1 stands for a judge who gave none of the fit's rows.
-    ordered : ndarray of bool
-        Whether A was shown first.
-    clusters : ndarray of int, of shape (clusters, pairs)
-        The level of each cluster, such as the prompt. −1 stands for a new one.
-    lopsided : ndarray of int
-        Where one of two sets was nearly always first, their ordered rows share a number, and have
-        a further side bias of their own. It is −1 elsewhere, and by default.
-    differences : ndarray of shape (adjustments, pairs)
-        A's value less B's, of each thing that is adjusted for, such as length.
-    """
-
-    a: Ints
-    b: Ints
-    judge: Ints
-    ordered: Mask
-    clusters: Ints
-    lopsided: Ints = field(default=Factory(lambda self: np.full(len(self.a), -1), takes_self=True))
-    differences: Floats = field(
-        default=Factory(lambda self: np.zeros((0, len(self.a))), takes_self=True)
-    )
-
-    def __len__(self) -> int:
-        return len(self.a)
-
-    def take(self, rows: Ints | Mask) -> Self:
-        """These rows, in this order."""
-        names = (each.name for each in fields(type(self)))
-        return type(self)(**{name: getattr(self, name)[..., rows] for name in names})
-
-
-@frozen(eq=False, kw_only=True)
-class ScaleRows(ScalePairs):
-    """Judged pairs. Rows that are equal in every way are gathered into one.
-
-    Attributes
-    ----------
-    margin : ndarray of int
-        1 if A won, −1 if B won, and 0 for a tie. Stronger grades of preference are ±2 and so on.
-    share : ndarray of float
-        1, except for a soft outcome, which gives this share to `margin` and the rest to −`margin`.
-    count : ndarray of float
-        The number of judgements.
-    repeat : ndarray of int
-        Equal in the rows of one judge, pair and cluster. It counts from 0 and never falls.
-    """
-
-    margin: Ints
-    share: Floats
-    count: Floats
-    repeat: Ints
-
-    @property
-    def repeats(self) -> Floats:
-        """The number of judgements that have each value of `repeat`."""
-        return np.bincount(self.repeat, self.count).astype(float)
-
-    @property
-    def score(self) -> Floats:
-        """A's share of each row, with a tie as half."""
-        return np.asarray((1 + np.sign(self.margin) * (2 * self.share - 1)) / 2)
-
-
-@frozen(eq=False, kw_only=True)
-class ScaleProblem:
-    """One part: sets that rows join, with every row among them.
-
-    Attributes
-    ----------
-    set_of : ndarray of int, of shape (items,)
-        Each item's set. It counts from 0 and never falls.
-    rows : ScaleRows
-        The judgements.
-    traits : Traits
-        Each item's group, covariate and nest.
-    judge_clusters : ndarray of bool, of shape (clusters,)
-        Whether each cluster's levels are the judges.
-    origin : int
-        The set whose mean is zero, or −1 for the mean of all the `counted` items.
-    terms : ScaleTerms
-        Which terms the contract allows.
-    priors : ScalePriors
-        The contract's.
-    stated : Stated
-        Constants that are given, and so are not estimated.
-    seed : int
-        The seed for anything random.
-    workers : Workers
-        Runs tasks in parallel, and shows progress.
-    """
-
-    set_of: Ints
-    rows: ScaleRows
-    traits: Traits = field(factory=Traits)
-    judge_clusters: Mask
-    origin: int = -1
-    terms: ScaleTerms
-    priors: ScalePriors
-    stated: Stated = field(factory=Stated)
-    seed: int = 0
-    workers: Workers = field(factory=Workers)
-
-    @property
-    def n_items(self) -> int:
-        """The number of items."""
-        return len(self.set_of)
-
-    @property
-    def n_sets(self) -> int:
-        """The number of sets."""
-        return int(self.set_of[-1]) + 1
-
-    @property
-    def n_judges(self) -> int:
-        """The number of judges. Those who are not named count as one."""
-        return int(self.rows.judge.max()) + 1
-
-    @property
-    def crosses(self) -> bool:
-        """Whether any row compares two sets."""
-        return bool((self.set_of[self.rows.a] != self.set_of[self.rows.b]).any())
-
-    @cached_property
-    def counted(self) -> Mask:
-        """The items over which a set's mean and the origin are taken: those that were judged.
-
-        A link's offset is about all the items.
-        """
-        judged = np.bincount(np.r_[self.rows.a, self.rows.b], minlength=self.n_items) > 0
-        return judged | (self.stated.offset is not None)
-
-    @property
-    def groups(self) -> Ints:
-        """The numbers, in order, of the groups that have a `counted` item."""
-        group = np.zeros(0, np.intp) if (own := self.traits.group) is None else own[self.counted]
-        return np.unique(group[group >= 0])
-
-    @property
-    def set_pairs(self) -> tuple[Ints, Ints]:
-        """The first and the second set of each difference that a fit must give."""
-        first, second = np.triu_indices(self.n_sets * (self.n_sets <= MOST_SETS_IN_PAIRS), 1)
-        return first, second
+from cjlink.model.scale_model import ScaleConstants
+from cjlink.model.scale_problem import ScalePairs, ScaleProblem
+from cjlink.model.term import FittedTerm, Term
 
 
 @frozen(eq=False)
@@ -236,6 +79,8 @@ class ScaleFit:
         For each judge. They are NaN where the model lacks the term.
     constants : ScaleConstants
         The estimates of the model's SDs, lapse rate and thresholds.
+    terms : tuple of FittedTerm
+        Those that it fitted. A report says nothing of the model beyond these and `describe`.
     doubtful : ndarray of bool, of shape (sets,)
         The sets whose intervals fail the plugin's own check.
     state : mapping of ndarray
@@ -260,6 +105,7 @@ class ScaleFit:
     caution: Summary
     side_bias: Summary
     constants: ScaleConstants
+    terms: tuple[FittedTerm, ...] = ()
     doubtful: Mask
     state: Arrays
     sampler: SamplerDiagnostics | None = None
@@ -293,16 +139,20 @@ def _check_scale_fit(fit: ScaleFit, problem: ScaleProblem, _: object) -> None:
     require_type(found, ScaleConstants)
     require_finite(found.item_sd, (problem.n_sets,), "sets' SDs")
     require_finite(found.cluster_sd, problem.judge_clusters.shape, "clusters' SDs")
-    sizes = np.r_[found.thresholds[0], found.taste_sd, found.sharpness_sd, found.tie_share]
+    sizes = np.r_[found.thresholds[0], found.tie_share, *found.sds.values()]
     require(np.r_[sizes, found.epsilon, 1 - found.epsilon] >= 0, "impossible constants")
     require(found.item_sd > 0, "an SD that is not positive")
+    require([isinstance(x, FittedTerm) for x in fit.terms], "a term that is no FittedTerm")
     check_sampler(fit.sampler)
     require([*map(is_numeric, fit.state.values())], "a state that is not all numeric arrays")
     require(storable(fit.diagnostics), "diagnostics that cannot be stored")
 
 
-def _check_scale_contrasts(found: Contrasts, *arguments: Any) -> None:
-    _check_contrasts(found, size := len(weights := arguments[2]))
+def _check_scale_contrasts(
+    found: Contrasts, problem: ScaleProblem, fit: ScaleFit, weights: Floats, _: object
+) -> None:
+    size = len(weights)
+    _check_contrasts(found, size)
     if found.population is None:
         raise Malformed("no differences for the population")
     check_summary(found.population, size, "differences for the population")
@@ -322,6 +172,9 @@ class Scaler(Plugin[SettingsT], ABC):
     ----------
     advice : str
         What to do about a set that the plugin calls doubtful.
+    terms : tuple of Term
+        The table of its model's terms. A contract may hold the keys that any installed plugin's
+        terms read.
     """
 
     kind = "scaler"
@@ -331,6 +184,7 @@ class Scaler(Plugin[SettingsT], ABC):
         "predict": _check_scale_chances,
     }
     advice: ClassVar[str] = ""
+    terms: ClassVar[tuple[Term, ...]] = ()
 
     @abstractmethod
     def fit(self, problem: ScaleProblem, settings: SettingsT) -> ScaleFit:

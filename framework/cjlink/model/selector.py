@@ -11,7 +11,7 @@ from cjlink.model.arrays import Floats, Ints, Mask
 from cjlink.model.outputs import require, require_sds
 from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.scale_model import ScaleConstants
-from cjlink.model.scaler import ScaleProblem
+from cjlink.model.scale_problem import ScaleProblem
 
 Goal: TypeAlias = Literal["sets", "items"]
 

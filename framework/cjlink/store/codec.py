@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_further
 from cjlink.kernel.formats import Upgrades, upgraded
-from cjlink.model import Caveat, ScaleConstants, Summary
+from cjlink.model import Caveat, Note, ScaleConstants, Summary
 from cjlink.model.columns import factorize
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.personal import Personal, Text
@@ -180,6 +180,11 @@ def _made(stored: dict[str, Any], cls: type[_T], version: int, others: dict[str,
     return cast(_T, upgraded(cls(**present, **others), version, declared.completions))
 
 
+def _sds_become_a_mapping(old: dict[str, Any]) -> dict[str, Any]:
+    terms = ("set", "taste", "sharpness", "caution", "side_bias")
+    return old | {"sds": {name: old[f"{name}_sd"] for name in terms}}
+
+
 # The records that folders of every kind share.
 record(Summary, "mean sd lower upper")
 record(Personal, "named unnamed")
@@ -191,8 +196,9 @@ record(Stamp, "contract plugin digests seed software build")
 record(Contract, "content status changes departs_from")
 record(ReadingRecord, "input_rows left_out where exclude_judges encodings ordered")
 record(Evidence, "rows items reading further_digests")
+record(Note, "code text warning")
 record(
     ScaleConstants,
-    """epsilon epsilon_sd thresholds tie_share item_sd set_sd taste_sd sharpness_sd caution_sd
-    side_bias_sd cluster_sd shared_side_bias rho""",
+    "epsilon epsilon_sd thresholds tie_share item_sd sds cluster_sd shared_side_bias rho",
+    {3: _sds_become_a_mapping},
 )

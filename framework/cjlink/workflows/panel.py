@@ -4,13 +4,21 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
+from cjlink.evidence.sets import all_items
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import plugin_for, stamp
-from cjlink.model import FittedRows, Floats, Ints
+from cjlink.model import FittedRows, Floats, Ints, Traits, Workers
+from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Stamp
 from cjlink.store.codec import record
 from cjlink.workflows.judges.keys import JUDGE_CHECKS
 from cjlink.workflows.judges.run import checked_panel, judges_numbers
+from cjlink.workflows.scale.display import Display
+from cjlink.workflows.scale.fit import fit_part, method_in
+from cjlink.workflows.scale.keys import DESIGN, scale_section
+from cjlink.workflows.scale.options import ScaleOptions
+from cjlink.workflows.scale.parts import parts_of
+from cjlink.workflows.scale.tables import PartTables
 
 
 @frozen(eq=False)
@@ -41,10 +49,29 @@ def check_judges(
     CheckedJudges
     """
     plugin = plugin_for(contract, JUDGE_CHECKS)[0]
-    table = _against_chances(contract, rows, chance, fit)
-    table = table[table["judge"] != ""].reset_index(drop=True)
     stamps = {"judges": stamp(contract, plugin, {})}
+    if plugin.needs == "scale":
+        table, of_the_scale = _against_a_scale(contract, rows)
+        stamps |= of_the_scale
+    else:
+        table = _against_chances(contract, rows, chance, fit)
+    table = table[table["judge"] != ""].reset_index(drop=True)
     return CheckedJudges(table.assign(number=judges_numbers(table)), stamps)
+
+
+def _against_a_scale(
+    contract: Contract, rows: pd.DataFrame
+) -> tuple[pd.DataFrame, dict[str, Stamp]]:
+    """The table that `cjlink scale` would give for these rows, under this check."""
+    options = ScaleOptions(method=scale_section(contract).method)
+    evidence = Evidence(rows, all_items(rows, []), ReadingRecord())
+    item_ids, tables = evidence.items["item_id"].to_numpy(object), []
+    for part, own in parts_of(evidence, options, contract, Traits()):
+        fitted = fit_part(part, own, contract, options, Workers(), JUDGE_CHECKS)
+        tables.append(PartTables(fitted, item_ids, None, Display(), alone=True).judges())
+    paths = {"judges' model": DESIGN, "judges' scale": method_in(options)}
+    stamps = {job: stamp(contract, plugin_for(contract, x)[0], {}) for job, x in paths.items()}
+    return pd.concat(tables), stamps
 
 
 def _against_chances(

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from attrs import asdict, evolve, field, fields_dict, frozen
+from attrs import asdict, evolve, field, frozen
 
 from cjlink.model import (
     Arrays,
@@ -27,8 +27,12 @@ from cjlink_plugins.estimators.joint_offset_ep import (
     not_gaussian,
 )
 from cjlink_plugins.numerics.dense import contrast_variance
-from cjlink_plugins.scale.joint_scale_ep import ScaleEpSettings, fitted_mixture
+from cjlink_plugins.scale.joint_scale_ep import fit_by_ep
 from cjlink_plugins.scale.mixture import Mixture
+from cjlink_plugins.scale.settings import ScaleEpSettings
+
+_OF_THE_ITEMS = {"n_hub", "mean", "covariance", "loading", "own_variance"}
+"""The rest of a state holds the constants."""
 
 
 @frozen
@@ -88,7 +92,7 @@ class JointOffsetScale(JointOffsetEp):
         """Under the joint scale, it is for a new judge, and given that the pair is not a tie."""
         if "n_hub" not in state:
             return super().predict(state, pairs, judge)
-        stored: dict[str, Any] = {name: state[name] for name in fields_dict(ScaleConstants)}
+        stored: dict[str, Any] = {name: state[name] for name in state.keys() - _OF_THE_ITEMS}
         found = ScaleConstants(**stored)
         one_set = (pairs.a < state["n_hub"]) == (pairs.b < state["n_hub"])
         lead = state["mean"][pairs.a] - state["mean"][pairs.b]
@@ -115,24 +119,23 @@ def _joint_estimate(
         max_sd_ratio=settings.max_offset_sd_ratio,
         tail_from=settings.tail_from,
     )
-    belief, constants, found = fitted_mixture(judged, joint)
-    check = found["diagnostics"].pop("self_check")
-    diagnostics = found["diagnostics"] | {
+    found = fit_by_ep(judged, joint)
+    belief, constants = found.belief, found.constants
+    check = found.diagnostics.pop("self_check")
+    diagnostics = found.diagnostics | {
         "controls": asdict(settings),
         "convergence_code": 0,
         "shape_sd": constants.item_sd.tolist(),
         "offset_check": {name: float(of_sets[1]) for name, of_sets in check.items()},
     }
-    if found["doubtful"].any():
+    if found.doubtful.any():
         raise not_gaussian(diagnostics)
     in_hub = judged.set_of == 0
-    if found["diagnostics"]["engine"] == "dense":
+    if found.diagnostics["engine"] == "dense":
         mean, covariance = belief.item_moments(in_hub / in_hub.sum())
         state = {"mean": mean, "covariance": covariance}
-        variance, of_offset = (
-            covariance.diagonal(),
-            covariance[problem.n_hub :, problem.n_hub :].mean(),
-        )
+        variance = covariance.diagonal()
+        of_offset = covariance[problem.n_hub :, problem.n_hub :].mean()
     else:
         state, of_offset = _along_the_offset(belief)
         variance = state["own_variance"] + state["loading"] ** 2
@@ -141,9 +144,8 @@ def _joint_estimate(
     if judged.crosses or problem.informative:
         offset = Summary.normal(state["mean"][~in_hub].mean(), np.sqrt(of_offset))
     items = Summary.normal(state["mean"], np.sqrt(variance.clip(0)))
-    state |= {
-        name: np.asarray(x) for name, x in (asdict(constants) | {"n_hub": problem.n_hub}).items()
-    }
+    state |= {name: np.asarray(value) for name, value in constants.keywords().items()}
+    state["n_hub"] = np.asarray(problem.n_hub)
     return Estimate(
         offset=offset, items=items, state=state, diagnostics=diagnostics, constants=constants
     )

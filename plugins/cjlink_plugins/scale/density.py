@@ -16,7 +16,8 @@ from scipy import linalg
 from cjlink.model import BetaPrior, Floats
 from cjlink.model.arrays import sum_by
 from cjlink.model.logistic import logistic
-from cjlink_plugins.scale.central_fit import CentralFit, Model
+from cjlink_plugins.scale.fit import Round
+from cjlink_plugins.scale.model import Model
 
 
 class Point(NamedTuple):
@@ -31,18 +32,17 @@ class Point(NamedTuple):
 class Density:
     """The log posterior of one part. The logs of the judges' factors are its last unknowns."""
 
-    def __init__(self, model: Model, guide: CentralFit) -> None:
-        fit, priors, factors = guide.posterior, model.problem.priors, guide.factors
+    def __init__(self, model: Model, guide: Round) -> None:
+        fit, priors, factors = guide.posterior, model.problem.priors, guide.start.likelihood
         design, now = fit.design, factors.unpack(fit.sites.constants)
         self._outcomes, self._count, self._judge = model.outcomes, design.count, model.rows.judge
         self._shares, self._lapse = factors.judge_shares, factors.lapse
         self._known_side, self._terms = factors.known_side, design.terms
-        self._quality = model.quality.compressed(design.size)
+        self._quality = factors.quality.compressed(design.size)
         self._side = factors.side.compressed(design.size)
-        self._quality_transposed, self._side_transposed = (
-            self._quality.T.tocsr(),
-            self._side.T.tocsr(),
-        )
+        self._quality_transposed = self._quality.T.tocsr()
+        self._side_transposed = self._side.T.tocsr()
+
         sizes = np.array([*design.sizes, len(now.sharpness.log), len(now.caution.log)])
         self._sizes, self._ends = sizes[sizes > 0], sizes.cumsum()[-3:-1]
         self._group_of = np.repeat(np.arange(len(self._sizes)), self._sizes)
@@ -50,9 +50,11 @@ class Density:
         self._learnt = np.flatnonzero(np.r_[design.learnt, True, True][: len(self._sizes)])
 
         # The constants are the learnt log SDs, the log gaps and, if it is learnt, logit ε.
-        others = [priors.sharpness_sd] * factors.has_sharpness + [
-            priors.caution_sd
-        ] * factors.has_caution
+        others = []
+        if factors.has_sharpness:
+            others.append(priors.sharpness_sd)
+        if factors.has_caution:
+            others.append(priors.caution_sd)
         others += [priors.threshold_gap] * len(now.log_gaps)
         own, lapses = design.learnt, int(isinstance(self._lapse, BetaPrior))
         self._prior_mean = np.r_[design.log_sd_prior_mean[own], np.log([x.median for x in others])]
@@ -141,7 +143,8 @@ class Density:
             away = constants[: len(self._prior_mean)] - self._prior_mean
             by_constants = np.concatenate([by_sd, by_gaps]) - self._prior_precision @ away
             log_density -= away @ self._prior_precision @ away / 2
-            if isinstance(lapse := self._lapse, BetaPrior):
+            if isinstance(self._lapse, BetaPrior):
+                lapse = self._lapse
                 logit, total = point.logit_epsilon[0], lapse.a + lapse.b
                 epsilon = float(logistic(logit))
                 log_density += lapse.a * logit - total * np.logaddexp(0, logit)

@@ -12,10 +12,13 @@ from cjlink.model.logistic import logistic
 from cjlink_plugins.descriptions import HOFFMAN_GELMAN, VEHTARI, audited_nuts_text
 from cjlink_plugins.numerics import nuts
 from cjlink_plugins.numerics.ep import SparseRows
-from cjlink_plugins.scale.answers import Belief, JointScale, Sums, constants_of, scale_fit
-from cjlink_plugins.scale.central_fit import CentralSettings, Model, central_fit
+from cjlink_plugins.scale.belief import Belief, JointScale, Sums, constants_of, scale_fit
 from cjlink_plugins.scale.density import Density
+from cjlink_plugins.scale.fit import central_fit
 from cjlink_plugins.scale.layout import Layout
+from cjlink_plugins.scale.model import Model
+from cjlink_plugins.scale.settings import CentralSettings
+from cjlink_plugins.scale.terms import LAPSES
 
 _ROWS_AT_ONCE = 256
 
@@ -55,7 +58,7 @@ class JointScaleMcmc(JointScale[ScaleNutsSettings]):
         )
 
     def fit(self, problem: ScaleProblem, settings: ScaleNutsSettings) -> ScaleFit:
-        model = Model(problem, settings.guide)
+        model = Model(problem, settings.guide, self.terms)
         mend = "Use a method that does not sample."
         limits.refuse_past(limits.ITEMS_IN_ONE_FIT, model.layout.size, "unknowns to sample", mend)
         guide = central_fit(model)
@@ -80,11 +83,11 @@ class JointScaleMcmc(JointScale[ScaleNutsSettings]):
             model.outcomes,
             np.exp(log_gaps).mean(axis=0),
             sds,
-            epsilon=float(epsilon.mean()) if problem.terms.lapse else problem.stated.epsilon,
-            epsilon_sd=float(epsilon.std(ddof=1)) if problem.terms.lapse else np.nan,
+            epsilon=float(epsilon.mean()) if LAPSES.is_in(problem) else problem.stated.epsilon,
+            epsilon_sd=float(epsilon.std(ddof=1)) if LAPSES.is_in(problem) else np.nan,
             sharpness_sd=float(sds[len(model.layout.groups)]) if sharpness else 0.0,
             caution_sd=float(sds[-1]) if caution else 0.0,
-            rho=guide.rho,
+            rho=guide.start.rho,
         )
         return scale_fit(
             belief,
@@ -99,7 +102,7 @@ class JointScaleMcmc(JointScale[ScaleNutsSettings]):
         )
 
     def belief(self, problem: ScaleProblem, fit: ScaleFit, settings: ScaleNutsSettings) -> Belief:
-        return Draws(Layout(problem), fit.state)
+        return Draws(Layout(problem, self.terms), fit.state)
 
 
 class Draws(Belief):
@@ -130,9 +133,7 @@ class Draws(Belief):
         return np.asarray(self.layout.item_matrix @ self._x).T
 
     def _summary(self, rows: Any, about: Floats | None = None) -> Summary:
-        origin, starts = (
-            0 if about is None else about @ self._x,
-            range(0, rows.shape[0], _ROWS_AT_ONCE),
-        )
+        origin = 0 if about is None else about @ self._x
+        starts = range(0, rows.shape[0], _ROWS_AT_ONCE)
         draws = ((rows[at : at + _ROWS_AT_ONCE] @ self._x - origin).T for at in starts)
         return Summary(*np.hstack([astuple(Summary.empirical(each)) for each in draws]))

@@ -1,49 +1,41 @@
-"""The joint scale's unknowns, laid end to end, and the rows of A that reach them."""
+"""The joint scale's unknowns x, laid end to end, and the rows of the design that reach them."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from attrs import evolve
 
-from cjlink.model import Floats, Ints, LogNormalPrior, Mask, ScalePairs, ScaleProblem
-from cjlink_plugins.numerics import ep
-from cjlink_plugins.scale.uses import (
-    LEVEL,
-    LOPSIDED,
-    SAMPLED,
-    SHARED_SIDE_BIAS,
-    SIDE_BIAS,
-    TASTE,
-    Use,
-    trait_uses,
+from cjlink.model import (
+    Columns,
+    Floats,
+    Ints,
+    LogNormalPrior,
+    Mask,
+    ScalePairs,
+    ScaleProblem,
+    Term,
 )
+from cjlink_plugins.numerics import ep
 
-_ROWS_TO_LEAN = 5
-_MANY = 100_000
+_MANY = 100_000  # Rows. With more, the design's columns are held in half the memory.
 _HELD = 1e-3  # The SD of a prior that all but fixes a value,
 _FLAT = 1e3  # and of one that says nothing.
 
 
-def adjustment(at: int) -> str:
-    return f"adjustment {at}"
+class Unknowns(NamedTuple):
+    """One group of a term's unknowns: its place among the groups and in x, and their keys."""
 
-
-def _distinct(keys: Ints) -> Ints:
-    """Several times as fast as `np.unique`, which hashes."""
-    keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=keys[:1] - 1) > 0]
-
-
-class Term(NamedTuple):
-    """A group of unknowns: its place among the groups and in x, and a sorted key for each."""
-
+    term: Term
+    columns: Columns
     group: int
     span: slice
     keys: Ints
 
 
 class Entries(NamedTuple):
-    """η = s·quality·x + side·x. Terms that the fit never met add the `new_` variances to each."""
+    """η = s·quality·x + side·x. Unknowns that the fit never met add the `new_` variances."""
 
     quality: ep.SparseRows
     side: ep.SparseRows
@@ -56,109 +48,73 @@ class Layout:
 
     Attributes
     ----------
+    problem : ScaleProblem
+    table : sequence of Term
     groups : list of Group
-    terms : dict of Term
+    unknowns : dict of Unknowns
+        By the term's name, and then the label of its columns if they have one, as in `cluster 0`.
     size : int
-    of_judges : ndarray of bool, of shape (groups,)
-        The groups in which judges differ about quality.
-    block_of : ndarray of int, of shape (size,)
-        Blocks of unknowns, of which a row reaches at most one. The rest are −1.
     """
 
-    def __init__(self, problem: ScaleProblem) -> None:
-        self.problem, priors, terms = problem, problem.priors, problem.terms
-        self._several_judges = problem.n_judges > 1
-        self._has_side = terms.side_bias and bool(problem.rows.ordered.any())
-        # In fewer rows a judge's lean cannot be told from noise, and would only stretch the unit.
-        ordered = np.bincount(problem.rows.judge, problem.rows.count * problem.rows.ordered)
-        self.may_lean = (ordered >= _ROWS_TO_LEAN) & self._several_judges
-        self._has_lopsided = bool((problem.rows.lopsided >= 0).any())
-        self._has_taste = terms.taste and self._several_judges and problem.crosses
-        self.set_sizes = np.bincount(problem.set_of)
+    def __init__(self, problem: ScaleProblem, table: Sequence[Term]) -> None:
+        self.problem, self.table = problem, table
         self.counted_sizes = np.bincount(problem.set_of, problem.counted)
-        held, spread = problem.stated.item_sd, priors.item_sd_spread
-        self.sd_priors = [priors.item_sd] * problem.n_sets
-        if held:
-            self.sd_priors = [LogNormalPrior(sd, _HELD) for sd in held]
-        self.groups = [
-            ep.Group(n, x.median, x) for n, x in zip(self.set_sizes, self.sd_priors, strict=True)
-        ]
-        self.pool = ep.Pool(problem.n_sets, _HELD if held else spread)
-        self.terms, self.size, of_judges = dict[str, Term](), problem.n_items, []
-        if problem.stated.offset:
-            self._add(LEVEL, np.array([1]), _FLAT)
-        elif terms.set_levels and problem.n_sets > 1:
-            self._add(LEVEL, np.arange(problem.n_sets), priors.set_sd)
-        self._traits = [use for use in trait_uses(problem) if use.active.any()]
-        differences, count = problem.rows.differences, problem.rows.count
-        self.difference_sizes = np.sqrt(differences**2 @ count / count.sum())
-        side, quality = self._side_uses(problem.rows), self._quality_uses(problem.rows)
-        side = [
-            use._replace(active=use.active & self.may_lean[problem.rows.judge])
-            if use.name == SIDE_BIAS
-            else use
-            for use in side
-        ]
-        # The sampler does best with the terms that may nearly vanish at the end.
-        for use in (*self._traits, *side, *quality):
-            of_judges += [len(self.groups)] * use.of_judges
-            used = _distinct(np.ravel([keys[use.active] for keys in use.keys]))
-            self._add(use.name, used[used >= 0], use.prior)  # A new cluster has no unknowns.
-        self.of_judges = np.isin(np.arange(len(self.groups)), of_judges)
-        self.block_of = self._blocks([use for use in (*side, *quality) if use.stride])
-        self.cluster_names = [use.name for use in quality if use.name != TASTE and use.stride]
+        if held := problem.stated.item_sd:
+            self.item_sd_priors = [LogNormalPrior(sd, _HELD) for sd in held]
+            self.pool = ep.Pool(problem.n_sets, _HELD)
+        else:
+            self.item_sd_priors = [problem.priors.item_sd] * problem.n_sets
+            self.pool = ep.Pool(problem.n_sets, problem.priors.item_sd_spread)
+        sets = zip(np.bincount(problem.set_of), self.item_sd_priors, strict=True)
+        self.groups = [ep.Group(size, prior.median, prior) for size, prior in sets]
+        self.size = problem.n_items
+        self.unknowns: dict[str, Unknowns] = {}
+        for term in table:
+            for columns in term.columns_in(problem):
+                self._add(term, columns)
 
-    def _add(self, name: str, keys: Ints, prior: LogNormalPrior | float) -> None:
-        self.terms[name] = Term(len(self.groups), slice(self.size, self.size + len(keys)), keys)
-        sd, sd_prior = (prior.median, prior) if isinstance(prior, LogNormalPrior) else (prior, None)
-        self.groups.append(ep.Group(len(keys), sd, sd_prior))
+    def _add(self, term: Term, columns: Columns) -> None:
+        learnt_from = columns.active if columns.learnt_from is None else columns.learnt_from
+        keys = _distinct(np.ravel([each[learnt_from] for each in columns.keys]))
+        keys = keys[keys >= 0]
+        span = slice(self.size, self.size + len(keys))
+        if term.acts_on != "location":  # Those of pairs are made afresh, and may be large.
+            columns = evolve(columns, keys=(), active=learnt_from[:0], values=1.0, learnt_from=None)
+        self.unknowns[_name(term, columns)] = Unknowns(term, columns, len(self.groups), span, keys)
+        prior = self.problem.priors[term.priors[0].name] if term.priors else _FLAT
+        if isinstance(prior, LogNormalPrior):
+            self.groups.append(ep.Group(len(keys), prior.median, prior))
+        else:
+            self.groups.append(ep.Group(len(keys), prior))
         self.size += len(keys)
 
-    def _blocks(self, uses: list[Use]) -> Ints:
-        """By judge or by one cluster's level, whichever takes in more of the unknowns."""
-        families = {"": np.full(self.size, -1)}
-        for use in uses:
-            family = "judge" if use.of_judges or use.name == SIDE_BIAS else use.name
-            term = self.terms[use.name]
-            families.setdefault(family, families[""].copy())[term.span] = term.keys // use.stride
-        return max(families.values(), key=lambda block_of: np.count_nonzero(block_of >= 0))
+    @cached_property
+    def of_judges(self) -> Mask:
+        """The groups in which judges differ about quality."""
+        groups = [each.group for each in self.unknowns.values() if each.columns.of_judges]
+        return np.isin(np.arange(len(self.groups)), groups)
 
-    def _quality_uses(self, pairs: ScalePairs) -> list[Use]:
-        problem, priors, ends, uses = self.problem, self.problem.priors, (pairs.a, pairs.b), []
-        everywhere = pairs.a >= 0
-        for at in map(int, np.flatnonzero(self.difference_sizes[: len(pairs.differences)])):
-            values = pairs.differences[at] / self.difference_sizes[at]
-            uses.append(
-                Use(adjustment(at), [0 * pairs.a], everywhere, priors.adjustment, values=values)
-            )
-        for at, levels in enumerate(pairs.clusters):
-            keys = [levels * problem.n_items + x for x in ends]
-            of_judges = bool(problem.judge_clusters[at])
-            uses.append(
-                Use(
-                    f"cluster {at}", keys, everywhere, priors.cluster_sd, of_judges, problem.n_items
-                )
-            )
-        if self._has_taste:
-            keys = [pairs.judge * problem.n_sets + problem.set_of[x] for x in ends]
-            uses.append(Use(TASTE, keys, keys[0] != keys[1], priors.taste_sd, True, problem.n_sets))
-        return uses
+    @cached_property
+    def block_of(self) -> Ints:
+        """Blocks of unknowns, of which a row reaches at most one. The rest are −1.
 
-    def _side_uses(self, pairs: ScalePairs) -> list[Use]:
-        priors, ordered = self.problem.priors, pairs.ordered
-        shared = Use(SHARED_SIDE_BIAS, [0 * pairs.judge], ordered, priors.shared_side_bias)
-        own = Use(SIDE_BIAS, [pairs.judge], ordered, priors.side_bias_sd, stride=1)
-        lopsided = Use(LOPSIDED, [pairs.lopsided], pairs.lopsided >= 0, priors.shared_side_bias)
-        usual = [shared, own][: self._has_side * (1 + int(self.may_lean.any()))]
-        return [lopsided] * self._has_lopsided + usual
+        They go by judge or by one cluster's level, whichever takes in more of the unknowns.
+        """
+        no_blocks = np.full(self.size, -1)
+        by_name = {"": no_blocks}
+        for each in self.unknowns.values():
+            if each.columns.block:
+                name, divisor = each.columns.block
+                by_name.setdefault(name, no_blocks.copy())[each.span] = each.keys // divisor
+        return max(by_name.values(), key=lambda block_of: np.count_nonzero(block_of >= 0))
 
     @cached_property
     def items(self) -> ep.SparseRows:
         """θ = items·x."""
-        n, set_of = self.problem.n_items, self.problem.set_of
-        level = [Use(LEVEL, [set_of], set_of >= 0, _FLAT)] * (LEVEL in self.terms)
-        own = ep.SparseRows(np.arange(n)[None], np.ones((1, n)))
-        return own.plus(self._rows([*level, *self._traits], np.zeros(len(self.groups)), n)[0])
+        n_items = self.problem.n_items
+        own = ep.SparseRows(np.arange(n_items)[None], np.ones((1, n_items)))
+        shared = [(x, x.columns) for x in self.unknowns.values() if x.term.acts_on == "location"]
+        return own.plus(_design_rows(shared, np.zeros(len(self.groups)), n_items)[0])
 
     @cached_property
     def item_matrix(self) -> Any:
@@ -169,14 +125,16 @@ class Layout:
     def lasting(self) -> Mask:
         """The unknowns that would hold for other work like this."""
         lasting = np.arange(self.size) >= self.problem.n_items
-        for name in self.terms.keys() & SAMPLED:
-            lasting[self.terms[name].span] = False
+        for each in self.unknowns.values():
+            if each.term.sampled:
+                lasting[each.span] = False
         return lasting
 
     @cached_property
-    def prior_terms(self) -> list[ep.RankOne]:
-        """A link's prior on its offset. The second set's level has no other."""
-        if (prior := self.problem.stated.offset) is None:
+    def prior_factors(self) -> list[ep.RankOne]:
+        """A link's prior on its offset."""
+        prior = self.problem.stated.offset
+        if prior is None:
             return []
         return [ep.RankOne(np.array([-1, 1]) @ self.set_means, prior.sd**-2, prior.mean)]
 
@@ -205,30 +163,54 @@ class Layout:
         return self.centre if at < 0 else np.asarray(self.set_means[[at]].toarray()[0])
 
     def entries(self, pairs: ScalePairs, log_sd: Floats | None = None) -> Entries:
-        """The rows of A for these pairs. The `new_` variances need the groups' `log_sd`."""
-        (a, in_a), (b, in_b) = ([part[:, x] for part in self.items] for x in (pairs.a, pairs.b))
+        """The design's rows for these pairs. The `new_` variances need the groups' `log_sd`."""
+        columns, values = self.items
+        a, in_a = columns[:, pairs.a], values[:, pairs.a]
+        b, in_b = columns[:, pairs.b], values[:, pairs.b]
         # What the two items share cancels, so that no column stands twice in a row.
-        theta = ep.SparseRows(np.r_[a, b], np.r_[in_a - (a == b) * in_b, (a != b) * -in_b])
+        shared = a == b
+        difference = ep.SparseRows(np.r_[a, b], np.r_[in_a - shared * in_b, ~shared * -in_b])
+
         variances = np.zeros(len(self.groups)) if log_sd is None else np.exp(2 * log_sd)
-        quality, new_quality = self._rows(self._quality_uses(pairs), variances, len(pairs))
-        side, new_side = self._rows(self._side_uses(pairs), variances, len(pairs))
-        columns, values = theta.plus(quality)
-        narrow: Ints = columns.astype(
-            np.int32 if len(pairs) > _MANY else np.intp
-        )  # To save memory.
+        quality, new_quality = _design_rows(self._reached("quality", pairs), variances, len(pairs))
+        side, new_side = _design_rows(self._reached("side", pairs), variances, len(pairs))
+        columns, values = difference.plus(quality)
+        narrow: Ints = columns.astype(np.int32 if len(pairs) > _MANY else np.intp)
         return Entries(ep.SparseRows(narrow, values), side, new_quality, new_side)
 
-    def _rows(self, uses: list[Use], variances: Floats, n: int) -> tuple[ep.SparseRows, Floats]:
-        columns, values, new = [], [], np.zeros(n)
-        for use in uses:
-            term = self.terms[use.name]
-            factors = np.broadcast_to(use.values, (len(use.keys), n))
-            for keys, factor, sign in zip(use.keys, factors, (1.0, -1.0), strict=False):
-                at = np.zeros(n, np.intp)
-                at[use.active] = np.searchsorted(term.keys[:-1], keys[use.active])
-                known = term.keys[at] == keys
-                columns.append(term.span.start + at)
-                values.append(sign * factor * (use.active & known))
-                new += variances[term.group] * (use.active & ~known)
-        shape = len(columns), n
-        return ep.SparseRows(np.reshape(columns, shape).astype(int), np.reshape(values, shape)), new
+    def _reached(self, acts_on: str, pairs: ScalePairs) -> Iterator[tuple[Unknowns, Columns]]:
+        fitted = {each.term.name for each in self.unknowns.values()}
+        for term in self.table:
+            if term.columns and term.acts_on == acts_on and term.name in fitted:
+                for columns in term.columns(self.problem, pairs):
+                    if unknowns := self.unknowns.get(_name(term, columns)):
+                        yield unknowns, columns
+
+
+def _name(term: Term, columns: Columns) -> str:
+    return f"{term.name} {columns.label}".strip()
+
+
+def _distinct(keys: Ints) -> Ints:
+    """Several times as fast as `np.unique`, which hashes."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=keys[:1] - 1) > 0]
+
+
+def _design_rows(
+    reached: Iterable[tuple[Unknowns, Columns]], variances: Floats, n_rows: int
+) -> tuple[ep.SparseRows, Floats]:
+    """The rows, and the variance that each gets from keys which have no unknown."""
+    places, values, new = [], [], np.zeros(n_rows)
+    for unknowns, columns in reached:
+        active = columns.active
+        factors = np.broadcast_to(columns.values, (len(columns.keys), n_rows))
+        for keys, factor, sign in zip(columns.keys, factors, (1.0, -1.0), strict=False):
+            at = np.zeros(n_rows, np.intp)
+            at[active] = np.searchsorted(unknowns.keys[:-1], keys[active])
+            known = unknowns.keys[at] == keys
+            places.append(unknowns.span.start + at)
+            values.append(sign * factor * (active & known))
+            new += variances[unknowns.group] * factor**2 * (active & ~known)
+    shape = len(places), n_rows
+    return ep.SparseRows(np.reshape(places, shape).astype(int), np.reshape(values, shape)), new

@@ -71,7 +71,7 @@ class Outcomes:
     def pointwise(
         self, grade: Ints | int, eta: Floats, gaps: Floats, epsilon: float, caution: Floats | float
     ) -> Pointwise:
-        """The chance of these grades for the side that η favours. Caveat widens the gaps."""
+        """The chance of these grades for the side that η favours. Caution widens the gaps."""
         low, width = (caution * x[grade] for x in self.bounds(gaps)) if self.n_gaps else (0, 0)
         share, plain = self.lapse_shares[grade], logistic(eta - low)
         slope, at_top = plain * (1 - plain), np.zeros(())

@@ -18,15 +18,11 @@ class Repeats:
     """The repeats among a part's rows. Each group of k has a say in proportion to k − 1."""
 
     def __init__(self, rows: ScaleRows, outcomes: Outcomes) -> None:
-        self._sizes, self._rows, self._outcomes = (
-            rows.repeats,
-            rows,
-            outcomes,
-        )
+        self._rows, self._outcomes = rows, outcomes
+        self._sizes = rows.repeats
         # Within a group, every row is turned to face the same way.
         self._facing = np.where(rows.a < rows.b, 1, -1)
         self._repeated = np.flatnonzero(self._sizes[rows.repeat] > 1)
-        self.any = len(self._repeated) > 0
         grades = len(outcomes.lapse_shares) - 1
         self._margins = [x for x in range(-grades, grades + 1) if x or outcomes.lapse_shares[0]]
         apart, says = self._disagreement(), self._sizes - 1

@@ -13,20 +13,20 @@ from cjlink.model import Floats, Ints, PairProblem, ScaleRows, Selector
 from cjlink.model.plugin import SettingsT
 from cjlink.model.scale_model import repeat_weight
 from cjlink_plugins.numerics import ep
-from cjlink_plugins.scale.central_fit import CentralSettings, Model
 from cjlink_plugins.scale.mixture import Mixture
-from cjlink_plugins.scale.uses import LEVEL, NEST, SIDE_BIAS, TASTE
+from cjlink_plugins.scale.model import Model
+from cjlink_plugins.scale.settings import ScaleEpSettings
+from cjlink_plugins.scale.terms import CLUSTER, NEST, SET, SIDE_BIAS, TASTE
 
 _STEP = 0.05  # Of η, for a slope.
-_SAMPLES = 4  # A forecast is a mean over many variances, so their noise averages out.
+# A forecast is a mean over many variances, so their noise averages out.
+_SETTINGS = ScaleEpSettings(final_samples=4)
 
 
 def information(problem: PairProblem, a: Ints, b: Ints) -> Floats:
     """The precision on η that one judgement adds to the best linear estimate of it."""
-    mean, variance = (
-        problem.mean[a] - problem.mean[b],
-        problem.own_variance[a] + problem.own_variance[b],
-    )
+    mean = problem.mean[a] - problem.mean[b]
+    variance = problem.own_variance[a] + problem.own_variance[b]
     _, slope, scatter = problem.constants.lead(mean, variance, _STEP)
     return np.asarray(slope**2 / np.maximum(scatter - slope**2 * variance, 0.2 * scatter + 1e-12))
 
@@ -51,22 +51,18 @@ def linear_belief(problem: PairProblem, pairs: Ints, judge: Ints, times: float) 
         )
     ones = np.ones(len(old) + len(judge))
     rows = evolve(ScaleRows(**columns), margin=ones.astype(np.intp), share=ones)
-    plain = evolve(scale, rows=rows, terms=evolve(scale.terms, sharpness=False, caution=False))
-    model = Model(plain, CentralSettings())
+    plain = evolve(scale, rows=rows, terms=scale.terms.but(sharpness=False, caution=False))
+    model = Model(plain, _SETTINGS)
 
     layout, sd = model.layout, np.array([group.sd for group in model.layout.groups])
     sd[: scale.n_sets] = found.item_sd
-    known = {
-        LEVEL: found.set_sd,
-        TASTE: found.taste_sd,
-        SIDE_BIAS: found.side_bias_sd,
-        NEST: problem.nest_sd,
-    }
-    for name, value in (
-        known | dict(zip(layout.cluster_names, found.cluster_sd, strict=True))
-    ).items():
-        if value and name in layout.terms:  # A term that the fit lacked keeps its prior's median.
-            sd[layout.terms[name].group] = value
+    known = {name: found.sds.get(name) for name in (SET, TASTE, SIDE_BIAS)}
+    known[NEST] = problem.nest_sd
+    known |= {f"{CLUSTER} {at}": value for at, value in enumerate(found.cluster_sd)}
+    for name, value in known.items():
+        # A term that the fit lacked keeps its prior's median.
+        if value and name in layout.unknowns:
+            sd[layout.unknowns[name].group] = value
     # Each of a pair's `times` judgements has a new prompt, whose effect is thus only noise.
     precision = information(problem, rows.a, rows.b)
     precision /= 1 + 2 * precision * (found.cluster_sd**2 @ (rows.clusters < 0))
@@ -76,7 +72,7 @@ def linear_belief(problem: PairProblem, pairs: Ints, judge: Ints, times: float) 
         "loadings": np.zeros((0, layout.size)),
         "count": rows.count,
     }
-    return Mixture(model, state | sites._asdict(), _SAMPLES)
+    return Mixture(model, state | sites._asdict(), _SETTINGS)
 
 
 class LinearSelector(Selector[SettingsT], Generic[SettingsT]):

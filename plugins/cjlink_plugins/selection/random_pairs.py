@@ -20,7 +20,7 @@ class RandomPairs(LinearSelector[NoSettings]):
         rng = np.random.default_rng(problem.scale.seed)
         batch = Batch(problem, candidate_pairs(problem, _CANDIDATES, False, rng))
         idle = (problem.goal == "sets") & (problem.goal_of[batch.a] == problem.goal_of[batch.b])
-        worth = rng.random(len(idle)) - (batch.times > 0) - 2.0 * problem.count * idle
+        worth = rng.random(len(idle)) - (batch.times > 0) - np.where(idle, 2.0 * problem.count, 0)
         while (at := batch.take(worth)) is not None:
             worth[at] -= 1
         return batch.pairs

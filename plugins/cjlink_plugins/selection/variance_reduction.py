@@ -47,12 +47,10 @@ class VarianceReduction(LinearSelector[VarianceSettings]):
     def select(self, problem: PairProblem, settings: VarianceSettings) -> Ints:
         rng = np.random.default_rng(problem.scale.seed)
         batch = Batch(problem, candidate_pairs(problem, settings.candidates, True, rng))
-        found, across = (
-            problem.constants,
-            problem.scale.set_of[batch.a] != problem.scale.set_of[batch.b],
-        )
+        found = problem.constants
+        across = problem.scale.set_of[batch.a] != problem.scale.set_of[batch.b]
         noise = 1 / information(problem, batch.a, batch.b).clip(1e-9)
-        noise += 2 * (across * found.taste_sd**2 + found.cluster_sd @ found.cluster_sd)
+        noise += 2 * (np.where(across, found.taste_sd**2, 0) + found.cluster_sd @ found.cluster_sd)
         exact = len(problem.mean) <= settings.exact_up_to
         belief = (_Exact if exact else _Independent)(problem, batch, noise)
         # The jitter parts pairs that are alike, which would otherwise go by the items' IDs.

@@ -15,7 +15,7 @@ import cjlink as api
 from cjlink.errors import PluginError
 from cjlink.kernel.dispatch import dispatch
 from cjlink.model import Selector
-from cjlink.workflows.scale.pairs.problem import pool_of
+from cjlink.workflows.scale.pairs.problem import pair_problem
 from cjlink_plugins.selection.variance_reduction import VarianceReduction, VarianceSettings
 from tests.benchmarks.pair_selection import World
 from tests.scale_designs import simulate
@@ -81,7 +81,7 @@ def test_between_shows_only_those_sets_and_starts_from_their_difference(scale):
 def test_each_choice_is_the_best_by_brute_force():
     known = {"scale.priors.item_sd.log_sd": 0.001}
     scale = api.fit_scale(simulate(size=4, rows=60, judges=1).judgements, overrides=known)
-    problem = evolve(pool_of(scale, "items", (), (), 0).problem, count=4, afresh=True)
+    problem = evolve(pair_problem(scale, "items", (), (), 0).problem, count=4, afresh=True)
     plugin, settings = VarianceReduction(), VarianceSettings(repeat_worth=1)
     chosen = plugin.select(problem, settings)
     for step in range(4):
@@ -172,7 +172,7 @@ def test_a_selector_that_breaks_the_rules_is_named(scale):
         def select(self, problem, settings):
             return np.tile([[0], [20]], 6)
 
-    problem = evolve(pool_of(scale, "sets", (), (), 0).problem, count=6)
+    problem = evolve(pair_problem(scale, "sets", (), (), 0).problem, count=6)
     with pytest.raises(PluginError, match="greedy@1 returned a pair that may not"):
         dispatch(Greedy(), "select", problem, None)
 

@@ -2,7 +2,6 @@
 
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
-from cjlink.model import Note
 from cjlink.model.equater import PurificationStep, Resampling, UnitCheck
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load
@@ -55,7 +54,6 @@ record(Inputs, "sides pairs independent seed")
 record(UnitCheck, "spread_1 spread_2 ratio lower upper differs any_dependence")
 record(Resampling, "method judges shared_judges resamples failed withheld")
 record(PurificationStep, "object t p_adj shift_before shift_after remaining")
-record(Note, "code text warning")
 record(
     SideSummary,
     """name kind objects m n_judges n_comparisons left_out unselected_rows stamp reading

@@ -1,17 +1,39 @@
 """Designs that can mislead a link, however it is estimated."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from cjlink.model import Caveat, ScaleProblem
+from cjlink.model import Caveat, Floats, Ints, ScaleProblem
+from cjlink.model.arrays import leagues
 from cjlink.report.text import counted
 from cjlink.workflows.link.judged_apart import APART, never_across
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.thin_joins import thin_join
-from cjlink.workflows.scale.consistency import NEVER_ERRS, never_errs
-from cjlink.workflows.scale.keys import DesignRules
-from cjlink.workflows.scale.order import BY_IDS, LOPSIDED
+
+# TRANSITIONAL: these are the modeller's decisions, and a link should take them from there.
+NEVER_ERRS = (
+    "No judgement contradicts any other, so they fix the order of the items but not how far apart "
+    "they lie. The unit rests on the prior. Go by the ranks and the win chance."
+)
+BY_IDS = (
+    "The first item of a row is nearly always the one with the lower ID, or the higher. That is "
+    "how a file is sorted, and not an order that a judge saw, so no side bias is fitted to such "
+    "rows. If it was the order shown, add --ordered."
+)
+LOPSIDED = (
+    "One set is nearly always shown first in the judgements across, so a liking for the first side "
+    "cannot be told from a difference between the sets. The interval allows for that. To narrow "
+    "it, show each set first equally often."
+)
+
+
+def never_errs(a: Ints, b: Ints, score: Floats) -> bool:  # TRANSITIONAL, likewise
+    size = int(max(a.max(initial=0), b.max(initial=0))) + 1
+    winner, loser = np.r_[a[score > 0], b[score < 1]], np.r_[b[score > 0], a[score < 1]]
+    return len(a) > 0 and len(np.unique(leagues(winner, loser, size))) == size
+
 
 UNIT_FROM_PRIOR, ONE_JUDGE_ACROSS = "unit_from_prior", "one_judge_across"
 _CLASS_APART, _NOT_JOINED, _THINLY_JOINED = "class_apart", "class_not_joined", "class_thinly_joined"
@@ -23,7 +45,7 @@ def design_cautions(
     spoke: str,
     joint: ScaleProblem | None,
     unit_given: bool,
-    rules: DesignRules,
+    rules: Any,
 ) -> Iterator[Caveat]:
     """Brought scores, or a spread that the contract fixes, make the unit a given."""
     rows = selection.among([selection.input.hub, spoke])

@@ -108,7 +108,8 @@ def _link_json(session: LinkSession, link: Link) -> dict[str, Any]:
     details = _without_arrays(diagnostics.pop("details"))
     return {
         **named_fields(link, "spoke_id estimator estimator_id estimator_version status offset"),
-        **named_fields(link, "own_offset interval_scope joint constants"),
+        **named_fields(link, "own_offset interval_scope joint"),
+        "constants": link.constants.keywords() if link.constants else None,
         "win_chance": dict(zip(("lower", "mean", "upper"), link_win_chances(link), strict=True)),
         "items": link.items.drop(columns="theta_link_eap"),
         "diagnostics": details | diagnostics | {"warning_code": link.diagnostics.warning_code},

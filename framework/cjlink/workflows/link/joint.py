@@ -40,26 +40,26 @@ def joint_problem(
         name: source in ("given", "absent") or (frozen_unit and source == "estimated")
         for name, source in judge.sources.items()
     }
-    switches = evolve(
-        section.terms,
-        sharpness=section.terms.sharpness and not frozen_unit,
-        clusters=section.terms.clusters and not frozen_unit,
-        side_bias=section.terms.side_bias and judge.beta_source not in ("given", "absent"),
-        lapse=section.terms.lapse and not held["epsilon"],
+    switches = section.model_terms.but(
+        sharpness=section.model_terms.sharpness and not frozen_unit,
+        clusters=section.model_terms.clusters and not frozen_unit,
+        side_bias=section.model_terms.side_bias and judge.beta_source not in ("given", "absent"),
+        lapse=section.model_terms.lapse and not held["epsilon"],
     )
-    part = selection.part([given.hub, spoke], evolve(section, terms=switches), ties=not frozen_unit)
+    part = selection.part(
+        [given.hub, spoke], evolve(section, terms=dict(switches)), ties=not frozen_unit
+    )
     if part is None or (held["epsilon"] and judge.epsilon == 1):
         return None
 
     # Each set's log SD has the link's prior, of which the same share as in `scale` is its own.
-    shape, own = priors.shape, section.priors.item_sd_spread
-    spread = shape.sd_prior.log_sd * own / math.hypot(own, section.priors.item_sd.log_sd)
+    shape, own = priors.shape, section.model_priors.item_sd_spread
+    spread = shape.sd_prior.log_sd * own / math.hypot(own, section.model_priors.item_sd.log_sd)
     centre = LogNormalPrior(shape.sd_prior.median, math.sqrt(shape.sd_prior.log_sd**2 - spread**2))
     return evolve(
         part.problem(section, given.hub, seed),
-        terms=evolve(switches, side_bias=switches.side_bias and not held["beta"]),
-        priors=evolve(
-            section.priors,
+        terms=switches.but(side_bias=switches.side_bias and not held["beta"]),
+        priors=section.model_priors.but(
             item_sd=centre,
             item_sd_spread=max(spread, 1e-3),
             shared_side_bias=priors.beta.sd,

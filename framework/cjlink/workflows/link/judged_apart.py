@@ -6,11 +6,12 @@ from attrs import evolve
 
 from cjlink.evidence.sets import as_items, item_ends, item_frame
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import plugin_for
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.arrays import components
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.scale.keys import scale_section
+from cjlink.workflows.scale.keys import DESIGN
 
 APART = " (judged apart)"
 
@@ -35,7 +36,7 @@ def without_classes_apart(given: LinkInput, contract: Contract) -> LinkInput:
     in_hub, in_spoke = set_of == given.hub, pd.Series(set_of).isin(given.spokes).to_numpy()
     within, crossing = set_of[a] == set_of[b], (in_hub[a] & in_spoke[b]) | (in_spoke[a] & in_hub[b])
     linked = set(set_of[np.r_[a[crossing], b[crossing]]]) - {given.reference and given.hub}
-    least = scale_section(contract).design.judged_apart_from
+    least = plugin_for(contract, DESIGN)[1].judged_apart_from
     apart = never_across(a, b, within, crossing, len(keys), least)
     apart &= pd.Series(set_of).isin(linked).to_numpy()
     if not apart.any():

@@ -16,7 +16,7 @@ from cjlink.model.evidence import CLUSTER
 from cjlink.model.scale_model import repeat_weight
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.workflows.scale.keys import ScaleSection, method_path, scale_section
-from cjlink.workflows.scale.problems import Part
+from cjlink.workflows.scale.parts import Part
 
 PartOf = Callable[[list[str], ScaleSection, bool], Part | None]
 AS_COPIES = "repeats_as_copies"
@@ -104,7 +104,12 @@ class RepeatWeights:
     def _rho(self, sets: tuple[str, ...]) -> float:
         """From a joint scale without the terms that have little bearing on it."""
         section = scale_section(self._contract)
-        plain = evolve(section.terms, taste=False, sharpness=False, lapse=False, repeats=True)
+        plain = section.terms | {
+            "taste": False,
+            "sharpness": False,
+            "lapse": False,
+            "repeats": True,
+        }
         section = evolve(section, terms=plain)
         plugin, settings = plugin_for(self._contract, method_path(section.method))
         if (part := self._part_of(list(sets), section, False)) is None:

@@ -10,7 +10,7 @@ from attrs import asdict, evolve, frozen
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
-from cjlink.kernel.dispatch import stamp
+from cjlink.kernel.dispatch import plugin_for, stamp
 from cjlink.model import (
     Caveat,
     Estimator,
@@ -37,7 +37,7 @@ from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.refusals import refuse_contradicted_scores, refuse_unscored_sets
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.link.task import LinkTask
-from cjlink.workflows.scale.keys import scale_section
+from cjlink.workflows.scale.keys import DESIGN
 
 
 @frozen(eq=False, repr=False)
@@ -213,7 +213,7 @@ class LinkRun:
         if self.keys.safeguards:
             brought = any(self._source(set_id, needs) == "brought" for set_id in pair)
             unit_given = brought or self.keys.priors.shape.sd != "estimate"
-            joint, rules = self.joint_problem(pair[1]), scale_section(self.contract).design
+            joint, rules = self.joint_problem(pair[1]), plugin_for(self.contract, DESIGN)[1]
             warnings += design_cautions(self.selection, pair[1], joint, unit_given, rules)
         return tuple(warnings)
 

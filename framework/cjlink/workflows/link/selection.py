@@ -10,14 +10,15 @@ from cjlink.evidence.identity import error_at
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import RowDigests
+from cjlink.kernel.dispatch import ask
 from cjlink.model import Caveat, Comparisons, Ints, Mask
 from cjlink.model.arrays import components
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.repeats import RepeatWeights
-from cjlink.workflows.scale.keys import ScaleSection, scale_section
-from cjlink.workflows.scale.order import follows_ids
-from cjlink.workflows.scale.problems import Part, part_from, with_margins
+from cjlink.workflows.scale.keys import DESIGN, ScaleSection
+from cjlink.workflows.scale.options import ScaleOptions
+from cjlink.workflows.scale.parts import Part, meetings_in, modelled_part, with_margins
 
 
 @frozen
@@ -71,18 +72,24 @@ class Selection:
 
     def _set_aside_order_of_ids(self) -> None:
         """Set by set and then link by link, so that no set depends on what arrives later."""
-        given, rules = self.input, scale_section(self._contract).design
+        given = self.input
         for name in self.sets:
             frozen_hub = given.reference if name == given.hub else None
             said = (frozen_hub or given).evidence.reading.ordered
-            if not said and follows_ids(self.rows[own := self.among([name])], rules):
+            own = self.among([name])
+            if not said and self._follow_ids(own):
                 self.follows_ids |= own
         for spoke in () if given.evidence.reading.ordered else given.spokes:
             both = self.among([given.hub, spoke])
-            if follows_ids(self.rows[both], rules):
+            if self._follow_ids(both):
                 self.follows_ids |= both & (self._a_set != self._b_set)
         self.follows_ids &= self.ordered
         self.ordered = self.ordered & ~self.follows_ids
+
+    def _follow_ids(self, chosen: Mask) -> bool:
+        ends, ids = np.array([self.a[chosen], self.b[chosen]]), self.input.evidence.items["item_id"]
+        meetings = meetings_in(self.rows[chosen], ends, self._set_of, ids)
+        return bool(ask(self._contract, DESIGN, "follows_ids", meetings))
 
     def among(self, sets: Collection[str]) -> Mask:
         """The wins, ties and soft outcomes within these sets and across them."""
@@ -112,7 +119,11 @@ class Selection:
             )
         ends = self._renumbered(sets)[np.array([self.a[chosen], self.b[chosen]])]
         set_of = np.repeat(np.arange(len(sets)), [len(self.item_ids[name]) for name in sets])
-        return part_from(rows, ends, tuple(sets), set_of, (), section)
+        ids = (item for name in sets for item in self.item_ids[name])
+        meetings, terms = meetings_in(rows, ends, set_of, ids), section.model_terms
+        return modelled_part(
+            self._contract, rows, meetings, tuple(sets), ScaleOptions(), terms=terms
+        )
 
     def _renumbered(self, sets: list[str]) -> Ints:
         kept = np.concatenate([np.flatnonzero(self._set_of == self.sets.index(s)) for s in sets])

@@ -201,12 +201,12 @@ def grade_scale(
         items=pd.concat([x.items for x in parts], ignore_index=True),
         shares=pd.concat([x.shares for x in parts], ignore_index=True),
         rubrics={x.number: x.rubric for x in parts},
-        graded_by=given.choices.nested if any(x.by_nest for x in parts) else "item",
+        graded_by=given.options.nested if any(x.by_nest for x in parts) else "item",
         confidence=parts[0].confidence,
         warnings=(*dict.fromkeys(warnings), *_not_graded(refusals)),
         scale=given,
         contract=contract,
-        stamp=stamp(contract, method.plugin, digests, given.choices.seed),
+        stamp=stamp(contract, method.plugin, digests, given.options.seed),
     )
 
 
@@ -232,7 +232,7 @@ class _GradedPart:
         file: object,
     ) -> None:
         part, judged, self._method = tables.part, tables.judged, method_of(contract)
-        self.number, self._seed = part.number, scale.choices.seed
+        self.number, self._seed = part.number, scale.options.seed
         given = labels.reindex(part.items[judged])
         if given.isna().all():
             cause = "No judged item that shares its scale has a label."

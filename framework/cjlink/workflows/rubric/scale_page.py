@@ -7,7 +7,7 @@ from attrs import evolve
 
 from cjlink.report.blocks import Heading, Plot
 from cjlink.report.page import after_heading, item_list
-from cjlink.report.provenance import Methods
+from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.sections import Report, flat, sections_of
 from cjlink.report.text import in_natural_order
 from cjlink.workflows.rubric import plots
@@ -15,14 +15,25 @@ from cjlink.workflows.rubric.methods import calibration_sentences
 from cjlink.workflows.rubric.scale_grades import ScaleGrades
 from cjlink.workflows.rubric.scale_summary import grade_blocks
 from cjlink.workflows.rubric.summary import grade_note, grade_table
-from cjlink.workflows.scale.page import scale_report
+from cjlink.workflows.scale.findings import scale_steps
+from cjlink.workflows.scale.report.methods import scale_methods
+from cjlink.workflows.scale.report.sections import scale_sections
 
 _MOST_SETS, _MOST_ROWS = 40, 300
 
 
 def graded_scale_report(grades: ScaleGrades) -> Report:
     head = after_heading(grade_blocks(grades, _MOST_ROWS), *_plots(grades))
-    own = scale_report(grades.scale, (grades.contract, grades.stamp, _methods(grades)))
+    scale = grades.scale
+    own = stamped_report(
+        "Scale",
+        "",
+        scale_sections(scale),
+        grades.contract,
+        [*scale_steps(scale), ("rubric", grades.stamp)],
+        grades.stamp.digests,
+        lambda: [*scale_methods(scale), *_methods(grades)],
+    )
     listing = (
         Heading("Each item's grade"),
         *item_list(grade_table(grades.items)),
@@ -67,7 +78,7 @@ def _plots(grades: ScaleGrades) -> Iterator[Plot]:
 
 
 def _methods(grades: ScaleGrades) -> Methods:
-    choices = grades.scale.choices
+    choices = grades.scale.options
     if choices.by or choices.covariate:
         yield "For grading, the scale was fitted again without its groups and covariate."
     for rubric in grades.rubrics.values():

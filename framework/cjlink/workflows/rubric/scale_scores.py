@@ -10,7 +10,6 @@ from cjlink.errors import InputError, some
 from cjlink.evidence import unknown_id
 from cjlink.model import Caveat, Contrasts, Floats, Ints, Workers
 from cjlink.model.evidence import ITEM_COLUMNS
-from cjlink.workflows.scale.compare import ask_plugin
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.scale.tables import PartTables
@@ -22,18 +21,16 @@ _SLIPS = 0.2  # If no more of the nests than this have labels that differ, those
 
 def blind_to_labels(scale: Scale, workers: Workers) -> Scale:
     """A group may be the grade, and a mark may have set it. Either would count it twice."""
-    if not (scale.choices.by or scale.choices.covariate):
+    if not (scale.options.by or scale.options.covariate):
         return scale
-    choices = evolve(scale.choices, by="", covariate="")
-    return evolve(
-        fitted_scale(scale.input, scale.contract, choices, workers), display=scale.display
-    )
+    choices = evolve(scale.options, by="", covariate="")
+    return fitted_scale(scale.input, scale.contract, choices, workers)
 
 
 def placed_labels(table: pd.DataFrame, scale: Scale, file: object) -> "pd.Series[str]":
     """The labels, by position among the items. They may name the nests in place of the items."""
     items, what = scale.input.evidence.items, "item"
-    if (nested := scale.choices.nested) and not table["item_id"].isin(items["item_id"]).all():
+    if (nested := scale.options.nested) and not table["item_id"].isin(items["item_id"]).all():
         nests = items.assign(item_id=values_of(scale.input, nested))
         as_items, as_nests = (table["item_id"].isin(x["item_id"]).sum() for x in (items, nests))
         items, what = (nests, nested) if as_nests > as_items else (items, what)
@@ -60,7 +57,7 @@ def graded_units(
 
     A script's grade, repeated for each of its answers, is one label and not several.
     """
-    part, heading = tables.part, scale.choices.nested
+    part, heading = tables.part, scale.options.nested
     each = np.arange(len(part.items))
     if (nest := part.traits.nest) is None:
         return each, []
@@ -96,7 +93,7 @@ def unit_scores(
     origin = judged & tables.at_origin
     variance, with_items = 0.0, np.zeros(len(unit))
     if not np.allclose(weights := standard - origin / origin.sum(), 0, atol=1e-12):
-        found: Contrasts = ask_plugin(scale, part.number, "contrast", weights[None])
+        found: Contrasts = scale.fitted(part.number).contrast(weights[None])
         assert found.with_items is not None
         variance, with_items = float(found.estimate.sd[0] ** 2), found.with_items[0]
     items = pd.DataFrame(
@@ -111,9 +108,9 @@ def unit_scores(
     units = items.groupby(unit[judged]).mean().drop(columns="with").astype({"set": int})
     for some_units in _batches(np.flatnonzero(sizes > 1), len(unit)):
         weights = share * (unit == some_units[:, None]) - standard
-        units.loc[some_units.tolist(), "sd"] = ask_plugin(
-            scale, part.number, "contrast", weights
-        ).estimate.sd
+        units.loc[some_units.tolist(), "sd"] = (
+            scale.fitted(part.number).contrast(weights).estimate.sd
+        )
     return units, of_sets.clip(0)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cjlink.errors import listed
 from cjlink.evidence.item_columns import aligned, free_name
 from cjlink.model.evidence import ITEM_COLUMNS
-from cjlink.report.blocks import Block, Heading, Paragraph, Table
+from cjlink.report.blocks import Block, Heading, Long, Paragraph, Table
 from cjlink.report.text import counted, percent
 from cjlink.workflows.rubric.summary import (
     AGREEMENT,
@@ -19,9 +19,9 @@ from cjlink.workflows.rubric.summary import (
     share_range,
     share_text,
 )
-from cjlink.workflows.scale.caveats import flag_text
 from cjlink.workflows.scale.exports import with_flags_as_text
-from cjlink.workflows.scale.layout import cut, table_of
+from cjlink.workflows.scale.report.layout import table_of
+from cjlink.workflows.scale.warnings import flag_text
 
 if TYPE_CHECKING:
     from cjlink.workflows.rubric.scale_grades import ScaleGrades
@@ -53,7 +53,7 @@ def grade_blocks(grades: "ScaleGrades", most: int = 40) -> list[Block]:
         *_answer(grades),
         *(Paragraph(caution.message, "warning") for caution in grades.warnings),
         Heading("Each set's grades"),
-        *cut(_share_table(grades), "shares.csv", most),
+        *Long.of("shares", _share_table(grades), "shares.csv").up_to(most),
         *_notes(grades),
         *_standard(grades),
     ]
@@ -100,7 +100,7 @@ def _share_table(grades: "ScaleGrades") -> Table:
 
 
 def _notes(grades: "ScaleGrades") -> Iterator[Paragraph]:
-    choices, unit = grades.scale.choices, grades.graded_by
+    choices, unit = grades.scale.options, grades.graded_by
     said = "A share is the mean chance of that level, by score alone, whatever label was given."
     if grades.confidence:
         said += (

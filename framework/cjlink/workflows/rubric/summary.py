@@ -14,7 +14,7 @@ from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 from cjlink.workflows.reading import reading_blocks, reading_warnings, soft_judgements, soft_text
 from cjlink.workflows.rubric.result import LabelCheck, Transport
-from cjlink.workflows.scale.layout import table_of
+from cjlink.workflows.scale.report.layout import table_of
 
 AGREEMENT_HEADING = Heading("How well the scores predict grades")
 AGREEMENT_NOTE = Paragraph(

@@ -4,32 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from attrs import field, frozen
+from attrs import frozen
 
-from cjlink.errors import InputError
-from cjlink.kernel.typed import number as parsed
 from cjlink.model import Floats
 from cjlink.report.text import interval, number
+from cjlink.workflows.scale.options import ELO, LOGIT
 
-LOGIT, ELO = "logit", "elo"
 ESTIMATE = ["mean", "sd", "lower", "upper"]
-
-
-def unit_name(unit: str | Sequence[float]) -> str:
-    """`logit`, `elo`, or a mean and an SD with a comma between."""
-    text = (unit if isinstance(unit, str) else ",".join(map(str, np.ravel(unit)))).strip().lower()
-    if text.removesuffix("s") in (LOGIT, ELO):
-        return text.removesuffix("s")
-    try:
-        mean, sd = map(parsed, text.split(","))
-    except ValueError:
-        mean = sd = 0
-    if not (abs(mean) <= 1e9 and 1e-6 <= sd <= 1e9):
-        mend = "Write logit, elo, or a mean and a positive SD, as in 100,15."
-        raise InputError(f"--unit is {text!r}, which is no unit.", mend)
-    return f"{mean:.12g},{sd:.12g}"
 
 
 class Line(NamedTuple):
@@ -41,23 +23,15 @@ class Line(NamedTuple):
     def restated(
         self, table: pd.DataFrame, locations: Sequence[str], distances: Sequence[str]
     ) -> pd.DataFrame:
-        moved = {name: self.shift + self.factor * table[name] for name in locations}
-        return table.assign(**moved, **{name: self.factor * table[name] for name in distances})
+        """Any of these columns that the table lacks is passed over."""
+        moved = {x: self.shift + self.factor * table[x] for x in locations if x in table}
+        stretched = {x: self.factor * table[x] for x in distances if x in table}
+        return table.assign(**moved, **stretched)
 
 
 @frozen
-class Boundaries:
-    """The marks of one set whose equivalents a page shows. Those in `to_set` come first."""
-
-    from_set: str
-    to_set: str
-    marks: tuple[float, ...]
-
-
-@frozen(kw_only=True)
 class Display:
-    unit: str = field(default=LOGIT, converter=unit_name)
-    boundaries: Boundaries | None = None
+    unit: str = LOGIT
 
     @property
     def own_scale(self) -> tuple[float, float] | None:
@@ -67,12 +41,13 @@ class Display:
 
     def line(self, origin_items: Floats) -> Line:
         """For a part whose origin's judged items have these estimates."""
-        if not (own := self.own_scale):
+        if self.own_scale is None:
             return Line(1000, 400 / math.log(10)) if self.unit == ELO else Line()
+        mean, sd = self.own_scale
         spread = origin_items.std(ddof=1) if len(origin_items) > 1 else 0
         if spread < 1e-9:
             return Line(math.nan, math.nan)
-        return Line(own[0] - origin_items.mean() * own[1] / spread, own[1] / spread)
+        return Line(mean - origin_items.mean() * sd / spread, sd / spread)
 
     @property
     def units(self) -> str:

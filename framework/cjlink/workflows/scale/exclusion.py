@@ -1,21 +1,19 @@
 """What excluding the flagged judges would do. The result itself keeps them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import plugin_for
-from cjlink.model import Workers
+from cjlink.model import Floats, Workers
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.judges.run import FLAGS
-from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import Display
-from cjlink.workflows.scale.keys import JUDGE_FLAGS, scale_section
-from cjlink.workflows.scale.part_fit import PartFit, fit_part
-from cjlink.workflows.scale.problems import parts_of
+from cjlink.workflows.scale.fit import PartFit, fit_part
+from cjlink.workflows.scale.keys import JUDGE_FLAGS
+from cjlink.workflows.scale.options import ScaleOptions
+from cjlink.workflows.scale.parts import parts_of
 from cjlink.workflows.scale.tables import DIFFERENCES, PartTables
 
 
@@ -48,47 +46,53 @@ class Exclusion:
     largest_rank_move: float = np.nan
 
 
-def exclusions(
+def exclusion_of(
     fitted: PartFit,
     rows: pd.DataFrame,
     items: pd.DataFrame,
     contract: Contract,
-    choices: Choices,
+    options: ScaleOptions,
     workers: Workers,
-) -> Sequence[Exclusion]:
-    """One if the part has a flagged judge. `rows` are the part's, and `items` the evidence's."""
+) -> Exclusion | None:
+    """None unless a judge is flagged. `rows` are the part's, and `items` the evidence's."""
     part, found = fitted.part, fitted.found
-    raised = found.judges[list(FLAGS)].any(axis=1) if found else ()
-    flagged = tuple(name for name, flag in zip(part.judges, raised, strict=False) if flag and name)
-    if not (found and flagged) or len(part.rows) > plugin_for(contract, JUDGE_FLAGS)[1].refit_up_to:
-        return ()
-    theirs, judged = rows["judge"].isin(flagged).to_numpy(), part.judgements > 0
+    if found is None or len(part.rows) > plugin_for(contract, JUDGE_FLAGS)[1].refit_up_to:
+        return None
+    has_flag = found.judges[list(FLAGS)].any(axis=1)
+    flagged = tuple(name for name, has in zip(part.judges, has_flag, strict=True) if has and name)
+    if not flagged:
+        return None
+
+    theirs = rows["judge"].isin(flagged).to_numpy()
     # What was decided of these rows' order stands.
     own = Evidence(rows, items.iloc[part.items], ReadingRecord(ordered=True))
-    before, after, tables = found.fit.items.mean, np.full(len(part.items), np.nan), None
+    before, after = found.fit.items.mean, np.full(len(part.items), np.nan)
+    differences = pd.DataFrame(columns=DIFFERENCES)
     # What is left may fall apart. Its largest part is compared.
-    for left, left_rows in parts_of(own, choices, scale_section(contract), part.traits, ~theirs):
-        refit = fit_part(left, left_rows, contract, choices, workers)
-        tables = PartTables(refit, own.items["item_id"].to_numpy(), None, Display(), True)
-        after[left.items] = tables.items()["mean"]
-        break
-    both, moves = judged & np.isfinite(after), {}
-    if both.any():
-        change = after[both] - before[both]
-        change = np.abs(change - change.mean())
-        ranks = pd.DataFrame(np.c_[before, after][both].round(9)).rank(method="min").to_numpy()
-        moves = {
-            "typical_move": float(np.median(change)),
-            "largest_move": float(change.max()),
-            "largest_rank_move": float(np.ptp(ranks, axis=1).max()),
-        }
-    differences = tables.differences() if tables else pd.DataFrame(columns=DIFFERENCES)
-    exclusion = Exclusion(
+    if largest := next(parts_of(own, options, contract, part.traits, ~theirs), None):
+        refit = fit_part(*largest, contract, options, workers)
+        tables = PartTables(refit, own.items["item_id"].to_numpy(), None, Display(), alone=True)
+        after[refit.part.items] = tables.items()["mean"]
+        differences = tables.differences()
+
+    judged = part.judgements > 0
+    kept = judged & np.isfinite(after)
+    return Exclusion(
         part=part.number,
         judges=flagged,
         judgements=int(rows["count"][theirs].sum()),
         differences=differences.drop(columns=["part", "flags"]),
-        items_lost=int(judged.sum() - both.sum()),
-        **moves,
+        items_lost=int(judged.sum() - kept.sum()),
+        **(_moves(before[kept], after[kept]) if kept.any() else {}),
     )
-    return (exclusion,)
+
+
+def _moves(before: Floats, after: Floats) -> dict[str, float]:
+    change = after - before
+    change = np.abs(change - change.mean())
+    ranks = pd.DataFrame(np.c_[before, after].round(9)).rank(method="min").to_numpy()
+    return {
+        "typical_move": float(np.median(change)),
+        "largest_move": float(change.max()),
+        "largest_rank_move": float(np.ptp(ranks, axis=1).max()),
+    }

@@ -6,25 +6,28 @@ import pandas as pd
 from attrs import asdict
 
 from cjlink.evidence.item_columns import free_name
-from cjlink.workflows.scale.boundaries import boundary_table, mark_table
+from cjlink.workflows.scale.boundaries import mark_table
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.exclusion import Exclusion
-from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.state import ScaleState, Update
 
 
 def scale_tables(scale: ScaleState) -> dict[str, pd.DataFrame]:
-    choices = scale.choices
+    options = scale.options
     names = ["sets", "differences", "items", "judges"]
-    names += ["groups"] * bool(choices.by) + ["adjustments"] * bool(choices.adjust)
+    if options.by:
+        names.append("groups")
+    if options.adjust:
+        names.append("adjustments")
     tables: dict[str, pd.DataFrame] = {name: getattr(scale, name) for name in names}
-    if choices.covariate:
+    if options.covariate:
         tables["marks"] = mark_table(scale)
     tables = {
         name: table.assign(**{free_name("unit", list(table.columns)): scale.display.unit})
         for name, table in tables.items()
     }
-    if choices.covariate:
-        tables["boundaries"] = boundary_table(scale)
+    if options.covariate:
+        tables["boundaries"] = scale.boundaries
     return {f"{name}.csv": with_flags_as_text(table) for name, table in tables.items()}
 
 
@@ -41,6 +44,11 @@ def restated_exclusion(scale: ScaleState, exclusion: Exclusion) -> dict[str, Any
         "typical_move": line.factor * exclusion.typical_move,
         "largest_move": line.factor * exclusion.largest_move,
     }
+
+
+def _update_json(update: Update) -> dict[str, Any]:
+    fields = asdict(update, recurse=False)
+    return {"choices": fields.pop("options").own, **fields}
 
 
 def scale_json(scale: ScaleState) -> dict[str, Any]:
@@ -66,7 +74,7 @@ def scale_json(scale: ScaleState) -> dict[str, Any]:
         "without_flagged_judges": [restated_exclusion(scale, x) for x in scale.exclusions],
         "rows": scale.rows,
         "parts": scale.parts,
-        "history": scale.history,
+        "history": [_update_json(update) for update in scale.history],
         "contract": scale.contract.stamp,
         "diagnostics": {
             "fit_valid": failed.found is not None,
@@ -75,6 +83,6 @@ def scale_json(scale: ScaleState) -> dict[str, Any]:
             "parts": parts,
         },
         "provenance": asdict(scale.stamp, recurse=False)
-        | asdict(scale.choices)
+        | scale.options.own
         | {"reading": scale.input.evidence.reading},
     }

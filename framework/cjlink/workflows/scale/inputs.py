@@ -1,7 +1,7 @@
 """What a scale is fitted to: files and result folders, joined so that no row counts twice."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from cjlink.evidence.account import other_encoding
 from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name
 from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.item_columns import aligned, item_table, listed_columns, names_sets
-from cjlink.evidence.options import texts
+from cjlink.evidence.options import Reading
 from cjlink.evidence.row_forms import one_way_round, regrouped, without_folders
 from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins, with_sets
 from cjlink.evidence.table import heading_key, refuse_absent
@@ -32,11 +32,12 @@ from cjlink.model.evidence import (
     Evidence,
     ReadingRecord,
 )
+from cjlink.model.modeller import JUDGE
+from cjlink.options import is_given
 from cjlink.store.codec import record
 from cjlink.store.folder import load
-from cjlink.workflows.scale.choices import NONE, Choices
+from cjlink.workflows.scale.options import NONE, ScaleOptions
 
-JUDGE = "judge"
 _CONTENT = [name for name in ROW_COLUMNS if name not in ("file", "row")]
 
 
@@ -61,42 +62,59 @@ def cluster_column(name: str) -> str:
 def scale_input(
     sources: Sequence[Any],
     items: Source | None,
-    choices: Choices,
-    reading: Mapping[str, Any],
+    options: ScaleOptions,
     earlier: ScaleInput | None = None,
 ) -> ScaleInput:
     """Read and join the sources. `earlier` is a folder's input, which lends its items' sets."""
     if not sources:
         raise InputError("No judgements were given.", "Name at least one file or result folder.")
     files = [source for source in sources if not _is_read(source)]
-    read = [_opened(source) for source in sources if _is_read(source)]
-    table = None if items is None else item_table(items, reading.get("encoding"))
-    if table and choices.covariate and (column := table.find(choices.covariate)) is not None:
-        table.numbers(column, blank=True)  # Here a fault can still be given its file and row.
-    listings = [each.listing for each in ([earlier] if earlier else []) + read]
-    listings += [listed_columns(table)] if table else []
-    # An item's set comes from --items, or else from a result that knows it.
-    lists_sets = table is not None and names_sets(table)
-    known = [
-        item for x in listings[-1:] * lists_sets or listings for item in as_items(x) if item[0]
-    ]
-    listed = table if lists_sets else item_frame(set(known)) if known else None
+    results = [_opened(source) for source in sources if _is_read(source)]
+    if not files:
+        _refuse_reading_again(options)
+    table = None if items is None else _item_table(items, options)
+    listings = [each.listing for each in (earlier, *results) if each]
+    if table:
+        listings.append(listed_columns(table))
 
-    bodies = [in_sets(each.evidence, known) for each in read]
+    # An item's set comes from --items, or else from a result that knows it.
+    listed: Source | Table | None = None
+    if table and names_sets(table):
+        known, listed = _with_sets_named(listings[-1:]), table
+    elif known := _with_sets_named(listings):
+        listed = item_frame(set(known))
+
+    bodies = [in_sets(each.evidence, known) for each in results]
     barred = earlier.evidence.reading.exclude_judges if earlier else ()
-    options = dict(reading) | ({"exclude_judges": None} if read or barred else {})
-    if files:
-        bodies.append(_from_files(files, listed, choices, options))
-    elif unused := [x for x in ("where", "columns", "outcomes") if reading.get(x)] + (
-        ["ordered"] * (reading.get("ordered") is not None)
-    ):
-        cause = f"A result's rows have been read already, so --{unused[0]} cannot apply to them."
-        raise InputError(cause, "Give the files instead.")
-    evidence = _joined(bodies, reading, len(read), barred) if read or barred else bodies[0]
+    if results or barred:
+        if files:  # A judge who is to be excluded may be in none of the files.
+            bodies.append(_from_files(files, listed, evolve(options, exclude_judges=())))
+        evidence = _joined(bodies, options, len(results), barred)
+    else:
+        evidence = _from_files(files, listed, options)
     if table:
         evidence = _with_listed(evidence, table, as_items(listings[-1]))
     evidence = _with_account(evidence)
     return ScaleInput(evidence, aligned(listings, evidence.items))
+
+
+def _refuse_reading_again(options: ScaleOptions) -> None:
+    for name in ("where", "columns", "outcomes", "ordered"):
+        if is_given(getattr(options, name)):
+            cause = f"A result's rows have been read already, so --{name} cannot apply to them."
+            raise InputError(cause, "Give the files instead.")
+
+
+def _item_table(items: Source, options: ScaleOptions) -> Table:
+    table = item_table(items, options.encoding)
+    marks = table.find(options.covariate) if options.covariate else None
+    if marks is not None:
+        table.numbers(marks, blank=True)  # Here a fault can still be given its file and row.
+    return table
+
+
+def _with_sets_named(listings: Sequence[pd.DataFrame]) -> list[Item]:
+    return [item for listing in listings for item in as_items(listing) if item[0]]
 
 
 def _is_read(source: object) -> bool:
@@ -113,7 +131,7 @@ def _opened(source: Any) -> ScaleInput:
         if "scale" in stored.manifest.parts:
             source = stored.get("input", ScaleInput)
         elif bodies := stored.evidence():
-            source = _opened(_joined(bodies, {"distinct_files": True}))
+            source = _opened(_joined(bodies, Reading(distinct_files=True)))
         else:
             cause = f"This {stored.manifest.kind} holds no judgements."
             raise InputError(cause, "Give the files of judgements instead.", source)
@@ -136,17 +154,14 @@ def in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
 
 
 def _from_files(
-    files: Sequence[Any],
-    listed: Source | Table | None,
-    choices: Choices,
-    how: dict[str, Any],
+    files: Sequence[Any], listed: Source | Table | None, options: ScaleOptions
 ) -> Evidence:
     """A cluster's column is kept as short names, and never as a prompt's own words."""
     usual = {JUDGE, *(CLUSTER + heading for heading in CLUSTER_HEADINGS)}
-    asked = [x for x in choices.clusters if x != NONE and cluster_column(x) not in usual]
-    numbers = [heading for x in choices.adjust for heading in (x.first, x.second)]
+    asked = [x for x in options.clusters if x != NONE and cluster_column(x) not in usual]
+    numbers = [heading for x in options.adjust for heading in (x.first, x.second)]
     keep = list(dict.fromkeys([*asked, *numbers]))
-    evidence = read_judgements(files, items=listed, keep=keep, **how)
+    evidence = read_judgements(files, items=listed, keep=keep, **options.reading.keywords())
     rows = evidence.rows
     for name in asked:
         names = each(cluster_name, rows[KEPT + name].to_numpy(object))
@@ -157,15 +172,15 @@ def _from_files(
 
 def _joined(
     bodies: Sequence[Evidence],
-    reading: Mapping[str, Any],
+    reading: Reading,
     results: int = 0,
     barred: tuple[str, ...] = (),
 ) -> Evidence:
     """The first `results` bodies come from results. `barred` judges were excluded before."""
     rows = pd.concat([body.rows for body in bodies], ignore_index=True)
     source = np.repeat(np.arange(len(bodies)), [len(body.rows) for body in bodies])
-    records, distinct = [body.reading for body in bodies], bool(reading.get("distinct_files"))
-    asked = texts(reading.get("exclude_judges"))
+    records = [body.reading for body in bodies]
+    asked, distinct = reading.exclude_judges, reading.distinct_files
     refuse_absent(
         asked,
         set(rows["judge"]).union(barred, *(x.exclude_judges for x in records)),
@@ -176,7 +191,9 @@ def _joined(
         dict.fromkeys([*barred, *asked, *(name for x in records for name in x.exclude_judges)])
     )
     theirs = rows["judge"].isin(excluded).to_numpy()
-    again = _held_already(rows, source >= results, ~theirs) & (not distinct)
+    again = (
+        np.zeros(len(rows), bool) if distinct else _held_already(rows, source >= results, ~theirs)
+    )
     left_out = sum((Counter(x.left_out) for x in records), Counter[str]())
     kept, read = ~theirs & ~again, 0
     for at, account in enumerate(records):
@@ -240,8 +257,10 @@ def _with_account(evidence: Evidence) -> Evidence:
         file = rows["file"].iloc[0] if len(rows) else None
         raise InputError("No row has an outcome.", "Check the column of outcomes.", file)
     left_out = dict(account.left_out)
-    if skipped.any() and (lines := int(skipped.groupby([rows["file"], rows["row"]]).all().sum())):
-        left_out["no_outcome"] = lines
+    if skipped.any():
+        lines = int(skipped.groupby([rows["file"], rows["row"]]).all().sum())
+        if lines:
+            left_out["no_outcome"] = lines
     account = evolve(account, left_out=left_out, input_rows=account.input_rows or len(rows))
     return Evidence(without_folders(rows), evidence.items[ITEM_COLUMNS], account)
 

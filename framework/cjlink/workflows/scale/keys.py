@@ -1,47 +1,23 @@
 """The keys of a contract that the joint scale reads."""
 
+from collections.abc import Iterable, Iterator
+
 from attrs import field, frozen
-from attrs.validators import ge, gt, le
+from attrs.validators import ge
 
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import DEFAULT_CONTRACT, Contract
-from cjlink.kernel.gates import SamplerGate
+from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import Keys, PluginSections, check_names
 from cjlink.kernel.sections import Section, section_in_role
-from cjlink.kernel.typed import typed
-from cjlink.model import ScalePriors, ScaleTerms
+from cjlink.kernel.typed import Prior
+from cjlink.model import Key, ScalePriors, Scaler, ScaleTerms, Term
+from cjlink.model.curves import EquivalentRules
 
-AUDIT_GATE, SELECTOR = "gates.mcmc_audit", "scale.pairs.selector"
-JUDGE_FLAGS = "scale.judge_flags"
+DESIGN, JUDGE_FLAGS, QUESTIONS = "scale.design", "scale.judge_flags", "scale.questions"
+SELECTOR = "scale.pairs.selector"
 
-
-@frozen
-class DesignRules:
-    judged_apart_from: int = field(validator=ge(2))
-    """So many items of one set that met only each other form a part of their own."""
-    judge_cluster_from: float = field(validator=ge(1))
-    """The judge is a cluster where a judge sees an item in so many pairs or scenes, on average."""
-    column_cluster_from: float = field(validator=ge(1))
-    """A column such as `prompt` is a cluster where each value has so many pairs and judges, on
-    average, or where an item in a typical row has so many under the same value."""
-    lopsided_from: float = field(validator=gt(0.5))
-    """Where one set is first in this share of the rows between two, those get a side bias of their
-    own."""
-    id_order_from: float = field(validator=gt(0.5))
-    """Where this share of the pairs follow the order of the IDs, no side bias is fitted."""
-    min_order_rows: int = field(validator=ge(1))
-    """Those two rules need so many rows."""
-
-
-@frozen
-class EquivalentRules:
-    min_correlation: float = field(validator=[ge(0), le(1)])
-    """Marks give no equivalent unless, in both sets, they correlate this well with quality."""
-    min_slope_z: float = field(validator=ge(2))
-    """Their slope must also be this many SDs from zero."""
-    bend_p: float = field(validator=[ge(0), le(1)])
-    """A set's relation is called curved if Wald's test of its bends gives a smaller p. Their prior
-    makes that much stricter than it sounds."""
+_LEAST_SD, _MOST_SD = 1e-3, 1e3
 
 
 @frozen
@@ -56,12 +32,16 @@ class PairRules:
 class ScaleSection:
     method: str
     """Which of `methods` runs, unless `--method` names another."""
-    terms: ScaleTerms
+    terms: dict[str, bool]
     """Which terms the model may have. Each is fitted only where the rows can show it."""
-    priors: ScalePriors
-    design: DesignRules
+    priors: dict[str, Prior]
+    """The priors of those terms, in logits. A plain number is the SD of a Normal prior."""
+    design: Section = section_in_role("modeller")
+    """The plugin that chooses the model from the rows, with its settings."""
     judge_flags: Section = section_in_role("judges of a scale")
     """The plugin that checks each judge, with its settings."""
+    questions: Section = section_in_role("questions")
+    """The plugin that gives ranks, win chances, comparisons and forecasts from a fit."""
     equivalents: EquivalentRules
     pairs: PairRules
     methods: dict[str, Section]
@@ -71,6 +51,14 @@ class ScaleSection:
         check_names(*self.methods)
         if self.method not in self.methods:
             raise ValueError(f"'method' must be one of {', '.join(self.methods)}")
+
+    @property
+    def model_terms(self) -> ScaleTerms:
+        return ScaleTerms(**self.terms)
+
+    @property
+    def model_priors(self) -> ScalePriors:
+        return ScalePriors(**self.priors)
 
 
 @frozen
@@ -82,11 +70,45 @@ class ScaleKeys(Keys):
     def plugin_sections(self) -> PluginSections:
         if not self.scale:
             return {}
-        methods = {method_path(label): ("scaler", x) for label, x in self.scale.methods.items()}
-        return methods | {
-            SELECTOR: ("selector", self.scale.pairs.selector),
+        return {
+            **{method_path(label): ("scaler", x) for label, x in self.scale.methods.items()},
+            DESIGN: ("modeller", self.scale.design),
             JUDGE_FLAGS: ("judge_check", self.scale.judge_flags),
+            QUESTIONS: ("questions", self.scale.questions),
+            SELECTOR: ("selector", self.scale.pairs.selector),
         }
+
+    def faults(self) -> Iterator[tuple[str, str, str]]:
+        """The keys under `terms` and `priors` are those that the scale plugins' terms declare."""
+        if not self.scale:
+            return
+        switches, priors = term_keys(_terms_of(registry().plugins))
+        for name in sorted(self.scale.terms.keys() - switches.keys()):
+            yield f"scale.terms.{name}", "is not a known key", nearest(name, switches)
+        for name, prior in self.scale.priors.items():
+            key = f"scale.priors.{name}"
+            if name not in priors:
+                yield key, "is not a known key", nearest(name, priors)
+            elif not isinstance(prior, priors[name].kind):
+                yield key, "is another kind of prior", "See the manual's contract keys."
+            elif isinstance(prior, float) and not _LEAST_SD <= prior <= _MOST_SD:
+                yield key, f"must lie between {_LEAST_SD:g} and {_MOST_SD:g}", "Change the value."
+        for term in _terms_of(method.get("plugin") for method in self.scale.methods.values()):
+            is_allowed = term.switch is None or self.scale.terms.get(term.switch.name)
+            for prior_key in term.priors:
+                if is_allowed and prior_key.name not in self.scale.priors:
+                    yield f"scale.priors.{prior_key.name}", "is missing", "Add it."
+
+
+def _terms_of(keys: Iterable[object]) -> list[Term]:
+    plugins = (registry().plugins.get(str(key)) for key in keys)
+    return [term for plugin in plugins if isinstance(plugin, Scaler) for term in plugin.terms]
+
+
+def term_keys(terms: list[Term]) -> tuple[dict[str, Key], dict[str, Key]]:
+    """The switches and the priors that these terms read, by name."""
+    switches = {term.switch.name: term.switch for term in terms if term.switch}
+    return switches, {key.name: key for term in terms for key in term.priors}
 
 
 def method_path(label: str) -> str:
@@ -94,7 +116,8 @@ def method_path(label: str) -> str:
 
 
 def scale_section(contract: Contract) -> ScaleSection:
-    if (section := contract.typed(ScaleKeys).scale) is None:
+    section = contract.typed(ScaleKeys).scale
+    if section is None:
         raise InputError(
             f"The contract {contract.name} has no `scale` section, so it fixes no such analysis.",
             f"Use --contract {DEFAULT_CONTRACT}, or a contract with `extends: {DEFAULT_CONTRACT}`.",
@@ -115,8 +138,3 @@ def chosen_method(contract: Contract, asked: str | None) -> tuple[Contract, str]
         raise InputError(cause, f"{nearest(asked, section.methods)} Or give a plugin's id@version.")
     label = asked.replace("@", "-")
     return contract.amended({f"{method_path(label)}.plugin": asked}), label
-
-
-def audit_gate(contract: Contract) -> SamplerGate:
-    """Decision D005, which holds for every sampler."""
-    return typed(contract.content["gates"]["mcmc_audit"], SamplerGate, AUDIT_GATE)

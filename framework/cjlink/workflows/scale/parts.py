@@ -1,40 +1,252 @@
-"""Which items can share a scale. Those that no chain of rows joins are in separate parts."""
+"""From the evidence to each part, as the contract's modeller makes it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
+from attrs import evolve, field, frozen
 
-from cjlink.model import Ints
-from cjlink.model.arrays import components
+from cjlink.errors import InputError, some
+from cjlink.evidence.further import CLUSTER_HEADINGS
+from cjlink.evidence.identity import error_at
+from cjlink.evidence.row_forms import of_kinds
+from cjlink.evidence.sets import as_items, item_ends
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import ask
+from cjlink.model import (
+    Cluster,
+    Floats,
+    Grouping,
+    Ints,
+    Mask,
+    Meetings,
+    ModelProblem,
+    Note,
+    ScaleModel,
+    ScaleProblem,
+    ScaleRows,
+    ScaleTerms,
+    Traits,
+    Workers,
+)
+from cjlink.model.columns import factorize
+from cjlink.model.evidence import CLUSTER, Evidence
+from cjlink.model.modeller import JUDGE
+from cjlink.workflows.scale.inputs import cluster_column
+from cjlink.workflows.scale.keys import DESIGN, ScaleSection, scale_section
+from cjlink.workflows.scale.options import NONE, ScaleOptions
+from cjlink.workflows.scale.traits import adjusted_values
 
 
-def part_of_items(set_of: Ints | None, a: Ints, b: Ints, size: int, apart_from: int) -> Ints:
-    """Number each item's part from 0, with the largest that has rows first.
+@frozen(eq=False, kw_only=True)
+class Part:
+    """Items that share a scale, and the model of their rows.
 
-    Parameters
+    Attributes
     ----------
-    set_of : ndarray of int, or None
-        Each item's set, or None if no sets are named.
-    a, b : ndarray of int
-        The items of each row.
-    size : int
-        The number of items.
-    apart_from : int
-        This many items of one set, or more, that met only each other are a part of their own.
+    number : int
+        From 1.
+    items : ndarray of int
+        Their positions among the evidence's items.
+    sets, judges : tuple of str
+        The names behind the numbers in `set_of` and in `rows`.
+    set_of : ndarray of int
+    traits : Traits
+    rows, clusters, needs, decisions
+        As in `ScaleModel`.
     """
-    group = components(a, b, size)
-    if set_of is not None:
-        group = _joined_by_sets(set_of, a, b, group, apart_from)
-    labels, part, sizes = np.unique(group, return_inverse=True, return_counts=True)
-    order = np.lexsort([labels, -sizes, ~np.isin(labels, group[a])])
-    return np.argsort(order)[part]
+
+    number: int
+    items: Ints
+    sets: tuple[str, ...]
+    set_of: Ints
+    judges: tuple[str, ...]
+    traits: Traits = field(factory=Traits)
+    rows: ScaleRows
+    clusters: tuple[Cluster, ...]
+    needs: dict[str, float] = field(factory=dict)
+    decisions: tuple[Note, ...] = ()
+
+    @property
+    def cluster_names(self) -> tuple[str, ...]:
+        """Those of the clusters that are in the model."""
+        return tuple(cluster.name for cluster in self.used_clusters)
+
+    @property
+    def used_clusters(self) -> list[Cluster]:
+        return [cluster for cluster in self.clusters if not cluster.left_out]
+
+    @cached_property
+    def judgements(self) -> Floats:
+        """How often each item was judged."""
+        ends, count = np.r_[self.rows.a, self.rows.b], np.tile(self.rows.count, 2)
+        return np.bincount(ends, count, len(self.items)).astype(float)
+
+    def problem(
+        self, section: ScaleSection, origin: str | None, seed: int, workers: Workers | None = None
+    ) -> ScaleProblem:
+        return ScaleProblem(
+            set_of=self.set_of,
+            rows=self.rows,
+            traits=self.traits,
+            judge_clusters=np.array([name == JUDGE for name in self.cluster_names], bool),
+            origin=self.sets.index(origin) if origin in self.sets else -1,
+            terms=section.model_terms,
+            priors=section.model_priors,
+            needs=self.needs,
+            seed=seed,
+            workers=workers or Workers(),
+        )
 
 
-def _joined_by_sets(set_of: Ints, a: Ints, b: Ints, group: Ints, apart_from: int) -> Ints:
-    """Naming a set says that its items are alike, so its groups join through a node for the set."""
-    size, n_sets = len(group), int(set_of.max()) + 1
-    crosses, sizes = np.isin(group, group[a[set_of[a] != set_of[b]]]), np.bincount(group)[group]
-    apart = ~crosses & (sizes >= apart_from)
-    # A set that met no other keeps its few strays with its largest group.
-    by_size = np.lexsort([group, -sizes * apart, set_of])
-    largest = group[by_size[np.searchsorted(set_of[by_size], np.arange(n_sets))]]
-    apart &= np.isin(set_of, set_of[crosses]) | (group != largest[set_of])
-    return components(group[~apart], size + set_of[~apart], size + n_sets)[group]
+def parts_of(
+    evidence: Evidence,
+    options: ScaleOptions,
+    contract: Contract,
+    traits: Traits,
+    chosen: Mask | bool = True,
+) -> Iterator[tuple[Part, pd.DataFrame]]:
+    """Each part that has rows, with those rows of the evidence. Only `chosen` rows count."""
+    kept = evidence.rows["y_A"].notna().to_numpy() & chosen
+    rows = evidence.rows if kept.all() else evidence.rows[kept]
+    set_of, sets = pd.factorize(evidence.items["set_id"].to_numpy(object))
+    item_ids = evidence.items["item_id"].to_numpy(object)
+    ends = item_ends(rows, as_items(evidence.items))
+    everyone = evolve(meetings_in(rows, ends, set_of, item_ids), has_sets=any(sets))
+    part_of: Ints = ask(contract, DESIGN, "parts", everyone)
+
+    by_part = pd.Series(part_of).groupby(part_of)
+    members, place = by_part.indices, np.asarray(by_part.cumcount(), np.intp)
+    rows_by_part = pd.Series(ends[0]).groupby(part_of[ends[0]]).indices
+    for number, at in enumerate(rows_by_part.values()):
+        items = np.asarray(members[number])
+        own = rows if len(at) == len(rows) else rows.iloc[at]
+        if "margin" not in own:
+            own = _with_margins(own, rows, options.top_response)
+        own_sets, own_set_of = np.unique(set_of[items], return_inverse=True)
+        part = modelled_part(
+            contract,
+            own,
+            meetings_in(own, place[ends[:, at]], own_set_of, item_ids[items]),
+            tuple(sets[own_sets]),
+            options,
+            order_is_stated=bool(evidence.reading.ordered),
+        )
+        if not part.rows.ordered.any():  # A later fit of these rows keeps to what was decided.
+            own = own.assign(ordered=False)
+        yield evolve(part, number=number + 1, items=items, traits=traits.take(items)), own
+
+
+def meetings_in(rows: pd.DataFrame, ends: Ints, set_of: Ints, item_ids: Iterable[str]) -> Meetings:
+    """`ends` has the positions in `set_of` of each row's A and B."""
+    return Meetings(
+        set_of=set_of,
+        item_ids=list(item_ids),
+        a=ends[0],
+        b=ends[1],
+        ordered=rows["ordered"].to_numpy(bool),
+        count=rows["count"].to_numpy(float),
+    )
+
+
+def modelled_part(
+    contract: Contract,
+    rows: pd.DataFrame,
+    meetings: Meetings,
+    sets: tuple[str, ...],
+    options: ScaleOptions,
+    *,
+    order_is_stated: bool = True,
+    terms: ScaleTerms | None = None,
+) -> Part:
+    """These rows, which have their margins, as one part. `terms` stand in for the contract's."""
+    graded, soft = of_kinds(rows, "graded", "soft")
+    if graded.any() and not graded.all():
+        cause = "This row is graded, and others on the same scale are plain wins or ties."
+        mend = "Give them all the same kind of outcome, or fit them apart."
+        raise error_at(rows, int(graded.argmax()), cause, mend)
+    judges, *groupings = _groupings(rows, options.clusters)
+    values = np.zeros((2, len(options.adjust), len(rows)))
+    for at, adjustment in enumerate(options.adjust):
+        values[:, at] = adjusted_values(rows, adjustment)
+    problem = ModelProblem(
+        meetings=meetings,
+        margin=rows["margin"].to_numpy(float),
+        probability=np.where(soft, rows["y_A"].to_numpy(float), np.nan),
+        judges=judges,
+        groupings=tuple(groupings),
+        values=values,
+        terms=scale_section(contract).model_terms if terms is None else terms,
+        finds_clusters=NONE not in options.clusters,
+        order_is_stated=order_is_stated,
+    )
+    model: ScaleModel = ask(contract, DESIGN, "model", problem)
+    return Part(
+        number=1,
+        items=np.arange(len(meetings.set_of)),
+        sets=sets,
+        set_of=meetings.set_of,
+        judges=judges.values,
+        rows=model.rows,
+        clusters=model.clusters,
+        needs=model.needs,
+        decisions=model.decisions,
+    )
+
+
+def _groupings(rows: pd.DataFrame, asked: Sequence[str]) -> Iterator[Grouping]:
+    """The judge, then the columns that were asked for, and then any others of the usual names."""
+    named = [cluster_column(name) for name in asked if name != NONE]
+    usual = [CLUSTER + name for name in CLUSTER_HEADINGS]
+    for column in dict.fromkeys([JUDGE, *named, *usual]):
+        if column in rows:
+            cells = rows[column] if column == JUDGE else rows[column].fillna("")
+            level, values = factorize(cells, sort=True)
+            yield Grouping(column.removeprefix(CLUSTER), level, tuple(values), column in named)
+
+
+def refuse_unknown_clusters(
+    rows: pd.DataFrame, asked: Sequence[str], section: ScaleSection
+) -> None:
+    for name in (name for name in asked if name != NONE):
+        if not section.terms.get("clusters"):
+            cause = f"--cluster asks for {name!r}, and the contract has switched clusters off."
+            raise InputError(cause, "Leave it out, or add --set scale.terms.clusters=true.")
+        column = cluster_column(name)
+        if column not in rows or not rows[column].fillna("").any():
+            mend = "A result keeps only the clusters that it used, so give the files."
+            if known := [x.removeprefix(CLUSTER) for x in rows.columns if x.startswith(CLUSTER)]:
+                mend += f" These rows have {some(known)}."
+            cause = f"--cluster asks for {name!r}, and no judgement has a value for it."
+            raise InputError(cause, mend)
+
+
+def with_margins(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(margin=_margins(rows))
+
+
+def _with_margins(own: pd.DataFrame, rows: pd.DataFrame, top: int | None) -> pd.DataFrame:
+    """A small part may lack the extreme responses that the rest of its files show."""
+    graded = of_kinds(own, "graded")[0].any()
+    alike = rows[rows["file"].isin(own["file"].unique())] if graded else own
+    return own.assign(margin=pd.Series(_margins(alike, top), alike.index))
+
+
+def _margins(rows: pd.DataFrame, top: int | None = None) -> Floats:
+    """How far each outcome favours A. Graded responses are level at half of the highest."""
+    y, graded = rows["y_A"].to_numpy(float), of_kinds(rows, "graded")[0]
+    plain: Floats = np.sign(y - 0.5)
+    if not graded.any():
+        return plain
+    if top is None and y[graded].min() > 0:
+        cause = f"The lowest response is {y[graded].min():g}, so the middle cannot be told."
+        mend = "Number the responses from 0. If they already are, add --top-response."
+        raise error_at(rows, int(graded.argmax()), cause, mend)
+    highest = y[graded].max() if top is None else top
+    too_high = graded & (y > highest)
+    if too_high.any():
+        at = int(too_high.argmax())
+        cause = f"The response {y[at]:g} is above --top-response {top}."
+        raise error_at(rows, at, cause, "Correct one of them.")
+    return np.where(graded, y - highest / 2, plain)

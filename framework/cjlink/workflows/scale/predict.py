@@ -7,34 +7,35 @@ from cjlink.evidence import JUDGEMENT_HEADINGS, Source, read_pairs, read_table
 from cjlink.evidence.further import cluster_name
 from cjlink.evidence.layouts import PAIR_LAYOUTS, find_roles
 from cjlink.evidence.sets import as_items, item_ends
+from cjlink.kernel.dispatch import ask
 from cjlink.model import Ints, ScalePairs
 from cjlink.model.columns import Texts, each
-from cjlink.workflows.scale.compare import ask_plugin
-from cjlink.workflows.scale.inputs import JUDGE
+from cjlink.model.modeller import JUDGE
+from cjlink.workflows.scale.fit import method_in
 from cjlink.workflows.scale.state import ScaleState
 
 
 def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.DataFrame:
-    table, items = (
-        read_table(source, expect=JUDGEMENT_HEADINGS, encoding=encoding),
-        scale.placed_items,
-    )
+    table = read_table(source, expect=JUDGEMENT_HEADINGS, encoding=encoding)
+    items = scale.placed_items
     pairs = read_pairs(table, scale.input.evidence.items)
     a, b = item_ends(pairs, as_items(items))
-    blank, roles = np.full(len(table), "", dtype=object), find_roles(table, {}, PAIR_LAYOUTS) or {}
+    blank = np.full(len(table), "", dtype=object)
+    roles = find_roles(table, {}, PAIR_LAYOUTS) or {}
     judges = table.text(roles[JUDGE]) if JUDGE in roles else blank
 
     def cluster_values(name: str) -> Texts:
         column = table.find(name)
         return blank if column is None else each(cluster_name, table.cells[:, column])
 
-    differences = np.zeros((len(scale.choices.adjust), len(a)))
-    for at, adjustment in enumerate(scale.choices.adjust):
+    differences = np.zeros((len(scale.options.adjust), len(a)))
+    for at, adjustment in enumerate(scale.options.adjust):
         headings = adjustment.first, adjustment.second
         if any(table.find(heading) is not None for heading in headings):
             differences[at] = table.numbers([table.column(x) for x in headings]) @ [1, -1]
     part_of = items["part"].to_numpy(int, na_value=0)
     status, chances = np.full(len(a), "not linked", dtype=object), np.full((2, len(a)), np.nan)
+    method = method_in(scale.options)
     for tables in scale.by_part:
         part = tables.part
         own = np.flatnonzero((part_of[a] == part.number) & (part_of[b] == part.number))
@@ -46,7 +47,9 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
             _numbers(v[own], x.levels) for v, x in zip(values, part.used_clusters, strict=True)
         ]
         # With one judge, the scale is that judge's, and so is every prediction.
-        judge = _numbers(judges[own], part.judges) * (len(part.judges) > 1)
+        judge = np.zeros(len(own), np.intp)
+        if len(part.judges) > 1:
+            judge = _numbers(judges[own], part.judges)
         asked = ScalePairs(
             a=np.searchsorted(part.items, a[own]),
             b=np.searchsorted(part.items, b[own]),
@@ -55,7 +58,9 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
             clusters=np.array(levels, np.intp).reshape(-1, len(own)),
             differences=differences[:, own],
         )
-        chances[:, own] = ask_plugin(scale, part.number, "predict", asked)
+        chances[:, own] = ask(
+            scale.contract, method, "predict", scale.problem_of(part), tables.fit, asked
+        )
         status[own[~(tables.judged[asked.a] & tables.judged[asked.b])]] = "not judged"
     if JUDGE in roles:
         pairs[JUDGE] = judges

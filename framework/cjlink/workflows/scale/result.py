@@ -1,7 +1,6 @@
 """`Scale`: what `fit_scale` gives."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,17 +11,22 @@ from numpy.typing import ArrayLike
 from cjlink.errors import InputError
 from cjlink.evidence import Source
 from cjlink.evidence.options import Values
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import plugin_for, stamp
 from cjlink.model.evidence import ITEM_COLUMNS
+from cjlink.model.stamp import Stamp
 from cjlink.report.terminal import as_text
 from cjlink.workflows.interface import Result
 from cjlink.workflows.scale.boundaries import boundary_table
 from cjlink.workflows.scale.compare import Difference, compared
-from cjlink.workflows.scale.equivalent import Equivalents, equivalents
+from cjlink.workflows.scale.keys import DESIGN, JUDGE_FLAGS, QUESTIONS
+from cjlink.workflows.scale.marks import Equivalents, equivalents
 from cjlink.workflows.scale.pairs.result import NextPairs
 from cjlink.workflows.scale.pairs.run import next_pairs
 from cjlink.workflows.scale.predict import predictions
 from cjlink.workflows.scale.selectors import Selector
 from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.warnings import found_warnings
 
 
 class Scale(ScaleState, Result):
@@ -122,11 +126,6 @@ class Scale(ScaleState, Result):
             If the scale was fitted without a `covariate`, or a set is unknown.
         """
         return equivalents(self, from_set, to_set, marks)
-
-    @cached_property
-    def boundaries(self) -> pd.DataFrame:
-        """Some marks of one set, and their equivalents in each of the others."""
-        return boundary_table(self)
 
     def pairs(
         self,
@@ -229,9 +228,7 @@ class Scale(ScaleState, Result):
         InputError
             If that is no unit, or the origin's items have no spread to give an SD to.
         """
-        restated = evolve(
-            self, display=evolve(self.display, unit=self.display.unit if unit is None else unit)
-        )
+        restated = evolve(self, options=self.options.with_given({"unit": unit}))
         valid = [tables for tables in restated.by_part if tables.fit]
         if valid and not valid[0].line.factor > 0:
             cause = "The origin's items are all level, so they cannot be given an SD."
@@ -257,3 +254,15 @@ class Scale(ScaleState, Result):
     def __repr__(self) -> str:
         sizes = f"{len(self.items):,} items, {len(self.sets):,} sets, {len(self.fits):,} parts"
         return f"<Scale: {sizes}, under {self.contract.stamp}>"
+
+
+def other_stamps(contract: Contract) -> dict[str, Stamp]:
+    """Those of the plugins that a scale rests on, beside the one that fits."""
+    paths = {"model": DESIGN, "judges": JUDGE_FLAGS, "questions": QUESTIONS}
+    return {job: stamp(contract, plugin_for(contract, path)[0], {}) for job, path in paths.items()}
+
+
+def finished(scale: Scale) -> Scale:
+    """With what follows from all its fits together: its boundaries, and then its warnings."""
+    scale = evolve(scale, boundaries=boundary_table(scale))
+    return evolve(scale, caveats=found_warnings(scale))

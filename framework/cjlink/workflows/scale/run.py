@@ -1,6 +1,6 @@
 """`fit_scale`: read, fit each part, and store or update a folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from attrs import evolve
@@ -8,31 +8,29 @@ from attrs import evolve
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, unknown_id
 from cjlink.evidence.continuation import AFRESH, continued_reading, extended_rows
-from cjlink.evidence.options import Values, texts
 from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract, ContractSource, Overrides
 from cjlink.kernel.digests import digest_evidence, digest_further, digest_texts
 from cjlink.kernel.dispatch import plugin_for, stamp
+from cjlink.kernel.registry import registry
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
+from cjlink.options import takes
 from cjlink.store.folder import FolderPath
-from cjlink.store.writer import writing_if
+from cjlink.store.writer import writing, writing_if
 from cjlink.workflows.folders import load_contract, save_result
 from cjlink.workflows.interface import Extent, Request
-from cjlink.workflows.scale.adjustments import Adjust, adjustments_from, refuse_constant
-from cjlink.workflows.scale.choices import Choices
-from cjlink.workflows.scale.clusters import refuse_unknown_clusters
-from cjlink.workflows.scale.display import Display
-from cjlink.workflows.scale.exclusion import Exclusion, exclusions
-from cjlink.workflows.scale.findings import scale_conclusions
+from cjlink.workflows.scale.exclusion import exclusion_of
+from cjlink.workflows.scale.findings import model_digest, scale_conclusions, scale_steps
+from cjlink.workflows.scale.fit import PartFit, beside_unadjusted, fit_part, method_in
 from cjlink.workflows.scale.inputs import ScaleInput, in_sets, scale_input
-from cjlink.workflows.scale.keys import chosen_method, method_path, scale_section
-from cjlink.workflows.scale.part_fit import beside_unadjusted, fit_part
-from cjlink.workflows.scale.problems import parts_of
-from cjlink.workflows.scale.record import open_scale
-from cjlink.workflows.scale.result import Scale
-from cjlink.workflows.scale.state import Update
+from cjlink.workflows.scale.keys import chosen_method, scale_section
+from cjlink.workflows.scale.options import ScaleOptions
+from cjlink.workflows.scale.parts import Part, parts_of, refuse_unknown_clusters
+from cjlink.workflows.scale.record import load_scale, open_scale
+from cjlink.workflows.scale.result import Scale, finished, other_stamps
+from cjlink.workflows.scale.state import SavedMarks, Update
 from cjlink.workflows.scale.traits import refuse_switched_off, traits_of, with_headings
 from cjlink.workflows.verification import agreeing_builds
 from cjlink.workflows.wording import Wording
@@ -40,33 +38,16 @@ from cjlink.workflows.wording import Wording
 ScaleSource = Source | Evidence | Scale
 
 
+@takes(ScaleOptions, Wording)
 def fit_scale(
     source: ScaleSource | Sequence[ScaleSource],
     *,
     items: Source | None = None,
-    origin: str | int | None = None,
-    cluster: Values | None = None,
-    by: str | None = None,
-    covariate: str | None = None,
-    nested: str | None = None,
-    adjust: Adjust | None = None,
-    top_response: int | None = None,
-    method: str | None = None,
-    title: str | None = None,
-    higher: str | None = None,
-    unit: str | Sequence[float] | None = None,
     out: FolderPath | None = None,
     contract: ContractSource = None,
     overrides: Overrides = (),
-    seed: int | None = None,
     jobs: Jobs = 1,
-    columns: Mapping[str, str] | None = None,
-    outcomes: Mapping[str, Values] | None = None,
-    where: Mapping[str, Values] | None = None,
-    exclude_judges: Values | None = None,
-    ordered: bool | None = None,
-    distinct_files: bool = False,
-    encoding: str | None = None,
+    **chosen: Any,
 ) -> Scale:
     """Put every set on one scale, from every row, allowing for judges who differ.
 
@@ -76,44 +57,15 @@ def fit_scale(
         Files or tables of judgements, and result folders of any kind.
     items : path or DataFrame, optional
         A table of items. It may give each one's set, and its other columns join the result's.
-    origin : str, optional
-        The set whose mean is zero. By default, zero is the mean of a part's items.
-    cluster : str or iterable of str, optional
-        Columns, such as a topic, in whose groups of rows an item may show differently. They are
-        added to those that cjlink finds itself, unless one of them is `"none"`.
-    by : str, optional
-        A column of `items`, such as the grade, that puts each set's items in groups.
-    covariate : str, optional
-        A column of `items` that holds numbers, such as the mark, with which quality may rise.
-    nested : str, optional
-        A column of `items`, such as the script, whose items have something in common.
-    adjust : str, sequence of str or mapping, optional
-        What to take out of the judgements, each as a name with the columns for a row's first item
-        and its second: `"length=length_1,length_2"`, or `{"length": ["length_1", "length_2"]}`.
-        For this and the three above, `"none"` takes away what a folder remembers.
-    top_response : int, optional
-        The highest graded response that a judge could give. By default, the highest that any did.
-    method : str, optional
-        `"EP"`, `"MCMC"`, or a plugin's `id@version`. By default, the contract's.
-    title : str, optional
-        A heading for the summary and the page.
-    higher : str, optional
-        The word for an item that is chosen more often, such as `"harder"`.
-    unit : str or pair of float, optional
-        `"logit"`, `"elo"`, or the mean and SD to give the origin's items.
     out : path, optional
         A folder for the result. If it holds a scale, that is updated: the sources must hold all its
-        rows. Any of the options above that is not given stays as it was, as do its exclusions.
+        rows. Any option of the model that is not given stays as it was, as do its exclusions.
     contract : Contract, str or path, optional
         By default, `standard@2`.
     overrides : mapping or iterable of str, optional
         Values to change in the contract, by dotted key or as `key=value`.
-    seed : int, optional
-        For anything random. The default is fixed.
     jobs : int, default 1
         The number of processes for a sampler's chains.
-    columns, outcomes, where, exclude_judges, ordered, distinct_files, encoding : optional
-        As in `read_judgements`.
 
     Returns
     -------
@@ -133,157 +85,184 @@ def fit_scale(
     """
     several = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     sources = [each.input if isinstance(each, Scale) else each for each in several]
-    reading: dict[str, Any] = {
-        "columns": columns,
-        "outcomes": outcomes,
-        "where": where,
-        "ordered": ordered,
-    }
-    reading |= {"exclude_judges": exclude_judges, "distinct_files": distinct_files}
-    reading |= {"encoding": encoding}
     with writing_if(out, Scale.kind) as writer, Workers.of(jobs) as workers:
         old = open_scale(writer.previous) if writer and writer.previous else None
-        display = _given(old.display if old else Display(), unit=unit)
-        terms = load_contract(old.contract if old and contract is None else contract, overrides)
-        terms, label = chosen_method(terms, method or (old.choices.method if old else None))
-        choices = _given(
-            old.choices if old else Choices(method=label),
-            method=label,
-            origin=next(iter(texts(origin)), None),
-            clusters=texts(cluster) or None,
-            by=by,
-            covariate=covariate,
-            nested=nested,
-            adjust=adjustments_from(adjust),
-            top_response=top_response,
-            seed=seed,
-        )
+        options = ScaleOptions.of(chosen)
         if old:
-            _refuse_other_contract(old.contract, terms)
-        given = scale_input(sources, items, choices, reading, old.input if old else None)
-        choices = with_headings(choices, given)
+            options = old.options.with_reading(options).with_given(chosen)
+        under = load_contract(old.contract if old and contract is None else contract, overrides)
+        under, method = chosen_method(under, options.method)
         if old:
-            scale = _updated(old, given, choices, workers)
+            _refuse_other_contract(old.contract, under)
+        given = scale_input(sources, items, options, old.input if old else None)
+        options = with_headings(evolve(options, method=method), given)
+        if old:
+            scale = _updated(old, given, options, workers)
         else:
-            scale = fitted_scale(given, terms, choices, workers)
-        return save_result(
-            evolve(scale, display=display, wording=Wording(title, higher)).in_unit(None), writer
-        )
-
-
-def _given(options: Any, **values: object) -> Any:
-    return evolve(options, **{name: value for name, value in values.items() if value is not None})
+            scale = fitted_scale(given, under, options, workers)
+        return save_result(evolve(scale, wording=Wording.of(chosen)).in_unit(None), writer)
 
 
 def fitted_scale(
-    given: ScaleInput, contract: Contract, choices: Choices, workers: Workers
+    given: ScaleInput,
+    contract: Contract,
+    options: ScaleOptions,
+    workers: Workers,
+    saved_marks: SavedMarks | None = None,
 ) -> Scale:
+    """Without a method, the options get the contract's."""
     evidence, section = given.evidence, scale_section(contract)
-    plugin = plugin_for(contract, method_path(choices.method))[0]
-    refuse_unknown_clusters(evidence.rows, choices.clusters, section)
-    refuse_switched_off(choices, section)
-    traits = traits_of(given, choices)
-    parts = list(parts_of(evidence, choices, section, traits))
-    refuse_constant(choices.adjust, [part.rows.differences for part, _ in parts])
-    sets = [name for name in dict.fromkeys(x for part, _ in parts for x in part.sets) if name]
-    if choices.origin is not None and choices.origin not in sets:
-        mend = f"Use {some(sets)}." if sets else "No sets are named: give them with --items."
-        raise unknown_id(choices.origin, sets, "the judged sets", mend, what="origin")
-    fits, without = [], list[Exclusion]()
+    options = evolve(options, method=options.method or section.method)
+    plugin = plugin_for(contract, method_in(options))[0]
+    refuse_unknown_clusters(evidence.rows, options.clusters, section)
+    refuse_switched_off(options, section)
+    parts = list(parts_of(evidence, options, contract, traits_of(given, options)))
+    _refuse_idle_options(options, [part for part, _ in parts])
+
+    fits, exclusions = [], []
     for part, rows in parts:
-        fits.append(fit_part(part, rows, contract, choices, workers))
-        without += exclusions(fits[-1], rows, evidence.items, contract, choices, workers)
+        fitted = fit_part(part, rows, contract, options, workers)
+        fits.append(fitted)
+        if exclusion := exclusion_of(fitted, rows, evidence.items, contract, options, workers):
+            exclusions.append(exclusion)
         workers.progress("Fitting the parts", len(fits), len(parts))
-    if choices.adjust:
-        plain = evolve(choices, adjust=())
-        fits = [
-            beside_unadjusted(fitted, fit_part(part, rows, contract, plain, workers))
-            for fitted, (part, rows) in zip(
-                fits, parts_of(evidence, plain, section, traits), strict=True
-            )
-        ]
-    digests = _digests(given, choices)
+    if options.adjust:
+        fits = _with_unadjusted(fits, given, contract, options, workers)
+
+    digests = _digests(given, options)
     scale = Scale(
         input=given,
         contract=contract,
-        choices=choices,
-        stamp=stamp(contract, plugin, digests, choices.seed),
+        options=options,
+        stamp=stamp(contract, plugin, digests, options.seed),
+        other_stamps=other_stamps(contract),
         fits=tuple(fits),
-        exclusions=tuple(without),
+        exclusions=tuple(exclusions),
+        saved_marks=saved_marks,
     )
-    sizes = scale.rows["judgements"], len(evidence.items)
-    return evolve(
-        scale, history=(Update(*sizes, choices, digests["evidence"], scale_conclusions(scale)),)
+    update = Update(
+        judgements=scale.rows["judgements"],
+        items=len(evidence.items),
+        options=options,
+        evidence_digest=digests["evidence"],
+        conclusions=scale_conclusions(scale),
     )
+    return evolve(finished(scale), history=(update,))
 
 
-def _digests(given: ScaleInput, choices: Choices) -> dict[str, str]:
+def _refuse_idle_options(options: ScaleOptions, parts: Sequence[Part]) -> None:
+    for at, adjustment in enumerate(options.adjust):
+        if not any(part.rows.differences[at].any() for part in parts):
+            raise InputError(
+                f"{adjustment.name!r} never varies within an item, or never differs within a row, "
+                "so what it is worth cannot be told from the items' quality.",
+                "To see how quality goes with it, list it in --items and name it with --covariate.",
+            )
+    sets = list(dict.fromkeys(name for part in parts for name in part.sets if name))
+    if options.origin is not None and options.origin not in sets:
+        mend = f"Use {some(sets)}." if sets else "No sets are named: give them with --items."
+        raise unknown_id(options.origin, sets, "the judged sets", mend, what="origin")
+
+
+def _with_unadjusted(
+    fits: list[PartFit],
+    given: ScaleInput,
+    contract: Contract,
+    options: ScaleOptions,
+    workers: Workers,
+) -> list[PartFit]:
+    plain = evolve(options, adjust=())
+    parts = parts_of(given.evidence, plain, contract, traits_of(given, plain))
+    return [
+        beside_unadjusted(fitted, fit_part(part, rows, contract, plain, workers))
+        for fitted, (part, rows) in zip(fits, parts, strict=True)
+    ]
+
+
+def _digests(given: ScaleInput, options: ScaleOptions) -> dict[str, str]:
     digests = {"evidence": digest_evidence(given.evidence)}
-    if columns := [given.item_columns[heading] for heading in choices.columns.values()]:
+    if columns := [given.item_columns[heading] for heading in options.item_columns.values()]:
         digests["traits"] = digest_texts(*columns)
     return digests
 
 
 def _refuse_other_contract(stored: Contract, asked: Contract) -> None:
     changes = "; ".join(map(str, stored.changes_to(asked)))
-    if changes := f"it was {stored.name}" if stored.name != asked.name else changes:
+    if stored.name != asked.name:
+        changes = f"it was {stored.name}"
+    if changes:
         raise InputError(
             f"The contract differs from the folder's ({changes}), which an update cannot change.",
             "To see what it would give, run `cjlink reanalyse` on the folder, or use a new --out.",
         )
 
 
-def _updated(old: Scale, given: ScaleInput, choices: Choices, workers: Workers) -> Scale:
+def _updated(old: Scale, given: ScaleInput, options: ScaleOptions, workers: Workers) -> Scale:
     """A fit to the fuller export, which must hold every row that the folder has."""
     now = given.evidence
     before = in_sets(old.input.evidence, [item for item in as_items(now.items) if item[0]])
-    if len(barred := before.rows["judge"][before.rows["judge"].isin(now.reading.exclude_judges)]):
-        cause = (
-            f"The folder holds rows by {some(barred.unique())}, which an update cannot take away."
-        )
-        raise InputError(cause, f"Give the folder as the source instead. {AFRESH}")
-    ids = set(now.items["item_id"])
-    for set_id, item in sorted(set(as_items(before.items)) - set(as_items(now.items))):
-        if item in ids:
-            raise InputError(
-                f"The item {item!r} was in the set {set_id!r}, and is not now.", AFRESH
-            )
+    _refuse_losses(before, now)
     rows, added = extended_rows(before.rows, now.rows)
     evidence = Evidence(rows, now.items, continued_reading(before.reading, now.reading, added))
     given = ScaleInput(evidence, given.item_columns)
-    same = _digests(given, choices) == old.stamp.digests and choices == old.choices
-    same &= now.reading.ordered == before.reading.ordered
-    if same and old.all_valid and digest_further(evidence) == old.input.evidence.further_digests:
-        return evolve(old, input=given)
+    is_same = (
+        _digests(given, options) == old.stamp.digests
+        and digest_further(evidence) == old.input.evidence.further_digests
+        and options.of_the_fit == old.options.of_the_fit
+        and now.reading.ordered == before.reading.ordered
+    )
+    if is_same and old.all_valid:
+        return evolve(old, input=given, options=options)
+
     builds = (*old.builds, *agreeing_builds(old, workers))
-    scale = fitted_scale(given, old.contract, choices, workers)
+    scale = fitted_scale(given, old.contract, options, workers, old.saved_marks)
     # The analyses behind a reanalysis stay on record, but no longer concern the same evidence.
     analyses = tuple(evolve(each, conclusions=()) for each in old.lineage.analyses)
     lineage = evolve(old.lineage, analyses=analyses, builds=builds)
     return evolve(scale, history=(*old.history, *scale.history), lineage=lineage)
 
 
+def _refuse_losses(before: Evidence, now: Evidence) -> None:
+    judges = before.rows["judge"]
+    if barred := list(judges[judges.isin(now.reading.exclude_judges)].unique()):
+        cause = f"The folder holds rows by {some(barred)}, which an update cannot take away."
+        raise InputError(cause, f"Give the folder as the source instead. {AFRESH}")
+    ids = set(now.items["item_id"])
+    for set_id, item in sorted(set(as_items(before.items)) - set(as_items(now.items))):
+        if item in ids:
+            cause = f"The item {item!r} was in the set {set_id!r}, and is not now."
+            raise InputError(cause, AFRESH)
+
+
+def save_boundaries(folder: FolderPath, from_set: str, to_set: str, marks: Sequence[float]) -> None:
+    """Keep these marks as those that the folder's page and tables carry to the other sets."""
+    with writing(folder, Scale.kind) as writer:
+        scale = evolve(load_scale(folder), saved_marks=SavedMarks(from_set, to_set, tuple(marks)))
+        save_result(finished(scale), writer)
+
+
 def refitted_scale(scale: Scale, extent: Extent, workers: Workers) -> Scale:
-    """A sample is the smallest part."""
-    if scale.stamp.plugin not in extent.plugins:
+    """A sample is the model of every part, and the fit of the smallest."""
+    used = {each.plugin for _, each in scale_steps(scale)}
+    if not (used & extent.plugins and used <= registry().plugins.keys()):
         return scale
-    if extent.depth != "sample":
-        return fitted_scale(scale.input, scale.contract, scale.choices, workers)
-    section = scale_section(scale.contract)
-    traits = traits_of(scale.input, scale.choices)
-    *_, (part, rows) = parts_of(scale.input.evidence, scale.choices, section, traits)
-    refit = fit_part(part, rows, scale.contract, scale.choices, workers)
-    return evolve(scale, fits=(*scale.fits[:-1], refit))
+    given, contract, options = scale.input, scale.contract, scale.options
+    if extent.depth == "sample":
+        parts = list(parts_of(given.evidence, options, contract, traits_of(given, options)))
+        if [model_digest(part) for part, _ in parts] == [model_digest(x.part) for x in scale.fits]:
+            smallest = fit_part(*parts[-1], contract, options, workers)
+            return evolve(scale, fits=(*scale.fits[:-1], smallest))
+    return fitted_scale(given, contract, options, workers, scale.saved_marks)
 
 
 def rebuilt_scale(scale: Scale, request: Request, workers: Workers) -> Scale:
     if len(request.estimators) > 1:
         raise InputError("A scale is fitted by one method.", "Name one, such as MCMC.")
     asked = next(iter(request.estimators), None)
-    section, stored = scale_section(request.contract), scale.choices.method
+    section, stored = scale_section(request.contract), scale.options.method
     # A run that took the contract's method takes that of the other contract.
     if asked is None and stored != scale_section(scale.contract).method:
         asked = stored if stored in section.methods else scale.stamp.plugin
     contract, method = chosen_method(request.contract, asked)
-    choices = _given(scale.choices, method=method, seed=request.seed)
-    return evolve(fitted_scale(scale.input, contract, choices, workers), display=scale.display)
+    options = scale.options.with_given({"method": method, "seed": request.seed})
+    return fitted_scale(scale.input, contract, options, workers, scale.saved_marks)

@@ -47,21 +47,24 @@ def keyed(text: str, alone: str = "set") -> dict[str, str]:
         return {alone: text}
     # A value may hold commas, so only one that a key follows ends it.
     pairs = [part.partition("=") for part in re.split(r",(?=[^,=]+=)", text)]
-    if len(found := {key.strip(): value.strip() for key, _, value in pairs}) < len(pairs):
+    found = {key.strip(): value.strip() for key, _, value in pairs}
+    if len(found) < len(pairs):
         raise InputError(f"The selector {text!r} has the same key twice.", _LIKE)
     return found
 
 
 def _held(key: str, scale: ScaleState) -> str:
-    held = scale.choices.columns.values()
-    if found := heading_among(key, held) or scale.choices.by * (key == "group"):
+    held = scale.options.item_columns.values()
+    if found := heading_among(key, held):
         return found
+    if key == "group" and scale.options.by:
+        return scale.options.by
     option, more = "by", "--items FILE "
     if heading := heading_among(key, scale.input.item_columns.columns):
         values = set(values_of(scale.input, heading)) - {""}
         numbers = len(values) > _MOST_GROUPS and np.isfinite(list(map(number, values))).all()
         option, more = "covariate" if numbers else "by", ""
-    elif key != "group" and (near := heading_among(key, _COLUMNS)):
+    elif near := heading_among(key, _COLUMNS):
         raise InputError(f"A selector cannot choose by {key!r}.", f"Write {near}.")
     holds = f"Choose by {some(held)}. Or fit" if held else "Fit"
     raise InputError(
@@ -92,16 +95,18 @@ def selected(conditions: Mapping[str, str], scale: ScaleState) -> pd.DataFrame:
             values = pd.Series(values_of(scale.input, key), dtype=object).loc[items.index]
         values = values[values != ""]
         chosen = (values == wanted).to_numpy()
-        if key == scale.choices.covariate:
+        if key == scale.options.covariate:
             chosen = each(number, values.to_numpy(object), float) == number(wanted)
         if not chosen.any():
             mend = f"Use {some(sorted(values.unique()))}." if len(values) else "It has none."
-            mend += f" {NO_SETS}" * (key == "set" and not len(values))
+            if key == "set" and values.empty:
+                mend += f" {NO_SETS}"
             raise unknown_id(wanted, values.unique(), where, mend, what=key)
         items, where = items.loc[values.index[chosen]], f"the {key} {wanted!r}"
     named = ",".join(f"{key}={value}" for key, value in conditions.items())
     for key, column in (("set", "set_id"), ("part", "part")):
-        if len(values := items[column].dropna().drop_duplicates()) > 1:
+        values = items[column].dropna().drop_duplicates()
+        if len(values) > 1:
             cause = f"{named} is in more than one {key}: {some(values)}."
             raise InputError(cause, f"Choose one, as in {named},{key}={values.iloc[0]}.")
     return items

@@ -9,21 +9,31 @@ from attrs import field, frozen
 
 from cjlink.evidence.item_columns import free_name
 from cjlink.kernel.contract import Contract
-from cjlink.model import ScaleProblem
+from cjlink.model import Caveat, FittedPart, ScaleProblem
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.judges.run import judges_numbers
+from cjlink.workflows.judges.run import FLAGS, judges_numbers
 from cjlink.workflows.lineage import Conclusion, Lineage
-from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import ESTIMATE, Display
 from cjlink.workflows.scale.exclusion import Exclusion
+from cjlink.workflows.scale.fit import PartFit, as_fitted, method_in
 from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.keys import scale_section
-from cjlink.workflows.scale.part_fit import PartFit
-from cjlink.workflows.scale.problems import Part
+from cjlink.workflows.scale.options import ScaleOptions
+from cjlink.workflows.scale.parts import Part
 from cjlink.workflows.scale.tables import NOT_JUDGED, PartTables, flag_lists
 from cjlink.workflows.wording import Wording
 
+BOUNDARY_COLUMNS = ["from_set", "to_set", "begins", "from_mark", *ESTIMATE, "flags"]
 _WHOLE = ["part", "rank", "rank_lower", "rank_upper"]
+
+
+@frozen
+class SavedMarks:
+    """Marks of one set that the user chose to carry to another."""
+
+    from_set: str
+    to_set: str
+    marks: tuple[float, ...]
 
 
 @frozen
@@ -32,38 +42,48 @@ class Update:
 
     judgements: int
     items: int
-    choices: Choices
+    options: ScaleOptions
     evidence_digest: str
     conclusions: tuple[Conclusion, ...]
 
 
 @frozen(eq=False, repr=False, kw_only=True, slots=False)
 class ScaleState:
+    """`stamp` is that of the plugin that fitted, and `other_stamps` are the others', by job."""
+
     input: ScaleInput
     contract: Contract
-    choices: Choices
+    options: ScaleOptions
     stamp: Stamp
+    other_stamps: dict[str, Stamp] = field(factory=dict)
     fits: tuple[PartFit, ...]
     exclusions: tuple[Exclusion, ...] = ()
-    display: Display = field(factory=Display)
+    saved_marks: SavedMarks | None = None
+    boundaries: pd.DataFrame = field(factory=lambda: pd.DataFrame(columns=BOUNDARY_COLUMNS))
+    caveats: tuple[Caveat, ...] = ()
     history: tuple[Update, ...] = ()
     lineage: Lineage = field(factory=Lineage)
     wording: Wording = field(factory=Wording)
     folder: Path | None = None
 
+    @property
+    def display(self) -> Display:
+        return Display(self.options.unit)
+
     @cached_property
     def by_part(self) -> list[PartTables]:
-        evidence, origin = self.input.evidence, self.choices.origin
+        evidence, origin = self.input.evidence, self.options.origin
         ids = evidence.items["item_id"].to_numpy(object)
-        alone = len(self.fits) == 1 == len(evidence.sets)
+        alone = len(self.fits) == 1 and len(evidence.sets) == 1
         return [PartTables(each, ids, origin, self.display, alone) for each in self.fits]
 
     @cached_property
     def placed_items(self) -> pd.DataFrame:
         """The table of items, in the evidence's order, without the columns of `--items`."""
-        items, table = self.input.evidence.items, pd.concat([x.items() for x in self.by_part])
-        if len(idle := items.drop(index=table.index)):
-            flags = pd.Series(flag_lists(len(idle), **{NOT_JUDGED: True}), idle.index)
+        table = pd.concat([x.items() for x in self.by_part])
+        idle = self.input.evidence.items.drop(index=table.index)
+        if len(idle):
+            flags = pd.Series(flag_lists(len(idle), {NOT_JUDGED: True}), idle.index)
             table = pd.concat([table, idle.assign(judgements=0, flags=flags)])
         return table.sort_index().astype(dict.fromkeys(_WHOLE, "Int64"))
 
@@ -80,8 +100,9 @@ class ScaleState:
         """The mean of each set's items, and their spread. A set has a row for each of its parts."""
         table = pd.concat([x.sets() for x in self.by_part], ignore_index=True)
         idle = self.placed_items[self.placed_items["part"].isna()]["set_id"]
-        if len(sizes := idle[idle != ""].value_counts(sort=False)):
-            flags = flag_lists(len(sizes), **{NOT_JUDGED: True})
+        sizes = idle[idle != ""].value_counts(sort=False)
+        if len(sizes):
+            flags = flag_lists(len(sizes), {NOT_JUDGED: True})
             rows = {"set_id": pd.Series(sizes.index, dtype=object), "items": sizes.to_numpy()}
             table = pd.concat([table, pd.DataFrame(rows | {"flags": flags})], ignore_index=True)
         return table.astype({"part": "Int64"})
@@ -89,7 +110,7 @@ class ScaleState:
     @cached_property
     def groups(self) -> pd.DataFrame:
         """The mean of the judged items of each group of `by`, within each set."""
-        names = self.input.item_columns.get(self.choices.by, self.input.evidence.items["item_id"])
+        names = self.input.item_columns.get(self.options.by, self.input.evidence.items["item_id"])
         return pd.concat(
             [x.groups(names.to_numpy(object)) for x in self.by_part], ignore_index=True
         )
@@ -97,7 +118,7 @@ class ScaleState:
     @cached_property
     def adjustments(self) -> pd.DataFrame:
         """What one unit of each thing that is adjusted for is worth, in each part."""
-        names = [each.name for each in self.choices.adjust]
+        names = [each.name for each in self.options.adjust]
         return pd.concat([x.adjustments(names) for x in self.by_part], ignore_index=True)
 
     @cached_property
@@ -108,13 +129,28 @@ class ScaleState:
         return table.astype(dict.fromkeys([*ESTIMATE, "win_chance", "from_judges"], float))
 
     @cached_property
+    def checked_judges(self) -> pd.DataFrame:
+        """As `workflows.judges` takes them, with a column for each flag."""
+        table = pd.concat([x.judges() for x in self.by_part], ignore_index=True)
+        return table.assign(number=judges_numbers(table))
+
+    @cached_property
     def judges(self) -> pd.DataFrame:
         """Each named judge of each part, with the number by which a page calls them."""
-        table = pd.concat([x.judges() for x in self.by_part], ignore_index=True)
-        return table.assign(number=judges_numbers(table.rename(columns={"rows": "judgements"})))
+        table = self.checked_judges
+        flags = flag_lists(len(table), {flag: table[flag].to_numpy(bool) for flag in FLAGS})
+        figures = table.drop(columns=[*FLAGS, "number"]).rename(columns={"judgements": "rows"})
+        return figures.assign(flags=pd.Series(flags, dtype=object), number=table["number"])
+
+    def fitted(self, number: int) -> FittedPart:
+        """A valid part, ready to be asked about."""
+        fitted = self.fits[number - 1]
+        assert fitted.found
+        problem = self.problem_of(fitted.part)
+        return as_fitted(self.contract, method_in(self.options), problem, fitted.found.fit)
 
     def problem_of(self, part: Part) -> ScaleProblem:
-        return part.problem(scale_section(self.contract), self.choices.origin, self.choices.seed)
+        return part.problem(scale_section(self.contract), self.options.origin, self.options.seed)
 
     @cached_property
     def parts(self) -> list[dict[str, Any]]:

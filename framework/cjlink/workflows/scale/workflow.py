@@ -1,7 +1,6 @@
 """The joint scale, as the rest of the program sees it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,18 +15,10 @@ from cjlink.workflows.scale.findings import (
     scale_steps,
 )
 from cjlink.workflows.scale.record import open_scale, scale_parts
+from cjlink.workflows.scale.report.sections import scale_report
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import rebuilt_scale, refitted_scale
-from cjlink.workflows.scale.summary import scale_blocks
-
-if TYPE_CHECKING:
-    from cjlink.report.sections import Report
-
-
-def _report(scale: Scale) -> "Report":
-    from cjlink.workflows.scale.page import scale_report
-
-    return scale_report(scale)
+from cjlink.workflows.scale.warnings import scale_warnings
 
 
 def _predict(
@@ -48,9 +39,9 @@ SCALE = Workflow(
     faults=scale_faults,
     rebuild=rebuilt_scale,
     analysis=scale_analysis,
-    summarise=scale_blocks,
+    warnings=scale_warnings,
+    report=scale_report,
     as_json=scale_json,
     export=scale_tables,
-    report=_report,
     predict=_predict,
 )

@@ -16,10 +16,10 @@ from cjlink.model import Floats, Pairs, Sample, Summary, Trial, Workers
 from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import win_probabilities
-from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.keys import ScaleKeys, chosen_method, method_path, scale_section
+from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.study.samples import evidence_of, item_names, sorted_items
@@ -97,7 +97,7 @@ def scale_attempt(sample: Sample, contract: Contract, seed: int) -> Attempt:
     """Where the scale gives the hub and the spoke no difference, it has failed."""
     evidence, (hub, spoke) = evidence_of(sample), sample.names[:2]
     given = ScaleInput(evidence, pd.DataFrame(index=evidence.items.index))
-    choices = Choices(method=scale_section(contract).method, origin=hub, seed=seed)
+    choices = ScaleOptions(method=scale_section(contract).method, origin=hub, seed=seed)
     started = time.process_time()
     scale = fitted_scale(given, contract, choices, Workers())
     found, seconds = scale.compare({"set": spoke}, {"set": hub}), time.process_time() - started

@@ -36,7 +36,8 @@ class Anderson:
         # These are rings, of which `_held` rows are in use. Untouched rows take no memory.
         kind = np.float32 if len(weights) >= _SINGLE_FROM else np.float64
         self._points, self._updates = np.empty((2, memory, len(weights)), kind)
-        self._gram, self._held, self._next = np.zeros((memory, memory)), 0, 0
+        self._gram = np.zeros((memory, memory))
+        self._held = self._next = 0
 
     def restart(self) -> None:
         """Forget the past, and take shorter steps for a while."""
@@ -61,11 +62,9 @@ class Anderson:
                 moved += further
         self._points[at], self._updates[at] = point, update
         self._gram[at, :held] = self._gram[:held, at] = with_past
-        self._gram[at, at], self._held, self._next = (
-            square,
-            min(held + 1, memory),
-            (at + 1) % memory,
-        )
+        self._gram[at, at] = square
+        self._held = min(held + 1, memory)
+        self._next = (at + 1) % memory
         return moved / self._weights
 
     def _extrapolation(

@@ -73,18 +73,20 @@ def conjugate_gradients(
     length = np.einsum("sn,sn->s", residual, direction)
     enough = tolerance**2 * length
     for _ in range(_MOST_STEPS):
-        if not (going := length > enough).any():
+        going = length > enough
+        if not going.any():
             return solution
         image = times(direction)
         curvature = np.where(going, np.einsum("sn,sn->s", direction, image), 1)
         if not (curvature > 0).all():
             raise FitFailure("hessian_not_pd", "The precision is not positive definite.")
-        step = (going * length / curvature)[:, None]
+        step = np.where(going, length / curvature, 0)[:, None]
         solution += step * direction
         image *= step
         residual -= image
         eased = precondition(residual)
-        before, length = np.where(going, length, np.inf), np.einsum("sn,sn->s", residual, eased)
+        before = np.where(going, length, np.inf)
+        length = np.einsum("sn,sn->s", residual, eased)
         direction *= (length / before)[:, None]
         direction += eased
     raise FitFailure("ep_not_converged", "Conjugate gradients did not settle.")

@@ -187,7 +187,7 @@ class Design:
         """Newton's step, by the Sherman–Morrison formula. `information` lacks the pool's part."""
         shared = self.log_sd_sharing / information
         together = shared * (shared @ slope) / (1 - shared @ self.log_sd_sharing)
-        step: Floats = self.learnt * (slope / information + together)
+        step: Floats = np.where(self.learnt, slope / information + together, 0)
         return step
 
 

@@ -35,7 +35,8 @@ class FrozenVariances:
         precision = Precision(self.design, sites)
         residual = vectors - precision.times(self._last)
         change = conjugate_gradients(precision.times, self._precondition, residual, _RESIDUAL_LEFT)
-        self._last, (prior, rows) = self._last + change, self._diagonal(precision)
+        self._last = self._last + change
+        prior, rows = self._diagonal(precision)
         variance = 1 / np.maximum(prior + self._share * rows, prior / _WIDEST)
         row_variance = self._correction * (self._squares @ (1 / (prior + rows)))
         return Solution(self._last, variance, row_variance)
@@ -48,7 +49,6 @@ class FrozenVariances:
 
     def _diagonal(self, precision: Precision) -> tuple[Floats, Floats]:
         """The prior's part of it, and the rows'."""
-        signed, whole = (
-            self._columns_squared @ x for x in (precision.weights, np.abs(precision.weights))
-        )
+        signed = self._columns_squared @ precision.weights
+        whole = self._columns_squared @ np.abs(precision.weights)
         return precision.prior, np.maximum(signed, _LEAST_LEFT * whole)

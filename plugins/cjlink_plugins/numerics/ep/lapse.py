@@ -118,7 +118,9 @@ def lapse_posterior(
         logit = np.linspace(low, high, _GRID)
         grid = logistic(logit)
         from_fits = interpolation(fitted, grid)
-        slope = from_fits @ slopes - (len(fitted) == 1) * curvature * (grid - fitted[0])
+        slope = from_fits @ slopes
+        if len(fitted) == 1:
+            slope = slope - curvature * (grid - fitted[0])
         # Beyond the fits, the evidence is never taken to curve upwards.
         slope = np.where(grid > fitted[-1], np.minimum(slope, slopes[-1]), slope)
         slope = np.where(grid < fitted[0], np.maximum(slope, slopes[0]), slope)

@@ -48,7 +48,8 @@ class PerturbationEngine(SparseEngine["_Sampled"]):
         own = rows is self.design.rows
         matrix = self.design.matrix if own else rows.compressed(self.design.size)
         first, least = np.hstack(exact)
-        return np.asarray(np.maximum(at.completed(first, matrix, about), least * (about is None)))
+        floor = least if about is None else 0
+        return np.asarray(np.maximum(at.completed(first, matrix, about), floor))
 
     def contrast_variance(self, sites: Sites, weights: Any, about: Floats) -> Floats:
         """As `variance`, for a few long rows in a `scipy.sparse` array."""
@@ -76,8 +77,8 @@ class _Sampled:
         single = _in_single_precision(self.scaled)
         # Negative sites are few and weak, so fewer samples measure them as well.
         for sign, count in ((1, samples), (-1, (samples + 7) // 8)):
-            starts = range(0, count * bool((sign * precision.weights > 0).any()), _AT_ONCE)
-            blocks += [(sign, count, start) for start in starts]
+            if (sign * precision.weights > 0).any():
+                blocks += [(sign, count, start) for start in range(0, count, _AT_ONCE)]
 
         def sampled(block: tuple[int, int, int]) -> tuple[float, Floats]:
             sign, count, start = block
@@ -99,10 +100,8 @@ class _Sampled:
         """For each row, its variance under 2D⁻¹ − D⁻¹QD⁻¹, and a bound below on its true one."""
         eased, size = rows.values / self.root[rows.columns], rows.values.shape[1]
         used, pairs = eased != 0, list(combinations(range(len(eased)), 2))
-        shared, exact = (
-            [np.flatnonzero(used[one] & used[other]) for one, other in pairs],
-            (eased**2).sum(axis=0),
-        )
+        shared = [np.flatnonzero(used[one] & used[other]) for one, other in pairs]
+        exact = (eased**2).sum(axis=0)
         if sum(map(len, shared)):
             row = np.concatenate(shared)
             cells = np.repeat(pairs, [len(each) for each in shared], axis=0).T * size + row

@@ -14,8 +14,9 @@ from cjlink_plugins.numerics.ep.anderson import Anderson
 from cjlink_plugins.numerics.ep.cholesky import CholeskyEngine
 from cjlink_plugins.numerics.ep.design import Design, Sites
 from cjlink_plugins.numerics.ep.engine import Solver
-from cjlink_plugins.numerics.ep.factors import Cavity, Factors
+from cjlink_plugins.numerics.ep.factors import Cavity, Factors, Matched
 from cjlink_plugins.numerics.ep.posterior import Posterior
+from cjlink_plugins.numerics.ep.tilted import Tilted
 
 _LONGEST_STEP = 0.5  # Of a log SD.
 _SMALL_SD = 0.5
@@ -126,7 +127,8 @@ class Propagation:
             `ep_not_converged`, after `max_sweeps`.
         """
         design, settings = self.design, self.settings
-        sites, tolerance = start or factors.first_sites(design), tolerance or settings.tolerance
+        sites = start or factors.first_sites(design)
+        tolerance = tolerance or settings.tolerance
         climbing = slice(2 * len(design.count), None) if self._guard else slice(0)
         anderson = Anderson(
             site_scales(design, factors), settings.damping, settings.memory, climbing
@@ -178,43 +180,89 @@ def match_moments(
 
     The tilted distributions also give the posterior its `epsilon_slope`. `limits` bound log SDs.
     """
+    design, sites = posterior.design, posterior.sites
+
+    # Minka's three steps: remove a site, tilt by its likelihood, and divide the cavity out again.
+    cavity, waiting = cavities(posterior, guard)
+    matched = posterior.factors.match(design, cavity, sites.constants, posterior.mean)
+    precision, shift = new_sites(cavity, matched.tilted, guard)
+
+    posterior.epsilon_slope = matched.tilted.epsilon_slope
+    precision[waiting] = sites.precision[waiting]
+    shift[waiting] = sites.shift[waiting]
+    log_sd, of_sds = _newton_on_sds(posterior, learn, guard, limits)
+    gaps = [*_gaps_of_rows(posterior, precision, shift, guard), _gaps_of(matched, guard), of_sds]
+    mismatch = np.inf if waiting.any() else np.max([np.abs(x).max(initial=0) for x in gaps])
+    return Sites(precision, shift, log_sd, sites.constants + matched.step), mismatch
+
+
+def cavities(posterior: Posterior, guard: Guard | None) -> tuple[Cavity, Mask]:
+    """Each row's η without one of its sites, and the rows that must wait for a proper one.
+
+    An upset's site can be negative, and leave a neighbour's cavity improper.
+    """
     design, sites, variance = posterior.design, posterior.sites, posterior.eta_variance
     power = np.minimum(design.count, 1)
-    kept = 1 - power * sites.precision * variance
+    precision_kept = 1 - power * sites.precision * variance
     if guard:
         prior_variance = design.squares @ np.exp(2 * sites.log_sd)[design.group_of]
-        kept = np.maximum(kept, np.minimum(variance / prior_variance, 1))
-    # An upset's site can be negative, and leave a neighbour's cavity improper. That site waits.
-    waiting = kept <= 0
-    kept[waiting] = 1
+        precision_kept = np.maximum(precision_kept, np.minimum(variance / prior_variance, 1))
+    waiting = precision_kept <= 0
+    precision_kept[waiting] = 1
     own_pull = power * (sites.shift - sites.precision * posterior.eta_mean)
-    cavity_mean = posterior.eta_mean - own_pull * variance / kept
-    cavity_sd = np.sqrt(variance / kept)
-    cavity = Cavity(cavity_mean, cavity_sd, power)
-    tilted, moves, gap = posterior.factors.match(design, cavity, sites.constants, posterior.mean)
-    posterior.epsilon_slope = tilted.epsilon_slope
-    narrowing = 1 / np.clip(tilted.variance, 1e-12, 1 / (1 - guard.floor) if guard else None)
-    precision = (narrowing - 1) / (power * cavity_sd**2)
-    shift = precision * cavity_mean + narrowing * tilted.mean / (power * cavity_sd)
-    precision[waiting], shift[waiting] = sites.precision[waiting], sites.shift[waiting]
+    mean = posterior.eta_mean - own_pull * variance / precision_kept
+    return Cavity(mean, np.sqrt(variance / precision_kept), power), waiting
 
-    slack, finest = (guard.row_slack, guard.finest) if guard else (1, 0)
-    gap = np.minimum(np.abs(gap), np.abs(moves) / finest) if finest else gap
-    stiffer = design.count * (precision - sites.precision)
-    pull = design.count * (shift - sites.shift) - stiffer * posterior.eta_mean
-    gaps, log_sd = [stiffer * variance / slack, pull * np.sqrt(variance) / slack, gap], sites.log_sd
-    if (learn & design.learnt).any():
-        # Aim for the root mean square of the SD, which lies where the slope is −1, not the mode.
-        # Where a pool makes the SDs many, those leans would add up and stretch the whole scale.
-        slope, information = posterior.log_sd_derivatives
-        step = learn * design.log_sd_step(slope + (not design.pooled.any()), information)
-        step = np.clip(step, limits[0] - log_sd, limits[1] - log_sd)
-        log_sd = log_sd + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
+
+def new_sites(cavity: Cavity, tilted: Tilted, guard: Guard | None) -> tuple[Floats, Floats]:
+    """The precision and shift of the site that would give each cavity its tilted moments."""
+    widest = 1 / (1 - guard.floor) if guard else None
+    narrowing = 1 / np.clip(tilted.variance, 1e-12, widest)
+    precision = (narrowing - 1) / (cavity.power * cavity.sd**2)
+    shift = precision * cavity.mean + narrowing * tilted.mean / (cavity.power * cavity.sd)
+    return precision, shift
+
+
+def _gaps_of_rows(
+    posterior: Posterior, precision: Floats, shift: Floats, guard: Guard | None
+) -> tuple[Floats, Floats]:
+    """How far each new site would move its η's variance, relatively, and its mean, in SDs."""
+    count, sites, variance = posterior.design.count, posterior.sites, posterior.eta_variance
+    slack = guard.row_slack if guard else 1
+    stiffer = count * (precision - sites.precision)
+    pull = count * (shift - sites.shift) - stiffer * posterior.eta_mean
+    return stiffer * variance / slack, pull * np.sqrt(variance) / slack
+
+
+def _gaps_of(constants: Matched, guard: Guard | None) -> Floats:
+    if guard and guard.finest:
+        return np.minimum(np.abs(constants.gap), np.abs(constants.step) / guard.finest)
+    return constants.gap
+
+
+def _newton_on_sds(
+    posterior: Posterior,
+    learn: Mask | bool,
+    guard: Guard | None,
+    limits: tuple[Floats | float, Floats | float],
+) -> tuple[Floats, Floats]:
+    """The log SDs after one step, and the length of each one's step in its posterior SDs."""
+    design, log_sd = posterior.design, posterior.sites.log_sd
+    if not (learn & design.learnt).any():
+        return log_sd, np.zeros(0)
+    slope, information = posterior.log_sd_derivatives
+    # Aim for the root mean square of the SD, which lies where the slope is −1, not the mode.
+    # Where a pool makes the SDs many, those leans would add up and stretch the whole scale.
+    if not design.pooled.any():
+        slope = slope + 1
+    step = np.where(learn, design.log_sd_step(slope, information), 0)
+    step = np.clip(step, limits[0] - log_sd, limits[1] - log_sd)
+    log_sd = log_sd + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
+    per_sd = np.sqrt(information)
+    if guard and guard.finest:
         # An SD that has all but vanished may wander without moving anything else.
-        weight = np.minimum(np.exp(log_sd) / _SMALL_SD, 1) / finest if finest else np.inf
-        gaps.append(step * np.minimum(np.sqrt(information), weight))
-    mismatch = np.inf if waiting.any() else np.max([np.abs(x).max(initial=0) for x in gaps])
-    return Sites(precision, shift, log_sd, sites.constants + moves), mismatch
+        per_sd = np.minimum(per_sd, np.minimum(np.exp(log_sd) / _SMALL_SD, 1) / guard.finest)
+    return log_sd, step * per_sd
 
 
 def _overshot(before: Posterior, after: Posterior) -> bool:

@@ -29,10 +29,8 @@ class SchurEngine(SparseEngine["_Eliminated"]):
         self.local, self.sizes = local[order], sizes[order]
         self.in_core = block_of < 0
         self.place = np.empty(design.size, np.intp)
-        self.place[self.core], self.place[self.local] = (
-            np.arange(len(self.core)),
-            np.arange(len(local)),
-        )
+        self.place[self.core] = np.arange(len(self.core))
+        self.place[self.local] = np.arange(len(local))
         alike = np.searchsorted(self.sizes, self.sizes)
         self.offset = (np.arange(len(local)) - alike) % self.sizes
         self.row_ends = np.r_[0, self.sizes.cumsum()]
@@ -50,7 +48,7 @@ class SchurEngine(SparseEngine["_Eliminated"]):
     def variance(self, sites: Sites, rows: SparseRows, about: Floats | None = None) -> Floats:
         at, variance = self.at(sites), np.zeros(rows.values.shape[1])
         for one, other in combinations_with_replacement(range(len(rows.values)), 2):
-            product = rows.values[one] * rows.values[other] * (1 + (one != other))
+            product = rows.values[one] * rows.values[other] * (1 if one == other else 2)
             both = np.flatnonzero(product)
             variance[both] += product[both] * at.cells(
                 rows.columns[one, both], rows.columns[other, both]

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cjlink.model import Floats
+from cjlink.model import Floats, Mask
 
 _STEP = 0.8  # In cavity SDs or in logits, whichever is finer: the error is about 1e-7.
 _REACH = 6.4  # In cavity SDs.
@@ -73,18 +73,15 @@ def tilt(
     # The nodes reach further upwards, so a cavity that lies above its outcome is mirrored.
     mirrored = bounded if width is None else 2 * mean > width
     mean = mean if width is None else np.where(mirrored, width - mean, mean)
-    octave = np.minimum(np.frexp(np.maximum(sd, 0.5))[1], _WIDEST_OCTAVE).astype(np.uint8)
-    kinds = 8 * (octave + ((sd > _NARROW) | (not coarse)))
-    kinds += 2 * bounded.view(np.uint8) + (power != 1)
-    if coarse and len(mean) >= _SINGLE_FROM_ROWS:
-        kinds += 4 * ((sd > _SINGLE_FROM_SD) & (mean > -_SINGLE_REACH)).view(np.uint8)
+    kinds = _kinds(mean, sd, power, bounded, coarse)
     order = np.argsort(kinds, kind="stable")
     cavities, shares = -np.array([mean[order], sd[order]]), np.broadcast_to(share, len(mean))[order]
     sums = np.zeros((5, len(mean)))
     for span, nodes, weights in _batches(kinds, coarse):
         rows, real, own = order[span], np.finfo(nodes.dtype), sums[:, span]
         odds = nodes @ cavities[:, span].astype(nodes.dtype, copy=False)
-        if odds[0].max() > (most := 0.6 * math.log(real.max)):  # The first node has the lowest η.
+        most = 0.6 * math.log(real.max)
+        if odds[0].max() > most:  # The first node has the lowest η.
             np.minimum(odds, most, out=odds)
         np.exp(odds, out=odds)
         plain, density = 1 / (1 + odds), None
@@ -116,6 +113,21 @@ def tilt(
     return found
 
 
+def _kinds(
+    mean: Floats, sd: Floats, power: Floats, bounded: Mask, coarse: bool
+) -> NDArray[np.uint8]:
+    """A code for how each row is worked: 8 × its rule, + 4 in single precision, + 2 if its outcome
+    has an upper threshold, + 1 if its power is a fraction.
+    """
+    rule = 1 + np.minimum(np.frexp(np.maximum(sd, 0.5))[1], _WIDEST_OCTAVE).astype(np.uint8)
+    if coarse:
+        rule[sd <= _NARROW] = 0
+    kinds = 8 * rule + 2 * bounded.view(np.uint8) + (power != 1).view(np.uint8)
+    if coarse and len(mean) >= _SINGLE_FROM_ROWS:
+        kinds += 4 * ((sd > _SINGLE_FROM_SD) & (mean > -_SINGLE_REACH)).view(np.uint8)
+    return np.asarray(kinds, np.uint8)
+
+
 def _batches(kinds: NDArray[np.uint8], coarse: bool) -> Iterator[tuple[slice, Floats, Floats]]:
     """Stretches of the sorted rows that are alike in their kind, with their rule."""
     stops = np.bincount(kinds).cumsum().tolist()
@@ -133,10 +145,8 @@ def _rule(octave: int, coarse: bool, single: bool = False) -> tuple[Floats, Floa
     if coarse and octave in _HERMITE_NODES:
         nodes, weights = np.polynomial.hermite_e.hermegauss(_HERMITE_NODES[octave])
     else:
-        widest, (step, reach) = (
-            2.0**octave,
-            (_COARSE_STEP, _COARSE_REACH) if coarse else (_STEP, _REACH),
-        )
+        widest = 2.0**octave
+        step, reach = (_COARSE_STEP, _COARSE_REACH) if coarse else (_STEP, _REACH)
         # An upset drags the mass up by as many SDs as the cavity is logits wide.
         nodes = np.arange(-reach, reach + min(widest, reach), step / widest)
         weights = np.exp(-(nodes**2) / 2)

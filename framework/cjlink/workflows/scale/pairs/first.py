@@ -61,13 +61,14 @@ def first_pairs(
     """
     table, names, seed = item_table(items, encoding), named_judges(judges), checked_seed(seed)
     listed = item_frame(set(zip(*item_keys(table), strict=True)))
-    if (size := len(listed)) < 2:
+    size = len(listed)
+    if size < 2:
         raise table.error("There is only one item.", "List at least two.")
-    for one, other in (x for _, own in listed.groupby("set_id") for x in twins(own["item_id"])):
-        if len(one) > 1:
-            raise table.error(
-                f"The items {both(one, other)} look like one.", "Spell them alike, or rename one."
-            )
+    for _, own in listed.groupby("set_id"):
+        # A lone letter and its capital may well be two items.
+        if alike := [pair for pair in twins(own["item_id"]) if len(pair[0]) > 1]:
+            cause = f"The items {both(*alike[0])} look like one."
+            raise table.error(cause, "Spell them alike, or rename one.")
     most = min(whole(count, "--count", limits.ROWS), max(len(names), 1) * math.comb(size, 2))
     limit = most if max_per_item is None else whole(max_per_item, "--max-per-item")
     most = min(most, size * limit // 2)
@@ -79,7 +80,8 @@ def first_pairs(
     rng = np.random.default_rng(seed)
     pairs = rng.permutation(size)[_circulant(size, most, rng)]
     # A round that is cut short may show a few items twice before it has shown others once.
-    shown = pd.Series(ends := pairs.T.ravel()).groupby(ends).cumcount().to_numpy()
+    ends = pairs.T.ravel()
+    shown = pd.Series(ends).groupby(ends).cumcount().to_numpy()
     pairs = pairs[:, (shown.reshape(-1, 2) < limit).all(axis=1)]
     found = handout(listed, pairs, names, {}, rng)[0]
     return NextPairs(pairs=found, asked=count, seed=seed)
@@ -92,8 +94,11 @@ def _circulant(size: int, count: int, rng: np.random.Generator) -> Ints:
         rings = math.gcd(size, distance)
         a = (np.arange(rings)[:, None] + distance * np.arange(size // rings)) % size
         # Every other pair goes first, so that a round that is cut short is still even.
-        a = np.r_[a[:, 1::2].T.ravel(), a[:, ::2].T.ravel()][: size // (1 + (2 * distance == size))]
+        a = np.r_[a[:, 1::2].T.ravel(), a[:, ::2].T.ravel()]
+        if 2 * distance == size:  # Straight across the ring, each pair would come twice.
+            a = a[: size // 2]
         rounds.append([a, (a + distance) % size])
-        if (found := found + len(a)) >= count:
+        found += len(a)
+        if found >= count:
             break
     return np.hstack(rounds)[:, :count]

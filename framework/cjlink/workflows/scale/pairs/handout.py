@@ -27,16 +27,15 @@ def handout(
     """
     set_of = factorize(items["set_id"])[0]
     pairs = pairs[:, rng.permutation(pairs.shape[1])]
-    judge = (
-        _dealt(pairs, set_of, len(judges), seen, rng)
-        if judges
-        else np.zeros(pairs.shape[1], np.intp)
-    )
+    judge = np.zeros(pairs.shape[1], np.intp)
+    if judges:
+        judge = _dealt(pairs, set_of, len(judges), seen, rng)
     order = np.argsort(judge, kind="stable")
     (a, b), judge = _balanced(pairs, set_of)[:, order], judge[order]
     sets, ids = (items[name].to_numpy(object) for name in ("set_id", "item_id"))
     columns = {"a_set": sets[a], "a": ids[a], "b_set": sets[b], "b": ids[b]}
-    columns |= {"judge": np.array(judges, object)[judge]} if judges else {}
+    if judges:
+        columns["judge"] = np.array(judges, object)[judge]
     return text_frame(columns), np.array([a, b]), judge
 
 
@@ -57,9 +56,12 @@ def _balanced(pairs: Ints, set_of: Ints) -> Ints:
             waiting[node].append(at)
     for node in list(waiting):
         while waiting[node]:
-            if not walked[at := waiting[node].pop()]:
-                walked[at], edges[at] = True, [node, sum(edges[at]) - node]
-                node = edges[at][1]
+            at = waiting[node].pop()
+            if not walked[at]:
+                other_end = sum(edges[at]) - node
+                walked[at] = True
+                edges[at] = [node, other_end]
+                node = other_end
     return np.array(edges[: pairs.shape[1]], np.intp).reshape(-1, 2).T
 
 
@@ -73,10 +75,8 @@ def _dealt(
     """In rounds of one pair each, to whoever has had the fewest between those two sets."""
     from scipy.optimize import linear_sum_assignment
 
-    kind, keys = (
-        coded(*np.sort(set_of[pairs], axis=0)),
-        list(map(tuple, np.sort(pairs, axis=0).T.tolist())),
-    )
+    kind = coded(*np.sort(set_of[pairs], axis=0))
+    keys = list(map(tuple, np.sort(pairs, axis=0).T.tolist()))
     barred = {key: set(seen.get(key, ())) if seen else set[int]() for key in keys}
     judge, had = np.full(len(keys), -1), defaultdict[int, Counter[int]](Counter)
 

@@ -8,8 +8,9 @@ import pandas as pd
 from attrs import asdict, frozen
 
 from cjlink.evidence import csv_text
+from cjlink.model import Caveat, Need
 from cjlink.model.stamp import ContractStamp
-from cjlink.report.blocks import Paragraph
+from cjlink.report.blocks import Block, Paragraph
 from cjlink.report.terminal import as_text
 from cjlink.report.text import counted
 
@@ -17,31 +18,6 @@ _OUTCOMES = {
     "y_a": "1 where `a` wins, 0 where `b` wins and 0.5 for a tie",
     "response": "the same grades as before, high where `a` is better",
 }
-
-
-@frozen(kw_only=True)
-class Need:
-    """What it would take to reach an SD.
-
-    Attributes
-    ----------
-    target_sd : float
-    judgements : int or None
-        How many more the present judges would have to make. None if they could never reach it.
-    least_sd : float
-        The least that they could reach.
-    judges : int
-        How many they are.
-    enough_judges, with_enough_judges : int or None
-        If they could never reach it: how many judges in all could, and in how many more judgements.
-    """
-
-    target_sd: float
-    judgements: int | None
-    least_sd: float
-    judges: int
-    enough_judges: int | None = None
-    with_enough_judges: int | None = None
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -101,39 +77,26 @@ class NextPairs:
         """What `--json` prints."""
         return asdict(self, recurse=False)
 
-    def summary(self) -> Iterator[Paragraph]:
-        what = "a typical item" if self.goal == "items" else "a typical difference between sets"
-        what = " − ".join(self.between) if self.between else what
+    def summary(self) -> Iterator[Block]:
+        found = len(self.pairs)
         if self.need:
             yield Paragraph(_need_text(self.need), "answer")
-        elif len(self.pairs):
-            yield Paragraph(f"The batch to judge has {counted(len(self.pairs), 'pair')}.", "answer")
+        elif found:
+            yield Paragraph(f"The batch to judge has {counted(found, 'pair')}.", "answer")
         if self.goal:
             yield Paragraph("Any forecast is rough, so ask again after each batch.", "trust")
-            now = (
-                "cannot be given yet, since not all is linked"
-                if math.isnan(self.sd)
-                else f"is {self.sd:.3g} {self.units}"
-            )
-            yield Paragraph(f"The SD of {what} {now}. The margin of error is about two SDs.")
-        if found := len(self.pairs):
-            given, (outcome, *further) = counted(found, "pair"), self.to_add
-            if not math.isnan(self.expected_sd):
-                yield Paragraph(f"With {given} more, it should be about {self.expected_sd:.3g}.")
-            yield Paragraph(
-                f"Show the item `a` first. Add a column {outcome}, with {_OUTCOMES[outcome]}. "
-                + f"Add {', '.join(further)} too, as in the earlier rows. " * bool(further)
-                + "Then give the file to `cjlink scale`"
-                + ", after the folder" * bool(self.goal)
-                + ".",
-                "aside",
-            )
+            yield Paragraph(self._present_sd())
+        if not math.isnan(self.expected_sd):
+            more = counted(found, "pair")
+            yield Paragraph(f"With {more} more, it should be about {self.expected_sd:.3g}.")
+        if found:
+            yield Paragraph(self._instructions(), "aside")
         if found < self.asked:
-            yield Paragraph(
+            yield Caveat(
+                "too_few_pairs",
                 f"Only {found:,} of the {self.asked:,} pairs could be given, since no judge may "
                 "meet a pair twice, and an item may be shown only so often. Name more --judges, "
                 "raise --max-per-item, or lengthen the list if you gave --among.",
-                "warning",
             )
         if self.repeats:
             yield Paragraph(
@@ -141,6 +104,23 @@ class NextPairs:
                 "or under a new prompt, and add --distinct-files when you read them in.",
                 "aside",
             )
+
+    def _present_sd(self) -> str:
+        what = "a typical item" if self.goal == "items" else "a typical difference between sets"
+        if self.between:
+            what = " − ".join(self.between)
+        now = f"is {self.sd:.3g} {self.units}"
+        if math.isnan(self.sd):
+            now = "cannot be given yet, since not all is linked"
+        return f"The SD of {what} {now}. The margin of error is about two SDs."
+
+    def _instructions(self) -> str:
+        outcome, *further = self.to_add
+        said = f"Show the item `a` first. Add a column {outcome}, with {_OUTCOMES[outcome]}. "
+        if further:
+            said += f"Add {', '.join(further)} too, as in the earlier rows. "
+        where = ", after the folder" if self.goal else ""
+        return f"{said}Then give the file to `cjlink scale`{where}."
 
     def __str__(self) -> str:
         return as_text(self.summary())
@@ -151,11 +131,11 @@ class NextPairs:
 
 def _need_text(need: Need) -> str:
     target, panel = f"an SD of {need.target_sd:g}", counted(need.judges, "judge")
+    if need.judgements == 0:
+        return f"It has {target} already."
     if need.judgements is not None:
-        more = (
-            f"About {counted(need.judgements, 'more judgement')}, chosen by `cjlink pairs`, would"
-        )
-        return f"{more} give {target}." if need.judgements else f"It has {target} already."
+        more = counted(need.judgements, "more judgement")
+        return f"About {more}, chosen by `cjlink pairs`, would give {target}."
     said = f"With {panel}, no number of judgements can give {target}: "
     said += f"the least is about {need.least_sd:.3g}."
     if need.enough_judges is None:

@@ -15,9 +15,9 @@ from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.report.text import counted
 from cjlink.workflows.judges.run import DISAGREES, judges_times
-from cjlink.workflows.scale.choices import Choices
 from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.keys import scale_section
+from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.study.analysis.of_scale import PlannedScale
@@ -103,7 +103,7 @@ def _scales(
     if isinstance(planned, PlannedScale):
         yield planned.fit(planned.with_bodies(given, bodies), contract, seed, workers)
         return
-    choices = Choices(method=scale_section(contract).method, seed=seed)
+    choices = ScaleOptions(method=scale_section(contract).method, seed=seed)
     for body in bodies:
         plain = ScaleInput(body, pd.DataFrame(index=body.items.index))
         yield fitted_scale(plain, contract, choices, workers)

@@ -14,12 +14,11 @@ from cjlink.kernel.typed import OneOrMore
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.report.provenance import Methods
-from cjlink.workflows.scale.adjustments import adjustments_from
-from cjlink.workflows.scale.choices import Choices
-from cjlink.workflows.scale.display import ELO, ESTIMATE, LOGIT, unit_name
+from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.inputs import ScaleInput, scale_input
 from cjlink.workflows.scale.keys import chosen_method, scale_section
-from cjlink.workflows.scale.methods import scale_methods
+from cjlink.workflows.scale.options import ELO, LOGIT, ScaleOptions, unit_name
+from cjlink.workflows.scale.report.methods import scale_methods
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import fitted_scale
 from cjlink.workflows.scale.selectors import keyed
@@ -46,8 +45,8 @@ class PlannedScale(Planned):
     higher: str | None = None
     unit: str = LOGIT
 
-    def choices(self, method: str, seed: int) -> Choices:
-        return Choices(
+    def options(self, method: str, seed: int) -> ScaleOptions:
+        return ScaleOptions(
             method=method,
             origin=self.origin,
             clusters=texts(self.cluster),
@@ -55,14 +54,14 @@ class PlannedScale(Planned):
             by=self.by,
             covariate=self.covariate,
             nested=self.nested,
-            adjust=adjustments_from(self.adjust) or (),
             seed=seed,
-        )
+            distinct_files=self.distinct_files,
+        ).with_given(self.reading | {"adjust": self.adjust})
 
     def faults(self) -> Iterator[tuple[str, str, str]]:
         yield from super().faults()
         unit_name(self.unit)
-        for option in self.choices("", 0).columns if not self.items else ():
+        for option in self.options("", 0).item_columns if not self.items else ():
             yield option, "names a column of the items, and there are none", "Add `items: FILE`."
 
     def _keys(self, hypothesis: Hypothesis) -> list[set[str]]:
@@ -83,7 +82,7 @@ class PlannedScale(Planned):
             yield "compares a thing with itself", "Give two that differ."
         if not all(all(x.values()) and x.keys() - {"part"} for x in (first, second)):
             yield "must name a set, a group or an item", 'Write it like "set=2025,grade=B".'
-        known = ["item", *self.choices("", 0).columns.values(), *["group"] * bool(self.by)]
+        known = ["item", *self.options("", 0).item_columns.values(), *["group"] * bool(self.by)]
         for key in sorted(set.union(*self._keys(hypothesis))):
             if not heading_among(key, known):
                 yield f"chooses by {key!r}, which the model does not hold", f"Add `by: {key}`."
@@ -99,15 +98,12 @@ class PlannedScale(Planned):
 
     def under(self, contract: Contract) -> Contract:
         contract, label = chosen_method(contract, self.method)
-        refuse_switched_off(self.choices(label, 0), scale_section(contract))
+        refuse_switched_off(self.options(label, 0), scale_section(contract))
         return contract
 
     def read(self, folder: Path, seed: int) -> ScaleInput:
-        reading = self.reading | {"distinct_files": self.distinct_files}
         items = folder / self.items if self.items else None
-        return scale_input(
-            [folder / x for x in self.sources], items, self.choices("", seed), reading
-        )
+        return scale_input([folder / x for x in self.sources], items, self.options("", seed))
 
     def bodies(self, given: ScaleInput) -> list[Evidence]:
         return [given.evidence]
@@ -118,7 +114,7 @@ class PlannedScale(Planned):
 
     def fit(self, given: ScaleInput, contract: Contract, seed: int, workers: Workers) -> Scale:
         contract, label = chosen_method(contract, self.method)
-        choices = with_headings(self.choices(label, seed), given)
+        choices = with_headings(self.options(label, seed), given)
         scale = fitted_scale(given, contract, choices, workers)
         return scale.worded(Wording(self.title or None, self.higher)).in_unit(self.unit)
 

@@ -48,8 +48,10 @@ def outcome_blocks(run: Preregistered) -> Iterator[Block]:
         yield Paragraph(AMENDED, "warning")
     yield Paragraph(f"{protocol.name} asks: {protocol.question}")
     yield from amendment_blocks(run.study)
-    inner = run.exploratory.workflow.summarise(run.exploratory)
-    yield from filter(is_warning, inner)
+    inner = run.exploratory
+    if inner.workflow.summarise:  # TRANSITIONAL
+        yield from filter(is_warning, inner.workflow.summarise(inner))
+    yield from inner.workflow.warnings(inner)
     yield HYPOTHESES
     yield Table(
         ["hypothesis", "verdict", "probability", "estimate", "95% interval"],

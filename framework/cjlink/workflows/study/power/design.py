@@ -17,11 +17,12 @@ from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.sections import Section, configured
 from cjlink.kernel.yaml_text import line_of
 from cjlink.model import Sample, Workers
+from cjlink.model.modeller import JUDGE
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.inputs import prepare_link_input
-from cjlink.workflows.scale.choices import NONE
 from cjlink.workflows.scale.display import ESTIMATE
-from cjlink.workflows.scale.inputs import JUDGE, ScaleInput, cluster_column
+from cjlink.workflows.scale.inputs import ScaleInput, cluster_column
+from cjlink.workflows.scale.options import NONE
 from cjlink.workflows.scale.selectors import keyed
 from cjlink.workflows.study.analysis.commands import outcomes, planned_in
 from cjlink.workflows.study.analysis.exclusions import analysed

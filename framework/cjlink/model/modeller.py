@@ -1,0 +1,224 @@
+"""The interface of a plugin that turns rows into a model, with a reason for each decision."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from attrs import field, frozen
+
+from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model.calibrator import Note
+from cjlink.model.outputs import require, require_finite, require_type
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
+from cjlink.model.scale_model import ScaleTerms
+from cjlink.model.scale_problem import ScaleRows
+
+JUDGE = "judge"
+"""The name of the grouping by judge."""
+
+
+@frozen(eq=False, kw_only=True)
+class Meetings:
+    """Who met whom. Items count from 0.
+
+    Attributes
+    ----------
+    set_of : ndarray of int, of shape (items,)
+        Each item's set.
+    has_sets : bool
+        Whether the user named any. If not, all the items are in set 0.
+    item_ids : sequence of str
+    a, b : ndarray of int
+        The two items of each row.
+    ordered : ndarray of bool
+        Whether the table says that A was shown first.
+    count : ndarray of float
+        The judgements that each row stands for.
+    """
+
+    set_of: Ints
+    has_sets: bool = True
+    item_ids: Sequence[str]
+    a: Ints
+    b: Ints
+    ordered: Mask
+    count: Floats
+
+
+@frozen(eq=False)
+class Grouping:
+    """A column that puts the rows in groups, such as the judge or the prompt.
+
+    Attributes
+    ----------
+    name : str
+    level : ndarray of int
+        Each row's position in `values`.
+    values : tuple of str
+        In order. A blank is "".
+    asked : bool
+        Whether the user asked for it as a cluster.
+    """
+
+    name: str
+    level: Ints
+    values: tuple[str, ...]
+    asked: bool = False
+
+
+@frozen(eq=False, kw_only=True)
+class ModelProblem:
+    """One part's rows, as they were read.
+
+    Attributes
+    ----------
+    meetings : Meetings
+    margin : ndarray of float
+        How far each outcome favours A. It is 0 for a tie, and ±1 unless the rows are graded.
+    probability : ndarray of float
+        For a soft outcome, the probability that A is the better. It is NaN in other rows.
+    judges : Grouping
+        Those who are not named count as one.
+    groupings : tuple of Grouping
+        The other columns that might be clusters.
+    values : ndarray of shape (2, adjustments, rows)
+        A's and B's value of each thing that is to be adjusted for.
+    terms : ScaleTerms
+        Which terms the contract allows.
+    finds_clusters : bool
+        Whether clusters that were not asked for may be used.
+    order_is_stated : bool
+        Whether the order of the rows is known to be the one that was shown.
+    """
+
+    meetings: Meetings
+    margin: Floats
+    probability: Floats
+    judges: Grouping
+    groupings: tuple[Grouping, ...] = ()
+    values: Floats
+    terms: ScaleTerms
+    finds_clusters: bool = True
+    order_is_stated: bool = False
+
+
+@frozen
+class Cluster:
+    """A column that groups the rows, with its `levels` in order.
+
+    Attributes
+    ----------
+    name : str
+    levels : tuple of str
+    left_out : str
+        Why it is not in the model, or "" if it is.
+    """
+
+    name: str
+    levels: tuple[str, ...]
+    left_out: str = ""
+
+
+@frozen(eq=False, kw_only=True)
+class ScaleModel:
+    """What is to be fitted to one part.
+
+    Attributes
+    ----------
+    rows : ScaleRows
+    clusters : tuple of Cluster
+        Those that are not left out belong, in order, to the rows' clusters.
+    needs : dict of float
+        As in `ScaleProblem`.
+    decisions : tuple of Note
+        Each thing that was decided from the rows, with its reason. Those that are warnings become
+        the result's, and the rest say what its intervals hold for.
+    """
+
+    rows: ScaleRows
+    clusters: tuple[Cluster, ...] = ()
+    needs: dict[str, float] = field(factory=dict)
+    decisions: tuple[Note, ...] = ()
+
+
+def _check_parts(part_of: Ints, meetings: Meetings, _: object) -> None:
+    require_finite(part_of, meetings.set_of.shape, "parts")
+    require(part_of[meetings.a] == part_of[meetings.b], "a row whose items are in two parts")
+    with_rows = np.unique(part_of[meetings.a])
+    require(with_rows == np.arange(len(with_rows)), "a part with no rows before one with some")
+
+
+def _check_follows_ids(follows: bool, *_: object) -> None:
+    require_type(follows, bool)
+
+
+def _check_model(model: ScaleModel, problem: ModelProblem, _: object) -> None:
+    require_type(model, ScaleModel)
+    require_type(model.rows, ScaleRows)
+    total = problem.meetings.count.sum()
+    require(np.isclose(model.rows.count.sum(), total), "rows that lose or repeat a judgement")
+    used = [cluster for cluster in model.clusters if not cluster.left_out]
+    require(len(used) == len(model.rows.clusters), "other clusters than its rows have")
+    require([isinstance(x, Note) for x in model.decisions], "a decision that is no Note")
+
+
+class Modeller(Plugin[SettingsT], ABC):
+    """The base class of a plugin that turns rows into a model. `describe` receives no facts."""
+
+    kind = "modeller"
+    output_checks: ClassVar[OutputChecks] = {
+        "parts": _check_parts,
+        "follows_ids": _check_follows_ids,
+        "model": _check_model,
+    }
+
+    @abstractmethod
+    def parts(self, meetings: Meetings, settings: SettingsT) -> Ints:
+        """Decide which items can share a scale.
+
+        Parameters
+        ----------
+        meetings : Meetings
+            Every row that has an outcome.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        ndarray of int, of shape (items,)
+            Each item's part, from 0. The parts that have rows come first, from the largest down.
+        """
+
+    @abstractmethod
+    def follows_ids(self, meetings: Meetings, settings: SettingsT) -> bool:
+        """Decide whether some rows' sides are those of a sorted file, and not those shown.
+
+        Parameters
+        ----------
+        meetings : Meetings
+            The rows.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        bool
+        """
+
+    @abstractmethod
+    def model(self, problem: ModelProblem, settings: SettingsT) -> ScaleModel:
+        """Decide one part's clusters, repeats and side biases.
+
+        Parameters
+        ----------
+        problem : ModelProblem
+            The part's rows.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        ScaleModel
+            Its rows must hold every judgement once.
+        """

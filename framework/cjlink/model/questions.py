@@ -1,0 +1,267 @@
+"""The interface of a plugin that answers questions from a fitted scale, whatever method fitted it.
+
+Everything here is in logits.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from attrs import frozen
+
+from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model.curves import Curves, EquivalentRules, MarkScale
+from cjlink.model.estimator import Summary, check_summary
+from cjlink.model.forecasts import Forecasts, Need, Pool
+from cjlink.model.outputs import require, require_finite, require_sds, require_type
+from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
+from cjlink.model.scale_problem import ScaleProblem
+from cjlink.model.scaler import Contrasts, ScaleFit
+from cjlink.model.selector import Goal, PairProblem
+
+WON_ALL, LOST_ALL, SELF_CHECK = "won_every_row", "lost_every_row", "failed_self_check"
+ONE_SIDED, THIN_SET = "one_sided", "thin_set"
+
+
+@frozen(eq=False)
+class FittedPart:
+    """A valid fit.
+
+    Attributes
+    ----------
+    problem : ScaleProblem
+    fit : ScaleFit
+    contrast : callable
+        Gives weights to the `contrast` of the plugin that made the fit.
+    """
+
+    problem: ScaleProblem
+    fit: ScaleFit
+    contrast: Callable[[Floats], Contrasts]
+
+
+@frozen(eq=False)
+class Ranks:
+    """Where the items stand among each other.
+
+    Attributes
+    ----------
+    ranks : ndarray of shape (3, items)
+        Each item's rank, from 1 for the highest, and the ends of a range that holds its true rank
+        with 95% probability. They are NaN for an item that was not judged.
+    reliability : float
+        The share of the variation in the judged items that is not error.
+    """
+
+    ranks: Floats
+    reliability: float
+
+
+@frozen(eq=False)
+class SetFigures:
+    """What is said of the sets beyond their means.
+
+    Attributes
+    ----------
+    spread : ndarray of shape (sets,)
+        The SD of the true locations of each one's judged items.
+    win_chance : ndarray of float
+        For each of the problem's `set_pairs`, the chance that a random item of the first beats one
+        of the second, with a tie as half.
+    """
+
+    spread: Floats
+    win_chance: Floats
+
+
+@frozen(eq=False)
+class Flags:
+    """Which figures should not be trusted, and why.
+
+    Attributes
+    ----------
+    items, sets : dict of ndarray of bool
+        Those that have each flag.
+    league : ndarray of int, of shape (sets,)
+        Equal for sets with chains of wins both ways. Between others, only the prior sets a bound.
+    """
+
+    items: dict[str, Mask]
+    sets: dict[str, Mask]
+    league: Ints
+
+    def of_set(self, at: int) -> list[str]:
+        return [flag for flag, raised in self.sets.items() if raised[at]]
+
+    def between(self, first: int, second: int) -> list[str]:
+        """The flags of a difference between items of these two sets."""
+        if first == second:
+            return []
+        own = [*self.of_set(first), *self.of_set(second)]
+        flags = [ONE_SIDED if flag in (WON_ALL, LOST_ALL) else flag for flag in own]
+        if self.league[first] != self.league[second]:
+            flags.append(ONE_SIDED)
+        return list(dict.fromkeys(flags))
+
+
+@frozen(eq=False, kw_only=True)
+class Compared:
+    """The difference between two groups of items. Its summaries each hold one number.
+
+    Attributes
+    ----------
+    estimate : Summary
+        For the items themselves.
+    population : Summary or None
+        For work like theirs, of which they are a sample, if the model can say.
+    win_chance, from_judges : float
+        As in `SetFigures` and `Contrasts`.
+    flags : tuple of str
+        Any beyond those of their sets.
+    """
+
+    estimate: Summary
+    population: Summary | None
+    win_chance: float
+    from_judges: float
+    flags: tuple[str, ...] = ()
+
+
+def _check_ranks(found: Ranks, part: FittedPart, _: object) -> None:
+    require_type(found, Ranks)
+    require_sds(found.ranks, (3, part.problem.n_items), "ranks")
+    require_sds(found.reliability, (), "a reliability")
+
+
+def _check_sets(found: SetFigures, part: FittedPart, _: object) -> None:
+    require_type(found, SetFigures)
+    require_sds(found.spread, (part.problem.n_sets,), "spreads")
+    require_sds(found.win_chance, part.problem.set_pairs[0].shape, "win chances")
+
+
+def _check_flags(found: Flags, problem: ScaleProblem, *_: object) -> None:
+    require_type(found, Flags)
+    require_finite(found.league, (problem.n_sets,), "leagues")
+    kinds: list[tuple[Mapping[str, Mask], int]] = [
+        (found.items, problem.n_items),
+        (found.sets, problem.n_sets),
+    ]
+    for flags, size in kinds:
+        require([x.shape == (size,) and x.dtype == bool for x in flags.values()], "malformed flags")
+
+
+def _check_compared(found: Compared, *_: object) -> None:
+    require_type(found, Compared)
+    for summary in filter(None, (found.estimate, found.population)):
+        check_summary(summary, 1, "a difference")
+    require_sds([found.win_chance, found.from_judges], (2,), "a win chance and a share")
+
+
+def _check_curves(found: Curves, part: FittedPart, sets: Ints, _: object) -> None:
+    require_type(found, Curves)
+    require(np.array_equal(found.sets, sets), "curves of other sets than were asked for")
+    require_finite(found.covariance, 2 * found.mean.shape, "the curves' covariance")
+
+
+def _check_mark_scale(found: MarkScale, part: FittedPart, curves: Curves, *_: object) -> None:
+    require_type(found, MarkScale)
+    _check_curves(found.curves, part, curves.sets, None)
+    require(len(found.relations) == len(curves.sets), "other than one relation for each set")
+
+
+def _check_equivalents(found: Summary, *arguments: Any) -> None:
+    require_type(found, Summary)
+    require_sds(found.sd, np.shape(arguments[3]), "equivalents")
+
+
+def _check_pair_problem(found: PairProblem, pool: Pool, _: object) -> None:
+    require_type(found, PairProblem)
+    require_finite(found.mean, (pool.scale.n_items,), "means")
+    require_sds(found.own_variance, (pool.scale.n_items,), "variances")
+
+
+def _check_sd(sd: float, *_: object) -> None:
+    require_sds(sd, (), "a forecast")
+
+
+def _check_need(found: Need, *_: object) -> None:
+    require_type(found, Need)
+
+
+class Questions(Plugin[SettingsT], ABC):
+    """The base class of a plugin that answers questions from a fit. `describe` receives no facts.
+
+    It works from what any `Scaler` gives, so every method gets the same answers for the same fit.
+    Each of its methods takes the plugin's settings last.
+    """
+
+    kind = "questions"
+    output_checks: ClassVar[OutputChecks] = {
+        "ranks": _check_ranks,
+        "sets": _check_sets,
+        "flags": _check_flags,
+        "compare": _check_compared,
+        "curves": _check_curves,
+        "mark_scale": _check_mark_scale,
+        "equivalents": _check_equivalents,
+        "pair_problem": _check_pair_problem,
+        "goal_sd": _check_sd,
+        "sd_after": _check_sd,
+        "need": _check_need,
+    }
+
+    @abstractmethod
+    def ranks(self, part: FittedPart, settings: SettingsT) -> Ranks:
+        """Rank the items. It is asked once, while the fit still has its `draws`."""
+
+    @abstractmethod
+    def sets(self, part: FittedPart, settings: SettingsT) -> SetFigures:
+        """Give each set's spread, and the win chance of each two."""
+
+    @abstractmethod
+    def flags(self, problem: ScaleProblem, fit: ScaleFit | None, settings: SettingsT) -> Flags:
+        """Flag the figures that the rows do not pin down. An invalid fit is None."""
+
+    @abstractmethod
+    def compare(self, part: FittedPart, first: Mask, second: Mask, settings: SettingsT) -> Compared:
+        """Give the mean of some judged items less that of others. Each group lies in one set."""
+
+    @abstractmethod
+    def curves(self, part: FittedPart, sets: Ints, settings: SettingsT) -> Curves:
+        """Find how quality goes with the covariate in these sets, each of which has a mark."""
+
+    @abstractmethod
+    def mark_scale(
+        self, part: FittedPart, curves: Curves, rules: EquivalentRules, settings: SettingsT
+    ) -> MarkScale:
+        """Decide which of those curves are straight, and which can give equivalents."""
+
+    @abstractmethod
+    def equivalents(
+        self,
+        problem: ScaleProblem,
+        scale: MarkScale,
+        sets: tuple[int, int],
+        marks: Floats,
+        settings: SettingsT,
+    ) -> Summary:
+        """Find the second set's marks that are as good as these of the first, or NaN for none."""
+
+    @abstractmethod
+    def pair_problem(self, pool: Pool, settings: SettingsT) -> PairProblem:
+        """Gather what the fits say of every listed item, for a selector. It asks for no pairs."""
+
+    @abstractmethod
+    def goal_sd(self, part: FittedPart, goal: Goal, settings: SettingsT) -> float:
+        """Give the SD of a typical difference between sets, or of a typical judged item."""
+
+    @abstractmethod
+    def sd_after(
+        self, forecasts: Forecasts, pairs: Ints, judge: Ints, settings: SettingsT
+    ) -> float:
+        """Foresee the goal's SD once each of these pairs has been judged by its judge."""
+
+    @abstractmethod
+    def need(self, forecasts: Forecasts, target_sd: float, settings: SettingsT) -> Need:
+        """Find how many more judgements, and judges, would bring the goal's SD down to a target."""

@@ -1,0 +1,181 @@
+"""What a scale plugin is given: one part's rows, and the model to fit to them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from attrs import Factory, field, fields, frozen
+
+from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model.scale_model import ScalePriors, ScaleTerms, Stated
+from cjlink.model.traits import Polynomials, Traits
+from cjlink.model.workers import Workers
+
+MOST_SETS_IN_PAIRS = 50
+"""Past this many sets in a part, a fit gives no table of differences."""
+
+
+@frozen(eq=False, kw_only=True)
+class ScalePairs:
+    """Pairs of items, each before a judge. Items, judges and clusters' levels count from 0.
+
+    Attributes
+    ----------
+    a, b : ndarray of int
+        The two items of each pair.
+    judge : ndarray of int
+        −1 stands for a judge who gave none of the fit's rows.
+    ordered : ndarray of bool
+        Whether A was shown first.
+    clusters : ndarray of int, of shape (clusters, pairs)
+        The level of each cluster, such as the prompt. −1 stands for a new one.
+    lopsided : ndarray of int
+        Where one of two sets was nearly always first, their ordered rows share a number, and have
+        a further side bias of their own. It is −1 elsewhere, and by default.
+    differences : ndarray of shape (adjustments, pairs)
+        A's value less B's, of each thing that is adjusted for, such as length.
+    """
+
+    a: Ints
+    b: Ints
+    judge: Ints
+    ordered: Mask
+    clusters: Ints
+    lopsided: Ints = field(default=Factory(lambda self: np.full(len(self.a), -1), takes_self=True))
+    differences: Floats = field(
+        default=Factory(lambda self: np.zeros((0, len(self.a))), takes_self=True)
+    )
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def take(self, rows: Ints | Mask) -> Self:
+        """These rows, in this order."""
+        names = (each.name for each in fields(type(self)))
+        return type(self)(**{name: getattr(self, name)[..., rows] for name in names})
+
+
+@frozen(eq=False, kw_only=True)
+class ScaleRows(ScalePairs):
+    """Judged pairs. Rows that are equal in every way are gathered into one.
+
+    Attributes
+    ----------
+    margin : ndarray of int
+        1 if A won, −1 if B won, and 0 for a tie. Stronger grades of preference are ±2 and so on.
+    share : ndarray of float
+        1, except for a soft outcome, which gives this share to `margin` and the rest to −`margin`.
+    count : ndarray of float
+        The number of judgements.
+    repeat : ndarray of int
+        Equal in the rows of one judge, pair and cluster. It counts from 0 and never falls.
+    """
+
+    margin: Ints
+    share: Floats
+    count: Floats
+    repeat: Ints
+
+    @property
+    def repeats(self) -> Floats:
+        """The number of judgements that have each value of `repeat`."""
+        return np.bincount(self.repeat, self.count).astype(float)
+
+    @property
+    def score(self) -> Floats:
+        """A's share of each row, with a tie as half."""
+        return np.asarray((1 + np.sign(self.margin) * (2 * self.share - 1)) / 2)
+
+
+@frozen(eq=False, kw_only=True)
+class ScaleProblem:
+    """One part: sets that rows join, with every row among them.
+
+    Attributes
+    ----------
+    set_of : ndarray of int, of shape (items,)
+        Each item's set. It counts from 0 and never falls.
+    rows : ScaleRows
+        The judgements.
+    traits : Traits
+        Each item's group, covariate and nest.
+    judge_clusters : ndarray of bool, of shape (clusters,)
+        Whether each cluster's levels are the judges.
+    origin : int
+        The set whose mean is zero, or −1 for the mean of all the `counted` items.
+    terms : ScaleTerms
+        Which terms the contract allows.
+    priors : ScalePriors
+        The contract's.
+    needs : mapping of str to float
+        By a term's name: how much the rows must say of it, in its own measure, for it to be fitted.
+    stated : Stated
+        Constants that are given, and so are not estimated.
+    seed : int
+        The seed for anything random.
+    workers : Workers
+        Runs tasks in parallel, and shows progress.
+    """
+
+    set_of: Ints
+    rows: ScaleRows
+    traits: Traits = field(factory=Traits)
+    judge_clusters: Mask
+    origin: int = -1
+    terms: ScaleTerms
+    priors: ScalePriors
+    needs: Mapping[str, float] = field(factory=dict)
+    stated: Stated = field(factory=Stated)
+    seed: int = 0
+    workers: Workers = field(factory=Workers)
+
+    @property
+    def n_items(self) -> int:
+        """The number of items."""
+        return len(self.set_of)
+
+    @property
+    def n_sets(self) -> int:
+        """The number of sets."""
+        return int(self.set_of[-1]) + 1
+
+    @property
+    def n_judges(self) -> int:
+        """The number of judges. Those who are not named count as one."""
+        return int(self.rows.judge.max()) + 1
+
+    @property
+    def crosses(self) -> bool:
+        """Whether any row compares two sets."""
+        return bool((self.set_of[self.rows.a] != self.set_of[self.rows.b]).any())
+
+    @cached_property
+    def counted(self) -> Mask:
+        """The items over which a set's mean and the origin are taken: those that were judged.
+
+        A link's offset is about all the items.
+        """
+        judged = np.bincount(np.r_[self.rows.a, self.rows.b], minlength=self.n_items) > 0
+        return judged | (self.stated.offset is not None)
+
+    @cached_property
+    def polynomials(self) -> Polynomials:
+        """Each set's polynomials in the covariate, which the problem must have."""
+        assert self.traits.covariate is not None
+        return Polynomials(self.traits.covariate, self.set_of, self.counted)
+
+    @property
+    def groups(self) -> Ints:
+        """The numbers, in order, of the groups that have a `counted` item."""
+        if self.traits.group is None:
+            return np.zeros(0, np.intp)
+        group = self.traits.group[self.counted]
+        return np.unique(group[group >= 0])
+
+    @property
+    def set_pairs(self) -> tuple[Ints, Ints]:
+        """The first and the second set of each difference that a fit must give."""
+        compared = self.n_sets if self.n_sets <= MOST_SETS_IN_PAIRS else 0
+        first, second = np.triu_indices(compared, 1)
+        return first, second

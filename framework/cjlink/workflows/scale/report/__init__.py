@@ -1,0 +1,1 @@
+"""A scale in words, tables and plots."""

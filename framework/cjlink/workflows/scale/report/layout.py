@@ -1,0 +1,46 @@
+"""The shapes of the tables that a scale's summaries share."""
+
+from typing import Any
+
+import pandas as pd
+
+from cjlink.report.blocks import Table
+from cjlink.report.text import MISSING
+from cjlink.workflows.scale.state import ScaleState
+
+
+def table_of(words: dict[str, Any], figures: dict[str, Any]) -> Table:
+    """A column that is None or blank is left out."""
+    words = {name: list(cells) for name, cells in words.items() if cells is not None}
+    words = {name: cells for name, cells in words.items() if any(cells)}
+    figures = {name: list(cells) for name, cells in figures.items() if cells is not None}
+    rows = [list(map(str, row)) for row in zip(*words.values(), *figures.values(), strict=True)]
+    return Table([*words, *figures], rows, len(words))
+
+
+def estimate_columns(scale: ScaleState, table: pd.DataFrame, name: str) -> dict[str, Any]:
+    display = scale.display
+    parts = table["part"].astype(object).fillna(MISSING) if len(scale.fits) > 1 else None
+    return {
+        "part": parts,
+        name: map(display.number, table["mean"]),
+        "95% interval": map(display.interval, table["lower"], table["upper"]),
+    }
+
+
+def plot_names(scale: ScaleState, part: int, name: str, title: str) -> tuple[str, str]:
+    """The name and title of one part's plot."""
+    if len(scale.fits) == 1:
+        return name, title
+    return name if part == 1 else f"{name}_{part}", f"{title}: part {part}"
+
+
+def axis_label(scale: ScaleState) -> str:
+    return f"{scale.display.units.capitalize()} ({scale.wording.word} →)"
+
+
+def group_order(groups: pd.DataFrame) -> list[str]:
+    """From the highest down, by how each stands within its own sets."""
+    within = groups["mean"] - groups.groupby(["part", "set_id"])["mean"].transform("mean")
+    standing = within.groupby(groups["group"]).mean()
+    return list(standing.sort_values(ascending=False, kind="stable").index)

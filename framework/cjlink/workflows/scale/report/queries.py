@@ -1,0 +1,82 @@
+"""What `compare` and `equivalent` print."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from attrs import asdict
+
+from cjlink.model import Caveat
+from cjlink.report.blocks import Block, Paragraph, Table
+from cjlink.report.text import percent
+from cjlink.workflows.scale.compare import Difference
+from cjlink.workflows.scale.marks import Equivalents
+from cjlink.workflows.scale.report.answer import difference_sentences, higher_first, unit_gloss
+from cjlink.workflows.scale.report.traits import (
+    equivalent_answer,
+    equivalent_table,
+    relation_table,
+)
+from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.tables import NOT_JUDGED, NOT_LINKED
+from cjlink.workflows.scale.warnings import equivalent_warnings, flag_text
+
+
+def difference_blocks(scale: ScaleState, found: Difference) -> Iterator[Block]:
+    display, names = scale.display, f"{found.first} and {found.second}"
+    if pd.isna(found.mean):
+        why = {
+            NOT_LINKED: "They are not linked: no chain of judgements joins them",
+            NOT_JUDGED: "One of them was never judged",
+        }.get(found.flags[0], "The fit of their part is invalid")
+        yield Paragraph(f"{names} cannot be compared. {why}.", "answer")
+        return
+    (row,) = higher_first(pd.DataFrame([found.as_json()])).to_dict("records")
+    said, size = difference_sentences(row, scale, min(found.items) > 1)
+    like = found.population
+    if like and not {found.first, found.second} <= set(scale.sets["set_id"]):
+        # Groups are compared to learn of a standard, and so of all such work.
+        (wide,) = higher_first(pd.DataFrame([found.as_json() | asdict(like)])).to_dict("records")
+        one, other = (f"work like {wide[x]}" for x in ("first", "second"))
+        how = f"is {scale.wording.word} than {other}"
+        how = how if wide["lower"] > 0 else f"does not clearly differ from {other}"
+        yield Paragraph(f"On the whole, {one} {how}.", "answer")
+        yield Paragraph(" ".join([difference_sentences(wide, scale)[1], *unit_gloss(scale)]))
+    else:
+        if like and row["lower"] > 0 and like.lower <= 0 <= like.upper:
+            said += " For all such work, of which these are samples, the difference is not clear."
+        yield Paragraph(said, "answer")
+        yield Paragraph(" ".join([size, *unit_gloss(scale)]))
+    estimates = {"the items that were judged": found, "work like theirs": found.population}
+    rows = [
+        [name, display.number(x.mean), display.number(x.sd), display.interval(x.lower, x.upper)]
+        for name, x in estimates.items()
+        if x
+    ]
+    yield Table([f"{found.first} − {found.second}, for", display.units, "SD", "95% interval"], rows)
+    if found.population:
+        yield Paragraph(
+            "The first row is about just the items that were judged "
+            f"({found.items[0]:,} against {found.items[1]:,}). The second takes them as samples, "
+            "and is about all such work. For two groups, such as one grade in two years, use it "
+            "to say whether a standard has changed."
+        )
+    if found.from_judges > 0:
+        yield Paragraph(
+            f"{percent(found.from_judges)} of the variance is owed to judges differing."
+        )
+    if found.flags:
+        said = (
+            f"Flagged: {flag_text(found.flags)}. The size of this difference is not to be trusted."
+        )
+        yield Caveat("flagged_difference", f"{said} `cjlink show` on the folder says more.")
+
+
+def equivalent_blocks(scale: ScaleState, found: Equivalents) -> Iterator[Block]:
+    if found.refusal:
+        yield Paragraph(f"No equivalent can be given. {found.refusal}", "answer")
+    else:
+        yield equivalent_answer(found.marks, found.from_set, found.to_set)
+        yield equivalent_table(found.marks.assign(from_set=found.from_set, to_set=found.to_set))
+        yield from equivalent_warnings(found.marks)
+    if found.relations:
+        yield relation_table(scale, found.relations)

@@ -1,0 +1,255 @@
+"""A scale's sections, for the terminal and the page."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from attrs import evolve
+
+from cjlink.evidence.sets import as_items
+from cjlink.report.blocks import MOST_ITEMS, Long, OnPage, Paragraph, Part, Table
+from cjlink.report.provenance import stamped_report
+from cjlink.report.samplers import sampler_parts
+from cjlink.report.sections import Report, Section
+from cjlink.report.text import MISSING, counted, interval, number, percent
+from cjlink.workflows.lineage import Conclusion
+from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
+from cjlink.workflows.scale.findings import scale_steps
+from cjlink.workflows.scale.report import traits
+from cjlink.workflows.scale.report.answer import answer_parts, higher_first
+from cjlink.workflows.scale.report.judges import judge_section
+from cjlink.workflows.scale.report.layout import estimate_columns, table_of
+from cjlink.workflows.scale.report.methods import scale_methods
+from cjlink.workflows.scale.report.scope import scope_section
+from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.tables import UNADJUSTED
+from cjlink.workflows.scale.warnings import flag_text
+
+_BRIEF_FROM = 3000  # Items.
+_MOST_PLOTS, _ENDS_ON_PAGE = 8, 50
+
+
+def scale_report(scale: ScaleState) -> Report:
+    title = "One scale for the sets" if has_sets(scale) else "The items, ranked"
+    steps, methods = scale_steps(scale), partial(scale_methods, scale)
+    return stamped_report(
+        "Scale", title, scale_sections(scale), scale.contract, steps, scale.stamp.digests, methods
+    )
+
+
+def scale_sections(scale: ScaleState) -> Iterator[Section]:
+    lead = [*answer_parts(scale), *traits.adjustment_answer(scale), *traits.blank_notes(scale)]
+    yield Section("", lead)
+    if len(scale.fits) > 1:
+        yield Section("The parts", [Long.of("parts", _part_table(scale))])
+    if any(each.found for each in scale.fits):
+        if has_sets(scale):
+            yield _set_section(scale)
+        if scale.options.by:
+            yield traits.group_section(scale)
+        if scale.options.covariate:
+            yield traits.mark_section(scale)
+        yield _item_section(scale)
+        yield judge_section(scale)
+        yield scope_section(scale)
+    yield Section("The evidence", _evidence_parts(scale))
+    yield Section("The sampler", [OnPage(partial(_sampler_parts, scale))])
+
+
+def has_sets(scale: ScaleState) -> bool:
+    return any(each.found and len(each.part.sets) > 1 for each in scale.fits)
+
+
+def _part_table(scale: ScaleState) -> Table:
+    parts, leaders = pd.DataFrame(scale.parts), scale.items[scale.items["rank"] == 1]
+    names = [
+        first + (f" and {len(more):,} more" if more else "")
+        for first, *more in (each.part.sets for each in scale.fits)
+    ]
+    first = leaders.groupby("part")["item_id"].first().reindex(parts["part"]).fillna(MISSING)
+    figures = {name: [f"{n:,}" for n in parts[name]] for name in ("items", "judgements")}
+    figures["reliability"] = [number(value, 2) for value in parts["reliability"]]
+    return table_of({"part": parts["part"], "sets": names, "first item": first}, figures)
+
+
+def _set_section(scale: ScaleState) -> Section:
+    def plots() -> list[Part]:
+        from cjlink.workflows.scale.report.plots import set_plot
+
+        parts = [x.part.number for x in scale.fits if x.found and len(x.part.sets) > 1]
+        return [set_plot(scale, number) for number in parts[:_MOST_PLOTS]]
+
+    sets = scale.sets.sort_values(["part", "mean"], ascending=[True, False], kind="stable")
+    key = Paragraph(
+        "A set's spread is the SD of its items' true locations, which is more than that of their "
+        "estimates. The win chance is how often a random item of the one set would be chosen over "
+        "a random item of the other, with a tie as half.",
+        "aside",
+    )
+    parts: list[Part] = [
+        OnPage(plots),
+        Long("sets", partial(_all_or_ends, scale, "sets", sets, _set_table)),
+        Long.of("differences", _difference_table(scale), "differences.csv"),
+        OnPage(lambda: [key]),
+    ]
+    return Section("The sets", parts)
+
+
+def _item_section(scale: ScaleState) -> Section:
+    def plots() -> Iterator[Part]:
+        from cjlink.workflows.scale.report.plots import distribution_plots, item_plot
+        from cjlink.workflows.scale.report.trait_plots import adjustment_plots
+
+        parts = [each.part.number for each in scale.fits if each.found]
+        yield from (item_plot(scale, number) for number in parts[:_MOST_PLOTS])
+        yield from distribution_plots(scale)
+        yield from adjustment_plots(scale)
+
+    def up_to(most: int) -> list[Paragraph | Table]:
+        items = scale.items
+        if len(items) > most:
+            items = items[items["rank"].notna()]
+        return _all_or_ends(scale, "items", items, _item_table, most)
+
+    return Section(
+        "The items", [OnPage(plots), Long("items", up_to, MOST_ITEMS), _unit_note(scale)]
+    )
+
+
+def _all_or_ends(
+    scale: ScaleState,
+    what: str,
+    rows: pd.DataFrame,
+    as_table: Callable[[ScaleState, pd.DataFrame], Table],
+    most: int,
+) -> list[Paragraph | Table]:
+    """All the rows, in order, or else the ends of the first part's, with a note that says so."""
+    if len(rows) <= most:
+        return [as_table(scale, rows)]
+    if most >= 2 * _ENDS_ON_PAGE:
+        top = bottom = _ENDS_ON_PAGE
+    else:
+        top, bottom = (10, 5) if len(scale.placed_items) < _BRIEF_FROM else (3, 3)
+    part = rows["part"].iloc[0]
+    shown, which = rows[(rows["part"] == part) & rows["mean"].notna()], f"the {what}"
+    if len(shown) > most:
+        shown = pd.concat([shown[:top], shown[-bottom:]])
+        which = f"the first {top:,} and the last {bottom:,}"
+    if len(scale.fits) > 1:
+        which += f" of part {part}"
+    where = f"{what}.csv" if scale.folder else "--out or --json"
+    note = Paragraph(f"These are {which}. For all {len(rows):,}, see {where}.", "aside")
+    return [as_table(scale, shown), note]
+
+
+def _set_table(scale: ScaleState, sets: pd.DataFrame) -> Table:
+    figures = estimate_columns(scale, sets, "mean") | {
+        "spread": map(scale.display.number, sets["spread"])
+    }
+    figures["unadjusted"] = (
+        map(scale.display.number, sets[UNADJUSTED]) if UNADJUSTED in sets else None
+    )
+    words = {"set": sets["set_id"], "flags": map(flag_text, sets["flags"])}
+    return table_of(words, figures | {"items": map("{:,}".format, sets["items"])})
+
+
+def _difference_table(scale: ScaleState) -> Table:
+    """From the widest down."""
+    pairs = higher_first(scale.differences)
+    pairs = pairs.sort_values(["part", "mean"], ascending=[True, False], kind="stable")
+    words = {
+        scale.wording.word: pairs["first"],
+        "than": pairs["second"],
+        "flags": map(flag_text, pairs["flags"]),
+    }
+    figures = estimate_columns(scale, pairs, "by") | {
+        "win chance": map(percent, pairs["win_chance"])
+    }
+    return table_of(words, figures)
+
+
+def _item_table(scale: ScaleState, items: pd.DataFrame) -> Table:
+    ranks = items[["rank", "rank_lower", "rank_upper"]].to_numpy(float, na_value=float("nan"))
+    words = {
+        "rank": [number(rank, 0) for rank in ranks[:, 0]],
+        "item": items["item_id"],
+        "set": items["set_id"],
+        "flags": map(flag_text, items["flags"]),
+    }
+    ranges: dict[str, Any] = {
+        "rank range": [interval(low, high, 0) for _, low, high in ranks],
+        "judged": map("{:,}".format, items["judgements"]),
+    }
+    if UNADJUSTED in items:
+        plain = items["unadjusted_rank"].to_numpy(float, na_value=float("nan"))
+        ranges["unadjusted"] = map(scale.display.number, items[UNADJUSTED])
+        ranges["its rank"] = [number(rank, 0) for rank in plain]
+    table = table_of(words, estimate_columns(scale, items, "estimate") | ranges)
+    return evolve(table, items=as_items(items))
+
+
+def _unit_note(scale: ScaleState) -> Paragraph:
+    display, origin = scale.display, scale.options.origin
+    whose = "all the items" if len(scale.fits) == 1 else "a part's items"
+    if origin is not None:
+        whose = f"the items of {origin}"
+        if len(scale.fits) > 1:
+            whose += " (in another part, its own items)"
+    if own := display.own_scale:
+        said = (
+            f"The scale is set so that {whose} have a mean of {own[0]:g} and an SD of {own[1]:g}."
+        )
+    else:
+        line = scale.by_part[0].line
+        said = (
+            f"Figures are in {display.units}, and the mean of {whose} is {line.shift:g}. An item "
+            f"that leads by {line.factor:.0f} wins about 73% of its pairs, ties aside."
+        )
+    return Paragraph(
+        f"{said} An item's true rank lies in its rank range with 95% probability.", "aside"
+    )
+
+
+def _evidence_parts(scale: ScaleState) -> Iterator[Part]:
+    evidence, rows = scale.input.evidence, scale.rows
+    yield from reading_blocks(evidence.reading)
+    if soft := soft_judgements(evidence.rows):
+        yield Paragraph(soft_text(soft))
+    used = f"{counted(rows['judgements'], 'judgement')} of {counted(len(evidence.items), 'item')}"
+    if len(scale.history) > 1:
+        yield from (Paragraph("These are the folder's fits so far."), _history(scale))
+    yield Paragraph(f"Fitted to {used} by {scale.stamp.plugin}, under {scale.contract.stamp}.")
+
+
+def _history(scale: ScaleState) -> Table:
+    """Each fit of the folder, with the first difference between sets that the latest one has."""
+    history = scale.history
+    words = {
+        "fit": range(1, len(history) + 1),
+        "by": [" ".join([str(x.options.method), *x.options.model_flags]) for x in history],
+    }
+    figures = {
+        "judgements": [f"{update.judgements:,}" for update in history],
+        "items": [f"{update.items:,}" for update in history],
+    }
+    if latest := next((x for x in history[-1].conclusions if " − " in x.name), None):
+        sign = -1 if latest.estimate < 0 else 1
+        factor = sign * scale.by_part[0].line.factor
+        found = [
+            next((x for x in each.conclusions if x.name == latest.name), None) for each in history
+        ]
+        heading = " − ".join(latest.name.split(" − ")[::sign])
+        figures[heading] = [_restated(scale, x, factor) if x else MISSING for x in found]
+    return table_of(words, figures)
+
+
+def _restated(scale: ScaleState, found: Conclusion, factor: float) -> str:
+    ends = sorted([factor * found.lower, factor * found.upper])
+    return f"{scale.display.number(factor * found.estimate)} ({scale.display.interval(*ends)})"
+
+
+def _sampler_parts(scale: ScaleState) -> Iterator[Part]:
+    audits = [(f"part {x.part.number}", x.diagnostics.get("audit_gate")) for x in scale.fits]
+    if audited := [(name, audit) for name, audit in audits if audit]:
+        yield from sampler_parts(audited)

@@ -1,0 +1,195 @@
+"""Groups, marks and adjustments, in words and tables."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from cjlink.errors import listed, some
+from cjlink.report.blocks import Long, OnPage, Paragraph, Part, Table
+from cjlink.report.sections import Section
+from cjlink.report.text import MISSING, counted, number
+from cjlink.workflows.scale.marks import Relation, mark_lines
+from cjlink.workflows.scale.report.layout import estimate_columns, group_order, table_of
+from cjlink.workflows.scale.selectors import NO_SETS
+from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.traits import values_of
+from cjlink.workflows.scale.warnings import flag_text, in_parts
+
+_MOST_TOLD, _MOST_BOUNDARIES = 6, 100
+
+
+def blank_notes(scale: ScaleState) -> Iterator[Paragraph]:
+    judged = (scale.placed_items["judgements"] > 0).to_numpy()
+    for heading in scale.options.item_columns.values():
+        if blanks := int((judged & (values_of(scale.input, heading) == "")).sum()):
+            said = f"With no {heading}, and kept in the fit: {counted(blanks, 'judged item')}."
+            yield Paragraph(said, "aside")
+
+
+def adjustment_answer(scale: ScaleState) -> Iterator[Paragraph]:
+    display, names = scale.display, [each.name for each in scale.options.adjust]
+    told = scale.adjustments.head(max(_MOST_TOLD, len(names))).dropna(subset="mean")
+    for row in told.to_dict("records"):
+        name, rows = row["name"], scale.fits[row["part"] - 1].part.rows
+        usual = np.abs(rows.differences[names.index(name)]).mean()
+        step = 10.0 ** round(math.log10(usual))
+        said = (
+            f"{in_parts([row['part']], len(scale.fits))}The figures are adjusted for {name}. "
+            f"A lead of {step:,g} in {name} is worth "
+            f"{display.number(step * row['mean'])} {display.units} "
+            f"(95% interval {display.interval(step * row['lower'], step * row['upper'])})"
+        )
+        if step != 1:
+            said += f", or {row['mean']:.3g} for each unit"
+        yield Paragraph(f"{said}.")
+    if names:
+        yield Paragraph(
+            f"An adjustment also removes whatever merit goes with {' or '.join(names)}, so the "
+            "tables give the unadjusted figures too."
+        )
+
+
+def group_section(scale: ScaleState) -> Section:
+    def plots() -> Iterator[Part]:
+        from cjlink.workflows.scale.report.trait_plots import group_plots
+
+        return group_plots(scale)
+
+    table = Long.of("groups", _group_table(scale), "groups.csv")
+    return Section(f"By {scale.options.by}", [OnPage(plots), table, _group_note(scale)])
+
+
+def _group_table(scale: ScaleState) -> Table:
+    groups = scale.groups
+    place = pd.Index(group_order(groups)).get_indexer(pd.Index(groups["group"]))
+    groups = groups.assign(place=place).sort_values(["part", "place"], kind="stable")
+    figures = estimate_columns(scale, groups, "mean") | {
+        "items": map("{:,}".format, groups["items"])
+    }
+    if nested := scale.options.nested:
+        of = {"group": scale.options.by, "nest": nested}
+        items = scale.placed_items.assign(**{k: values_of(scale.input, x) for k, x in of.items()})
+        judged = items[(items["judgements"] > 0) & (items["nest"] != "")]
+        keys = ["part", "set_id", "group"]
+        nests = judged.groupby(keys)["nest"].nunique()
+        own = nests.reindex(pd.MultiIndex.from_frame(groups[keys]), fill_value=0)
+        figures[f"{nested} count"] = map("{:,}".format, own)
+    return table_of({f"{scale.options.by} ": groups["group"], "set": groups["set_id"]}, figures)
+
+
+def _group_note(scale: ScaleState) -> Paragraph:
+    by, lone = scale.options.by, scale.groups[scale.groups["items"] == 1]
+    form = f"set=…,{by}=…" if _has_sets_to_compare(scale) else f"{by}=…"
+    said = (
+        "Each is the mean of the items that were judged. To say whether two differ, run `cjlink "
+        f"compare` with two selectors of the form {form}, which also allows for the sampling of "
+        "the work."
+    )
+    if _has_sets_to_compare(scale):
+        said += f" A set's own mean depends on its mix of {by}."
+    if len(lone):
+        names = (lone["set_id"] + " " + lone["group"]).str.strip()
+        said += f" With only one item, which says little of such work: {some(names)}."
+    return Paragraph(said, "aside")
+
+
+def _has_sets_to_compare(scale: ScaleState) -> bool:
+    return any(len(x.part.sets) > 1 for x in scale.fits)
+
+
+def equivalent_answer(marks: pd.DataFrame, from_set: str, to_set: str) -> Paragraph:
+    rows = marks.dropna(subset="mean").head(_MOST_TOLD).to_dict("records")
+    if not rows:
+        return Paragraph(f"No equivalent can be given in {to_set}.", "answer")
+    given = listed(f"{x['from_mark']:g}" for x in rows)
+    found = listed(
+        "{} ({} to {})".format(*(mark_text(x[k], x["sd"]) for k in ("mean", "lower", "upper")))
+        for x in rows
+    )
+    said = f"{'A boundary' if len(rows) == 1 else 'Boundaries'} at {given} in {from_set} would "
+    said += f"keep the same standard at {found} in {to_set}. Brackets hold 95% intervals."
+    if any(row["flags"] for row in rows):
+        said += " This is flagged."
+    return Paragraph(said, "answer")
+
+
+def boundary_answer(scale: ScaleState) -> Iterator[Paragraph]:
+    """Boundaries that were saved are what the user came for."""
+    if saved := scale.saved_marks:
+        table = scale.boundaries
+        own = table[(table["from_set"] == saved.from_set) & (table["to_set"] == saved.to_set)]
+        if len(own):
+            yield equivalent_answer(own, saved.from_set, saved.to_set)
+
+
+def mark_section(scale: ScaleState) -> Section:
+    def plots() -> Iterator[Part]:
+        from cjlink.workflows.scale.report.trait_plots import mark_plots
+
+        return mark_plots(scale)
+
+    parts = [OnPage(plots), *_mark_parts(scale)]
+    return Section(f"Quality against {scale.options.covariate}", parts, about="marks")
+
+
+def _mark_parts(scale: ScaleState) -> Iterator[Part]:
+    own = [(lines, at) for lines in mark_lines(scale) for at in lines.sets]
+    parts = [lines.part.number for lines, _ in own] if len(scale.fits) > 1 else None
+    relations = relation_table(scale, (lines.relation(at) for lines, at in own), parts)
+    yield Long.of("sets", relations, "marks.csv", _MOST_BOUNDARIES)
+    if len(scale.boundaries):
+        yield Paragraph(
+            "Work with each mark is as good as work with its equivalent, so a grade boundary keeps "
+            "its standard if it is moved there:"
+        )
+        table = equivalent_table(scale.boundaries)
+        yield Long.of("marks", table, "boundaries.csv", _MOST_BOUNDARIES)
+    if _has_sets_to_compare(scale):
+        yield Paragraph("`cjlink equivalent` carries any mark from one set to another.", "aside")
+    elif not scale.placed_items["set_id"].any():
+        yield Paragraph(NO_SETS, "aside")
+
+
+def relation_table(
+    scale: ScaleState, relations: Iterable[Relation], parts: list[int] | None = None
+) -> Table:
+    found, heading = list(relations), scale.options.covariate
+    words = {
+        "set": [x.set_id for x in found],
+        "part": parts,
+        "relation": [
+            ("straight" if x.straight else "curved") if x.predicts else "too weak" for x in found
+        ],
+    }
+    figures = {
+        f"{heading} sampled": [f"{x.lowest:g} to {x.highest:g}" for x in found],
+        f"{scale.display.units} for each": [
+            MISSING if math.isnan(x.slope) else f"{x.slope:.3g}" for x in found
+        ],
+        "correlation": [number(x.correlation, 2) for x in found],
+    }
+    return table_of(words, figures)
+
+
+def mark_text(mark: float, sd: float) -> str:
+    """To one decimal place, or as many more as the SD calls for."""
+    return number(mark, max(1, -math.floor(math.log10(sd))) if sd > 0 else 1)
+
+
+def equivalent_table(marks: pd.DataFrame) -> Table:
+    mean, lower, upper = (
+        list(map(mark_text, marks[x], marks["sd"])) for x in ("mean", "lower", "upper")
+    )
+    words = {
+        "from": marks["from_set"],
+        "to": marks["to_set"],
+        "begins": marks.get("begins"),
+        "flags": map(flag_text, marks["flags"]),
+    }
+    ends = [x if x == MISSING else f"{x} to {y}" for x, y in zip(lower, upper, strict=True)]
+    return table_of(
+        words,
+        {"mark": map("{:g}".format, marks["from_mark"]), "equivalent": mean, "95% interval": ends},
+    )

@@ -1,0 +1,231 @@
+"""A scale's warnings. They are made with its fit, and stored."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from cjlink.errors import listed, some
+from cjlink.evidence.row_forms import of_kinds
+from cjlink.kernel.registry import registry
+from cjlink.model import Caveat, Note
+from cjlink.model.personal import Personal
+from cjlink.model.questions import LOST_ALL, ONE_SIDED, SELF_CHECK, THIN_SET, WON_ALL
+from cjlink.report.text import counted, percent
+from cjlink.workflows.judges.report import judge_warnings
+from cjlink.workflows.reading import reading_warnings
+from cjlink.workflows.scale.marks import NO_EQUIVALENT, NOT_STRAIGHT, OUTSIDE
+from cjlink.workflows.scale.state import ScaleState
+from cjlink.workflows.scale.tables import INVALID, NOT_JUDGED, NOT_LINKED
+from cjlink.workflows.scale.traits import values_of
+
+_FLAG_WORDS = {
+    WON_ALL: "won all",
+    LOST_ALL: "lost all",
+    SELF_CHECK: "rough interval",
+    ONE_SIDED: "one-sided",
+    THIN_SET: "thin set",
+    INVALID: "invalid",
+    NOT_LINKED: "not linked",
+    NOT_JUDGED: "not judged",
+    OUTSIDE: "outside the sample",
+    NOT_STRAIGHT: "curved",
+    NO_EQUIVALENT: "no equivalent",
+}
+_OF_MARKS = {
+    OUTSIDE: "A mark that is outside the sample, or whose equivalent is, lies beyond those of the "
+    "work that was judged. Its figure assumes that the line goes on, which nothing here can check.",
+    NOT_STRAIGHT: "The relation between mark and quality is not straight in at least one of the "
+    "sets, so the equivalents follow its curve. They are least sure where it is flat. Look at the "
+    "page's chart, and judge more work near any boundary whose interval is too wide.",
+    NO_EQUIVALENT: "Where there is no equivalent, the marks say too little of quality to give one.",
+}
+_MANY_LAPSES = 0.25
+_FEW_IN_A_GROUP = 3
+_FAR_OUT = 4  # In interquartile ranges beyond a quartile.
+_ONLY_THE_PRIOR = "The judgements set no limit on how far apart such sets lie."
+
+
+def flag_text(flags: Iterable[str]) -> str:
+    return ", ".join(_FLAG_WORDS.get(flag, flag.replace("_", " ")) for flag in flags)
+
+
+def in_parts(numbers: Sequence[int], of: int) -> str:
+    """What opens a sentence that holds for these parts, unless they are all."""
+    if len(numbers) == of:
+        return ""
+    names = [str(number) for number in numbers]
+    if len(names) > 8:
+        names = [*names[:7], f"{len(names) - 7:,} more"]
+    return f"{'Part' if len(numbers) == 1 else 'Parts'} {listed(names)}: "
+
+
+def scale_warnings(scale: ScaleState) -> Iterator[Caveat]:
+    """Those of the fit, and those of how it was last read."""
+    yield from scale.caveats
+    yield from reading_warnings(scale.input.evidence.reading)
+
+
+def found_warnings(scale: ScaleState) -> tuple[Caveat, ...]:
+    return (
+        *_of_invalid_parts(scale),
+        *_of_sets(scale),
+        *_of_decisions(scale),
+        *_of_outcomes(scale),
+        *_of_traits(scale),
+        *equivalent_warnings(scale.boundaries),
+        *judge_warnings(scale.checked_judges),
+    )
+
+
+def _of_invalid_parts(scale: ScaleState) -> Iterator[Caveat]:
+    for fitted in (each for each in scale.fits if not each.found):
+        number = fitted.part.number
+        said = f"{in_parts([number], len(scale.fits))}The fit is invalid, so it gives no figures."
+        yield Caveat("invalid_fit", f"{said} {fitted.failure_message}", {"parts": [number]})
+
+
+def _having(table: pd.DataFrame, flag: str) -> pd.DataFrame:
+    return table[np.array([flag in flags for flags in table["flags"]], bool)]
+
+
+def _of_sets(scale: ScaleState) -> Iterator[Caveat]:
+    sets, plugin = scale.sets, registry().plugins.get(scale.stamp.plugin)
+    rough = "The posterior is far from the bell shape that the intervals assume, so they are rough."
+    for flag, what, why in (
+        (WON_ALL, "Won every judgement against other sets", _ONLY_THE_PRIOR),
+        (LOST_ALL, "Lost every judgement against other sets", _ONLY_THE_PRIOR),
+        (SELF_CHECK, "Failed the self-check", f"{rough} {getattr(plugin, 'advice', '')}"),
+    ):
+        if names := list(_having(sets, flag)["set_id"]):
+            yield Caveat(flag, f"{what}: {some(names)}. {why}".strip(), {"sets": names})
+
+    one_sided = _having(scale.differences, ONE_SIDED)
+    if len(one_sided):
+        yield Caveat(
+            ONE_SIDED,
+            f"One-sided: {counted(len(one_sided), 'difference')}, with no chain of wins both ways. "
+            "Judge more pairs of items that are closely matched.",
+            {"sets": dict.fromkeys([*one_sided["first"], *one_sided["second"]])},
+        )
+    placed = sets["set_id"][sets["part"].notna() & (sets["set_id"] != "")]
+    if split := list(placed[placed.duplicated()].unique()):
+        yield Caveat(
+            "split_between_parts",
+            f"Split between parts: {some(split)}. Some of such a set's items met only each other, "
+            "as a class that was judged apart does, so nothing places them against the rest.",
+            {"sets": split},
+        )
+
+
+def _of_decisions(scale: ScaleState) -> Iterator[Caveat]:
+    """Parts that are alike in a respect share its warning."""
+    valid = [each.part for each in scale.fits if each.found]
+    parts: dict[Note, list[int]] = {}
+    for part in valid:
+        for note in (each for each in part.decisions if each.warning):
+            parts.setdefault(note, []).append(part.number)
+    for note, numbers in parts.items():
+        yield Caveat(note.code, in_parts(numbers, len(valid)) + note.text, {"parts": numbers})
+
+
+def _of_outcomes(scale: ScaleState) -> Iterator[Caveat]:
+    if lapsing := [part for part in scale.parts if part["epsilon"] > _MANY_LAPSES]:
+        yield Caveat(
+            "many_lapses",
+            f"As many as {percent(max(part['epsilon'] for part in lapsing))} of the judgements "
+            "look random. The scale discounts them, so its gaps are wider than the wins suggest. "
+            "Check the judges, if they are named, and go by the order and the win chance.",
+            {"parts": [part["part"] for part in lapsing]},
+        )
+    rows = scale.input.evidence.rows
+    graded = rows[of_kinds(rows, "graded")[0]]
+    if scale.options.top_response is None and len(graded):
+        tops = graded.groupby("file")["y_A"].max()
+        yield Caveat(
+            "top_response_assumed",
+            f"The responses were taken to run from 0 to {listed(f'{x:g}' for x in tops.unique())}, "
+            "the highest given, with no preference halfway. If a judge could have given a higher "
+            "one, add --top-response.",
+            {"files": tops.index},
+        )
+    items = scale.placed_items
+    if idle := list(items["item_id"][items["judgements"] == 0]):
+        said = f"Listed but never judged, and so not placed: {counted(len(idle), 'item')}."
+        yield Caveat(NOT_JUDGED, said, {"items": idle})
+
+
+def _of_traits(scale: ScaleState) -> Iterator[Caveat]:
+    options = scale.options
+    if options.nested:
+        yield from _of_nests(scale)
+    if len(scale.groups) and scale.groups["items"].median() < _FEW_IN_A_GROUP:
+        yield Caveat(
+            "small_groups",
+            f"Most groups of {options.by} have only one or two judged items, so the prior of their "
+            "levels may stretch the whole scale. Merge them, or name a column of numbers with "
+            "--covariate, or one of scripts or pupils with --nested.",
+            {"columns": [options.by]},
+        )
+    if options.covariate:
+        yield from _of_the_covariate(scale)
+    for row in scale.adjustments[scale.adjustments["mean"].isna()].to_dict("records"):
+        if scale.fits[row["part"] - 1].found:
+            where = in_parts([row["part"]], len(scale.fits))
+            said = f"{where}Not adjusted for {row['name']}, which never varies within an item."
+            yield Caveat("not_adjusted", said, {"parts": [row["part"]]})
+
+
+def _of_nests(scale: ScaleState) -> Iterator[Caveat]:
+    heading, items = scale.options.nested, scale.placed_items
+    nests = items[["set_id"]].assign(nest=values_of(scale.input, heading))[items["judgements"] > 0]
+    names = nests[nests["nest"] != ""].drop_duplicates()["nest"]
+    if shared := list(names[names.duplicated()].unique()):
+        # A nest may be a pupil, whose name does not belong on a page.
+        which = Personal(f": {some(shared)}", ", and `cjlink show` says which")
+        said = f"The same {heading} is named in more than one set" + which
+        said += f". It is taken to be a different {heading} in each. If that is a slip, correct it."
+        yield Caveat("nest_in_two_sets", said, {"nests": shared})
+
+
+def _of_the_covariate(scale: ScaleState) -> Iterator[Caveat]:
+    heading, level, far = scale.options.covariate, [], []
+    for part in (each.part for each in scale.fits):
+        polynomials, marks = scale.problem_of(part).polynomials, pd.Series(part.traits.covariate)
+        level += [part.sets[at] for at in np.flatnonzero(~polynomials.present[0])]
+        by_set = marks.where(polynomials.used).groupby(part.set_of)
+        low, high = (by_set.quantile(share).to_numpy()[part.set_of] for share in (0.25, 0.75))
+        beyond = (np.maximum(low - marks, marks - high) > _FAR_OUT * (high - low)) & (high > low)
+        far += list(part.items[beyond & polynomials.used])
+    if level:
+        where = some(level) if any(level) else "some items that share a scale"
+        said = f"The {heading} is missing, or does not vary, in {where}, which gets no slope."
+        yield Caveat("no_slope", said, {"sets": level})
+    if far:
+        ids, values = scale.placed_items["item_id"][far], values_of(scale.input, heading)[far]
+        yield Caveat(
+            "mark_far_out",
+            f"The {heading} of {some(ids)} is far from the rest: {some(dict.fromkeys(values))}. "
+            "If that is a code, as for an absent pupil, leave it blank, since it bends the line.",
+            {"items": ids},
+        )
+
+
+def equivalent_warnings(marks: pd.DataFrame) -> Iterator[Caveat]:
+    """For a table of marks, each with its `flags`."""
+
+    def concerns(flags: Iterable[str]) -> dict[str, Iterable[str]]:
+        flagged = chain.from_iterable(_having(marks, flag)["from_mark"] for flag in flags)
+        return {"marks": dict.fromkeys(f"{mark:g}" for mark in flagged)}
+
+    raised = set(chain.from_iterable(marks["flags"]))
+    for flag, said in _OF_MARKS.items():
+        if flag in raised:
+            yield Caveat(flag, said, concerns([flag]))
+    if others := sorted(raised - _OF_MARKS.keys()):
+        said = (
+            f"The difference between the sets is flagged ({flag_text(others)}), so these figures "
+            "are not to be trusted."
+        )
+        yield Caveat("flagged_difference", said, concerns(others))

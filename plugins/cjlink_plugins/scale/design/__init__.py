@@ -1,0 +1,1 @@
+"""From rows to a model: the parts, the clusters, the repeats and the side biases."""

@@ -1,0 +1,1 @@
+"""Answers from a fitted scale: ranks, win chances, flags, comparisons, marks and forecasts."""

@@ -1,0 +1,77 @@
+"""The difference between two groups of items, as they were judged and for work like theirs."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from cjlink.model import Compared, FittedPart, Floats, Mask, ScaleProblem, Summary
+from cjlink_plugins.scale.questions.flags import flags_of_group
+from cjlink_plugins.scale.questions.win_chance import Spread, win_chances
+
+
+def compared(part: FittedPart, first: Mask, second: Mask) -> Compared:
+    problem, fit = part.problem, part.fit
+    found = part.contrast((first / first.sum() - second / second.sum())[None])
+    first_set, second_set = problem.set_of[first.argmax()], problem.set_of[second.argmax()]
+    one_set = bool(first_set == second_set)
+
+    def spread(members: Mask, set_at: int) -> Spread:
+        return Spread.of(fit.items, members, fit.sets.sd[set_at] if members.sum() > 1 else math.inf)
+
+    spreads = [(spread(first, first_set), spread(second, second_set))]
+    (chance,) = win_chances(fit.constants, spreads, found.estimate.mean, found.estimate.sd, one_set)
+    population = None
+    if found.population and (one_set or fit.constants.set_sd):
+        population = _widened(found.population, _mix_variance(part, first, second))
+    return Compared(
+        estimate=found.estimate,
+        population=population,
+        win_chance=float(chance),
+        from_judges=float(found.from_judges[0]),
+        flags=(*flags_of_group(problem, first), *flags_of_group(problem, second)),
+    )
+
+
+def _mix_variance(part: FittedPart, first: Mask, second: Mask) -> float:
+    """What sampling the groups and marks adds, since the model takes those of its items as given.
+
+    Other work of one grade would have other marks, and other work of a set other grades too. The
+    nests, or else the items, are the units that were sampled.
+    """
+    nest = part.problem.traits.nest
+    unit = np.arange(part.problem.n_items) if nest is None else nest
+    pulls = np.zeros(unit.max() + 1)
+    for sign, members in ((1, first), (-1, second)):
+        drawn = len(np.unique(unit[members]))
+        if drawn > 1:
+            usual = _explained(part.problem, part.fit.expected, members)
+            pull = (usual - usual.mean()) / members.sum() * math.sqrt(drawn / (drawn - 1))
+            pulls += sign * np.bincount(unit[members], pull, len(pulls))
+    return float(pulls @ pulls)
+
+
+def _explained(problem: ScaleProblem, expected: Floats, members: Mask) -> Floats:
+    """The fit of these items' locations to their groups and marks, which leaves their nests out."""
+    traits, kind, columns = problem.traits, np.zeros(problem.n_items, np.intp), [expected]
+    if traits.group is not None:
+        kind += 2 * traits.group
+    if traits.covariate is not None:
+        kind += np.isnan(traits.covariate)
+        columns += list(problem.polynomials.at(traits.covariate, problem.set_of))
+    table = pd.DataFrame(np.transpose(columns)[members])
+    means = table.groupby(kind[members]).transform("mean").to_numpy()
+    # A mark that is the same for all explains nothing.
+    within = (table.to_numpy() - means).round(12)
+    slopes = np.linalg.lstsq(within[:, 1:], within[:, 0], 1e-9)[0]
+    return np.asarray(means[:, 0] + within[:, 1:] @ slopes)
+
+
+def _widened(found: Summary, variance: float) -> Summary | None:
+    """None if the model gives the two no terms by which they could differ."""
+    if not found.sd[0] > 1e-6:
+        return None
+    factor = np.sqrt(1 + variance / found.sd**2)
+    lower = found.mean + factor * (found.lower - found.mean)
+    upper = found.mean + factor * (found.upper - found.mean)
+    return Summary(found.mean, factor * found.sd, lower, upper)

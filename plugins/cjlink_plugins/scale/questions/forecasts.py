@@ -1,0 +1,167 @@
+"""What more judgements would do to the goal's SD, and how many a target needs."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from attrs import evolve
+
+from cjlink.model import FittedPart, Forecasts, Ints, Need, PairProblem, Pool, limits
+from cjlink.model.columns import coded, representatives
+from cjlink.model.modeller import JUDGE
+from cjlink.model.selector import Goal
+from cjlink_plugins.scale.questions.settings import QuestionSettings
+
+_CLOSE = 1.03  # A search for a number stops within this factor of it.
+
+
+def pair_problem(pool: Pool, settings: QuestionSettings) -> PairProblem:
+    """Each part is centred on zero, and an item that no fit holds is like the largest part's."""
+    scale, largest = pool.scale, pool.fits[0]
+    n_items, constants = scale.n_items, largest.fit.constants
+    spread = np.full(n_items, np.exp(np.log(constants.item_sd).mean()))
+    mean, own_variance, level_variance = np.zeros(n_items), spread**2, np.zeros(n_items)
+    part_of, judged = np.zeros(n_items, np.intp), np.zeros(n_items, bool)
+    for number, placed in enumerate(pool.fits, 1):
+        fit, at, set_of = placed.fit, placed.places, placed.problem.set_of
+        part_of[at], judged[at] = number, placed.problem.counted
+        spread[at] = fit.constants.item_sd[set_of]
+        mean[at] = fit.items.mean - fit.items.mean[placed.problem.counted].mean()
+        # From an origin, one set has no variance. The others then stand for it.
+        of_sets = fit.sets.sd**2
+        level_variance[at] = np.where(of_sets > 1e-12, of_sets, of_sets.mean())[set_of]
+        whole = fit.centred_sd**2
+        own_variance[at] = np.maximum(whole - level_variance[at], whole / 4)
+
+    # Only the prior says how one part stands to another.
+    prior_sd = scale.priors.set_sd.median
+    of_each_set = representatives(scale.set_of, scale.n_sets)
+    level_variance = level_variance + np.where(part_of == 1, 0, prior_sd**2)
+    cluster_sds = dict(zip(largest.clusters, constants.cluster_sd, strict=True))
+    repeats_are_fresh = not pool.judges_are_named and constants.rho < settings.copies_from
+    return PairProblem(
+        scale=scale,
+        constants=constants.but(
+            item_sd=spread[of_each_set],
+            set_sd=prior_sd if len(pool.fits) > 1 else constants.set_sd,
+            cluster_sd=np.array([cluster_sds.get(name, 0.0) for name in pool.clusters]),
+        ),
+        nest_sd=largest.fit.nest_sd,
+        part_of=np.where(judged, part_of, -1 - np.arange(n_items)),
+        mean=mean,
+        own_variance=own_variance,
+        level_variance=level_variance[of_each_set],
+        goal=pool.goal,
+        goal_of=pool.goal_of,
+        count=0,
+        max_per_item=pool.max_per_item,
+        judges=pool.judges,
+        afresh=any(name != JUDGE for name in pool.clusters) or repeats_are_fresh,
+    )
+
+
+def goal_sd(part: FittedPart, goal: Goal) -> float:
+    """The root mean square."""
+    problem, fit = part.problem, part.fit
+    if goal == "items":
+        sds = fit.centred_sd[problem.counted]
+    elif len(fit.differences.estimate.sd):
+        sds = fit.differences.estimate.sd
+    elif problem.origin < 0:
+        sds = math.sqrt(2) * fit.sets.sd  # The errors of very many sets are all but independent.
+    else:
+        sds = fit.sets.sd  # The origin's error is in each already.
+    return float(np.sqrt(np.mean(sds**2)))
+
+
+class Outlook:
+    """A selector's forecasts, made to start from the SD that the fit reports."""
+
+    def __init__(self, forecasts: Forecasts) -> None:
+        self._forecasts = forecasts
+        self._variance_now = math.nan
+        if not math.isnan(forecasts.sd):
+            no_pairs = np.zeros((2, 0), np.intp)
+            self._variance_now = forecasts.forecast(no_pairs, no_pairs[0], 1)
+
+    def sd_after(self, pairs: Ints, judge: Ints, times: float = 1) -> float:
+        """The fit also doubts its unit, which no forecast sees. More rows slowly teach it."""
+        forecasts, variance_now = self._forecasts, self._variance_now
+        variance = forecasts.forecast(pairs, judge, times)
+        if math.isnan(variance_now):
+            return math.sqrt(variance)
+        by_the_unit = forecasts.sd**2 - variance_now
+        if by_the_unit < 0:
+            return forecasts.sd * math.sqrt(variance / variance_now)
+        rows = float(forecasts.problem.scale.rows.count.sum())
+        share_of_rows = rows / (rows + times * len(judge))
+        left = math.sqrt(share_of_rows * min(variance / variance_now, 1))
+        return math.sqrt(variance + by_the_unit * left)
+
+
+def need(forecasts: Forecasts, target: float, settings: QuestionSettings) -> Need:
+    """One pilot batch stands for any number of judgements, by any number of judges."""
+    problem, outlook = forecasts.problem, Outlook(forecasts)
+    present, shown = len(problem.judges), problem.goal_of >= 0
+    pilot_size = int(np.clip(2 * shown.sum(), settings.least_pilot, settings.most_pilot))
+    pilot = forecasts.select(pilot_size)
+    turn = np.random.default_rng(problem.scale.seed).permutation(pilot_size)
+    first_new_judge = max(problem.scale.n_judges, problem.judges.max() + 1)
+    pairs, met = _supply(problem)
+    listed = limits.JUDGEMENTS if problem.among is None else problem.among.shape[1]
+    # While there is no SD, it takes this many pairs to join everything and so give one.
+    joins = len(np.unique(problem.part_of[shown])) - 1
+    fewest = max(joins, 1) if math.isnan(forecasts.sd) else 1
+
+    def sd(judgements: int, judges: int) -> float:
+        panel = np.r_[problem.judges, first_new_judge + np.arange(judges - present)]
+        chosen = pilot[:, :judgements]
+        n_chosen = chosen.shape[1]
+        judge = panel[np.argsort(np.argsort(turn[:n_chosen])) % judges]
+        return outlook.sd_after(chosen, judge, judgements / max(n_chosen, 1))
+
+    def most_by(judges: int) -> int:
+        return listed if problem.afresh else min(judges * pairs - met, listed)
+
+    def judgements_by(judges: int) -> int | None:
+        return _least(lambda n: sd(n, judges) <= target, fewest, most_by(judges))
+
+    def have_room(judges: int) -> bool:
+        return sd(most_by(judges), judges) <= settings.room * target
+
+    least_sd = sd(most_by(present), present)
+    found = Need(target_sd=target, judgements=0, least_sd=least_sd, judges=present)
+    if forecasts.sd <= target:
+        return found
+    if least_sd <= target:
+        return evolve(found, judgements=judgements_by(present))
+    enough = _least(have_room, present + 1, max(settings.most_judges, 2 * present))
+    with_enough = None if enough is None else judgements_by(enough)
+    return evolve(found, judgements=None, enough_judges=enough, with_enough_judges=with_enough)
+
+
+def _supply(problem: PairProblem) -> tuple[int, int]:
+    """How many pairs bear on the goal, and how many of them the judges have met, each once."""
+    rows, sizes = problem.scale.rows, np.bincount(problem.goal_of[problem.goal_of >= 0])
+    one, other = problem.goal_of[rows.a], problem.goal_of[rows.b]
+    pairs = math.comb(int(sizes.sum()), 2)
+    met = (one >= 0) & (other >= 0) & np.isin(rows.judge, problem.judges)
+    if problem.goal == "sets":
+        pairs -= int(sizes @ (sizes - 1)) // 2
+        met &= one != other
+    sittings = coded(rows.judge[met], problem.keys(rows.a[met], rows.b[met]))
+    return pairs, int(sittings.max(initial=-1)) + 1
+
+
+def _least(suffices: Callable[[int], bool], low: int, high: int) -> int | None:
+    """Nearly the least number that does, by halving the range of its logarithm."""
+    if not suffices(high):
+        return None
+    too_few = low - 1
+    while high > max(_CLOSE * too_few, too_few + 1):
+        middle = min(max(round(math.sqrt(max(too_few, 1) * high)), too_few + 1), high - 1)
+        if suffices(middle):
+            high = middle
+        else:
+            too_few = middle
+    return high

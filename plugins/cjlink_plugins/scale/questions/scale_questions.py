@@ -1,0 +1,108 @@
+"""The answers that `standard@2` gives from a fit."""
+
+import numpy as np
+
+from cjlink.model import (
+    Compared,
+    Curves,
+    FittedPart,
+    Flags,
+    Floats,
+    Forecasts,
+    Ints,
+    MarkScale,
+    Mask,
+    Need,
+    PairProblem,
+    Pool,
+    Questions,
+    Ranks,
+    ScaleFit,
+    ScaleProblem,
+    SetFigures,
+    Summary,
+)
+from cjlink.model.curves import EquivalentRules
+from cjlink.model.literature import BENTON
+from cjlink.model.selector import Goal
+from cjlink_plugins.scale.questions import forecasts as forecasting
+from cjlink_plugins.scale.questions.compare import compared
+from cjlink_plugins.scale.questions.flags import flags_of
+from cjlink_plugins.scale.questions.marks import equivalent, mark_scale, projected
+from cjlink_plugins.scale.questions.ranks import item_ranks, item_reliability
+from cjlink_plugins.scale.questions.settings import QuestionSettings
+from cjlink_plugins.scale.questions.win_chance import set_spreads, win_chances
+
+
+class ScaleQuestions(Questions[QuestionSettings]):
+    """Rank ranges and the reliability come from the fit's joint draws, or else its means and SDs.
+
+    A win chance averages over the two groups' items, the posterior, a new judge and a new cluster.
+    A population's interval adds the variance from sampling the items' groups and marks. A forecast
+    is the selector's, made to start from the SD that the fit reports.
+    """
+
+    id = "scale_questions"
+    version = 1
+    summary = "Ranks, win chances, comparisons, equivalent marks and forecasts, from any fit."
+    description = (
+        "Marks were taken as equivalent where their expected quality was equal (Benton, 2021), on "
+        "a straight line unless a Wald test showed a bend, with Fieller's intervals."
+    )
+    credit = (BENTON,)
+    Settings = QuestionSettings
+
+    def ranks(self, part: FittedPart, settings: QuestionSettings) -> Ranks:
+        judged = part.problem.counted
+        return Ranks(item_ranks(part.fit, judged), item_reliability(part.fit, judged))
+
+    def sets(self, part: FittedPart, settings: QuestionSettings) -> SetFigures:
+        spreads, found = set_spreads(part), part.fit.differences.estimate
+        pairs = [(spreads[a], spreads[b]) for a, b in zip(*part.problem.set_pairs, strict=True)]
+        return SetFigures(
+            spread=np.array([each.sd for each in spreads]),
+            win_chance=win_chances(part.fit.constants, pairs, found.mean, found.sd),
+        )
+
+    def flags(
+        self, problem: ScaleProblem, fit: ScaleFit | None, settings: QuestionSettings
+    ) -> Flags:
+        return flags_of(problem, fit)
+
+    def compare(
+        self, part: FittedPart, first: Mask, second: Mask, settings: QuestionSettings
+    ) -> Compared:
+        return compared(part, first, second)
+
+    def curves(self, part: FittedPart, sets: Ints, settings: QuestionSettings) -> Curves:
+        return projected(part, sets)
+
+    def mark_scale(
+        self, part: FittedPart, curves: Curves, rules: EquivalentRules, settings: QuestionSettings
+    ) -> MarkScale:
+        return mark_scale(part, curves, rules)
+
+    def equivalents(
+        self,
+        problem: ScaleProblem,
+        scale: MarkScale,
+        sets: tuple[int, int],
+        marks: Floats,
+        settings: QuestionSettings,
+    ) -> Summary:
+        found = [equivalent(problem, scale.curves, sets, x, settings.mark_reach) for x in marks]
+        return Summary(*np.transpose(found))
+
+    def pair_problem(self, pool: Pool, settings: QuestionSettings) -> PairProblem:
+        return forecasting.pair_problem(pool, settings)
+
+    def goal_sd(self, part: FittedPart, goal: Goal, settings: QuestionSettings) -> float:
+        return forecasting.goal_sd(part, goal)
+
+    def sd_after(
+        self, forecasts: Forecasts, pairs: Ints, judge: Ints, settings: QuestionSettings
+    ) -> float:
+        return forecasting.Outlook(forecasts).sd_after(pairs, judge)
+
+    def need(self, forecasts: Forecasts, target_sd: float, settings: QuestionSettings) -> Need:
+        return forecasting.need(forecasts, target_sd, settings)

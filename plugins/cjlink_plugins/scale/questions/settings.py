@@ -1,0 +1,22 @@
+"""The constants behind the answers."""
+
+from attrs import frozen
+from attrs.validators import ge, gt, le
+
+from cjlink.model.plugin import later_setting
+
+
+@frozen
+class QuestionSettings:
+    mark_reach: float = later_setting(5.0, [ge(0), le(100)])
+    """An equivalent mark is sought up to so many ranges beyond the marks that were judged."""
+    copies_from: float = later_setting(0.5, [ge(0), le(1)])
+    """Below this ρ, a forecast takes repeats by judges who are not named for separate occasions."""
+    room: float = later_setting(0.9, [gt(0), le(1)])
+    """A panel is enough for a target SD if, given time, it could reach this share of it."""
+    least_pilot: int = later_setting(1000, [ge(1), le(20_000)])
+    """The fewest pairs that are chosen to stand for any greater number, in finding a need."""
+    most_pilot: int = later_setting(10_000, [ge(1), le(20_000)])
+    """The most. Between the two, it is twice the number of items."""
+    most_judges: int = later_setting(512, [ge(1), le(5000)])
+    """The largest panel that is tried for a target, unless twice the present one is more."""

@@ -1,0 +1,52 @@
+"""The chance that a random item of one group beats a random item of another, with a tie as half."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+
+from cjlink.model import FittedPart, Floats, Ints, Mask, ScaleConstants, Summary
+
+_SLICES = 12
+
+
+@frozen(eq=False)
+class Spread:
+    """A group's items about their mean: equal slices of their estimates, and the variance left."""
+
+    slices: Floats
+    variance: float
+
+    @classmethod
+    def of(cls, items: Summary, members: Ints | Mask | slice, sd_of_mean: float) -> "Spread":
+        """`sd_of_mean` is that of the group's mean, from the same origin as the items'."""
+        means = np.sort(items.mean[members])
+        slices = np.repeat(means, _SLICES).reshape(_SLICES, -1).mean(axis=1) - means.mean()
+        error = max(float(np.mean(np.nan_to_num(items.sd[members]) ** 2)) - sd_of_mean**2, 0)
+        return cls(slices, max(float(means.var() - slices.var()), 0) + error)
+
+    @property
+    def sd(self) -> float:
+        return float(np.sqrt(self.slices.var() + self.variance))
+
+
+def win_chances(
+    constants: ScaleConstants,
+    pairs: Sequence[tuple[Spread, Spread]],
+    mean: Floats,
+    sd: Floats,
+    one_set: bool = False,
+) -> Floats:
+    """For each pair of groups, whose means differ by `mean` with this `sd`."""
+    gaps = np.array([np.subtract.outer(a.slices, b.slices).ravel() for a, b in pairs])
+    variance = np.array([a.variance + b.variance for a, b in pairs]) + sd**2
+    gaps = gaps.reshape(len(pairs), _SLICES**2) + mean[:, None]
+    return np.asarray(constants.win_chance(gaps, variance[:, None], one_set).mean(axis=1))
+
+
+def set_spreads(part: FittedPart) -> list[Spread]:
+    """Of each set's judged items."""
+    problem, fit = part.problem, part.fit
+    judged = np.flatnonzero(problem.counted)
+    members = np.split(judged, np.bincount(problem.set_of[judged]).cumsum()[:-1])
+    return [Spread.of(fit.items, own, sd) for own, sd in zip(members, fit.sets.sd, strict=True)]

@@ -25,7 +25,7 @@ from cjlink.workflows.comparison import (
     comparison_warnings,
 )
 from cjlink.workflows.findings import Findings
-from cjlink.workflows.lineage import Analysis, Lineage
+from cjlink.workflows.lineage import Analysis, Lineage, Update
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.wording import Wording
 
@@ -137,6 +137,11 @@ class Result(Reported):
     def lineage(self) -> Lineage:
         """The analyses that led to it, and the builds that have worked on it."""
         return Lineage()
+
+    @cached_property
+    def updates(self) -> tuple[Update, ...]:
+        """Each fit that its folder has held, with this one last. Some kinds are never updated."""
+        return ()
 
     def with_lineage(self, lineage: Lineage) -> Self:
         return evolve(self, lineage=lineage)  # type: ignore[misc]

@@ -1,13 +1,13 @@
-"""Where a result came from: the analyses that led to it, and the code that has worked on it."""
+"""A result's history: its updates, the analyses that led to it, and the code that worked on it."""
 
 import math
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 from attrs import evolve, field, frozen
 
 from cjlink.kernel.contract import Contract
-from cjlink.model.stamp import Build
+from cjlink.model.stamp import Build, Change
 from cjlink.store.codec import record, record_options
 from cjlink.store.folder import Stored
 from cjlink.workflows.wording import Wording
@@ -29,6 +29,8 @@ class Conclusion:
     upper: float = math.nan
     verdict: str = ""
     """What a reader would conclude, in words that are equal only if that is."""
+    figures: dict[str, float] = field(factory=dict, hash=False)
+    """Whatever else its workflow keeps of it, such as an SD."""
 
 
 def direction(lower: float, upper: float) -> str:
@@ -36,6 +38,22 @@ def direction(lower: float, upper: float) -> str:
     if math.isnan(lower + upper):
         return "no interval"
     return "above zero" if lower > 0 else "below zero" if upper < 0 else "may be zero"
+
+
+@frozen(kw_only=True)
+class Update:
+    """One fit of a result's evidence as it then stood. A result keeps them all, oldest first."""
+
+    judgements: int
+    items: int = 0
+    evidence_digest: str
+    options: dict[str, Any] = field(factory=dict)
+    """Those that shaped the fit, as JSON values."""
+    changes: tuple[Change, ...] = ()
+    """How it departed from a plan."""
+    ran_at: str = ""
+    """Only a plan records the time, so that any other run gives the same folder again."""
+    conclusions: tuple[Conclusion, ...]
 
 
 @frozen(kw_only=True)
@@ -74,6 +92,11 @@ def wording_in(stored: Stored | None) -> Wording:
 
 
 record_options(Wording)
-record(Conclusion, "name aliases unit estimate lower upper verdict")
+record(Conclusion, "name aliases unit estimate lower upper verdict figures")
+record(
+    Update,
+    "judgements items evidence_digest options changes ran_at conclusions",
+    {3: lambda old: old | {"options": old["choices"]}},  # Only a scale had these in format 2.
+)
 record(Analysis, "contract seed reads conclusions reference folder_digest")
 record(Lineage, "analyses builds software")

@@ -79,7 +79,7 @@ def test_a_folder_is_updated_and_keeps_its_history(sources, here, cjlink):
     ]
     assert found["rows"]["used"] == 400
     assert cjlink("show", "s").out.startswith("Essays")
-    assert len(api.fit_scale("s", out="s").history) == 2
+    assert len(api.fit_scale("s", out="s").updates) == 2
     assert api.verify("s").verified
 
 

@@ -308,7 +308,7 @@ def test_the_commands_go_from_a_refused_selector_to_a_page(tmp_path, monkeypatch
     assert again.equivalent("old", "new", 46).marks["mean"][0] == pytest.approx(
         marks[0]["mean"] + 1, abs=1.5
     )
-    assert len(again.history) == 3
+    assert len(again.updates) == 3
 
 
 def test_a_level_standards_are_as_published(real_data):

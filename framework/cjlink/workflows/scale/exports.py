@@ -6,10 +6,12 @@ import pandas as pd
 from attrs import asdict
 
 from cjlink.evidence.item_columns import free_name
+from cjlink.kernel.digests import named_fields
+from cjlink.workflows.lineage import Update
 from cjlink.workflows.scale.boundaries import mark_table
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.exclusion import Exclusion
-from cjlink.workflows.scale.state import ScaleState, Update
+from cjlink.workflows.scale.state import ScaleState
 
 
 def scale_tables(scale: ScaleState) -> dict[str, pd.DataFrame]:
@@ -47,8 +49,8 @@ def restated_exclusion(scale: ScaleState, exclusion: Exclusion) -> dict[str, Any
 
 
 def _update_json(update: Update) -> dict[str, Any]:
-    fields = asdict(update, recurse=False)
-    return {"choices": fields.pop("options").own, **fields}
+    own = named_fields(update, "judgements items evidence_digest conclusions")
+    return own | {"choices": update.options}
 
 
 def scale_json(scale: ScaleState) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def scale_json(scale: ScaleState) -> dict[str, Any]:
         "without_flagged_judges": [restated_exclusion(scale, x) for x in scale.exclusions],
         "rows": scale.rows,
         "parts": scale.parts,
-        "history": [_update_json(update) for update in scale.history],
+        "history": [_update_json(update) for update in scale.updates],
         "contract": scale.contract.stamp,
         "diagnostics": {
             "fit_valid": failed.found is not None,

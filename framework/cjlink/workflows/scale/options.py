@@ -150,12 +150,3 @@ class ScaleOptions(Reading):
         """The same, by name."""
         others = {"unit", *(each.name for each in Reading.declared())}
         return {x.name: getattr(self, x.name) for x in self.declared() if x.name not in others}
-
-    @property
-    def model_flags(self) -> list[str]:
-        """Those that shape the model, as they would be typed."""
-        return [
-            *(f"--cluster {name}" for name in self.clusters),
-            *(f"--{name} {heading}" for name, heading in self.item_columns.items()),
-            *(f"--adjust {each}" for each in self.adjust),
-        ]

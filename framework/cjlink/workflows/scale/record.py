@@ -28,7 +28,7 @@ from cjlink.workflows.scale.inputs import ScaleInput
 from cjlink.workflows.scale.options import Adjustment, ScaleOptions
 from cjlink.workflows.scale.parts import Part
 from cjlink.workflows.scale.result import Scale
-from cjlink.workflows.scale.state import SavedMarks, Update
+from cjlink.workflows.scale.state import SavedMarks
 
 
 def scale_parts(scale: Scale) -> dict[str, object]:
@@ -62,13 +62,12 @@ def as_scale(result: Result, folder: FolderPath) -> Scale:
 
 record(
     Scale,
-    "options stamp other_stamps fits exclusions saved_marks boundaries caveats history",
+    "options stamp other_stamps fits exclusions saved_marks boundaries caveats updates",
     upgrades.SCALE,
 )
 record_options(ScaleOptions)
 record(Adjustment, "name first second")
 record(SavedMarks, "from_set to_set marks")
-record(Update, "judgements items options evidence_digest conclusions", upgrades.UPDATE)
 record(PartFit, "part flags found diagnostics failure_code failure_message", upgrades.PART_FIT)
 record(Part, "number items sets set_of judges traits rows clusters needs decisions")
 record(Traits, "group covariate nest")

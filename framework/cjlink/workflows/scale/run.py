@@ -18,9 +18,11 @@ from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
 from cjlink.options import takes
 from cjlink.store.folder import FolderPath
+from cjlink.store.plain import plain
 from cjlink.store.writer import writing, writing_if
 from cjlink.workflows.folders import load_contract, save_result
 from cjlink.workflows.interface import Extent, Request
+from cjlink.workflows.lineage import Update
 from cjlink.workflows.scale.exclusion import exclusion_of
 from cjlink.workflows.scale.findings import model_digest, scale_conclusions, scale_steps
 from cjlink.workflows.scale.fit import PartFit, beside_unadjusted, fit_part, method_in
@@ -30,7 +32,7 @@ from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.parts import Part, parts_of, refuse_unknown_clusters
 from cjlink.workflows.scale.record import load_scale, open_scale
 from cjlink.workflows.scale.result import Scale, finished, other_stamps
-from cjlink.workflows.scale.state import SavedMarks, Update
+from cjlink.workflows.scale.state import SavedMarks
 from cjlink.workflows.scale.traits import refuse_switched_off, traits_of, with_headings
 from cjlink.workflows.verification import agreeing_builds
 from cjlink.workflows.wording import Wording
@@ -143,11 +145,11 @@ def fitted_scale(
     update = Update(
         judgements=scale.rows["judgements"],
         items=len(evidence.items),
-        options=options,
+        options=plain(options.own),
         evidence_digest=digests["evidence"],
         conclusions=scale_conclusions(scale),
     )
-    return evolve(finished(scale), history=(update,))
+    return evolve(finished(scale), updates=(update,))
 
 
 def _refuse_idle_options(options: ScaleOptions, parts: Sequence[Part]) -> None:
@@ -171,10 +173,10 @@ def _with_unadjusted(
     options: ScaleOptions,
     workers: Workers,
 ) -> list[PartFit]:
-    plain = evolve(options, adjust=())
-    parts = parts_of(given.evidence, plain, contract, traits_of(given, plain))
+    without = evolve(options, adjust=())
+    parts = parts_of(given.evidence, without, contract, traits_of(given, without))
     return [
-        beside_unadjusted(fitted, fit_part(part, rows, contract, plain, workers))
+        beside_unadjusted(fitted, fit_part(part, rows, contract, without, workers))
         for fitted, (part, rows) in zip(fits, parts, strict=True)
     ]
 
@@ -219,7 +221,7 @@ def _updated(old: Scale, given: ScaleInput, options: ScaleOptions, workers: Work
     # The analyses behind a reanalysis stay on record, but no longer concern the same evidence.
     analyses = tuple(evolve(each, conclusions=()) for each in old.lineage.analyses)
     lineage = evolve(old.lineage, analyses=analyses, builds=builds)
-    return evolve(scale, history=(*old.history, *scale.history), lineage=lineage)
+    return evolve(scale, updates=(*old.updates, *scale.updates), lineage=lineage)
 
 
 def _refuse_losses(before: Evidence, now: Evidence) -> None:

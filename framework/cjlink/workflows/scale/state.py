@@ -12,7 +12,7 @@ from cjlink.kernel.contract import Contract
 from cjlink.model import Caveat, FittedPart, ScaleProblem
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.judges.run import FLAGS, judges_numbers
-from cjlink.workflows.lineage import Conclusion, Lineage
+from cjlink.workflows.lineage import Lineage, Update
 from cjlink.workflows.scale.display import ESTIMATE, Display
 from cjlink.workflows.scale.exclusion import Exclusion
 from cjlink.workflows.scale.fit import PartFit, as_fitted, method_in
@@ -36,17 +36,6 @@ class SavedMarks:
     marks: tuple[float, ...]
 
 
-@frozen
-class Update:
-    """One fit of a folder, as its history keeps it. The conclusions are in logits."""
-
-    judgements: int
-    items: int
-    options: ScaleOptions
-    evidence_digest: str
-    conclusions: tuple[Conclusion, ...]
-
-
 @frozen(eq=False, repr=False, kw_only=True, slots=False)
 class ScaleState:
     """`stamp` is that of the plugin that fitted, and `other_stamps` are the others', by job."""
@@ -61,7 +50,7 @@ class ScaleState:
     saved_marks: SavedMarks | None = None
     boundaries: pd.DataFrame = field(factory=lambda: pd.DataFrame(columns=BOUNDARY_COLUMNS))
     caveats: tuple[Caveat, ...] = ()
-    history: tuple[Update, ...] = ()
+    updates: tuple[Update, ...] = ()
     lineage: Lineage = field(factory=Lineage)
     wording: Wording = field(factory=Wording)
     folder: Path | None = None

@@ -20,8 +20,8 @@ from cjlink.workflows.scale.traits import traits_of
 Fields = dict[str, Any]
 
 
-def _choices_become_options(old: Fields) -> Fields:
-    return old | {"options": old["choices"]}
+def _renamed(old: Fields) -> Fields:
+    return old | {"options": old["choices"], "updates": old["history"]}
 
 
 def _room_for_flags(old: Fields) -> Fields:
@@ -37,8 +37,7 @@ def _room_for_answers(old: Fields) -> Fields:
     }
 
 
-SCALE: Upgrades = {3: _choices_become_options}
-UPDATE: Upgrades = {3: _choices_become_options}
+SCALE: Upgrades = {3: _renamed}
 PART_FIT: Upgrades = {3: _room_for_flags}
 FOUND: Upgrades = {3: _room_for_answers}
 

@@ -16,6 +16,7 @@ from cjlink.report.text import MISSING, counted, interval, number, percent
 from cjlink.workflows.lineage import Conclusion
 from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
 from cjlink.workflows.scale.findings import scale_steps
+from cjlink.workflows.scale.options import Adjustment
 from cjlink.workflows.scale.report import traits
 from cjlink.workflows.scale.report.answer import answer_parts, higher_first
 from cjlink.workflows.scale.report.judges import judge_section
@@ -217,17 +218,17 @@ def _evidence_parts(scale: ScaleState) -> Iterator[Part]:
     if soft := soft_judgements(evidence.rows):
         yield Paragraph(soft_text(soft))
     used = f"{counted(rows['judgements'], 'judgement')} of {counted(len(evidence.items), 'item')}"
-    if len(scale.history) > 1:
+    if len(scale.updates) > 1:
         yield from (Paragraph("These are the folder's fits so far."), _history(scale))
     yield Paragraph(f"Fitted to {used} by {scale.stamp.plugin}, under {scale.contract.stamp}.")
 
 
 def _history(scale: ScaleState) -> Table:
     """Each fit of the folder, with the first difference between sets that the latest one has."""
-    history = scale.history
+    history = scale.updates
     words = {
         "fit": range(1, len(history) + 1),
-        "by": [" ".join([str(x.options.method), *x.options.model_flags]) for x in history],
+        "by": [_as_typed(update.options) for update in history],
     }
     figures = {
         "judgements": [f"{update.judgements:,}" for update in history],
@@ -242,6 +243,14 @@ def _history(scale: ScaleState) -> Table:
         heading = " − ".join(latest.name.split(" − ")[::sign])
         figures[heading] = [_restated(scale, x, factor) if x else MISSING for x in found]
     return table_of(words, figures)
+
+
+def _as_typed(options: dict[str, Any]) -> str:
+    """The method, and the options that shaped the model."""
+    flags = [f"--cluster {name}" for name in options["clusters"]]
+    flags += [f"--{x} {options[x]}" for x in ("by", "covariate", "nested") if options[x]]
+    flags += [f"--adjust {Adjustment(**each)}" for each in options["adjust"]]
+    return " ".join([options["method"], *flags])
 
 
 def _restated(scale: ScaleState, found: Conclusion, factor: float) -> str:

@@ -21,8 +21,11 @@ from tools.manual.keys import keys_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-RELEASED = "dec00dc"
-RELEASED_PAGES = "contracts ep equating files linking plugins reports rubrics sessions studies"
+RELEASED_PAGES = {
+    "dec00dc": "contracts ep equating files linking plugins reports rubrics sessions studies",
+    "94773bb": """contracts equating linking pairs plugins reanalysis rubrics scale studies
+    tutorials/evaluator tutorials/exam-board tutorials/researcher tutorials/school""",
+}
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -89,9 +92,11 @@ def test_the_readme_runs(follow):
     assert Path("demo/scale/report.html").exists()
 
 
-@pytest.mark.parametrize("page", RELEASED_PAGES.split())
-def test_the_commands_of_the_released_manual_still_run(page, follow):
-    shown = ["git", "show", f"{RELEASED}:docs/{page}.md"]
+@pytest.mark.parametrize(
+    "commit, page", [(commit, x) for commit, pages in RELEASED_PAGES.items() for x in pages.split()]
+)
+def test_the_commands_of_the_released_manuals_still_run(commit, page, follow):
+    shown = ["git", "show", f"{commit}:docs/{page}.md"]
     if (found := subprocess.run(shown, cwd=ROOT, capture_output=True)).returncode:
         pytest.skip("this copy has no history")
     text = found.stdout.decode()

@@ -9,7 +9,15 @@ from attrs import evolve
 
 from cjlink.conformance import check_plugin
 from cjlink.kernel.registry import registry
-from cjlink.model import JOINT, OFFSET_ONLY, FitFailure, SamplerDiagnostics, Summary
+from cjlink.model import (
+    JOINT,
+    OFFSET_ONLY,
+    Agreement,
+    FitFailure,
+    Overlap,
+    SamplerDiagnostics,
+    Summary,
+)
 from tests.plugin_doubles import offering, variant_of
 
 OFFSET = {"calibration of the offset's SD", "calibration of the offset's interval"}
@@ -151,6 +159,20 @@ FAULTS = [
     ("common_objects@1", "equate", shift_se_times(0.5), calibration_of("the shift's SE")),
     ("linear_objects@1", "equate", shift_se_times(2), calibration_of("the shift's SE")),
     ("common_objects@1", "equate", never_drifting, {"finding an object that drifts"}),
+    ("repeated_upsets@1", "check", lambda _: Overlap(False), {"finding shared judgements"}),
+    ("repeated_upsets@1", "check", lambda _: Overlap(True, "alike"), {"sparing separate studies"}),
+    (
+        "separation_agreement@1",
+        "check_side",
+        lambda x: evolve(x, chance=1 - x.chance, reliability=1 - x.reliability),
+        {"favouring the higher object", "gaining reliability with judgements"},
+    ),
+    (
+        "separation_agreement@1",
+        "check_common",
+        lambda x: evolve(x, agreement=Agreement(0, -1, 1), drift_upper=x.drift_upper + 2),
+        {"finding that two sides agree", *calibration_of("the drifts' intervals")},
+    ),
     ("ordinal_linear@1", "calibrate", times(1 / 4, "cov"), RUBRIC),
     ("ordinal_linear@1", "calibrate", times(9, "cov"), RUBRIC),
     (

@@ -68,6 +68,16 @@ def equate(_):
     cjlink.btl_equate(cjlink.btl(ROWS), cjlink.btl(ROWS[::2]), method="broken@1")
 
 
+def check_overlap(_):
+    contract = under("equating.overlap")
+    cjlink.btl_equate(cjlink.btl(ROWS), cjlink.btl(ROWS[::2]), contract=contract)
+
+
+def check_equating(_):
+    contract = under("equating.checks")
+    cjlink.btl_equate(cjlink.btl(ROWS), cjlink.btl(ROWS[::2]), contract=contract)
+
+
 def grade(_):
     cjlink.fit_rubric(GRADED, contract=under("rubric"))
 
@@ -90,6 +100,12 @@ KINDS = {
     "variance_reduction@1": ("select", select, lambda x: x + 1000),
     "ml_btl@1": ("fit", calibrate, lambda x: evolve(x, location=x.location[1:])),
     "common_objects@1": ("equate", equate, lambda x: (evolve(x[0], shift=np.inf), x[1])),
+    "repeated_upsets@1": ("check", check_overlap, lambda x: evolve(x, shared=True, reason="")),
+    "separation_agreement@1": (
+        "check_common",
+        check_equating,
+        lambda x: evolve(x, drift_lower=x.drift_lower[1:]),
+    ),
     "ordinal_linear@1": ("calibrate", grade, lambda x: evolve(x, slope=np.nan)),
     "two_sets@1": ("simulate", simulate_study, lambda x: evolve(x, theta=x.theta[1:])),
     "rmse@1": ("score", score, lambda x: -1.0),

@@ -15,6 +15,8 @@ _KINDS = {
     "ranker": "Rankers, for Phase A",
     "calibrator": "Calibrators, for each side of an equating",
     "equater": "Equaters",
+    "overlap_check": "Checks for judgements that two sides share",
+    "equating_check": "Checks on the sides of an equating",
     "rubric": "Rubrics",
     "selector": "Selectors of pairs",
     "simulator": "Simulators",

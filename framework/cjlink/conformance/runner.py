@@ -7,10 +7,12 @@ from attrs import frozen
 
 from cjlink.conformance.calibrators import CalibratorSuite
 from cjlink.conformance.equaters import EquaterSuite
+from cjlink.conformance.equating_checks import EquatingCheckSuite
 from cjlink.conformance.estimators import EstimatorSuite
 from cjlink.conformance.judge_checks import JudgeCheckSuite
 from cjlink.conformance.metrics import MetricSuite
 from cjlink.conformance.modellers import ModellerSuite
+from cjlink.conformance.overlap_checks import OverlapCheckSuite
 from cjlink.conformance.questions import QuestionsSuite
 from cjlink.conformance.rankers import RankerSuite
 from cjlink.conformance.rubrics import RubricSuite
@@ -37,6 +39,8 @@ SUITES: dict[str, type[Suite]] = {
     "ranker": RankerSuite,
     "calibrator": CalibratorSuite,
     "equater": EquaterSuite,
+    "overlap_check": OverlapCheckSuite,
+    "equating_check": EquatingCheckSuite,
     "rubric": RubricSuite,
     "simulator": SimulatorSuite,
     "metric": MetricSuite,

@@ -18,6 +18,12 @@ from .equater import Comparison as Comparison
 from .equater import Equater as Equater
 from .equater import EquatingProblem as EquatingProblem
 from .equater import Side as Side
+from .equating_check import Agreement as Agreement
+from .equating_check import CommonFindings as CommonFindings
+from .equating_check import ComparedObjects as ComparedObjects
+from .equating_check import EquatingCheck as EquatingCheck
+from .equating_check import FittedSide as FittedSide
+from .equating_check import SideFindings as SideFindings
 from .estimator import JOINT as JOINT
 from .estimator import OFFSET_ONLY as OFFSET_ONLY
 from .estimator import Estimate as Estimate
@@ -41,6 +47,10 @@ from .modeller import Meetings as Meetings
 from .modeller import Modeller as Modeller
 from .modeller import ModelProblem as ModelProblem
 from .modeller import ScaleModel as ScaleModel
+from .overlap_check import CalibratedSide as CalibratedSide
+from .overlap_check import Overlap as Overlap
+from .overlap_check import OverlapCheck as OverlapCheck
+from .overlap_check import OverlapProblem as OverlapProblem
 from .plugin import WHEN_ABSENT as WHEN_ABSENT
 from .plugin import FitFailure as FitFailure
 from .plugin import NoSettings as NoSettings

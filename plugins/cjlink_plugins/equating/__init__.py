@@ -1,9 +1,11 @@
-"""Maximum-likelihood calibrations, and their equating through common objects."""
+"""Maximum-likelihood calibrations, their equating through common objects, and checks on both."""
 
 from cjlink.model import Register, hookimpl
 from cjlink_plugins.equating.common_objects import CommonObjects
 from cjlink_plugins.equating.linear_objects import LinearObjects
 from cjlink_plugins.equating.ml_btl import MlBtl
+from cjlink_plugins.equating.repeated_upsets import RepeatedUpsets
+from cjlink_plugins.equating.separation_agreement import SeparationAgreement
 
 
 @hookimpl
@@ -11,3 +13,5 @@ def register_plugins(register: Register) -> None:
     register(MlBtl())
     register(CommonObjects())
     register(LinearObjects(), role="linear")
+    register(RepeatedUpsets(), role="overlap")
+    register(SeparationAgreement(), role="checks of an equating")

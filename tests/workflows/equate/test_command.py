@@ -8,8 +8,8 @@ from attrs import evolve
 from cjlink.store.plain import plain
 from cjlink.store.writer import writing
 from cjlink.workflows.equate.bank_file import read_bank
-from cjlink.workflows.equate.exports import equating_tables
 from cjlink.workflows.equate.record import load_equating
+from cjlink.workflows.equate.workflow import EQUATING
 from cjlink.workflows.folders import csv_files
 from tests.folders import verify
 from tests.workflows.equate.cases import GOLDEN, PUBLISHED, expected_of, judged, named
@@ -118,7 +118,7 @@ def test_a_folder_holds_the_result_and_verifies(cjlink, options):
     printed = cjlink(*arguments).json
     assert plain(load_equating("out").as_json()) == printed == cjlink(*arguments).json
     assert verify("out") == []
-    for name, text in csv_files(equating_tables(load_equating("out"))).items():
+    for name, text in csv_files(EQUATING.export(load_equating("out"))).items():
         assert Path("out", name).read_text() == text
 
 

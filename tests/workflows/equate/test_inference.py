@@ -7,11 +7,9 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from cjlink.errors import InputError
-from cjlink.report.sections import is_warning
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import btl
 from cjlink.workflows.equate.run import btl_equate
-from cjlink.workflows.equate.summary import equating_blocks
 from cjlink.workflows.folders import load_contract
 from tests.benchmarks.equating_simulation import simulate
 from tests.workflows.equate.cases import design_of, judged, named, sides_of
@@ -203,7 +201,7 @@ def test_a_short_simulation_covers():
 
 
 def first_warning(result):
-    return next(filter(is_warning, equating_blocks(result))).text
+    return result.warnings[0].message
 
 
 def test_a_drifter_is_not_taken_for_a_change_of_unit():

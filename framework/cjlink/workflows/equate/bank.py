@@ -12,13 +12,13 @@ from attrs import field, frozen
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import read_table
-from cjlink.model import Floats
+from cjlink.model import Floats, Ints
 
-AGREEMENT = 1e-6
+_TOLERANCE = 1e-6
 """The relative error within which a covariance is symmetric, semidefinite and fits the SEs."""
-LARGEST = 1e100
+_LARGEST = 1e100
 """Squares of larger numbers would overflow."""
-MOST_STEPS = 1_000_000
+_MOST_STEPS = 1_000_000
 
 
 @frozen(eq=False, repr=False, init=False)
@@ -106,14 +106,19 @@ class Bank:
         )
 
     def __repr__(self) -> str:
-        errors = "SEs" if self.table["se"].notna().any() else "no SEs"
-        known = errors if self.covariance is None else "a covariance"
+        if self.covariance is not None:
+            known = "a covariance"
+        elif self.table["se"].notna().any():
+            known = "SEs"
+        else:
+            known = "no SEs"
         return f"<Bank: {len(self.table):,} objects, with {known}>"
 
 
 def check_steps(m: Any) -> None:
-    if isinstance(m, int | float) and abs(m) > MOST_STEPS:
-        cause = f"The bank's m is past the limit of {MOST_STEPS:,}."
+    """Refuse what cannot be a bank's number of score steps."""
+    if isinstance(m, int | float) and abs(m) > _MOST_STEPS:
+        cause = f"The bank's m is past the limit of {_MOST_STEPS:,}."
         raise InputError(cause, "Give the highest score of its graded responses.")
     if m is not None and not (_is_number(m) and m % 1 == 0 and m >= 1):
         raise InputError(f"The bank's m is {m!r}.", "Give the highest score, a whole number.")
@@ -131,9 +136,9 @@ def _columns(table: pd.DataFrame) -> tuple[list[str], Floats, Floats]:
     objects = _names(table["object"], "The bank")
     location = _numbers(table["location"])
     se = _numbers(table["se"]) if "se" in table else np.full(len(table), np.nan)
-    _refuse(~(np.abs(location) < LARGEST), objects, "has no finite location for", "Give one.")
+    _refuse(~(np.abs(location) < _LARGEST), objects, "has no finite location for", "Give one.")
     mend = "Give a number from 0 up, or leave it blank."
-    _refuse((se < 0) | (se > LARGEST), objects, "has a negative or infinite SE for", mend)
+    _refuse((se < 0) | (se > _LARGEST), objects, "has a negative or infinite SE for", mend)
     return objects, location, se
 
 
@@ -166,22 +171,29 @@ def _numbers(column: "pd.Series[Any]") -> Floats:
 
 
 def _aligned(covariance: pd.DataFrame | Floats, objects: list[str]) -> Floats:
-    order = None
+    """The covariance as a new matrix, in the order of `objects`."""
     if isinstance(covariance, pd.DataFrame):
-        axes = [pd.Index(_names(axis, "The covariance")) for axis in covariance.axes]
-        order = [axis.get_indexer(pd.Index(objects)) for axis in axes]
+        rows = _positions(objects, covariance.index)
+        columns = _positions(objects, covariance.columns)
         mend = "Label the covariance's rows and columns by object."
-        _refuse((order[0] < 0) | (order[1] < 0), objects, "has no covariance for", mend)
-    try:
-        matrix = np.asarray(covariance, float)
-    except (TypeError, ValueError):
-        raise InputError("The covariance is not all numbers.", "Correct it.") from None
-    if order is not None:
-        return matrix.take(order[0], axis=0).take(order[1], axis=1)
-    if matrix.shape != (len(objects),) * 2:
+        _refuse((rows < 0) | (columns < 0), objects, "has no covariance for", mend)
+        return _as_numbers(covariance).take(rows, axis=0).take(columns, axis=1)
+    matrix = _as_numbers(covariance)
+    if matrix.shape != (len(objects), len(objects)):
         cause = f"The covariance has the shape {matrix.shape}, for {len(objects):,} objects."
         raise InputError(cause, "Give one row and one column for each object.")
     return matrix.copy()
+
+
+def _positions(objects: list[str], labels: "pd.Index[Any]") -> Ints:
+    return pd.Index(_names(labels, "The covariance")).get_indexer(pd.Index(objects))
+
+
+def _as_numbers(covariance: pd.DataFrame | Floats) -> Floats:
+    try:
+        return np.asarray(covariance, float)
+    except (TypeError, ValueError):
+        raise InputError("The covariance is not all numbers.", "Correct it.") from None
 
 
 def _agreed_se(matrix: Floats, se: Floats, objects: list[str]) -> Floats:
@@ -191,7 +203,7 @@ def _agreed_se(matrix: Floats, se: Floats, objects: list[str]) -> Floats:
     _refuse(gaps, objects, "has a missing or infinite covariance for", "Give the whole matrix.")
     _refuse_improper(matrix if known.all() else matrix[np.ix_(known, known)])
     implied = np.sqrt(np.maximum(matrix.diagonal(), 0))
-    differs = np.abs(se - implied) > AGREEMENT * np.maximum(se, implied)
+    differs = np.abs(se - implied) > _TOLERANCE * np.maximum(se, implied)
     mend = "Correct one of them, or leave the SEs out."
     _refuse(differs, objects, "has an SE that is not the root of its variance for", mend)
     return np.where(np.isnan(se), implied, se)
@@ -201,13 +213,17 @@ def _refuse_improper(matrix: Floats) -> None:
     from scipy.linalg import lapack
 
     mend = "Export the whole matrix again, with every digit."
-    if not (largest := np.abs(matrix).max(initial=0)) < LARGEST:
+    largest = np.abs(matrix).max(initial=0)
+    if not largest < _LARGEST:
         raise InputError("The covariance has an entry that is too large.", mend)
-    if np.abs(matrix - matrix.T).max(initial=0) > AGREEMENT * largest:
+    if np.abs(matrix - matrix.T).max(initial=0) > _TOLERANCE * largest:
         raise InputError("The covariance is not symmetric.", mend)
+    if largest == 0:
+        return
     eased = matrix.copy()
-    np.fill_diagonal(eased, matrix.diagonal() + AGREEMENT * largest)
-    if largest and lapack.dpotrf(eased.T, overwrite_a=True, clean=False)[1]:
+    np.fill_diagonal(eased, matrix.diagonal() + _TOLERANCE * largest)
+    _, failed = lapack.dpotrf(eased.T, overwrite_a=True, clean=False)
+    if failed:
         raise InputError("The covariance is not positive semidefinite.", mend)
 
 

@@ -28,15 +28,17 @@ from cjlink.evidence.table import tidy
 from cjlink.kernel.files import write_file
 from cjlink.kernel.formats import Upgrades, refuse_newer, upgraded
 from cjlink.model import limits
-from cjlink.workflows.equate.anchors import LOCATION_HEADINGS, OBJECT_HEADINGS, distinct_ids
 from cjlink.workflows.equate.bank import Bank, check_steps
+from cjlink.workflows.equate.objects import LOCATION_HEADINGS, OBJECT_HEADINGS, distinct_ids
 
 _SE_HEADINGS = ("se", "se_theta", "std_error", "standard_error")
 BANK_HEADINGS = (*OBJECT_HEADINGS, *LOCATION_HEADINGS, *_SE_HEADINGS, "df", "m", "sources")
 MOST_WITH_COVARIANCE = 2_500
 """The covariance of more objects would make a file too large to read again."""
-_COVARIANCE, _HAS_REFERENCE = "cov:", "has_reference_item"
-_FORMAT, _FORMAT_VERSION = "bank_format", 1
+_COVARIANCE = "cov:"
+_HAS_REFERENCE = "has_reference_item"
+_FORMAT = "bank_format"
+_FORMAT_VERSION = 1
 _UPGRADES: Upgrades = {}
 
 
@@ -81,40 +83,61 @@ def read_bank(
     refuse_newer(version, _FORMAT_VERSION, "bank", table.file)
     table = upgraded(table, version, _UPGRADES)
     limits.refuse_past(limits.ITEMS, len(table), "objects", "Split the bank.", table.file)
-    if (extreme := table.find("extreme")) is not None:
+    extreme = table.find("extreme")
+    if extreme is not None:
         table = table.subset(~table.flags(extreme))
+    if covariance is not None and _holds_covariance(table):
+        raise table.error("This bank holds its own covariance.", "Leave out --covariance.")
+
+    bank = _bank_in(table, df, m)
+    if covariance is not None:
+        bank = _with_covariance(bank, read_table(covariance, encoding=encoding))
+    is_from_another_program = table.find(_FORMAT) is None
+    if is_from_another_program or _any_flag(table, _HAS_REFERENCE):
+        return _with_reference_item(bank)
+    return bank
+
+
+def _holds_covariance(table: Table) -> bool:
+    return any(heading.startswith(_COVARIANCE) for heading in table.header)
+
+
+def _bank_in(table: Table, df: float | None, m: int | None) -> Bank:
     objects = distinct_ids(table, table.require("the objects", *OBJECT_HEADINGS))
     location = table.numbers(table.require("the locations", *LOCATION_HEADINGS))
-    se = table.find(*_SE_HEADINGS)
-    errors = np.nan if se is None else table.numbers(se, blank=True)
-    inside = any(heading.startswith(_COVARIANCE) for heading in table.header)
-    if inside and covariance is not None:
-        raise table.error("This bank holds its own covariance.", "Leave out --covariance.")
-    matrix = _matrix(table, objects, _COVARIANCE) if inside else None
-    df, m = _one_number(table, "df", df), _one_number(table, "m", m)
+    se_column = table.find(*_SE_HEADINGS)
+    se = np.nan if se_column is None else table.numbers(se_column, blank=True)
+    covariance = _matrix(table, objects, _COVARIANCE) if _holds_covariance(table) else None
+    df = _one_number(table, "df", df)
+    m = _one_number(table, "m", m)
     conditional = _any_flag(table, "conditional")
-    sources = table.find("sources")
+    sources = _sources(table)
     try:
-        bank = Bank(
-            pd.DataFrame({"object": objects, "location": location, "se": errors}),
-            covariance=matrix,
+        return Bank(
+            pd.DataFrame({"object": objects, "location": location, "se": se}),
+            covariance=covariance,
             df=df,
             m=m,
             conditional=conditional,
-            sources=() if sources is None else " ".join(set(table.text(sources))).split(),
+            sources=sources,
         )
     except InputError as error:
         raise table.error(error.cause, error.mend) from None
-    if covariance is not None:
-        square = read_table(covariance, encoding=encoding)
-        matrix = _matrix(square, distinct_ids(square, 0), "")
-        try:
-            bank = evolve(bank, covariance=matrix)
-        except InputError as error:
-            raise square.error(error.cause, error.mend) from None
-    if table.find(_FORMAT) is None or _any_flag(table, _HAS_REFERENCE):
-        return _with_reference_item(bank)
-    return bank
+
+
+def _sources(table: Table) -> list[str]:
+    column = table.find("sources")
+    if column is None:
+        return []
+    return [source for cell in set(table.text(column)) for source in cell.split()]
+
+
+def _with_covariance(bank: Bank, square: Table) -> Bank:
+    matrix = _matrix(square, distinct_ids(square, 0), prefix="")
+    try:
+        return evolve(bank, covariance=matrix)
+    except InputError as error:
+        raise square.error(error.cause, error.mend) from None
 
 
 def _with_reference_item(bank: Bank) -> Bank:
@@ -126,7 +149,8 @@ def _with_reference_item(bank: Bank) -> Bank:
 
 
 def _any_flag(table: Table, heading: str) -> bool:
-    return (column := table.find(heading)) is not None and bool(table.flags(column).any())
+    column = table.find(heading)
+    return column is not None and bool(table.flags(column).any())
 
 
 def _matrix(table: Table, objects: list[str], prefix: str) -> pd.DataFrame:
@@ -143,7 +167,8 @@ def _matrix(table: Table, objects: list[str], prefix: str) -> pd.DataFrame:
 
 def _one_number(table: Table, heading: str, given: Any) -> Any:
     """A value that holds for the whole bank, from its column or from the caller."""
-    if (column := table.find(heading)) is None:
+    column = table.find(heading)
+    if column is None:
         return given
     values = table.numbers(column, blank=True, infinite=True)
     stated = {*values[~np.isnan(values)].tolist(), given} - {None}

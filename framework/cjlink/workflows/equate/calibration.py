@@ -1,9 +1,8 @@
 """`btl`: one side's judgements → a stamped maximum-likelihood fit."""
 
 import math
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,21 +10,24 @@ from attrs import evolve, frozen
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, read_judgements, unknown_id
+from cjlink.evidence.options import Reading, Values
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest_texts
-from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
+from cjlink.kernel.dispatch import plugin_for
+from cjlink.kernel.run import run
 from cjlink.model import Calibration, CalibrationProblem, Note, Panel, limits
 from cjlink.model.calibrator import ScoredRows, counted_clusters
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.equate.anchors import read_anchors
-from cjlink.workflows.equate.arguments import UsualText, given
+from cjlink.options import takes
 from cjlink.workflows.equate.inputs import Order
+from cjlink.workflows.equate.keys import FIT
+from cjlink.workflows.equate.objects import read_anchors
+from cjlink.workflows.equate.options import CalibrationOptions, keys_under, usually
 from cjlink.workflows.folders import load_contract
 
-Anchors: TypeAlias = "Mapping[Any, float] | pd.Series[Any] | Source"
-_AUTO, _DROP, _FREE = map(UsualText, ("auto", "drop", "free"))
 _SHARES = 2**28
+"""A soft outcome is rounded to a multiple of one over this."""
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -115,24 +117,26 @@ class BtlFit:
         return [note.text for note in self.messages]
 
     def __repr__(self) -> str:
-        judges = (
-            f" by {counted_clusters(self.n_judges, self.problem.cluster)}" if self.n_judges else ""
-        )
-        firth = ", Firth's penalty" * self.firth
-        withheld = ", SEs withheld" if math.isnan(self.df) else ""
-        sizes = f"{len(self.objects):,} objects, {self.n_comparisons:,} comparisons"
-        return f"<BtlFit: {sizes}{judges}{firth}{withheld}; {self.stamp.contract}>"
+        said = f"{len(self.objects):,} objects, {self.n_comparisons:,} comparisons"
+        if self.n_judges:
+            said += f" by {counted_clusters(self.n_judges, self.problem.cluster)}"
+        if self.firth:
+            said += ", Firth's penalty"
+        if math.isnan(self.df):
+            said += ", SEs withheld"
+        return f"<BtlFit: {said}; {self.stamp.contract}>"
 
 
+@usually(cluster="auto", ties="drop", thresholds="free")
+@takes(CalibrationOptions)
 def btl(
     rows: Source | Evidence,
     *,
-    cluster: str | None = _AUTO,
-    ties: str = _DROP,
-    anchors: "Anchors | None" = None,
-    thresholds: str = _FREE,
+    thresholds: str | None = None,
+    items: Source | None = None,
+    keep: Values | None = None,
     contract: ContractSource = None,
-    **reading: Any,
+    **options: Any,
 ) -> BtlFit:
     """Fit the Bradley–Terry–Luce model to binary or graded comparisons, by maximum likelihood.
 
@@ -143,22 +147,13 @@ def btl(
     ----------
     rows : path, pandas.DataFrame or Evidence
         The judgements, in any layout that `read_judgements` knows.
-    cluster : str or None, default "auto"
-        How to cluster the standard errors. "auto" uses the judge column, if there is one, and
-        "none" or None takes the comparisons as independent. Any other text is the heading of the
-        column that names the judges.
-    ties : {"drop", "half"}, default "drop"
-        Whether a tie is left out, or counts as half a win for each object.
-    anchors : mapping, pandas.Series, path or pandas.DataFrame, optional
-        Objects to hold fixed, with their locations in logits.
     thresholds : {"free", "pc"}, default "free"
         The structure of the thresholds between graded responses.
+    items, keep : optional
+        As for `read_judgements`.
     contract : str, path or Contract, optional
         A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
         is used.
-    **reading
-        Keywords for `read_judgements`, such as `columns`, `outcomes`, `where` and `exclude_judges`.
-        `ordered` says whether the columns give the order of presentation.
 
     Returns
     -------
@@ -177,73 +172,97 @@ def btl(
     >>> fit = btl("2023.csv", ties="half")
     >>> fit.objects[["object", "location", "se"]]
     """
-    column, setting = clustering("none" if cluster is None else cluster)
-    overrides = given("equating.fit", cluster=setting, ties=ties, thresholds=thresholds)
-    amended = load_contract(contract, overrides)
-    reading["columns"] = {**(reading.get("columns") or {}), **column}
-    evidence = _read(rows, reading, _reads_order(amended))
-    fixed = {} if anchors is None else read_anchors(anchors)
-    order: Order = "stated" if reading.get("ordered") else "unknown"
-    return calibrate(evidence, fixed, amended, column.get("judge", ""), order)
+    if "cluster" in options and options["cluster"] is None:
+        options["cluster"] = "none"
+    asked = CalibrationOptions.of(options)
+    amended = load_contract(
+        contract, asked.calibrator_keys() | keys_under(FIT, thresholds=thresholds)
+    )
+    reading = asked.reading
+    if asked.cluster_heading:
+        reading = evolve(reading, columns={**reading.columns, "judge": asked.cluster_heading})
+    evidence = _read(rows, items, keep, reading, _reads_order(amended))
+    anchors = {} if asked.anchors is None else read_anchors(asked.anchors)
+    order: Order = "stated" if asked.ordered else "unknown"
+    return calibrate(evidence, anchors, amended, asked.cluster_heading, order)
 
 
-def _read(rows: Source | Evidence, reading: dict[str, Any], with_order: bool) -> Evidence:
-    if isinstance(rows, Evidence) or reading.get("ordered") is not None:
-        return read_judgements(rows, **reading)
+def _read(
+    rows: Source | Evidence,
+    items: Source | None,
+    keep: Values | None,
+    reading: Reading,
+    with_order: bool,
+) -> Evidence:
+    def read(how: Reading) -> Evidence:
+        return read_judgements(rows, items=items, keep=keep, **how.keywords())
+
+    if isinstance(rows, Evidence) or reading.ordered is not None:
+        return read(reading)
     if with_order:
         # Columns that were sorted by outcome hold no order. Any other fault is met again below.
         with suppress(InputError):
-            return read_judgements(rows, **reading)
-    unordered: dict[str, Any] = reading | {"ordered": False}
-    return read_judgements(rows, **unordered)
-
-
-def clustering(cluster: str | None) -> tuple[dict[str, str], str | None]:
-    """The judge column that `cluster` names, if any, and the contract's setting."""
-    if cluster in (None, "auto", "none"):
-        return {}, cluster
-    return {"judge": str(cluster)}, "auto"
+            return read(reading)
+    return read(evolve(reading, ordered=False))
 
 
 def calibrate(
-    evidence: Evidence,
-    anchors: dict[str, float],
-    contract: Contract,
-    cluster: str = "",
-    order: Order = "unknown",
+    evidence: Evidence, anchors: dict[str, float], contract: Contract, cluster: str, order: Order
 ) -> BtlFit:
-    """Dispatch to the contract's calibrator. With `order` unknown, each row says if it has one."""
-    plugin, settings = plugin_for(contract, "equating.fit")
-    ordered = (evidence.rows["ordered"] | (order != "unknown")) & _reads_order(contract)
-    problem = _problem(evidence, ordered, anchors)
-    problem = evolve(problem, cluster=cluster, order_stated=order == "stated")
-    found: Calibration = dispatch(plugin, "fit", problem, settings)
+    """Fit one side by the contract's calibrator.
+
+    Parameters
+    ----------
+    evidence : Evidence
+    anchors : dict
+        The locations to hold fixed, by object.
+    contract : Contract
+    cluster : str
+        The heading of the column that stands for the judges, or "".
+    order : {"unknown", "layout", "stated"}
+        Where it is unknown, each row says whether it gives the order of presentation.
+
+    Returns
+    -------
+    BtlFit
+    """
+    rows = evidence.rows
+    if not _reads_order(contract):
+        rows = rows.assign(ordered=False)
+    elif order != "unknown":
+        rows = rows.assign(ordered=True)
+    _refuse_repeated_ids(evidence)
+    problem = evolve(_problem(rows, anchors), cluster=cluster, order_stated=order == "stated")
+
+    fit = run(contract, FIT, problem, digests=_digests(evidence, anchors, problem))
+    found: Calibration = fit.required()
+
     names = pd.Index(problem.objects, dtype=object, name="object")
     objects = pd.DataFrame(
         {"object": names, "location": found.location, "se": found.se, "extreme": found.extreme}
     )
-    estimated, covariance = names[found.estimated], None
+    covariance = None
     if found.covariance is not None:
+        estimated = names[found.estimated]
         covariance = pd.DataFrame(found.covariance, estimated, estimated.rename(None), copy=False)
-    thresholds = pd.DataFrame({"tau": found.thresholds, "se": found.threshold_se})
+    thresholds = None
+    if problem.m > 1:
+        thresholds = pd.DataFrame({"tau": found.thresholds, "se": found.threshold_se})
     skipped = int(evidence.rows["count"].sum()) - problem.rows.total
-    digests = {"evidence": digest_evidence(evidence), "anchors": digest(anchors)}
-    if (shown := problem.rows[problem.rows.ordered]).total:
-        columns = shown.a, shown.b, shown.score, shown.count, shown.judge
-        digests["order"] = digest([digest_arrays(*columns), problem.order_stated])
+    left_out = {"skipped": skipped} | found.left_out
     return BtlFit(
         objects=objects[found.estimated | found.extreme].reset_index(drop=True),
         covariance=covariance,
         df=float(found.df),
         m=problem.m,
-        thresholds=thresholds if problem.m > 1 else None,
+        thresholds=thresholds,
         threshold_structure=found.threshold_structure,
         loglik=found.loglik,
         firth=found.firth,
         side_bias=found.side_bias,
         side_bias_se=found.side_bias_se,
         n_comparisons=problem.rows.total - sum(found.left_out.values()),
-        left_out={why: n for why, n in ({"skipped": skipped} | found.left_out).items() if n},
+        left_out={reason: count for reason, count in left_out.items() if count},
         anchors=anchors,
         messages=found.messages,
         panel=found.panel,
@@ -252,41 +271,43 @@ def calibrate(
         problem=problem,
         source=_source(problem),
         contract=contract,
-        stamp=stamp(contract, plugin, digests),
+        stamp=fit.stamp,
     )
 
 
 def _reads_order(contract: Contract) -> bool:
-    return bool(getattr(plugin_for(contract, "equating.fit")[1], "side_bias", False))
+    _, settings = plugin_for(contract, FIT)
+    return bool(getattr(settings, "side_bias", False))
 
 
-def _problem(
-    evidence: Evidence, ordered: "pd.Series[bool]", anchors: dict[str, float]
-) -> CalibrationProblem:
+def _refuse_repeated_ids(evidence: Evidence) -> None:
     ids = evidence.items["item_id"]
     if repeated := list(ids[ids.duplicated()].unique()):
         mend = "Give each object an ID of its own, or take one set with --first-where."
         raise InputError(f"More than one set has the ID {some(repeated)}.", mend)
-    rows = evidence.rows.assign(ordered=ordered)
+
+
+def _problem(rows: pd.DataFrame, anchors: dict[str, float]) -> CalibrationProblem:
     rows = _soft_as_shares(rows[rows["outcome"] != "skipped"])
     graded = rows["outcome"] == "graded"
     if graded.any() and not graded.all():
         raise InputError("Graded responses are mixed with wins.", "Fit each kind apart.")
-    codes, objects = pd.factorize(np.r_[rows["A_item"], rows["B_item"]], sort=True)
+    positions, objects = pd.factorize(np.r_[rows["A_item"], rows["B_item"]], sort=True)
     limits.refuse_past(limits.ITEMS_IN_ONE_FIT, len(objects), "objects", "Fit fewer at once.")
-    for name in sorted(anchors.keys() - set(objects)):
-        raise unknown_id(name, objects, "the judgements", what="anchor")
+    if unknown := anchors.keys() - set(objects):
+        raise unknown_id(min(unknown), objects, "the judgements", what="anchor")
+
+    a, b = positions.reshape(2, -1)
+    score = rows["y_A"].to_numpy()
+    count = rows["count"].to_numpy(float)
     judge, judges = pd.factorize(rows["judge"].to_numpy(), sort=True)
-    a, b = codes.reshape(2, -1)
-    score, count = rows["y_A"].to_numpy(), rows["count"].to_numpy(float)
-    shown = rows["ordered"].to_numpy(bool)
+    ordered = rows["ordered"].to_numpy(bool)
+    # Sorted, so that the order of a file cannot reach the last bit of a sum.
+    in_order = np.lexsort((ordered, count, judge, score, b, a))
     return CalibrationProblem(
         objects=tuple(objects),
         judges=tuple(judges),
-        # Sorted, so that the order of a file cannot reach the last bit of a sum.
-        rows=ScoredRows(a, b, score, count, judge, shown)[
-            np.lexsort((shown, count, judge, score, b, a))
-        ],
+        rows=ScoredRows(a, b, score, count, judge, ordered)[in_order],
         m=int(score.max(initial=1)),
         anchors=np.array([anchors.get(name, np.nan) for name in objects], float),
     )
@@ -294,21 +315,34 @@ def _problem(
 
 def _soft_as_shares(rows: pd.DataFrame) -> pd.DataFrame:
     """A soft outcome becomes a win and a loss, which share its count."""
-    if (soft := rows[rows["outcome"] == "soft"]).empty:
+    is_soft = rows["outcome"] == "soft"
+    if not is_soft.any():
         return rows
+    soft = rows[is_soft]
     # Binary fractions add up exactly, so the counts of judgements stay whole.
     share = np.clip(np.round(soft["y_A"] * _SHARES), 1, _SHARES - 1) / _SHARES
     won = soft.assign(y_A=1.0, count=soft["count"] * share)
     lost = soft.assign(y_A=0.0, count=soft["count"] * (1 - share))
-    return pd.concat([rows[rows["outcome"] != "soft"], won, lost])
+    return pd.concat([rows[~is_soft], won, lost])
+
+
+def _digests(
+    evidence: Evidence, anchors: dict[str, float], problem: CalibrationProblem
+) -> dict[str, str]:
+    digests = {"evidence": digest_evidence(evidence), "anchors": digest(anchors)}
+    ordered = problem.rows[problem.rows.ordered]
+    if ordered.total:
+        rows = digest_arrays(ordered.a, ordered.b, ordered.score, ordered.count, ordered.judge)
+        digests["order"] = digest([rows, problem.order_stated])
+    return digests
 
 
 def _source(problem: CalibrationProblem) -> str:
     """The same for any layout of the same outcomes, with or without judges and ties."""
     rows = problem.rows[problem.rows.score % 1 == 0]
-    swap = rows.a > rows.b
-    pair = np.minimum(rows.a, rows.b) * len(problem.objects) + np.maximum(rows.a, rows.b)
-    score = np.where(swap, problem.m - rows.score, rows.score)
-    outcomes, which = np.unique(pair * (problem.m + 1) + score, return_inverse=True)
+    earlier, later = np.minimum(rows.a, rows.b), np.maximum(rows.a, rows.b)
+    pair = earlier * len(problem.objects) + later
+    score_of_earlier = np.where(rows.a > rows.b, problem.m - rows.score, rows.score)
+    outcomes, which = np.unique(pair * (problem.m + 1) + score_of_earlier, return_inverse=True)
     counts = np.bincount(which, rows.count)
     return digest([digest_texts(list(problem.objects)), digest_arrays(outcomes, counts)])

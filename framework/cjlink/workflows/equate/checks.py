@@ -1,60 +1,73 @@
-"""The checks on the judging behind the sides of an equating."""
-
-import math
+"""The checks on an equating: the sides' agreement, and each one's reliability and judges."""
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve
 
 from cjlink.kernel.contract import Contract
-from cjlink.model.arrays import sum_by
+from cjlink.kernel.dispatch import ask
+from cjlink.kernel.run import run
+from cjlink.model import ComparedObjects, FittedSide, SideFindings
 from cjlink.model.evidence import Evidence
-from cjlink.model.logistic import logistic
-from cjlink.workflows.equate.anchors import SIDES
-from cjlink.workflows.equate.result import Equating, SideSummary
+from cjlink.model.stamp import Stamp
+from cjlink.workflows.equate.caveats import raised_by
+from cjlink.workflows.equate.keys import CHECKS
+from cjlink.workflows.equate.result import Checks, Equating, SideChecks, SideSummary
 from cjlink.workflows.panel import check_judges
 
 
-@frozen(eq=False)
-class SideChecks:
-    separation_reliability: float
-    """NaN where it cannot be found."""
-    extremes: list[str]
-    judges: pd.DataFrame
-
-
-def check_sides(result: Equating) -> dict[str, SideChecks]:
-    """Of each side whose wins and losses are kept. The judges' numbers run on through both."""
-    checks: dict[str, SideChecks] = {}
-    sides = zip(SIDES, result.inputs.sides, result.sides, strict=True) if result.inputs else ()
-    for title, given, side in sides:
+def checked(result: Equating) -> Equating:
+    """The equating with its checks, and with the warnings that they and its fits raise."""
+    common = run(result.contract, CHECKS, _compared_objects(result), operation="check_common")
+    stamps = {"reliability and agreement": common.stamp}
+    sides = {}
+    numbered = 0
+    for title, given, side in result.given_sides():
         if given.evidence is not None and side.m == 1:
-            numbered = sum(len(each.judges) for each in checks.values())
-            checks[title] = _check_side(result.contract, given.evidence, side, numbered)
-    return checks
+            sides[title], own_stamps = _check_side(result.contract, given.evidence, side, numbered)
+            stamps |= own_stamps
+            numbered += len(sides[title].judges)
+    checks = Checks(common=common.required(), sides=sides, stamps=stamps)
+    result = evolve(result, stored_checks=checks)
+    return evolve(result, caveats=tuple(raised_by(result)))
 
 
-def judge_tables(result: Equating) -> dict[str, pd.DataFrame]:
-    tables = [checks.judges.assign(side=title) for title, checks in check_sides(result).items()]
-    named = [table for table in tables if len(table)]
-    return {"judges.csv": pd.concat(named)} if named else {}
+def _compared_objects(result: Equating) -> ComparedObjects:
+    table = result.table
+    return ComparedObjects(
+        location=table[["location_1", "location_2"]].to_numpy(float).T,
+        se=table[["se_1", "se_2"]].to_numpy(float).T,
+        shifted_difference=table["shifted_difference"].to_numpy(float),
+        se_diff=table["se_diff"].to_numpy(float),
+        df=table["df"].to_numpy(float),
+        confidence=result.confidence,
+    )
 
 
 def _check_side(
     contract: Contract, evidence: Evidence, side: SideSummary, numbered: int
-) -> SideChecks:
-    location = side.objects[~side.objects["extreme"]].set_index("object")["location"]
-    rows = evidence.rows
-    a, b = (location.index.get_indexer(pd.Index(rows[f"{x}_item"])) for x in "AB")
-    known = (a >= 0) & (b >= 0) & rows["outcome"].isin(["win", "soft"]).to_numpy()
-    rows, a, b, theta = rows[known], a[known], b[known], location.to_numpy(float)
-    p = logistic(theta[a] - theta[b] + np.nan_to_num(side.side_bias))
-    weight = rows["count"].to_numpy() * p * (1 - p)
-    information = sum_by(a, weight, len(theta)) + sum_by(b, weight, len(theta))
-    reliability = math.nan
-    if information.all() and theta.var():
-        reliability = max(0, 1 - (1 / information).mean() / theta.var(ddof=1))
-    won = (rows["outcome"] == "win").to_numpy()
-    judges = check_judges(contract, rows, np.where(won, p, np.nan), np.zeros(len(p), np.intp)).table
-    extremes = list(side.objects["object"][side.objects["extreme"]])
-    return SideChecks(reliability, extremes, judges.assign(number=judges["number"] + numbered))
+) -> tuple[SideChecks, dict[str, Stamp]]:
+    """`numbered` judges, those of the other side, have numbers already."""
+    estimated = side.objects[~side.objects["extreme"]]
+    objects = pd.Index(estimated["object"])
+    rows = _rows_used(evidence.rows, objects, side)
+    fitted = FittedSide(
+        location=estimated["location"].to_numpy(float),
+        side_bias=side.side_bias,
+        a=objects.get_indexer(pd.Index(rows["A_item"])),
+        b=objects.get_indexer(pd.Index(rows["B_item"])),
+        count=rows["count"].to_numpy(float),
+        tied=(rows["outcome"] == "tie").to_numpy(),
+    )
+    found: SideFindings = ask(contract, CHECKS, "check_side", fitted)
+
+    chance = np.where(rows["outcome"] == "win", found.chance, np.nan)
+    panel = check_judges(contract, rows, chance, fit=np.zeros(len(rows), np.intp))
+    judges = panel.table.assign(number=panel.table["number"] + numbered)
+    return SideChecks(separation_reliability=found.reliability, judges=judges), panel.stamps
+
+
+def _rows_used(rows: pd.DataFrame, estimated: "pd.Index[str]", side: SideSummary) -> pd.DataFrame:
+    unused = ["skipped", "tie"] if "ties" in side.left_out else ["skipped"]
+    among_estimated = rows["A_item"].isin(estimated) & rows["B_item"].isin(estimated)
+    return rows[among_estimated & ~rows["outcome"].isin(unused)]

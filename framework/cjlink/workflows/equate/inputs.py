@@ -6,6 +6,7 @@ from attrs import field, frozen
 
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.equate.bank import Bank
+from cjlink.workflows.equate.options import EquateOptions
 
 Order: TypeAlias = Literal["unknown", "layout", "stated"]
 """On whose word a side's columns give the order of presentation."""
@@ -34,12 +35,14 @@ class SideInput:
     def ids(self) -> list[str]:
         if self.evidence is not None:
             return list(self.evidence.items["item_id"])
-        return [] if self.bank is None else list(self.bank.table["object"])
+        assert self.bank is not None
+        return list(self.bank.table["object"])
 
 
 @frozen(eq=False)
 class Inputs:
     sides: tuple[SideInput, SideInput]
     pairs: dict[str, str]
-    independent: bool | None
+    """The second side's ID for each common object, by the first side's."""
+    options: EquateOptions
     seed: int

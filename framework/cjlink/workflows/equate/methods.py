@@ -1,14 +1,15 @@
 """An equating's methods paragraph, from what the result records."""
 
 import math
+from typing import Any
 
 from cjlink.errors import listed
 from cjlink.kernel.sections import Section
 from cjlink.model.calibrator import counted_clusters
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
-from cjlink.workflows.equate.anchors import SIDES
 from cjlink.workflows.equate.keys import EquatingKeys
+from cjlink.workflows.equate.objects import SIDES
 from cjlink.workflows.equate.result import Equating, SideSummary
 
 _BRAMLEY = Credit(
@@ -47,9 +48,11 @@ def equating_methods(result: Equating) -> Methods:
     sections = result.contract.typed(EquatingKeys).equating
     yield from map(_calibration, SIDES, result.sides)
     yield from _fits(result, sections.fit)
-    for title, side in zip(SIDES, result.inputs.sides, strict=True) if result.inputs else ():
-        if side.anchors:
-            yield f"The {title} fit held {counted(len(side.anchors), 'anchor')} fixed."
+    for title, given, _ in result.given_sides():
+        if given.anchors:
+            yield f"The {title} fit held {counted(len(given.anchors), 'anchor')} fixed."
+    if result.overlap_stamp:
+        yield from described(sections.overlap, "overlap_check")
     yield (
         f"The two were equated through {counted(result.n_common, 'common object')} "
         f"(Bramley, 2007), by {result.stamp.plugin}, following btl_equate in the R package "
@@ -59,7 +62,7 @@ def equating_methods(result: Equating) -> Methods:
     yield from described(sections.method, "equater", comparison=result)
     yield from _inference(result)
     if result.agreement:
-        yield "Agreement was Pearson's correlation of the locations, with Fisher's z interval."
+        yield from described(sections.checks, "equating_check")
     if result.purification:
         dropped = listed([step.object for step in result.purification])
         yield f"The worst drifter was repeatedly taken out of the link, which removed {dropped}."
@@ -72,41 +75,52 @@ def _fits(result: Equating, section: Section) -> Methods:
         for title, side in zip(SIDES, result.sides, strict=True)
         if side.stamp and side.stamp.plugin == section["plugin"]
     }
-    alike = fits.get("first") == fits.get("second")
-    for title, facts in list(fits.items())[alike:]:
-        if len(fits) > 1 and not alike:
+    if len(fits) == 2 and fits["first"] != fits["second"]:
+        for title, facts in fits.items():
             yield f"{title.capitalize()} side:"
-        yield from described(section, "calibrator", **facts)
-        if facts["firth"]:
-            yield from _FIRTH
+            yield from _fit(section, facts)
+    elif fits:
+        yield from _fit(section, next(iter(fits.values())))
+
+
+def _fit(section: Section, facts: dict[str, Any]) -> Methods:
+    yield from described(section, "calibrator", **facts)
+    if facts["firth"]:
+        yield from _FIRTH
 
 
 def _calibration(title: str, side: SideSummary) -> str:
     objects = counted(len(side.objects), "object")
     if side.stamp is None or side.n_comparisons is None:
         return f"The {title} calibration was a bank of {objects}, fitted beforehand."
-    judges = f" by {counted_clusters(side.n_judges, side.cluster)}" if side.n_judges else ""
-    comparisons = counted(side.n_comparisons, "comparison")
-    left_out = "; ".join(f"{why}: {count:,}" for why, count in side.left_out.items())
-    how = f"with {side.stamp.plugin}" + (f", leaving out the rest ({left_out})" if left_out else "")
-    return f"The {title} calibration, of {objects}, was fitted to {comparisons}{judges}, {how}."
+    rows = counted(side.n_comparisons, "comparison")
+    if side.n_judges:
+        rows += f" by {counted_clusters(side.n_judges, side.cluster)}"
+    said = f"The {title} calibration, of {objects}, was fitted to {rows}, with {side.stamp.plugin}"
+    if side.left_out:
+        left_out = "; ".join(f"{why}: {count:,}" for why, count in side.left_out.items())
+        said += f", leaving out the rest ({left_out})"
+    return f"{said}."
 
 
 def _inference(result: Equating) -> Methods:
-    resampling = result.resampling
     if not result.inferential:
-        withheld = math.isnan(result.shift_se)
-        yield "Drift was not tested" + ", and the shift has no standard error" * withheld + "."
+        if math.isnan(result.shift_se):
+            yield "Drift was not tested, and the shift has no standard error."
+        else:
+            yield "Drift was not tested."
         return
     for title, side in zip(SIDES, result.sides, strict=True):
         if side.n_judges:
             yield f"The {title} side's errors were clustered by {side.cluster or 'judge'}."
         elif side.kind == "fit":
             yield f"The {title} side's comparisons were taken as independent."
+    resampling = result.resampling
     if resampling and not resampling.withheld:
-        shared = resampling.shared_judges
-        together = f", the {shared:,} of the same name on both sides together" * bool(shared)
-        yield f"Standard errors came from {_RESAMPLING[resampling.method]}{together}."
+        how = _RESAMPLING[resampling.method]
+        if resampling.shared_judges:
+            how += f", the {resampling.shared_judges:,} of the same name on both sides together"
+        yield f"Standard errors came from {how}."
     if result.independent:
         yield "The two calibrations were taken to be independent."
     adjusted = _ADJUSTMENTS.get(result.p_adjust, f"adjusted by the {result.p_adjust} method")

@@ -1,92 +1,193 @@
-"""The options of `cjlink equate`, as the command and a preregistered plan both give them."""
+"""The options of an equating. `btl` and `btl_equate` each take a part of the record."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.errors import InputError
 from cjlink.evidence.options import Reading
-from cjlink.evidence.table_options import table_options
-from cjlink.kernel.registry import registry
-from cjlink.workflows.equate.arguments import given
-from cjlink.workflows.equate.calibration import clustering
-from cjlink.workflows.equate.common_objects import read_common
-from cjlink.workflows.equate.files import SideOptions, read_sides
-from cjlink.workflows.equate.inputs import Inputs
+from cjlink.options import NUMBER, TEXT, TRUTH, WHOLE, Form, Options, option
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _one_of(*choices: str) -> Form:
+    literal: Any = Literal[choices]
+    quoted = ", ".join(f'"{choice}"' for choice in choices)
+    return Form(f"{{{quoted}}}", literal, literal)
+
+
+_TIES = _one_of("drop", "half")
+_SHIFTS = _one_of("mean", "none")
+_RESAMPLINGS = _one_of("auto", "none", "jackknife", "bootstrap")
+_TABLE = Form("mapping, path or pandas.DataFrame", str, Path, str)
 
 
 @frozen(kw_only=True, slots=False)
-class EquateOptions:
-    independent: bool | None = None
-    shift: Literal["mean", "none"] | None = None
-    alpha: float | None = None
-    p_adjust: str | None = None
-    ties: Literal["drop", "half"] | None = None
-    cluster: str | None = None
-    first_cluster: str | None = None
-    second_cluster: str | None = None
-    resampling: Literal["auto", "none", "jackknife", "bootstrap"] | None = None
-    purify: bool = False
-    linear: bool = False
-    anchors: str | None = None
-    objects: str | None = None
-    match: str | None = None
-    only_listed: bool = False
-    first_where: str | None = None
-    second_where: str | None = None
-    covariance: str | None = None
-    df: float | None = None
-    m: int | None = None
+class CalibrationOptions(Reading):
+    """How a side's judgements are read and fitted."""
+
+    ties: str | None = option(_TIES, "Leave ties out, or count half a win to each object.")
+    cluster: str | None = option(
+        TEXT,
+        "The column that names the judges, by whom the errors are clustered. `auto` uses the judge "
+        "column, if there is one, and `none` takes the comparisons as independent.",
+        given_as="So does None.",
+    )
+    anchors: Any = option(
+        _TABLE,
+        "Objects to hold fixed, with their locations in logits.",
+        typed_as="Give a table of object and location, and perhaps side. An object that is "
+        "anchored on both sides fixes the shift exactly.",
+    )
+
+    @property
+    def cluster_heading(self) -> str:
+        """That of the column which `cluster` names, or "" if it names none."""
+        return "" if self.cluster in (None, "auto", "none") else str(self.cluster)
+
+    def calibrator_keys(self) -> dict[str, Any]:
+        """The values of the contract's `equating.fit` that these options stand for."""
+        cluster = "auto" if self.cluster_heading else self.cluster
+        return keys_under("equating.fit", ties=self.ties, cluster=cluster)
+
+
+@frozen(kw_only=True, slots=False)
+class ComparisonOptions(Options):
+    """How two calibrations are put on one scale, and tested for drift."""
+
+    independent: bool | None = option(
+        TRUTH,
+        "Whether the sides share no judges and no comparisons. Two fits are tested only once this "
+        "is stated, while a bank is otherwise taken to be independent. Sides that are found to "
+        "share data are treated as dependent, whatever is stated.",
+        typed_as="--no-independent takes judges of one name for one person.",
+        opposite="--no-independent",
+    )
+    shift: str | None = option(
+        _SHIFTS,
+        "Estimate the shift (`mean`), or take both sides as anchored alike (`none`), which needs "
+        "anchors in each fit.",
+    )
+    alpha: float | None = option(NUMBER, "The significance level of the adjusted drift tests.")
+    p_adjust: str | None = option(
+        TEXT,
+        "The adjustment for multiple tests: holm, hochberg, hommel, bonferroni, BH, BY, fdr or "
+        "none.",
+    )
+    resampling: str | None = option(
+        _RESAMPLINGS,
+        "How to resample the judges.",
+        typed_as="`auto` takes a jackknife where the clustered covariance fails.",
+        given_as="Here `auto` does not resample.",
+    )
+    purify: bool = option(
+        TRUTH,
+        "Drop the worst drifter from the link and repeat, keeping a majority. The errors do not "
+        "allow for that choice.",
+        default=False,
+    )
+    objects: Any = option(
+        _TABLE,
+        "The second side's ID for each of the first side's, where they differ. A table has the "
+        "columns `first` and `second`.",
+    )
+    only_listed: bool = option(
+        TRUTH, "Take only the pairs in `objects` as common, and not equal IDs too.", default=False
+    )
+
+    def equater_keys(self) -> dict[str, Any]:
+        """The values of the contract's `equating.method` that these options stand for."""
+        return keys_under(
+            "equating.method",
+            shift=self.shift,
+            alpha=self.alpha,
+            p_adjust=self.p_adjust,
+            resampling=self.resampling,
+            purify=self.purify if self.purify else None,
+        )
+
+
+@frozen(kw_only=True, slots=False)
+class EquateOptions(CalibrationOptions, ComparisonOptions):
+    """All the options of `cjlink equate`, which a plan takes too, and a folder stores.
+
+    Those that stand for values of the contract act by amending it, so a reanalysis follows its own
+    contract, and not them.
+    """
+
+    FILES = ("anchors", "objects", "covariance")
+    """The options that name files."""
+
+    first_cluster: str | None = option(TEXT, "The same as --cluster, for the first side alone.")
+    second_cluster: str | None = option(TEXT, "The same, for the second side alone.")
+    linear: bool = option(TRUTH, "Equate the unit as well as the origin.", default=False)
+    match: str | None = option(
+        TEXT, "Read --objects as a list of IDs, and pair those that agree in this column."
+    )
+    first_where: str | None = option(TEXT, "Take part of the first file: study=1,criterion=rigour.")
+    second_where: str | None = option(TEXT, "Take part of the second file.")
+    covariance: str | None = option(
+        _TABLE, "The bank's covariance, labelled by object. Of two bank files, the second's."
+    )
+    df: float | None = option(NUMBER, "The degrees of freedom of that bank's covariance.")
+    m: int | None = option(WHOLE, "That bank's number of score steps, if it was graded.")
+
+    @property
+    def side_clusters(self) -> tuple[str, str]:
+        """For each side: the heading that stands for its judges, "none", or "" for the usual."""
+
+        def heading(own: str | None) -> str:
+            return self.cluster_heading if own in (None, "auto") else str(own)
+
+        return heading(self.first_cluster), heading(self.second_cluster)
 
     def contract_keys(self) -> dict[str, Any]:
         """The values of the contract that these options stand for."""
+        from cjlink.kernel.registry import registry  # It loads numerics.
+
         if self.linear and self.shift:
             raise InputError("--linear estimates its own shift.", "Leave out --shift or --linear.")
         if self.cluster and (self.first_cluster or self.second_cluster):
             mend = "Give --first-cluster and --second-cluster, or --cluster alone."
             raise InputError("--cluster holds for both sides.", mend)
-        return given("equating.fit", ties=self.ties, cluster=clustering(self.cluster)[1]) | given(
-            "equating.method",
-            plugin=registry().in_role("linear") if self.linear else None,
-            shift=self.shift,
-            alpha=self.alpha,
-            p_adjust=self.p_adjust,
-            resampling=self.resampling,
-            purify=self.purify or None,
-        )
+        keys = self.calibrator_keys()
+        if self.linear:
+            keys["equating.method.plugin"] = registry().in_role("linear")
+        return keys | self.equater_keys()
 
-    def inputs(
-        self,
-        sides: tuple[Path, Path],
-        seed: int,
-        folder: Path = Path(),
-        *,
-        ordered: bool | None,
-        encoding: str | None,
-        **reading: Any,
-    ) -> Inputs:
-        """Read the sides. The options' own files lie in `folder`."""
-        anchors, objects, covariance = (
-            folder / name if name else None
-            for name in (self.anchors, self.objects, self.covariance)
-        )
-        one, other = (
-            clustering(self.cluster)[0].get("judge", "") if own in (None, "auto") else str(own)
-            for own in (self.first_cluster, self.second_cluster)
-        )
-        how = SideOptions(
-            # Each side's order is kept beside its evidence, for a contract that fits a side bias.
-            judgements=table_options(Reading.of(reading | {"ordered": False})),
-            clusters=(one, other),
-            ordered=ordered,
-            where=(self.first_where, self.second_where),
-            encoding=encoding,
-            anchors=anchors,
-            bank={"covariance": covariance, "df": self.df, "m": self.m},
-        )
-        first, second = read_sides(sides, how)
-        pairs = read_common(
-            (first.ids, second.ids), objects, self.match, self.only_listed, encoding
-        )
-        return Inputs((first, second), pairs, self.independent, seed)
+    def within(self, folder: Path) -> Self:
+        """With its files looked for in that folder."""
+        return self._with_files(lambda file: str(folder / file))
+
+    def without_paths(self) -> Self:
+        """With only the names of its files, since a folder must not tell where they lay."""
+        return self._with_files(lambda file: Path(file).name)
+
+    def _with_files(self, renamed: Callable[[str], str]) -> Self:
+        files = {name: getattr(self, name) for name in self.FILES}
+        given: dict[str, Any] = {name: renamed(file) for name, file in files.items() if file}
+        return evolve(self, **given)
+
+
+def keys_under(section: str, **settings: Any) -> dict[str, Any]:
+    """The settings that are not None, by dotted key."""
+    return {f"{section}.{name}": value for name, value in settings.items() if value is not None}
+
+
+def usually(**defaults: Any) -> Callable[[_Function], _Function]:
+    """Show the shipped contracts' values in a signature. Any other contract's still prevail."""
+
+    def decorate(function: Any) -> Any:
+        signature = inspect.signature(function)
+        shown = [
+            each.replace(default=defaults.get(name, each.default))
+            for name, each in signature.parameters.items()
+        ]
+        function.__signature__ = signature.replace(parameters=shown)
+        return function
+
+    return decorate

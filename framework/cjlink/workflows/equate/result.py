@@ -1,17 +1,18 @@
 """A stamped equating."""
 
 import math
+from collections.abc import Iterator
 
 import pandas as pd
 from attrs import field, frozen
 
 from cjlink.kernel.contract import Contract
-from cjlink.model import Comparison
+from cjlink.model import Agreement, Caveat, CommonFindings, Comparison
 from cjlink.model.evidence import ReadingRecord
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.equate.agreement import Agreement, agreement
 from cjlink.workflows.equate.bank import Bank
-from cjlink.workflows.equate.inputs import Inputs
+from cjlink.workflows.equate.inputs import Inputs, SideInput
+from cjlink.workflows.equate.objects import SIDES
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.wording import Wording
@@ -38,6 +39,27 @@ class SideSummary:
     firth: bool = False
     side_bias: float = math.nan
     side_bias_se: float = math.nan
+
+
+@frozen(eq=False, kw_only=True)
+class SideChecks:
+    """The checks on the judging behind a side of wins and losses."""
+
+    separation_reliability: float
+    """NaN where it cannot be found."""
+    judges: pd.DataFrame
+    """Their numbers run on through both sides."""
+
+
+@frozen(eq=False, kw_only=True)
+class Checks:
+    """What was found once the sides had been equated."""
+
+    common: CommonFindings
+    sides: dict[str, SideChecks]
+    """By `first` and `second`, for those whose judgements the result holds."""
+    stamps: dict[str, Stamp]
+    """Of each plugin behind them, by its job."""
 
 
 @frozen(eq=False, kw_only=True, repr=False)
@@ -92,8 +114,21 @@ class Equating(Comparison, Result):
     stamp: Stamp
     contract: Contract
     inputs: Inputs | None = None
+    overlap_stamp: Stamp | None = None
+    stored_checks: Checks | None = None
+    caveats: tuple[Caveat, ...] = ()
     lineage: Lineage = field(factory=Lineage)
     wording: Wording = field(factory=Wording)
+
+    @property
+    def checks(self) -> Checks:
+        assert self.stored_checks, "only an equating that is still being made has none"
+        return self.stored_checks
+
+    def given_sides(self) -> Iterator[tuple[str, SideInput, SideSummary]]:
+        """Each side's title, input and summary, if the result holds its input."""
+        if self.inputs:
+            yield from zip(SIDES, self.inputs.sides, self.sides, strict=True)
 
     @property
     def n_common(self) -> int:
@@ -118,7 +153,7 @@ class Equating(Comparison, Result):
     @property
     def agreement(self) -> Agreement | None:
         """The correlation of the common objects' locations, or None if it has no interval."""
-        return agreement(self.table, self.confidence)
+        return self.checks.common.agreement
 
     @property
     def notes(self) -> list[str]:

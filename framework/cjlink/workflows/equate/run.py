@@ -1,7 +1,7 @@
 """Two fits or banks → a stamped equating."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
@@ -13,43 +13,38 @@ from cjlink.errors import InputError, some
 from cjlink.evidence import Source
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest
-from cjlink.kernel.dispatch import dispatch, plugin_for, stamp
+from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.registry import registry
-from cjlink.model import EquatingProblem, Note, Side, Workers
-from cjlink.model.stamp import DEFAULT_SEED
-from cjlink.workflows.equate.anchors import SIDES
-from cjlink.workflows.equate.arguments import UsualNumber, UsualText, given
+from cjlink.kernel.run import run
+from cjlink.model import EquatingProblem, Ints, Note, Side, Workers
+from cjlink.model.stamp import DEFAULT_SEED, Stamp
+from cjlink.options import takes
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.bank_file import read_bank
 from cjlink.workflows.equate.calibration import BtlFit, calibrate
-from cjlink.workflows.equate.common_objects import matched, read_object_pairs
+from cjlink.workflows.equate.caveats import of_side
+from cjlink.workflows.equate.checks import checked
 from cjlink.workflows.equate.inputs import Inputs, SideInput
-from cjlink.workflows.equate.keys import EquatingKeys
-from cjlink.workflows.equate.locations import Prepared, prepared, reference_note
-from cjlink.workflows.equate.overlap import overlap
-from cjlink.workflows.equate.result import Equating
+from cjlink.workflows.equate.keys import FIT, METHOD
+from cjlink.workflows.equate.objects import SIDES, common_objects
+from cjlink.workflows.equate.options import ComparisonOptions, keys_under, usually
+from cjlink.workflows.equate.result import Equating, SideSummary
+from cjlink.workflows.equate.sides import Prepared, dependence_of, prepared
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.interface import Extent, Request
 from cjlink.workflows.reanalysis import refuse_estimators
 
-_ALPHA, _HOLM, _MEAN = UsualNumber(0.05), UsualText("holm"), UsualText("mean")
 
-
+@usually(alpha=0.05, p_adjust="holm", shift="mean", only_listed=False)
+@takes(ComparisonOptions)
 def btl_equate(
     fit1: BtlFit | Bank | Source,
     fit2: BtlFit | Bank | Source,
     *,
-    alpha: float = _ALPHA,
-    p_adjust: str = _HOLM,
-    independent: bool | None = None,
-    shift: str = _MEAN,
-    resampling: str | None = None,
-    purify: bool | None = None,
     method: str | None = None,
-    objects: Mapping[Any, Any] | Source | None = None,
-    only_listed: bool = False,
     contract: ContractSource = None,
     seed: int = DEFAULT_SEED,
+    **options: Any,
 ) -> Equating:
     """Put `fit2` on the scale of `fit1`, and test their common objects for drift.
 
@@ -61,28 +56,8 @@ def btl_equate(
         The side whose scale is kept. A path or a table is taken as a bank.
     fit2 : BtlFit, Bank, path or pandas.DataFrame
         The side that is moved onto that scale.
-    alpha : float, default 0.05
-        The significance level of the adjusted drift tests.
-    p_adjust : str, default "holm"
-        The adjustment for multiple tests: "holm", "hochberg", "hommel", "bonferroni", "BH", "BY",
-        "fdr" or "none".
-    independent : bool, optional
-        Whether the sides share no judges and no comparisons. Two fits are tested only once this is
-        stated, while a bank is otherwise taken to be independent. Sides that are found to share
-        data are treated as dependent, whatever is stated.
-    shift : {"mean", "none"}, default "mean"
-        Whether to estimate the shift, or to take both sides as anchored alike.
-    resampling : {"auto", "none", "jackknife", "bootstrap"}, optional
-        How to resample the judges. "auto" takes a jackknife where the clustered covariance fails.
-    purify : bool, optional
-        Whether to drop the worst drifter from the link and repeat, keeping a majority.
     method : str, optional
         The equating plugin, as `id@version`.
-    objects : mapping, path or pandas.DataFrame, optional
-        The second side's ID for each of the first side's, where they differ. A table has the
-        columns `first` and `second`.
-    only_listed : bool, default False
-        Whether only the pairs in `objects` are common, and not equal IDs too.
     contract : str, path or Contract, optional
         A shipped `id@version`, a YAML file or a loaded contract. Without it, the fits' own contract
         is used, or the default one for two banks.
@@ -107,17 +82,18 @@ def btl_equate(
     >>> result = btl_equate(btl("2023.csv"), btl("2024.csv"), independent=True)
     >>> result.shift, result.drifting
     """
-    if not (independent is None or isinstance(independent, bool | np.bool_)):
-        raise InputError(f"independent is {independent!r}.", "Give True, False or None.")
+    independent = options.get("independent")
+    if independent is not None:
+        if not isinstance(independent, bool | np.bool_):
+            raise InputError(f"independent is {independent!r}.", "Give True, False or None.")
+        independent = bool(independent)
+    asked = ComparisonOptions.of(options)
     first, second = _fit_or_bank(fit1), _fit_or_bank(fit2)
-    tests = given("equating.method", alpha=alpha, p_adjust=p_adjust, shift=shift)
-    extras = given("equating.method", plugin=method, resampling=resampling, purify=purify)
-    amended = _contract_of(first, second, contract).amended(tests | extras)
-    tables = [side.objects if isinstance(side, BtlFit) else side.table for side in (first, second)]
-    known = list(tables[0]["object"]), list(tables[1]["object"])
-    listed = {} if objects is None else read_object_pairs(objects, known)
-    stated = None if independent is None else bool(independent)
-    return compare((first, second), matched(known, listed, only_listed), stated, amended, seed)
+    # Unlike a flag, `purify` may be given as false, against a contract that has it.
+    own_keys = keys_under(METHOD, plugin=method, purify=options.get("purify"))
+    amended = _contract_of(first, second, contract).amended(asked.equater_keys() | own_keys)
+    pairs = common_objects((_ids(first), _ids(second)), asked.objects, asked.only_listed)
+    return checked(compare((first, second), pairs, independent, amended, seed))
 
 
 def _fit_or_bank(side: BtlFit | Bank | Source) -> BtlFit | Bank:
@@ -126,83 +102,97 @@ def _fit_or_bank(side: BtlFit | Bank | Source) -> BtlFit | Bank:
     return read_bank(side) if isinstance(side, str | PathLike) else Bank(side)
 
 
+def _ids(side: BtlFit | Bank) -> list[str]:
+    table = side.objects if isinstance(side, BtlFit) else side.table
+    return list(table["object"])
+
+
 def _contract_of(first: BtlFit | Bank, second: BtlFit | Bank, named: ContractSource) -> Contract:
     """A fit that departed from the contract makes the equating a deviation too."""
-    used = [side.contract for side in (first, second) if isinstance(side, BtlFit)]
-    if named is None and used:
-        named = min(used, key=lambda contract: contract.status == "frozen")
+    of_fits = [side.contract for side in (first, second) if isinstance(side, BtlFit)]
+    if named is None and of_fits:
+        unfrozen = [contract for contract in of_fits if contract.status != "frozen"]
+        named = unfrozen[0] if unfrozen else of_fits[0]
     contract = load_contract(named)
-    sections = [other.values["equating"]["fit"] for other in used]
-    departures = [fit for fit in sections if fit != contract.values["equating"]["fit"]]
-    if departures and contract.status != "deviation":
-        return contract.amended({"equating.fit": departures[0]})
+    if contract.status == "deviation":
+        return contract
+    for other in of_fits:
+        section = other.values["equating"]["fit"]
+        if section != contract.values["equating"]["fit"]:
+            return contract.amended({FIT: section})
     return contract
 
 
 def compare(
-    given_sides: tuple[BtlFit | Bank, BtlFit | Bank],
+    given: tuple[BtlFit | Bank, BtlFit | Bank],
     pairs: dict[str, str],
     independent: bool | None,
     contract: Contract,
     seed: int,
     *,
-    names: tuple[str, ...] = SIDES,
+    names: tuple[str, str] = SIDES,
     workers: Workers | None = None,
 ) -> Equating:
-    """Dispatch to the contract's equater. Only the command brings `workers`."""
-    plugin, settings = plugin_for(contract, "equating.method")
+    """Equate two sides by the contract's equater.
+
+    Parameters
+    ----------
+    given : tuple of BtlFit or Bank
+    pairs : dict
+        The second side's ID for each common object, by the first side's.
+    independent : bool or None
+        What the user stated.
+    contract : Contract
+    seed : int
+    names : tuple of str
+        What a report is to call the sides.
+    workers : Workers, optional
+        Only the command brings them, and only then may the equater resample unasked.
+
+    Returns
+    -------
+    Equating
+        It has still to be `checked`.
+    """
+    _, settings = plugin_for(contract, METHOD)
     shifted = getattr(settings, "shift", None) != "none"
-    first, second = (prepared(*each, shifted) for each in zip(given_sides, names, strict=True))
-    _refuse_other_scales(*given_sides)
-    common = _common(first.side, second.side, pairs)
-    settled, dependence = _independence(first, second, independent, contract)
+    first = prepared(given[0], names[0], shifted)
+    second = prepared(given[1], names[1], shifted)
+    _refuse_other_scales(*given)
+    common = _common_positions(first.side, second.side, pairs)
+    dependence = dependence_of(first, second, independent, contract)
+
     problem = EquatingProblem(
         sides=(first.side, second.side),
-        common=(common[0], common[1]),
-        independent=settled,
+        common=common,
+        independent=dependence.independent,
         from_command=workers is not None,
         seed=seed,
-        workers=workers or Workers(),
-    )
-    found, moved = dispatch(plugin, "equate", problem, settings)
-    if any(one != other for one, other in pairs.items()):
-        found.table.insert(1, "object_2", found.table["object"].map(pairs).astype(object))
-    notes = [*dependence]
-    for name, side in zip(("First", "Second"), given_sides, strict=True):
-        if isinstance(side, BtlFit):
-            notes += [evolve(note, text=f"{name} side: {note.text}") for note in side.messages]
-        elif shifted and side.reference_item is not None:
-            notes.append(Note("reference_item", f"{name} side: {reference_note(side)}", True))
-    if {side.firth for side in given_sides if isinstance(side, BtlFit)} == {True, False}:
-        text = (
-            "Only one side has Firth's penalty, which narrows a sparse side's spread. To fit both "
-            "alike, use --set equating.fit.firth=true."
-        )
-        notes.append(Note("firth_on_one_side", text))
-    found = evolve(found, messages=(*notes, *found.messages))
-    equated = Bank(
-        pd.DataFrame({"object": list(moved.objects), "location": moved.location, "se": moved.se}),
-        covariance=moved.covariance,
-        df=moved.df if math.isfinite(moved.df) else None,
-        m=second.summary.m if second.summary.m > 1 else None,
-        sources=first.sources | second.sources,
+        workers=Workers() if workers is None else workers,
     )
     design = digest({"objects": pairs, "independent": independent})
     digests = {"first": first.digest, "second": second.digest, "design": design}
+    equating = run(contract, METHOD, problem, digests=digests, seed=seed, operation="equate")
+    found, moved = equating.required()
+
+    if any(name != other for name, other in pairs.items()):
+        found.table.insert(1, "object_2", found.table["object"].map(pairs).astype(object))
+    messages = (*dependence.notes, *_notes_on_sides(first, second), *found.messages)
     return Equating(
-        **asdict(found, recurse=False),
-        equated=equated,
-        independent=settled,
+        **asdict(evolve(found, messages=messages), recurse=False),
+        equated=_equated_bank(moved, first, second),
+        independent=dependence.independent,
         sides=(first.summary, second.summary),
-        stamp=stamp(contract, plugin, digests, seed),
+        stamp=equating.stamp,
+        overlap_stamp=dependence.overlap_stamp,
         contract=contract,
     )
 
 
 def _refuse_other_scales(first: BtlFit | Bank, second: BtlFit | Bank) -> None:
     if (first.m or 1) != (second.m or 1):
-        if None in (first.m, second.m):
-            m = first.m or second.m
+        if first.m is None or second.m is None:
+            m = second.m if first.m is None else first.m
             cause = f"One side is graded from 0 to {m}, and the bank does not give its score steps."
             raise InputError(cause, f"If it used the same scale, give --m {m} (m={m}).")
         cause = f"The sides are scored on different scales: 0 to {first.m}, and 0 to {second.m}."
@@ -213,51 +203,76 @@ def _refuse_other_scales(first: BtlFit | Bank, second: BtlFit | Bank) -> None:
         raise InputError(cause, "Fit both with the same `thresholds`.")
 
 
-def _common(first: Side, second: Side, pairs: dict[str, str]) -> np.ndarray:
-    """The positions on each side, in the first one's order."""
-    place = {name: at for at, name in enumerate(second.objects)}
-    partners = [place.get(pairs.get(name, "")) for name in first.objects]
-    if not (found := [(at, other) for at, other in enumerate(partners) if other is not None]):
+def _common_positions(first: Side, second: Side, pairs: dict[str, str]) -> tuple[Ints, Ints]:
+    """Those of the objects that both sides estimate, in the first one's order."""
+    position_of = {name: at for at, name in enumerate(second.objects)}
+    on_first, on_second = [], []
+    for at, name in enumerate(first.objects):
+        if name in pairs and pairs[name] in position_of:
+            on_first.append(at)
+            on_second.append(position_of[pairs[name]])
+    if not on_first:
         cause = (
             f"The sides have no estimated object in common: the first has {some(first.objects, 3)}"
             f", and the second {some(second.objects, 3)}."
         )
         raise InputError(cause, "If their IDs differ, pair them with --objects (objects=).")
-    return np.array(found, np.intp).T
+    return np.array(on_first, np.intp), np.array(on_second, np.intp)
 
 
-def _independence(
-    first: Prepared, second: Prepared, stated: bool | None, contract: Contract
-) -> tuple[bool | None, tuple[Note, ...]]:
-    if stated is False:
-        return False, ()
-    if first.sources & second.sources:
+def _notes_on_sides(first: Prepared, second: Prepared) -> list[Note]:
+    notes = [of_side("first", note) for note in first.notes]
+    notes += [of_side("second", note) for note in second.notes]
+    both_fitted = first.summary.kind == second.summary.kind == "fit"
+    if both_fitted and first.summary.firth != second.summary.firth:
         text = (
-            "The two sides rest on the same data, so they are treated as dependent: an equated "
-            "bank is not independent of either calibration that made it, nor a fit of itself."
+            "Only one side has Firth's penalty, which narrows a sparse side's spread. To fit both "
+            "alike, use --set equating.fit.firth=true."
         )
-        return False, (Note("shared_source", text, warning=True),)
-    if isinstance(first.given, BtlFit) and isinstance(second.given, BtlFit):
-        rules = contract.typed(EquatingKeys).equating.overlap
-        if sign := overlap(first.given, second.given, rules):
-            text = f"The two sides share judgements, so they are treated as dependent: {sign}."
-            return False, (Note("shared_judgements", text, warning=True),)
-    elif stated is None:
-        text = "A bank is taken to be independent. If it is not, pass --no-independent."
-        return True, (Note("bank_taken_as_independent", text),)
-    return stated, ()
+        notes.append(Note("firth_on_one_side", text))
+    return notes
+
+
+def _equated_bank(moved: Side, first: Prepared, second: Prepared) -> Bank:
+    return Bank(
+        pd.DataFrame({"object": list(moved.objects), "location": moved.location, "se": moved.se}),
+        covariance=moved.covariance,
+        df=moved.df if math.isfinite(moved.df) else None,
+        m=second.summary.m if second.summary.m > 1 else None,
+        sources=first.sources | second.sources,
+    )
 
 
 def run_equating(inputs: Inputs, contract: Contract, workers: Workers) -> Equating:
-    first, second = (_calibrated(side, contract) for side in inputs.sides)
-    names = tuple(side.name for side in inputs.sides)
-    design = inputs.pairs, inputs.independent, contract, inputs.seed
-    result = compare((first, second), *design, names=names, workers=workers)
-    one, other = (
-        evolve(summary, unselected_rows=side.unselected_rows, reading=side.reading)
-        for summary, side in zip(result.sides, inputs.sides, strict=True)
+    """Calibrate each side that has judgements, equate the two, and check them.
+
+    Parameters
+    ----------
+    inputs : Inputs
+    contract : Contract
+        As the options have amended it.
+    workers : Workers
+
+    Returns
+    -------
+    Equating
+    """
+    return checked(_equated(inputs, contract, workers))
+
+
+def _equated(inputs: Inputs, contract: Contract, workers: Workers) -> Equating:
+    first, second = inputs.sides
+    result = compare(
+        (_calibrated(first, contract), _calibrated(second, contract)),
+        inputs.pairs,
+        inputs.options.independent,
+        contract,
+        inputs.seed,
+        names=(first.name, second.name),
+        workers=workers,
     )
-    return evolve(result, sides=(one, other), inputs=inputs)
+    sides = _as_read(result.sides[0], first), _as_read(result.sides[1], second)
+    return evolve(result, sides=sides, inputs=inputs)
 
 
 def _calibrated(side: SideInput, contract: Contract) -> BtlFit | Bank:
@@ -270,27 +285,43 @@ def _calibrated(side: SideInput, contract: Contract) -> BtlFit | Bank:
         raise InputError(error.cause, error.mend, error.file or side.name, error.row) from None
 
 
+def _as_read(side: SideSummary, given: SideInput) -> SideSummary:
+    return evolve(side, unselected_rows=given.unselected_rows, reading=given.reading)
+
+
 def rebuilt_equating(result: Equating, request: Request, workers: Workers) -> Equating:
+    """What the stored input gives under another contract or seed."""
     refuse_estimators(request)
     inputs = _inputs_of(result)
-    inputs = inputs if request.seed is None else evolve(inputs, seed=request.seed)
+    if request.seed is not None:
+        inputs = evolve(inputs, seed=request.seed)
     return run_equating(inputs, request.contract, workers)
 
 
 def refitted_equating(result: Equating, extent: Extent, workers: Workers) -> Equating:
-    """All of it or, without the equater, the two sides alone."""
-    inputs, fitted_by = _inputs_of(result), {x.stamp.plugin for x in result.sides if x.stamp}
-    if not fitted_by <= registry().plugins.keys():
-        return result
-    if result.stamp.plugin in registry().plugins:
-        return run_equating(inputs, result.contract, workers)
-    one, other = (
-        evolve(
-            summary, objects=prepared(_calibrated(side, result.contract), side.name).summary.objects
-        )
-        for summary, side in zip(result.sides, inputs.sides, strict=True)
-    )
-    return evolve(result, sides=(one, other))
+    """Each stage whose plugins are installed is done again. Any other stays as it was stored."""
+    inputs = _inputs_of(result)
+    can_calibrate = _are_installed(side.stamp for side in result.sides)
+    can_equate = _are_installed([result.overlap_stamp, result.stamp])
+    again = result
+    if can_calibrate and can_equate:
+        again = _equated(inputs, result.contract, workers)
+    elif can_calibrate:
+        first = _recalibrated(result.sides[0], inputs.sides[0], result.contract)
+        second = _recalibrated(result.sides[1], inputs.sides[1], result.contract)
+        again = evolve(result, sides=(first, second))
+    if _are_installed(result.checks.stamps.values()):
+        return checked(again)
+    return evolve(again, stored_checks=result.checks, caveats=result.caveats)
+
+
+def _are_installed(stamps: Iterable[Stamp | None]) -> bool:
+    return all(stamp.plugin in registry().plugins for stamp in stamps if stamp)
+
+
+def _recalibrated(side: SideSummary, given: SideInput, contract: Contract) -> SideSummary:
+    fit = _calibrated(given, contract)
+    return evolve(side, objects=fit.objects) if isinstance(fit, BtlFit) else side
 
 
 def _inputs_of(result: Equating) -> Inputs:

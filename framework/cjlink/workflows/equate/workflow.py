@@ -1,8 +1,12 @@
 """Equating, as the rest of the program sees it."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from cjlink.workflows.equate.exports import equating_json, equating_tables
+import pandas as pd
+
+from cjlink.kernel.digests import named_fields
+from cjlink.model import Caveat
+from cjlink.workflows.equate.bank_file import MOST_WITH_COVARIANCE, bank_table
 from cjlink.workflows.equate.findings import (
     equating_analysis,
     equating_faults,
@@ -10,19 +14,51 @@ from cjlink.workflows.equate.findings import (
     equating_steps,
 )
 from cjlink.workflows.equate.record import equating_parts, open_equating
+from cjlink.workflows.equate.report import equating_report
 from cjlink.workflows.equate.result import Equating
 from cjlink.workflows.equate.run import rebuilt_equating, refitted_equating
-from cjlink.workflows.equate.summary import equating_blocks
 from cjlink.workflows.interface import Workflow
+from cjlink.workflows.reading import reading_warnings
 
-if TYPE_CHECKING:
-    from cjlink.report.sections import Report
+_COMPARISON = """table shift shift_se shift_df shift_lower shift_upper shift_method shift_setting
+scale scale_se alpha p_adjust confidence unit resampling purification"""
 
 
-def _report(result: Equating) -> "Report":
-    from cjlink.workflows.equate.page import equating_report
+def _warnings(result: Equating) -> list[Caveat]:
+    of_reading = [warning for side in result.sides for warning in reading_warnings(side.reading)]
+    # Both sides may come from one file.
+    return [*result.caveats, *dict.fromkeys(of_reading)]
 
-    return equating_report(result)
+
+def _as_json(result: Equating) -> dict[str, Any]:
+    return {
+        "contract": result.stamp.contract,
+        **named_fields(result, _COMPARISON),
+        "remarks": result.messages,
+        "equated": result.equated.table,
+        "equated_df": result.equated.df,
+        "agreement": result.agreement,
+        **named_fields(result, "n_common n_inference inferential independent notes sides"),
+        "provenance": result.stamp,
+    }
+
+
+def _tables(result: Equating) -> dict[str, pd.DataFrame]:
+    fits_in_a_file = len(result.equated.table) <= MOST_WITH_COVARIANCE
+    tables = {
+        "drift.csv": result.table,
+        "equated.csv": bank_table(result.equated, covariance=fits_in_a_file),
+        "first.csv": result.sides[0].objects,
+        "second.csv": result.sides[1].objects,
+    }
+    judges = [
+        checks.judges.assign(side=title)
+        for title, checks in result.checks.sides.items()
+        if not checks.judges.empty
+    ]
+    if judges:
+        tables["judges.csv"] = pd.concat(judges)
+    return tables
 
 
 EQUATING = Workflow(
@@ -35,8 +71,8 @@ EQUATING = Workflow(
     faults=equating_faults,
     rebuild=rebuilt_equating,
     analysis=equating_analysis,
-    summarise=equating_blocks,
-    as_json=equating_json,
-    export=equating_tables,
-    report=_report,
+    warnings=_warnings,
+    as_json=_as_json,
+    export=_tables,
+    report=equating_report,
 )

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve, field, fields_dict, frozen, make_class
 from scipy.special import stdtrit
 
+from cjlink.evidence.options import Reading
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.report.provenance import Methods
-from cjlink.workflows.equate.anchors import SIDES
+from cjlink.workflows.equate.files import read_inputs
 from cjlink.workflows.equate.inputs import Inputs
 from cjlink.workflows.equate.methods import equating_methods
 from cjlink.workflows.equate.options import EquateOptions
@@ -24,9 +26,30 @@ from cjlink.workflows.study.analysis.terms import Planned
 _OBJECT = "object="
 
 
+def _own_keys() -> dict[str, Any]:
+    """A key for each option of the command, but for those of reading, which every plan has."""
+    keys = {}
+    for each in EquateOptions.declared():
+        if each.name not in fields_dict(Reading):
+            default = fields_dict(EquateOptions)[each.name].default
+            kind = each.form.in_plan | None if default is None else each.form.in_plan
+            keys[each.keyword] = field(default=default, type=kind, kw_only=True)
+    return keys
+
+
+_WithOptions: Any = make_class("_WithOptions", _own_keys(), bases=(Planned,), frozen=True)
+
+
 @frozen(kw_only=True, slots=False)
-class PlannedEquating(EquateOptions, Planned):
-    further_files = ("anchors", "objects", "covariance")
+class PlannedEquating(_WithOptions):  # type: ignore[misc]
+    further_files = EquateOptions.FILES
+
+    @property
+    def options(self) -> EquateOptions:
+        return EquateOptions.of(vars(self))
+
+    def contract_keys(self) -> dict[str, Any]:
+        return self.options.contract_keys()
 
     def faults(self) -> Iterator[tuple[str, str, str]]:
         yield from super().faults()
@@ -47,7 +70,7 @@ class PlannedEquating(EquateOptions, Planned):
 
     def read(self, folder: Path, seed: int) -> Inputs:
         first, second = (folder / name for name in self.sources)
-        return self.inputs((first, second), seed, folder, **self.reading)
+        return read_inputs(first, second, self.options.within(folder), seed)
 
     def bodies(self, given: Inputs) -> list[Evidence]:
         return [side.evidence for side in given.sides if side.evidence]
@@ -75,9 +98,9 @@ class PlannedEquating(EquateOptions, Planned):
         ]
 
     def other_digests(self, result: Equating) -> list[str]:
-        sides = [*zip(SIDES, result.inputs.sides if result.inputs else (), strict=True)]
-        banks = [result.stamp.digests[name] for name, side in sides if side.bank]
-        anchors = [digest(side.anchors) for _, side in sides if side.anchors]
+        sides = list(result.given_sides())
+        banks = [result.stamp.digests[title] for title, given, _ in sides if given.bank]
+        anchors = [digest(given.anchors) for _, given, _ in sides if given.anchors]
         return [*banks, *anchors, result.stamp.digests["design"]]
 
     def estimate(self, result: Equating, hypothesis: Hypothesis) -> Estimate:

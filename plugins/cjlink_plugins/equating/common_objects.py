@@ -11,7 +11,7 @@ from attrs.validators import ge
 
 from cjlink.errors import InputError, some
 from cjlink.model import Comparison, Equater, EquatingProblem, Floats, Mask, Side
-from cjlink_plugins.equating.common_set import CommonSet
+from cjlink_plugins.equating.common_set import SIDES, CommonSet
 from cjlink_plugins.equating.drift import equate_by
 from cjlink_plugins.equating.settings import DriftSettings
 from cjlink_plugins.equating.transform import Transform
@@ -51,47 +51,70 @@ class CommonObjects(Equater[ShiftSettings]):
 
     def equate(self, problem: EquatingProblem, settings: ShiftSettings) -> tuple[Comparison, Side]:
         if settings.shift == "none":
-            for name, side in zip(("first", "second"), problem.sides, strict=True):
-                if side.arbitrary_origin:
-                    cause = (
-                        f"With no shift both sides need one fixed origin, and the {name} fit has "
-                        "no anchors, so its origin is arbitrary."
-                    )
-                    raise InputError(cause, "Give --anchors, or estimate the shift.")
-        elif len(problem.common[0]) < 2:
-            cause = "The sides have one common object, and a shift needs at least two."
-            mend = "Judge more objects on both sides, or anchor both and use --shift none."
-            raise InputError(cause, mend)
-        fewest = 1 if settings.shift == "none" else 3
+            _refuse_arbitrary_origins(problem)
+            fewest = 1
+        else:
+            _refuse_one_object(problem)
+            fewest = 3
         return equate_by(partial(_shift, settings), problem, settings, settings.shift, fewest)
 
 
+def _refuse_arbitrary_origins(problem: EquatingProblem) -> None:
+    for title, side in zip(SIDES, problem.sides, strict=True):
+        if side.arbitrary_origin:
+            cause = (
+                f"With no shift both sides need one fixed origin, and the {title} fit has no "
+                "anchors, so its origin is arbitrary."
+            )
+            raise InputError(cause, "Give --anchors, or estimate the shift.")
+
+
+def _refuse_one_object(problem: EquatingProblem) -> None:
+    if len(problem.common[0]) < 2:
+        cause = "The sides have one common object, and a shift needs at least two."
+        mend = "Judge more objects on both sides, or anchor both and use --shift none."
+        raise InputError(cause, mend)
+
+
 def _shift(settings: ShiftSettings, common: CommonSet, kept: Mask) -> Transform:
-    """ŝ = uᵀd, with u ∝ 1/v."""
-    d, exact = common.location[0] - common.location[1], common.exact
+    """ŝ = uᵀd, for the differences d, with u ∝ 1/v."""
+    difference = common.location[0] - common.location[1]
+    exact = common.exact
     if exact.any():
-        _refuse_conflict(d[exact], some(compress(common.objects, exact)), settings)
-    method, weights = "precision-weighted", np.zeros(len(d))
+        _refuse_conflict(difference[exact], some(compress(common.objects, exact)), settings)
+
+    u = np.zeros(len(difference))
     if settings.shift == "none":
         method = "none"
     elif exact.any():
-        weights[exact] = 1
+        method = "precision-weighted"  # Their precision is infinite.
+        u[exact] = 1
     elif kept.sum() < 2:
-        method, weights = "unweighted", np.ones(len(d))
+        method = "unweighted"
+        u[:] = 1
     else:
-        weights[kept] = 1 / common.weighting_variance.sum(axis=0)[kept]
-    u = weights / (weights.sum() or 1)
+        method = "precision-weighted"
+        u[kept] = 1 / common.weighting_variance.sum(axis=0)[kept]
+    if u.any():
+        u = u / u.sum()
     gradient = u[None, common.usable]
-    fixed = method == "none" or bool(exact.any())
     return Transform(
-        method=method, shift=float(u @ d), gradients=(gradient, -gradient), fixed=fixed
+        method=method,
+        shift=float(u @ difference),
+        gradients=(gradient, -gradient),
+        fixed=method == "none" or bool(exact.any()),
     )
 
 
-def _refuse_conflict(d: Floats, names: str, settings: ShiftSettings) -> None:
-    """`d` holds the differences at the objects that both sides fix."""
-    gap = np.abs(d).max() if settings.shift == "none" else np.ptp(d)
-    if gap > settings.anchor_tolerance * max(1, np.abs(d).max()):
-        fault = "differ" if settings.shift == "none" else "point to different shifts"
+def _refuse_conflict(difference: Floats, names: str, settings: ShiftSettings) -> None:
+    """`difference` is at the objects that both sides fix."""
+    largest = np.abs(difference).max()
+    if settings.shift == "none":
+        conflict = largest
+        fault = "differ"
+    else:
+        conflict = np.ptp(difference)
+        fault = "point to different shifts"
+    if conflict > settings.anchor_tolerance * max(1, largest):
         cause = f"Both sides fix {names} exactly, at locations that {fault}."
         raise InputError(cause, "Correct the anchors, or free them on one side.")

@@ -37,19 +37,24 @@ class CommonSet:
 
     @cached_property
     def location(self) -> Floats:
-        return np.array([s.location[at] for s, at in zip(self.sides, self.index, strict=True)])
+        first, second = self.sides
+        return np.array([first.location[self.index[0]], second.location[self.index[1]]])
 
     @cached_property
     def se(self) -> Floats:
-        return np.array([s.se[at] for s, at in zip(self.sides, self.index, strict=True)])
+        first, second = self.sides
+        return np.array([first.se[self.index[0]], second.se[self.index[1]]])
 
     @cached_property
     def exact(self) -> Mask:
+        """The objects that both sides fix."""
         return self.sides[0].fixed[self.index[0]] & self.sides[1].fixed[self.index[1]]
 
     @cached_property
     def usable(self) -> Mask:
-        return np.asarray(((self.se**2).sum(axis=0) > 0) | self.exact)
+        """Those whose difference has a known error, or is exact."""
+        variance = (self.se**2).sum(axis=0)
+        return np.asarray((variance > 0) | self.exact)
 
     @cached_property
     def positions(self) -> tuple[Ints, Ints]:
@@ -78,6 +83,7 @@ class CommonSet:
 
     @cached_property
     def cross_block(self) -> Floats | None:
+        """`cross`, over the usable objects."""
         return None if self.cross is None else self.cross[np.ix_(*self.positions)]
 
     @property

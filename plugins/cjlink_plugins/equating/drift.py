@@ -12,7 +12,7 @@ from cjlink.model.equater import PurificationStep
 from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.notes import notes, reasons_to_withhold
 from cjlink_plugins.equating.p_adjust import p_adjust
-from cjlink_plugins.equating.resampling import resampled
+from cjlink_plugins.equating.resampling import with_errors
 from cjlink_plugins.equating.settings import DriftSettings
 from cjlink_plugins.equating.transform import Transform, drift_errors, equated_side, shift_errors
 from cjlink_plugins.equating.unit import unit_check
@@ -24,32 +24,43 @@ Method = Callable[[CommonSet, Mask], Transform]
 def equate_by(
     estimate: Method, problem: EquatingProblem, settings: DriftSettings, setting: str, fewest: int
 ) -> tuple[Comparison, Side]:
-    """`fewest` usable objects are needed to test for drift."""
+    """Find the sides' errors and the transform, test for drift, and purify if that is asked for.
+
+    Parameters
+    ----------
+    estimate : callable
+        The way of equating.
+    problem : EquatingProblem
+    settings : DriftSettings
+    setting : str
+        The result's `shift_setting`.
+    fewest : int
+        The number of usable objects that are needed to test for drift.
+
+    Returns
+    -------
+    comparison : Comparison
+    equated : Side
+    """
     from scipy.special import stdtrit
 
-    common, resampling, failure = resampled(problem, settings)
-    kept = common.usable.copy()
+    common, resampling, failure = with_errors(problem, settings)
+    kept = common.usable
     transform = estimate(common, kept)
     withheld = list(reasons_to_withhold(common, setting, fewest, failure))
-    table = drift_table(common, transform, settings, tested=not withheld)
     steps: list[PurificationStep] = []
     if settings.purify and not withheld and not transform.fixed:
-        least = max(fewest, math.floor(settings.purify_keep_over * kept.sum()) + 1)
-        while kept.sum() > least and (worst := _worst_drifter(table, kept)) is not None:
-            kept[worst] = False
-            before, transform = transform.shift, estimate(common, kept)
-            name, t, p_adj = table.iloc[worst][["object", "t", "p_adj"]].tolist()
-            steps.append(PurificationStep(name, t, p_adj, before, transform.shift, int(kept.sum())))
-            table = drift_table(common, transform, settings, tested=True)
+        transform, kept, steps = _purified(estimate, common, transform, settings, fewest)
 
-    se, df, scale_se = math.nan, math.nan, math.nan
     if transform.fixed:
-        se, df = 0.0, math.inf
-    elif not withheld:
+        se, df, scale_se = 0.0, math.inf, math.nan
+    elif withheld:
+        se = df = scale_se = math.nan
+    else:
         se, df, scale_se = shift_errors(common, transform)
     half_width = se * float(stdtrit(df, (1 + settings.confidence) / 2))
     found = Comparison(
-        table=table,
+        table=_drift_table(common, transform, settings, tested=not withheld),
         shift=transform.shift,
         shift_se=se,
         shift_df=df,
@@ -70,14 +81,36 @@ def equate_by(
     return found, equated_side(common, transform, inferential=not withheld)
 
 
-def drift_table(
+def _purified(
+    estimate: Method, common: CommonSet, transform: Transform, settings: DriftSettings, fewest: int
+) -> tuple[Transform, Mask, list[PurificationStep]]:
+    """Drop the worst drifter and equate again, until none is left or too few objects would be."""
+    kept = common.usable.copy()
+    majority = math.floor(settings.purify_keep_over * kept.sum()) + 1
+    steps = []
+    while kept.sum() > max(fewest, majority):
+        table = _drift_table(common, transform, settings, tested=True)
+        worst = _worst_drifter(table, kept)
+        if worst is None:
+            break
+        kept[worst] = False
+        shift_before = transform.shift
+        transform = estimate(common, kept)
+        name, t, p_adj = table.iloc[worst][["object", "t", "p_adj"]].tolist()
+        remaining = int(kept.sum())
+        steps.append(PurificationStep(name, t, p_adj, shift_before, transform.shift, remaining))
+    return transform, kept, steps
+
+
+def _drift_table(
     common: CommonSet, transform: Transform, settings: DriftSettings, tested: bool
 ) -> pd.DataFrame:
     from scipy.special import stdtr
 
     first, second = common.location
     shifted = first - transform(second)
-    se_diff, df = np.full((2, len(first)), np.nan)
+    se_diff = np.full(len(first), np.nan)
+    df = np.full(len(first), np.nan)
     if tested:
         se_diff[common.usable], df[common.usable] = drift_errors(common, transform)
     t = shifted / np.where(se_diff > 0, se_diff, np.nan)

@@ -7,7 +7,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from cjlink.model import FitFailure, Floats, Mask
-from cjlink_plugins.equating.adjacent_category import HALVINGS, LONGEST_STEP, NoMaximum, Point
+from cjlink_plugins.equating.adjacent_category import (
+    HALVINGS,
+    LONGEST_STEP,
+    NoMaximum,
+    Point,
+    still_moving,
+)
 from cjlink_plugins.numerics.dense import cholesky_in_place, mirror_in_place
 
 
@@ -22,18 +28,21 @@ class Penalised(Point):
         vars(self).update(vars(plain))
         factor = cholesky_in_place(self.information(self.rows.count).dense(free))
         self.objective = self.loglik + float(np.log(factor.diagonal()).sum())
-        self.inverse = np.zeros((len(free),) * 2)
         lower = lapack.dpotri(factor, overwrite_c=True)[0].T
+        self.inverse = np.zeros((len(free), len(free)))
         self.inverse[np.ix_(free, free)] = mirror_in_place(lower)
 
-        a, b, v, n = self.rows.a, self.rows.b, self.inverse, self.n
-        of_gap, with_gap = v[a, a] + v[b, b] - 2 * v[a, b], v[n:, a] - v[n:, b]
-        for p, gap, further in self.deviations():
-            distance = gap**2 * of_gap + ((2 * gap * with_gap + v[n:, n:] @ further) * further).sum(
-                0
-            )
-            self.residual = self.residual + p * distance * gap / 2
-            self.further_residual = self.further_residual + p * distance * further / 2
+        # The blocks of H⁻¹ that a row meets: its gap's, and the further parameters'.
+        a, b = self.rows.a, self.rows.b
+        inverse, n = self.inverse, self.n
+        gap_variance = inverse[a, a] + inverse[b, b] - 2 * inverse[a, b]
+        gap_covariance = inverse[n:, a] - inverse[n:, b]
+        further_covariance = inverse[n:, n:]
+        for p, of_gap, of_further in self.deviations():
+            weighted = 2 * of_gap * gap_covariance + further_covariance @ of_further
+            quadratic_form = of_gap**2 * gap_variance + (weighted * of_further).sum(axis=0)
+            self.residual = self.residual + p * quadratic_form * of_gap / 2
+            self.further_residual = self.further_residual + p * quadratic_form * of_further / 2
 
 
 def maximise_penalised(
@@ -44,28 +53,37 @@ def maximise_penalised(
         point = Penalised(start, free)
     except FitFailure:
         raise NoMaximum(free) from None
-    gradient, history = point.gradient(point.rows.count), list[tuple[Floats, Floats]]()
+    gradient = point.gradient(point.rows.count)
+    history: list[tuple[Floats, Floats]] = []
     for _ in range(max_iterations):
         step = _direction(point.inverse, gradient, history)
-        if (longest := np.abs(step).max()) < tolerance:
+        longest = np.abs(step).max()
+        if longest < tolerance:
             return point
         trial = _line_search(point, step * min(1, LONGEST_STEP / longest), free)
-        moved, before = trial.parameters - point.parameters, gradient
-        point, gradient = trial, trial.gradient(point.rows.count)
+        trial_gradient = trial.gradient(point.rows.count)
+        moved = trial.parameters - point.parameters
+        fall = gradient - trial_gradient
         # The penalty is not concave, and BFGS can only learn from a stretch that is.
-        history = [*history, (moved, before - gradient)] if moved @ (before - gradient) > 0 else []
-    raise NoMaximum(np.abs(step) > longest / 10)
+        if moved @ fall > 0:
+            history.append((moved, fall))
+        else:
+            history.clear()
+        point, gradient = trial, trial_gradient
+    raise NoMaximum(still_moving(step))
 
 
 def _direction(inverse: Floats, gradient: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
     """Nocedal's (1980) two-loop recursion, over the past steps s and falls in gradient y."""
     alphas = []
     for s, y in reversed(history):
-        alphas.append(s @ gradient / (s @ y))
-        gradient = gradient - alphas[-1] * y
+        alpha = s @ gradient / (s @ y)
+        gradient = gradient - alpha * y
+        alphas.append(alpha)
     step = inverse @ gradient
     for (s, y), alpha in zip(history, reversed(alphas), strict=True):
-        step += (alpha - y @ step / (s @ y)) * s
+        beta = y @ step / (s @ y)
+        step += (alpha - beta) * s
     return step
 
 

@@ -30,7 +30,8 @@ def _line(common: CommonSet, kept: Mask) -> Transform:
     if common.exact.any():
         cause = "A change of unit would move objects that both sides fix exactly."
         raise InputError(cause, "Free them on one side, or equate by a shift alone.")
-    if (spreads := true_spreads(common, kept)) is None:
+    spreads = true_spreads(common, kept)
+    if spreads is None:
         cause = (
             f"The unit cannot be estimated: that needs both covariances, and {FEWEST} common "
             "objects that spread further than their errors."
@@ -40,7 +41,9 @@ def _line(common: CommonSet, kept: Mask) -> Transform:
     if np.cov(common.location[:, kept])[0, 1] <= 0:
         cause = "The common objects do not rise together on the two sides, so no unit joins them."
         raise InputError(cause, "Check the IDs, and that winners and losers are not swapped.")
-    scale = spreads[0].sd / spreads[1].sd
+
+    first, second = spreads
+    scale = first.sd / second.sd
     v1, v2 = common.weighting_variance[:, common.usable]
     weights = kept[common.usable] / (v1 + scale**2 * v2)
     u = weights / weights.sum()
@@ -49,6 +52,6 @@ def _line(common: CommonSet, kept: Mask) -> Transform:
         method="linear",
         shift=float(mean_1 - scale * mean_2),
         scale=scale,
-        gradients=(np.array([u, spreads[0].gradient]), -np.array([scale * u, spreads[1].gradient])),
+        gradients=(np.array([u, first.gradient]), -np.array([scale * u, second.gradient])),
         pivot=float(mean_2),
     )

@@ -12,7 +12,6 @@ from attrs.validators import ge, gt, le
 
 from cjlink.errors import InputError, some
 from cjlink.model import (
-    WHEN_ABSENT,
     Calibration,
     CalibrationProblem,
     Calibrator,
@@ -24,19 +23,28 @@ from cjlink.model import (
 from cjlink.model.arrays import sum_by
 from cjlink.model.calibrator import ScoredRows, counted_clusters
 from cjlink.model.literature import BRADLEY_TERRY_LUCE
-from cjlink_plugins.equating import estimable
-from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, maximise, threshold_basis
+from cjlink.model.plugin import later_setting
+from cjlink_plugins.equating.adjacent_category import (
+    NoMaximum,
+    Point,
+    count_further,
+    free_parameters,
+    maximise,
+    threshold_basis,
+)
 from cjlink_plugins.equating.firth import maximise_penalised
-from cjlink_plugins.equating.panel import FittedPanel, free_parameters
+from cjlink_plugins.equating.panel import FittedPanel
 from cjlink_plugins.equating.sandwich import floored, information_variance, sandwich
-from cjlink_plugins.equating.separation import Separated, classify, classify_for_firth
-from cjlink_plugins.equating.side_bias import doubt_of_order, is_confounded
+from cjlink_plugins.equating.separation import (
+    Classes,
+    Separated,
+    among,
+    classify,
+    classify_for_firth,
+    extreme_locations,
+)
+from cjlink_plugins.equating.side_bias import objection_to_side_bias
 from cjlink_plugins.numerics.dense import invert_in_place
-
-
-def _later(off: object, *validators: Any) -> Any:
-    """A setting that the first contracts lack, and that leaves their numbers alone."""
-    return field(default=off, validator=list(validators), metadata={WHEN_ABSENT: off})
 
 
 @frozen
@@ -63,16 +71,16 @@ class MlBtlSettings:
     """It needs so many once unequal workloads are allowed for."""
     rank_tolerance: float = field(default=1e-10, validator=[gt(0), le(1e-2)])
     """A covariance is taken as singular below this."""
-    firth: bool = _later(False)
+    firth: bool = later_setting(False)
     """Penalise every fit. The penalty narrows a sparse side, so use this if only one side needed
     it."""
-    one_judge: Literal["refuse", "independent"] = _later("refuse")
+    one_judge: Literal["refuse", "independent"] = later_setting("refuse")
     """Refuse a side with one judge, or take its comparisons as independent."""
-    information_floor: bool = _later(False)
+    information_floor: bool = later_setting(False)
     """Errors that are not clustered, or that have the penalty, are at least the model's own."""
-    side_bias: bool = _later(False)
+    side_bias: bool = later_setting(False)
     """Fit one where the rows give the order shown."""
-    ordered_by_id_from: float = _later(0.95, gt(0.5), le(1))
+    ordered_by_id_from: float = later_setting(0.95, [gt(0.5), le(1)])
     """None is fitted, without `--ordered`, if this share of rows follow the IDs or are won by one
     column."""
 
@@ -95,17 +103,23 @@ class MlBtl(Calibrator[MlBtlSettings]):
     Settings = MlBtlSettings
 
     def describe(self, settings: MlBtlSettings, facts: Mapping[str, Any]) -> str:
-        model = "a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
-        graded = f", extended to {facts['m'] + 1} ordered responses" * (facts["m"] > 1)
-        ties = " A tie counted as half a win to each object." * (settings.ties == "half")
-        how = "maximum likelihood"
+        said = "Locations were fitted by maximum likelihood"
         if facts["firth"]:
-            how += " with Firth's penalty (Firth, 1993; Kosmidis & Firth, 2021)"
-        bias = " A side bias gave the object shown first an advantage." * facts["side_bias"]
-        return f"Locations were fitted by {how} under {model}{graded}.{ties}{bias}"
+            said += " with Firth's penalty (Firth, 1993; Kosmidis & Firth, 2021)"
+        said += " under a Bradley–Terry–Luce model (Bradley & Terry, 1952; Luce, 1959)"
+        if facts["m"] > 1:
+            said += f", extended to {facts['m'] + 1} ordered responses"
+        said += "."
+        if settings.ties == "half":
+            said += " A tie counted as half a win to each object."
+        if facts["side_bias"]:
+            said += " A side bias gave the object shown first an advantage."
+        return said
 
     def fit(self, problem: CalibrationProblem, settings: MlBtlSettings) -> Calibration:
-        scored = problem.rows[(problem.rows.score % 1 == 0) | (settings.ties == "half")]
+        scored = problem.rows
+        if settings.ties == "drop":
+            scored = scored[scored.score % 1 == 0]
         if not len(scored.a):
             cause = "No judgement is left once ties and skipped rows are dropped."
             raise InputError(cause, "Add judgements, or count ties with --ties half.")
@@ -122,73 +136,118 @@ class MlBtl(Calibrator[MlBtlSettings]):
         return _fit(problem, scored, settings, firth=True)
 
 
+@frozen(eq=False)
+class _Maximum:
+    point: Point
+    free: Mask
+    """Which of its parameters were free to move."""
+    inverse: Floats
+    """H⁻¹, over those."""
+
+
+@frozen(eq=False)
+class _Errors:
+    """Those of the estimated objects and of the thresholds, or else why they are withheld."""
+
+    covariance: Floats | None
+    threshold_se: Floats
+    df: float = math.nan
+    notes: tuple[Note, ...] = ()
+
+
 def _fit(
     problem: CalibrationProblem, scored: ScoredRows, settings: MlBtlSettings, firth: bool
 ) -> Calibration:
-    sort = classify_for_firth if firth else classify
-    estimated, extreme, separated = sort(problem, scored, settings.separated == "drop")
-    rows, judges = _estimable_rows(problem, scored, estimated, settings)
-    anchored = np.isfinite(problem.anchors[estimated])
-    n, centred = len(anchored), not anchored.any()
-    biased, on_order = _side_bias_is_fitted(problem, rows, anchored, settings)
-    point, free, inverse = _maximum(problem, rows, estimated, settings, biased, firth)
-    variance, least = information_variance(inverse, free, n, centred), None
+    """Set objects aside, choose the model, find its maximum, and then the errors."""
+    classes_of = classify_for_firth if firth else classify
+    classes = classes_of(problem, scored, drop_separated=settings.separated == "drop")
+    rows, names = _renumbered(problem, scored, classes.estimated)
+    judges = _sampled_judges(problem, names, settings)
+    anchored = np.isfinite(problem.anchors[classes.estimated])
+    centred = not anchored.any()
+
+    biased, order_notes = _side_bias_is_fitted(problem, rows, anchored, settings)
+    maximum = _maximum(problem, rows, classes.estimated, settings, biased, firth)
+    point = maximum.point
+
+    model_variance = information_variance(maximum.inverse, maximum.free, point.n, centred)
+    least_variance = None
     if firth or (settings.information_floor and not judges):
-        least = point.dispersion() * variance
+        least_variance = point.dispersion() * model_variance
+    errors = _errors(maximum, len(judges), problem.cluster, least_variance, centred, settings)
+    se = np.where(np.isfinite(problem.anchors), 0, np.nan)
+    if errors.covariance is not None:
+        se[classes.estimated] = np.sqrt(errors.covariance.diagonal())
 
-    location, se = np.full((2, len(estimated)), np.nan)
-    se[np.isfinite(problem.anchors)] = 0
-    covariance, df, tau_se = None, math.nan, np.full(len(point.tau), np.nan)
-    clusters = counted_clusters(len(judges), problem.cluster)
-    factor, withheld = _covariance_factor(point, free, inverse, len(judges), clusters, settings)
-    if factor is not None:
-        if centred:
-            factor[:n] -= factor[:n].mean(axis=0)
-        covariance = factor[:n] @ factor[:n].T
-        if least is not None:
-            covariance = floored(covariance, least, centred)
-        df = len(judges) - 1 if judges else math.inf
-        se[estimated] = np.sqrt(covariance.diagonal())
-        tau_se = np.linalg.norm(point.basis @ factor[n : n + point.basis.shape[1]], axis=1)
-
-    origin = point.parameters[:n].mean() if centred else 0
-    location[estimated] = point.parameters[:n] - origin
-    if extreme.any():
-        location[extreme] = estimable.extreme_locations(
-            scored, location, extreme, point.tau, point.side_bias, settings.extreme_margin
-        )
     panel = None
     if judges:
-        limits = settings.tolerance, settings.max_iterations
-        panel = FittedPanel(judges, variance, point, anchored, *limits, least, problem.cluster)
-    inside = estimable.among(scored, ~extreme).total
+        panel = FittedPanel(
+            judges=judges,
+            information_variance=model_variance,
+            point=point,
+            anchored=anchored,
+            tolerance=settings.tolerance,
+            max_iterations=settings.max_iterations,
+            least_variance=least_variance,
+            cluster=problem.cluster,
+        )
+    not_extreme = among(scored, ~classes.extreme)
     return Calibration(
-        location=location,
+        location=_locations(point, scored, classes, centred, settings),
         se=se,
-        estimated=estimated,
-        extreme=extreme,
-        covariance=covariance,
-        df=df,
+        estimated=classes.estimated,
+        extreme=classes.extreme,
+        covariance=errors.covariance,
+        df=errors.df,
         thresholds=point.tau,
-        threshold_se=tau_se,
+        threshold_se=errors.threshold_se,
         threshold_structure=settings.thresholds,
         loglik=point.loglik,
         left_out={
             "ties": problem.rows.total - scored.total,
-            "with an extreme object": scored.total - inside,
-            "with a separated object": inside - rows.total,
+            "with an extreme object": scored.total - not_extreme.total,
+            "with a separated object": not_extreme.total - rows.total,
         },
         firth=firth,
         side_bias=point.side_bias if biased else math.nan,
-        side_bias_se=_side_bias_se(point, free, inverse, len(judges), settings),
+        side_bias_se=_side_bias_se(maximum, len(judges), settings) if biased else math.nan,
         panel=panel,
         messages=(
             *_method_notes(problem, judges, settings, firth),
-            *on_order,
-            *_notes(problem, estimated, extreme, separated, settings),
-            *withheld,
+            *order_notes,
+            *_data_notes(problem, classes, settings),
+            *errors.notes,
         ),
     )
+
+
+def _renumbered(
+    problem: CalibrationProblem, rows: ScoredRows, estimated: Mask
+) -> tuple[ScoredRows, tuple[str, ...]]:
+    """The rows among the estimated objects, as positions among those and the judges who remain."""
+    rows = among(rows, estimated)
+    position = np.cumsum(estimated) - 1
+    present, judge = np.unique(rows.judge, return_inverse=True)
+    rows = evolve(rows, a=position[rows.a], b=position[rows.b], judge=judge)
+    rows = rows[np.argsort(rows.a, kind="stable")]  # As `RowSum` needs them.
+    return rows, tuple(problem.judges[at] for at in present)
+
+
+def _sampled_judges(
+    problem: CalibrationProblem, judges: tuple[str, ...], settings: MlBtlSettings
+) -> tuple[str, ...]:
+    """The judges if they are the sampling units, and none if the comparisons are."""
+    if settings.cluster == "none" or problem.judges == ("",):
+        return ()
+    mend = 'treat each comparison as independent with --cluster none (cluster="none").'
+    if "" in judges:
+        raise InputError("Some rows name a judge, and some do not.", f"Fill them in, or {mend}")
+    if len(judges) == 1:
+        if settings.one_judge == "independent":
+            return ()
+        cause = f"Errors cannot be clustered by judge, as {judges[0]!r} is the only one."
+        raise InputError(cause, f"To draw conclusions about this judge alone, {mend}")
+    return judges
 
 
 def _side_bias_is_fitted(
@@ -196,52 +255,9 @@ def _side_bias_is_fitted(
 ) -> tuple[bool, list[Note]]:
     if not (settings.side_bias and rows.ordered.any()):
         return False, []
-    if doubt := doubt_of_order(problem, settings.ordered_by_id_from):
-        mend = "If they do give the order of presentation, pass --ordered (ordered=True)."
-        return False, [Note("order_doubted", f"No side bias is fitted, as {doubt}. {mend}")]
-    if is_confounded(rows, anchored):
-        text = (
-            "No side bias is fitted, as order cannot be told from quality here, so the locations "
-            "include any advantage of being shown first. Show some pairs the other way round."
-        )
-        return False, [Note("order_confounded", text, warning=True)]
+    if objection := objection_to_side_bias(problem, rows, anchored, settings.ordered_by_id_from):
+        return False, [objection]
     return True, []
-
-
-def _side_bias_se(
-    point: Point, free: Mask, inverse: Floats, judges: int, settings: MlBtlSettings
-) -> float:
-    """One variance needs fewer judges than a whole covariance. It is at least the model's own."""
-    if not point.biased or 0 < judges < settings.min_judges:
-        return math.nan
-    if judges:
-        influence = point.judge_scores(judges)[:, free] @ inverse[-1]
-        variance = influence @ influence * judges / (judges - 1)
-    else:
-        variance = inverse[-1] @ point.score_products().dense(free) @ inverse[-1]
-    return math.sqrt(max(variance, point.dispersion() * inverse[-1, -1]))
-
-
-def _estimable_rows(
-    problem: CalibrationProblem, rows: ScoredRows, estimated: Mask, settings: MlBtlSettings
-) -> tuple[ScoredRows, tuple[str, ...]]:
-    """The rows among the estimated objects, and their judges if those are the sampling units."""
-    rows, place = estimable.among(rows, estimated), np.cumsum(estimated) - 1
-    present, judge = np.unique(rows.judge, return_inverse=True)
-    rows = evolve(rows, a=place[rows.a], b=place[rows.b], judge=judge)
-    rows = rows[np.argsort(rows.a, kind="stable")]  # As `RowSum` needs them.
-    if settings.cluster == "none" or problem.judges == ("",):
-        return rows, ()
-    judges = tuple(problem.judges[at] for at in present)
-    mend = 'treat each comparison as independent with --cluster none (cluster="none").'
-    if "" in judges:
-        raise InputError("Some rows name a judge, and some do not.", f"Fill them in, or {mend}")
-    if len(judges) == 1:
-        if settings.one_judge == "independent":
-            return rows, ()
-        cause = f"Errors cannot be clustered by judge, as {judges[0]!r} is the only one."
-        raise InputError(cause, f"To draw conclusions about this judge alone, {mend}")
-    return rows, judges
 
 
 def _maximum(
@@ -251,64 +267,133 @@ def _maximum(
     settings: MlBtlSettings,
     biased: bool,
     firth: bool,
-) -> tuple[Point, Mask, Floats]:
-    """The maximum, which parameters are free, and H⁻¹ over those."""
-    anchors, basis = problem.anchors[estimated], threshold_basis(problem.m, settings.thresholds)
+) -> _Maximum:
+    anchors = problem.anchors[estimated]
     anchored = np.isfinite(anchors)
-    n_further = basis.shape[1] + biased
+    basis = threshold_basis(problem.m, settings.thresholds)
+    n_further = count_further(basis, biased)
     free = free_parameters(rows, np.ones(len(anchors), bool), anchored, n_further)
-    start = np.where(anchored, anchors, anchors[anchored].mean() if anchored.any() else 0)
-    point = Point(rows, basis, np.r_[start, np.zeros(n_further)], biased)
+    middle = anchors[anchored].mean() if anchored.any() else 0
+    start = np.r_[np.where(anchored, anchors, middle), np.zeros(n_further)]
+
     climb = maximise_penalised if firth and free.any() else maximise
     try:
+        point = Point(rows, basis, start, biased)
         point = climb(point, free, settings.tolerance, settings.max_iterations)
         information = point.information(rows.count).dense(free)
         inverse = invert_in_place(information) if free.any() else information
-        moving = free.copy()
-        moving[free] = inverse.diagonal() * settings.rank_tolerance > 1
+        unbounded = free.copy()
+        unbounded[free] = inverse.diagonal() * settings.rank_tolerance > 1
     except NoMaximum as failure:
-        moving = failure.moving
+        unbounded = failure.moving
     except FitFailure:
-        moving = free
-    if moving.any():
-        further = "the side bias" if biased and moving[-1] else "the thresholds"
-        names = some(compress(compress(problem.objects, estimated), moving)) or further
-        cause = f"No finite estimate was reached for {names}: the likelihood goes on rising."
-        mend = "Add judgements, merge rare scores, or check that any anchors are in logits."
-        raise Separated(cause, mend)
-    return point, free, inverse
+        unbounded = free
+    if not unbounded.any():
+        return _Maximum(point, free, inverse)
+
+    if objects := list(compress(compress(problem.objects, estimated), unbounded)):
+        what = some(objects)
+    elif biased and unbounded[-1]:
+        what = "the side bias"
+    else:
+        what = "the thresholds"
+    cause = f"No finite estimate was reached for {what}: the likelihood goes on rising."
+    mend = "Add judgements, merge rare scores, or check that any anchors are in logits."
+    raise Separated(cause, mend)
 
 
-def _covariance_factor(
-    point: Point, free: Mask, inverse: Floats, judges: int, clusters: str, settings: MlBtlSettings
-) -> tuple[Floats | None, list[Note]]:
-    """The sandwich's factor or, where the covariance is withheld, None and the reason."""
-    if judges:
-        workload = sum_by(point.rows.judge, point.rows.count, judges)
-        effective = workload.sum() ** 2 / (workload**2).sum()
-        enough = judges >= settings.min_judges and effective >= settings.min_effective_judges
-        if not (enough and effective > len(inverse)):
-            text = (
-                f"The fit's own clustered covariance is withheld, since its {clusters} are too few."
-                f" It needs {settings.min_judges} or more. By their workloads they count as "
-                f"{effective:.1f}, and must count as {settings.min_effective_judges:g} or more, "
-                f"and as more than its {len(inverse):,} parameters."
-            )
-            return None, [Note("too_few_judges", text)]
-    if (factor := sandwich(point, free, inverse, judges, settings.rank_tolerance)) is None:
+def _locations(
+    point: Point, scored: ScoredRows, classes: Classes, centred: bool, settings: MlBtlSettings
+) -> Floats:
+    fitted = point.parameters[: point.n]
+    location = np.full(len(classes.estimated), np.nan)
+    location[classes.estimated] = fitted - fitted.mean() if centred else fitted
+    if classes.extreme.any():
+        location[classes.extreme] = extreme_locations(
+            scored, location, classes.extreme, point.tau, point.side_bias, settings.extreme_margin
+        )
+    return location
+
+
+def _errors(
+    maximum: _Maximum,
+    n_judges: int,
+    cluster: str,
+    least_variance: Floats | None,
+    centred: bool,
+    settings: MlBtlSettings,
+) -> _Errors:
+    """From the sandwich. `n_judges` is 0 where each comparison is a sampling unit."""
+    point = maximum.point
+
+    def withheld(why: Note) -> _Errors:
+        return _Errors(None, threshold_se=np.full(len(point.tau), np.nan), notes=(why,))
+
+    if too_few := _too_few_judges(maximum, n_judges, cluster, settings):
+        return withheld(too_few)
+    factor = sandwich(point, maximum.free, maximum.inverse, n_judges, settings.rank_tolerance)
+    if factor is None:
         text = "The covariance is withheld: the judgements vary too little to estimate it."
-        return None, [Note("score_rank", text)]
-    return factor, []
+        return withheld(Note("score_rank", text))
+
+    of_locations = factor[: point.n]
+    if centred:
+        of_locations -= of_locations.mean(axis=0)
+    covariance = of_locations @ of_locations.T
+    if least_variance is not None:
+        covariance = floored(covariance, least_variance, centred)
+    of_thresholds = point.basis @ factor[point.n : point.n + point.basis.shape[1]]
+    df = n_judges - 1 if n_judges else math.inf
+    return _Errors(covariance, threshold_se=np.linalg.norm(of_thresholds, axis=1), df=df)
+
+
+def _too_few_judges(
+    maximum: _Maximum, n_judges: int, cluster: str, settings: MlBtlSettings
+) -> Note | None:
+    if not n_judges:
+        return None
+    rows = maximum.point.rows
+    workload = sum_by(rows.judge, rows.count, n_judges)
+    effective = workload.sum() ** 2 / (workload**2).sum()
+    n_parameters = len(maximum.inverse)
+    enough = n_judges >= settings.min_judges and effective >= settings.min_effective_judges
+    if enough and effective > n_parameters:
+        return None
+    text = (
+        "The fit's own clustered covariance is withheld, since its "
+        f"{counted_clusters(n_judges, cluster)} are too few. It needs {settings.min_judges} or "
+        f"more. By their workloads they count as {effective:.1f}, and must count as "
+        f"{settings.min_effective_judges:g} or more, and as more than its {n_parameters:,} "
+        "parameters."
+    )
+    return Note("too_few_judges", text)
+
+
+def _side_bias_se(maximum: _Maximum, n_judges: int, settings: MlBtlSettings) -> float:
+    """One variance needs fewer judges than a whole covariance. It is at least the model's own."""
+    if 0 < n_judges < settings.min_judges:
+        return math.nan
+    point, free = maximum.point, maximum.free
+    bread = maximum.inverse[-1]  # The side bias is the last parameter.
+    if n_judges:
+        influence = point.judge_scores(n_judges)[:, free] @ bread
+        variance = influence @ influence * n_judges / (n_judges - 1)
+    else:
+        variance = bread @ point.score_products().dense(free) @ bread
+    model_variance = point.dispersion() * maximum.inverse[-1, -1]
+    return math.sqrt(max(variance, model_variance))
 
 
 def _method_notes(
     problem: CalibrationProblem, judges: tuple[str, ...], settings: MlBtlSettings, firth: bool
 ) -> Iterator[Note]:
     if firth:
-        why = "Plain maximum likelihood has no finite estimate here, so the"
+        opening = "The"
+        if not settings.firth:
+            opening = "Plain maximum likelihood has no finite estimate here, so the"
         text = (
-            f"{'The' if settings.firth else why} fit has Firth's penalty, which draws the "
-            "locations in and places objects that always won or always lost."
+            f"{opening} fit has Firth's penalty, which draws the locations in and places objects "
+            "that always won or always lost."
         )
         yield Note("firth", text)
     if not judges and settings.cluster == "auto" and problem.judges != ("",):
@@ -319,13 +404,11 @@ def _method_notes(
         yield Note("one_judge", text)
 
 
-def _notes(
-    problem: CalibrationProblem,
-    estimated: Mask,
-    extreme: Mask,
-    separated: Mask,
-    settings: MlBtlSettings,
+def _data_notes(
+    problem: CalibrationProblem, classes: Classes, settings: MlBtlSettings
 ) -> Iterator[Note]:
+    extreme, separated = classes.extreme, classes.separated
+    only_tied = ~(classes.estimated | extreme | separated)
     if extreme.any():
         text = (
             "Extreme objects (all points or none) have no finite estimate, and take no part in "
@@ -338,7 +421,7 @@ def _notes(
         names = some(compress(problem.objects, separated))
         text = f"No finite estimate joins {names} to the rest, so they are left out."
         yield Note("separated_objects", text, warning=True)
-    if (only_tied := ~(estimated | extreme | separated)).any():
+    if only_tied.any():
         names = some(compress(problem.objects, only_tied))
         text = f"Objects that only ever tied are left out: {names}. --ties half places them."
         yield Note("only_tied", text)

@@ -47,7 +47,8 @@ def reasons_to_withhold(
         yield withheld("independence_unstated")
     elif not common.dependence_known and not failure:
         yield withheld("dependent")
-    too_few, errors_missing = common.usable.sum() < fewest, False
+    too_few = common.usable.sum() < fewest
+    errors_missing = False
     for name, side, df, joint in zip(SIDES, common.sides, common.df, common.joint, strict=True):
         if side.conditional:
             yield withheld("conditional", name)
@@ -66,28 +67,44 @@ def reasons_to_withhold(
 
 def notes(found: Comparison, common: CommonSet, kept: Mask, fixed: bool) -> Iterator[Note]:
     """What the result rests on. `fixed` says whether the shift is known without error."""
-    table, resampling, unit, method = found.table, found.resampling, found.unit, found.shift_method
-    tested = table["p"].notna().any()
-    if resampling and not resampling.withheld:
-        yield _resampling_note(resampling, common)
+    yield from _on_errors(found, common, fixed)
+    yield from _on_link(found, common, fixed)
+    yield from _on_unit_and_drift(found, common, kept, fixed)
+
+
+def _on_errors(found: Comparison, common: CommonSet, fixed: bool) -> Iterator[Note]:
+    tested = found.table["p"].notna().any()
+    if found.resampling and not found.resampling.withheld:
+        yield _resampling_note(found.resampling, common)
     elif tested and not fixed:
         text = "The errors take the shift's weights as known."
         if any(side.panel for side in common.sides):
             text += " With few judges they run small, and --resampling jackknife is safer."
         yield Note("weights_taken_as_known", text)
-    if method == "unweighted":
+
+
+def _on_link(found: Comparison, common: CommonSet, fixed: bool) -> Iterator[Note]:
+    table = found.table
+    if found.shift_method == "unweighted":
         text = "The shift is a plain mean, as fewer than two common objects have known errors."
         yield Note("unweighted_shift", text)
-    elif fixed and method != "none":
+    elif fixed and found.shift_method != "none":
         text = f"The shift is exact: both sides fix {some(table['object'][common.exact])}."
         yield Note("exact_anchor_link", text)
     if common.usable.any() and not common.usable.all():
         names = some(table["object"][~common.usable])
         text = f"With no known error, these common objects are not weighted or tested: {names}."
         yield Note("objects_without_variance", text)
-    if (certain := table["se_diff"] == 0).any():
+    certain = table["se_diff"] == 0
+    if certain.any():
         text = f"With no uncertainty to test against, {some(table['object'][certain])} got no p."
         yield Note("zero_contrast_variance", text)
+
+
+def _on_unit_and_drift(
+    found: Comparison, common: CommonSet, kept: Mask, fixed: bool
+) -> Iterator[Note]:
+    unit = found.unit
     if unit is None:
         text = (
             "The unit was not checked: that needs both covariances, and three common objects "
@@ -97,8 +114,9 @@ def notes(found: Comparison, common: CommonSet, kept: Mask, fixed: bool) -> Iter
     if found.purification:
         text = "The errors after purification do not allow for the choice of objects."
         yield Note("purified", text)
-    drifting = table["drifting"].fillna(False).to_numpy(bool)
-    if stretched := bool(unit and unit.differs and method != "linear"):
+    drifting = found.table["drifting"].fillna(False).to_numpy(bool)
+    stretched = unit is not None and unit.differs and found.shift_method != "linear"
+    if stretched:
         yield _unit_note(unit_check(common, kept & ~drifting, found.confidence))
     if fixed or not (drifting & kept).any():
         return

@@ -10,6 +10,7 @@ Method: TypeAlias = Literal["holm", "hochberg", "hommel", "bonferroni", "BH", "B
 
 
 def p_adjust(p: Floats, method: Method) -> Floats:
+    """The p values, adjusted for the size of their family."""
     filled = np.nan_to_num(p, nan=1.0)
     order = np.argsort(filled)
     adjusted = np.empty(len(p))

@@ -6,18 +6,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from cjlink.model import Floats, Ints, Mask, Panel
-from cjlink.model.calibrator import ScoredRows
-from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, maximise
-from cjlink_plugins.equating.estimable import connected_groups, finite_groups, main_group
+from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, free_parameters, maximise
 from cjlink_plugins.equating.firth import Penalised, maximise_penalised
-
-
-def free_parameters(rows: ScoredRows, placed: Mask, anchored: Mask, n_further: int) -> Mask:
-    """All but the anchors or, without them, but the most compared object, until centring."""
-    free = placed & ~anchored
-    if not anchored.any():
-        free[(np.bincount(np.r_[rows.a, rows.b], minlength=len(free)) * placed).argmax()] = False
-    return np.concatenate([free, np.ones(n_further, bool)])
+from cjlink_plugins.equating.separation import connected_groups, finite_groups, main_group
 
 
 @frozen(eq=False, repr=False)
@@ -33,10 +24,11 @@ class FittedPanel(Panel):
 
     def without(self, judge: int) -> Floats:
         """One Newton step from the full fit, on the score and information of the other judges."""
-        point, others = self.point, self.point.rows.judge != judge
+        point = self.point
+        others = point.rows.judge != judge
         placed = np.ones(point.n, bool) if self._each_half_connects else self._placed_by(others)
         free = free_parameters(point.rows, placed, self.anchored, point.n_further)
-        count = point.rows.count * (others & placed[point.rows.a])
+        count = np.where(others & placed[point.rows.a], point.rows.count, 0)
         step = point.newton_step(count, free, self.tolerance)[: point.n]
         return np.where(placed, self._centred(step, placed), np.nan)
 
@@ -45,7 +37,8 @@ class FittedPanel(Panel):
         rows = evolve(point.rows, count=point.rows.count * times[point.rows.judge])
         rows = rows[rows.count > 0]
         everything = np.ones(point.n, bool)
-        if firth := isinstance(point, Penalised):
+        firth = isinstance(point, Penalised)
+        if firth:
             placed = self._placed_by(times[point.rows.judge] > 0)
         else:
             placed = finite_groups(rows, len(point.basis), self.anchored) == 0
@@ -53,8 +46,8 @@ class FittedPanel(Panel):
             return None
         free = free_parameters(rows, everything, self.anchored, point.n_further)
         start = Point(rows, point.basis, point.parameters, point.biased)
+        climb = maximise_penalised if firth else maximise
         try:
-            climb = maximise_penalised if firth else maximise
             refit = climb(start, free, self.tolerance, self.max_iterations)
         except NoMaximum:
             return None

@@ -29,16 +29,23 @@ def sandwich(
     root, pivots, rank, _ = lapack.dpstrf(meat.T, tol=least, overwrite_a=True)
     if rank < len(inverse):
         return None
-    factor[free] = blas.dtrmm(1.0, root, inverse[pivots - 1].T, side=1, trans_a=1, overwrite_b=True)
+    bread = inverse[pivots - 1].T
+    factor[free] = blas.dtrmm(1.0, root, bread, side=1, trans_a=1, overwrite_b=True)
     return factor
 
 
 def information_variance(inverse: Floats, free: Mask, n: int, centred: bool) -> Floats:
     """The locations' variances under the model itself, from H⁻¹."""
-    block = inverse[: free[:n].sum(), : free[:n].sum()]
-    variance, mean = np.zeros(n), np.zeros(n)
-    variance[free[:n]], mean[free[:n]] = block.diagonal(), block.sum(axis=1) / n
-    return variance - 2 * mean + mean.mean() if centred else variance
+    is_free = free[:n]
+    block = inverse[: is_free.sum(), : is_free.sum()]
+    variance = np.zeros(n)
+    variance[is_free] = block.diagonal()
+    if not centred:
+        return variance
+    covariance_with_mean = np.zeros(n)
+    covariance_with_mean[is_free] = block.sum(axis=1) / n
+    variance_of_mean: float = covariance_with_mean.mean()
+    return variance - 2 * covariance_with_mean + variance_of_mean
 
 
 def floored(covariance: Floats, least: Floats, centred: bool) -> Floats:

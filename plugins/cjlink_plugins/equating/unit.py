@@ -19,22 +19,30 @@ class Spread:
     """Of log sd, by the usable objects' locations."""
 
 
-def true_spreads(common: CommonSet, kept: Mask) -> list[Spread] | None:
+def true_spreads(common: CommonSet, kept: Mask) -> tuple[Spread, Spread] | None:
     """sd² = (bᵀPb − tr PS) / (k − 1), where P centres the k usable objects that are `kept`.
 
     None if a covariance is unknown, or if errors account for all of a side's spread.
     """
     within = kept[common.usable]
-    if (k := int(within.sum())) < FEWEST or not all(common.joint):
+    if within.sum() < FEWEST or not all(common.joint):
         return None
-    spreads = []
-    for location, block in zip(common.location[:, common.usable], common.blocks, strict=True):
-        centred = (location - location[within].mean()) * within
-        error = block.diagonal() @ within - within @ block @ within / k
-        if not (squares := centred @ centred - error) > 0:
-            return None
-        spreads.append(Spread(math.sqrt(squares / (k - 1)), centred / squares))
-    return spreads
+    location = common.location[:, common.usable]
+    first = _true_spread(location[0], common.blocks[0], within)
+    second = _true_spread(location[1], common.blocks[1], within)
+    if first is None or second is None:
+        return None
+    return first, second
+
+
+def _true_spread(location: Floats, covariance: Floats, within: Mask) -> Spread | None:
+    k = int(within.sum())
+    centred = (location - location[within].mean()) * within
+    error_squares = covariance.diagonal() @ within - within @ covariance @ within / k
+    true_squares = centred @ centred - error_squares
+    if not true_squares > 0:
+        return None
+    return Spread(sd=math.sqrt(true_squares / (k - 1)), gradient=centred / true_squares)
 
 
 def unit_check(common: CommonSet, kept: Mask, confidence: float) -> UnitCheck | None:
@@ -45,18 +53,29 @@ def unit_check(common: CommonSet, kept: Mask, confidence: float) -> UnitCheck | 
     if spreads is None or any(side.conditional for side in common.sides):
         return None
     first, second = spreads
-    v1, v2 = (
-        np.maximum(spread.gradient @ block @ spread.gradient, 0)
-        for spread, block in zip(spreads, common.blocks, strict=True)
-    )
+    ratio = second.sd / first.sd
+
+    # The variances of the two log SDs, and their covariance.
+    v1 = np.maximum(first.gradient @ common.blocks[0] @ first.gradient, 0)
+    v2 = np.maximum(second.gradient @ common.blocks[1] @ second.gradient, 0)
     if common.cross_block is not None:
         covariance = float(first.gradient @ common.cross_block @ second.gradient)
-    else:  # Unless they are independent, take the worst case: a correlation of −1.
-        covariance = 0 if common.independent else -math.sqrt(v1 * v2)
-    se = math.sqrt(max(v1 + v2 - 2 * covariance, 0))
-    half_width = se * stdtrit(common.combined_df(v1, v2), (1 + confidence) / 2)
-    ratio = second.sd / first.sd
+    elif common.independent:
+        covariance = 0
+    else:
+        covariance = -math.sqrt(v1 * v2)  # The worst case: a correlation of −1.
+
+    log_ratio_se = math.sqrt(max(v1 + v2 - 2 * covariance, 0))
+    half_width = log_ratio_se * stdtrit(common.combined_df(v1, v2), (1 + confidence) / 2)
     with np.errstate(over="ignore"):
-        lower, upper = (float(ratio * np.exp(sign * half_width)) for sign in (-1, 1))
-    differs = not lower <= 1 <= upper and not math.isclose(ratio, 1)
-    return UnitCheck(first.sd, second.sd, ratio, lower, upper, differs, not common.dependence_known)
+        lower = float(ratio * np.exp(-half_width))
+        upper = float(ratio * np.exp(half_width))
+    return UnitCheck(
+        spread_1=first.sd,
+        spread_2=second.sd,
+        ratio=ratio,
+        lower=lower,
+        upper=upper,
+        differs=not lower <= 1 <= upper and not math.isclose(ratio, 1),
+        any_dependence=not common.dependence_known,
+    )

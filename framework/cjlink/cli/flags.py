@@ -35,7 +35,7 @@ def _parameter(option: Option) -> inspect.Parameter:
         name=option.flag,
         help=f"{option.meaning} {option.typed_as}".strip(),
         negative=option.opposite or (),
-        group=option.group or None,
+        group=option.group or "Parameters",
         consume_multiple=option.form.several_at_once,
     )
     return inspect.Parameter(

@@ -159,6 +159,15 @@ def test_a_python_default_does_not_override_a_contract():
     assert btl_equate(*fits, alpha=0.05).alpha == 0.05
 
 
+def test_none_and_false_are_choices_where_the_manual_says_so():
+    rows = rows_of("judge_clustered", 1)
+    assert btl(rows).clustered and not btl(rows, cluster=None).clustered
+    contract = load_contract(None, {"equating.method.purify": True})
+    fits = [btl(rows_of("judge_clustered", side), contract=contract) for side in (1, 2)]
+    assert btl_equate(*fits).stamp.contract.status == "deviation"
+    assert btl_equate(*fits, purify=False).stamp.contract.status == "frozen"
+
+
 @pytest.mark.parametrize("named_contract", [None, PUBLISHED])
 def test_a_fit_that_deviates_makes_the_equating_deviate(named_contract):
     fits = [

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ from attrs import evolve
 from cjlink.store.plain import plain
 from cjlink.store.writer import writing
 from cjlink.workflows.equate.bank_file import read_bank
+from cjlink.workflows.equate.options import EquateOptions
 from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.equate.workflow import EQUATING
 from cjlink.workflows.folders import csv_files
-from tests.folders import verify
+from tests.folders import contents, verify
 from tests.workflows.equate.cases import GOLDEN, PUBLISHED, expected_of, judged, named
 
 TRUTH = named(np.linspace(-1.5, 1.5, 16))
@@ -41,6 +43,11 @@ def test_the_command_jackknifes_when_it_must_and_says_so(cjlink):
     assert (found["n_inference"], found["contract"]["changes"]) == (12, [])
     without = cjlink("equate", "one.csv", "two.csv", "--independent", "--resampling=none", "--json")
     assert (without.json["shift_se"], without.json["contract"]["status"]) == (None, "deviation")
+
+
+def test_the_help_lists_every_option(cjlink):
+    listed = re.findall(r"│ (--[a-z-]+)", cjlink("equate", "--help").out)
+    assert {each.flag for each in EquateOptions.declared()} <= set(listed)
 
 
 def test_equal_judge_names_prove_nothing(cjlink):
@@ -105,6 +112,8 @@ def test_anchors_may_name_their_side(cjlink):
         (["--first-where", "judge=j99"], "j99"),
         (["--first-where", "judge"], "HEADING=VALUE"),
         (["--match", "essay"], "--objects"),
+        (["--distinct-files"], "read by itself"),
+        (["--alpha=0.1", "--set=equating.method.alpha=0.2"], "set twice"),
     ],
 )
 def test_bad_options_leave_nothing(cjlink, options, message):
@@ -120,6 +129,22 @@ def test_a_folder_holds_the_result_and_verifies(cjlink, options):
     assert verify("out") == []
     for name, text in csv_files(EQUATING.export(load_equating("out"))).items():
         assert Path("out", name).read_text() == text
+
+
+def test_a_folder_holds_its_options_and_no_path(cjlink, tmp_path):
+    (private := tmp_path / "private").mkdir()
+    (private / "anchors.csv").write_text("object,location,side\no0000,-1.5,first\n")
+    (private / "map.csv").write_text("first,second\no0002,o0002\n")
+    (private / "bank.csv").write_text("object,location\no0002,-1\no0003,0\n")
+    (private / "cov.csv").write_text("object,o0002,o0003\no0002,0.1,0\no0003,0,0.1\n")
+    files = {"anchors": "anchors.csv", "objects": "map.csv", "covariance": "cov.csv"}
+    flags = [f"--{option}={private / name}" for option, name in files.items()]
+    others = "--alpha=0.1", "--exclude-judge=j01", "--df=9"
+    cjlink("equate", tmp_path / "one.csv", private / "bank.csv", *flags, *others, "--out=out")
+    expected = EquateOptions(**files, alpha=0.1, exclude_judges="j01", df=9)
+    assert load_equating("out").inputs.options == expected
+    for content in contents(Path("out")).values():
+        assert b"private" not in content and tmp_path.name.encode() not in content
 
 
 def test_verify_finds_a_changed_result(cjlink):

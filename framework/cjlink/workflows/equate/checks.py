@@ -37,9 +37,9 @@ def _compared_objects(result: Equating) -> ComparedObjects:
     return ComparedObjects(
         location=table[["location_1", "location_2"]].to_numpy(float).T,
         se=table[["se_1", "se_2"]].to_numpy(float).T,
-        shifted_difference=table["shifted_difference"].to_numpy(float),
+        shifted_difference=table["shifted_difference"].to_numpy(float, na_value=np.nan),
         se_diff=table["se_diff"].to_numpy(float),
-        df=table["df"].to_numpy(float),
+        df=table["df"].to_numpy(float, na_value=np.nan),
         confidence=result.confidence,
     )
 

@@ -42,6 +42,7 @@ class CalibrationOptions(Reading):
         "Objects to hold fixed, with their locations in logits.",
         typed_as="Give a table of object and location, and perhaps side. An object that is "
         "anchored on both sides fixes the shift exactly.",
+        given_as="A pandas.Series serves as a mapping.",
     )
 
     @property
@@ -96,7 +97,7 @@ class ComparisonOptions(Options):
         "columns `first` and `second`.",
     )
     only_listed: bool = option(
-        TRUTH, "Take only the pairs in `objects` as common, and not equal IDs too.", default=False
+        TRUTH, "Take only the listed pairs of objects as common, not equal IDs too.", default=False
     )
 
     def equater_keys(self) -> dict[str, Any]:

@@ -170,8 +170,14 @@ FAULTS = [
     (
         "separation_agreement@1",
         "check_common",
-        lambda x: evolve(x, agreement=Agreement(0, -1, 1), drift_upper=x.drift_upper + 2),
-        {"finding that two sides agree", *calibration_of("the drifts' intervals")},
+        lambda x: evolve(x, agreement=Agreement(0, -1, 1)),
+        {"finding that two sides agree"},
+    ),
+    (
+        "separation_agreement@1",
+        "check_common",
+        lambda x: evolve(x, drift_lower=x.drift_lower - 0.5, drift_upper=x.drift_upper + 0.5),
+        calibration_of("the drifts' intervals"),
     ),
     ("ordinal_linear@1", "calibrate", times(1 / 4, "cov"), RUBRIC),
     ("ordinal_linear@1", "calibrate", times(9, "cov"), RUBRIC),

@@ -58,7 +58,7 @@ def _lead(result: Equating) -> Iterator[Part]:
         correlation = number(result.agreement.correlation, 2)
         answer += f" The two lists of scores correlate {correlation}, where 1 is perfect."
     yield Paragraph(answer, "answer")
-    if result.inferential:
+    if result.inferential and not result.warnings:
         yield Paragraph(_MAY_MISS, "trust")
 
 

@@ -180,3 +180,13 @@ def test_an_older_name_that_holds_a_judges_is_kept_off_the_page(cjlink):
     page = upgrades.EQUATING[3](evolve(result, sides=sides)).to_html()
     assert "judge=j01" not in page
     assert "Equating all.csv (task=poem) to all.csv (judge=…,task=…) (part 1)" in page
+
+
+def test_a_contract_may_check_the_judges_as_a_scale_does(cjlink):
+    cjlink(*EQUATE, "--set=judge_checks.plugin=judge_agreement@1")
+    result = load_result("out")
+    judges = result.checks.sides["first"].judges
+    assert list(judges["judge"][judges["disagrees"]]) == [CONTRARY]
+    assert "agreement" in judges
+    assert "scale" in result.workflow.analysis(result).reads
+    assert verify("out").verified

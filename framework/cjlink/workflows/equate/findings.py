@@ -9,6 +9,7 @@ from attrs import asdict
 from cjlink.errors import listed
 from cjlink.kernel.digests import named_fields
 from cjlink.kernel.registry import registry
+from cjlink.kernel.run import AUDIT_GATE
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.keys import CHECKS, METHOD
 from cjlink.workflows.equate.objects import SIDES
@@ -116,6 +117,8 @@ def equating_analysis(result: Equating) -> Analysis:
     reads = ["equating"] if has_a_fit else [METHOD, CHECKS]
     if result.checks.sides:
         reads.append(JUDGE_CHECKS)
+    if "judges' scale" in result.checks.stamps:
+        reads += ["scale", AUDIT_GATE]
     return Analysis(
         contract=result.contract,
         seed=result.stamp.seed,

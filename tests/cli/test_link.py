@@ -67,7 +67,6 @@ def test_without_an_estimator_the_choices_are_listed(cjlink):
         ("", (), "rows.csv: .*empty"),
         (GOOD, ("--set", "priors.ofset.sd=1"), "priors.ofset .* 'offset'"),
         (GOOD, ("--estimator", "E3-mpa"), "Did you mean 'E3-MAP'"),
-        (GOOD, ("--estimator", "anchored_joint"), "removed"),
         (GOOD, ("--jobs", "0"), "--jobs"),
         (GOOD, ("--draws", "file.csv"), "SET=FILE"),
     ],

@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from attrs import evolve
 
@@ -17,6 +18,7 @@ from cjlink.kernel.files import SetAsideWarning, sha256
 from cjlink.store import exports
 from cjlink.store.folder import load
 from cjlink.store.manifest import read_manifest
+from cjlink.store.upgrades import FORMAT_VERSION
 from cjlink.store.writer import writing
 from cjlink.workflows.study.exports import write_summary
 from tests.folders import SAMPLES, contents
@@ -144,6 +146,24 @@ def test_a_folder_of_format_1_loses_nothing(cjlink, tmp_path, ignored):
     assert "kept" not in cjlink("report", folder).err
 
 
+@pytest.mark.parametrize("edited", [[], ["offsets"]])
+def test_a_folder_of_format_2_sets_aside_only_what_was_edited(cjlink, tmp_path, edited):
+    folder = shutil.copytree(SAMPLES / "session-2", tmp_path / "c")
+    for name in edited:
+        (folder / f"{name}.csv").write_text("mine")
+    cjlink("status", folder, package.load_result(folder).run.input.spokes[0], "probe")
+    assert read_manifest(folder).version == FORMAT_VERSION
+    assert kept(folder) == [f"{name}-kept.csv" for name in edited]
+
+
+def test_a_folder_of_format_2_knows_its_tables_only_by_their_digests(tmp_path):
+    no_lists = shutil.ignore_patterns("*.exports")
+    folder = shutil.copytree(SAMPLES / "session-2", tmp_path / "c", ignore=no_lists)
+    with writing(folder, None) as writer:
+        writer.recognise_exports(lambda _: {"offsets.csv": (folder / "offsets.csv").read_text()})
+        assert writer.exports.current == {}
+
+
 def test_a_teachers_grades_are_kept_and_never_confused_with_ours(cjlink, tmp_path):
     folder = shutil.copytree(SAMPLES / "cohort", tmp_path / "c")
     session, grades = package.load_result(folder), folder / "grades.csv"
@@ -213,11 +233,32 @@ def test_a_summary_replaces_only_what_is_as_it_was_written(tmp_path):
     assert kept(tmp_path) == ["partial-summary-kept.csv", "partial-summary-kept.json"]
 
 
-def test_old_parts_never_get_a_new_version(tmp_path):
-    folder = shutil.copytree(SAMPLES / "study", tmp_path / "run")
+@pytest.mark.parametrize("sample", ["study", "study-2"])
+def test_old_parts_never_get_a_new_version(tmp_path, sample):
+    folder = shutil.copytree(SAMPLES / sample, tmp_path / "run")
     with writing(folder, "study") as writer, pytest.raises(ValueError, match="saved whole"):
         writer.save({"more": [1]}, keep=True)
-    assert read_manifest(folder) == read_manifest(SAMPLES / "study")
+    assert read_manifest(folder) == read_manifest(SAMPLES / sample)
+
+
+@pytest.mark.parametrize("sample", ["study", "study-2"])
+def test_an_unfinished_run_of_an_older_format_is_resumed(tmp_path, sample):
+    no_tables = shutil.ignore_patterns("*.csv")
+    folder = shutil.copytree(SAMPLES / sample, tmp_path / "run", ignore=no_tables)
+    whole, old = package.load_study_run(folder), read_manifest(folder)
+    fits = load(folder).get("fits", pd.DataFrame)
+    with writing(tmp_path / "part", "study") as writer:
+        writer.save({"fits": fits[fits["replication"] == fits["replication"].min()]})
+    shutil.copytree(tmp_path / "part/objects", folder / "objects", dirs_exist_ok=True)
+    unfinished = evolve(old, parts=old.parts | read_manifest(tmp_path / "part").parts)
+    (folder / "manifest.json").write_bytes(unfinished.to_bytes())
+    assert package.load_study_run(folder).replications < whole.replications
+
+    package.run_study(SAMPLES / sample, folder)
+
+    assert read_manifest(folder).version == FORMAT_VERSION
+    resumed = package.load_study_run(folder).fits
+    assert resumed["score_rmse"].tolist() == pytest.approx(whole.fits["score_rmse"].tolist())
 
 
 def test_line_ends_that_git_changed_are_named(cjlink, link, tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cjlink.store.folder import load
-from cjlink.store.manifest import FORMAT_VERSION
+from cjlink.store.upgrades import FORMAT_VERSION
 from tests.folders import SAMPLES, contents
 
 ROOT = Path(__file__).parents[2]
@@ -74,7 +74,7 @@ def the_format_rises(source):
     version = FORMAT_VERSION + 1
     step = f'{{{version}: lambda old: {{"bias": old.pop("beta"), **old}}}}'
     for file, old, new in [
-        ("store/manifest.py", f"FORMAT_VERSION = {version - 1}", f"FORMAT_VERSION = {version}"),
+        ("store/upgrades.py", f"FORMAT_VERSION = {version - 1}", f"FORMAT_VERSION = {version}"),
         ("kernel/locks.py", "FORMAT_VERSION = 1", "FORMAT_VERSION = 2"),
         (
             "workflows/link/record.py",

@@ -22,7 +22,8 @@ from cjlink import (
     verify_link_session,
 )
 from cjlink.store.folder import object_files
-from cjlink.store.manifest import FORMAT_VERSION, read_manifest
+from cjlink.store.manifest import read_manifest
+from cjlink.store.upgrades import FORMAT_VERSION
 from cjlink.store.writer import writing
 from cjlink.workflows.folders import save_result
 from cjlink.workflows.link.record import session_parts
@@ -186,16 +187,18 @@ def test_a_sampler_is_verified_within_its_monte_carlo_error(tmp_path):
     assert verify_link_session(tmp_path) == []
 
 
-@pytest.mark.parametrize(
-    "manifest, message",
-    [
-        ({"format": "cjlink-store", "format_version": FORMAT_VERSION + 1}, "Upgrade cjlink"),
-        ({"link_estimation_mode": "anchored_joint"}, "anchored-joint method was removed"),
-    ],
-)
-def test_other_formats_are_refused_by_name(folder, manifest, message, cjlink):
+def test_a_newer_format_is_refused_by_name(folder, cjlink):
+    manifest = {"format": "cjlink-store", "format_version": FORMAT_VERSION + 1}
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    assert message in cjlink("show", folder, status=2).err
+    assert "Upgrade cjlink" in cjlink("show", folder, status=2).err
+
+
+def test_a_saved_anchored_joint_state_is_refused(tmp_path, cjlink):
+    state = tmp_path / "state.rds"
+    state.write_bytes(b"X\n")
+    assert "removed anchored-joint method" in cjlink("show", state, status=2).err
+    with pytest.raises(InputError, match="removed anchored-joint method"):
+        load_link_session(state)
 
 
 @pytest.mark.parametrize("name", ["thesis.docx", "manifest.json", "objects/chair.txt"])

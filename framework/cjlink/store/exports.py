@@ -4,8 +4,7 @@ Each list of exports is named by its own digest. So a new list stands beside the
 files match it, and copying one folder onto another loses neither folder's list.
 
 A list is JSON: `result` is the manifest's digest, and `files` has each export's SHA-256 by name,
-or "" where that is not known. Format 1 listed only the names, in `.cjlink-exports`. A table in
-such a folder counts as cjlink's own if the stored result gives the same bytes again.
+or "" where that is not known.
 """
 
 import json
@@ -20,10 +19,9 @@ from attrs import define, field, frozen
 from cjlink.errors import CheckError, listed
 from cjlink.kernel.files import file_digest, replace_file, set_aside, sha256
 from cjlink.store.folder import OBJECTS, UNFINISHED
+from cjlink.store.upgrades import names_in_superseded_lists, superseded_lists
 
 PAGE = "report.html"
-_NAMES_ONLY = ".cjlink-exports"
-"""The list that format 1 kept."""
 _LIST_NAME = re.compile(r"[0-9a-f]{64}\.exports")
 # A folder may come from anyone, and its lists must not reach other files.
 _EXPORT_NAME = re.compile(r"\w[\w.-]*\.(csv|html|txt)")
@@ -53,36 +51,43 @@ class Exports:
 
     @classmethod
     def read(cls, folder: Path, result: str) -> "Exports":
-        lists = [found for path in _list_files(folder) if (found := _read_list(path))]
-        names = [PAGE] * (not lists)
-        if file_digest(folder / _NAMES_ONLY):
-            names += (folder / _NAMES_ONLY).read_text("utf-8", "replace").splitlines()
+        lists = list(filter(None, map(_read_list, _list_files(folder))))
+        names = names_in_superseded_lists(folder)
+        if not lists:  # A page may stand there all the same, and must not outlive its result.
+            names.append(PAGE)
         undigested = dict.fromkeys(filter(_EXPORT_NAME.fullmatch, names), _UNKNOWN)
         return cls(folder, result, [_ExportList(result, undigested), *lists])
 
     @property
     def current(self) -> dict[str, str]:
         """The digest of each export that was made, or was about to be made, of this result."""
-        return {k: digest for x in self._own_lists() for k, digest in x.files.items() if digest}
+        return {
+            name: digest
+            for each in self._own_lists()
+            for name, digest in each.files.items()
+            if digest != _UNKNOWN
+        }
 
     @property
     def missing(self) -> list[str]:
-        return [name for name in self.current if not os.path.lexists(self.folder / name)]
+        return [name for name in self.current if not self._stands(name)]
 
     @property
     def stale(self) -> list[str]:
         """The files that stand where another result was exported, and do not show this one."""
-        names = {name for x in self._lists if x.result != self.result for name in x.files}
-        there = [name for name in sorted(names) if os.path.lexists(self.folder / name)]
-        return [name for name in there if not self._own_digest(name)]
+        other_lists = [each for each in self._lists if each.result != self.result]
+        names = {name for each in other_lists for name in each.files}
+        return [name for name in sorted(names) if self._stands(name) and not self._own_digest(name)]
 
     def recognise(self, files: Mapping[str, str]) -> None:
-        """Take these texts for this result's exports, in a folder that kept no digests."""
+        """Take these texts for this result's exports, though no list has their digests."""
         self._lists.append(_ExportList(self.result, _digests(files)))
 
     def make_way(self, result: str, files: Mapping[str, str]) -> None:
         """List these files as exports of `result`, and clear whatever is not of that result."""
-        self.result, self._blocked, digests = result, {}, _digests(files)
+        self.result = result
+        self._blocked = {}
+        digests = _digests(files)
         for name in sorted({*self.stale, *files}):
             with self._unless_blocked(name):
                 self._clear(name, digests.get(name))
@@ -91,27 +96,37 @@ class Exports:
     def write(self, files: Mapping[str, str]) -> None:
         """Write the files for which way was made, and leave one list of all that stands."""
         for name, text in files.items():
-            if not os.path.lexists(path := self.folder / name):
-                replace_file(path, text.encode(), self.folder / UNFINISHED)
+            if not self._stands(name):
+                replace_file(self.folder / name, text.encode(), self.folder / UNFINISHED)
         if self._blocked:
             return  # The old lists still tell whose those files are.
-        names = {name for each in self._own_lists() for name in each.files}
-        standing = {name for name in names - files.keys() if os.path.lexists(self.folder / name)}
-        found = {x: self._own_digest(x) or self.current.get(x, _UNKNOWN) for x in standing}
+
+        digests = {PAGE: _UNKNOWN}
+        listed_before = {name for each in self._own_lists() for name in each.files}
+        for name in filter(self._stands, listed_before - files.keys()):
+            digests[name] = self._own_digest(name) or self.current.get(name, _UNKNOWN)
+        digests |= _digests(files)
+
         self._lists = []
-        kept = self._store(_ExportList(self.result, {PAGE: _UNKNOWN} | found | _digests(files)))
-        for path in {*_list_files(self.folder), self.folder / _NAMES_ONLY} - {kept}:
-            path.unlink(missing_ok=True)
+        new_list = self._store(_ExportList(self.result, digests))
+        for path in [*_list_files(self.folder), *superseded_lists(self.folder)]:
+            if path != new_list:
+                path.unlink(missing_ok=True)
 
     def refuse_blocked(self) -> None:
-        if blocked := self._blocked:
+        if self._blocked:
+            reasons = dict.fromkeys(self._blocked.values())
             raise CheckError(
-                f"The result is stored, but {listed(blocked)} could not be replaced "
-                f"({listed(dict.fromkeys(blocked.values()))}), and so is out of date.",
+                f"The result is stored, but {listed(self._blocked)} could not be replaced "
+                f"({listed(reasons)}), and so is out of date.",
                 "Close any program, such as Excel, that holds it open. Then run this again, or "
                 "`cjlink report` on the folder.",
                 self.folder,
             )
+
+    def _stands(self, name: str) -> bool:
+        """Whether anything has the name, even a broken link."""
+        return os.path.lexists(self.folder / name)
 
     def _own_lists(self) -> list[_ExportList]:
         return [each for each in self._lists if each.result == self.result]
@@ -125,9 +140,12 @@ class Exports:
         return None
 
     def _clear(self, name: str, wanted: str | None) -> None:
-        if not os.path.lexists(path := self.folder / name):
+        """Unless the file has the `wanted` digest: delete it if it is ours, or set it aside."""
+        if not self._stands(name):
             return
-        if (found := file_digest(path)) and found == wanted:
+        path = self.folder / name
+        found = file_digest(path)
+        if found and found == wanted:
             return
         if found and any(each.files.get(name) == found for each in self._lists):
             path.unlink()
@@ -164,6 +182,10 @@ def _read_list(path: Path) -> _ExportList | None:
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         if file_digest(path) == path.stem:
             fields = json.loads(path.read_bytes())
-            files = {k: str(v) for k, v in fields["files"].items() if _EXPORT_NAME.fullmatch(k)}
+            files = {
+                name: str(digest)
+                for name, digest in fields["files"].items()
+                if _EXPORT_NAME.fullmatch(name)
+            }
             return _ExportList(str(fields["result"]), files)
     return None

@@ -25,6 +25,7 @@ from cjlink.store.manifest import (
     is_ours,
     read_manifest,
 )
+from cjlink.store.upgrades import array_names
 
 _T = TypeVar("_T")
 FolderPath: TypeAlias = str | os.PathLike[str]
@@ -68,24 +69,29 @@ class Stored:
 
     def _tree(self, part: str) -> Any:
         text, *packed = (self._files[name] for name in self.manifest.parts[part])
-        return with_arrays(json.loads(text), _unpack(packed[0]) if packed else [])
+        arrays = _unpack(packed[0], self.manifest.version) if packed else []
+        return with_arrays(json.loads(text), arrays)
 
 
 def _evidence_in(node: Any) -> Iterator[Any]:
     """The outermost only: a link's evidence holds that of its reference already."""
-    if isinstance(node, dict) and isinstance(own := node.get("evidence"), dict) and "rows" in own:
-        yield own
-    elif isinstance(node, dict | list):
-        for entry in node.values() if isinstance(node, dict) else node:
+    if isinstance(node, dict):
+        evidence = node.get("evidence")
+        if isinstance(evidence, dict) and "rows" in evidence:
+            yield evidence
+        else:
+            yield from _evidence_in(list(node.values()))
+    elif isinstance(node, list):
+        for entry in node:
             yield from _evidence_in(entry)
 
 
-def _unpack(packed: bytes) -> list[Any]:
+def _unpack(packed: bytes, version: int) -> list[Any]:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         if any(entry.compress_type != zipfile.ZIP_STORED for entry in archive.zip.infolist()):
             raise ValueError("cjlink does not compress, and a compressed array may be any size")
-        # Under numpy 2.0 and 2.1, format 1 gained a stray array of this name.
-        return [archive[f"arr_{i}"] for i in range(len({*archive.files} - {"allow_pickle"}))]
+        count = len(array_names(archive.files, version))
+        return [archive[f"arr_{number}"] for number in range(count)]
 
 
 def stored_kind(folder: FolderPath) -> str:
@@ -119,12 +125,14 @@ def manifest_of(folder: Path, kind: str | None = None) -> Manifest:
 
 
 def load(folder: FolderPath, kind: str | None = None) -> Stored:
+    """Read a folder whole. With `kind`, one that holds another kind of result is refused."""
     folder = Path(folder)
     with refusing_os_errors(folder, "read", "Check its rights."):
         while True:
             manifest = manifest_of(folder, kind)
             try:
-                return Stored(folder, manifest, {n: _read(folder, n) for n in manifest.files})
+                files = {name: _read(folder, name) for name in manifest.files}
+                return Stored(folder, manifest, files)
             except CheckError:
                 # A writer may have replaced the manifest, and cleared old files, meanwhile.
                 if read_manifest(folder) == manifest:

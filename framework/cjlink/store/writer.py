@@ -5,7 +5,7 @@ import io
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from cjlink.store.folder import (
     object_files,
 )
 from cjlink.store.manifest import MANIFEST, Manifest, read_manifest
+from cjlink.store.upgrades import refuse_to_keep, undigested_exports
 
 _LOCK = ".cjlink-lock"
 _GIT_ATTRIBUTES = b"# Digests rest on exact bytes, so git must leave line ends alone.\n* -text\n"
@@ -63,19 +64,24 @@ class Writer:
         """
         with _disk_errors(self.folder):
             current = read_manifest(self.folder) if (self.folder / MANIFEST).exists() else None
+            kept: dict[str, list[str]] = {}
             if current is None:
                 (self.folder / FIRST_SAVE).touch()
-            kept = current.parts if keep and current else {}
-            if current and current.is_outdated and kept.keys() - parts.keys():
-                raise ValueError("a folder of an older format must first be saved whole")
+            elif keep:
+                kept = current.parts
+                refuse_to_keep(kept.keys() - parts.keys(), current.version)
+
             (self.folder / OBJECTS).mkdir(exist_ok=True)
-            manifest = Manifest(self.kind, kept | {k: self._put(v) for k, v in parts.items()})
+            written = {name: self._put(value) for name, value in parts.items()}
+            manifest = Manifest(self.kind, kept | written)
             # Before the manifest, so that no table or page outlives the result that it shows.
             self.exports.make_way(manifest.digest, exports or {})
             if manifest != current:
                 _sync_folder(self.folder / OBJECTS)
                 self._replace(self.folder / MANIFEST, manifest.to_bytes())
                 _sync_folder(self.folder)
+
+            # Only what the new manifest names is needed now.
             (self.folder / FIRST_SAVE).unlink(missing_ok=True)
             for path in object_files(self.folder):
                 if path.name not in manifest.files:
@@ -91,10 +97,19 @@ class Writer:
         self._write_exports(files)
         self.exports.refuse_blocked()
 
+    def recognise_exports(self, exports_of: Callable[[Stored], Mapping[str, str]]) -> None:
+        """Before a save: tell cjlink's own exports from anyone's, where no digest does."""
+        previous = self.previous
+        if previous is None or previous.manifest.digest != self.exports.result:
+            return  # It held nothing, or this writer has already replaced what it held.
+        own = undigested_exports(lambda: exports_of(previous), previous.manifest.version)
+        self.exports.recognise(own)
+
     def _write_exports(self, files: Mapping[str, str]) -> None:
         mend = "The result is stored. Free some space, and run `cjlink report` on the folder."
         with refusing_os_errors(self.folder, "given its tables and page", mend):
-            if not os.path.lexists(attributes := self.folder / ".gitattributes"):
+            attributes = self.folder / ".gitattributes"
+            if not os.path.lexists(attributes):
                 self._replace(attributes, _GIT_ATTRIBUTES)
             self.exports.write(files)
 
@@ -137,9 +152,11 @@ def writing(folder: FolderPath, kind: str | None) -> Iterator[Writer]:
             raise InputError(cause, "Run this again when it has finished.", folder) from None
     try:
         previous = load(folder, kind) if (folder / MANIFEST).exists() else None
+        if previous:
+            kind = previous.manifest.kind
         with _disk_errors(folder):
             exports = Exports.read(folder, previous.manifest.digest if previous else "")
-        yield Writer(folder, previous.manifest.kind if previous else str(kind), previous, exports)
+        yield Writer(folder, str(kind), previous, exports)
     finally:
         with suppress(OSError):
             (folder / UNFINISHED).unlink(missing_ok=True)
@@ -157,10 +174,13 @@ def _refuse_foreign(folder: Path, kind: str | None) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError("It is a file.", "Give a new or empty folder.", folder)
     names = {path.name for path in folder.iterdir()} if folder.exists() else set()
-    names = {name for name in names if name.lower() not in {_LOCK, UNFINISHED, *_UNSEEN}}
     if kind is None or holds_result(folder):
-        manifest_of(folder, kind)
-    elif names - ({OBJECTS, FIRST_SAVE} if FIRST_SAVE in names else set()):
+        manifest_of(folder, kind)  # This refuses whatever is not a result of that kind.
+        return
+    foreign = {name for name in names if name.lower() not in {_LOCK, UNFINISHED, *_UNSEEN}}
+    if FIRST_SAVE in foreign:
+        foreign -= {OBJECTS, FIRST_SAVE}
+    if foreign:
         cause = "It is not empty, and it is not a cjlink result folder."
         raise InputError(cause, "Give a new or empty folder.", folder)
 

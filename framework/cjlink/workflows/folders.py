@@ -112,7 +112,7 @@ def save_result(result: ResultT, writer: Writer | None) -> ResultT:
     if writer is None:
         return result
     result = with_todays_software(result.worded(result.wording.over(wording_in(writer.previous))))
-    _recognise_exports(writer)
+    writer.recognise_exports(_stored_exports)
     writer.save(result_parts(result), exports=exports_of(result))
     return result.stored_in(writer.folder)
 
@@ -149,13 +149,8 @@ def _requirements(result: Result) -> str:
     return "".join(lines)
 
 
-def _recognise_exports(writer: Writer) -> None:
-    """Where no digests were kept, a table that the stored result gives again is cjlink's own."""
-    previous, exports = writer.previous, writer.exports
-    if previous is None or not previous.manifest.is_outdated:
-        return
-    if previous.manifest.digest == exports.result and not _has_tables(exports):
-        exports.recognise(exports_of(_opened(previous)))
+def _stored_exports(stored: Stored) -> dict[str, str]:
+    return exports_of(_opened(stored))
 
 
 def _has_tables(exports: Exports) -> bool:
@@ -166,7 +161,7 @@ def _has_tables(exports: Exports) -> bool:
 def restore_exports(writer: Writer | None) -> None:
     """Write the tables that a save which was cut short has left unwritten."""
     if writer and writer.previous and (writer.exports.missing or writer.exports.stale):
-        writer.export(exports_of(_opened(writer.previous)))
+        writer.export(_stored_exports(writer.previous))
 
 
 def add_exports(writer: Writer, tables: Mapping[str, pd.DataFrame], page: str) -> None:

@@ -57,9 +57,6 @@ def _named(name: str, plugins: dict[str, str]) -> list[str]:
 
 
 def _unknown_estimator(name: str, known: list[str]) -> InputError:
-    if name.lower().replace("-", "_").startswith("anchored_joint"):
-        cause = "The anchored-joint method was removed: it counted Phase A twice."
-        return InputError(cause, nearest("", known))
     mend = nearest(name, known) + registry().broken_note()
     if plugin := _plugins_by_label(default := load_contract()).get(name):
         mend = f"Use --contract {default.name}, or add it to this one with --estimator {plugin}."

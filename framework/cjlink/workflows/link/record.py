@@ -8,7 +8,6 @@ from cjlink.kernel.trees import with_values
 from cjlink.model import Judge
 from cjlink.store.codec import record
 from cjlink.store.folder import Stored
-from cjlink.store.manifest import removed_method
 from cjlink.workflows.lineage import Lineage, lineage_in, wording_in
 from cjlink.workflows.link.conclusions import offset_conclusion, session_analysis
 from cjlink.workflows.link.inputs import LinkInput
@@ -52,8 +51,6 @@ def open_session(stored: Stored) -> LinkSession:
     contract = stored.get("contract", Contract)
     run = LinkRun(link_input, contract, choices.estimators, phase_a, choices.seed)
     links = [stored.get(f"link_{i}", Link) for i in range(choices.links)]
-    if any(link.estimator_id == "anchored_joint" for link in links):
-        raise removed_method(stored.folder)
     results = tuple(LinkResult.of(link, run) for link in links)
     ledger = stored.get("ledger", Ledger)
     session = LinkSession(

@@ -42,12 +42,13 @@ class Account:
 
     def check_choices(self, file: str | None) -> None:
         """Refuse a choice that matched in none of the tables."""
-        for heading, values in self.options.asked.where.items():
+        asked = self.options.asked
+        for heading, values in asked.where.items():
             refuse_absent(values, self.values[heading], f"under {heading!r}", file)
-        if self.options.asked.exclude_judges and not self.judges:
+        if asked.exclude_judges and not self.judges:
             cause = "No column names the judges, so none can be excluded."
             raise InputError(cause, "Name it with --columns judge=HEADING.", file)
-        refuse_absent(self.options.asked.exclude_judges, self.judges, "as its judge", file)
+        refuse_absent(asked.exclude_judges, self.judges, "as its judge", file)
 
     def check_rows_remain(self, file: str | None) -> None:
         # A program may pass a DataFrame that has no judgements yet.
@@ -73,7 +74,9 @@ class Account:
 
 def other_encoding(file: object, encoding: str) -> tuple[tuple[str, str], ...]:
     """The file's entry in `ReadingRecord.encodings`, or none if it is UTF-8."""
-    return () if encoding == "utf-8" else ((Path(str(file)).name, encoding),)
+    if encoding == "utf-8":
+        return ()
+    return ((Path(str(file)).name, encoding),)
 
 
 def encoding_of(source: object, frame: pd.DataFrame) -> tuple[tuple[str, str], ...]:

@@ -35,26 +35,47 @@ _MULTIPLIER = 0x5851F42D4C957F2D
 
 def refuse_copied_block(table: Table, items: Texts, sets: Texts, judges: Texts) -> None:
     """Refuse rows that repeat earlier ones in every cell, and in the same order."""
-    # Most tables are cleared by their first items alone.
-    if len(table) < 2 * BLOCK_ROWS or np.diff(np.sort(_windows(_hashes([items[:, 0]])))).all():
+    if len(table) < 2 * BLOCK_ROWS:
         return
-    # Row names are numbered afresh when tables are joined.
-    first = len(list(takewhile(_ROW_NAMES.fullmatch, table.header))) if any(table.header) else 0
-    # A copy that has been through other software may have 1.0 for 1.
-    lines = _hashes([*items.T, *(each(plain, column) for column in table.cells[:, first:].T)])
+    # Most tables are cleared by their first items alone.
+    if _all_differ(_windows(_hashes([items[:, 0]]))):
+        return
+
+    lines = _line_hashes(table, items)
+    # A sum, so that a pair is the same whichever item stands first.
     pairs = _hashes([sets[:, 0], items[:, 0], judges]) + _hashes([sets[:, 1], items[:, 1], judges])
     for start, end, lag in chain(_copies(lines, pairs), _corrected_copies(lines, pairs)):
-        if len(set(lines[start:end].tolist())) >= BLOCK_ROWS:
-            copy, original = (table.rows[[start - by, end - 1 - by]] for by in (0, lag))
-            changed = int((lines[start:end] != lines[start - lag : end - lag]).sum())
-            how = f"in all but {changed:,} of them" if changed else "cell for cell"
-            raise table.error(
-                f"Rows {copy[0]} to {copy[1]} repeat rows {original[0]} to {original[1]}, "
-                f"{how}, as if they had been pasted twice.",
-                "Delete the copy. If they are separate judgements, add a column that tells them "
-                "apart, such as the judge or the run.",
-                start,
-            )
+        if _different_rows(lines, start, end) < BLOCK_ROWS:
+            continue
+        copy = table.rows[start:end]
+        original = table.rows[start - lag : end - lag]
+        changed = _changed_rows(lines, start, end, lag)
+        how = f"in all but {changed:,} of them" if changed else "cell for cell"
+        raise table.error(
+            f"Rows {copy[0]} to {copy[-1]} repeat rows {original[0]} to {original[-1]}, "
+            f"{how}, as if they had been pasted twice.",
+            "Delete the copy. If they are separate judgements, add a column that tells them "
+            "apart, such as the judge or the run.",
+            start,
+        )
+
+
+def _line_hashes(table: Table, items: Texts) -> Hashes:
+    """Of each row's cells, but for row names, which are numbered afresh when tables are joined."""
+    row_names = 0
+    if any(table.header):
+        row_names = len(list(takewhile(_ROW_NAMES.fullmatch, table.header)))
+    # A copy that has been through other software may have 1.0 for 1.
+    spelt_plainly = [each(plain, column) for column in table.cells[:, row_names:].T]
+    return _hashes([*items.T, *spelt_plainly])
+
+
+def _different_rows(lines: Hashes, start: int, end: int) -> int:
+    return len(np.unique(lines[start:end]))
+
+
+def _changed_rows(lines: Hashes, start: int, end: int, lag: int) -> int:
+    return int((lines[start:end] != lines[start - lag : end - lag]).sum())
 
 
 def _copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
@@ -62,13 +83,19 @@ def _copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
     half = len(lines) // 2
     if np.array_equal(lines[:half], lines[half:]):
         yield half, len(lines), half
-    earliest, same_pairs = _earliest(_windows(lines)), _earliest(_windows(pairs))
-    lags = np.arange(len(earliest)) - earliest
-    in_a_list = np.isin(same_pairs, same_pairs[earliest != same_pairs])
+
+    same_lines = _earliest(_windows(lines))
+    same_pairs = _earliest(_windows(pairs))
+    # Pairs that come again anywhere with other cells are a list that several judges went through.
+    in_a_list = np.isin(same_pairs, same_pairs[same_lines != same_pairs])
+    lags = np.arange(len(same_lines)) - same_lines
     lags[in_a_list] = 0
+    starts_a_run = (np.diff(lags, prepend=0) != 0) & (lags > 0)
+
     reached: dict[int, int] = {}
-    for at in np.flatnonzero((np.diff(lags, prepend=0) != 0) & (lags > 0)).tolist():
-        if at < reached.get(lag := int(lags[at]), 0):
+    for at in np.flatnonzero(starts_a_run).tolist():
+        lag = int(lags[at])
+        if at < reached.get(lag, 0):
             continue
         start, end = _whole_run(lines, at, lag)
         reached[lag] = end
@@ -82,11 +109,13 @@ def _corrected_copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, 
     earliest = _earliest(_windows(pairs))
     lags = np.arange(len(earliest)) - earliest
     runs = []
-    for start, stop in pairwise(np.flatnonzero(np.diff(lags, prepend=-1, append=-1)).tolist()):
-        end, lag = stop + BLOCK_ROWS - 1, int(lags[start])
+    lag_changes = np.flatnonzero(np.diff(lags, prepend=-1, append=-1))
+    for start, next_start in pairwise(lag_changes.tolist()):
+        end = next_start + BLOCK_ROWS - 1  # That of the run's last window.
+        lag = int(lags[start])
         if lag >= ROWS_A_CORRECTION and end - start >= ROWS_A_CORRECTION:
-            changed = (lines[start:end] != lines[start - lag : end - lag]).sum()
-            if changed * ROWS_A_CORRECTION > len(np.unique(lines[start:end])):
+            changed = _changed_rows(lines, start, end, lag)
+            if changed * ROWS_A_CORRECTION > _different_rows(lines, start, end):
                 return
             runs.append((start, end, lag))
     yield from runs
@@ -112,8 +141,16 @@ def _hashes(columns: Iterable[Texts]) -> Hashes:
     """One a row. They are compared only within this process, so Python's own will do."""
     hashes = np.zeros(1, np.int64)
     for column in columns:
-        hashes = (hashes ^ (hashes >> 29)) * _MULTIPLIER + each(hash, column, np.int64)
+        hashes = _mixed(hashes) + each(hash, column, np.int64)
+    return _mixed(hashes)
+
+
+def _mixed(hashes: Hashes) -> Hashes:
     return (hashes ^ (hashes >> 29)) * _MULTIPLIER
+
+
+def _all_differ(hashes: Hashes) -> bool:
+    return bool((np.diff(np.sort(hashes)) != 0).all())
 
 
 def _windows(hashes: Hashes) -> Hashes:

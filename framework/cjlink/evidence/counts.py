@@ -18,9 +18,8 @@ def win_counts(table: Table, roles: Roles) -> Ints:
     """Rows × 2 or 3: the wins of A, the wins of B, and any ties."""
     ties = [roles[role] for role in ("ties", "tied") if role in roles]
     if len(ties) > 1 and (table.text(ties[0]) != table.text(ties[1])).any():
-        cause = (
-            f"Both {table.header[ties[0]]!r} and {table.header[ties[1]]!r} could count the ties."
-        )
+        one, other = table.header[ties[0]], table.header[ties[1]]
+        cause = f"Both {one!r} and {other!r} could count the ties."
         raise table.error(cause, "Rename or delete one.")
     return table.counts([roles["wins_a"], roles["wins_b"], *ties[:1]], limits.ROWS)
 
@@ -30,8 +29,8 @@ def row_counts(table: Table, roles: Roles, named: bool) -> Ints:
     if "count" not in roles:
         return np.ones(len(table), dtype=np.int64)
     column = roles["count"]
-    has_counts = set(table.header) >= _OWN_LAYOUT or _is_tally(table)
-    if not (named or has_counts or (each(number, table.text(column), float) == 1).all()):
+    surely_counts = named or _OWN_LAYOUT.issubset(table.header) or _is_tally(table)
+    if not surely_counts and (each(number, table.text(column), float) != 1).any():
         raise _is_it_a_count(table, table.header[column])
     return table.counts(column, limits.ROWS)
 
@@ -64,4 +63,4 @@ def matrix_as_counts(table: Table) -> Table:
     counts = each(str, np.column_stack([wins[a, b], wins[b, a]]))
     lines = np.column_stack([names[a], names[b], counts])
     header = ("a", "b", "wins_a", "wins_b")
-    return Table(table.file, header, lines, table.rows[a], False, table.encoding)
+    return Table(table.file, header, lines, table.rows[a], from_file=False, encoding=table.encoding)

@@ -30,7 +30,8 @@ def decoded(data: bytes, encoding: str | None = None, file: object = None) -> tu
         # A few control characters in a short file make chardet name no encoding.
         encoding = detected["encoding"] or "utf-8"
     try:
-        text, name = data.decode(encoding), codecs.lookup(encoding).name
+        text = data.decode(encoding)
+        name = codecs.lookup(encoding).name
     except LookupError:
         mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis."
         raise InputError(f"There is no encoding called {encoding!r}.", mend, file) from None
@@ -39,4 +40,6 @@ def decoded(data: bytes, encoding: str | None = None, file: object = None) -> tu
         raise InputError(f"The file is not {encoding} text.", mend, file) from None
     # Files that were joined end to end have a byte-order mark each.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
-    return text, "utf-8" if name in ("ascii", "utf-8-sig") else name
+    if name in ("ascii", "utf-8-sig"):
+        name = "utf-8"
+    return text, name

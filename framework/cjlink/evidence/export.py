@@ -50,7 +50,8 @@ def _fields(column: pd.Series) -> list[str]:
     if column.dtype.kind in "biuf":
         return ["" if value is None else str(value) for value in values.tolist()]
     codes, distinct = same_objects(values)
-    return list(np.array(list(map(_field, distinct)), object)[codes])
+    fields = np.array([_field(value) for value in distinct], object)
+    return list(fields[codes])
 
 
 def _field(value: object) -> str:
@@ -59,4 +60,6 @@ def _field(value: object) -> str:
     if isinstance(value, int | float | np.number | np.bool_):
         return str(value)
     text = escaped(str(value))
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    if _NEEDS_QUOTES.search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text

@@ -33,29 +33,31 @@ _SHORT_NAME = re.compile(r"[\w.-]{0,40}")
 
 def further_columns(table: Table, roles: Roles, keep: Sequence[str]) -> dict[str, NDArray[Any]]:
     """A fault in a column that nobody asked for never refuses the table."""
-    free = {
-        heading_key(heading): at
-        for at, heading in reversed(list(enumerate(table.header)))
-        if at not in roles.values()
-    }
+    without_role: dict[str, int] = {}
+    for at, heading in enumerate(table.header):
+        if at not in roles.values():
+            without_role.setdefault(heading_key(heading), at)
 
-    def first(*headings: str) -> int | None:
-        return next((free[key] for key in map(heading_key, headings) if key in free), None)
+    def headed(*headings: str) -> list[int]:
+        return [without_role[key] for key in map(heading_key, headings) if key in without_role]
 
     columns: dict[str, NDArray[Any]] = {}
     for heading in CLUSTER_HEADINGS:
-        if (column := first(heading)) is not None:
-            columns[CLUSTER + heading] = each(cluster_name, table.cells[:, column])
-    if (column := first(*TIME_TAKEN_HEADINGS)) is not None:
-        columns[TIME_TAKEN] = _times(table, column)
-    if (column := first(*TIME_STAMP_HEADINGS)) is not None:
-        columns[JUDGED_AT] = _time_stamps(table.cells[:, column])
-    return columns | {KEPT + heading: table.text(table.column(heading)) for heading in keep}
+        if found := headed(heading):
+            columns[CLUSTER + heading] = each(cluster_name, table.cells[:, found[0]])
+    if found := headed(*TIME_TAKEN_HEADINGS):
+        columns[TIME_TAKEN] = _times(table, found[0])
+    if found := headed(*TIME_STAMP_HEADINGS):
+        columns[JUDGED_AT] = _time_stamps(table.cells[:, found[0]])
+    for heading in keep:
+        columns[KEPT + heading] = table.text(table.column(heading))
+    return columns
 
 
 def cluster_name(cell: str) -> str:
     """A short name in its plain spelling, or else a digest: a fit asks only which are equal."""
-    if (text := tidy(cell)).casefold() in MISSING:
+    text = tidy(cell)
+    if text.casefold() in MISSING:
         return ""
     if _SHORT_NAME.fullmatch(text):
         return plain(text)
@@ -69,10 +71,12 @@ def _times(table: Table, column: int) -> Floats:
     try:
         return table.numbers(column, blank=True)
     except InputError:
-        times = each(
-            lambda cell: np.nan if "," in cell else number(cell), table.cells[:, column], float
-        )
+        times = each(_time, table.cells[:, column], float)
         return np.where(np.isfinite(times), times, np.nan)
+
+
+def _time(cell: str) -> float:
+    return np.nan if "," in cell else number(cell)
 
 
 def _time_stamps(cells: Texts) -> Texts:

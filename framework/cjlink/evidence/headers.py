@@ -25,26 +25,30 @@ def header_position(lines: Lines, keys: set[str]) -> int:
     """The line with the most expected headings, or else the first that is as wide as the table."""
     top = lines[:HEADER_WITHIN]
     known = [count_known(line, keys) for line in top]
+    widths = [count_filled(line) for line in top]
     best = known.index(max(known))
-    under_titles = all(count_filled(line) < count_filled(top[best]) for line in top[:best])
+    under_titles = all(width < widths[best] for width in widths[:best])
     if known[best] > 1 and (under_titles or _is_surely_header(top[best], keys)):
         # The header of a wider export that was joined below must not make titles of the rows above.
-        widths = [count_filled(line) for line in top]
-        for at in range(best):
-            if (
-                widths[at + 1] >= widths[at] - 1
-                and at + 1 < best
-                and _is_mostly_known(top[at], keys)
-            ):
+        for at in range(best - 1):
+            has_a_row_under_it = widths[at + 1] >= widths[at] - 1
+            if has_a_row_under_it and _is_mostly_known(top[at], keys):
                 return at
         return best
-    usual = Counter(map(count_filled, lines[: 3 * HEADER_WITHIN][::-1])).most_common(1)[0][0]
+
+    # Of two widths that are as common, the one that is met first from below.
+    usual = _commonest(map(count_filled, reversed(lines[: 3 * HEADER_WITHIN])))
     # One short, because a column of row names has no heading.
-    enough = max(usual - 1, min(usual, 2))
-    for at, line in enumerate(top):
-        if count_filled(line) >= enough or (usual == 2 and known[at]):
+    enough = usual - 1 if usual > 2 else usual
+    for at, width in enumerate(widths):
+        if width >= enough or (usual == 2 and known[at] > 0):
             return at
     return 0
+
+
+def _commonest(widths: Iterable[int]) -> int:
+    [(width, _)] = Counter(widths).most_common(1)
+    return width
 
 
 def _is_surely_header(line: Line, keys: set[str]) -> bool:
@@ -53,7 +57,8 @@ def _is_surely_header(line: Line, keys: set[str]) -> bool:
 
 
 def _is_mostly_known(line: Line, keys: set[str]) -> bool:
-    return (known := count_known(line, keys)) > 1 and 2 * known > count_filled(line)
+    known = count_known(line, keys)
+    return known > 1 and 2 * known > count_filled(line)
 
 
 def has_unheaded_row_names(headings: Line, lines: Lines) -> bool:
@@ -70,9 +75,13 @@ def under_one_header(
     headings: Line, lines: Lines, rows: Sequence[int], keys: set[str]
 ) -> tuple[Lines, Sequence[int]]:
     """The lines and their row numbers without any later header, and in the first one's order."""
-    if not count_known(headings, keys) or not (starts := _later_headers(headings, lines, keys)):
+    if count_known(headings, keys) == 0:
         return lines, rows
-    joined, numbers = lines[: starts[0]], list(rows[: starts[0]])
+    starts = _later_headers(headings, lines, keys)
+    if not starts:
+        return lines, rows
+    joined = lines[: starts[0]]
+    numbers = list(rows[: starts[0]])
     for start, end in pairwise([*starts, len(lines)]):
         part = lines[start + 1 : end]
         joined += _reordered(part, lines[start], headings, rows[start])
@@ -85,27 +94,34 @@ def _later_headers(headings: Line, lines: Lines, keys: set[str]) -> list[int]:
 
     Items may be called `item1` and sides `left`, but those then occur in ordinary rows too.
     """
-    own = set(map(heading_key, headings)) - {""}
+    own = _keys_of(headings)
     names = own | keys
-    candidates = set(_candidate_lines(headings, lines, names))
-    suspects = {line: found for line in candidates if (found := _telling_cells(line, names, own))}
+    suspects: dict[Line, set[str]] = {}
+    for line in set(_candidate_lines(headings, lines, names)):
+        if telling := _telling_cells(line, names, own):
+            suspects[line] = telling
     if not suspects:
         return []
     others = chain.from_iterable(line for line in lines if line not in suspects)
     unseen = set(chain.from_iterable(suspects.values())).difference(others)
-    headers = {line for line, found in suspects.items() if found & unseen}
+    headers = {line for line, telling in suspects.items() if telling & unseen}
     starts = [at for at, line in enumerate(lines) if line in headers]
     if 2 * len(starts) > len(lines):  # Then these are the ordinary rows.
-        return [at for at in starts if own <= set(map(heading_key, lines[at]))]
+        return [at for at in starts if own <= _keys_of(lines[at])]
     return starts
+
+
+def _keys_of(headings: Line) -> set[str]:
+    return set(map(heading_key, headings)) - {""}
 
 
 def _candidate_lines(headings: Line, lines: Lines, names: set[str]) -> Lines:
     """The lines that could be headers. Only two columns are searched, for the sake of speed."""
     if len(lines) <= _SAMPLE_LINES:
         return lines
-    width = Counter(map(len, lines[:_SAMPLE_LINES])).most_common(1)[0][0]
-    usual, found = lines, []
+    width = _commonest(map(len, lines[:_SAMPLE_LINES]))
+    usual = lines
+    found: Lines = []
     if set(map(len, lines)) != {width}:
         usual = [line for line in lines if len(line) == width]
         found = [line for line in lines if len(line) != width]
@@ -118,19 +134,27 @@ def _candidate_lines(headings: Line, lines: Lines, names: set[str]) -> Lines:
 
 def may_hold_headers(headings: Line, cells: Texts, keys: set[str]) -> bool:
     """False if `under_one_header` is sure to find none, which spares making lines of the cells."""
-    names = (set(map(heading_key, headings)) - {""}) | keys
-    searched = _searched(headings, list(map(tuple, cells[:_SAMPLE_LINES])), names)
-    return len(cells) <= _SAMPLE_LINES or any(
-        _named(factorize(cells[:, at])[1], names) for at in searched
-    )
+    if len(cells) <= _SAMPLE_LINES:
+        return True
+    names = _keys_of(headings) | keys
+    sample = [tuple(row) for row in cells[:_SAMPLE_LINES]]
+    for at in _searched(headings, sample, names):
+        _, distinct = factorize(cells[:, at])
+        if _named(distinct, names):
+            return True
+    return False
 
 
 def _searched(headings: Line, sample: Lines, names: set[str]) -> list[int]:
+    """The two quickest columns to search: with no cells like headings, and few that differ."""
+
     def cost(at: int) -> tuple[bool, int]:
         cells = set(map(itemgetter(at), sample))
-        return not names.isdisjoint(map(heading_key, cells)), len(cells)
+        like_headings = any(heading_key(cell) in names for cell in cells)
+        return like_headings, len(cells)
 
-    return sorted((at for at, heading in enumerate(headings) if heading.strip()), key=cost)[:2]
+    headed = [at for at, heading in enumerate(headings) if heading.strip()]
+    return sorted(headed, key=cost)[:2]
 
 
 def _named(cells: Iterable[str], names: set[str]) -> set[str]:
@@ -139,14 +163,21 @@ def _named(cells: Iterable[str], names: set[str]) -> set[str]:
 
 def _telling_cells(line: Line, names: set[str], own: set[str]) -> set[str]:
     """The cells that mark the line as a header, if it is mostly headings."""
-    keys = {cell: key for cell in line if (key := heading_key(cell)) in names}
-    found = set(keys.values())
+    keys = {cell: heading_key(cell) for cell in line}
+    found = names.intersection(keys.values())
+    mostly_headings = len(found) > 1 and 2 * len(found) >= count_filled(line)
+    if not mostly_headings:
+        return set()
     # `a` and `b` are too often items, and so is `item1` unless this table has such a heading.
-    telling = {c for c, key in keys.items() if len(key) > 1 and (key in own or key[-1].isalpha())}
-    mostly = len(found) > 1 and 2 * len(found) >= count_filled(line)
-    return (
-        telling if mostly and (own <= found or len(found & own) > 2 or len(telling) > 1) else set()
-    )
+    telling = {
+        cell
+        for cell, key in keys.items()
+        if key in found and len(key) > 1 and (key in own or key[-1].isalpha())
+    }
+    like_the_first_header = own <= found or len(found & own) > 2
+    if like_the_first_header or len(telling) > 1:
+        return telling
+    return set()
 
 
 def _reordered(part: Lines, header: Line, first: Line, row: int) -> Lines:
@@ -156,7 +187,8 @@ def _reordered(part: Lines, header: Line, first: Line, row: int) -> Lines:
     if has_unheaded_row_names(header, part):
         header, first = ("", *header), ("", *first)
     width = max(len(header), len(first))
-    theirs, ours = (_numbered(line + ("",) * (width - len(line))) for line in (header, first))
+    theirs = _numbered(padded(header, width))
+    ours = _numbered(padded(first, width))
     if set(theirs) != set(ours):
         raise InputError(
             f"This is a second header, with other columns than the first: {some(header, 20)}.",
@@ -164,8 +196,16 @@ def _reordered(part: Lines, header: Line, first: Line, row: int) -> Lines:
             row=row,
         )
     order = [theirs.index(name) for name in ours]
-    padded = (line + ("",) * (width - len(line)) for line in part)
-    return [(*(line[at] for at in order), *line[width:]) for line in padded]
+    reordered = []
+    for line in part:
+        cells = padded(line, width)
+        reordered.append(tuple(cells[at] for at in order) + cells[width:])
+    return reordered
+
+
+def padded(line: Line, width: int) -> Line:
+    """With blank cells at its end, if it is shorter than `width`."""
+    return line + ("",) * (width - len(line))
 
 
 def _numbered(headings: Line) -> list[tuple[str, int]]:

@@ -16,62 +16,73 @@ suffix, as in `17#2`.
 """
 
 import json
+import math
 from collections import Counter
 from hashlib import sha256
 from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
-from cjlink.model import Ints, Mask
+from cjlink.model import Floats, Ints, Mask
 from cjlink.model.columns import Texts, coded, factorize, representatives
 
 DERIVED = "~"
 """Starts an ID that was made from its row's content."""
-_ID_BYTES, _AT_ONCE = 12, 2**14
+_ID_BYTES = 12
+_AT_ONCE = 2**14  # Rows.
 _OVERLAP_MEND = "Give only the latest export, or --distinct-files if these are separate judgements."
 
 
 def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> Texts:
     """The given ID of each row, or else a derived one. `source` numbers the rows' files."""
-    if not distinct_files and source.any():
-        for earlier_rows, later in combinations((part for _, part in rows.groupby(source)), 2):
-            refuse_reexport(later, earlier_rows, _OVERLAP_MEND)
+    several_files = source.any()
+    if several_files and not distinct_files:
+        files = [part for _, part in rows.groupby(source)]
+        for earlier, later in combinations(files, 2):
+            refuse_reexport(later, earlier, _OVERLAP_MEND)
+
     ids = rows["observation_id"].to_numpy(dtype=object, copy=True)
     blank = ids == ""
-    if blank.any():
-        ids[blank] = _derived_ids(
-            rows if blank.all() else rows[blank], source[blank], distinct_files
-        )
-        if blank.all() and not source.any():  # Their occurrences tell these apart.
+    if blank.all():
+        ids = _derived_ids(rows, source, distinct_files)
+        if not several_files:  # Their occurrences tell these apart.
             return ids
+    elif blank.any():
+        ids[blank] = _derived_ids(rows[blank], source[blank], distinct_files)
     if len(set(ids)) == len(ids):
         return ids
-    codes = factorize(ids)[0]
-    if (repeated := _occurrences(coded(codes, source)) > 0).any():
-        at = int(repeated.argmax())
-        first = int(((codes == codes[at]) & (source == source[at])).argmax())
-        raise error_at(
-            rows,
-            at,
-            f"The observation ID {ids[at]!r} is repeated from row {rows['row'].iloc[first]}.",
-            "Delete the row if it is a copy, or give it an ID of its own.",
-        )
-    earlier = _occurrences(codes)
+
+    codes, _ = factorize(ids)
+    _refuse_repeat_within_a_file(rows, ids, codes, source)
+    came_earlier = _occurrences(codes) > 0
     if not distinct_files:
-        at = int((earlier > 0).argmax())
-        first = int((codes == codes[at]).argmax())
-        shared = int((earlier[source == source[at]] > 0).sum())
-        raise error_at(
-            rows,
-            at,
-            f"The files overlap: {shared:,} of this file's judgements came earlier too, "
-            f"this one at row {rows['row'].iloc[first]} of {rows['file'].iloc[first]}.",
-            _OVERLAP_MEND,
-        )
-    return _suffixed(ids, earlier > 0)
+        raise _overlap(rows, codes, source, came_earlier)
+    return _suffixed(ids, came_earlier)
+
+
+def _refuse_repeat_within_a_file(rows: pd.DataFrame, ids: Texts, codes: Ints, source: Ints) -> None:
+    id_and_file = coded(codes, source)
+    repeated = _occurrences(id_and_file) > 0
+    if repeated.any():
+        at = int(repeated.argmax())
+        first = int((id_and_file == id_and_file[at]).argmax())
+        cause = f"The observation ID {ids[at]!r} is repeated from row {rows['row'].iloc[first]}."
+        mend = "Delete the row if it is a copy, or give it an ID of its own."
+        raise error_at(rows, at, cause, mend)
+
+
+def _overlap(rows: pd.DataFrame, codes: Ints, source: Ints, came_earlier: Mask) -> InputError:
+    at = int(came_earlier.argmax())
+    first = int((codes == codes[at]).argmax())
+    shared = int(came_earlier[source == source[at]].sum())
+    cause = (
+        f"The files overlap: {shared:,} of this file's judgements came earlier too, "
+        f"this one at row {rows['row'].iloc[first]} of {rows['file'].iloc[first]}."
+    )
+    return error_at(rows, at, cause, _OVERLAP_MEND)
 
 
 def refuse_reexport(rows: pd.DataFrame, earlier: pd.DataFrame, mend: str) -> None:
@@ -80,21 +91,31 @@ def refuse_reexport(rows: pd.DataFrame, earlier: pd.DataFrame, mend: str) -> Non
     Their identities then differ, so they are compared on what both exports have.
     """
     one, other = _basis(rows), _basis(earlier)
-    if one == other or "IDs" in one & other:
+    in_both = one & other
+    if one == other or "IDs" in in_both:
         return
-    hidden: dict[str, Any] = {"ordered": False} if "order" not in one & other else {}
-    hidden |= {"judge": ""} if "judges" not in one & other else {}
-    found = (_contents(part.assign(**hidden)) for part in (rows, earlier))
-    now, before = (contents[codes].tolist() for codes, contents in found)
+    now, before = _contents_on(in_both, rows), _contents_on(in_both, earlier)
     if shared := Counter(now) & Counter(before):
         cause = (
             f"{shared.total():,} of this file's judgements are also in {earlier['file'].iloc[0]}, "
             f"though only one of the two gives {' and '.join(sorted(one ^ other))}."
         )
-        raise error_at(rows, now.index(next(iter(shared))), cause, mend)
+        first_shared = next(iter(shared))
+        raise error_at(rows, now.index(first_shared), cause, mend)
+
+
+def _contents_on(basis: set[str], rows: pd.DataFrame) -> list[bytes]:
+    """What each row says, without the order or the judge unless the basis has them."""
+    if "order" not in basis:
+        rows = rows.assign(ordered=False)
+    if "judges" not in basis:
+        rows = rows.assign(judge="")
+    codes, contents = _contents(rows)
+    return list(contents[codes])
 
 
 def _basis(rows: pd.DataFrame) -> set[str]:
+    """What the rows give, of the things that an export may lack."""
     has = {
         "IDs": any(name[:1] not in ("", DERIVED) for name in rows["observation_id"].tolist()),
         "judges": any(rows["judge"].tolist()),
@@ -106,11 +127,11 @@ def _basis(rows: pd.DataFrame) -> set[str]:
 def _suffixed(ids: Texts, clashing: Mask) -> Texts:
     taken = set(ids)
     for at in np.flatnonzero(clashing):
-        name, copy = ids[at], 2
-        while (fresh := f"{name}#{copy}") in taken:
+        copy = 2
+        while f"{ids[at]}#{copy}" in taken:
             copy += 1
-        ids[at] = fresh
-        taken.add(fresh)
+        ids[at] = f"{ids[at]}#{copy}"
+        taken.add(ids[at])
     return ids
 
 
@@ -128,61 +149,87 @@ def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> Text
     ends = np.array([b",%d]" % nth for nth in range(occurrence.max(initial=0) + 1)], object)
     ids = np.empty(len(rows), object)
     for start in range(0, len(rows), _AT_ONCE):
-        own = slice(start, start + _AT_ONCE)
-        digests = b"".join(
-            [sha256(x).digest() for x in (contents[codes[own]] + ends[occurrence[own]]).tolist()]
-        )
-        kept = np.frombuffer(digests, np.uint8).reshape(-1, 32)[:, :_ID_BYTES].tobytes()
-        ids[own] = (DERIVED + kept.hex(" ", _ID_BYTES).replace(" ", " " + DERIVED)).split()
+        block = slice(start, start + _AT_ONCE)
+        arrays = contents[codes[block]] + ends[occurrence[block]]
+        ids[block] = _ids_of(arrays.tolist())
     return ids
+
+
+def _ids_of(arrays: list[bytes]) -> list[str]:
+    """The digests are cut short and spelt out all together, which is quicker than one by one."""
+    digests = b"".join([sha256(array).digest() for array in arrays])
+    shortened = np.frombuffer(digests, np.uint8).reshape(len(arrays), -1)[:, :_ID_BYTES]
+    words = shortened.tobytes().hex(" ", _ID_BYTES)
+    return (DERIVED + words.replace(" ", " " + DERIVED)).split()
+
+
+class _Field(NamedTuple):
+    """An entry of the rows' JSON arrays, as each row's position among its distinct texts."""
+
+    codes: Ints
+    texts: Texts
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, *columns: str) -> "_Field":
+        """The codes are columns × rows."""
+        codes, distinct = factorize(np.array([rows[name].to_numpy(object) for name in columns]))
+        return cls(codes, np.array([json.dumps(text).encode() for text in distinct], object))
 
 
 def _contents(rows: pd.DataFrame) -> tuple[Ints, Texts]:
     """Each row's position among the distinct contents, and how the JSON of each opens."""
-    kinds = {
-        "judge": ["judge"],
-        "set": ["A_set", "B_set"],
-        "item": ["A_item", "B_item"],
-        "outcome": ["outcome"],
-    }
-    codes, texts = {}, {}
-    for kind, names in kinds.items():
-        codes[kind], distinct = factorize(np.array([rows[name].to_numpy(object) for name in names]))
-        texts[kind] = np.array([json.dumps(text).encode() for text in distinct], object)
+    judges = _Field.of(rows, "judge")
+    sets = _Field.of(rows, "A_set", "B_set")
+    items = _Field.of(rows, "A_item", "B_item")
+    outcomes = _Field.of(rows, "outcome")
     y = rows["y_A"].to_numpy()
+
     # Without an order, the winner goes first; if there is none, the item that sorts first does.
-    free = ~rows["ordered"].to_numpy() & (texts["outcome"] != b'"graded"')[codes["outcome"][0]]
-    swap, level = free & (y == 0), np.flatnonzero(free & (y != 0) & (y != 1))
-    a, b = texts["set"][codes["set"][:, level]] + texts["item"][codes["item"][:, level]]
-    swap[level] = a > b
-    sets, items = (np.where(swap, codes[kind][::-1], codes[kind]) for kind in ("set", "item"))
-    score, values = pd.factorize(np.where(swap, 1 - y, y), use_na_sentinel=False)
-    rounded, scores = factorize(np.array([_score_text(x) for x in values.tolist()], object))
-    columns = [
-        (np.array([b"[" + text for text in texts["judge"]], object), codes["judge"][0]),
-        *(
-            (texts[kind], own[side])
-            for side in (0, 1)
-            for kind, own in (("set", sets), ("item", items))
-        ),
-        (texts["outcome"], codes["outcome"][0]),
-        (np.array([text.encode() for text in scores], object), rounded[score]),
+    graded = (outcomes.texts == b'"graded"')[outcomes.codes[0]]
+    may_turn = ~rows["ordered"].to_numpy() & ~graded
+    turned = may_turn & (y == 0)
+    no_winner = np.flatnonzero(may_turn & (y != 0) & (y != 1))
+    a, b = sets.texts[sets.codes[:, no_winner]] + items.texts[items.codes[:, no_winner]]
+    turned[no_winner] = a > b
+    a_set, b_set = np.where(turned, sets.codes[::-1], sets.codes)
+    a_item, b_item = np.where(turned, items.codes[::-1], items.codes)
+
+    fields = [
+        _Field(judges.codes[0], np.array([b"[" + text for text in judges.texts], object)),
+        _Field(a_set, sets.texts),
+        _Field(a_item, items.texts),
+        _Field(b_set, sets.texts),
+        _Field(b_item, items.texts),
+        _Field(outcomes.codes[0], outcomes.texts),
+        _score_field(np.where(turned, 1 - y, y)),
     ]
-    content = coded(*(own for _, own in columns))
-    first = representatives(content, content.max(initial=-1) + 1)
-    parts = (values[own[first]].tolist() for values, own in columns)
-    return content, np.fromiter(map(b",".join, zip(*parts, strict=True)), object, len(first))
+    content = coded(*(field.codes for field in fields))
+    examples = representatives(content, content.max(initial=-1) + 1)
+    entries = [field.texts[field.codes[examples]].tolist() for field in fields]
+    openings = map(b",".join, zip(*entries, strict=True))
+    return content, np.fromiter(openings, object, len(examples))
+
+
+def _score_field(y: Floats) -> _Field:
+    value_of_row, values = pd.factorize(y, use_na_sentinel=False)
+    written = np.array([_score_text(value) for value in values.tolist()], object)
+    text_of_value, texts = factorize(written)
+    return _Field(text_of_value[value_of_row], np.array([text.encode() for text in texts], object))
 
 
 def _score_text(y: float) -> str:
     """Rounded, so that a soft outcome has one identity whichever side it was written for."""
-    return "null" if y != y else f"{abs(round(y, 12)):.12g}"
+    return "null" if math.isnan(y) else f"{abs(round(y, 12)):.12g}"
 
 
-def _occurrences(group: Ints, priority: Ints | int = 0) -> Ints:
+def _occurrences(group: Ints, priority: Ints | None = None) -> Ints:
     """How many rows of its group come before each, by their `priority` and then their position."""
-    key = coded(group, priority + 0 * group)
-    order = np.sort(key * len(key) + np.arange(len(key))) % max(len(key), 1)
-    sizes, found = np.bincount(group), np.empty(len(key), np.intp)
-    found[order] = np.arange(len(key)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return found
+    n_rows = len(group)
+    key = coded(group) if priority is None else coded(group, priority)
+    # A stable argsort, done as a plain sort with the position as the last digit, for speed.
+    order = np.sort(key * n_rows + np.arange(n_rows)) % max(n_rows, 1)
+    sizes = np.bincount(group)
+    group_starts = sizes.cumsum() - sizes
+    occurrence = np.empty(n_rows, np.intp)
+    occurrence[order] = np.arange(n_rows) - np.repeat(group_starts, sizes)
+    return occurrence

@@ -17,7 +17,8 @@ def item_table(source: Source, encoding: str | None) -> Table:
 
 
 def names_sets(table: Table) -> bool:
-    return (column := table.find(*SET_HEADINGS)) is not None and any(table.text(column))
+    column = table.find(*SET_HEADINGS)
+    return column is not None and any(table.text(column))
 
 
 def listed_columns(table: Table) -> pd.DataFrame:
@@ -41,13 +42,17 @@ def aligned(listings: Sequence[pd.DataFrame], items: pd.DataFrame) -> pd.DataFra
     """The other columns, with a row for each of `items`. The last listing of a column holds."""
     found = pd.DataFrame(index=items.index)
     for listing in listings:
-        keys = ITEM_COLUMNS if listing["set_id"].any() and items["set_id"].any() else ["item_id"]
-        listing = listing.drop(columns=[*set(ITEM_COLUMNS) - set(keys)]).drop_duplicates()
+        keys = ITEM_COLUMNS
+        if not (listing["set_id"].any() and items["set_id"].any()):
+            keys = ["item_id"]
+            listing = listing.drop(columns="set_id")
+        listing = listing.drop_duplicates()
         if listing.duplicated(keys).any():  # An item that is listed twice loses neither value.
             listing = listing.groupby(keys, as_index=False).agg(_joined)
         given = items[keys].merge(listing, how="left", on=keys).drop(columns=keys)
         for name in given:
-            found[name] = given[name].where(given[name].notna(), found.get(name, "")).astype(object)
+            earlier = found.get(name, "")
+            found[name] = given[name].where(given[name].notna(), earlier).astype(object)
     return found
 
 
@@ -57,5 +62,7 @@ def _joined(values: "pd.Series[str]") -> str:
 
 def heading_among(name: str, headings: Iterable[str]) -> str | None:
     """The heading that a name stands for, in any case or spacing."""
-    alike = [x for x in headings if heading_key(x) == heading_key(name)]
-    return name if name in alike else next(iter(alike), None)
+    alike = [heading for heading in headings if heading_key(heading) == heading_key(name)]
+    if name in alike:
+        return name
+    return alike[0] if alike else None

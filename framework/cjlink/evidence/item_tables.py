@@ -75,7 +75,7 @@ def listed_items(
     table.require("the items' sets", *SET_HEADINGS)
     sets, ids = item_keys(table, blank_sets=not table.from_file)
     if unique_ids:
-        home = dict(zip(ids[::-1], sets[::-1], strict=True))
+        home = dict(zip(ids[::-1], sets[::-1], strict=True))  # Each ID's first set.
         table.refuse(
             np.array([home[item] for item in ids], dtype=object) != sets,
             lambda at: f"The item {ids[at]!r} is in two sets, {home[ids[at]]!r} and {sets[at]!r}.",
@@ -101,7 +101,16 @@ def read_points(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
     """
     expect = ITEM_HEADINGS + SET_HEADINGS + THETA_HEADINGS
     table = read_table(source, expect=expect, encoding=encoding)
-    scores, scope = table.require("the scores", *THETA_HEADINGS), table.find("uncertainty_scope")
+    scores = table.require("the scores", *THETA_HEADINGS)
+    _refuse_linked_scores(table, scores)
+    theta = table.numbers(scores)
+    sets, ids = item_keys(table)
+    points = text_frame({"set_id": sets, "item_id": ids, "theta": theta})
+    return _with_encoding(_one_row_an_item(table, points, "scores"), table)
+
+
+def _refuse_linked_scores(table: Table, scores: int) -> None:
+    scope = table.find("uncertainty_scope")
     linked = scores == table.find(*_LINKED_HEADINGS)
     if linked and table.find("refit_id", "is_hub_item") is not None:
         raise table.error(
@@ -114,10 +123,6 @@ def read_points(source: Source, *, encoding: str | None = None) -> pd.DataFrame:
             "These scores come from a link, so its cross rows are in them and could count twice.",
             "Leave out --points. If this link shares no cross row with that, head them 'theta'.",
         )
-    theta = table.numbers(scores)
-    sets, ids = item_keys(table)
-    points = text_frame({"set_id": sets, "item_id": ids, "theta": theta})
-    return _with_encoding(_one_row_an_item(table, points, "scores"), table)
 
 
 def read_labels(
@@ -159,12 +164,9 @@ def read_labels(
     frame = text_frame({"set_id": sets, "item_id": ids, "label": labels})
     frame = _one_row_an_item(table, frame[labels != ""], "labels")
     if column in table.levels:
-        levels = dict.fromkeys(
-            filter(None, (_label(text, absent) for text in table.levels[column]))
-        )
-        frame["label"] = pd.Categorical(
-            frame["label"], pd.Index(levels, dtype=object), ordered=True
-        )
+        as_labels = [_label(text, absent) for text in table.levels[column]]
+        levels = pd.Index(dict.fromkeys(filter(None, as_labels)), dtype=object)
+        frame["label"] = pd.Categorical(frame["label"], levels, ordered=True)
     return _with_encoding(frame, table)
 
 
@@ -272,7 +274,8 @@ def read_pairs(
         `A_set`, `A_item`, `B_set` and `B_item`, in the table's order, under a DataFrame's index.
     """
     table = read_table(source, expect=JUDGEMENT_HEADINGS, encoding=encoding)
-    if (roles := find_roles(table, {}, PAIR_LAYOUTS)) is None:
+    roles = find_roles(table, {}, PAIR_LAYOUTS)
+    if roles is None:
         cause = f"No two columns hold the items: the headings are {some(table.header, 20)}."
         raise table.error(cause, "Head them A_item and B_item.")
     pairs = pair_columns(item_ids(table, roles), set_ids(table, roles))
@@ -308,19 +311,22 @@ def item_keys(
 
 
 def item_column(table: Table, other: int | None) -> int:
+    """The column of the IDs. `other` is one that is known to hold something else."""
     column = table.require("the items' IDs", *ITEM_HEADINGS)
     if table.header[column]:
         return column
     # Row names that are plain numbers are no IDs if some unknown column could hold the real ones.
     known = {table.find(name) for name in (*SET_HEADINGS, *THETA_HEADINGS, *LABEL_HEADINGS, "se")}
     numbered = all(map(str.isdecimal, table.text(column)))
-    if column > 0 or (numbered and set(range(1, len(table.header))) - known - {other}):
-        return table.require("the items' IDs", *ITEM_HEADINGS[:-1])
+    unknown = set(range(1, len(table.header))) - known - {other}
+    if column > 0 or (numbered and unknown):
+        return table.require("the items' IDs", *filter(None, ITEM_HEADINGS))
     return column
 
 
 def _refuse_twins(table: Table, names: Texts, what: str) -> None:
-    for one, other in twins(pd.unique(names)):
+    if pair := next(twins(pd.unique(names)), None):
+        one, other = pair
         table.refuse(
             names == other,
             f"The {what} {both(other, one)} look like one name spelt in two ways.",
@@ -333,11 +339,12 @@ def _one_row_an_item(table: Table, frame: pd.DataFrame, what: str) -> pd.DataFra
     frame = frame.drop_duplicates()
     clashes = frame.index[frame.duplicated(["set_id", "item_id"])]
     if len(clashes):
-        mend = "Keep one row for each item."
-        if table.find("estimator") is not None:
-            mend = "Keep the rows of one estimator and one spoke."
         if table.find("refit_id") is not None:
             mend = "Keep the rows of one refit."
+        elif table.find("estimator") is not None:
+            mend = "Keep the rows of one estimator and one spoke."
+        else:
+            mend = "Keep one row for each item."
         cause = f"The item {frame['item_id'][clashes[0]]!r} has two different {what}."
         raise table.error(cause, mend, int(clashes[0]))
     return frame.reset_index(drop=True)

@@ -70,9 +70,10 @@ def read_judgements(
             cause = "These judgements have been read already, so reading options cannot apply."
             raise InputError(cause, "Give the options with the files instead.")
         return source
-    sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    if isinstance(source, str) or not isinstance(source, Sequence):
+        source = [source]
     account = Account(options)
-    rows, source_numbers, file = _read_rows(sources, account, asked.encoding)
+    rows, source_numbers, file = _read_rows(source, account, asked.encoding)
     account.check_choices(file)
     account.check_rows_remain(file)
     return _evidence(rows, source_numbers, account, items, asked.encoding, asked.distinct_files)
@@ -85,8 +86,12 @@ def read_apart(tables: Sequence[Table], options: Sequence[TableOptions]) -> list
     """
     if not tables:
         return []
-    accounts, together = [Account(own) for own in options], Account(options[0])
-    parts = [_read_rows([table], x, None) for table, x in zip(tables, accounts, strict=True)]
+    accounts = [Account(own) for own in options]
+    parts = [
+        _read_rows([table], account, encoding=None)
+        for table, account in zip(tables, accounts, strict=True)
+    ]
+    together = Account(options[0])
     for account in accounts:
         together.judges |= account.judges
         for heading, values in account.values.items():
@@ -109,13 +114,15 @@ def _evidence(
 ) -> Evidence:
     listed: list[Item] = []
     if items is not None:
-        listed, table = listed_items(items, encoding, unique_ids=not all(rows["A_set"].tolist()))
+        some_lack_a_set = not all(rows["A_set"].tolist())
+        listed, table = listed_items(items, encoding, unique_ids=some_lack_a_set)
         mend = "Add it to that list, with its set."
         rows = with_sets(rows, listed, f"any set of {table.file}", mend)
         account.note_encoding(table)
     known = all_items(rows, listed)
     judges = rows["judge"].to_numpy(dtype=object)
-    refuse_twins(rows, judges, factorize(judges)[1], "judges")
+    _, names = factorize(judges)
+    refuse_twins(rows, judges, names, "judges")
     ids = observation_ids(rows, source_numbers, distinct_files)
     rows["observation_id"] = pd.Series(ids, dtype=object, copy=False)
     further = sorted(set(rows.columns) - set(ROW_COLUMNS))
@@ -146,4 +153,5 @@ def _read_rows(
         mend = "Check the counts."
         limits.refuse_past(limits.JUDGEMENTS, judgements, "judgements", mend, table.file)
     numbers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    return pd.concat(parts, ignore_index=True), numbers, table.file if len(sources) == 1 else None
+    only_file = table.file if len(sources) == 1 else None
+    return pd.concat(parts, ignore_index=True), numbers, only_file

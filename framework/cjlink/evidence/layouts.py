@@ -37,12 +37,13 @@ NO_COLUMN = "none"
 """In `--columns count=none`, says that no column has the role, whatever its heading."""
 
 
-def _sides(a: str, b: str, templates: str, marks: str = "ab 12") -> Headings:
+def _sides(a: str, b: str, templates: str) -> Headings:
     """Headings for both sides: `id_{}` stands for `id_a` and `id_b`, and `id_1` and `id_2`."""
-    return {
-        role: tuple(form.format(pair[side]) for form in templates.split() for pair in marks.split())
-        for side, role in enumerate((a, b))
-    }
+
+    def headings(*marks: str) -> tuple[str, ...]:
+        return tuple(template.format(mark) for template in templates.split() for mark in marks)
+
+    return {a: headings("a", "1"), b: headings("b", "2")}
 
 
 _ITEMS = _sides(
@@ -174,7 +175,8 @@ def named_roles(columns: Mapping[str, str | int] | None) -> dict[str, str]:
     """The caller's columns under our names for the roles: `A_item` and `left` both mean `a`."""
     named: dict[str, str] = {}
     for name, heading in (columns or {}).items():
-        if (role := _ROLE_NAMES.get(heading_key(name))) is None:
+        role = _ROLE_NAMES.get(heading_key(name))
+        if role is None:
             raise InputError(f"--columns has no role called {name!r}.", nearest(name, ALIASES))
         if role in named:
             raise InputError(f"--columns names the role {role!r} twice.", "Name it once.")
@@ -192,32 +194,55 @@ def find_roles(
     table: Table, named: Mapping[str, str], layouts: tuple[tuple[str, ...], ...] = LAYOUTS
 ) -> Roles | None:
     """The columns of the table's layout, and of the optional roles; None if it has no layout."""
-    absent = {role for role in named if named[role] == NO_COLUMN and NO_COLUMN not in table.header}
-    numbered = by_position(named)
-    given = {r: table.column(named[r], numbered=numbered) for r in named if r not in absent}
-    if len(set(given.values())) < len(given):
-        raise table.error("--columns gives one column two roles.", "Give each its own column.")
+    given = _given_columns(table, named)
+    ruled_out = named.keys() - given.keys()
     keys = {heading_key(name) for at, name in enumerate(table.header) if at not in given.values()}
-    sure = [ALIASES, _ALL_OUR_IDEAS] if _is_all_our_ideas(table) else [ALIASES]
+
+    sure = [ALIASES]
+    if _is_all_our_ideas(table):
+        sure.append(_ALL_OUR_IDEAS)
     if "wins_a" in given or keys.intersection(map(heading_key, ALIASES["wins_a"])):
         sure.append(_BESIDE_WINS)
+
     for vocabularies in (sure, [*sure, WEAKER_ALIASES]):
-        aliases = {
-            role: [
-                h for known in vocabularies for h in known.get(role, ()) if heading_key(h) in keys
-            ]
-            for role in ALIASES.keys() - absent
-        }
-        if "#id" not in map(str.casefold, table.header):  # A plain `id` is not a pair.
-            aliases["pair"] = []
-        present = {role for role in aliases if role in given or aliases[role]}
+        headings = _headings_present(table, vocabularies, keys)
+        present = (headings.keys() - ruled_out) | given.keys()
         for layout in layouts:
-            if LAYOUT_ROLES & set(given) <= set(layout) <= present:
+            has_all_that_were_given = (LAYOUT_ROLES & given.keys()).issubset(layout)
+            if has_all_that_were_given and present.issuperset(layout):
+                optional = sorted(present - LAYOUT_ROLES)
                 return {
-                    role: given[role] if role in given else table.require(role, *aliases[role])
-                    for role in (*layout, *sorted(present - LAYOUT_ROLES))
+                    role: given[role] if role in given else table.require(role, *headings[role])
+                    for role in (*layout, *optional)
                 }
     return None
+
+
+def _given_columns(table: Table, named: Mapping[str, str]) -> Roles:
+    """The column of each role that the user has named, unless they said that it has none."""
+    numbered = by_position(named)
+    given = {
+        role: table.column(heading, numbered=numbered)
+        for role, heading in named.items()
+        if heading != NO_COLUMN or NO_COLUMN in table.header
+    }
+    if len(set(given.values())) < len(given):
+        raise table.error("--columns gives one column two roles.", "Give each its own column.")
+    return given
+
+
+def _headings_present(
+    table: Table, vocabularies: list[Headings], keys: set[str]
+) -> dict[str, list[str]]:
+    """For each role that has any: its headings that are among `keys`, in order of preference."""
+    present: dict[str, list[str]] = {}
+    for vocabulary in vocabularies:
+        for role, headings in vocabulary.items():
+            if found := [heading for heading in headings if heading_key(heading) in keys]:
+                present.setdefault(role, []).extend(found)
+    if "#id" not in map(str.casefold, table.header):  # A plain `id` is not a pair.
+        present.pop("pair", None)
+    return present
 
 
 def _is_all_our_ideas(table: Table) -> bool:
@@ -228,7 +253,7 @@ def refuse_doubtful_scores(table: Table, roles: Roles, named: Mapping[str, str])
     """`score_a` is as often a script's mark as a result, so no other column may rival it."""
     if "score_a" not in roles or named.keys() & _SCORES:
         return
-    a, b = (table.header[roles[role]] for role in _SCORES)
+    a, b = table.header[roles["score_a"]], table.header[roles["score_b"]]
     if heading_key(a) not in map(heading_key, _SCORES["score_a"]):
         return
     others = [
@@ -255,9 +280,8 @@ def is_winner_first(roles: Roles) -> bool:
 
 def is_matrix(table: Table) -> bool:
     """Whether the first column names the same items as the rest of the header."""
-    return len(table.header) == len(table) + 1 > 2 and (
-        sorted(table.text(0)) == sorted(set(table.header[1:]))
-    )
+    is_square = len(table) >= 2 and len(table.header) == len(table) + 1
+    return is_square and sorted(table.text(0)) == sorted(set(table.header[1:]))
 
 
 def is_judgement_table(table: Table, columns: Mapping[str, str] | None = None) -> bool:
@@ -266,12 +290,14 @@ def is_judgement_table(table: Table, columns: Mapping[str, str] | None = None) -
 
 
 def unknown_layout(table: Table) -> InputError:
-    if len(table.header) > 2 and len(set(names := table.text(0)) & set(table.header[1:])) > 1:
-        return table.error(
-            "This looks like a matrix of wins, but its rows and columns name different items: "
-            f"{some(sorted(set(names) ^ set(table.header[1:])))}.",
-            "Give each item one row and one column, spelt alike.",
-        )
+    if len(table.header) > 2:
+        row_names, column_names = set(table.text(0)), set(table.header[1:])
+        if len(row_names & column_names) > 1:
+            return table.error(
+                "This looks like a matrix of wins, but its rows and columns name different items: "
+                f"{some(sorted(row_names ^ column_names))}.",
+                "Give each item one row and one column, spelt alike.",
+            )
     headings = f"the headings {some(table.header, 20)}" if any(table.header) else "these columns"
     return table.error(
         f"No layout of judgements has {headings}.",

@@ -18,10 +18,9 @@ import numpy as np
 from cjlink.errors import InputError, some
 from cjlink.evidence.layouts import Roles, is_winner_first
 from cjlink.evidence.spelling import both, other_spelling
-from cjlink.evidence.spreadsheet_words import FLAGS
-from cjlink.evidence.table import Table, code_key, heading_key, number
-from cjlink.model import Floats
-from cjlink.model.columns import Texts, each
+from cjlink.evidence.table import FLAGS, Table, code_key, heading_key, number
+from cjlink.model import Floats, Mask
+from cjlink.model.columns import Texts, each, repeated
 
 Codes = Mapping[str | float, float]
 """y_A for each code of an outcome, under its `code_key`."""
@@ -60,9 +59,7 @@ def read_outcomes(table: Table, roles: Roles, items: Texts, codes: Codes) -> Flo
     elif "y_a" in roles:
         y = _results(table, roles["y_a"])
     elif "won_a" in roles:
-        a, b = table.flags(roles["won_a"]), table.flags(roles["won_b"])
-        table.refuse((a & b) | (tied & (a | b)), "Two outcomes are marked.", "Mark only one.")
-        y = np.select([a, b], [1.0, 0.0], np.nan)
+        y = _marked_winners(table, roles, tied)
     elif "match_result" in roles:
         y = _coded(table, roles["match_result"], _MATCH_RESULTS)
     elif "score_a" in roles:
@@ -78,14 +75,13 @@ def read_outcomes(table: Table, roles: Roles, items: Texts, codes: Codes) -> Flo
 
 def game_outcomes(table: Table, roles: Roles, items: Texts, codes: Codes) -> Floats:
     """Rows × 2: the outcome of each of a line's two games, for the line's first item."""
-    if codes:
-        games = [_coded(table, roles[game], codes) for game in ("game_1", "game_2")]
-    else:
-        games = [
-            _winners(table, {**roles, "winner": roles[game]}, items, failed="error")
-            for game in ("game_1", "game_2")
-        ]
-    return np.column_stack(games)
+
+    def outcomes(column: int) -> Floats:
+        if codes:
+            return _coded(table, column, codes)
+        return _winners(table, {**roles, "winner": column}, items, failed="error")
+
+    return np.column_stack([outcomes(roles["game_1"]), outcomes(roles["game_2"])])
 
 
 def is_graded(roles: Roles, codes: Codes) -> bool:
@@ -94,9 +90,12 @@ def is_graded(roles: Roles, codes: Codes) -> bool:
 
 def outcome_kinds(y: Floats, *, graded: bool) -> Texts:
     """The `outcome` of each row of evidence."""
-    kinds = np.array(["skipped", "graded", "tie", "win", "soft"], dtype=object)
-    holds = [np.isnan(y), np.full(len(y), graded), y == 0.5, (y == 0) | (y == 1)]
-    return kinds.take(np.select(holds, [0, 1, 2, 3], 4))
+    kinds = repeated("graded" if graded else "soft", len(y))
+    if not graded:
+        kinds[(y == 0) | (y == 1)] = "win"
+        kinds[y == 0.5] = "tie"
+    kinds[np.isnan(y)] = "skipped"
+    return kinds
 
 
 def refuse_codes(table: Table) -> InputError:
@@ -119,6 +118,13 @@ def _coded(table: Table, column: int, codes: Codes) -> Floats:
     names = some(code.upper() if isinstance(code, str) else f"{code:g}" for code in codes)
     table.refuse_cells(y == _UNKNOWN, column, f"is none of the codes {names}.", _SAY_CODES)
     return y
+
+
+def _marked_winners(table: Table, roles: Roles, tied: Mask) -> Floats:
+    a_won, b_won = table.flags(roles["won_a"]), table.flags(roles["won_b"])
+    marked_twice = (a_won & b_won) | (tied & (a_won | b_won))
+    table.refuse(marked_twice, "Two outcomes are marked.", "Mark only one.")
+    return np.select([a_won, b_won], [1.0, 0.0], np.nan)
 
 
 def _higher_score(table: Table, columns: list[int]) -> Floats:
@@ -153,7 +159,11 @@ def _probabilities(table: Table, column: int) -> Floats:
 
 def _result(word: str) -> float:
     value = number(word)
-    return value if value in (0, 0.5, 1) else FLAGS.get(word, _UNDECIDED.get(word, _UNKNOWN))
+    if value in (0, 0.5, 1):
+        return value
+    if word in FLAGS:
+        return FLAGS[word]
+    return _UNDECIDED.get(word, _UNKNOWN)
 
 
 def _results(table: Table, column: int) -> Floats:
@@ -193,15 +203,22 @@ def _winners(table: Table, roles: Roles, items: Texts, failed: str = "") -> Floa
     is_a, is_b = names == items[:, 0], names == items[:, 1]
     by_id = np.select([is_a & is_b, is_a, is_b], [_UNKNOWN, 1.0, 0.0], undecided)
     by_side = np.where(undecided == _UNKNOWN, _sides(table, roles, words), undecided)
-    readings = {"winner_id": [by_id], "side": [by_side]}.get(role, [by_id, by_side])
-    readings.sort(key=lambda y: int((y == _UNKNOWN).sum()))
-    y, heading = readings[0], table.header[column] or column + 1
-    if (y == _UNKNOWN).any():
+
+    could_be_either = role not in ("winner_id", "side")
+    if could_be_either:
+        holds_ids = _count_unknown(by_id) <= _count_unknown(by_side)
+    else:
+        holds_ids = role == "winner_id"
+    y, rival = (by_id, by_side) if holds_ids else (by_side, by_id)
+    if _count_unknown(y):
         at = int((y == _UNKNOWN).argmax())
-        raise table.error(*_unknown_winner(names[at], *items[at], by_id=y is by_id), at)
-    if not (readings[-1] == _UNKNOWN).any():
+        cause, mend = _unknown_winner(names[at], *items[at], by_id=holds_ids)
+        raise table.error(cause, mend, at)
+    if could_be_either and _count_unknown(rival) == 0:
+        heading = table.header[column] or str(column + 1)
+        skipped_either_way = np.isnan(y) & np.isnan(rival)
         table.refuse_cells(
-            np.nan_to_num(y, nan=2) != np.nan_to_num(readings[-1], nan=2),
+            (y != rival) & ~skipped_either_way,
             column,
             "could be the winner's ID or its side.",
             f"Say which, with --columns winner_id={heading} or --columns side={heading}.",
@@ -209,23 +226,31 @@ def _winners(table: Table, roles: Roles, items: Texts, failed: str = "") -> Floa
     return y
 
 
+def _count_unknown(y: Floats) -> int:
+    return int((y == _UNKNOWN).sum())
+
+
 def _sides(table: Table, roles: Roles, words: Texts) -> Floats:
     sides = dict(_SIDES)
     if "a" in roles:  # A side may also go by its column's heading.
         sides[heading_key(table.header[roles["a"]])] = 1.0
         sides[heading_key(table.header[roles["b"]])] = 0.0
-    positions = {1.0: 1.0, 2.0: 0.0}
-    return each(
-        lambda word: positions.get(number(word), sides.get(heading_key(word), _UNKNOWN)),
-        words,
-        float,
-    )
+
+    def outcome(word: str) -> float:
+        if number(word) == 1:
+            return 1.0
+        if number(word) == 2:
+            return 0.0
+        return sides.get(heading_key(word), _UNKNOWN)
+
+    return each(outcome, words, float)
 
 
 def _unknown_winner(name: str, a: str, b: str, *, by_id: bool) -> tuple[str, str]:
     if name == a == b:
         return f"The winner {name!r} is the ID of both items.", "Name its side instead: A or B."
-    if (other := other_spelling(name, (a, b))) is not None:
+    other = other_spelling(name, (a, b))
+    if other is not None:
         return (
             f"The winner is neither item, but {both(name, other)} look like one ID.",
             "Spell it the same way in both columns.",

@@ -35,10 +35,11 @@ from cjlink.evidence.headers import (
     has_unheaded_row_names,
     header_position,
     may_hold_headers,
+    padded,
     under_one_header,
 )
 from cjlink.evidence.table import Table, heading_key, tidy
-from cjlink.model import limits
+from cjlink.model import Mask, limits
 from cjlink.model.columns import Texts, same_objects
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -103,31 +104,43 @@ def read_table(
 
 def _frame_table(frame: pd.DataFrame) -> Table:
     limits.refuse_past(limits.ROWS, len(frame), "rows", SMALLER, "DataFrame")
-    named = [(cell_text(name), column) for name, column in frame.items()]
-    index = frame.index
-    if any(index.names) or index.dtype.kind not in "iu" or _is_square(frame):
-        levels = [index.get_level_values(level) for level in range(index.nlevels)]
-        named[:0] = [
-            (cell_text(level.name), pd.Series(level))
-            for level in levels
-            if level.name is None or level.name not in frame.columns
-        ]
-    cells = np.empty((len(frame), len(named)), object, "F")
-    for position, (_, column) in enumerate(named):
-        cells[:, position] = _column_text(column)
-    blank = np.arange(len(frame))
-    for texts in cells.T:
-        blank = blank[texts[blank] == ""]
+    named = [*_index_columns(frame), *((cell_text(name), column) for name, column in frame.items())]
+    cells = np.empty((len(frame), len(named)), object, order="F")
+    levels = {}
+    for at, (_, column) in enumerate(named):
+        cells[:, at] = _column_text(column)
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
+            levels[at] = tuple(tidy(cell_text(level)) for level in column.cat.categories.tolist())
     # pandas gives this name to the blank heading over a CSV's row names.
     header = tuple("" if name == "Unnamed: 0" else _heading(name) for name, _ in named)
-    orders = {
-        at: tuple(tidy(cell_text(level)) for level in column.cat.categories.tolist())
-        for at, (_, column) in enumerate(named)
-        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
-    }
     rows = np.arange(1, len(frame) + 1)
-    table = Table("DataFrame", header, cells, rows, False, levels=orders, frame_index=index)
-    return table.subset(np.bincount(blank, minlength=len(frame)) == 0)
+    table = Table(
+        "DataFrame", header, cells, rows, from_file=False, levels=levels, frame_index=frame.index
+    )
+    return table.subset(_has_content(cells))
+
+
+def _index_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Series]]:
+    """The levels of the index, with their headings, unless it only numbers the rows."""
+    index = frame.index
+    if not any(index.names) and index.dtype.kind in "iu" and not _is_square(frame):
+        return []
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    return [
+        (cell_text(level.name), pd.Series(level))
+        for level in levels
+        if level.name is None or level.name not in frame.columns
+    ]
+
+
+def _has_content(cells: Texts) -> Mask:
+    """For each row. A column is looked at only in the rows that are blank so far."""
+    blank = np.arange(len(cells))
+    for column in cells.T:
+        blank = blank[column[blank] == ""]
+    filled = np.ones(len(cells), bool)
+    filled[blank] = False
+    return filled
 
 
 def _frame_under_one_header(table: Table, keys: set[str]) -> Table:
@@ -178,7 +191,8 @@ def _sheet(sheets: dict[str, Lines], keys: set[str]) -> Lines:
     }
     if not known:
         raise InputError("The file is empty.", "Export it again, with its header and its rows.")
-    best = [name for name, count in known.items() if count == max(known.values())]
+    most = max(known.values())
+    best = [name for name, count in known.items() if count == most]
     if len(best) > 1:
         cause = f"The table could be on any of the sheets {some(best)}."
         raise InputError(cause, "Save each sheet that you need as a file of its own.")
@@ -187,24 +201,19 @@ def _sheet(sheets: dict[str, Lines], keys: set[str]) -> Lines:
 
 def _file_table(file: str, lines: Lines, keys: set[str], header: bool, named: bool) -> Table:
     """`named` says that the format names its columns, in a line that is no row of the file."""
-    first_row, header = int(not named), header or named
-    # Blank lines are no rows, nor is the code fence around a table that was pasted from Markdown.
-    rows: Sequence[int] = range(first_row, first_row + len(lines))
-    if not (all(lines) and all(x.strip(_NO_CONTENT) for x in set(map(itemgetter(0), lines)))):
-        rows = [row for row, x in zip(rows, lines, strict=True) if "".join(x).strip(_NO_CONTENT)]
-    if len(rows) < len(lines):
-        lines = [lines[row - first_row] for row in rows]
+    has_header = header or named
+    lines, rows = _lines_with_content(lines, first_row=0 if named else 1)
     headings: Line = ()
-    if header and lines:
+    if has_header and lines:
         at = 0 if named else header_position(lines, keys)
-        headings, lines, rows = lines[at], lines[at + 1 :], rows[at + 1 :]
-        lines, rows = under_one_header(headings, lines, rows, keys)
+        headings = lines[at]
+        lines, rows = under_one_header(headings, lines[at + 1 :], rows[at + 1 :], keys)
     if not lines:
         cause = "The file is empty: it has no rows under a header."
         raise InputError(cause, "Export it again, with its header and its rows.")
     limits.refuse_past(limits.ROWS, len(lines), "rows", SMALLER)
     _refuse_totals(headings, lines, rows[-1])
-    if not header:
+    if not has_header:
         headings = ("",) * max(map(len, lines))
         return Table(file, headings, _rectangle(lines, rows, len(headings)), np.array(rows))
     if has_unheaded_row_names(headings, lines):
@@ -212,10 +221,20 @@ def _file_table(file: str, lines: Lines, keys: set[str], header: bool, named: bo
     return _headed_table(file, headings, _rectangle(lines, rows, len(headings)), rows)
 
 
+def _lines_with_content(lines: Lines, first_row: int) -> tuple[Lines, Sequence[int]]:
+    """With their row numbers. The code fence round a table from Markdown counts as blank."""
+    # Most files are cleared by the distinct cells of their first column.
+    if all(lines) and all(cell.strip(_NO_CONTENT) for cell in set(map(itemgetter(0), lines))):
+        return lines, range(first_row, first_row + len(lines))
+    rows = [row for row, line in enumerate(lines, first_row) if "".join(line).strip(_NO_CONTENT)]
+    return [lines[row - first_row] for row in rows], rows
+
+
 def _headed_table(file: str, headings: Line, cells: Texts, rows: Sequence[int]) -> Table:
     used = [at for at, heading in enumerate(headings) if heading.strip() or any(cells[:, at])]
     if len(used) < len(headings):
-        headings, cells = tuple(headings[at] for at in used), cells[:, used]
+        headings = tuple(headings[at] for at in used)
+        cells = cells[:, used]
     names = tuple(unescaped(_heading(heading)) for heading in headings)
     return Table(file, names, cells, np.fromiter(rows, np.int64, len(rows)))
 
@@ -238,5 +257,5 @@ def _rectangle(lines: Lines, rows: Sequence[int], width: int) -> Texts:
                     "and give every column a heading.",
                     row=row,
                 )
-        lines = [line[:width] + ("",) * (width - len(line)) for line in lines]
+        lines = [padded(line[:width], width) for line in lines]
     return np.fromiter(chain.from_iterable(lines), object, len(lines) * width).reshape(-1, width)

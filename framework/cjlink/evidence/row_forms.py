@@ -23,11 +23,11 @@ def regrouped(evidence: Evidence, set_of: Callable[[Item], str]) -> Evidence:
         rows[f"{side}_set"] = pd.Series([home[item] for item in named], rows.index, object)
     # A derived ID digests its row's sets.
     given = rows["observation_id"].mask(~has_own_id(rows), "")
-    ids = observation_ids(rows.assign(observation_id=given), np.zeros(len(rows), np.intp), False)
+    one_file = np.zeros(len(rows), np.intp)
+    ids = observation_ids(rows.assign(observation_id=given), one_file, distinct_files=False)
     rows["observation_id"] = pd.Series(ids, rows.index, object)
-    return evidence.with_rows(
-        rows, item_frame({(set_id, item) for (_, item), set_id in home.items()})
-    )
+    items = {(set_id, item) for (_, item), set_id in home.items()}
+    return evidence.with_rows(rows, item_frame(items))
 
 
 def has_own_id(rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -52,7 +52,8 @@ def without_folders(rows: pd.DataFrame) -> pd.DataFrame:
 
 def loosely_spelt(item: str) -> str:
     """Alike for IDs that differ only in case, spacing or leading zeros."""
-    return spelt.lstrip("0") if (spelt := plain(item)).isdecimal() else spelt
+    spelt = plain(item)
+    return spelt.lstrip("0") if spelt.isdecimal() else spelt
 
 
 def within(rows: pd.DataFrame, set_id: str) -> "pd.Series[bool]":
@@ -62,4 +63,5 @@ def within(rows: pd.DataFrame, set_id: str) -> "pd.Series[bool]":
 def of_kinds(rows: pd.DataFrame, *kinds: str) -> list[Mask]:
     """For each kind of outcome, the rows that have it."""
     codes, found = factorize(rows["outcome"])
-    return [codes == (found.index(kind) if kind in found else -1) for kind in kinds]
+    code_of = {kind: code for code, kind in enumerate(found)}
+    return [codes == code_of.get(kind, -1) for kind in kinds]

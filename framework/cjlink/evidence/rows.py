@@ -45,7 +45,8 @@ def with_roles(table: Table, options: TableOptions) -> tuple[Table, Roles]:
             cause = "A matrix of wins holds no order of presentation."
             raise table.error(cause, "Leave out --ordered, or give a table of counts.")
         table = matrix_as_counts(table)
-    if (roles := find_roles(table, options.columns)) is None:
+    roles = find_roles(table, options.columns)
+    if roles is None:
         raise unknown_layout(table)
     refuse_doubtful_scores(table, roles, options.columns)
     return table, roles
@@ -62,15 +63,15 @@ def table_rows(
     items, sets = item_ids(table, roles), set_ids(table, roles)
     if by_position(options.columns) and table.from_file:
         _refuse_header_as_row(table, items)
-    apart = items[:, 0] != items[:, 1]
-    apart[~apart] = sets[~apart, 0] != sets[~apart, 1]
-    if not apart.all():
-        left_out["self_pair"] = int((~apart).sum())
-        table, items, sets = table.subset(apart), items[apart], sets[apart]
-    given_ids, judges = (_optional_ids(table, roles.get(r)) for r in ("observation_id", "judge"))
-    if "observation_id" not in roles or not any(
-        given_ids
-    ):  # An ID that repeats is refused in its own words.
+    self_pair = is_self_pair(items, sets)
+    if self_pair.any():
+        left_out["self_pair"] = int(self_pair.sum())
+        table, items, sets = table.subset(~self_pair), items[~self_pair], sets[~self_pair]
+
+    given_ids = _optional_ids(table, roles.get("observation_id"))
+    judges = _optional_ids(table, roles.get("judge"))
+    has_ids = "observation_id" in roles and any(given_ids)
+    if not has_ids:  # An ID that repeats is refused in its own words.
         refuse_copied_block(table, items, sets, judges)
     columns: Columns = {
         "observation_id": given_ids,
@@ -80,28 +81,43 @@ def table_rows(
         "row": table.rows,
         **further_columns(table, roles, options.keep),
     }
-    if "wins_a" in roles:
-        if options.outcomes:
-            raise refuse_codes(table)
-        counts = win_counts(table, roles)
-        columns = _row_for_each_count(columns, counts)
-    else:
-        counts = row_counts(table, roles, "count" in options.columns)[:, None]
-        columns["count"] = counts[:, 0]
-        if "game_1" in roles:
-            y = game_outcomes(table, roles, items, options.outcomes)
-            columns = _row_for_each_game(columns, y)
-        else:
-            columns["y_A"] = read_outcomes(table, roles, items, options.outcomes)
-    left_out["zero_count"] = int((~counts.any(axis=1)).sum())
+    columns, judgements_in_line = _with_outcomes(columns, table, roles, items, options)
+    left_out["zero_count"] = int((judgements_in_line == 0).sum())
+
     y = columns["y_A"].astype(float)
     if table.from_file and len(y) > 1 and np.isnan(y).all():
         raise table.error("No row has an outcome.", "Export the file again, with its outcomes.")
     columns["outcome"] = outcome_kinds(y, graded=is_graded(roles, options.outcomes))
     columns["ordered"] = np.full(len(y), _is_ordered(table, roles, y, options))
-    if not (kept := columns["count"] != 0).all():
+    kept = columns["count"] != 0
+    if not kept.all():
         columns = {name: values[kept] for name, values in columns.items()}
     return text_frame(columns), left_out
+
+
+def _with_outcomes(
+    columns: Columns, table: Table, roles: Roles, items: Texts, options: TableOptions
+) -> tuple[Columns, Ints]:
+    """The columns with `y_A` and `count`, and each line's count. A line may become several rows."""
+    if "wins_a" in roles:
+        if options.outcomes:
+            raise refuse_codes(table)
+        wins = win_counts(table, roles)
+        return _row_for_each_count(columns, wins), wins.sum(axis=1)
+    counts = row_counts(table, roles, named="count" in options.columns)
+    columns = columns | {"count": counts}
+    if "game_1" in roles:
+        y = game_outcomes(table, roles, items, options.outcomes)
+        return _row_for_each_game(columns, y), counts
+    return columns | {"y_A": read_outcomes(table, roles, items, options.outcomes)}, counts
+
+
+def is_self_pair(items: Texts, sets: Texts) -> Mask:
+    """For each row. Sets are compared only where the IDs are equal, which is seldom."""
+    same: Mask = items[:, 0] == items[:, 1]
+    at = np.flatnonzero(same)
+    same[at] = sets[at, 0] == sets[at, 1]
+    return same
 
 
 def _chosen_rows(table: Table, roles: Roles, options: TableOptions) -> tuple[Table, Counter[str]]:
@@ -124,9 +140,8 @@ def _chosen_rows(table: Table, roles: Roles, options: TableOptions) -> tuple[Tab
 
 def text_frame(columns: Columns) -> pd.DataFrame:
     """A frame whose text stays in `object` columns, whichever pandas is installed."""
-    return pd.DataFrame(
-        {name: pd.Series(v, dtype=v.dtype) for name, v in columns.items()}, copy=False
-    )
+    series = {name: pd.Series(values, dtype=values.dtype) for name, values in columns.items()}
+    return pd.DataFrame(series, copy=False)
 
 
 def pair_columns(items: Texts, sets: Texts) -> Columns:
@@ -153,10 +168,12 @@ def set_ids(table: Table, roles: Roles) -> Texts:
     sides, others = ("a_set", "b_set"), ("winner_set", "loser_set")
     if is_winner_first(roles):
         sides, others = others, sides
-    columns = [roles[role] for role in sides if role in roles]
     if "set" in roles:
-        columns = [roles["set"]] * 2
-    if len(columns) == 1 or (not columns and roles.keys() & others):
+        columns = [roles["set"], roles["set"]]
+    else:
+        columns = [roles[role] for role in sides if role in roles]
+    only_of_another_layout = not columns and any(role in roles for role in others)
+    if len(columns) == 1 or only_of_another_layout:
         raise table.error(
             "The table does not give the set of each of its two items.",
             f"Give it the columns {sides[0]} and {sides[1]}, or name them with --columns.",
@@ -183,10 +200,12 @@ def _row_for_each_game(columns: Columns, y: Floats) -> Columns:
     """The second game of a line showed its items the other way round."""
     line, game = np.divmod(np.arange(y.size), 2)
     rows = _several_rows(columns, line, np.array([":1", ":2"], dtype=object)[game])
+    second = game == 1
     for a, b in (("A_set", "B_set"), ("A_item", "B_item")):
-        rows[a], rows[b] = np.where(game, rows[b], rows[a]), np.where(game, rows[a], rows[b])
-    swapped = np.array(["", "1"], dtype=object)[game]
-    return rows | {"y_A": np.where(game, 1 - y.ravel(), y.ravel()), SWAPPED: swapped}
+        rows[a], rows[b] = np.where(second, rows[b], rows[a]), np.where(second, rows[a], rows[b])
+    rows["y_A"] = np.where(second, 1 - y.ravel(), y.ravel())
+    rows[SWAPPED] = np.array(["", "1"], dtype=object)[game]
+    return rows
 
 
 def _several_rows(columns: Columns, line: Ints, suffixes: Texts) -> Columns:
@@ -228,7 +247,8 @@ def _refuse_header_as_row(table: Table, items: Texts) -> None:
     """Numbered columns say that there is no header. Do not count one as a judgement."""
     codes, _ = factorize(items.ravel())
     times = np.bincount(codes)
-    if len(table) > 1 and (times[codes[:2]] == 1).all() and np.median(times[2:]) > 1:
+    only_in_first_row = (times[codes[:2]] == 1).all()
+    if len(table) > 1 and only_in_first_row and np.median(times[2:]) > 1:
         raise table.error(
             f"{items[0, 0]!r} and {items[0, 1]!r} occur only in the first row, like headings.",
             "Name the columns by their headings. If this row is a judgement, move it down.",

@@ -7,7 +7,6 @@ never judged.
 """
 
 from collections.abc import Iterable
-from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ import pandas as pd
 from cjlink.errors import InputError, some
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.identity import error_at
-from cjlink.evidence.rows import text_frame
+from cjlink.evidence.rows import is_self_pair, text_frame
 from cjlink.evidence.spelling import ROUNDED, both, twins, unknown_id, without_zeros
 from cjlink.model import Ints, limits
 from cjlink.model.columns import Texts, coded, factorize, representatives
@@ -52,14 +51,14 @@ def with_sets(rows: pd.DataFrame, listed: Iterable[Item], where: str, mend: str)
     for set_id, item in listed:
         homes.setdefault(item, []).append(set_id)
     codes, names = factorize(ids)
-    home: Texts = np.array(
-        [homes[name][0] if len(homes.get(name, ())) == 1 else None for name in names], object
-    )
+    only_home = {item: own[0] for item, own in homes.items() if len(own) == 1}
+    home: Texts = np.array([only_home.get(name) for name in names], object)
     bad = blank & pd.isna(home)[codes]
     if bad.any():
         item = ids[bad][0]
-        error = unknown_id(item, homes, where, mend)
-        if item in homes:
+        if item not in homes:
+            error = unknown_id(item, homes, where, mend)
+        else:
             error = InputError(
                 f"The item {item!r} is in more than one set: {some(homes[item])}.",
                 "Give each item an ID of its own, or add the columns A_set and B_set.",
@@ -73,7 +72,7 @@ def with_sets(rows: pd.DataFrame, listed: Iterable[Item], where: str, mend: str)
 
 def refuse_self_pairs(rows: pd.DataFrame) -> None:
     ids, sets = sides(rows)
-    same = (ids[:, 0] == ids[:, 1]) & (sets[:, 0] == sets[:, 1])
+    same = is_self_pair(ids, sets)
     if same.any():
         at = int(same.argmax())
         cause = f"The item {ids[at, 0]!r} is compared with itself."
@@ -83,8 +82,8 @@ def refuse_self_pairs(rows: pd.DataFrame) -> None:
 def all_items(rows: pd.DataFrame, listed: list[Item]) -> pd.DataFrame:
     """Every item that is judged or listed. A listed spelling is taken to be meant."""
     ids, sets = sides(rows)
-    judged = dict.fromkeys(_distinct_items(sets, ids)[1])
-    items = dict.fromkeys(listed) | judged
+    _, judged = _distinct_items(sets, ids)
+    items = dict.fromkeys([*listed, *judged])
     file = rows["file"].iloc[-1] if len(rows) else None
     limits.refuse_past(limits.ITEMS, len(items), "items", SMALLER, file)
     by_set: dict[str, list[str]] = {}
@@ -95,9 +94,10 @@ def all_items(rows: pd.DataFrame, listed: list[Item]) -> pd.DataFrame:
         mend = "Add the columns A_set and B_set, or list every item's set in --items."
         raise error_at(rows, int((sets[:, 0] == "").argmax()), cause, mend)
     refuse_twins(rows, sets, by_set, "sets")
-    unlisted = judged.keys() - set(listed)
+
+    unlisted = set(judged) - set(listed)
     if listed and unlisted:
-        _refuse_contradiction(rows, list(judged), listed)
+        _refuse_contradiction(rows, judged, listed)
     for set_id in sorted({set_id for set_id, _ in unlisted}):
         doubtful = {item for item in by_set[set_id] if (set_id, item) in unlisted}
         _refuse_misspelt(rows, set_id, by_set[set_id], doubtful)
@@ -107,7 +107,9 @@ def all_items(rows: pd.DataFrame, listed: list[Item]) -> pd.DataFrame:
 def _distinct_items(sets: Texts, ids: Texts) -> tuple[Ints, list[Item]]:
     """Each cell's position among the distinct items, and those, in order of first appearance."""
     sets, ids = sets.ravel(), ids.ravel()
-    codes, distinct = pd.factorize(coded(factorize(sets)[0], factorize(ids)[0]))
+    set_codes, _ = factorize(sets)
+    id_codes, _ = factorize(ids)
+    codes, distinct = pd.factorize(coded(set_codes, id_codes))
     at = representatives(codes, len(distinct))
     return codes, list(zip(sets[at].tolist(), ids[at].tolist(), strict=True))
 
@@ -121,8 +123,8 @@ def _refuse_contradiction(rows: pd.DataFrame, judged: list[Item], listed: list[I
     listed_sets = {set_id for set_id, _ in listed}
     sets_share_ids = len({item for _, item in judged}) < len(judged)
     namesakes: dict[str, list[Item]] = {}
-    for entry in listed:
-        namesakes.setdefault(without_zeros(entry[1]), []).append(entry)
+    for set_id, item in listed:
+        namesakes.setdefault(without_zeros(item), []).append((set_id, item))
     for set_id, item in judged:
         if (set_id, item) in is_listed or (sets_share_ids and set_id not in listed_sets):
             continue
@@ -149,10 +151,12 @@ def _item_error(rows: pd.DataFrame, item: Item, cause: str, mend: str) -> InputE
 
 def refuse_twins(rows: pd.DataFrame, cells: Texts, names: Iterable[str], what: str) -> None:
     """Refuse two of `names` that look like one. `cells` says which rows hold them."""
-    for one, other in twins(names):
+    if pair := next(twins(names), None):
+        one, other = pair
+        holds_it = (cells == other).reshape(len(rows), -1).any(axis=1)
         raise error_at(
             rows,
-            int((cells == other).reshape(len(rows), -1).any(axis=1).argmax()),
+            int(holds_it.argmax()),
             f"The {what} {both(other, one)} look like one name spelt in two ways.",
             "Spell them alike if they are the same, or else rename one.",
         )
@@ -161,7 +165,8 @@ def refuse_twins(rows: pd.DataFrame, cells: Texts, names: Iterable[str], what: s
 def _refuse_misspelt(rows: pd.DataFrame, set_id: str, names: list[str], doubtful: set[str]) -> None:
     for one, other in twins(names):
         # Programs that write set columns label items a…z and A…Z.
-        if other in doubtful and not (set_id and len(one) == len(other) == 1):
+        letters_in_a_named_set = set_id != "" and len(one) == len(other) == 1
+        if other in doubtful and not letters_in_a_named_set:
             raise _item_error(
                 rows,
                 (set_id, other),
@@ -183,4 +188,5 @@ def item_ends(rows: pd.DataFrame, items: Iterable[Item]) -> Ints:
     position = {item: at for at, item in enumerate(items)}
     ids, sets = sides(rows)
     codes, named = _distinct_items(sets.T, ids.T)
-    return np.fromiter(map(position.get, named, repeat(-1)), np.intp)[codes].reshape(2, -1)
+    positions = np.array([position.get(item, -1) for item in named], np.intp)
+    return positions[codes].reshape(2, -1)

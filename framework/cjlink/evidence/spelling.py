@@ -33,21 +33,26 @@ def plain(name: str) -> str:
     name = _INVISIBLE.sub("", name).casefold().removesuffix(".")
     if _GROUPED.fullmatch(name):
         return re.sub(r"[.,]", "", name)
-    if _REWRITTEN.fullmatch(name) and (number := _decimal(name)) == int(number):
-        return str(int(number))
+    if _REWRITTEN.fullmatch(name):
+        number = _decimal(name)
+        if number == int(number):
+            return str(int(number))
     return name
 
 
 def without_zeros(name: str) -> str:
     """The ID as a spreadsheet would leave it, if it took it for a number."""
-    return name.lstrip("0") or "0" if name.isdecimal() else name
+    if not name.isdecimal():
+        return name
+    return name.lstrip("0") or "0"
 
 
 def twins(names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each (earlier, later) pair of distinct names that have one plain spelling."""
     first: dict[str, str] = {}
     for name in names:
-        if (earlier := first.setdefault(plain(name), name)) != name:
+        earlier = first.setdefault(plain(name), name)
+        if earlier != name:
             yield earlier, name
 
 
@@ -60,10 +65,12 @@ def other_spelling(name: str, known: Iterable[str]) -> str | None:
     """The known ID that `name` most likely stands for, allowing for lost zeros and digits too."""
     wanted = plain(name)
     candidates = [(other, plain(other)) for other in known if other != name]
-    for matches in (str.__eq__, _same_but_for_zeros):
-        for other, spelling in candidates:
-            if matches(spelling, wanted):
-                return other
+    for other, spelling in candidates:
+        if spelling == wanted:
+            return other
+    for other, spelling in candidates:
+        if without_zeros(spelling) == without_zeros(wanted):
+            return other
     if ROUNDED.fullmatch(name):
         short = _decimal(name)
         half_step = Decimal(5).scaleb(int(short.as_tuple().exponent) - 1)
@@ -85,14 +92,11 @@ def unknown_id(
 ) -> InputError:
     """The error for an ID that is not in `where`, with both spellings if a known ID is alike."""
     cause = f"The {what} {name!r} is not in {where}."
-    if (other := other_spelling(name, known)) is not None:
+    other = other_spelling(name, known)
+    if other is not None:
         cause += f" {both(name, other)} look like one ID spelt in two ways."
         mend = "Spell it the same way everywhere; in a spreadsheet, format ID columns as text."
     return InputError(cause, mend, file, row)
-
-
-def _same_but_for_zeros(one: str, other: str) -> bool:
-    return without_zeros(one) == without_zeros(other)
 
 
 def _decimal(text: str) -> Decimal:

@@ -13,12 +13,26 @@ from cjlink.errors import InputError, nearest, some
 from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED, Nested
 from cjlink.evidence.spelling import both, plain
-from cjlink.evidence.spreadsheet_words import FLAGS, is_spreadsheet_error
 from cjlink.model import Floats, Ints, Mask, limits
 from cjlink.model.columns import Texts, each, factorize
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 """Spellings of a missing number, outcome or label. An ID is missing only if it is blank."""
+
+_TRUE = (
+    "true t yes y wahr ja vrai oui verdadero sí si vero sì verdadeiro sim waar sant sann sand "
+    "tosi prawda pravda igaz doğru истина да"
+)
+_FALSE = (
+    "false f no n falsch nein faux non falso não onwaar nee falskt usann falsk nej "
+    "epätosi fałsz nepravda hamis yanliş yanlış ложь нет"
+)
+FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
+"""1 or 0 for each word that spreadsheets write, in their several languages and in lower case."""
+
+# #REF!, #DIV/0!, #NAME?, #SPILL! and their translations have one shape.
+_ERROR_SHAPE = re.compile(r"#[¡¿]?[^\W\d_]{3,}(?:[ /_.]\w+)?[!?]")
+_OTHER_ERRORS = {"#N/A", "#NV", "#N/B", "#N/D", "#Н/Д", "#GETTING_DATA"}
 
 Where = Mapping[str, Sequence[str]]
 """For each column, the values of which a row must have one."""
@@ -78,7 +92,8 @@ class Table:
         for heading, values in conditions.items():
             present = set(self.text(self.column(heading)))
             refuse_absent(values, present, f"under {heading!r}", self.file)
-        if not (kept := self.meets(conditions)).any():
+        kept = self.meets(conditions)
+        if not kept.any():
             raise self.error("No row meets all the conditions.", "Leave one of them out.")
         return self.subset(kept)
 
@@ -92,9 +107,12 @@ class Table:
     def holds(self, column: int, values: Sequence[str]) -> Mask:
         """Which rows have one of `values`. Another spelling of one is refused, not passed over."""
         codes, texts = factorize(self.text(column))
-        wanted, spellings = set(values), {plain(value): value for value in values}
+        wanted = set(values)
+        spellings = {plain(value): value for value in values}
         for code, text in enumerate(texts):
-            if text not in wanted and (twin := spellings.get(plain(text))):
+            if text in wanted:
+                continue
+            if twin := spellings.get(plain(text)):
                 raise self._cell_error(
                     codes == code,
                     column,
@@ -112,7 +130,8 @@ class Table:
             return int(heading) - 1
         if self.header.count(heading) == 1:
             return self.header.index(heading)
-        if (column := self.find(heading)) is None:
+        column = self.find(heading)
+        if column is None:
             raise self.error(f"There is no column {heading!r}.", nearest(heading, self.header))
         return column
 
@@ -122,16 +141,19 @@ class Table:
         for alias in aliases:
             key = heading_key(alias)
             found = [column for column, other in enumerate(keys) if other == key]
-            if len(found) > 1 and key and (self.cells[:, found] != self.cells[:, found[:1]]).any():
+            if not found:
+                continue
+            first, *others = found
+            if key and others and (self.cells[:, others] != self.cells[:, [first]]).any():
                 headings = some(self.header[column] for column in found)
                 raise self.error(f"The columns {headings} have one name.", "Rename or delete one.")
-            if found:
-                return found[0]
+            return first
         return None
 
     def require(self, what: str, *aliases: str, mend: str = "") -> int:
         """Like `find`, but a table that has no such column is refused."""
-        if (column := self.find(*aliases)) is None:
+        column = self.find(*aliases)
+        if column is None:
             raise self.error(
                 f"No column holds {what}: the headings are {some(self.header, 20)}.",
                 mend or f"Head that column {aliases[0]!r}.",
@@ -154,13 +176,13 @@ class Table:
         # A column that may be blank names rows or judges. Any other names items or sets.
         most = limits.ROWS if blank else limits.ITEMS
         if not blank and len(self) > 2 * most:  # To refuse them before they fill the memory.
-            top = factorize(self.cells[: 2 * most][:, columns])[1]
-            limits.refuse_past(
-                most, len(top), "different IDs in its first rows", SMALLER, self.file
-            )
+            _, at_the_top = factorize(self.cells[: 2 * most][:, columns])
+            what = "different IDs in its first rows"
+            limits.refuse_past(most, len(at_the_top), what, SMALLER, self.file)
         codes, distinct = self._distinct(columns, allowed_error="")
         limits.refuse_past(most, len(distinct), "different IDs", SMALLER, self.file)
-        if not blank and Nested in (kinds := list(map(type, distinct))):
+        kinds = list(map(type, distinct))
+        if not blank and Nested in kinds:
             raise self._cell_error(
                 codes == kinds.index(Nested),
                 columns,
@@ -201,7 +223,8 @@ class Table:
         bad = np.isnan(values) if infinite else ~np.isfinite(values)
         if bad.any():
             missing = self.words(columns) == ""  # This refuses a spreadsheet's errors too.
-            bad &= ~(missing & blank)
+            if blank:
+                bad &= ~missing
         self.refuse_cells(bad, columns, "is not a finite number.", "Write a plain number there.")
         return values
 
@@ -239,15 +262,13 @@ class Table:
         """Each cell's position among the distinct cells, and those. All must be usable text."""
         cells = self.cells[:, columns]
         codes, distinct = factorize(cells)
-        joined = "".join(distinct)
-        if (
-            "#" in joined
-            or "\\ud" in joined
-            or (not joined.isascii() and _SURROGATE.search(joined))
-        ):
-            for code, cell in enumerate(distinct):
-                if cell.strip() != allowed_error and (fault := _fault(self._text(cell))):
-                    raise self._cell_error(codes == code, columns, *fault)
+        if not _may_hold_a_fault("".join(distinct)):
+            return codes, distinct
+        for code, cell in enumerate(distinct):
+            if cell.strip() == allowed_error:
+                continue
+            if fault := _fault(self._text(cell)):
+                raise self._cell_error(codes == code, columns, *fault)
         return codes, distinct
 
     def _text(self, cell: str) -> str:
@@ -258,7 +279,7 @@ class Table:
     ) -> InputError:
         at, which = np.argwhere(bad.reshape(len(self), -1))[0]
         column = int(np.atleast_1d(columns)[which])
-        name = repr(self.header[column]) if self.header[column] else column + 1
+        name = repr(self.header[column]) if self.header[column] else str(column + 1)
         return self.error(f"Column {name} {fault}", mend, int(at))
 
     def _refuse_unclear_commas(self, columns: int | Sequence[int]) -> None:
@@ -280,11 +301,19 @@ def refuse_absent(values: Sequence[str], present: set[str], where: str, file: ob
             raise InputError(f"No row has {value!r} {where}.", nearest(value, choices), file)
 
 
+def _may_hold_a_fault(text: str) -> bool:
+    """A quick look at many cells at once, for an error's `#` or a surrogate, escaped or not."""
+    if "#" in text or "\\ud" in text:
+        return True
+    return not text.isascii() and bool(_SURROGATE.search(text))
+
+
 def _fault(text: str) -> tuple[str, str] | None:
+    """What makes a cell unusable, and its mend."""
     if text == UNCALCULATED:
         mend = "Open the workbook in a spreadsheet program, and save it again."
         return "holds a formula that was saved without its value.", mend
-    if is_spreadsheet_error(text):
+    if text in _OTHER_ERRORS or (text.isupper() and _ERROR_SHAPE.fullmatch(text)):
         return f"holds {text!r}, which is a spreadsheet's error.", "Mend its formula."
     if _SURROGATE.search(text):
         fault = f"holds {text[:80]!r}, which has half of a character (a lone surrogate)."

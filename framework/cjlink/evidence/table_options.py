@@ -37,15 +37,15 @@ def table_options(asked: Reading, keep: Values | None = None) -> TableOptions:
 def _outcome_codes(outcomes: Mapping[str, tuple[str, ...]]) -> Codes:
     if not outcomes:
         return {}
-    codes: dict[str | float, str] = {}
+    meaning_of: dict[str | float, str] = {}
     for meaning, values in outcomes.items():
         if meaning not in _MEANINGS:
             cause = f"--outcomes has no outcome called {meaning!r}."
             raise InputError(cause, f"{nearest(meaning, _MEANINGS)} {OUTCOMES_LIKE}")
         for code in values:
-            if codes.setdefault(code_key(code), meaning) != meaning:
+            if meaning_of.setdefault(code_key(code), meaning) != meaning:
                 cause = f"--outcomes gives the code {code!r} two meanings."
                 raise InputError(cause, "Give each outcome codes of its own.")
-    if not {"first", "second"} <= set(codes.values()):
+    if not {"first", "second"} <= set(meaning_of.values()):
         raise InputError("--outcomes needs a code for first and a code for second.", OUTCOMES_LIKE)
-    return {code: _MEANINGS[meaning] for code, meaning in codes.items()}
+    return {code: _MEANINGS[meaning] for code, meaning in meaning_of.items()}

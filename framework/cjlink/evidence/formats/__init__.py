@@ -17,6 +17,11 @@ from cjlink.evidence.formats.lines import SAVE_AS, SMALLER, Line, Lines
 from cjlink.evidence.formats.parquet import parquet_lines
 from cjlink.model import limits
 
+# How a file of each format begins. A workbook is a zip archive.
+_GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_PARQUET = b"PAR1"
+
 
 @frozen
 class Content:
@@ -31,11 +36,11 @@ class Content:
 def read_content(path: Path, encoding: str | None, known: Callable[[Line], int]) -> Content:
     """`known` counts the expected headings in a line, which shows what separates the cells."""
     data = _read_bytes(path)
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(_GZIP):
         data = _unzipped(data)
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         return Content(excel_sheets(data))
-    if data.startswith(b"PAR1") and b"\0" in data:
+    if data.startswith(_PARQUET) and b"\0" in data:
         return Content({"": parquet_lines(data)}, named_columns=True)
     text, encoding = decoded(data, encoding)
     del data
@@ -49,10 +54,11 @@ def read_content(path: Path, encoding: str | None, known: Callable[[Line], int])
 
 def _read_bytes(path: Path) -> bytes:
     try:
-        limits.refuse_past(limits.FILE_BYTES, path.stat().st_size, "bytes", SMALLER)
+        size = path.stat().st_size
+        limits.refuse_past(limits.FILE_BYTES, size, "bytes", SMALLER)
         with path.open("rb") as stream:
             # A pipe has no size, so the limit also bounds what is read.
-            data = stream.read(path.stat().st_size or limits.FILE_BYTES + 1)
+            data = stream.read(size if size else limits.FILE_BYTES + 1)
     except FileNotFoundError:
         raise InputError("There is no such file.", "Check its name and folder.") from None
     except IsADirectoryError:

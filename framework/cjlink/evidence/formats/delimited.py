@@ -19,6 +19,8 @@ from cjlink.evidence.formats.lines import (
 )
 from cjlink.model import limits
 
+_BYTES_AT_ONCE = 2**24
+
 
 def delimited_lines(text: str, known: Callable[[Line], int]) -> Lines:
     sample = "\n".join(text[:20_000].splitlines()[:100])
@@ -28,12 +30,13 @@ def delimited_lines(text: str, known: Callable[[Line], int]) -> Lines:
     data = text.encode()
     _refuse_many_lines(data)
     csv.field_size_limit(CELL_CHARACTERS)
+    # Between spaces, two in a row are a blank cell unless the columns are aligned.
+    aligned = 2 * sample.count("  ") > sample.count(" ")
     reader = csv.reader(
         # StringIO would take four bytes a character.
         io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""),
         delimiter=delimiter,
-        # Between spaces, two in a row are a blank cell unless the columns are aligned.
-        skipinitialspace=delimiter != " " or 2 * sample.count("  ") > sample.count(" "),
+        skipinitialspace=delimiter != " " or aligned,
         strict=True,
     )
     lines: Lines = []
@@ -55,11 +58,13 @@ def _refuse_many_lines(data: bytes) -> None:
     """Counting them takes no memory. A line end between quotation marks lies within a cell."""
     if data.count(b"\n") <= LINES:
         return
-    lines, quoted = 0, False
-    for start in range(0, len(data), 2**24):
-        block = np.frombuffer(data[start : start + 2**24], np.uint8)
-        inside = np.logical_xor.accumulate(block == ord('"')) ^ quoted
-        lines, quoted = lines + int(np.count_nonzero((block == ord("\n")) & ~inside)), inside[-1]
+    lines = 0
+    starts_quoted = False
+    for start in range(0, len(data), _BYTES_AT_ONCE):
+        block = np.frombuffer(data[start : start + _BYTES_AT_ONCE], np.uint8)
+        quoted = np.logical_xor.accumulate(block == ord('"')) ^ starts_quoted
+        lines += int(np.count_nonzero((block == ord("\n")) & ~quoted))
+        starts_quoted = quoted[-1]
     if lines > LINES:
         limits.refuse_past(limits.ROWS, lines - 1, "rows", SMALLER)
 
@@ -80,17 +85,24 @@ def _delimiter(sample: str, known: Callable[[Line], int]) -> str:
         return " " if all(" " in line for line in lines) else ","
     if len(present) == 1:
         return present[0]
+
+    # The mark that shows the most expected headings, if one stands out.
     top = sample.splitlines()[:HEADER_WITHIN]
     headings = {mark: max(known(tuple(line.split(mark))) for line in top) for mark in present}
-    second, most = sorted(headings.values())[-2:]
-    if most > max(second, 1):
-        return max(present, key=headings.__getitem__)
+    *_, runner_up, best = sorted(present, key=lambda mark: headings[mark])
+    if headings[best] > max(headings[runner_up], 1):
+        return best
+
     # Names and decimals often hold a comma in every line, but hardly a semicolon or a tab.
+    whole_lines = lines[:-1] if len(lines) > 2 else lines  # The sample may end in mid-line.
     for mark in "\t;":
-        whole_lines = lines[:-1] if len(lines) > 2 else lines  # The sample may end in mid-line.
-        if len(counts := {line.count(mark) for line in whole_lines}) == 1 and 0 not in counts:
+        counts = {line.count(mark) for line in whole_lines}
+        if len(counts) == 1 and 0 not in counts:
             return mark
+
     import clevercsv  # Slow to import, and most files leave it nothing to choose.
 
     dialect = clevercsv.Detector().detect(sample, delimiters=present)
-    return str(dialect.delimiter) if dialect and dialect.delimiter in present else present[0]
+    if dialect and dialect.delimiter in present:
+        return str(dialect.delimiter)
+    return present[0]

@@ -47,9 +47,15 @@ def _sheets(data: bytes, archive: zipfile.ZipFile) -> Iterator[tuple[str, Iterat
         return
     # openpyxl gives a cell's value or its formula, never both.
     placeholders = any(map(_CALCULATE_ON_OPENING.search, _blocks(archive)))
-    for sheet, typed in zip(_opened(data, values=True), _opened(data, values=False), strict=True):
-        rows = (zip(*row, strict=True) for row in zip(sheet.rows, typed.rows, strict=True))
-        yield sheet.title, ([_text(*cell, placeholders) for cell in row] for row in rows)
+    for saved, typed in zip(_opened(data, values=True), _opened(data, values=False), strict=True):
+        yield saved.title, _lines_with_formulas(saved, typed, placeholders)
+
+
+def _lines_with_formulas(saved: Any, typed: Any, placeholders: bool) -> Iterator[list[str]]:
+    """Of one sheet, which is open both with its saved values and with its formulas as typed."""
+    for saved_row, typed_row in zip(saved.rows, typed.rows, strict=True):
+        cells = zip(saved_row, typed_row, strict=True)
+        yield [_text(saved_cell, typed_cell, placeholders) for saved_cell, typed_cell in cells]
 
 
 def _opened(data: bytes, *, values: bool) -> Iterator[Any]:

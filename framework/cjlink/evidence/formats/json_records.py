@@ -55,10 +55,12 @@ def _array_entries(text: str) -> Iterator[object]:
     """Each entry of the array, and None where the text stops being JSON."""
     at = text.index("{")
     # The parser sees only a window of the text, which bounds what one entry can take.
-    start, window = at, ""
+    start = at
+    window = ""
     while True:
         if not window or at - start > CELL_CHARACTERS:
-            start, window = at, text[at : at + 2 * CELL_CHARACTERS]
+            start = at
+            window = text[start : start + 2 * CELL_CHARACTERS]
         try:
             entry, end = _DECODER.raw_decode(window, at - start)
         except (ValueError, RecursionError):

@@ -1,7 +1,8 @@
 """Lines of text cells, which every format is read into, and the limits on them."""
 
+import math
 from collections.abc import Iterable, Sequence
-from itertools import islice, repeat
+from itertools import islice
 
 import numpy as np
 
@@ -18,7 +19,8 @@ HEADER_WITHIN = 30
 """How many lines may stand above the header."""
 LINES = limits.ROWS + limits.ROWS // 100
 """Titles, headers and blank lines too."""
-_LINES_AT_ONCE, _MOST_SHARED = 128, 1_000_000
+_LINES_AT_ONCE = 128
+_MOST_SHARED = 1_000_000
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that was saved without its value."""
 SMALLER = "Keep only the rows and columns that this analysis needs."
@@ -34,7 +36,7 @@ class Nested(str):
 def cell_text(value: object) -> str:
     """A typed cell as a person would type it: 7.0 is `7`, and missing is blank."""
     if isinstance(value, float | np.floating):
-        return "" if value != value else str(value).removesuffix(".0")
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
     if isinstance(value, dict | list | np.ndarray):
         return Nested(value)
     return "" if value is None else str(value)
@@ -45,19 +47,23 @@ def within_limits(source: Iterable[Sequence[str]], lines: Lines) -> Lines:
 
     Equal cells become one object, which saves most of the memory and speeds all later work.
     """
-    width, known, source = 1, dict[str, str](), iter(source)
+    source = iter(source)
+    shared: dict[str, str] = {}
+    width = 1
     while True:
         start = len(lines)
         lines.extend(islice(source, _LINES_AT_ONCE))  # type: ignore[arg-type]
-        if not (new := lines[start:]):
+        new = lines[start:]
+        if not new:
             return lines
         # Tuples, since the garbage collector would keep visiting lists.
-        lines[start:] = map(tuple, map(map, repeat(known.setdefault), new, new))
+        first_equal = shared.setdefault
+        lines[start:] = [tuple(map(first_equal, line, line)) for line in new]
         width = max(width, *map(len, new))
         limits.refuse_past(COLUMNS, width, "columns", SMALLER)
         if len(lines) > LINES:
             raise InputError(f"The rows run past the limit of {limits.ROWS:,}.", SMALLER)
         if len(lines) * width > limits.CELLS:
             raise InputError(f"The cells run past the limit of {limits.CELLS:,}.", SMALLER)
-        if len(known) > _MOST_SHARED:
-            known.clear()
+        if len(shared) > _MOST_SHARED:
+            shared.clear()

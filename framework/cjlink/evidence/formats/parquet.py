@@ -44,6 +44,5 @@ def _rows(file: Any, names: list[str]) -> Iterator[Line]:
     for batch in file.iter_batches(_BATCH_ROWS):
         unpacked += batch.nbytes  # A repeated value is stored once, so the stated size is too low.
         limits.refuse_past(limits.UNPACKED_BYTES, unpacked, "unpacked bytes", SMALLER)
-        yield from zip(
-            *(map(cell_text, column.to_pylist()) for column in batch.select(names)), strict=True
-        )
+        columns = [map(cell_text, column.to_pylist()) for column in batch.select(names)]
+        yield from zip(*columns, strict=True)

@@ -14,12 +14,21 @@ class CjlinkError(Exception):
         self, cause: str, mend: str = "", file: object = None, row: int | None = None
     ) -> None:
         super().__init__(cause, mend, file, row)
-        self.cause, self.mend, self.file, self.row = cause, mend, file, row
+        self.cause = cause
+        self.mend = mend
+        self.file = file
+        self.row = row
 
     def __str__(self) -> str:
-        parts = [str(self.file or ""), "" if self.row is None else f"row {self.row}"]
-        place = ", ".join(filter(None, parts))
-        return f"{place + ': ' if place else ''}{self.cause} {self.mend}".rstrip()
+        place = []
+        if self.file:
+            place.append(str(self.file))
+        if self.row is not None:
+            place.append(f"row {self.row}")
+        message = f"{self.cause} {self.mend}"
+        if place:
+            message = f"{', '.join(place)}: {message}"
+        return message.rstrip()
 
 
 class InputError(CjlinkError, ValueError):
@@ -75,14 +84,19 @@ class PluginError(CheckError):
 
 def some(names: Iterable[object], most: int = 8) -> str:
     """Quote the first few names, and count the rest."""
-    listed = [repr(str(name)) for name in names]
-    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest
+    quoted = [repr(str(name)) for name in names]
+    shown = ", ".join(quoted[:most])
+    if len(quoted) > most:
+        return f"{shown} and {len(quoted) - most:,} more"
+    return shown
 
 
 def listed(names: Iterable[str]) -> str:
-    *first, last = list(names) or [""]
-    return f"{', '.join(first)} and {last}" if first else last
+    """All the names, as in `a, b and c`."""
+    words = list(names)
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -258,7 +258,7 @@ def test_an_unfinished_run_of_an_older_format_is_resumed(tmp_path, sample):
 
     assert read_manifest(folder).version == FORMAT_VERSION
     resumed = package.load_study_run(folder).fits
-    assert resumed["score_rmse"].tolist() == pytest.approx(whole.fits["score_rmse"].tolist())
+    np.testing.assert_allclose(resumed["score_rmse"], whole.fits["score_rmse"], rtol=1e-6)
 
 
 def test_line_ends_that_git_changed_are_named(cjlink, link, tmp_path):

@@ -21,16 +21,19 @@ _LIBRARIES = ("cjlink", "numpy", "scipy", "pandas", "nutpie")
 
 def build_of(plugin: Plugin[Any], provider: str, distribution: Distribution | None) -> Build:
     """The digest covers the packages that define and register it, and their distribution."""
-    packages = sorted({name.partition(".")[0] for name in (type(plugin).__module__, provider)})
-    sources = [found for found in map(_source_digest, packages) if found]
-    if distribution and (rest := _other_modules(distribution, tuple(packages))):
-        sources.append(rest)
-    name, release = _named(distribution) if distribution else (None, None)
-    return Build(plugin.key, name, release, digest(sources) if sources else None)
+    modules = (type(plugin).__module__, provider)
+    packages = sorted({module.partition(".")[0] for module in modules})
+    source_digests = [_source_digest(package) for package in packages]
+    name = release = None
+    if distribution:
+        name, release = _name_and_version(distribution)
+        source_digests.append(_other_modules(distribution, tuple(packages)))
+    known = [each for each in source_digests if each]
+    return Build(plugin.key, name, release, digest(known) if known else None)
 
 
 @cache
-def _named(distribution: Distribution) -> tuple[str, str]:
+def _name_and_version(distribution: Distribution) -> tuple[str, str]:
     metadata = distribution.metadata
     return metadata["Name"], metadata["Version"]
 
@@ -49,28 +52,32 @@ def _imported(module: ModuleType, _: int) -> str | None:
         for path in Path(folder).rglob("*")
         if path.name.endswith(_SOURCES)
     }
-    if not files and (file := getattr(module, "__file__", None)):
-        files = {"": Path(file)}
+    single_file = getattr(module, "__file__", None)
+    if not files and single_file:
+        files = {"": Path(single_file)}
     return _files_digest(files)
 
 
 @cache
 def _other_modules(distribution: Distribution, packages: tuple[str, ...]) -> str | None:
     """The framework is left to its version. An editable installation lists no modules."""
-    files = {
-        file.as_posix(): Path(file.locate())
-        for file in distribution.files or ()
-        if file.name.endswith(_SOURCES)
-        and (module := file.parts[0].partition(".")[0]).isidentifier()
-        and module not in (*packages, "cjlink")
-    }
+    files = {}
+    for file in distribution.files or ():
+        if file.name.endswith(_SOURCES):
+            module = file.parts[0].partition(".")[0]
+            if module.isidentifier() and module not in (*packages, "cjlink"):
+                files[file.as_posix()] = Path(file.locate())
     return _files_digest(files)
 
 
 def _files_digest(files: dict[str, Path]) -> str | None:
-    contents = {name: path.read_bytes() for name, path in files.items() if path.is_file()}
-    hashes = {k: sha256(b"\n".join(v.splitlines())) for k, v in contents.items()}
-    return digest(hashes) if hashes else None
+    """Whatever their line ends, which git may change."""
+    digests = {
+        name: sha256(b"\n".join(path.read_bytes().splitlines()))
+        for name, path in files.items()
+        if path.is_file()
+    }
+    return digest(digests) if digests else None
 
 
 @cache

@@ -68,18 +68,19 @@ class Contract:
 
     @property
     def plugin_sections(self) -> PluginSections:
-        return {
-            k: v for declared in self._typed.values() for k, v in declared.plugin_sections().items()
-        }
+        sections: PluginSections = {}
+        for declared in self._typed.values():
+            sections |= declared.plugin_sections()
+        return sections
 
     @property
     def values(self) -> dict[str, Any]:
         """`content`, with the keys that this cjlink knows and the contract predates."""
         known = {
-            k: v
+            key: value
             for declared in self._typed.values()
-            for k, v in untyped(declared).items()
-            if v not in _UNSET
+            for key, value in untyped(declared).items()
+            if value not in _UNSET
         }
         sections = {}
         for path, (kind, section) in self.plugin_sections.items():
@@ -108,7 +109,9 @@ class Contract:
 
         With `keys`, only those that are among them or lie under one of them.
         """
-        changes = () if self.content == other.content else diff(self.values, other.values)
+        if self.content == other.content:
+            return ()
+        changes = diff(self.values, other.values)
         return tuple(change for change in changes if keys is None or is_under(change.key, keys))
 
     def amended(self, overrides: Overrides) -> Self:
@@ -129,32 +132,48 @@ class Contract:
         InputError
             If a key is unknown or names the contract, or a value is refused.
         """
-        asked, source = by_key(overrides), None if isinstance(overrides, Mapping) else "--set"
+        asked = by_key(overrides)
+        source = None if isinstance(overrides, Mapping) else "--set"
         if fixed := [key for key in asked if key in _IDENTITY]:
             mend = "Write a new contract that extends this one."
             raise InputError(f"{fixed[0]} names the contract and cannot be set.", mend, source)
         if not asked:
             return self
+
         before = self.values
         held = leaves(before)
-        asked = {k: v for k, v in asked.items() if k not in held or not same_value(v, held[k])}
-        if (values := _resolved(before, nested(asked), source, freezing=False)) == before:
+        different = {
+            key: value
+            for key, value in asked.items()
+            if key not in held or not same_value(value, held[key])
+        }
+        after = _resolved(before, nested(different), source, freezing=False)
+        if after == before:
             return self
-        # Only what changes is written in, so that undoing a change restores the digest.
-        original = self.original
-        keys = [change.key for change in diff(original.values, values)]
+        return self.original._deviating_to(after)
+
+    def _deviating_to(self, values: dict[str, Any]) -> Self:
+        """Only what changes is written in, so that undoing a change restores the digest."""
+        keys = [change.key for change in diff(self.values, values)]
         # To another plugin, a setting that is absent would stand for another value.
         swapped = [key.removesuffix(".plugin") for key in keys if key.endswith(".plugin")]
-        found = diff(original.content, values)
-        changes = tuple(c for c in found if c.key in keys or is_under(c.key, swapped))
-        content = with_values(original.content, {change.key: change.new for change in changes})
-        return type(self)(content, "deviation", changes, original.status) if changes else original
+        changes = tuple(
+            change
+            for change in diff(self.content, values)
+            if change.key in keys or is_under(change.key, swapped)
+        )
+        if not changes:
+            return self
+        content = with_values(self.content, {change.key: change.new for change in changes})
+        return type(self)(content, "deviation", changes, self.status)
 
     @property
     def original(self) -> Self:
         """The contract without the run's changes."""
+        if not self.changes:
+            return self
         undone = {change.key: change.old for change in self.changes}
-        return type(self)(with_values(self.content, undone), self.departs_from) if undone else self
+        return type(self)(with_values(self.content, undone), self.departs_from)
 
     def __repr__(self) -> str:
         return f"<Contract {self.stamp}, digest {self.digest[:12]}>"
@@ -176,28 +195,35 @@ def read_contract(source: ContractSource = None) -> Contract:
 
 def namesakes(contracts: Iterable[Contract]) -> list[str]:
     """A warning for each name that stands for more than one contract, shipped ones included."""
-    digests: dict[str, dict[str, None]] = {}
+    shipped_files = shipped_contracts()
+    digests_by_name: dict[str, list[str]] = {}
     for contract in contracts:
-        found = digests.setdefault(contract.name, {})
-        if shipped_file := shipped_contracts().get(contract.name):
-            found[digest(read_lock(lock_path(shipped_file), "contract")[0])] = None
-        found[contract.original.digest] = None
-    return [
-        f"Different contracts are called {name}: their digests begin "
-        f"{listed(each[:12] for each in found)}"
-        f"{', and the first is the one that cjlink ships' * (name in shipped_contracts())}. "
-        "Give each an id or a version of its own."
-        for name, found in digests.items()
-        if len(found) > 1
-    ]
+        digests = digests_by_name.setdefault(contract.name, [])
+        if not digests and contract.name in shipped_files:
+            content, _ = read_lock(lock_path(shipped_files[contract.name]), "contract")
+            digests.append(digest(content))
+        if contract.original.digest not in digests:
+            digests.append(contract.original.digest)
+
+    warnings = []
+    for name, digests in digests_by_name.items():
+        if len(digests) > 1:
+            starts = listed(each[:12] for each in digests)
+            said = f"Different contracts are called {name}: their digests begin {starts}"
+            if name in shipped_files:
+                said += ", and the first is the one that cjlink ships"
+            warnings.append(f"{said}. Give each an id or a version of its own.")
+    return warnings
 
 
 def freeze_contract(path: str | PathLike[str]) -> Contract:
     """Write the lock beside a contract. Freezing it again changes nothing."""
-    if is_lock(path := _locate(path)):
+    path = _locate(path)
+    if is_lock(path):
         return _load(path, ())
     written = read_yaml(path)
-    if (content := locked_content(path, "contract", written)) is None:
+    content = locked_content(path, "contract", written)
+    if content is None:
         content = _resolved_file(path, written, (), freezing=True)
         name = Contract(content, "draft").name
         if not path.samefile(shipped_contracts().get(name, path)):
@@ -209,7 +235,8 @@ def freeze_contract(path: str | PathLike[str]) -> Contract:
 
 def _locate(source: str | PathLike[str]) -> Path:
     known = shipped_contracts()
-    if not (path := known.get(str(source), Path(source))).is_file():
+    path = known.get(str(source), Path(source))
+    if not path.is_file():
         mend = "Give a YAML file, a lock, a result folder or a shipped contract."
         raise InputError(
             f"There is no contract {str(source)!r}.", f"{mend} {nearest(str(source), known)}"
@@ -218,10 +245,12 @@ def _locate(source: str | PathLike[str]) -> Path:
 
 
 def _load(path: Path, children: tuple[Path, ...]) -> Contract:
+    """`children` are the files that led to this one by `extends`, so that a loop is seen."""
     if is_lock(path):
         return Contract(read_lock(path, "contract")[0], "frozen")
     written = read_yaml(path)
-    if (content := locked_content(path, "contract", written)) is not None:
+    content = locked_content(path, "contract", written)
+    if content is not None:
         return Contract(content, "frozen")
     return Contract(_resolved_file(path, written, children, freezing=False), "draft")
 
@@ -233,26 +262,33 @@ def _resolved_file(
         return _resolved({}, written, path, freezing)
     if not written.get("reason"):
         raise InputError("It extends a contract but gives no reason.", "Add `reason: …`.", path)
-    parent = _load(parent_file(str(written["extends"]), (*children, path)), (*children, path))
+    children = (*children, path)
+    parent = _load(parent_file(str(written["extends"]), children), children)
     if freezing and parent.status != "frozen":
         raise InputError(f"Its parent, {parent.name}, is a draft.", "Freeze that first.", path)
-    inherited = {k: v for k, v in parent.values.items() if k == "schema" or k not in _IDENTITY}
+    inherited = {
+        key: value
+        for key, value in parent.values.items()
+        if key == "schema" or key not in _IDENTITY
+    }
     return _resolved(inherited, written, path, freezing)
 
 
 def parent_file(name: str, children: tuple[Path, ...]) -> Path:
     """A parent is shipped, or lies in the same folder as its child."""
-    if name in (known := shipped_contracts()):
+    known = shipped_contracts()
+    if name in known:
         return known[name]
-    found, locks = (
-        [path for path in sorted(children[-1].parent.glob(pattern)) if _name_in(path) == name]
-        for pattern in ("*.y*ml", "*.lock")
-    )
-    found = found or locks
+    child = children[-1]
+
+    def files_of_that_name(pattern: str) -> list[Path]:
+        return [path for path in sorted(child.parent.glob(pattern)) if _name_in(path) == name]
+
+    found = files_of_that_name("*.y*ml") or files_of_that_name("*.lock")
     if len(found) != 1 or found[0] in children:
         cause = f"It extends {name}, which is not shipped and is not one other file in its folder."
         mend = f"Keep the parent, or its lock, beside it. {nearest(name, known)}"
-        raise InputError(cause, mend, children[-1])
+        raise InputError(cause, mend, child)
     return found[0]
 
 
@@ -268,16 +304,13 @@ def _resolved(
     parent: dict[str, Any], changes: dict[str, Any], source: object, freezing: bool
 ) -> dict[str, Any]:
     """Merge, type, and write in the defaults of each plugin whose section is touched."""
-    tree, content = merged(parent, changes), dict[str, Any]()
-    if isinstance(changes.get("estimators"), dict):  # A blank one is removed, as in a protocol.
-        blank = [label for label, section in changes["estimators"].items() if section in _UNSET]
-        for label in (x for x in blank if x not in parent.get("estimators", ())):
-            raise InputError(
-                f"estimators.{label} is blank, and the parent has none to remove.",
-                nearest(label, parent.get("estimators", ())),
-                source,
-            )
-        tree["estimators"] = {k: v for k, v in tree["estimators"].items() if k not in blank}
+    tree = merged(parent, changes)
+    if isinstance(changes.get("estimators"), dict):
+        removed = _removed_estimators(parent.get("estimators", {}), changes["estimators"], source)
+        tree["estimators"] = {
+            label: section for label, section in tree["estimators"].items() if label not in removed
+        }
+    content: dict[str, Any] = {}
     for declared in all_keys(tree, source):
         for path, (kind, section) in declared.plugin_sections().items():
             key = plugin_key(section, path, source)
@@ -288,16 +321,32 @@ def _resolved(
     return {key: content[key] for key in in_order if content[key] not in _UNSET}
 
 
+def _removed_estimators(
+    inherited: dict[str, Any], written: dict[str, Any], source: object
+) -> list[str]:
+    """The labels that are left blank, which removes them as it does in a protocol."""
+    blank = [label for label, section in written.items() if section in _UNSET]
+    if unknown := [label for label in blank if label not in inherited]:
+        cause = f"estimators.{unknown[0]} is blank, and the parent has none to remove."
+        raise InputError(cause, nearest(unknown[0], inherited), source)
+    return blank
+
+
 def _has(tree: dict[str, Any], path: str) -> bool:
-    first, _, rest = path.partition(".")
-    return first in tree and (not rest or _has(tree[first], rest))
+    for key in path.split("."):
+        if key not in tree:
+            return False
+        tree = tree[key]
+    return True
 
 
 def by_key(overrides: Overrides) -> dict[str, Any]:
+    """The values by dotted key. A text of the form `key=value` has its value read as YAML."""
     if isinstance(overrides, Mapping):
         return dict(overrides)
+    texts = [overrides] if isinstance(overrides, str) else overrides
     values: dict[str, Any] = {}
-    for text in [overrides] if isinstance(overrides, str) else overrides:
+    for text in texts:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not (key and equals):
             raise InputError(f"{text!r} is not KEY=VALUE.", "Write priors.offset.sd=2.", "--set")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cjlink.evidence.identity import DERIVED
 from cjlink.kernel.files import sha256
-from cjlink.model import Ints
+from cjlink.model import Floats, Ints
 from cjlink.model.columns import Texts, coded, factorize, text_order
 from cjlink.model.evidence import TIME_TAKEN, Evidence
 
@@ -41,35 +41,48 @@ def digest_arrays(*arrays: ArrayLike) -> str:
 def digest_texts(*columns: "pd.Series[Any] | list[str] | Texts", order: Ints | None = None) -> str:
     """Of columns of text, as their lengths and their UTF-8. Far quicker than JSON at size."""
     hashed = hashlib.sha256()
-    for column in (np.asarray(each, object) for each in columns):
-        rows, pieces = np.arange(len(column)) if order is None else order, []
+    for column in columns:
+        cells = np.asarray(column, object)
+        rows = np.arange(len(cells)) if order is None else order
         hashed.update(len(rows).to_bytes(8, "little"))
-        blank = not any(column)
+        if not any(cells):  # Every length is zero, and there is no text.
+            hashed.update(bytes(8 * len(rows)))
+            continue
+        encoded = []
         for start in range(0, len(rows), _AT_ONCE):
-            own = rows[start : start + _AT_ONCE]
-            texts = [] if blank else column[own].tolist()
-            hashed.update(
-                bytes(8 * len(own)) if blank else np.fromiter(map(len, texts), "<i8", len(own)).data
-            )
-            pieces.append("".join(texts).encode())
-        for piece in pieces:
+            texts = cells[rows[start : start + _AT_ONCE]].tolist()
+            lengths = np.fromiter(map(len, texts), "<i8", len(texts))
+            hashed.update(lengths.data)
+            encoded.append("".join(texts).encode())
+        for piece in encoded:
             hashed.update(piece)
     return hashed.hexdigest()
+
+
+def _text_columns(rows: pd.DataFrame) -> list[Texts]:
+    """Those that a row's digest covers. The first is the row's ID."""
+    return [rows[name].to_numpy(object) for name in _IDENTITY]
+
+
+def _number_columns(rows: pd.DataFrame) -> list[Floats]:
+    """Those that a row's digest covers. A skipped row's y is −1, since NaN has many forms."""
+    y = np.nan_to_num(rows["y_A"].to_numpy(float), nan=-1)
+    return [y, rows["count"].to_numpy(float), rows["ordered"].to_numpy(float)]
 
 
 class RowDigests:
     """Digests of evidence rows, whatever their order and whichever file they came from."""
 
     def __init__(self, rows: pd.DataFrame) -> None:
-        self._texts = [rows[column].to_numpy(object) for column in _IDENTITY]
-        y, count, ordered = (rows[name].to_numpy(float) for name in ("y_A", "count", "ordered"))
-        self._numbers = np.nan_to_num(y, nan=-1), count, ordered
+        self._texts = _text_columns(rows)
+        self._numbers = _number_columns(rows)
         self._order = text_order(self._texts[0])
 
     def of(self, chosen: NDArray[np.bool_] | None = None) -> str:
         order = self._order if chosen is None else self._order[chosen[self._order]]
         texts = digest_texts(*self._texts, order=order)
-        return digest([texts, digest_arrays(*(column[order] for column in self._numbers))])
+        numbers = digest_arrays(*(column[order] for column in self._numbers))
+        return digest([texts, numbers])
 
 
 def digest_rows(rows: pd.DataFrame) -> str:
@@ -83,20 +96,27 @@ def digest_evidence(evidence: Evidence) -> str:
 
 def digest_further(evidence: Evidence) -> dict[str, str]:
     """Of each further column: its values, each with what its row says, whatever their order."""
-    if (further := evidence.further).columns.empty:
+    further = evidence.further
+    if further.columns.empty:
         return {}
-    rows = evidence.rows
+    ids, *other_texts = _text_columns(evidence.rows)
     # Equal rows get their derived IDs in the order of the file, so those IDs are left out.
-    texts = [rows[name].to_numpy(object) for name in _IDENTITY]
-    texts[0] = np.array(["" if x.startswith(DERIVED) else x for x in texts[0].tolist()], object)
-    numbers = [np.nan_to_num(rows[x].to_numpy(float), nan=-1) for x in ("y_A", "count", "ordered")]
-    ranks = [*map(_ranks, texts), *(pd.factorize(x, sort=True)[0] for x in numbers)]
-    content, digests = coded(*ranks), {}
+    given_ids = ["" if name.startswith(DERIVED) else name for name in ids.tolist()]
+    texts = [np.array(given_ids, object), *other_texts]
+    numbers = _number_columns(evidence.rows)
+    number_ranks = [pd.factorize(column, sort=True)[0] for column in numbers]
+    row_rank = coded(*map(_ranks, texts), *number_ranks)
+
+    digests = {}
     for name in further.columns:
-        column = further[name].astype(float).map(float.hex) if name == TIME_TAKEN else further[name]
-        order = np.argsort(coded(content, _ranks(values := column.to_numpy(object))))
-        in_order = digest_arrays(*(each[order] for each in numbers))
-        digests[name] = digest([digest_texts(*texts, values, order=order), in_order])
+        column = further[name]
+        if name == TIME_TAKEN:
+            column = column.astype(float).map(float.hex)
+        values = column.to_numpy(object)
+        order = np.argsort(coded(row_rank, _ranks(values)))
+        of_texts = digest_texts(*texts, values, order=order)
+        of_numbers = digest_arrays(*(each[order] for each in numbers))
+        digests[name] = digest([of_texts, of_numbers])
     return digests
 
 

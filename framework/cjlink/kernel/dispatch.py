@@ -44,8 +44,8 @@ def dispatch(plugin: Plugin[Any], operation: str, *arguments: Any) -> Any:
     try:
         plugin.check_output(operation, output, arguments)
     except Exception as error:  # Output of the wrong type can break a check in any way.
-        what = f"returned {error if isinstance(error, Malformed) else 'malformed numbers'}."
-        raise _named(plugin, "plugin_output_invalid", what, REPORT_IT) from error
+        fault = str(error) if isinstance(error, Malformed) else "malformed numbers"
+        raise _named(plugin, "plugin_output_invalid", f"returned {fault}.", REPORT_IT) from error
     return output
 
 
@@ -69,6 +69,7 @@ def failure_in(error: PluginError) -> FitFailure | None:
 def stamp(
     contract: Contract, plugin: Plugin[Any], digests: dict[str, str], seed: int | None = None
 ) -> Stamp:
+    """What made a fit: the contract, the plugin and its build, the input, and the software."""
     return Stamp(
         contract.stamp,
         plugin.key,

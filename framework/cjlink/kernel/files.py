@@ -4,7 +4,6 @@ import hashlib
 import os
 import warnings
 from collections.abc import Collection
-from itertools import count
 from pathlib import Path
 
 
@@ -26,8 +25,11 @@ def file_digest(path: Path) -> str | None:
 
 def set_aside(path: Path) -> None:
     """Give a file the first free name of `x-kept.csv`, `x-kept-2.csv` and so on, and say so."""
-    names = (path.with_stem(f"{path.stem}-kept{f'-{n}' * (n > 1)}") for n in count(1))
-    free = next(name for name in names if not os.path.lexists(name))
+    free = path.with_stem(f"{path.stem}-kept")
+    number = 1
+    while os.path.lexists(free):
+        number += 1
+        free = path.with_stem(f"{path.stem}-kept-{number}")
     path.rename(free)
     said = f"{path} may hold someone's own work, so it is kept as {free.name}."
     warnings.warn(said, SetAsideWarning, stacklevel=2)
@@ -48,7 +50,8 @@ def replace_file(path: Path, content: bytes | memoryview, unfinished: Path) -> N
 
 def write_file(path: Path, content: bytes, ours: Collection[str] = ()) -> None:
     """A file that is there is set aside, unless its digest is among `ours`."""
-    if (found := file_digest(path)) == sha256(content):
+    found = file_digest(path)
+    if found == sha256(content):
         return
     if os.path.lexists(path) and found not in ours:
         set_aside(path)

@@ -31,9 +31,10 @@ class SamplerGate:
 def audit(sampler: SamplerDiagnostics, gate: SamplerGate) -> dict[str, Any]:
     """Each check's worst value, threshold and verdict. A missing diagnostic fails its check."""
     chains = len(sampler.divergences)
-    hit_fraction = np.sum(sampler.treedepth_hits) / (chains * sampler.draws_per_chain or np.nan)
+    transitions = chains * sampler.draws_per_chain
+    hit_fraction = np.sum(sampler.treedepth_hits) / transitions if transitions else np.nan
     observed: dict[str, Any] = {
-        "max_divergences": np.sum(sampler.divergences) if chains else [],
+        "max_divergences": np.sum(sampler.divergences) if chains else np.nan,
         "max_rhat": sampler.rhat,
         "min_ess_bulk": sampler.ess_bulk,
         "min_ess_tail": sampler.ess_tail,
@@ -41,14 +42,22 @@ def audit(sampler: SamplerDiagnostics, gate: SamplerGate) -> dict[str, Any]:
         "max_treedepth_fraction": hit_fraction,
         "max_mcse_over_sd": sampler.mcse_over_sd,
     }
-    checks = {}
-    for name, values in observed.items():
-        ceiling, threshold = name.startswith("max"), getattr(gate, name)
-        worst = float((np.max if ceiling else np.min)(values)) if np.size(values) else np.nan
-        passed = worst <= threshold if ceiling else worst >= threshold
-        checks[name] = {"value": worst, "threshold": threshold, "passed": bool(passed)}
+    checks = {name: _check(name, values, getattr(gate, name)) for name, values in observed.items()}
     failed = [name for name, check in checks.items() if not check["passed"]]
     return {"passed": not failed, "failed": failed, "checks": checks}
+
+
+def _check(name: str, values: Any, threshold: float) -> dict[str, Any]:
+    if np.size(values) == 0:
+        worst = np.nan
+        passed = False
+    elif name.startswith("max"):
+        worst = float(np.max(values))
+        passed = worst <= threshold
+    else:
+        worst = float(np.min(values))
+        passed = worst >= threshold
+    return {"value": worst, "threshold": threshold, "passed": bool(passed)}
 
 
 def failures(verdict: dict[str, Any]) -> str:

@@ -53,10 +53,12 @@ def locked_content(
         return None
     content, written_keys = read_lock(lock_path(path), kind)
     locked, now = leaves(content), leaves(written)
-    changes = [
-        Change(k, locked.get(k), v) for k, v in now.items() if not same_value(v, locked.get(k, []))
-    ]
-    changes = [change for change in changes if change.key not in paths or not change.old]
+    changes = []
+    for key, value in now.items():
+        may_be_respelt = key in paths and bool(locked.get(key))
+        # A key that the lock lacks equals only an empty list.
+        if not (may_be_respelt or same_value(value, locked.get(key, []))):
+            changes.append(Change(key, locked.get(key), value))
     changes += [Change(key, locked.get(key), None) for key in written_keys if key not in now]
     if changes:
         raise InputError(
@@ -68,13 +70,16 @@ def locked_content(
 
 
 def read_lock(path: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
+    """Its content, and the keys that were written in the file that it froze."""
     try:
         lock = json.loads(path.read_bytes())
         refuse_newer(lock["format_version"], FORMAT_VERSION, "lock", path)
         lock = upgraded(lock, lock["format_version"], UPGRADES)
-        if (lock["format"], lock["digest"]) == (f"cjlink-{kind}-lock", digest(lock["content"])):
+        intact = lock["digest"] == digest(lock["content"])
+        if intact and lock["format"] == f"cjlink-{kind}-lock":
             return dict(lock["content"]), [str(key) for key in lock["written_keys"]]
-        if (other := lock_kind(path)) and other != kind:
+        other = lock_kind(path)
+        if other and other != kind:
             raise InputError(f"This is the lock of a {other}.", f"Give that of a {kind}.", path)
     except InputError:
         raise
@@ -94,16 +99,19 @@ def same_value(text: Any, locked: Any) -> bool:
     try:
         if isinstance(locked, bool):
             return truth(text) == locked
-        return bool(number(text) == locked if isinstance(locked, int | float) else text == locked)
+        if isinstance(locked, int | float):
+            return number(text) == locked
+        return bool(text == locked)
     except ValueError:
         return False
 
 
 def lock_kind(path: Path) -> str | None:
     """Whether a file says that it is the lock of a "contract" or of a "protocol"."""
+    if not is_lock(path):
+        return None
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-        if is_lock(path) and (
-            found := re.fullmatch(r"cjlink-(\w+)-lock", json.loads(path.read_bytes())["format"])
-        ):
+        lock = json.loads(path.read_bytes())
+        if found := re.fullmatch(r"cjlink-(\w+)-lock", lock["format"]):
             return found[1]
     return None

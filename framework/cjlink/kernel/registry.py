@@ -46,9 +46,12 @@ class Registry:
         manager.register(provider, name)
         manager.check_pending()
         offered: list[tuple[Plugin[Any], str | None]] = []
-        manager.hook.register_plugins(
-            register=lambda plugin, role=None: offered.append((_well_formed(plugin), role))
-        )
+
+        def register(plugin: Plugin[Any], role: str | None = None) -> None:
+            offered.append((_well_formed(plugin), role))
+
+        manager.hook.register_plugins(register=register)
+        # The lists are replaced and never changed, so that `registered` can put the old ones back.
         for plugin, role in offered:
             if role:
                 self.roles[role] = [*self.roles.get(role, []), plugin.key]
@@ -74,7 +77,8 @@ class Registry:
 
     def in_role(self, role: str) -> str:
         """The one plugin that was registered for a job for which no contract names one."""
-        if len(keys := self.roles.get(role, [])) != 1:
+        keys = self.roles.get(role, [])
+        if len(keys) != 1:
             cause = f"One plugin must have the role {role!r}, and {some(keys) or 'none'} claim it."
             raise PluginError(cause, f"Mend the installation.{self.broken_note()}")
         return keys[0]

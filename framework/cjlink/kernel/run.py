@@ -94,12 +94,14 @@ def run(
     Run
     """
     plugin, settings = plugin_for(contract, path)
-    started, cpu_started = time.perf_counter(), cpu_clock()
+    started = time.perf_counter()
+    cpu_started = cpu_clock()
     output = failure = error = audit = None
     try:
         output = dispatch(plugin, operation, problem, settings)
     except PluginError as raised:
-        error, failure = raised, failure_of(raised)
+        error = raised
+        failure = failure_of(raised)
 
     sampler = getattr(output, "sampler", None)
     if sampler is not None:

@@ -67,11 +67,12 @@ def as_frozen(tree: Any, cls: Any) -> Any:
         return [as_frozen(entry, get_args(cls)[0]) for entry in tree]
     if isinstance(tree, dict) and get_origin(cls) is dict:
         return {key: as_frozen(entry, get_args(cls)[1]) for key, entry in tree.items()}
-    cls = next(filter(attrs.has, [cls, *get_args(cls)]), None)  # A section may be optional.
-    if not (isinstance(tree, dict) and cls):
+    # A section may be optional, and its class is then one member of a union.
+    classes = [each for each in (cls, *get_args(cls)) if attrs.has(each)]
+    if not isinstance(tree, dict) or not classes:
         return tree
     whole = dict(tree)
-    for declared in attrs.fields(cls):
+    for declared in attrs.fields(classes[0]):
         if declared.name in tree:
             whole[declared.name] = as_frozen(tree[declared.name], declared.type)
         elif WHEN_ABSENT in declared.metadata:

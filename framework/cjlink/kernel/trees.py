@@ -16,7 +16,10 @@ def leaves(tree: Any, path: str = "") -> dict[str, Any]:
         tree = dict(enumerate(tree))
     if not isinstance(tree, dict):
         return {path: tree}
-    return {k: v for key in tree for k, v in leaves(tree[key], join(path, key)).items()}
+    found: dict[str, Any] = {}
+    for key, branch in tree.items():
+        found |= leaves(branch, join(path, key))
+    return found
 
 
 def diff(old: Mapping[str, Any], new: Mapping[str, Any]) -> tuple[Change, ...]:
@@ -55,15 +58,19 @@ def nested(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def with_values(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     """A copy with these values at these dotted keys. `None` removes a key."""
+    return dict(_laid_over(tree, nested(values)))
 
-    def laid(base: Any, over: Any) -> Any:
-        if not isinstance(over, dict):
-            return over
-        base = base if isinstance(base, dict) else {}
-        whole = base | {key: laid(base.get(key), value) for key, value in over.items()}
-        return {key: value for key, value in whole.items() if value is not None} or None
 
-    return dict(laid(tree, nested(values)))
+def _laid_over(base: Any, over: Any) -> Any:
+    if not isinstance(over, dict):
+        return over
+    if not isinstance(base, dict):
+        base = {}
+    whole = base | {key: _laid_over(base.get(key), value) for key, value in over.items()}
+    kept = {key: value for key, value in whole.items() if value is not None}
+    if not kept:
+        return None  # A section goes with its last key.
+    return kept
 
 
 def is_under(key: str, sections: Iterable[str]) -> bool:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from types import GenericAlias
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
@@ -26,14 +26,15 @@ Prior: TypeAlias = float | LogNormalPrior | BetaPrior
 UNWRITTEN_IF_DEFAULT = "unwritten_if_default"
 """Metadata of a key that is written only when it is used, so that it moves no older digest."""
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"([+-]?[1-9]\d{0,2})\.000")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.000")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 
 
 def number(value: object) -> float:
-    if not _NUMBER.fullmatch(str(value).strip()) or not math.isfinite(found := float(str(value))):
+    text = str(value)
+    if not _NUMBER.fullmatch(text.strip()) or not math.isfinite(float(text)):
         raise ValueError(f"{value!r} is not a number (write one like 0.5 or 1e-8)")
-    return found
+    return float(text)
 
 
 def truth(value: object) -> bool:
@@ -44,20 +45,23 @@ def truth(value: object) -> bool:
 
 def _real(value: object) -> float:
     """Nobody needs three zeros after a decimal point, but many write 2000 as 2.000."""
-    if isinstance(value, str) and (found := _THOUSANDS.fullmatch(value.strip())):
-        raise ValueError(f"{value!r} could be {found[1]} or {found[1]}000 (write one of those)")
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
+        units = value.strip().removesuffix(".000")
+        raise ValueError(f"{value!r} could be {units} or {units}000 (write one of those)")
     return number(value)
 
 
 def _size(value: object) -> float:
-    if isinstance(value, str) and _GROUPED.fullmatch(text := value.strip()):
+    if isinstance(value, str) and _GROUPED.fullmatch(value.strip()):
+        text = value.strip()
         readings = f"{float(text):g} or {text.replace('.', '')}"
         raise ValueError(f"{value!r} could be {readings} (write it as a whole number)")
     return number(value)
 
 
 def _whole(value: object) -> int:
-    if not (found := _real(value)).is_integer() or abs(found) >= 2**53:
+    found = _real(value)
+    if not found.is_integer() or abs(found) >= 2**53:
         raise ValueError(f"{value!r} is not a whole number of at most 15 digits")
     return int(found)
 
@@ -73,6 +77,7 @@ def _one_or_more(value: object) -> OneOrMore:
 
 
 def _unwritten(cls: Any) -> dict[str, Any]:
+    """What tells cattrs to leave out the fields that are `UNWRITTEN_IF_DEFAULT`."""
     declared = attrs.fields(cls) if attrs.has(cls) else ()
     omitted = cattrs.override(omit_if_default=True)
     return {each.name: omitted for each in declared if each.metadata.get(UNWRITTEN_IF_DEFAULT)}
@@ -159,8 +164,9 @@ def typed(tree: object, cls: type[_T], path: str = "", source: object = None) ->
     except (ExceptionGroup, ValueError) as error:
         faults = _faults(error, path)
         # A misspelt key is also a missing one, and the first is the better message.
-        _, key, cause, mend = min(faults, key=lambda fault: fault[0])
-        raise InputError(cause, mend, source, line_of(key, source) if key else None) from None
+        fault = next((each for each in faults if each.is_unknown_key), faults[0])
+        line = line_of(fault.key, source) if fault.key else None
+        raise InputError(fault.cause, fault.mend, source, line) from None
 
 
 def untyped(value: object) -> Any:
@@ -172,26 +178,42 @@ def join(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
 
 
-def _faults(error: BaseException, path: str) -> list[tuple[int, str, str, str]]:
-    """The rank, dotted key, cause and mend of each."""
+class _Fault(NamedTuple):
+    key: str
+    cause: str
+    mend: str
+    is_unknown_key: bool = False
+
+
+def _faults(error: BaseException, path: str) -> list[_Fault]:
+    """All that cattrs found wrong at the dotted key `path`, or under it."""
     if isinstance(error, ClassValidationError | IterableValidationError):
-        noted, plain = error.group_exceptions()
-        keyed = [(inner, getattr(note, "name", None) or note.index) for inner, note in noted]
-        return [
-            *(fault for inner, key in keyed for fault in _faults(inner, join(path, key))),
-            *(fault for inner in plain for fault in _faults(inner, path)),
-        ]
+        of_entries, of_the_whole = error.group_exceptions()
+        faults = []
+        for inner, note in of_entries:
+            name_or_index = getattr(note, "name", None) or note.index
+            faults += _faults(inner, join(path, name_or_index))
+        for inner in of_the_whole:
+            faults += _faults(inner, path)
+        return faults
+    return [_fault(error, path)]
+
+
+def _fault(error: BaseException, path: str) -> _Fault:
     if isinstance(error, ForbiddenExtraKeysError):
-        key = min(error.extra_fields)
-        mend = nearest(key, attrs.fields_dict(error.cl))
-        return [(0, join(path, key), f"{join(path, key)} is not a known key.", mend)]
+        name = min(error.extra_fields)
+        key = join(path, name)
+        mend = nearest(name, attrs.fields_dict(error.cl))
+        return _Fault(key, f"{key} is not a known key.", mend, is_unknown_key=True)
     if isinstance(error, KeyError):
-        return [(1, path, f"{path} is missing.", "Add it.")]
+        return _Fault(path, f"{path} is missing.", "Add it.")
     if isinstance(error, AttributeError):
-        return [(1, path, f"{path} is a section, not one value.", "Set one of its keys.")]
+        return _Fault(path, f"{path} is a section, not one value.", "Set one of its keys.")
     cause = str(error.args[0] if error.args else error)
     # attrs' validators begin with the field's name in quotes.
     if named := re.match(r"'(\w+)' (must .*)", cause):
         key = join(path, named[1])
-        return [(1, key, f"{key} {named[2]}.", "Change the value.")]
-    return [(1, path, f"{path + ': ' if path else ''}{cause}.", "Change the value.")]
+        return _Fault(key, f"{key} {named[2]}.", "Change the value.")
+    if path:
+        cause = f"{path}: {cause}"
+    return _Fault(path, f"{cause}.", "Change the value.")

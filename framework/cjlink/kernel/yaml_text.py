@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -91,8 +91,9 @@ class _Document:
             cause = f"This is not YAML, which allows no tab at column {mark.column + 1}."
             return InputError(cause, "Put spaces in place of the tab.", self.source, row)
         mend = "Indent with spaces, not tabs, and put quotes round text that holds a colon."
-        if (at := self.text.find("\N{NO-BREAK SPACE}")) >= 0:
-            mend += f" Retype the no-break space in row {len(self.text[: at + 1].splitlines())}."
+        before, space, _ = self.text.partition("\N{NO-BREAK SPACE}")
+        if space:
+            mend += f" Retype the no-break space in row {len((before + space).splitlines())}."
         return InputError(f"This is not YAML: {error.problem}.", mend, self.source, row)
 
     def _error(self, event: Any, cause: str, mend: str, below: int = 0) -> InputError:
@@ -129,7 +130,7 @@ class _Document:
     def _list(self, events: Iterator[Any], path: tuple[str, ...]) -> list[Any]:
         entries: list[Any] = []
         starts = []
-        while not isinstance(entry := next(events), yaml.SequenceEndEvent):
+        for entry in _until(yaml.SequenceEndEvent, events):
             entries.append(self._node(entry, events, (*path, str(len(entries)))))
             starts.append(entry)
         self._refuse_commas_in_numbers(starts, ".".join(path) or "The list")
@@ -138,12 +139,15 @@ class _Document:
     def _refuse_commas_in_numbers(self, entries: list[Any], where: str) -> None:
         """`[50,150]` is two numbers, but `[500, 1,000]` and `[0,5]` are probably not as typed."""
         neighbours = list(pairwise(entries))
-        tight = [pair for pair in neighbours if _is_cut_number(*pair)]
-        for before, after in tight:
+        spaced_elsewhere = any(_gap(*pair) > 1 for pair in neighbours)
+        for before, after in neighbours:
+            if not _is_cut_number(before, after):
+                continue
             number = f"{before.value},{after.value}"
-            alone = len(entries) == 2 and re.fullmatch(r"[+-]?(0,\d+|\d,\d{3})", number)
-            doubtful = alone or any(_gap(*pair) > 1 for pair in neighbours)
-            if re.fullmatch(r"0\d+", after.value) or (self.draft and doubtful):
+            certain = bool(re.fullmatch(r"0\d+", after.value))
+            like_one_number = bool(re.fullmatch(r"[+-]?(0,\d+|\d,\d{3})", number))
+            probable = spaced_elsewhere or (len(entries) == 2 and like_one_number)
+            if certain or (probable and self.draft):
                 cause = f"{where} has {number}, which its comma would make two values."
                 mend = f"{_CUT_AT_COMMA} Between two values, put a space after the comma."
                 raise self._error(before, cause, mend)
@@ -153,15 +157,15 @@ class _Document:
     ) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         where = ".".join(path) or "The top level"
-        while not isinstance(entry := next(events), yaml.MappingEndEvent):
+        for entry in _until(yaml.MappingEndEvent, events):
             key = self._node(entry, events, (*path, "(a key)"))
             if not isinstance(key, str):
-                raise self._error(
-                    entry, f"{where} has a key that is not text.", "Use a plain name."
-                )
+                cause = f"{where} has a key that is not text."
+                raise self._error(entry, cause, "Use a plain name.")
+            dotted = ".".join((*path, key))
             if key in mapping:
-                raise self._error(entry, f"{'.'.join((*path, key))} is given twice.", "Keep one.")
-            self.lines[".".join((*path, key))] = entry.start_mark.line + 1
+                raise self._error(entry, f"{dotted} is given twice.", "Keep one.")
+            self.lines[dotted] = entry.start_mark.line + 1
             value = next(events)
             if in_braces and ":" not in self.text[entry.end_mark.index : value.start_mark.index]:
                 cause = f"{where} has {key!r} on its own, where `key: value` is needed."
@@ -170,13 +174,22 @@ class _Document:
         return mapping
 
 
+def _until(end: type, events: Iterator[Any]) -> Iterator[Any]:
+    """The events before the next of that type, which is used up too."""
+    return takewhile(lambda event: not isinstance(event, end), events)
+
+
 def _gap(before: Any, after: Any) -> int:
     return int(after.start_mark.index - before.end_mark.index)
 
 
+def _is_unquoted(event: Any) -> bool:
+    return isinstance(event, yaml.ScalarEvent) and not event.style
+
+
 def _is_cut_number(before: Any, after: Any) -> bool:
     """Whether two entries are digits on either side of a bare comma."""
-    if not all(isinstance(e, yaml.ScalarEvent) and not e.style for e in (before, after)):
+    if not (_is_unquoted(before) and _is_unquoted(after)):
         return False
     joined = f"{before.value},{after.value}"
     return _gap(before, after) == 1 and bool(re.fullmatch(r"[+-]?[\d.]+,\d[\d.eE+-]*", joined))

@@ -25,6 +25,7 @@ from cjlink.store.plain import json_scalar
 
 _T = TypeVar("_T")
 _CODED_FROM = 1000  # Rows. A longer column of text that repeats is stored as its distinct values.
+_NULLABLE_DTYPES = ("boolean", "Int64", "Float64")
 
 
 @frozen
@@ -81,24 +82,22 @@ def _fields_of(value: object) -> dict[str, Any]:
 def _column(values: Any) -> dict[str, Any]:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return {"values": values.to_numpy()}
-    kept = values.dtype.name if values.dtype.name in ("boolean", "Int64", "Float64") else "object"
+    dtype = values.dtype.name if values.dtype.name in _NULLABLE_DTYPES else "object"
     cells = values.to_numpy(object, na_value=None)
     if len(cells) >= _CODED_FROM and type(cells[0]) is str:
         codes, distinct = factorize(cells)
-        if 2 * len(distinct) < len(cells) and {*map(type, distinct)} <= {str, type(None)}:
-            return {
-                "dtype": kept,
-                "values": distinct,
-                "codes": codes.astype(np.min_scalar_type(len(distinct))),
-            }
-    return {"dtype": kept, "values": cells.tolist()}
+        repeats = 2 * len(distinct) < len(cells)
+        if repeats and set(map(type, distinct)) <= {str, type(None)}:
+            narrow_codes = codes.astype(np.min_scalar_type(len(distinct)))
+            return {"dtype": dtype, "values": distinct, "codes": narrow_codes}
+    return {"dtype": dtype, "values": cells.tolist()}
 
 
 def _series(column: dict[str, Any]) -> "pd.Series[Any]":
     values = pd.Series(column["values"], dtype=column.get("dtype"))
-    return (
-        pd.Series(values.to_numpy()[column["codes"]], dtype=object) if "codes" in column else values
-    )
+    if "codes" in column:
+        return pd.Series(values.to_numpy()[column["codes"]], dtype=object)
+    return values
 
 
 def _from_frame(frame: pd.DataFrame) -> dict[str, Any]:
@@ -111,22 +110,34 @@ def _from_frame(frame: pd.DataFrame) -> dict[str, Any]:
 def _to_frame(stored: dict[str, Any], _: object) -> pd.DataFrame:
     frame = pd.DataFrame({name: _series(column) for name, column in stored["columns"]}, copy=False)
     if "index" in stored:
-        frame.index = pd.Index(_series(stored["index"][1]), name=stored["index"][0])
+        name, column = stored["index"]
+        frame.index = pd.Index(_series(column), name=name)
     return frame
+
+
+def _to_float(stored: Any, _: object) -> float:
+    return math.nan if stored is None else float(stored)
+
+
+def _to_text(stored: Any, _: object) -> Text:
+    return stored if isinstance(stored, str) else Personal(**stored)
+
+
+def _is_array(cls: Any) -> bool:
+    return (get_origin(cls) or cls) in (np.ndarray, NDArray)
 
 
 @cache
 def _reader(version: int) -> cattrs.Converter:
-    def is_array(cls: Any) -> bool:
-        return (get_origin(cls) or cls) in (np.ndarray, NDArray)
-
-    made = cattrs.Converter()
-    made.register_structure_hook(pd.DataFrame, _to_frame)
-    made.register_structure_hook(float, lambda v, _: math.nan if v is None else float(v))
-    made.register_structure_hook(Text, lambda v, _: v if isinstance(v, str) else Personal(**v))
-    made.register_structure_hook_func(is_array, lambda array, _: np.asarray(array))
-    made.register_structure_hook_func(attrs.has, lambda v, cls: _made(v, cls, version, {}))
-    return made
+    reader = cattrs.Converter()
+    reader.register_structure_hook(pd.DataFrame, _to_frame)
+    reader.register_structure_hook(float, _to_float)
+    reader.register_structure_hook(Text, _to_text)
+    reader.register_structure_hook_func(_is_array, lambda array, _: np.asarray(array))
+    reader.register_structure_hook_func(
+        attrs.has, lambda stored, cls: _made(stored, cls, version, {})
+    )
+    return reader
 
 
 def encode(value: object) -> tuple[dict[str, Any], list[NDArray[Any]]]:
@@ -148,7 +159,11 @@ def encode(value: object) -> tuple[dict[str, Any], list[NDArray[Any]]]:
         if isinstance(node, dict):
             return {key: split(entry, [*path, key]) for key, entry in node.items()}
         if isinstance(node, list | tuple):
-            return [e if type(e) is str else split(e, [*path, i]) for i, e in enumerate(node)]
+            # Long lists are of text, which is passed straight on for the sake of speed.
+            return [
+                entry if type(entry) is str else split(entry, [*path, at])
+                for at, entry in enumerate(node)
+            ]
         return json_scalar(node)
 
     return {"value": split(value, ["value"]), "arrays": paths}, arrays
@@ -156,8 +171,10 @@ def encode(value: object) -> tuple[dict[str, Any], list[NDArray[Any]]]:
 
 def with_arrays(tree: dict[str, Any], arrays: list[NDArray[Any]]) -> Any:
     """The value of an encoded tree, with its arrays put back."""
-    for (*branches, last), array in zip(tree["arrays"], arrays, strict=True):
-        reduce(getitem, branches, tree)[last] = array
+    for path, array in zip(tree["arrays"], arrays, strict=True):
+        *branches, last = path
+        holder = reduce(getitem, branches, tree)
+        holder[last] = array
     return tree["value"]
 
 
@@ -170,10 +187,11 @@ def decode(value: Any, cls: type[_T], version: int, others: dict[str, Any]) -> _
 
 def _made(stored: dict[str, Any], cls: type[_T], version: int, others: dict[str, Any]) -> _T:
     """A field that was not stored takes the class's default, and is damage if there is none."""
-    declared, fields = _RECORDS[cls], attrs.fields_dict(cast(Any, cls))
-    stored, structure = upgraded(stored, version, declared.upgrades), _reader(version).structure
+    declared = _RECORDS[cls]
+    fields = attrs.fields_dict(cast(Any, cls))
+    stored = upgraded(stored, version, declared.upgrades)
     present: dict[str, Any] = {
-        attribute: structure(stored[name], cast(type, fields[attribute].type))
+        attribute: _reader(version).structure(stored[name], cast(type, fields[attribute].type))
         for name, attribute in declared.attributes.items()
         if name in stored
     }

@@ -17,7 +17,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Caveat):
         return {"code": value.code, "message": value.message, "concerns": plain(value.concerns)}
     if attrs.has(type(value)):
-        return {f.alias: plain(getattr(value, f.name)) for f in attrs.fields(type(value))}
+        return {each.alias: plain(getattr(value, each.name)) for each in attrs.fields(type(value))}
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("records"))
     if isinstance(value, dict):
@@ -30,6 +30,7 @@ def plain(value: Any) -> Any:
 
 
 def json_scalar(value: Any) -> Any:
+    """Python's own value. JSON has no NaN or infinity, so those become null and text."""
     if isinstance(value, np.generic):
         value = value.item()
     if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):

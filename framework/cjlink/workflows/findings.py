@@ -33,7 +33,8 @@ class Finding:
         """Numbers may move by `tolerance`, and by as large a share of their size. Text may not."""
         if values.dtype != np.float64:
             return cls(values)
-        return cls(values, tolerance * (1 + np.nan_to_num(np.abs(values.to_numpy()), posinf=0)))
+        size = np.nan_to_num(np.abs(values.to_numpy()), posinf=0)
+        return cls(values, tolerance * (1 + size))
 
 
 Findings: TypeAlias = dict[str, Finding]
@@ -51,24 +52,31 @@ def differing(stored: Finding, refit: Finding) -> Mask:
     if (at < 0).any():
         return np.asarray(at < 0)
     was, now = stored.values.iloc[at], refit.values
-    if not was.dtype == now.dtype == np.float64:
-        return np.array(
-            [a != b for a, b in zip(plain(was.tolist()), plain(now.tolist()), strict=True)]
-        )
-    mcse = np.hypot(np.broadcast_to(stored.mcse, len(stored.values))[at], refit.mcse)
-    allowed = refit.tolerance + _MONTE_CARLO_SES * np.nan_to_num(mcse)
-    return ~np.isclose(was, now, 0, allowed, equal_nan=True)
+    if was.dtype != np.float64 or now.dtype != np.float64:
+        pairs = zip(plain(was.tolist()), plain(now.tolist()), strict=True)
+        return np.array([old != new for old, new in pairs], dtype=bool)
+    stored_mcse = np.broadcast_to(stored.mcse, len(stored.values))[at]
+    mcse_of_difference = np.hypot(stored_mcse, refit.mcse)
+    allowed = refit.tolerance + _MONTE_CARLO_SES * np.nan_to_num(mcse_of_difference)
+    return ~np.isclose(was, now, rtol=0, atol=allowed, equal_nan=True)
 
 
 def differences(stored: Findings, refit: Findings) -> Iterator[str]:
     """The first difference in each of the refit's findings."""
     for name, now in refit.items():
         was = stored.get(name, Finding.exact({}))
-        lost = [] if now.sampled else list(was.values.index.difference(now.values.index))
-        if labels := [*now.values.index[differing(was, now).astype(bool)], *lost]:
-            first, more = labels[0], f" So do {len(labels) - 1:,} more." * (len(labels) > 1)
-            old, new = (_shown(each.values.get(first, "nothing")) for each in (was, now))
-            yield f"{name} {first} differs: it is stored as {old}, and a refit gives {new}.{more}"
+        labels = list(now.values.index[differing(was, now)])
+        if not now.sampled:
+            labels += list(was.values.index.difference(now.values.index))
+        if not labels:
+            continue
+        first = labels[0]
+        old = _shown(was.values.get(first, "nothing"))
+        new = _shown(now.values.get(first, "nothing"))
+        said = f"{name} {first} differs: it is stored as {old}, and a refit gives {new}."
+        if len(labels) > 1:
+            said += f" So do {len(labels) - 1:,} more."
+        yield said
 
 
 def _shown(value: object) -> str:

@@ -95,14 +95,21 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
 
 
 def result_parts(result: Result) -> dict[str, object]:
-    worded = {"wording": result.wording} if result.wording != Wording() else {}
-    return {**result.workflow.parts(result), "lineage": result.lineage, **worded}
+    """What its folder stores: the workflow's parts, and those that any result may have."""
+    parts = {**result.workflow.parts(result), "lineage": result.lineage}
+    if result.wording != Wording():
+        parts["wording"] = result.wording
+    return parts
 
 
 def with_todays_software(result: ResultT) -> ResultT:
     """A plugin's pin moves only to a build that has fitted the result, or has agreed with it."""
-    met = [x for x in result.builds if x == registry().builds.get(x.plugin)]
-    pins = {x.distribution: x.version for x in met if x.distribution and x.version}
+    installed = [build for build in result.builds if build == registry().builds.get(build.plugin)]
+    pins = {
+        build.distribution: build.version
+        for build in installed
+        if build.distribution and build.version
+    }
     today = result.lineage.software | pins | software()
     return result.with_lineage(evolve(result.lineage, software=today))
 
@@ -111,7 +118,8 @@ def save_result(result: ResultT, writer: Writer | None) -> ResultT:
     """Store the result with its exports, if there is a folder to store it in."""
     if writer is None:
         return result
-    result = with_todays_software(result.worded(result.wording.over(wording_in(writer.previous))))
+    wording = result.wording.over(wording_in(writer.previous))
+    result = with_todays_software(result.worded(wording))
     writer.recognise_exports(_stored_exports)
     writer.save(result_parts(result), exports=exports_of(result))
     return result.stored_in(writer.folder)
@@ -120,11 +128,17 @@ def save_result(result: ResultT, writer: Writer | None) -> ResultT:
 def save_wording(folder: FolderPath, given: Wording) -> None:
     """Have the folder remember these words."""
     with writing(folder, None) as writer:
-        if given.over(stored := wording_in(writer.previous)) != stored:
-            save_result(_opened(writer.previous or load(folder)).worded(given), writer)
+        stored = wording_in(writer.previous)
+        if given.over(stored) != stored:
+            save_result(_held_result(writer).worded(given), writer)
+
+
+def _held_result(writer: Writer) -> Result:
+    return _opened(writer.previous or load(writer.folder))
 
 
 def exports_of(result: Result) -> dict[str, str]:
+    """The text of each file that stands beside a stored result, but for its page."""
     tables = result.workflow.export(result)
     if any(analysis.conclusions for analysis in result.lineage.analyses):
         tables["sensitivity.csv"] = comparison_table(result.lineage.analyses)
@@ -137,15 +151,17 @@ def csv_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
 
 def _requirements(result: Result) -> str:
     """What last stored it, since each build was shown to agree with those before it."""
+    stamps = [stamp for _, stamp in result.workflow.steps(result)]
     pins = {build.distribution: build.version for build in result.builds if build.distribution}
-    pins |= result.lineage.software or result.workflow.steps(result)[-1][1].software
-    lines = [_PINNED.format(python=printable(pins.pop("python", "3.11 or later")))]
+    pins |= result.lineage.software or stamps[-1].software
+    python = pins.pop("python", "3.11 or later")
+    lines = [_PINNED.format(python=printable(python))]
     lines += filter(_PIN.fullmatch, (f"{name}=={version}\n" for name, version in pins.items()))
-    known = {build.plugin for build in result.builds if build.distribution}
-    unknown = dict.fromkeys(
-        x.plugin for _, x in result.workflow.steps(result) if x.plugin not in known
-    )
-    lines += [f"# The package of {printable(key)} is not recorded.\n" for key in unknown]
+
+    packaged = {build.plugin for build in result.builds if build.distribution}
+    for key in dict.fromkeys(stamp.plugin for stamp in stamps):
+        if key not in packaged:
+            lines.append(f"# The package of {printable(key)} is not recorded.\n")
     return "".join(lines)
 
 
@@ -160,8 +176,12 @@ def _has_tables(exports: Exports) -> bool:
 
 def restore_exports(writer: Writer | None) -> None:
     """Write the tables that a save which was cut short has left unwritten."""
-    if writer and writer.previous and (writer.exports.missing or writer.exports.stale):
+    if writer and writer.previous and _is_cut_short(writer.exports):
         writer.export(_stored_exports(writer.previous))
+
+
+def _is_cut_short(exports: Exports) -> bool:
+    return bool(exports.missing or exports.stale)
 
 
 def add_exports(writer: Writer, tables: Mapping[str, pd.DataFrame], page: str) -> None:
@@ -179,8 +199,8 @@ def write_page(
 ) -> Path:
     """Make the page from what the folder holds, and the tables if asked or if any is lacking."""
     with writing(folder, None) as writer:
-        result, exports = _opened(writer.previous or load(folder)).in_unit(unit), writer.exports
-        lacking = not _has_tables(exports) or exports.missing or exports.stale
+        result = _held_result(writer).in_unit(unit)
+        lacking = not _has_tables(writer.exports) or _is_cut_short(writer.exports)
         files = exports_of(result) if tables or lacking else {}
         writer.export(files | {PAGE: page_of(result)})
     return Path(folder, PAGE)

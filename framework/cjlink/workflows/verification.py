@@ -72,18 +72,21 @@ def verify(
         If a file is damaged.
     """
     result = source if isinstance(source, Result) else load_result(source)
-    workflow, used = result.workflow, _plugins_of(result)
-    extent = Extent(
-        frozenset(used) & frozenset(registry().plugins), "all" if everything else "usual"
-    )
+    used = _plugins_of(result)
+    installed = frozenset(key for key in used if key in registry().plugins)
+    extent = Extent(installed, "all" if everything else "usual")
     with Workers.of(jobs) as workers:
         found = [*result.faults, *_refit_differences(result, extent, workers)]
-    missing = [_missing(key, result) for key in used if key not in extent.plugins]
-    checked = (
-        "Everything agrees with a refit from the stored input." if everything else workflow.checked
-    )
-    skipped = [workflow.unchecked] * bool(workflow.unchecked and not everything)
-    return Verification(found, missing, checked, [*skipped, _EXPORTS])
+    missing = [_missing(key, result) for key in used if key not in installed]
+
+    unchecked = [_EXPORTS]
+    if everything:
+        checked = "Everything agrees with a refit from the stored input."
+    else:
+        checked = result.workflow.checked
+        if result.workflow.unchecked:
+            unchecked.insert(0, result.workflow.unchecked)
+    return Verification(found, missing, checked, unchecked)
 
 
 def _plugins_of(result: Result) -> list[str]:
@@ -97,10 +100,11 @@ def _refit_differences(result: Result, extent: Extent, workers: Workers) -> Iter
 
 
 def _missing(key: str, result: Result) -> str:
-    packages = [
-        f"{x.distribution} {x.version}" for x in result.builds if x.plugin == key and x.distribution
-    ]
-    mend = f"Install {packages[-1]}." if packages else "The result does not record its package."
+    builds = [build for build in result.builds if build.plugin == key and build.distribution]
+    if builds:
+        mend = f"Install {builds[-1].distribution} {builds[-1].version}."
+    else:
+        mend = "The result does not record its package."
     cause = f"What depends on {key} could not be checked, since that plugin is not installed."
     return f"{cause} {mend}{registry().broken_note()}"
 
@@ -118,9 +122,11 @@ def agreeing_builds(
         If they do not give the stored numbers on a sample of the stored fits.
     """
     # Without a package, a plugin's source is not all that defines it.
-    met = {x for x in result.builds if x.distribution and x.source}
-    builds = [registry().builds[key] for key in _plugins_of(result) if key in registry().plugins]
-    if not (new := [x for x in builds if x not in met and (among is None or x.plugin in among)]):
+    met = {build for build in result.builds if build.distribution and build.source}
+    keys = [key for key in _plugins_of(result) if among is None or key in among]
+    installed = [registry().builds[key] for key in keys if key in registry().plugins]
+    new = [build for build in installed if build not in met]
+    if not new:
         return []
     extent = Extent(frozenset(build.plugin for build in new), "sample")
     if found := next(_refit_differences(result, extent, workers), None):

@@ -34,6 +34,7 @@ when it is done, 2 if the input is refused, and 3 if a fit is invalid or a check
 
 
 def application(arguments: Sequence[str]) -> App:
+    """Only the command that the arguments name is imported, or all if they name none."""
     app = App(
         name="cjlink",
         help=_ABOUT,
@@ -41,12 +42,16 @@ def application(arguments: Sequence[str]) -> App:
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
     )
-    asked = [name for name in COMMANDS if name in arguments[:1]]
+    needed = COMMANDS
+    if arguments and arguments[0] in COMMANDS:
+        needed = [arguments[0]]
     for place, (purpose, names) in enumerate(PURPOSES.items()):
         group = Group(purpose, sort_key=place)
-        for name in (name for name in names if name in (asked or COMMANDS)):
-            app.command(getattr(import_module(f"cjlink.cli.{name}"), name))
-            app[name].group, app[name].sort_key = group, names.index(name)
+        for position, name in enumerate(names):
+            if name in needed:
+                app.command(getattr(import_module(f"cjlink.cli.{name}"), name))
+                app[name].group = group
+                app[name].sort_key = position
     about = Group("About cjlink", sort_key=len(PURPOSES))
     app["--help"].group = app["--version"].group = about
     return app
@@ -62,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = application(arguments)(arguments, exit_on_error=False, print_error=False)
         if sys.stdout:
             sys.stdout.flush()  # Here, while a failure can still be answered.
-        return int(status or 0)
+        return 0 if status is None else int(status)
     except CycloptsError as error:
         tell(f"cjlink: {' '.join(str(error).split())} See --help.")
         return 2
@@ -76,9 +81,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except ValueError as error:
         # Digests take UTF-8, and the library that makes them wraps this error in its own.
-        if not isinstance(text := error.__cause__ or error, UnicodeEncodeError):
+        original = error.__cause__ or error
+        if not isinstance(original, UnicodeEncodeError):
             raise
-        around = text.object[max(text.start - 20, 0) : text.end + 20]
+        around = original.object[max(original.start - 20, 0) : original.end + 20]
         cause = f"Some text holds a byte or half a character that is not Unicode: {around!r}."
         tell(f"cjlink: {cause} Type the argument again, or rename or mend the file.")
         return 2

@@ -1,13 +1,15 @@
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import App
 
 import cjlink
 from cjlink.cli.options import JsonOption, SetOption, frozen_values, output
 from cjlink.errors import InputError
-from cjlink.report.blocks import Paragraph, Table
+from cjlink.model.caveat import Caveat
+from cjlink.report.blocks import Block, Paragraph, Table
 from cjlink.report.terminal import tell
 from cjlink.report.text import yaml_text
 
@@ -36,12 +38,13 @@ def list_shipped(*, as_json: JsonOption = False) -> None:
     from cjlink.kernel.contract import DEFAULT_CONTRACT, shipped_contracts
 
     found = [cjlink.load_contract(name) for name in shipped_contracts()]
-    rows = [
-        [c.name, c.status, c.digest[:12], "used when none is named" * (c.name == DEFAULT_CONTRACT)]
-        for c in found
-    ]
+    rows = []
+    for each in found:
+        note = "used when none is named" if each.name == DEFAULT_CONTRACT else ""
+        rows.append([each.name, each.status, each.digest[:12], note])
     table = Table(["contract", "status", "digest", ""], rows, text_columns=4)
-    output(as_json, {"contracts": [c.stamp for c in found], "default": DEFAULT_CONTRACT}, [table])
+    data = {"contracts": [each.stamp for each in found], "default": DEFAULT_CONTRACT}
+    output(as_json, data, [table])
 
 
 @contract.command
@@ -62,8 +65,8 @@ def show(
     found = cjlink.load_contract(name, overrides)
     lines = [f"# {found.stamp}", f"# digest {found.digest}", *yaml_text(found.values).splitlines()]
     blocks = [Paragraph(line, "verbatim") for line in lines]
-    output(as_json, {"contract": found.stamp, "content": found.content}, blocks)
-    _point_out_namesakes(found)
+    data = {"contract": found.stamp, "content": found.content}
+    _output_with_namesakes(as_json, data, blocks, [found])
 
 
 @contract.command
@@ -88,7 +91,8 @@ def freeze(file: Path, /, *, as_json: JsonOption = False) -> None:
         raise InputError("This is a folder.", "Give the contract's YAML file.", file)
     frozen = freeze_contract(file)
     said = f"{frozen.name} is frozen, with digest {frozen.digest}. Deposit {lock_path(file)}."
-    base, naming = _base_of(frozen, file), ("id", "version", "extends", "reason")
+    base = _base_of(frozen, file)
+    naming = ("id", "version", "extends", "reason")
     changes = tuple(change for change in base.changes_to(frozen) if change.key not in naming)
     data = {"contract": frozen.stamp, "compared_with": base.name, "changes": changes}
     output(as_json, data, [Paragraph(said), *frozen_values(changes, base.name)])
@@ -124,12 +128,16 @@ def diff(first: str, second: str, /, *, as_json: JsonOption = False) -> None:
     one, other = cjlink.load_contract(first), cjlink.load_contract(second)
     changes = one.changes_to(other)
     block = change_table(changes) if changes else Paragraph("No key differs.")
-    output(as_json, {"changes": changes}, [block])
-    _point_out_namesakes(one, other)
+    _output_with_namesakes(as_json, {"changes": changes}, [block], [one, other])
 
 
-def _point_out_namesakes(*contracts: "Contract") -> None:
+def _output_with_namesakes(
+    as_json: bool, data: dict[str, Any], blocks: Sequence[Block], contracts: Sequence["Contract"]
+) -> None:
+    """The warnings go to stderr, so that what is printed can be saved as a contract."""
     from cjlink.kernel.contract import namesakes
 
-    for warning in namesakes(contracts):
-        tell(warning)
+    warnings = [Caveat("contracts_share_a_name", said) for said in namesakes(contracts)]
+    output(as_json, data | {"warnings": warnings}, blocks)
+    for warning in warnings:
+        tell(warning.message)

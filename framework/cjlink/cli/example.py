@@ -46,4 +46,6 @@ def _quoted(word: str) -> str:
     if re.fullmatch(r"[\w.:\\/-]+", word):
         return word
     # Inside double quotes PowerShell would expand these, and no spelling suits both shells.
-    return "'" + word.replace("'", "''") + "'" if re.search("[$`]", word) else f'"{word}"'
+    if re.search("[$`]", word):
+        return "'" + word.replace("'", "''") + "'"
+    return f'"{word}"'

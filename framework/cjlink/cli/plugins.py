@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
 
@@ -12,7 +12,11 @@ from cjlink.cli.options import (
     workers_for,
 )
 from cjlink.errors import InputError
-from cjlink.report.blocks import Paragraph, Table
+from cjlink.model.caveat import Caveat
+from cjlink.report.blocks import Block, Paragraph, Table
+
+if TYPE_CHECKING:
+    from cjlink.model import Plugin
 
 plugins = App(
     name="plugins",
@@ -36,23 +40,30 @@ def list_installed(*, as_json: JsonOption = False) -> None:
     from cjlink.kernel.registry import registry
 
     found = registry()
-    ordered = sorted(
-        found.plugins.values(),
-        key=lambda p: (p.kind != "estimator", p.kind, not getattr(p, "covers", False), p.key),
-    )
-    rows = [[plugin.key, plugin.kind, plugin.summary] for plugin in ordered]
-    problems = [f"{name} failed to load: {why}" for name, why in found.failures.items()]
-    problems += [
-        f"{key} is registered twice, by {' and '.join(providers)}"
-        for key, providers in found.providers.items()
-        if len(providers) > 1
-    ]
     headers = ["plugin", "kind", "summary"]
-    entries = [dict(zip(headers, row, strict=True)) for row in rows]
-    warnings = [Paragraph(problem, "warning") for problem in problems]
-    output(
-        as_json, {"plugins": entries, "problems": problems}, [Table(headers, rows, 3), *warnings]
-    )
+    ordered = sorted(found.plugins.values(), key=_place_in_list)
+    rows = [[plugin.key, plugin.kind, plugin.summary] for plugin in ordered]
+
+    warnings = []
+    for name, why in found.failures.items():
+        said = f"{name} failed to load: {why}"
+        warnings.append(Caveat("plugin_failed_to_load", said, {"providers": (name,)}))
+    for key, providers in found.providers.items():
+        if len(providers) > 1:
+            said = f"{key} is registered twice, by {' and '.join(providers)}"
+            warnings.append(Caveat("plugin_registered_twice", said, {"plugins": (key,)}))
+
+    data = {
+        "plugins": [dict(zip(headers, row, strict=True)) for row in rows],
+        "problems": [warning.message for warning in warnings],
+    }
+    output(as_json, data, [Table(headers, rows, text_columns=3), *warnings])
+
+
+def _place_in_list(plugin: "Plugin[Any]") -> tuple[bool, str, bool, str]:
+    """Estimators come first, led by those whose intervals cover."""
+    covers = getattr(plugin, "covers", False)
+    return plugin.kind != "estimator", plugin.kind, not covers, plugin.key
 
 
 @plugins.command
@@ -85,21 +96,28 @@ def check(
     """
     from cjlink.conformance.runner import check_plugin, section_for
 
-    terms, settings = cjlink.load_contract(contract, overrides), _settings(setting)
-    kind, section = section_for(name, terms, settings)
+    loaded = cjlink.load_contract(contract, overrides)
+    settings = _settings(setting)
+    kind, section = section_for(name, loaded, settings)
     with workers_for(None) as workers:
         outcomes = check_plugin(
-            name, contract=terms, settings=settings, seed=seed or 0, jobs=workers
+            name, contract=loaded, settings=settings, seed=seed or 0, jobs=workers
         )
     key = section.pop("plugin")
     used = ", ".join(f"{each}={value}" for each, value in section.items()) or "no settings"
-    rows = [[x.check, "FAILED" if x.fault else x.result, x.fault or x.note or ""] for x in outcomes]
+    rows = []
+    for outcome in outcomes:
+        if outcome.fault:
+            rows.append([outcome.check, "FAILED", outcome.fault])
+        else:
+            rows.append([outcome.check, outcome.result, outcome.note or ""])
+    blocks: list[Block] = [
+        Paragraph(f"The {kind} {key}, with {used}."),
+        Table(["check", "result", ""], rows, text_columns=3),
+    ]
     passed = not any(outcome.fault for outcome in outcomes)
-    output(
-        as_json,
-        {"plugin": key, "kind": kind, "settings": section, "passed": passed, "checks": outcomes},
-        [Paragraph(f"The {kind} {key}, with {used}."), Table(["check", "result", ""], rows, 3)],
-    )
+    data = {"plugin": key, "kind": kind, "settings": section, "passed": passed, "checks": outcomes}
+    output(as_json, data, blocks)
     return 0 if passed else 3
 
 

@@ -6,7 +6,8 @@ from cyclopts import Parameter
 import cjlink
 from cjlink.cli.options import JobsOption, JsonOption, output, workers_for
 from cjlink.errors import CheckError
-from cjlink.report.blocks import Paragraph
+from cjlink.model.caveat import Caveat
+from cjlink.report.blocks import Block, Paragraph
 
 
 def verify(
@@ -41,12 +42,19 @@ def verify(
             found = cjlink.verify(folder, everything=everything, jobs=workers)
     except CheckError as damage:
         found = Verification([str(damage)])
-    blocks = [Paragraph(said, "warning") for said in (*found.differences, *found.missing)]
+
+    blocks: list[Block] = []
     if found.verified:
-        blocks = [Paragraph(f"Verified: the stored files are whole. {found.checked}")]
+        blocks.append(Paragraph(f"Verified: the stored files are whole. {found.checked}"))
     elif not found.differences:
-        blocks.insert(0, Paragraph("Partly verified: nothing that could be checked differs."))
+        blocks.append(Paragraph("Partly verified: nothing that could be checked differs."))
+    blocks += [Caveat("verification_failed", said) for said in found.differences]
+    blocks += [Caveat("plugin_not_installed", said) for said in found.missing]
     blocks += [Paragraph(f"Not checked: {said}", "aside") for said in found.unchecked]
-    listed = {"differences": found.differences, "unchecked": [*found.missing, *found.unchecked]}
-    output(as_json, {"verified": found.verified, **listed}, blocks)
+    data = {
+        "verified": found.verified,
+        "differences": found.differences,
+        "unchecked": [*found.missing, *found.unchecked],
+    }
+    output(as_json, data, blocks)
     return 0 if found.verified else 3

@@ -8,17 +8,27 @@ from cjlink.report.text import MISSING, counted
 
 
 def change_table(changes: tuple[Change, ...]) -> Table:
-    rows = [[c.key, *(MISSING if v is None else str(v) for v in (c.old, c.new))] for c in changes]
+    rows = [[change.key, _shown(change.old), _shown(change.new)] for change in changes]
     return Table(["key", "before", "after"], rows, text_columns=3)
+
+
+def _shown(value: object) -> str:
+    return MISSING if value is None else str(value)
 
 
 def split_changes(changes: Sequence[Change]) -> tuple[tuple[Change, ...], tuple[Change, ...]]:
     """The changes that lead, and the settings that only one of the two plugins has."""
-    keys = [c.key for c in changes if c.key.endswith(".plugin")]
-    swapped = tuple(key.removesuffix("plugin") for key in keys)
-    beside = [c for c in changes if c.key.startswith(swapped) and c.key not in keys]
-    following = tuple(c for c in beside if None in (c.old, c.new))
-    return tuple(c for c in changes if c not in following), following
+    plugin_keys = [change.key for change in changes if change.key.endswith(".plugin")]
+    swapped_sections = tuple(key.removesuffix("plugin") for key in plugin_keys)
+    leading, following = [], []
+    for change in changes:
+        is_setting = change.key.startswith(swapped_sections) and change.key not in plugin_keys
+        came_or_went = change.old is None or change.new is None
+        if is_setting and came_or_went:
+            following.append(change)
+        else:
+            leading.append(change)
+    return tuple(leading), tuple(following)
 
 
 def with_plugins(changes: Sequence[Change]) -> str:

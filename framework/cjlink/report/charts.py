@@ -1,13 +1,14 @@
 """The look that all plots share, and their compact, repeatable SVG."""
 
 import io
+import math
 import re
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
@@ -28,6 +29,8 @@ _WIDTH = 5.0
 """Inches: narrow enough that the text can still be read on a phone."""
 _LINE = 54
 """About how many characters fit across."""
+_LETTER_WIDTH, _LETTER_HEIGHT = 0.022, 0.06
+"""As shares of a plot's."""
 
 _STYLE: dict[str, Any] = {
     "font.size": 10.5,
@@ -88,14 +91,16 @@ def _compact(svg: str) -> str:
     """Round the coordinates, and name the parts by the drawing, so that equal plots match."""
     names: dict[str, int] = {}
 
+    def numbered(reference: re.Match[str]) -> str:
+        """A NUL holds the place of the drawing's digest, which is known only at the end."""
+        opening, name = reference.groups()
+        return f"{opening}\0{names.setdefault(name, len(names))}"
+
     def tidy(tag: re.Match[str]) -> str:
-        text = re.sub(r"\s+", " ", re.sub(r'^<g id="[^"]*"', "<g", tag[0].strip()))
+        text = re.sub(r'^<g id="[^"]*"', "<g", tag[0].strip())
+        text = re.sub(r"\s+", " ", text)
         text = re.sub(r"\d+\.\d{3,}", lambda found: f"{float(found[0]):.2f}", text)
-        return re.sub(
-            r'(id="|url\(#|href="#)(\w+)',
-            lambda found: f"{found[1]}\0{names.setdefault(found[2], len(names))}",
-            text,
-        )
+        return re.sub(r'(id="|url\(#|href="#)(\w+)', numbered, text)
 
     # Users' text is escaped, and so stands in no tag. matplotlib's style rule would reach the page.
     svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :])
@@ -113,7 +118,7 @@ def chart(height: float, x: str = "", y: str = "") -> tuple[Chart, Axes]:
 def panels(count: int, height: float, x: str, y: str) -> tuple[Chart, list[Axes]]:
     """Small plots, two abreast, each of this height."""
     columns = min(count, 2)
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     figure = Chart(figsize=(_WIDTH, rows * height + 0.8), layout="constrained")
     figure.supxlabel(x, color=SOFT)
     figure.supylabel(y, color=SOFT)
@@ -130,9 +135,12 @@ def stacked(heights: Sequence[float], x: str | None) -> tuple[Chart, list[Axes]]
 
 def label(text: object, width: int = 20, lines: int = 1) -> str:
     """Users' text, shortened in the middle, since IDs often differ only at one end."""
-    plain, room = printable(text), width * lines
+    plain = printable(text)
+    room = width * lines
     if len(plain) > room:
-        plain = f"{plain[: room // 2]}…{plain[room // 2 - room + 1 :]}"
+        head = room // 2
+        tail = room - head - 1
+        plain = f"{plain[:head]}…{plain[-tail:]}"
     return plain if lines == 1 else "\n".join(textwrap.wrap(plain, width))
 
 
@@ -178,8 +186,12 @@ def bars(
 ) -> None:
     """Intervals as one broken line, which keeps the SVG small. A missing one is not drawn."""
     gap = np.full(np.size(at), np.nan)
-    along, across = np.c_[low, high, gap].ravel(), np.c_[at, at, gap].ravel()
-    axes.plot(*((across, along) if upright else (along, across)), **look)
+    along = np.c_[low, high, gap].ravel()
+    across = np.c_[at, at, gap].ravel()
+    if upright:
+        axes.plot(across, along, **look)
+    else:
+        axes.plot(along, across, **look)
 
 
 def dots(axes: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
@@ -201,14 +213,35 @@ def name_points(
     axes: Axes, x: ArrayLike, y: ArrayLike, names: Sequence[str], *, centred: bool = False
 ) -> None:
     """Name points in the order given, passing over any whose name would cover another's."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    taken: list[tuple[float, float, float]] = []
+    left, right = axes.get_xlim()
+    bottom, top = axes.get_ylim()
+    taken: list[_NameBox] = []
     for at_x, at_y, name in zip(np.ravel(x), np.ravel(y), map(label, names), strict=True):
-        across, up = (at_x - left) / (right - left), (at_y - bottom) / (top - bottom)
-        width = 0.022 * (len(name) + 1)
-        side = 0 if centred and width / 2 < across < 1 - width / 2 else 1 if across < 0.6 else -1
-        middle = across + side * width / 2
-        if not any(abs(middle - m) < (width + w) / 2 and abs(up - u) < 0.06 for m, u, w in taken):
-            taken.append((middle, up, width))
-            look: dict[str, Any] = {"ha": ("center", "left", "right")[side], "va": "bottom"}
-            axes.annotate(name, (at_x, at_y), (4 * side, 2), textcoords="offset points", **look)
+        across = (at_x - left) / (right - left)
+        up = (at_y - bottom) / (top - bottom)
+        width = _LETTER_WIDTH * (len(name) + 1)
+        if centred and width / 2 < across < 1 - width / 2:
+            side, aligned = 0, "center"
+        elif across < 0.6:
+            side, aligned = 1, "left"
+        else:
+            side, aligned = -1, "right"
+        box = _NameBox(across + side * width / 2, up, width)
+        if not any(map(box.covers, taken)):
+            taken.append(box)
+            offset = (4 * side, 2)
+            axes.annotate(
+                name, (at_x, at_y), offset, textcoords="offset points", ha=aligned, va="bottom"
+            )
+
+
+class _NameBox(NamedTuple):
+    """Where a point's name stands, in shares of the plot's width and height."""
+
+    middle: float
+    up: float
+    width: float
+
+    def covers(self, other: "_NameBox") -> bool:
+        level = abs(self.up - other.up) < _LETTER_HEIGHT
+        return level and abs(self.middle - other.middle) < (self.width + other.width) / 2

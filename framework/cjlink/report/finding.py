@@ -9,8 +9,10 @@ def finding(
     first: str, second: str, higher: str, chance: float, *, clear: bool, sets: bool = True
 ) -> str:
     """`first` leads, and `chance` is its chance of winning a pair."""
-    said = f"{first} is {higher} than {second}."
-    if not clear:
+    if clear:
+        said = f"{first} is {higher} than {second}."
+    else:
         said = f"{first} and {second} do not clearly differ."
-    winner, loser = (f"A random item of {first}", f"one of {second}") if sets else (first, second)
+    winner = f"A random item of {first}" if sets else first
+    loser = f"one of {second}" if sets else second
     return f"{said} {winner} is {percent(chance)} likely to be judged {higher} than {loser}."

@@ -16,9 +16,11 @@ PartT = TypeVar("PartT")
 
 def chosen_columns(listing: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """`listing` has `ITEM_COLUMNS`, and then the user's."""
-    headings, chosen = list(listing.columns.drop(ITEM_COLUMNS)), []
+    headings = list(listing.columns.drop(ITEM_COLUMNS))
+    chosen = []
     for name in names:
-        if (heading := heading_among(name, headings)) is None:
+        heading = heading_among(name, headings)
+        if heading is None:
             mend = nearest(name, headings) if headings else "Give a table that has it, as --items."
             raise InputError(f"--show names {name!r}, which is no column of the items.", mend)
         chosen.append(heading)
@@ -32,8 +34,9 @@ def with_columns(part: PartT, listing: pd.DataFrame | None) -> PartT | Table:
     keys = pd.DataFrame(list(part.items[: len(part.rows)]), columns=ITEM_COLUMNS, dtype=object)
     if not keys["set_id"].any():  # An ID that is listed in two sets could then be either's.
         listing = listing[listing.groupby("item_id")["set_id"].transform("nunique") == 1]
-    columns, at = aligned([listing], keys), part.text_columns
+    columns = aligned([listing], keys)
     cells = columns.to_numpy(object).tolist()
+    at = part.text_columns
     return evolve(
         part,
         headers=[*part.headers[:at], *columns.columns, *part.headers[at:]],

@@ -19,6 +19,7 @@ _SAMPLER_CHECKS = {
 
 
 def sampler_parts(audits: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Part]:
+    """A row for each named audit. Those in a run that share their limits have one row of them."""
     if not audits:
         yield Paragraph("No sampler ran, so there are no sampler diagnostics.", "aside")
         return
@@ -36,13 +37,15 @@ def sampler_parts(audits: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Part
 
 
 def _limits(audit: dict[str, Any]) -> list[str]:
-    return [
-        f"{'≤' if key.startswith('max') else '≥'} {audit['checks'][key]['threshold']:,g}"
-        for key in _SAMPLER_CHECKS
-    ]
+    limits = []
+    for key in _SAMPLER_CHECKS:
+        sign = "≤" if key.startswith("max") else "≥"
+        limits.append(f"{sign} {audit['checks'][key]['threshold']:,g}")
+    return limits
 
 
 def _checked(audit: dict[str, Any], key: str) -> str:
-    check, digits = audit["checks"][key], _SAMPLER_CHECKS[key][1]
+    check = audit["checks"][key]
+    _, digits = _SAMPLER_CHECKS[key]
     value = MISSING if check["value"] is None else number(float(check["value"]), digits)
     return value if check["passed"] else f"{value} (failed)"

@@ -20,7 +20,8 @@ def printable(text: object) -> str:
 def number(value: float | None, digits: int = 3, *, sign: bool = False) -> str:
     if value is None or math.isnan(value):
         return MISSING
-    return f"{value:{'+' if sign else ''}z,.{digits}f}"
+    plus = "+" if sign else ""
+    return f"{value:{plus}z,.{digits}f}"
 
 
 def percent(share: float | None, digits: int = 0) -> str:
@@ -38,7 +39,7 @@ def yaml_text(content: Mapping[str, Any]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:

@@ -39,7 +39,10 @@ class CalibratorSuite(ReplicatedSuite):
         }
 
     def facts(self) -> list[dict[str, int]]:
-        return [{"m": m, "firth": m > 1, "side_bias": m > 1} for m in (1, 4)]
+        return [
+            {"m": 1, "firth": False, "side_bias": False},
+            {"m": 4, "firth": True, "side_bias": True},
+        ]
 
     def fit(self, problem: CalibrationProblem) -> Calibration:
         found: Calibration = self.call("fit", problem, self.settings)
@@ -79,7 +82,8 @@ class CalibratorSuite(ReplicatedSuite):
         require(not any(self.base.left_out.values()), "It leaves out judgements that are sound.")
 
     def recovery(self) -> None:
-        errors = self.fit(_unanchored(self.problem)).location - _simulated(self.rng())[1]
+        problem, truth = _simulated(self.rng())
+        errors = self.fit(_unanchored(problem)).location - truth
         require(errors.std() < 0.2, f"The locations' errors have an SD of {errors.std():.2f}.")
 
     def covariance(self) -> None:
@@ -96,12 +100,15 @@ class CalibratorSuite(ReplicatedSuite):
         verdicts.repeated([self.base.location, self.base.se], [again.location, again.se])
 
     def reordering(self) -> None:
-        rng, problem = self.rng(), self.problem
-        order, rows = rng.permutation(_OBJECTS), problem.rows[rng.permutation(len(problem.rows.a))]
+        rng = self.rng()
+        problem = self.problem
+        order = rng.permutation(_OBJECTS)
+        new_position = np.argsort(order)
+        rows = problem.rows[rng.permutation(len(problem.rows.a))]
         reordered = evolve(
             problem,
             objects=tuple(problem.objects[at] for at in order),
-            rows=evolve(rows, a=np.argsort(order)[rows.a], b=np.argsort(order)[rows.b]),
+            rows=evolve(rows, a=new_position[rows.a], b=new_position[rows.b]),
             anchors=problem.anchors[order],
         )
         self.agrees(reordered, self.base.location[order], self.base.se[order])
@@ -139,12 +146,11 @@ def _simulated(rng: np.random.Generator, side_bias: float = 0) -> tuple[Calibrat
     a, b = rng.permuted(pairs, axis=0)
     won = rng.logistic(size=len(a)) < truth[a] - truth[b] + side_bias
     judge = np.repeat(np.arange(_JUDGES), len(a) // _JUDGES)
+    ordered = np.full(len(a), side_bias != 0)
     problem = CalibrationProblem(
         objects=tuple(f"o{at}" for at in range(_OBJECTS)),
         judges=tuple(f"j{at:03d}" for at in range(_JUDGES)),
-        rows=ScoredRows(
-            a, b, won.astype(float), np.ones(len(a)), judge, np.full(len(a), bool(side_bias))
-        ),
+        rows=ScoredRows(a, b, won.astype(float), np.ones(len(a)), judge, ordered),
         m=1,
         anchors=np.where(np.arange(_OBJECTS) < _ANCHORS, truth, np.nan),
     )

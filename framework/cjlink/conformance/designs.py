@@ -27,8 +27,11 @@ def round_robin(
 ) -> Comparisons:
     """Each two items that `meet` are judged so many times in each order."""
     a, b = np.nonzero(meet & ~np.eye(len(theta), dtype=bool))
-    wins = rng.binomial(times, judge.win_probability(logistic(theta[a] - theta[b] + judge.beta)))
-    count, a_won = np.r_[wins, times - wins], np.repeat([True, False], len(a))
+    p = judge.win_probability(logistic(theta[a] - theta[b] + judge.beta))
+    wins = rng.binomial(times, p)
+    # Each ordered pair gives a row of a's wins, and one of b's.
+    count = np.r_[wins, times - wins]
+    a_won = np.repeat([True, False], len(a))
     seen = count > 0
     return Comparisons.of(np.r_[a, a][seen], np.r_[b, b][seen], a_won[seen], count=count[seen])
 
@@ -42,7 +45,8 @@ def rewritten(
         winner, loser = np.argsort(order)[[winner, loser]]
     first_won = rows.side * sides > 0
     a, b = np.where(first_won, [winner, loser], [loser, winner])
-    return Comparisons.of(a, b, first_won == (outcomes > 0), count=rows.count)
+    a_won = first_won if outcomes > 0 else ~first_won
+    return Comparisons.of(a, b, a_won, count=rows.count)
 
 
 def error_root(size: int, sd: float, rng: np.random.Generator) -> Floats:

@@ -8,12 +8,13 @@ from attrs import evolve
 from cjlink.conformance import designs, verdicts
 from cjlink.conformance.suite import Check, ReplicatedSuite
 from cjlink.conformance.verdicts import NotTested, require
-from cjlink.model import Comparison, EquatingProblem, Floats, Side
+from cjlink.model import Comparison, EquatingProblem, Floats, Ints, Side
 
 _OBJECTS, _COMMON, _SE = 16, 12, 0.1
 _SHIFT, _SCALE, _DRIFT = 0.8, 1.25, 1.5
 # Each side holds its objects in this order, and the second begins with the first one's last.
-_FIRST, _SECOND = np.arange(_OBJECTS), np.arange(_OBJECTS) + _OBJECTS - _COMMON
+_FIRST = np.arange(_OBJECTS)
+_SECOND = np.arange(_OBJECTS) + _OBJECTS - _COMMON
 
 
 class EquaterSuite(ReplicatedSuite):
@@ -49,20 +50,10 @@ class EquaterSuite(ReplicatedSuite):
     ) -> tuple[EquatingProblem, Floats]:
         """A problem, and the true locations of the second side's objects on the first scale."""
         truth = rng.permutation(np.linspace(-2, 2.5, _SECOND[-1] + 1))
-        sides = []
-        for held, location in ((_FIRST, truth), (_SECOND, (truth - shift) / scale)):
-            root = designs.error_root(_OBJECTS, _SE, rng)
-            side = Side(
-                objects=tuple(f"o{at:02d}" for at in held),
-                location=location[held] + rng.standard_normal(_OBJECTS) @ root,
-                se=np.linalg.norm(root, axis=0),
-                covariance=root.T @ root,
-                df=np.inf,
-                fixed=np.zeros(_OBJECTS, bool),
-            )
-            sides.append(side)
+        first = _measured(_FIRST, truth, rng)
+        second = _measured(_SECOND, (truth - shift) / scale, rng)
         problem = EquatingProblem(
-            sides=(sides[0], sides[1]),
+            sides=(first, second),
             common=(_SECOND[:_COMMON], np.arange(_COMMON)),
             independent=True,
             seed=int(rng.integers(2**31)),
@@ -77,8 +68,11 @@ class EquaterSuite(ReplicatedSuite):
     @cached_property
     def transform(self) -> tuple[float, float]:
         """The true shift and scale, which differ from 0 and 1 only if the method lets them."""
-        found, _ = self.equate(self.simulated(0, 1, self.rng())[0])
-        return 0 if found.shift_setting == "none" else _SHIFT, 1 if found.scale == 1 else _SCALE
+        problem, _ = self.simulated(0, 1, self.rng())
+        found, _ = self.equate(problem)
+        shift = 0 if found.shift_setting == "none" else _SHIFT
+        scale = 1 if found.scale == 1 else _SCALE
+        return shift, scale
 
     @cached_property
     def problem(self) -> EquatingProblem:
@@ -107,7 +101,8 @@ class EquaterSuite(ReplicatedSuite):
         }
 
     def shape(self) -> None:
-        (found, moved), second = self.base, self.problem.sides[1]
+        found, moved = self.base
+        _, second = self.problem.sides
         fault = "The table does not have one row for each common object."
         require(sorted(found.table["object"]) == list(second.objects[:_COMMON]), fault)
         expected = found.scale * second.location + found.shift
@@ -126,7 +121,8 @@ class EquaterSuite(ReplicatedSuite):
         verdicts.repeated(_numbers(*self.base), _numbers(*self.equate(self.problem)))
 
     def reordering(self) -> None:
-        (first, second), order = self.problem.sides, self.rng().permutation(_OBJECTS)
+        first, second = self.problem.sides
+        order = self.rng().permutation(_OBJECTS)
         second = evolve(
             second,
             objects=tuple(second.objects[at] for at in order),
@@ -134,24 +130,44 @@ class EquaterSuite(ReplicatedSuite):
             se=second.se[order],
             covariance=np.asarray(second.covariance)[np.ix_(order, order)],
         )
-        common = self.problem.common[0][::-1], np.argsort(order)[:_COMMON][::-1]
+        in_first, in_second = self.problem.common
+        new_position = np.argsort(order)
+        common = in_first[::-1], new_position[in_second][::-1]
         found = self.equate(evolve(self.problem, sides=(first, second), common=common))
         verdicts.unmoved(_numbers(*self.base), _numbers(*found), self.plugin.tolerance, "A number")
 
     def origin(self) -> None:
-        if not self.transform[0]:
+        shift, _ = self.transform
+        if shift == 0:
             raise NotTested("With these settings it estimates no shift.")
-        was, (_, now) = self.base[1], self.with_second(self.problem.sides[1].location + 3)
+        _, second = self.problem.sides
+        _, was = self.base
+        _, now = self.with_second(second.location + 3)
         verdicts.unmoved(was.location, now.location, self.plugin.tolerance, "An equated location")
         verdicts.unmoved(was.se, now.se, self.plugin.tolerance, "An equated SE")
 
     def drift(self) -> None:
-        second = self.problem.sides[1]
-        found, _ = self.with_second(second.location + _DRIFT * (np.arange(_OBJECTS) == 0))
+        _, second = self.problem.sides
+        drifted = second.location.copy()
+        drifted[0] += _DRIFT
+        found, _ = self.with_second(drifted)
         flagged = found.table.loc[found.table["object"] == second.objects[0], "drifting"]
         if len(flagged) and flagged.isna().all():
             raise NotTested("The plugin withholds the drift test.")
         require(flagged.any(), f"An object that moved by {_DRIFT} logits is not flagged.")
+
+
+def _measured(held: Ints, location: Floats, rng: np.random.Generator) -> Side:
+    """A side that holds these objects, at their true locations but for errors that it states."""
+    root = designs.error_root(_OBJECTS, _SE, rng)
+    return Side(
+        objects=tuple(f"o{at:02d}" for at in held),
+        location=location[held] + rng.standard_normal(_OBJECTS) @ root,
+        se=np.linalg.norm(root, axis=0),
+        covariance=root.T @ root,
+        df=np.inf,
+        fixed=np.zeros(_OBJECTS, bool),
+    )
 
 
 def _numbers(found: Comparison, moved: Side) -> Floats:

@@ -31,11 +31,14 @@ from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.scale.keys import ScaleSection, scale_section
 
-_SIZES, _SHAPE_SD = (7, 6), (0.8, 1.0)
+_SIZES = (7, 6)
 _N_HUB, _N_ITEMS = _SIZES[0], sum(_SIZES)
-_JUDGE, _PRIOR = Judge(beta=0.2, epsilon=0.02), NormalPrior(0.3, 0.7)
+_SHAPE_SD = (0.8, 1.0)
+_JUDGE = Judge(beta=0.2, epsilon=0.02)
+_PRIOR = NormalPrior(0.3, 0.7)
 _OFFSET = 1.2
-_TIMES, _DRAWS, _DRAW_SD = 8, 1000, 0.3
+_TIMES = 8  # That each pair is judged in each order.
+_DRAWS, _DRAW_SD = 1000, 0.3
 # Draws and rows that leave the shapes all but exact, for an estimator that holds them fixed.
 _EXACT_TIMES, _EXACT_DRAW_SD = 10_000, 0.003
 _PAIRS = Pairs(*np.triu_indices(_N_ITEMS, 1))
@@ -60,12 +63,12 @@ class _Link:
         """The same rows for the joint scale, from one judge whose bias and lapses it must learn."""
         rows = self.within + self.cross
         a, b = np.where(rows.side > 0, [rows.winner, rows.loser], [rows.loser, rows.winner])
-        repeat, none = coded(*np.sort([a, b], axis=0)), np.zeros(len(rows), np.intp)
+        repeat = coded(np.minimum(a, b), np.maximum(a, b))
         gathered = ScaleRows(
             a=a,
             b=b,
-            judge=none,
-            ordered=none == 0,
+            judge=np.zeros(len(rows), np.intp),
+            ordered=np.ones(len(rows), bool),
             clusters=np.zeros((0, len(rows)), np.intp),
             margin=rows.side.astype(np.intp),
             share=np.ones(len(rows)),
@@ -83,7 +86,7 @@ class _Link:
         )
 
     def rewritten(self, order: Ints | None = None, sides: int = 1, outcomes: int = 1) -> "_Link":
-        """The same problem in other terms, as in `designs.rewritten`."""
+        """The same problem restated, as in `designs.rewritten`."""
         items = slice(None) if order is None else order
         return evolve(
             self,
@@ -107,10 +110,12 @@ class EstimatorSuite(ReplicatedSuite):
     """
 
     def checks(self) -> dict[str, Check]:
-        stated = ["the offset's SD", "the offset's interval"]
-        if self.plugin.uncertainty_scope != OFFSET_ONLY:
-            stated += ["the items' SDs", "the items' intervals"]
-        checks = {
+        of_items = self.calibration_checks("the items' SDs", "the items' intervals")
+        if self.plugin.uncertainty_scope == OFFSET_ONLY:
+            of_items = {}
+        elif self.plugin.needs == "points":
+            of_items = dict.fromkeys(of_items, _no_model_of_points)
+        return {
             "result shape": self.shape,
             "recovering the truth": self.recovery,
             "contrast covariance": self.covariance,
@@ -122,11 +127,9 @@ class EstimatorSuite(ReplicatedSuite):
             "a warm start": self.warm_start,
             "zero cross rows": self.zero_cross,
             "storing and predicting": self.storage,
-            **self.calibration_checks(*stated),
+            **self.calibration_checks("the offset's SD", "the offset's interval"),
+            **of_items,
         }
-        if self.plugin.needs == "points":
-            checks |= dict.fromkeys(self.calibration_checks(*stated[2:]), _no_model_of_points)
-        return checks
 
     def facts(self) -> Iterator[dict[str, bool]]:
         for judge, shape_sd in product([False, True], repeat=2):
@@ -142,7 +145,8 @@ class EstimatorSuite(ReplicatedSuite):
             draws.append(points[-1] + designs.centred(errors))
         # The truth is one more draw, for an estimator whose prior is the draws' Gaussian.
         shapes = np.hstack(draws)[0] if self.plugin.needs == "draws" else np.hstack(points)
-        theta, within = shapes + np.repeat([0, offset], _SIZES), designs.same_set(_SIZES)
+        theta = shapes + np.repeat([0, offset], _SIZES)
+        within = designs.same_set(_SIZES)
         times = _EXACT_TIMES if exact else _TIMES
         return _Link(
             theta=theta,
@@ -153,8 +157,11 @@ class EstimatorSuite(ReplicatedSuite):
         )
 
     def fit(self, link: _Link, seed: int | None = None) -> Estimate:
-        needs, (hub, spoke) = self.plugin.needs, np.hsplit(link.draws, [link.n_hub])
-        seed, judged = self.seed if seed is None else seed, None
+        needs = self.plugin.needs
+        hub, spoke = np.hsplit(link.draws, [link.n_hub])
+        if seed is None:
+            seed = self.seed
+        judged = None
         if self.plugin.needs_joint_scale:
             judged = evolve(link.judged(self.scale), seed=seed, workers=self.workers)
         problem = LinkProblem(
@@ -206,11 +213,12 @@ class EstimatorSuite(ReplicatedSuite):
     def agrees(self, link: _Link, items: Ints | slice = slice(None), sign: int = 1) -> None:
         """Fitting `link` gives the base fit's offset and those of its `items`, times `sign`."""
         other = self.fit(link)
-        was = _numbers(self.base, items)
-        now = _numbers(other)[:, : was.shape[1]]
-        chance = verdicts.monte_carlo_allowance(was[1], self.base.sampler, other.sampler)
-        verdicts.unmoved(was[0], sign * now[0], self.plugin.tolerance + chance, "A mean")
-        verdicts.unmoved(was[1], now[1], self.plugin.tolerance + chance, "An SD")
+        mean, sd, _, _ = _numbers(self.base, items)
+        other_mean, other_sd, _, _ = _numbers(other)[:, : len(mean)]
+        by_chance = verdicts.monte_carlo_allowance(sd, self.base.sampler, other.sampler)
+        allowed = self.plugin.tolerance + by_chance
+        verdicts.unmoved(mean, sign * other_mean, allowed, "A mean")
+        verdicts.unmoved(sd, other_sd, allowed, "An SD")
 
     def shape(self) -> None:
         verdicts.within_gate(self.base.sampler, self.contract.typed(LinkKeys).gates.mcmc_audit)
@@ -275,16 +283,17 @@ class EstimatorSuite(ReplicatedSuite):
         def predicted(pairs: Pairs) -> Floats:
             return np.asarray(self.call("predict", stored, pairs, _JUDGE))
 
-        p, fresh = predicted(_PAIRS), self.call("predict", self.base.state, _PAIRS, _JUDGE)
+        p = predicted(_PAIRS)
+        fresh = self.call("predict", self.base.state, _PAIRS, _JUDGE)
         verdicts.unmoved(fresh, p, 1e-12, "Once the state was stored, a prediction")
         eta = self.base.items.mean[_PAIRS.a] - self.base.items.mean[_PAIRS.b] + _JUDGE.beta
-        require(((p > 0.5) == (eta > 0))[abs(eta) > 0.2], "It favours the lower item.")
+        clear = abs(eta) > 0.2
+        require((p[clear] > 0.5) == (eta[clear] > 0), "It favours the lower item.")
         turned = predicted(Pairs(_PAIRS.b, _PAIRS.a))
         require(p + turned > 1, "β does not favour the item that is shown first.")
-        total = sum(
-            predicted(Pairs(*ab, 0.0)) for ab in [(_PAIRS.a, _PAIRS.b), (_PAIRS.b, _PAIRS.a)]
-        )
-        require(np.isclose(total, 1), "β acts on pairs whose order is not known.")
+        a_wins = predicted(Pairs(_PAIRS.a, _PAIRS.b, ordered=0.0))
+        b_wins = predicted(Pairs(_PAIRS.b, _PAIRS.a, ordered=0.0))
+        require(np.isclose(a_wins + b_wins, 1), "β acts on pairs whose order is not known.")
 
 
 def _numbers(estimate: Estimate, items: Ints | slice = slice(None)) -> Floats:

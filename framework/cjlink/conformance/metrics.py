@@ -13,8 +13,11 @@ from cjlink.model import Floats, Pairs, Rows, Sample, Summary, Trial
 from cjlink.model.logistic import logistic
 from cjlink.model.metric import Better, Form
 
-_SIZES, _ROWS, _OFFSET = (7, 6), 100, 0.8
-_SD, _TRIALS, _FEW = 1e-4, 400, 20
+_SIZES = (7, 6)
+_ROWS = 100
+_OFFSET = 0.8
+_SD = 1e-4  # Of a near-perfect estimator's errors.
+_TRIALS, _FEW = 400, 20
 
 
 class MetricSuite(Suite):
@@ -65,9 +68,10 @@ class MetricSuite(Suite):
         self.scores([evolve(unknown, valid=False)])
 
     def real_data(self) -> None:
-        trial, sample = self.few[0], self.few[0].sample
-        lacking = evolve(sample, theta=None), evolve(sample, held_out=sample.held_out[:0])
-        self.scores([evolve(trial, sample=each) for each in lacking])
+        trial = self.few[0]
+        no_truth = evolve(trial.sample, theta=None)
+        none_held_out = evolve(trial.sample, held_out=trial.sample.held_out[:0])
+        self.scores([evolve(trial, sample=no_truth), evolve(trial, sample=none_held_out)])
 
     def determinism(self) -> None:
         self.agrees(self.few, 1e-12)
@@ -86,8 +90,8 @@ class MetricSuite(Suite):
         if self.plugin.better == "neither":
             raise NotTested("The metric declares that neither way is better.")
         backwards = [_fit(x.sample, -x.items.mean, -float(x.offset.mean), _SD) for x in self.few]
-        gains = self.scores(self.few) - self.scores(backwards)
-        if not (gain := np.nansum(gains)):
+        gain = np.nansum(self.scores(self.few) - self.scores(backwards))
+        if gain == 0:
             raise NotTested("It does not tell right estimates from wrong ones.")
         fault = f"`better` is {self.plugin.better!r}, which favours estimates of the wrong sign."
         require((gain > 0) == (self.plugin.better == "higher"), fault)
@@ -96,9 +100,11 @@ class MetricSuite(Suite):
         if self.plugin.ideal is None:
             raise NotTested("The metric declares none.")
         scores = self.scores(self.trials)
-        if not len(scores := scores[~np.isnan(scores)]):
+        scores = scores[~np.isnan(scores)]
+        if len(scores) == 0:
             raise NotTested("It gives no score to these valid fits.")
-        ideal, power = self.plugin.ideal[0], 2 if self.plugin.form == "root" else 1
+        ideal = self.plugin.ideal[0]
+        power = 2 if self.plugin.form == "root" else 1
         # A share's variance follows from its ideal, and its own scores may all be alike.
         variance = abs(ideal * (1 - ideal)) if self.plugin.form == "share" else scores.var()
         allowed = (10 * _SD) ** power + 4 * np.sqrt(variance / len(scores))
@@ -108,9 +114,11 @@ class MetricSuite(Suite):
 
 def _near_perfect(rng: np.random.Generator) -> Trial:
     n_hub, n_spoke = _SIZES
-    hub, spoke = (designs.centred(rng.normal(size=size)) for size in _SIZES)
+    hub = designs.centred(rng.normal(size=n_hub))
+    spoke = designs.centred(rng.normal(size=n_spoke))
     theta = np.r_[hub, spoke + _OFFSET]
-    a, b = rng.integers(n_hub, size=2 * _ROWS), n_hub + rng.integers(n_spoke, size=2 * _ROWS)
+    a = rng.integers(n_hub, size=2 * _ROWS)
+    b = n_hub + rng.integers(n_spoke, size=2 * _ROWS)
     won = rng.logistic(size=len(a)) < theta[a] - theta[b]
     rows = Rows(a, b, won.astype(float), np.ones(len(a), bool))
     sample = Sample(

@@ -21,9 +21,12 @@ from cjlink.model import (
 )
 from cjlink.workflows.link.keys import LinkKeys
 
-_SIZES, _TIMES = (8, 7), 12
+_SIZES = (8, 7)
+_TIMES = 12  # That each pair is judged in each order.
 # These are narrow, so that the posteriors are as near to Normal as the limits assume.
-_BETA, _EPSILON, _SHAPE_SD = NormalPrior(0.2, 0.3), BetaPrior(20, 380), LogNormalPrior(0.9, 0.15)
+_BETA = NormalPrior(0.2, 0.3)
+_EPSILON = BetaPrior(20, 380)
+_SHAPE_SD = LogNormalPrior(0.9, 0.15)
 
 
 class RankerSuite(ReplicatedSuite):
@@ -95,17 +98,18 @@ class RankerSuite(ReplicatedSuite):
         }
 
     def agrees(self, order: Ints | None = None, sides: int = 1, outcomes: int = 1) -> None:
+        """The problem, restated as in `designs.rewritten`, gives the base fit restated alike."""
         rows = designs.rewritten(self.problem.rows, order, sides, outcomes)
         beta = evolve(_BETA, mean=sides * outcomes * _BETA.mean)
-        was, now = self.base, self.fit(evolve(self.problem, rows=rows, beta=beta))
+        was = self.base
+        now = self.fit(evolve(self.problem, rows=rows, beta=beta))
         items = slice(None) if order is None else order
-        sd = np.r_[was.sd[items], was.beta.sd or 0]
-        allowed = self.plugin.tolerance + verdicts.monte_carlo_allowance(
-            sd, was.sampler, now.sampler
-        )
+        sd = np.r_[was.sd[items], _sd(was.beta)]
+        by_chance = verdicts.monte_carlo_allowance(sd, was.sampler, now.sampler)
+        allowed = self.plugin.tolerance + by_chance
         expected = outcomes * np.r_[was.points[items], sides * was.beta.mean]
         verdicts.unmoved(expected, np.r_[now.points, now.beta.mean], allowed, "A mean")
-        verdicts.unmoved(sd, np.r_[now.sd, now.beta.sd or 0], allowed, "An SD")
+        verdicts.unmoved(sd, np.r_[now.sd, _sd(now.beta)], allowed, "An SD")
 
     def shape(self) -> None:
         verdicts.within_gate(self.base.sampler, self.contract.typed(LinkKeys).gates.phase_a)
@@ -113,7 +117,8 @@ class RankerSuite(ReplicatedSuite):
         require(abs(totals) < 1e-6, "The scores or the draws are not centred within each set.")
 
     def recovery(self) -> None:
-        error = np.sqrt(np.mean((self.base.points - self.simulated(self.rng())[1]) ** 2))
+        _, theta, _, _ = self.simulated(self.rng())
+        error = np.sqrt(np.mean((self.base.points - theta) ** 2))
         require(error < 0.4, f"The scores are {error:.2f} from the truth, in root mean square.")
 
     def determinism(self) -> None:
@@ -146,6 +151,10 @@ def _in_sds(found: Moments, truth: float) -> Floats:
     return verdicts.in_sds(found.mean - truth, np.nan if found.sd is None else found.sd)
 
 
+def _sd(found: Moments) -> float:
+    return 0 if found.sd is None else found.sd
+
+
 def _summaries(found: Ranking) -> Floats:
-    moments = [(each.mean, each.sd or 0) for each in (found.beta, found.epsilon, *found.shape_sd)]
+    moments = [(each.mean, _sd(each)) for each in (found.beta, found.epsilon, *found.shape_sd)]
     return np.hstack([found.points, found.sd, *moments])

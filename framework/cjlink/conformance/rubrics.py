@@ -44,7 +44,8 @@ class RubricSuite(ReplicatedSuite):
 
     def simulated(self, rng: np.random.Generator, size: int = _LABELLED) -> GradedScores:
         """The SDs are posterior ones, so each true score is drawn about the score that is given."""
-        theta, sd = rng.normal(0.5, 1.2, size), self.sds(rng.uniform(0.2, 0.6, size))
+        theta = rng.normal(0.5, 1.2, size)
+        sd = self.sds(rng.uniform(0.2, 0.6, size))
         return GradedScores(theta, sd, _grades(rng.normal(theta, sd), rng))
 
     def calibrate(self, graded: GradedScores) -> RubricCalibration:
@@ -106,10 +107,10 @@ class RubricSuite(ReplicatedSuite):
         verdicts.is_covariance(self.base.cov)
 
     def determinism(self) -> None:
-        fits = self.base, self.calibrate(self.graded)
-        verdicts.repeated(*(fit.cov for fit in fits))
-        verdicts.repeated(*(self.chances(fit) for fit in fits))
-        verdicts.repeated(*(self.cohort_errors(fit, self.rng()) for fit in fits))
+        was, now = self.base, self.calibrate(self.graded)
+        verdicts.repeated(was.cov, now.cov)
+        verdicts.repeated(self.chances(was), self.chances(now))
+        verdicts.repeated(self.cohort_errors(was, self.rng()), self.cohort_errors(now, self.rng()))
 
     def reordering(self) -> None:
         given = self.graded
@@ -123,21 +124,20 @@ class RubricSuite(ReplicatedSuite):
 
     def reversal(self) -> None:
         given = self.graded
-        fit = self.calibrate(
-            evolve(given, theta=-given.theta, level=len(_THRESHOLDS) - given.level)
-        )
+        top = len(_THRESHOLDS)
+        fit = self.calibrate(evolve(given, theta=-given.theta, level=top - given.level))
         self.agrees(self.chances(fit, -_SCORES)[:, ::-1])
 
     def probabilities(self) -> None:
         """The margin leaves room for a plugin that averages over its parameters too."""
-        fit, (nodes, weights) = self.base, np.polynomial.hermite_e.hermegauss(40)
+        fit = self.base
+        nodes, weights = np.polynomial.hermite_e.hermegauss(40)
         z = fit.standardised(_SCORES[:, None] + self.sds(nodes))
         at_or_below = logistic(fit.thresholds[:, None, None] - fit.slope * z) @ weights
         found = self.chances(fit, sd=1).cumsum(axis=1)[:, :-1]
         error = np.abs(found - at_or_below.T / weights.sum()).max()
-        require(
-            error < 0.01, f"They are up to {error:.2f} from those that its calibration implies."
-        )
+        fault = f"They are up to {error:.2f} from those that its calibration implies."
+        require(error < 0.01, fault)
 
 
 def _grades(theta: Floats, rng: np.random.Generator) -> Ints:

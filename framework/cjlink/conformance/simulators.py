@@ -42,9 +42,8 @@ class SimulatorSuite(Suite):
         for sample in self.samples:
             require(min(sample.n_hub, sample.n_spoke) > 0, "A set has no items.")
             for rows in (sample.rows, sample.held_out):
-                require(
-                    np.shape(rows.ordered) == rows.a.shape, "`ordered` is not one for each row."
-                )
+                one_for_each = np.shape(rows.ordered) == rows.a.shape
+                require(one_for_each, "`ordered` is not one for each row.")
 
     def determinism(self) -> None:
         verdicts.repeated(_numbers(self.samples[0]), _numbers(self.simulate(0)))
@@ -59,19 +58,27 @@ class SimulatorSuite(Suite):
         for sample in self.samples:
             if sample.theta is None:
                 raise NotTested("The plugin states no true scores.")
-            seen, rows = sample.rows[::2], sample.held_out if held_out else sample.rows[1::2]
-            scores = np.array([sample.theta, _net_wins(seen, len(sample.theta))])
-            columns.append([*np.sign(scores[:, rows.a] - scores[:, rows.b]), rows.y])
-        *favoured, y = np.hstack(columns)
-        by_truth, by_wins = (_association(each, y) for each in favoured)
+            net_wins = _net_wins(sample.rows[::2], len(sample.theta))
+            rows = sample.held_out if held_out else sample.rows[1::2]
+            columns.append([_favoured(sample.theta, rows), _favoured(net_wins, rows), rows.y])
+        favoured_by_truth, favoured_by_wins, y = np.hstack(columns)
+        by_truth = _association(favoured_by_truth, y)
+        by_wins = _association(favoured_by_wins, y)
         if max(abs(by_truth), by_wins) < _CLEAR:
             raise NotTested("With these settings the rows say too little of the items.")
         require(by_truth > max(by_wins / 2, 0), "The true scores do not foretell who wins.")
 
 
 def _numbers(sample: Sample) -> Floats:
-    columns = [(rows.a, rows.b, rows.y, rows.ordered) for rows in (sample.rows, sample.held_out)]
-    return np.hstack([sample.true_items, *columns[0], *columns[1]])
+    def columns(rows: Rows) -> Floats:
+        return np.hstack([rows.a, rows.b, rows.y, rows.ordered])
+
+    return np.hstack([sample.true_items, columns(sample.rows), columns(sample.held_out)])
+
+
+def _favoured(scores: Floats, rows: Rows) -> Floats:
+    """1 where the scores favour a row's `a`, −1 where its `b`, and 0 where neither."""
+    return np.sign(scores[rows.a] - scores[rows.b])
 
 
 def _net_wins(rows: Rows, n_items: int) -> Floats:
@@ -80,6 +87,6 @@ def _net_wins(rows: Rows, n_items: int) -> Floats:
 
 def _association(x: Floats, y: Floats) -> float:
     """Their correlation, in units of its standard error where there is none."""
-    if len(y) < 2 or not (x.std() and y.std()):
+    if len(y) < 2 or x.std() == 0 or y.std() == 0:
         return 0.0
     return float(np.corrcoef(x, y)[0, 1] * np.sqrt(len(y)))

@@ -27,7 +27,10 @@ class Suite(ABC):
         self, plugin: Plugin[Any], settings: Any, contract: Contract, seed: int, workers: Workers
     ) -> None:
         self.plugin: Any = plugin
-        self.settings, self.contract, self.seed, self.workers = settings, contract, seed, workers
+        self.settings = settings
+        self.contract = contract
+        self.seed = seed
+        self.workers = workers
 
     @abstractmethod
     def checks(self) -> dict[str, Check]:
@@ -64,10 +67,13 @@ class ReplicatedSuite(Suite):
 
     def _calibrated(self, stated: str) -> str:
         fits, refusals = self._replications
-        if len(refusals) > _MOST_REFUSED * (total := len(fits) + len(refusals)):
+        total = len(fits) + len(refusals)
+        if len(refusals) > _MOST_REFUSED * total:
             raise CheckError(f"{len(refusals)} of {total} fits failed. The first: {refusals[0]}")
         note = calibrated(np.array([np.ravel(fit[stated]) for fit in fits]))
-        return note + f" It refused {len(refusals)} more." * bool(refusals)
+        if refusals:
+            note += f" It refused {len(refusals)} more."
+        return note
 
     @cached_property
     def _replications(self) -> tuple[list[dict[str, Floats]], list[PluginError]]:

@@ -83,15 +83,20 @@ def calibrated(z: Floats) -> str:
     if not stated.any():
         raise NotTested("The plugin states none.")
     require(~np.isinf(z), "It states no uncertainty at all for a number that is in error.")
-    if (fits := int(stated.any(axis=1).sum())) < _FEWEST_FITS:
+    fits = int(stated.any(axis=1).sum())
+    if fits < _FEWEST_FITS:
         raise NotTested(f"Only {fits} fits of {len(z)} state any.")
+
     z = np.nan_to_num(z)
     squares = (z**2).sum()
-    df = fits * (squares / np.linalg.norm(z, 2) ** 2 if squares else 1)
+    largest_eigenvalue = np.linalg.norm(z, 2) ** 2
+    independent_in_a_fit = squares / largest_eigenvalue if squares > 0 else 1
+    df = fits * independent_in_a_fit
     low, high = np.sqrt(chdtri(df, [1 - _FALSE_ALARM / 2, _FALSE_ALARM / 2]) / df)
     ratio = np.sqrt(squares / stated.sum())
     found = f"Errors are {ratio:.2f} times those stated ({low:.2f} to {high:.2f}; {fits} fits)."
     require(ratio <= high, f"It claims too much precision. {found}")
     require(ratio >= low, f"It claims too little precision. {found}")
-    missing = f" Not tested: {np.sum(~stated)} of {z.size} numbers, for which it states none."
-    return found + missing * (not stated.all())
+    if not stated.all():
+        found += f" Not tested: {np.sum(~stated)} of {z.size} numbers, for which it states none."
+    return found

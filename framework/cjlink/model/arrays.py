@@ -28,7 +28,10 @@ def components(a: Ints, b: Ints, size: int) -> Ints:
     """For each item, the lowest item that rows join it to. scipy's takes too long to import."""
     label = np.arange(size)
     while (label[a] != label[b]).any():
-        np.minimum.at(label, np.maximum(label[a], label[b]), np.minimum(label[a], label[b]))
+        # Each row hangs the higher of its two labels on the lower, and then chains are shortened.
+        higher = np.maximum(label[a], label[b])
+        lower = np.minimum(label[a], label[b])
+        np.minimum.at(label, higher, lower)
         while (label[label] != label).any():
             label = label[label]
     return label
@@ -40,12 +43,17 @@ def leagues(winner: Ints, loser: Ints, size: int) -> Ints:
     from scipy.sparse.csgraph import connected_components
 
     graph = coo_array((np.ones(len(winner)), (winner, loser)), (size, size))
-    return np.asarray(connected_components(graph, connection="strong")[1])
+    _, label = connected_components(graph, connection="strong")
+    return np.asarray(label)
 
 
 def share_in_id_order(ids: Sequence[str], a: Ints, b: Ints, count: Floats | None = None) -> float:
     """The largest share of rows whose sides rise or fall with the IDs, as text or as numbers."""
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(40), name) for name in ids]
-    places = (np.unique(np.array(keys, object), return_inverse=True)[1] for keys in (ids, padded))
-    rising = [float(np.average(place[a] < place[b], weights=count)) for place in places]
-    return max(*rising, 1 - min(rising))
+
+    def share_rising(keys: Sequence[str]) -> float:
+        _, rank = np.unique(np.array(keys, object), return_inverse=True)
+        return float(np.average(rank[a] < rank[b], weights=count))
+
+    as_text, as_numbers = share_rising(ids), share_rising(padded)
+    return max(as_text, as_numbers, 1 - as_text, 1 - as_numbers)

@@ -45,7 +45,8 @@ def counted_clusters(number: int, column: str) -> str:
     -------
     str
     """
-    return f"{number:,} {f'{column!r} cluster' if column else 'judge'}{'s' * (number != 1)}"
+    noun = f"{column!r} cluster" if column else "judge"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 @frozen(eq=False)
@@ -73,7 +74,9 @@ class ScoredRows:
     score: Floats
     count: Floats
     judge: Ints
-    ordered: Mask = field(default=Factory(lambda rows: np.zeros(len(rows.a), bool), True))
+    ordered: Mask = field(
+        default=Factory(lambda rows: np.zeros(len(rows.a), bool), takes_self=True)
+    )
 
     def __getitem__(self, kept: NDArray[Any]) -> Self:
         columns = (self.a, self.b, self.score, self.count, self.judge, self.ordered)
@@ -226,7 +229,8 @@ class Calibration:
 
 def _check_calibration(found: Calibration, problem: CalibrationProblem, _: object) -> None:
     require_type(found, Calibration)
-    shape, estimated = (len(problem.objects),), int(found.estimated.sum())
+    shape = (len(problem.objects),)
+    estimated = int(found.estimated.sum())
     require_finite(np.where(found.estimated, found.location, 0), shape, "locations")
     require_finite(found.extreme, shape, "flags")
     require_sds(found.se, shape, "SEs")

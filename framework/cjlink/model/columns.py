@@ -36,6 +36,7 @@ def factorize(cells: "Texts | pd.Series[Any]", *, sort: bool = False) -> tuple[I
     cells = np.asarray(cells, object)
     codes, objects = same_objects(cells)
     texts = objects.tolist()
+    # A text that is looked up for the first time takes the next number, with no loop in Python.
     position: defaultdict[str, int] = defaultdict(count().__next__)
     if sort:
         position.update(zip(sorted(set(texts)), count()))
@@ -56,16 +57,26 @@ def repeated(text: str, times: int) -> Texts:
 
 def coded(*columns: Ints) -> Ints:
     """Number the distinct rows of these columns of whole numbers, in their sorted order."""
-    code, size = np.zeros(len(columns[0]), np.intp), 1
-    for column in columns if len(code) else ():
-        if (width := int(column.max()) - (low := int(column.min())) + 1) > 1:
-            if size * width >= 2**62:
-                size = int((code := _ranks(code, size)).max()) + 1
-            code, size = code * width + (column - low), size * width
+    # Each column is one digit of a row's code, and every code is below `size`.
+    code = np.zeros(len(columns[0]), np.intp)
+    if len(code) == 0:
+        return code
+    size = 1
+    for column in columns:
+        lowest = int(column.min())
+        width = int(column.max()) - lowest + 1
+        if width == 1:
+            continue
+        if size * width >= 2**62:  # It would overflow, so close the gaps between the codes first.
+            code = _ranks(code, size)
+            size = int(code.max()) + 1
+        code = code * width + (column - lowest)
+        size *= width
     return _ranks(code, size)
 
 
 def _ranks(code: Ints, size: int) -> Ints:
+    """Each code's place among the distinct codes. Marking them beats sorting if they are dense."""
     if size > 4 * len(code):
         return np.unique(code, return_inverse=True)[1]
     present = np.zeros(size, bool)
@@ -75,16 +86,15 @@ def _ranks(code: Ints, size: int) -> Ints:
 
 def text_order(texts: Texts) -> Ints:
     """The stable order by code points. Only texts that begin alike are compared in Python."""
+    # The first eight characters, a byte each, make one number that sorts as they do.
     starts = texts.astype("U8").view(np.uint32).reshape(-1, 8)
-    key = (
-        (starts * (starts.max(initial=0) < 256))
-        .astype(np.uint8)
-        .view(">u8")
-        .ravel()
-        .astype(np.uint64)
-    )
+    if starts.max(initial=0) < 256:
+        key = starts.astype(np.uint8).view(">u8").ravel().astype(np.uint64)
+    else:
+        key = np.zeros(len(texts), np.uint64)
     order = np.argsort(key)
-    alike = np.diff(key[order]) == 0
-    tied = np.flatnonzero(np.r_[alike, False] | np.r_[False, alike])
+
+    like_the_next = np.diff(key[order]) == 0
+    tied = np.flatnonzero(np.r_[like_the_next, False] | np.r_[False, like_the_next])
     order[tied] = sorted(np.sort(order[tied]).tolist(), key=texts.__getitem__)
     return order

@@ -91,16 +91,20 @@ class Comparisons:
         """
         a, b = np.asarray(a, np.intp), np.asarray(b, np.intp)
         won = np.broadcast_to(np.asarray(a_won, bool), a.shape)
-        side = np.where(won, 1, -1) * np.asarray(ordered, bool)
-        return cls._merged(np.where(won, a, b), np.where(won, b, a), side, count)
+        winner, loser = np.where(won, a, b), np.where(won, b, a)
+        side = np.where(np.asarray(ordered, bool), np.where(won, 1, -1), 0)
+        return cls._merged(winner, loser, side, count)
 
     @classmethod
     def _merged(cls, winner: Ints, loser: Ints, side: ArrayLike, count: ArrayLike) -> Self:
         size = max(winner.max(initial=0), loser.max(initial=0)) + 1
+        # One number for each judgement, whose digits are its winner, its loser and its side.
         codes = (winner * size + loser) * 3 + np.asarray(side, np.intp) + 1
-        kept, entry = np.unique(codes, return_inverse=True)
-        counts = sum_by(entry, np.broadcast_to(np.asarray(count, float), codes.shape), len(kept))
-        return cls(kept // 3 // size, kept // 3 % size, kept % 3 - 1.0, counts)
+        distinct, entry = np.unique(codes, return_inverse=True)
+        row_counts = np.broadcast_to(np.asarray(count, float), codes.shape)
+        counts = sum_by(entry, row_counts, len(distinct))
+        pair, side_digit = np.divmod(distinct, 3)
+        return cls(pair // size, pair % size, side_digit - 1.0, counts)
 
     def __add__(self, other: "Comparisons") -> Self:
         return self._merged(

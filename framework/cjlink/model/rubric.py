@@ -158,9 +158,8 @@ def _check_grades(
     _: object,
 ) -> None:
     if found is not None:
-        require_finite(
-            found.counts, (len(found.counts), len(fit.thresholds) + 1), "counts of grades"
-        )
+        levels = len(fit.thresholds) + 1
+        require_finite(found.counts, (len(found.counts), levels), "counts of grades")
         require(found.counts.sum(axis=1) == len(cohort.theta), "other than one grade an item")
 
 

@@ -91,24 +91,35 @@ class Batch:
     """
 
     def __init__(self, problem: PairProblem, candidates: Ints) -> None:
-        rows, size = problem.scale.rows, len(problem.mean)
+        n_items = len(problem.mean)
         ends = candidates if problem.among is None else problem.among
-        ends = ends[:, (ends[0] != ends[1]) & (problem.goal_of[ends] >= 0).all(axis=0)]
-        keys, listed = np.unique(problem.keys(*ends), return_counts=True)
-        self.a, self.b = np.divmod(keys, size)
-        judged = problem.keys(rows.a, rows.b)
-        at = np.searchsorted(keys, judged)
-        met = np.r_[keys, -1][at] == judged
-        self.times: Ints = np.bincount(at[met], minlength=len(keys))
-        met &= np.isin(rows.judge, problem.judges)
-        sittings = np.unique(rows.judge[met] * len(keys) + at[met]) % max(len(keys), 1)
-        left = len(problem.judges) - np.bincount(sittings, minlength=len(keys))
-        left = np.full(len(keys), problem.count) if problem.afresh else left
-        self._left = left if problem.among is None else np.minimum(left, listed)
+        may_be_shown = (problem.goal_of[ends] >= 0).all(axis=0)
+        ends = ends[:, (ends[0] != ends[1]) & may_be_shown]
+        keys, times_listed = np.unique(problem.keys(*ends), return_counts=True)
+        self.a, self.b = np.divmod(keys, n_items)
+
+        rows = problem.scale.rows
+        candidate, is_candidate = _look_up(problem.keys(rows.a, rows.b), keys)
+        self.times: Ints = np.bincount(candidate[is_candidate], minlength=len(keys))
+        self.shown: Ints = np.zeros(n_items, np.intp)
+
+        # How often each candidate may still be taken.
+        if problem.afresh:
+            self._left = np.full(len(keys), problem.count)
+        else:
+            met = is_candidate & np.isin(rows.judge, problem.judges)
+            judges_met = _distinct_judges(rows.judge[met], candidate[met], len(keys))
+            self._left = len(problem.judges) - judges_met
+        if problem.among is not None:
+            self._left = np.minimum(self._left, times_listed)
         self._open: Mask = self._left > 0
-        self.shown: Ints = np.zeros(size, np.intp)
-        self._problem, self._taken, self._joining = problem, list[int](), True
-        self._part, self._placed = problem.part_of.copy(), problem.scale.counted.copy()
+
+        self._problem = problem
+        self._taken: list[int] = []
+        # While any open candidate joins two parts, these follow the parts as they are joined.
+        self._joining = True
+        self._part = problem.part_of.copy()
+        self._placed = problem.scale.counted.copy()
 
     @property
     def pairs(self) -> Ints:
@@ -117,9 +128,8 @@ class Batch:
 
     def allows(self, keys: Ints, times: Ints) -> bool:
         """Whether the candidates that have these `PairProblem.keys` may be taken so many times."""
-        own = self._problem.keys(self.a, self.b)
-        at = np.searchsorted(own, keys)
-        return bool(((np.r_[own, -1][at] == keys) & (np.r_[self._left, 0][at] >= times)).all())
+        candidate, is_candidate = _look_up(keys, self._problem.keys(self.a, self.b))
+        return bool(is_candidate.all() and (self._left[candidate] >= times).all())
 
     def take(self, worth: Floats) -> int | None:
         """Take the candidate of most worth. Any that joins parts, or brings an item in, goes first.
@@ -143,22 +153,39 @@ class Batch:
         self._left[at] -= 1
         self._open[at] = self._left[at] > 0
         self.shown[ends] += 1
-        for item in (x for x in ends if self.shown[x] == self._problem.max_per_item):
-            self._open &= (self.a != item) & (self.b != item)
+        for item in ends:
+            if self.shown[item] == self._problem.max_per_item:
+                self._open &= (self.a != item) & (self.b != item)
         if self._joining:
             self._part[self._part == self._part[ends[1]]] = self._part[ends[0]]
             self._placed[ends] = True
         return at
 
     def _due(self) -> Mask:
+        """The candidates among which the next is chosen."""
         if self._joining:
             joins = self._open & (self._part[self.a] != self._part[self.b])
-            placed = self._placed[self.a], self._placed[self.b]
-            for due in (joins & placed[0] & placed[1], joins & (placed[0] | placed[1]), joins):
+            a_placed, b_placed = self._placed[self.a], self._placed[self.b]
+            joins_fitted_parts = joins & a_placed & b_placed
+            brings_an_item_in = joins & (a_placed | b_placed)
+            for due in (joins_fitted_parts, brings_an_item_in, joins):
                 if due.any():
                     return np.asarray(due)
         self._joining = False
         return self._open
+
+
+def _look_up(keys: Ints, sorted_keys: Ints) -> tuple[Ints, Mask]:
+    """Each key's position among the sorted ones, and whether it is there at all."""
+    at = np.searchsorted(sorted_keys, keys)
+    no_key = -1  # For the position after the last.
+    return at, np.r_[sorted_keys, no_key][at] == keys
+
+
+def _distinct_judges(judge: Ints, pair: Ints, n_pairs: int) -> Ints:
+    """How many different judges have met each pair, given the judge and pair of each row."""
+    meetings = np.unique(judge * n_pairs + pair)
+    return np.bincount(meetings % max(n_pairs, 1), minlength=n_pairs)
 
 
 def _check_batch(pairs: Ints, problem: PairProblem, _: object) -> None:
@@ -167,10 +194,8 @@ def _check_batch(pairs: Ints, problem: PairProblem, _: object) -> None:
     require((pairs >= 0) & (pairs < len(problem.mean)), "an item that is not in the problem")
     shown = np.bincount(pairs.ravel(), minlength=len(problem.mean))
     require(shown <= problem.max_per_item, "an item more often than is allowed")
-    rules, (keys, times) = (
-        Batch(problem, pairs),
-        np.unique(problem.keys(*pairs), return_counts=True),
-    )
+    rules = Batch(problem, pairs)
+    keys, times = np.unique(problem.keys(*pairs), return_counts=True)
     require(rules.allows(keys, times), "a pair that may not be chosen, or not so often")
 
 

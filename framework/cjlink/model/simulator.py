@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Self
 
 import numpy as np
-from attrs import astuple, frozen
+from attrs import frozen
 from numpy.typing import NDArray
 
 from cjlink.model.arrays import Floats, Ints
@@ -42,8 +42,11 @@ class Rows:
         return len(self.a)
 
     def __getitem__(self, which: Ints | slice | NDArray[np.bool_]) -> Self:
-        columns = astuple(self, recurse=False)
-        return type(self)(*(x if x is None else x[which] for x in columns))  # type: ignore[arg-type]
+        judge = None if self.judge is None else self.judge[which]
+        cluster = None if self.cluster is None else self.cluster[which]
+        return type(self)(
+            self.a[which], self.b[which], self.y[which], self.ordered[which], judge, cluster
+        )
 
 
 @frozen(eq=False, kw_only=True)
@@ -100,20 +103,26 @@ class Sample:
 
 def _check_sample(sample: Sample, *_: object) -> None:
     require_type(sample, Sample)
-    n_items, names = sum(sample.sizes), set(sample.names) - {""}
+    n_items = sum(sample.sizes)
+    names = set(sample.names) - {""}
     require(len(names) == len(sample.names) == len(sample.sizes), "not one name for each set")
     for traits in (sample.groups, sample.nests):
         require(traits is None or len(traits) == n_items, "not one group or nest for each item")
-    for rows, most in ((sample.rows, n_items), (sample.held_out, sample.n_hub + sample.n_spoke)):
-        pairs = np.array([rows.a, rows.b])
-        known = (pairs >= 0) & (pairs < most) & (rows.a != rows.b)
-        for numbers in (x for x in (rows.judge, rows.cluster) if x is not None):
-            require_finite(numbers, rows.a.shape, "judges or clusters")
-        require(known, "a row that does not compare two items of the sample")
-        require_finite(rows.y, rows.a.shape, "outcomes")
-        require(np.isin(rows.y, (0, 0.5, 1)), "a row whose y is not 0, 0.5 or 1")
+    _check_rows(sample.rows, n_items)
+    _check_rows(sample.held_out, sample.n_hub + sample.n_spoke)
     if sample.theta is not None:
         require_finite(sample.theta, (n_items,), "true scores")
+
+
+def _check_rows(rows: Rows, n_items: int) -> None:
+    pairs = np.array([rows.a, rows.b])
+    of_two_items = (pairs >= 0) & (pairs < n_items) & (rows.a != rows.b)
+    for numbers in (rows.judge, rows.cluster):
+        if numbers is not None:
+            require_finite(numbers, rows.a.shape, "judges or clusters")
+    require(of_two_items, "a row that does not compare two items of the sample")
+    require_finite(rows.y, rows.a.shape, "outcomes")
+    require(np.isin(rows.y, (0, 0.5, 1)), "a row whose y is not 0, 0.5 or 1")
 
 
 class Simulator(Plugin[SettingsT], ABC):

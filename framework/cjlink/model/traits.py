@@ -31,7 +31,7 @@ class Traits:
 
     def take(self, items: Ints) -> Self:
         """Those of these items, in this order."""
-        return type(self)(*(None if x is None else x[items] for x in astuple(self)))
+        return type(self)(*(None if trait is None else trait[items] for trait in astuple(self)))
 
 
 class Polynomials:
@@ -56,20 +56,27 @@ class Polynomials:
 
     def __init__(self, covariate: Floats, set_of: Ints, counted: Mask) -> None:
         self.used: Mask = counted & np.isfinite(covariate)
-        x, own, n = covariate[self.used], set_of[self.used], int(set_of.max()) + 1
-        self.sizes = np.bincount(own, minlength=n)
-        self.lowest, self.highest = np.full((2, n), np.nan)
+        x = covariate[self.used]
+        own = set_of[self.used]
+        n_sets = int(set_of.max()) + 1
+        self.sizes = np.bincount(own, minlength=n_sets)
+        self.lowest = np.full(n_sets, np.nan)
+        self.highest = np.full(n_sets, np.nan)
         np.fmin.at(self.lowest, own, x)
         np.fmax.at(self.highest, own, x)
+        width = self.highest - self.lowest
+        weight = 1 / self.sizes[own]
+
         # Stieltjes's recurrence: norm[k]·p[k+1] = (x − centre[k])·p[k] − norm[k−1]·p[k−1].
-        self._centres, self._norms = np.zeros((2, DEGREE, n))
-        share, width = 1 / self.sizes[own], self.highest - self.lowest
+        self._centres = np.zeros((DEGREE, n_sets))
+        self._norms = np.zeros((DEGREE, n_sets))
         for k in range(DEGREE):
             before, last = self._values(x, own)[k : k + 2]
-            self._centres[k] = sum_by(own, share * x * last**2, n)
-            rest = self._next(k, x, own, before, last)
-            norm = np.sqrt(sum_by(own, share * rest**2, n))
-            self._norms[k] = np.where((width > 0) & (norm > 1e-6 * width), norm, 0)
+            self._centres[k] = sum_by(own, weight * x * last**2, n_sets)
+            unscaled = self._next(k, x, own, before, last)
+            norm = np.sqrt(sum_by(own, weight * unscaled**2, n_sets))
+            more_than_rounding = (width > 0) & (norm > 1e-6 * width)
+            self._norms[k] = np.where(more_than_rounding, norm, 0)
         self.present: Mask = self._norms > 0
 
     def at(self, covariate: Floats, set_of: Ints) -> Floats:
@@ -84,15 +91,19 @@ class Polynomials:
         ndarray of shape (DEGREE, n)
         """
         within = np.clip(covariate, self.lowest[set_of], self.highest[set_of])
-        line, bends = self._values(covariate, set_of)[2:3], self._values(within, set_of)[3:]
+        line = self._values(covariate, set_of)[2:3]
+        bends = self._values(within, set_of)[3:]
         return np.nan_to_num(np.vstack([line, bends]))
 
     def _values(self, x: Floats, own: Ints) -> Floats:
-        """From degree −1, which is zero."""
+        """A row for each degree from −1, which is zero. So the line is row 2."""
         found = [np.zeros(len(x)), np.ones(len(x))]
         for k, norm in enumerate(self._norms[:, own]):
-            found.append(self._next(k, x, own, *found[-2:]) / np.where(norm > 0, norm, np.inf))
+            before, last = found[-2:]
+            unscaled = self._next(k, x, own, before, last)
+            found.append(unscaled / np.where(norm > 0, norm, np.inf))
         return np.array(found)
 
     def _next(self, k: int, x: Floats, own: Ints, before: Floats, last: Floats) -> Floats:
+        """norm[k]·p[k+1], given p[k−1] and p[k]."""
         return np.asarray((x - self._centres[k, own]) * last - self._norms[k - 1, own] * before)

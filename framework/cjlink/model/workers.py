@@ -61,7 +61,8 @@ def _unheard(what: str, done: int, total: int) -> None:
 
 def _timed(function: Callable[..., _Result], task: tuple[Any, ...]) -> tuple[_Result, float]:
     started = time.process_time()
-    return function(*task), time.process_time() - started
+    result = function(*task)
+    return result, time.process_time() - started
 
 
 class _Pool(ProcessPoolExecutor):
@@ -129,7 +130,10 @@ class Workers:
         if self.jobs == 1 or len(tasks) < 2:
             yield from enumerate(function(*task) for task in tasks)
             return
-        positions = {self.pool.submit(_timed, function, task): i for i, task in enumerate(tasks)}
+        positions = {
+            self.pool.submit(_timed, function, task): position
+            for position, task in enumerate(tasks)
+        }
         for future in as_completed(positions):
             result, seconds = future.result()
             self._pool_seconds += seconds

@@ -13,6 +13,7 @@ from cjlink.model import (
     Floats,
     Judge,
     LinkProblem,
+    Mask,
     Pairs,
     Summary,
 )
@@ -22,6 +23,7 @@ from cjlink_plugins.numerics.likelihood import RowTerms
 from cjlink_plugins.numerics.quadrature import Integrand, Posterior, QuadratureSettings
 
 _CELLS_AT_ONCE = 2**16
+_NEGLIGIBLE_WEIGHT = 1e-18
 
 
 class FixedShapeOffset(Estimator[QuadratureSettings]):
@@ -50,22 +52,28 @@ class FixedShapeOffset(Estimator[QuadratureSettings]):
         state = {"shapes": problem.points, "in_spoke": in_spoke}
         if problem.informative:
             posterior = Posterior(_integrand(problem), settings)
-            ends = posterior.quantile(0.025), posterior.quantile(0.975)
-            offset = Summary(posterior.mean, posterior.sd, *ends)
-            kept = posterior.weights > 1e-18
+            lower, upper = posterior.quantile(0.025), posterior.quantile(0.975)
+            offset = Summary(posterior.mean, posterior.sd, lower, upper)
+            kept = posterior.weights > _NEGLIGIBLE_WEIGHT
             state |= {"offsets": posterior.offsets[kept], "weights": posterior.weights[kept]}
             quadrature = posterior.diagnostics | {"summary_method": "quadrature"}
         else:
             offset = Summary.normal(problem.offset_prior.mean, problem.offset_prior.sd)
-            quadrature = {"controls": asdict(settings), "summary_method": "exact_prior"}
-            quadrature["status"] = "not_needed"
+            quadrature = {
+                "controls": asdict(settings),
+                "summary_method": "exact_prior",
+                "status": "not_needed",
+            }
         state |= {"offset_mean": offset.mean, "offset_sd": offset.sd}
-        mean, lower, upper = (
-            problem.points + in_spoke * at for at in (offset.mean, offset.lower, offset.upper)
+        items = Summary(
+            mean=problem.points + in_spoke * offset.mean,
+            sd=in_spoke * offset.sd,
+            lower=problem.points + in_spoke * offset.lower,
+            upper=problem.points + in_spoke * offset.upper,
         )
         return Estimate(
             offset=offset,
-            items=Summary(mean, in_spoke * offset.sd, lower, upper),
+            items=items,
             state=state,
             diagnostics={"quadrature": quadrature, "convergence_code": 0, "finite_objective": True},
         )
@@ -73,8 +81,9 @@ class FixedShapeOffset(Estimator[QuadratureSettings]):
     def predict(self, state: Arrays, pairs: Pairs, judge: Judge) -> Floats:
         fixed = state["shapes"][pairs.a] - state["shapes"][pairs.b] + judge.beta * pairs.ordered
         direction = state["in_spoke"][pairs.a] - state["in_spoke"][pairs.b]
-        if "offsets" not in state:
-            mean, sd = fixed + direction * state["offset_mean"], abs(direction) * state["offset_sd"]
+        if "offsets" not in state:  # The offset is its Normal prior.
+            mean = fixed + direction * state["offset_mean"]
+            sd = abs(direction) * state["offset_sd"]
             return judge.win_probability(expected_logistic(mean, sd))
         expected = np.zeros(len(pairs))
         for offset, weight in zip(state["offsets"], state["weights"], strict=True):
@@ -87,26 +96,34 @@ class FixedShapeOffset(Estimator[QuadratureSettings]):
 
 
 def _integrand(problem: LinkProblem) -> Integrand:
-    rows, judge = problem.cross, problem.judge
-    fixed = rows.contrast(problem.points) + judge.beta * rows.side
+    rows = problem.cross
+    judge = problem.judge
+    eta_at_no_offset = rows.contrast(problem.points) + judge.beta * rows.side
     spoke_won = rows.winner >= problem.n_hub
 
-    def log_likelihood(which: Any, shift: Floats) -> Floats:
-        eta, count, flat = fixed[which], rows.count[which], shift.ravel()
-        chunks = np.array_split(flat, 1 + min(flat.size * len(eta) // _CELLS_AT_ONCE, flat.size))
+    def log_likelihood_of(chosen: Mask, shifts: Floats) -> Floats:
+        """Of the chosen rows, at each shift of their η."""
+        eta = eta_at_no_offset[chosen]
+        count = rows.count[chosen]
+        n_chunks = 1 + min(shifts.size * len(eta) // _CELLS_AT_ONCE, shifts.size)
+        chunks = np.array_split(shifts.ravel(), n_chunks)
         totals = [RowTerms(eta + chunk[:, None], judge.epsilon).log_p @ count for chunk in chunks]
-        return np.concatenate(totals).reshape(shift.shape)
+        return np.concatenate(totals).reshape(shifts.shape)
+
+    def log_likelihood(offsets: Floats) -> Floats:
+        return log_likelihood_of(spoke_won, offsets) + log_likelihood_of(~spoke_won, -offsets)
 
     def log_ceiling(low: Floats, high: Floats) -> Floats:
         """The spoke's wins grow likelier with δ and its losses less so: take each at its best."""
-        return log_likelihood(spoke_won, high) + log_likelihood(~spoke_won, -low)
+        return log_likelihood_of(spoke_won, high) + log_likelihood_of(~spoke_won, -low)
 
     # No row curves by more than ¼, which bounds how narrow a peak can be. Prediction needs
     # panels of at most 4 logits too. Far from every item, no row or prediction changes at all.
-    widest = min(20 / np.sqrt(rows.total / 4 + problem.offset_prior.sd**-2), 4)
+    most_curvature = rows.total / 4 + problem.offset_prior.sd**-2
+    widest = min(20 / np.sqrt(most_curvature), 4)
     reach = 2 * np.abs(problem.points).max() + abs(judge.beta) + 40
 
     def too_wide(low: Floats, high: Floats) -> Any:
         return (high - low > widest) & (low < reach) & (high > -reach)
 
-    return Integrand(problem.offset_prior, lambda at: log_ceiling(at, at), log_ceiling, too_wide)
+    return Integrand(problem.offset_prior, log_likelihood, log_ceiling, too_wide)

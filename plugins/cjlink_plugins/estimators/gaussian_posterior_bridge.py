@@ -36,8 +36,11 @@ class Bridge:
 
 
 def bridge(draws: Floats, ladder: tuple[float, ...]) -> Bridge:
+    """The Gaussian with the draws' moments, at the least jitter that gives it a Cholesky factor."""
     mean, covariance = _reduced_moments(draws)
-    scale = float(covariance.diagonal().max(initial=0)) or 1.0
+    largest_variance = float(covariance.diagonal().max(initial=0))
+    scale = largest_variance if largest_variance > 0 else 1.0
+    rounding = len(mean) * np.finfo(float).eps * scale
     for jitter in sorted(ladder):
         stabilised = covariance + jitter * scale * np.eye(len(mean))
         try:
@@ -45,11 +48,16 @@ def bridge(draws: Floats, ladder: tuple[float, ...]) -> Bridge:
         except np.linalg.LinAlgError:
             continue
         # A singular matrix can factor by luck of rounding, and then the result would be noise.
-        if jitter or (lower.diagonal() ** 2 > len(mean) * np.finfo(float).eps * scale).all():
-            diagnostics = {"draws": len(draws), "scale": scale, "jitter": jitter * scale}
-            arrays = {"mean": mean, "covariance": stabilised}
+        if jitter > 0 or (lower.diagonal() ** 2 > rounding).all():
+            diagnostics = {
+                "draws": len(draws),
+                "scale": scale,
+                "jitter": jitter * scale,
+                "mean": mean,
+                "covariance": stabilised,
+            }
             factor = np.ascontiguousarray(helmert.to_shape(lower.T).T)
-            return Bridge(helmert.to_shape(mean), factor, diagnostics | arrays)
+            return Bridge(helmert.to_shape(mean), factor, diagnostics)
     message = "The draws' covariance has no Cholesky factor at any jitter on the ladder."
     raise FitFailure("bridge_jitter_exhausted", message)
 
@@ -59,7 +67,8 @@ def _reduced_moments(draws: Floats) -> tuple[Floats, Floats]:
     covariance = np.zeros((size, size))
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         # Measured from the first draw, so that constant draws have exactly no variance.
-        centre = draws[0] + (draws.mean(axis=0) - draws[0]) * (np.ptp(draws, axis=0) > 0)
+        varies = np.ptp(draws, axis=0) > 0
+        centre = draws[0] + np.where(varies, draws.mean(axis=0) - draws[0], 0)
         for start in range(0, len(draws), _DRAWS_AT_ONCE):
             reduced = helmert.to_reduced(draws[start : start + _DRAWS_AT_ONCE] - centre)
             covariance += reduced.T @ reduced
@@ -70,15 +79,19 @@ def _reduced_moments(draws: Floats) -> tuple[Floats, Floats]:
 
 
 class BridgePosterior(WhitenedPosterior):
+    """E2: the cross rows alone, under the offset's prior and each set's bridge."""
+
     def __init__(self, problem: LinkProblem, hub: Bridge, spoke: Bridge) -> None:
         self.likelihood = Likelihood(problem.cross, problem.judge)
         self.origin = np.r_[hub.shape, problem.offset_prior.mean + spoke.shape]
         self._hub, self._spoke = hub.factor, spoke.factor
-        self._n_hub, self._offset_sd = problem.n_hub, problem.offset_prior.sd
+        self._n_hub = problem.n_hub
+        self._offset_sd = problem.offset_prior.sd
 
     def forward(self, x: Floats) -> Floats:
+        hub = self._hub @ x[1 : self._n_hub]
         spoke = self._offset_sd * x[0] + self._spoke @ x[self._n_hub :]
-        return np.concatenate([self._hub @ x[1 : self._n_hub], spoke])
+        return np.concatenate([hub, spoke])
 
     def backward(self, gradient: Floats) -> Floats:
         hub, spoke = gradient[: self._n_hub], gradient[self._n_hub :]
@@ -88,18 +101,19 @@ class BridgePosterior(WhitenedPosterior):
     def hessian(self, x: Floats) -> Floats:
         """I + Bᵀ G B, for the cross rows' information G."""
         weights = self.likelihood.weights(self.theta(x))
-        information = add_information(np.zeros((self.size + 1,) * 2), self.likelihood.rows, weights)
+        n_items = len(self.origin)
+        information = add_information(np.zeros((n_items, n_items)), self.likelihood.rows, weights)
         hessian = self.backward(self.backward(information).T)
         hessian[np.diag_indices(self.size)] += 1
         return hessian
 
     def item_covariance(self, upper: Floats) -> Floats:
         """B H⁻¹ Bᵀ, from the Cholesky factor of H."""
-        spread = np.zeros((self.size + 1, self.size), order="F")
-        spread[: self._n_hub, 1 : self._n_hub] = self._hub
-        spread[self._n_hub :, 0] = self._offset_sd
-        spread[self._n_hub :, self._n_hub :] = self._spoke
-        root: Floats = blas.dtrsm(1.0, upper, spread, side=1, overwrite_b=True)
+        to_items = np.zeros((len(self.origin), self.size), order="F")
+        to_items[: self._n_hub, 1 : self._n_hub] = self._hub
+        to_items[self._n_hub :, 0] = self._offset_sd
+        to_items[self._n_hub :, self._n_hub :] = self._spoke
+        root: Floats = blas.dtrsm(1.0, upper, to_items, side=1, overwrite_b=True)  # B U⁻¹.
         return root @ root.T
 
 
@@ -124,16 +138,21 @@ class GaussianPosteriorBridge(GaussianEstimator[BridgeSettings]):
     def fit(self, problem: LinkProblem, settings: BridgeSettings) -> Estimate:
         diagnostics: dict[str, Any] = {"bridge": {}}
         with FitFailure.keeping(diagnostics):
-            bridges = []
-            for role, draws in zip(("hub", "spoke"), problem.draws, strict=True):
-                bridges.append(bridge(draws, settings.jitter_ladder))
-                diagnostics["bridge"][role] = bridges[-1].diagnostics
-            diagnostics["covariance_jitter"] = max(b.diagnostics["jitter"] for b in bridges)
-            posterior = BridgePosterior(problem, *bridges)
+            hub_draws, spoke_draws = problem.draws
+            hub = bridge(hub_draws, settings.jitter_ladder)
+            diagnostics["bridge"]["hub"] = hub.diagnostics
+            spoke = bridge(spoke_draws, settings.jitter_ladder)
+            diagnostics["bridge"]["spoke"] = spoke.diagnostics
+            diagnostics["covariance_jitter"] = max(
+                hub.diagnostics["jitter"], spoke.diagnostics["jitter"]
+            )
+
+            posterior = BridgePosterior(problem, hub, spoke)
             mode = find_mode(posterior, settings)
             diagnostics |= mode.diagnostics
             upper = cholesky_in_place(_record_hessians(posterior, mode).copy())
-        theta, covariance = posterior.theta(mode.x), posterior.item_covariance(upper)
+        theta = posterior.theta(mode.x)
+        covariance = posterior.item_covariance(upper)
         return laplace_estimate(problem, posterior.likelihood, theta, covariance, diagnostics)
 
 
@@ -144,13 +163,22 @@ def _record_hessians(posterior: BridgePosterior, mode: Mode) -> Floats:
     for index in (mode.selected, *range(len(records))):
         x = mode.attempts[index].x
         same = [i for i in distinct if np.allclose(mode.attempts[i].x, x, rtol=0, atol=1e-4)]
-        if not same:
+        if same:
+            twin = same[0]
+        else:
+            twin = index
             distinct.append(index)
             hessian = posterior.hessian(x)
-            upper, failed = lapack.dpotrf(hessian)
-            rcond = None if failed else lapack.dpocon(upper, np.linalg.norm(hessian, 1))[0]
-            records[index] |= {"hessian": hessian, "rcond": rcond}
-        twin = same[0] if same else index
+            records[index] |= {"hessian": hessian, "rcond": _reciprocal_condition(hessian)}
         records[index] |= {"hessian_of_attempt": twin, "rcond": records[twin]["rcond"]}
     selected: Floats = records[mode.selected]["hessian"]
     return selected
+
+
+def _reciprocal_condition(hessian: Floats) -> float | None:
+    """None if it is not positive definite."""
+    upper, failed = lapack.dpotrf(hessian)
+    if failed:
+        return None
+    rcond, _ = lapack.dpocon(upper, np.linalg.norm(hessian, 1))
+    return float(rcond)

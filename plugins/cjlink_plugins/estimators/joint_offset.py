@@ -33,7 +33,8 @@ class JointOffset(GaussianEstimator[ModeSettings]):
     def fit(self, problem: LinkProblem, settings: ModeSettings) -> Estimate:
         posterior = JointPosterior(problem)
         mode = find_mode(posterior, settings)
-        theta, likelihood = posterior.theta(mode.x), posterior.likelihood
+        theta = posterior.theta(mode.x)
+        likelihood = posterior.likelihood
         with FitFailure.keeping(mode.diagnostics):
             covariance = joint_covariance(problem, likelihood.rows, likelihood.weights(theta))
         diagnostics = mode.diagnostics | {"covariance_jitter": 0}

@@ -62,9 +62,8 @@ class JointOffsetEp(GaussianEstimator[LinkEpSettings]):
     Settings = LinkEpSettings
 
     def describe(self, settings: LinkEpSettings, facts: Mapping[str, Any]) -> str:
-        text = joint_text(
-            "by expectation propagation (Minka, 2001)", facts, settings.learn_shape_sd
-        )
+        how = "by expectation propagation (Minka, 2001)"
+        text = joint_text(how, facts, settings.learn_shape_sd)
         if settings.carry_judge_sd and facts["judge_estimated"]:
             text += " Its intervals were widened for the uncertainty of the judge's parameters."
         return text
@@ -83,10 +82,13 @@ def _posterior(
     problem: LinkProblem, settings: LinkEpSettings, diagnostics: dict[str, Any]
 ) -> tuple[Floats, Floats]:
     """The mean and covariance. `diagnostics` is filled on the way, so that a failure keeps it."""
-    rows, prior, judge_sd = problem.within + problem.cross, problem.offset_prior, problem.judge_sd
+    rows = problem.within + problem.cross
+    prior = problem.offset_prior
+    judge_sd = problem.judge_sd
     sd_prior = problem.shape_sd_prior if settings.learn_shape_sd else None
     hub = ep.Group(problem.n_hub, problem.shape_sd[0], sd_prior, mean="zero")
     spoke = ep.Group(problem.n_spoke, problem.shape_sd[1], sd_prior, mean="flat")
+    # δ, as weights on the items.
     offset = np.repeat([-1 / hub.size, 1 / spoke.size], [hub.size, spoke.size])
     signs = np.broadcast_to([[1.0], [-1.0]], (2, len(rows)))
     design = ep.Design(
@@ -96,23 +98,28 @@ def _posterior(
         groups=[hub, spoke],
         terms=[ep.RankOne(offset, prior.sd**-2.0, prior.mean)],
     )
+
     propagation = ep.Propagation(design, settings)
     fit = propagation.fit(ep.Wins(problem.judge.epsilon))
     diagnostics |= {"convergence_code": 0, "sweeps": fit.sweeps, "shape_sd": [hub.sd, spoke.sd]}
     if problem.informative:
-        _check(ContrastCheck(fit, offset, np.heaviside(offset, 0), prior), settings, diagnostics)
+        in_spoke = np.repeat([0.0, 1.0], [hub.size, spoke.size])
+        _check(ContrastCheck(fit, offset, in_spoke, prior), settings, diagnostics)
 
+    # What was held still: each loading L on it adds L Lᵀ to the covariance.
     loadings: dict[str, Floats] = {}
     if settings.carry_judge_sd and judge_sd.beta:
         loadings["beta"] = offset_loading(fit, judge_sd.beta * rows.side)
     # Taken before any refit, while the last sweep's matrix is still at hand.
-    mean, covariance = fit.mean, fit.covariance()
+    covariance = fit.covariance()
+    mean = fit.mean
     if sd_prior:
         sds, mean, on_sds = integrate_sds(propagation, fit)
         loadings = {"shape_sd": on_sds} | loadings
         diagnostics["shape_sd"] = sds.tolist()
     if settings.carry_judge_sd and judge_sd.epsilon and fit.epsilon < 1:
         loadings["epsilon"] = epsilon_loading(propagation, fit, judge_sd.epsilon)
+
     parts = {"conditional": float(np.sqrt(offset @ covariance @ offset))}
     for name, loading in loadings.items():
         parts[name] = float(np.linalg.norm(offset @ loading))
@@ -122,9 +129,11 @@ def _posterior(
 
 
 def _check(check: ContrastCheck, settings: LinkEpSettings, diagnostics: dict[str, Any]) -> None:
-    (shift, ratio), most = check.departure(settings.tail_from), settings.max_offset_sd_ratio
+    shift, ratio = check.departure(settings.tail_from)
     diagnostics["offset_check"] = {"shift": shift, "sd_ratio": ratio}
-    if not (abs(shift) <= settings.max_offset_shift and 1 / most <= ratio <= most):
+    mean_holds = abs(shift) <= settings.max_offset_shift
+    sd_holds = 1 / settings.max_offset_sd_ratio <= ratio <= settings.max_offset_sd_ratio
+    if not (mean_holds and sd_holds):
         raise not_gaussian({})
 
 

@@ -24,7 +24,6 @@ from cjlink_plugins.descriptions import HOFFMAN_GELMAN, VEHTARI, audited_nuts_te
 from cjlink_plugins.numerics import nuts
 from cjlink_plugins.numerics.posterior import JointPosterior
 
-_TAILS = (0.025, 0.975)
 _PAIRS_AT_ONCE = 256
 
 
@@ -49,7 +48,8 @@ class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
         return joint_text(audited_nuts_text(settings), facts)
 
     def fit(self, problem: LinkProblem, settings: nuts.NutsSettings) -> Estimate:
-        posterior, prior = JointPosterior(problem), problem.offset_prior
+        posterior = JointPosterior(problem)
+        prior = problem.offset_prior
         diagnostics = {"controls": asdict(settings)}
         try:
             chains = nuts.sample(
@@ -60,13 +60,12 @@ class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
         free_draws = chains.draws * posterior.prior_sd
         free_draws[..., 0] += prior.mean
         state = {"free_draws": free_draws, "n_hub": np.array(problem.n_hub)}
+
         offset = Summary.normal(prior.mean, prior.sd)
         if problem.informative:
-            offset, items = (
-                Summary.empirical(free_draws[..., 0].ravel()),
-                Summary.empirical(_item_draws(state)),
-            )
-        elif problem.judge.epsilon == 1:
+            offset = Summary.empirical(free_draws[..., 0].ravel())
+            items = Summary.empirical(_item_draws(state))
+        elif problem.judge.epsilon == 1:  # Every judgement is a guess, so the prior is exact.
             state["prior_sd"] = posterior.prior_sd
             items = _prior_items(problem, posterior.origin)
         else:
@@ -88,23 +87,28 @@ class JointOffsetMcmc(Estimator[nuts.NutsSettings]):
         return judge.win_probability(expected)
 
     def contrast_covariance(self, state: Arrays, pairs: Pairs) -> Floats:
-        n_hub, free = int(state["n_hub"]), np.concatenate(state["free_draws"])
-        size = free.shape[1]
-        # Each factor F adds FᵀF to the covariance of q; separate factors are independent.
-        factors = [(free - free.mean(axis=0)) / np.sqrt(len(free) - 1)]
-        if "prior_sd" in state:
-            factors = [np.diag(state["prior_sd"])]
-        elif "independent_offset_sd" in state:
-            position = np.arange(size)
-            in_hub, in_spoke = (position > 0) & (position < n_hub), position >= n_hub
-            offset = np.eye(1, size) * state["independent_offset_sd"]
-            factors = [offset, factors[0] * in_hub, factors[0] * in_spoke]
         covariance = np.zeros((len(pairs), len(pairs)))
-        for factor in factors:
-            items = helmert.to_items(factor, n_hub)
+        for factor in _covariance_factors(state):
+            items = helmert.to_items(factor, int(state["n_hub"]))
             contrasts = items[:, pairs.a] - items[:, pairs.b]
             covariance += contrasts.T @ contrasts
         return covariance
+
+
+def _covariance_factors(state: Arrays) -> list[Floats]:
+    """Each factor F adds FᵀF to the covariance of q. Separate factors are independent."""
+    if "prior_sd" in state:
+        return [np.diag(state["prior_sd"])]
+    free = np.concatenate(state["free_draws"])
+    sampled = (free - free.mean(axis=0)) / np.sqrt(len(free) - 1)
+    if "independent_offset_sd" not in state:
+        return [sampled]
+    n_hub = int(state["n_hub"])
+    position = np.arange(free.shape[1])
+    of_offset = np.eye(1, len(position)) * state["independent_offset_sd"]
+    of_hub = np.where((position > 0) & (position < n_hub), sampled, 0)
+    of_spoke = np.where(position >= n_hub, sampled, 0)
+    return [of_offset, of_hub, of_spoke]
 
 
 def _item_draws(state: Arrays) -> Floats:
@@ -114,18 +118,18 @@ def _item_draws(state: Arrays) -> Floats:
 
 def _prior_items(problem: LinkProblem, mean: Floats) -> Summary:
     sizes = np.array([problem.n_hub, problem.n_spoke])
-    variance = np.square(problem.shape_sd) * (1 - 1 / sizes) + [0, problem.offset_prior.sd**2]
+    shape_variance = np.square(problem.shape_sd) * (1 - 1 / sizes)
+    variance = shape_variance + np.array([0, problem.offset_prior.sd**2])
     return Summary.normal(mean, np.sqrt(np.repeat(variance, sizes)))
 
 
 def _factorised_items(free_draws: Floats, n_hub: int, prior: NormalPrior) -> Summary:
     """Sampled shapes, with the offset's exact prior added to the spoke's."""
     free = np.concatenate(free_draws)
-    hub, shapes = (
-        Summary.empirical(helmert.to_shape(free[:, 1:n_hub])),
-        helmert.to_shape(free[:, n_hub:]),
-    )
-    lower, upper = ([_sum_quantile(item, prior, tail) for item in shapes.T] for tail in _TAILS)
+    hub = Summary.empirical(helmert.to_shape(free[:, 1:n_hub]))
+    shapes = helmert.to_shape(free[:, n_hub:])
+    lower = [_sum_quantile(item, prior, 0.025) for item in shapes.T]
+    upper = [_sum_quantile(item, prior, 0.975) for item in shapes.T]
     return Summary(
         np.r_[hub.mean, prior.mean + shapes.mean(axis=0)],
         np.r_[hub.sd, np.hypot(prior.sd, shapes.std(axis=0, ddof=1))],

@@ -8,9 +8,8 @@ from cjlink_plugins.metrics.offset import Bias, Coverage, IntervalWidth, MeanOff
 
 @hookimpl
 def register_plugins(register: Register) -> None:
-    for metric in (
-        *(MeanOffset, Bias, Rmse, Coverage, IntervalWidth),
-        *(ItemRmse, RankCorrelation, HeldOutLogLoss),
-        *(FailureRate, CpuTime),
-    ):
+    of_the_offset = (MeanOffset, Bias, Rmse, Coverage, IntervalWidth)
+    of_the_items = (ItemRmse, RankCorrelation, HeldOutLogLoss)
+    costs = (FailureRate, CpuTime)
+    for metric in (*of_the_offset, *of_the_items, *costs):
         register(metric())

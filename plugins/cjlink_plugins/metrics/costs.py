@@ -29,4 +29,6 @@ class CpuTime(Metric[CpuTimeSettings]):
     Settings = CpuTimeSettings
 
     def score(self, trial: Trial, settings: CpuTimeSettings) -> float:
-        return trial.cpu_seconds + settings.phase_a * trial.phase_a_seconds
+        if settings.phase_a:
+            return trial.cpu_seconds + trial.phase_a_seconds
+        return trial.cpu_seconds

@@ -45,8 +45,10 @@ class HeldOutLogLoss(Metric[LogLossSettings]):
     Settings = LogLossSettings
 
     def score(self, trial: Trial, settings: LogLossSettings) -> float:
-        if not (rows := trial.sample.held_out):
+        rows = trial.sample.held_out
+        if len(rows) == 0:
             return math.nan
         p = trial.predict(Pairs(rows.a, rows.b, rows.ordered.astype(float)))
-        wins, loses = np.log(np.maximum([p, 1 - p], settings.floor))
-        return -float(np.mean(rows.y * wins + (1 - rows.y) * loses))
+        log_p_win = np.log(np.maximum(p, settings.floor))
+        log_p_loss = np.log(np.maximum(1 - p, settings.floor))
+        return -float(np.mean(rows.y * log_p_win + (1 - rows.y) * log_p_loss))

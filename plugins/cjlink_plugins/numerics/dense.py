@@ -25,10 +25,12 @@ def add_information(matrix: Floats, rows: Comparisons, weights: Floats) -> Float
     ndarray
         `matrix` itself.
     """
-    size, flat = len(matrix), matrix.reshape(-1)
+    size = len(matrix)
+    flat = matrix.reshape(-1)
     np.subtract.at(flat, rows.winner * size + rows.loser, weights)
     np.subtract.at(flat, rows.loser * size + rows.winner, weights)
-    flat[:: size + 1] += sum_by(rows.winner, weights, size) + sum_by(rows.loser, weights, size)
+    diagonal = flat[:: size + 1]
+    diagonal += sum_by(rows.winner, weights, size) + sum_by(rows.loser, weights, size)
     return matrix
 
 
@@ -75,7 +77,8 @@ def invert_in_place(matrix: Floats) -> Floats:
     FitFailure
         `hessian_not_pd`, if the matrix is not positive definite.
     """
-    return mirror_in_place(lapack.dpotri(cholesky_in_place(matrix), overwrite_c=True)[0].T)
+    upper_triangle, _ = lapack.dpotri(cholesky_in_place(matrix), overwrite_c=True)
+    return mirror_in_place(upper_triangle.T)
 
 
 def mirror_in_place(lower: Floats) -> Floats:
@@ -124,15 +127,21 @@ def joint_covariance(problem: LinkProblem, rows: Comparisons, weights: Floats) -
     """
     hub, spoke = slice(0, problem.n_hub), slice(problem.n_hub, None)
     n_hub, n_spoke = problem.n_hub, problem.n_spoke
-    hub_precision, spoke_precision = (sd**-2.0 for sd in problem.shape_sd)
+    hub_precision = problem.shape_sd[0] ** -2.0
+    spoke_precision = problem.shape_sd[1] ** -2.0
     offset_precision = problem.offset_prior.sd**-2.0
-    precision = np.full((problem.n_items,) * 2, -offset_precision / (n_hub * n_spoke))
+
+    # The prior: on δ, which is the spoke's mean less the hub's, and on each set's scores.
+    between_sets = -offset_precision / (n_hub * n_spoke)
+    precision = np.full((problem.n_items, problem.n_items), between_sets)
     precision[hub, hub] = offset_precision / n_hub**2
     precision[spoke, spoke] = offset_precision / n_spoke**2 - spoke_precision / n_spoke
     diagonal = np.repeat([hub_precision, spoke_precision], [n_hub, n_spoke])
     precision.reshape(-1)[:: problem.n_items + 1] += diagonal
+
     covariance = invert_in_place(add_information(precision, rows, weights))
-    covariance -= 1 / (hub_precision * n_hub)
+    hub_mean_variance = 1 / (hub_precision * n_hub)
+    covariance -= hub_mean_variance
     return covariance
 
 

@@ -26,21 +26,34 @@ def expected_logistic(mean: Floats, sd: Floats) -> Floats:
     -------
     ndarray of shape (n,)
     """
-    from scipy.special import ndtr
+    narrow = sd <= 1
+    expected = np.empty(len(mean))
+    expected[narrow] = _over_the_normal(mean[narrow], sd[narrow])
+    if not narrow.all():
+        expected[~narrow] = _over_the_logistic(mean[~narrow], sd[~narrow])
+    return expected
 
-    narrow, expected = sd <= 1, np.empty(len(mean))
-    m, s = mean[narrow], sd[narrow]
+
+def _over_the_normal(mean: Floats, sd: Floats) -> Floats:
+    """P(L < X), as the mean over X of L's CDF."""
     nodes = np.arange(-8.5, 8.6, 0.5)
     weights = np.exp(-(nodes**2) / 2)
-    expected[narrow] = sum(w * logistic(m + s * z) for z, w in zip(nodes, weights, strict=True))
-    expected[narrow] /= weights.sum()
-    if not narrow.all():
-        m, s = mean[~narrow], sd[~narrow]
-        nodes = np.arange(-36, 36.1, 0.5)
-        weights = np.cosh(nodes / 2) ** -2
-        expected[~narrow] = sum(w * ndtr((m - t) / s) for t, w in zip(nodes, weights, strict=True))
-        expected[~narrow] /= weights.sum()
-    return expected
+    total = np.zeros(len(mean))
+    for node, weight in zip(nodes, weights, strict=True):
+        total += weight * logistic(mean + sd * node)
+    return total / float(weights.sum())
+
+
+def _over_the_logistic(mean: Floats, sd: Floats) -> Floats:
+    """P(L < X), as the mean over L of the chance that X lies above it."""
+    from scipy.special import ndtr
+
+    nodes = np.arange(-36, 36.1, 0.5)
+    weights = np.cosh(nodes / 2) ** -2
+    total = np.zeros(len(mean))
+    for node, weight in zip(nodes, weights, strict=True):
+        total += weight * ndtr((mean - node) / sd)
+    return total / float(weights.sum())
 
 
 def gaussian_estimate(
@@ -63,10 +76,11 @@ def gaussian_estimate(
         Its state holds `mean` and `covariance`. Where no cross row informs the offset, the offset
         is its prior.
     """
-    spoke, prior = slice(problem.n_hub, None), problem.offset_prior
-    offset = Summary.normal(prior.mean, prior.sd)
     if problem.informative:
+        spoke = slice(problem.n_hub, None)
         offset = Summary.normal(mean[spoke].mean(), np.sqrt(covariance[spoke, spoke].mean()))
+    else:
+        offset = Summary.normal(problem.offset_prior.mean, problem.offset_prior.sd)
     items = Summary.normal(mean, np.sqrt(np.maximum(covariance.diagonal(), 0)))
     state = {"mean": mean, "covariance": covariance}
     return Estimate(offset=offset, items=items, state=state, diagnostics=diagnostics)
@@ -98,12 +112,17 @@ def laplace_estimate(
     Estimate
         As from `gaussian_estimate`.
     """
-    rows, spoke = likelihood.rows, slice(problem.n_hub, None)
-    per_row = rows.count * likelihood.terms(mode).curvature_slope
-    per_row *= contrast_variance(covariance, rows.winner, rows.loser)
-    with_offset = covariance[spoke].mean(axis=0)
-    distance = -0.5 * with_offset @ rows.spread(per_row, problem.n_items)
-    in_sds = float(distance / np.sqrt(with_offset[spoke].mean())) if problem.informative else 0.0
+    in_sds = 0.0
+    if problem.informative:
+        rows = likelihood.rows
+        weight_slopes = rows.count * likelihood.terms(mode).curvature_slope
+        row_variances = contrast_variance(covariance, rows.winner, rows.loser)
+        log_det_gradient = rows.spread(weight_slopes * row_variances, problem.n_items)
+        spoke = slice(problem.n_hub, None)
+        covariance_with_offset = covariance[spoke].mean(axis=0)
+        offset_sd = np.sqrt(covariance_with_offset[spoke].mean())
+        distance = -0.5 * covariance_with_offset @ log_det_gradient
+        in_sds = float(distance / offset_sd)
     diagnostics = diagnostics | {"hessian_pd": True, "mode_to_mean": in_sds}
     return gaussian_estimate(problem, mode, covariance, diagnostics)
 

@@ -24,7 +24,8 @@ class RowTerms:
     """
 
     def __init__(self, eta: Floats, epsilon: float) -> None:
-        self._eta, self._epsilon = eta, epsilon
+        self._eta = eta
+        self._epsilon = epsilon
         self.logistic = logistic(eta)
         self.p = epsilon / 2 + (1 - epsilon) * self.logistic
 
@@ -32,7 +33,10 @@ class RowTerms:
     def log_p(self) -> Floats:
         """log p, which stays exact for a great upset."""
         log_p = np.log(self.p)
-        return log_p if self._epsilon else log_p + np.minimum(self._eta - LOWEST_ETA, 0)
+        if self._epsilon != 0:
+            return log_p
+        # The logistic stops falling at its lowest η, but its logarithm goes on in a straight line.
+        return log_p + np.minimum(self._eta - LOWEST_ETA, 0)
 
     @property
     def slope(self) -> Floats:
@@ -48,7 +52,8 @@ class RowTerms:
     @property
     def curvature_slope(self) -> Floats:
         """−d³ log p / dη³."""
-        s, slope = self.logistic, self.slope
+        s = self.logistic
+        slope = self.slope
         return 2 * slope * s * (1 - s) - self.curvature * (2 * slope - 1 + 2 * s)
 
     @property
@@ -82,7 +87,7 @@ class Likelihood:
         RowTerms
         """
         eta = self.rows.contrast(theta)
-        if self.judge.beta:
+        if self.judge.beta != 0:
             eta += self.judge.beta * self.rows.side
         return RowTerms(eta, self.judge.epsilon)
 
@@ -98,8 +103,10 @@ class Likelihood:
         log_likelihood : float
         gradient : ndarray of shape (items,)
         """
-        terms, count = self.terms(theta), self.rows.count
-        return float((count * terms.log_p).sum()), self.rows.spread(count * terms.slope, len(theta))
+        terms = self.terms(theta)
+        log_likelihood = float((self.rows.count * terms.log_p).sum())
+        gradient = self.rows.spread(self.rows.count * terms.slope, len(theta))
+        return log_likelihood, gradient
 
     def weights(self, theta: Floats) -> Floats:
         """Each entry's share of the observed information about its contrast.

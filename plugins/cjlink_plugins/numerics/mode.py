@@ -12,6 +12,9 @@ from cjlink_plugins.numerics.posterior import WhitenedPosterior
 
 # Objectives this close, relatively, differ by rounding alone.
 _ROUNDING = 1e-12
+_CONVERGED, _OUT_OF_STEPS, _STALLED = 0, 1, 2
+_MOST_HALVINGS = 50
+_ARMIJO_SHARE = 1e-4  # Of the gain that the gradient promises, which a step must achieve.
 
 
 @frozen
@@ -104,7 +107,6 @@ def find_mode(posterior: WhitenedPosterior, settings: ModeSettings) -> Mode:
         If no start converges: `gradient_tolerance` where one stalled, or else `optimizer_failure`.
     """
     attempts = [_descend(posterior, start, settings) for start in settings.starts]
-    converged = [attempt for attempt in attempts if attempt.convergence_code == 0]
     search: dict[str, Any] = {
         "controls": asdict(settings),
         "attempts": [attempt.summary() for attempt in attempts],
@@ -113,17 +115,22 @@ def find_mode(posterior: WhitenedPosterior, settings: ModeSettings) -> Mode:
         "optimization": search,
         "convergence_code": min(attempt.convergence_code for attempt in attempts),
         "finite_objective": any(np.isfinite(attempt.objective) for attempt in attempts),
-        "finite_gradient": any(bool(np.isfinite(a.gradient).all()) for a in attempts),
+        "finite_gradient": any(np.isfinite(attempt.gradient).all() for attempt in attempts),
     }
+
+    converged = [attempt for attempt in attempts if attempt.convergence_code == _CONVERGED]
     if not converged:
-        if any(a.convergence_code == 2 and np.isfinite(a.objective) for a in attempts):
+        stalled = [attempt for attempt in attempts if attempt.convergence_code == _STALLED]
+        if any(np.isfinite(attempt.objective) for attempt in stalled):
             message = "The search stalled before the gradient met gradient_tolerance."
             raise FitFailure("gradient_tolerance", message, diagnostics)
         raise FitFailure("optimizer_failure", "No start converged.", diagnostics)
     lowest = min(attempt.objective for attempt in converged)
-    best = next(a for a in converged if a.objective <= lowest + 100 * _ROUNDING * (1 + lowest))
-    search["selected_attempt"] = attempts.index(best)
-    return Mode(attempts, attempts.index(best), diagnostics)
+    as_low = lowest + 100 * _ROUNDING * (1 + lowest)
+    best = next(attempt for attempt in converged if attempt.objective <= as_low)
+    selected = attempts.index(best)
+    search["selected_attempt"] = selected
+    return Mode(attempts, selected, diagnostics)
 
 
 def _descend(posterior: WhitenedPosterior, start: float, settings: ModeSettings) -> Attempt:
@@ -132,33 +139,39 @@ def _descend(posterior: WhitenedPosterior, start: float, settings: ModeSettings)
     log_density, ascent = posterior.log_density(x)
     for iteration in range(settings.max_iterations + 1):
         if np.abs(ascent).max() < settings.gradient_tolerance:
-            return Attempt(start, x, -log_density, -ascent, iteration, 0)
+            return Attempt(start, x, -log_density, -ascent, iteration, _CONVERGED)
         if iteration == settings.max_iterations:
             break
         step = _newton_step(posterior.hessian_at(x), ascent)
         moved = _line_search(posterior, x, log_density, ascent, step)
         if moved is None:
-            return Attempt(start, x, -log_density, -ascent, iteration, 2)
+            return Attempt(start, x, -log_density, -ascent, iteration, _STALLED)
         x, log_density, ascent = moved
-    return Attempt(start, x, -log_density, -ascent, settings.max_iterations, 1)
+    return Attempt(start, x, -log_density, -ascent, settings.max_iterations, _OUT_OF_STEPS)
 
 
 def _newton_step(hessian: Callable[[Floats], Floats], ascent: Floats) -> Floats:
     """Solve H·step = ascent, roughly when far from the mode, and only while H curves upwards."""
-    step, residual, direction = np.zeros_like(ascent), ascent.copy(), ascent.copy()
-    squared = float(residual @ residual)
-    enough = squared * min(0.01, max(squared, 1e-12))
+    step = np.zeros_like(ascent)
+    residual = ascent.copy()
+    direction = ascent.copy()
+    squared_residual = float(residual @ residual)
+    small_enough = squared_residual * min(0.01, max(squared_residual, 1e-12))
     for _ in range(10 * len(ascent)):
-        bent = hessian(direction)
-        curvature = float(direction @ bent)
+        hessian_times_direction = hessian(direction)
+        curvature = float(direction @ hessian_times_direction)
         if not curvature > 0:
-            return step if step.any() else ascent / max(1.0, squared**0.5)
-        step += squared / curvature * direction
-        residual -= squared / curvature * bent
-        previous, squared = squared, float(residual @ residual)
-        if squared <= enough:
+            if step.any():
+                return step
+            return ascent / max(1.0, squared_residual**0.5)  # At most of unit length.
+        length = squared_residual / curvature
+        step += length * direction
+        residual -= length * hessian_times_direction
+        previous = squared_residual
+        squared_residual = float(residual @ residual)
+        if squared_residual <= small_enough:
             break
-        direction = residual + squared / previous * direction
+        direction = residual + squared_residual / previous * direction
     return step
 
 
@@ -166,12 +179,15 @@ def _line_search(
     posterior: WhitenedPosterior, x: Floats, log_density: float, ascent: Floats, step: Floats
 ) -> tuple[Floats, float, Floats] | None:
     """Halve the step until it gains: in density or, where that is lost in rounding, in gradient."""
-    promised, noise = float(ascent @ step), _ROUNDING * (1 + abs(log_density))
-    for length in 0.5 ** np.arange(50):
+    promised = float(ascent @ step)
+    noise = _ROUNDING * (1 + abs(log_density))
+    for length in 0.5 ** np.arange(_MOST_HALVINGS):
         moved = x + length * step
         new_density, new_ascent = posterior.log_density(moved)
         gain = new_density - log_density
         flatter = new_ascent @ new_ascent < 0.99 * (ascent @ ascent)
-        if gain > max(1e-4 * length * promised, noise) or (gain >= -noise and flatter):
+        higher = gain > max(_ARMIJO_SHARE * length * promised, noise)
+        no_lower = gain >= -noise
+        if higher or (no_lower and flatter):
             return moved, new_density, new_ascent
     return None

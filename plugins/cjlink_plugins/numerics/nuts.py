@@ -113,7 +113,8 @@ def _nutpie() -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # ArviZ advertises its next version.
-            with nullcontext() if "nutpie" in sys.modules else _scratch_cache():
+            cache = nullcontext() if "nutpie" in sys.modules else _scratch_cache()
+            with cache:
                 import nutpie.compiled_pyfunc
     except ImportError as error:
         mend = "Install nutpie again, or use a method that does not sample."
@@ -145,14 +146,21 @@ def _run_chain(
     log_density: LogDensity, size: int, settings: NutsSettings, seed: int
 ) -> list[Floats]:
     nutpie = _nutpie()
+
+    def as_variables(x: Floats) -> dict[str, Floats]:
+        return {"x": x}
+
+    def initial_point(seed_of_start: int) -> Floats:
+        return np.random.default_rng(seed_of_start).uniform(-1, 1, size)
+
     model = nutpie.compiled_pyfunc.from_pyfunc(
-        size,
-        lambda: log_density,
-        lambda *_: lambda x: {"x": x},
-        [np.dtype(np.float64)],
-        [(size,)],
-        ["x"],
-        make_initial_point_fn=lambda start: np.random.default_rng(start).uniform(-1, 1, size),
+        ndim=size,
+        make_logp_fn=lambda: log_density,
+        make_expand_fn=lambda *_: as_variables,
+        expanded_dtypes=[np.dtype(np.float64)],
+        expanded_shapes=[(size,)],
+        expanded_names=["x"],
+        make_initial_point_fn=initial_point,
     )
     running = nutpie.sample(
         model,
@@ -225,5 +233,6 @@ def _by_coordinate(draws: Floats) -> Floats:
             ]
         )
     # ArviZ gives a chain that never moved a full ESS. It has none.
-    found[:, (np.ptp(draws, axis=1) == 0).any(axis=0)] = np.nan
+    stuck_in_some_chain = (np.ptp(draws, axis=1) == 0).any(axis=0)
+    found[:, stuck_in_some_chain] = np.nan
     return found

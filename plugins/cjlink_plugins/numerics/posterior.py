@@ -63,7 +63,8 @@ class WhitenedPosterior(ABC):
         gradient : ndarray of shape (size,)
         """
         log_likelihood, gradient = self.likelihood.log_and_gradient(self.theta(x))
-        return log_likelihood - 0.5 * float((x * x).sum()), self.backward(gradient) - x
+        log_prior = -0.5 * float((x * x).sum())
+        return log_likelihood + log_prior, self.backward(gradient) - x
 
     def hessian_at(self, x: Floats) -> Callable[[Floats], Floats]:
         """The product of a vector with the Hessian of the negative log posterior.
@@ -77,7 +78,8 @@ class WhitenedPosterior(ABC):
         callable
             From a vector to that product. The Hessian is never formed.
         """
-        rows, weights = self.likelihood.rows, self.likelihood.weights(self.theta(x))
+        rows = self.likelihood.rows
+        weights = self.likelihood.weights(self.theta(x))
 
         def times(vector: Floats) -> Floats:
             moved = weights * rows.contrast(self.forward(vector))
@@ -100,7 +102,8 @@ class JointPosterior(WhitenedPosterior):
     """
 
     def __init__(self, problem: LinkProblem) -> None:
-        prior, self.n_hub = problem.offset_prior, problem.n_hub
+        prior = problem.offset_prior
+        self.n_hub = problem.n_hub
         self.likelihood = Likelihood(problem.within + problem.cross, problem.judge)
         self.origin = np.repeat([0.0, prior.mean], [problem.n_hub, problem.n_spoke])
         blocks = [1, problem.n_hub - 1, problem.n_spoke - 1]

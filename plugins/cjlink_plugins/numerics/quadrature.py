@@ -4,13 +4,13 @@ The coordinate t in (−1, 1) stands for δ = mean + sd·t/(1 − t²), so both 
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import asdict, field, frozen
 from attrs.validators import ge, gt
 
-from cjlink.model import FitFailure, Floats, NormalPrior
+from cjlink.model import FitFailure, Floats, Mask, NormalPrior
 
 _HALF_NODES = (
     *(0.9914553711208126, 0.9491079123427585, 0.8648644233597691, 0.7415311855993945),
@@ -54,27 +54,62 @@ class Integrand:
 
     def log_terms(self, left: Floats, right: Floats) -> tuple[Floats, Floats]:
         """Each panel's nodes as offsets, and the log integrand there times its half-width."""
-        half = (right - left)[:, None] / 2
-        t = left[:, None] + half * (NODES + 1)
-        log_prior = -0.5 * (t / (1 - t * t)) ** 2 - 0.5 * np.log(2 * np.pi)
-        log_jacobian = np.log(half * (1 + t * t) / (1 - t * t) ** 2)
+        half_width = (right - left)[:, None] / 2
+        t = left[:, None] + half_width * (NODES + 1)
+        in_prior_sds = t / (1 - t * t)
+        log_prior = -0.5 * in_prior_sds**2 - 0.5 * np.log(2 * np.pi)
+        log_jacobian = np.log(half_width * (1 + t * t) / (1 - t * t) ** 2)
         offsets = self.offset(t)
         return offsets, self.log_likelihood(offsets) + log_prior + log_jacobian
 
     def log_mass_ceiling(self, left: Floats, right: Floats) -> Floats:
+        """An upper bound for each panel. Its prior mass is at most that of either tail it is in."""
         from scipy.special import log_ndtr
 
         low, high = self.offset(left), self.offset(right)
-        below, above = (high - self.prior.mean), (self.prior.mean - low)
-        log_prior_mass: Floats = log_ndtr(np.minimum(below, above) / self.prior.sd)
+        smaller_tail = np.minimum(high - self.prior.mean, self.prior.mean - low)
+        log_prior_mass: Floats = log_ndtr(smaller_tail / self.prior.sd)
         return self.log_ceiling(low, high) + log_prior_mass
 
 
+class _Panels(NamedTuple):
+    """Each array has a row for each panel."""
+
+    left: Floats
+    right: Floats
+    offsets: Floats
+    log_terms: Floats
+    log_mass_ceiling: Floats
+
+    @classmethod
+    def between(cls, left: Floats, right: Floats, integrand: Integrand) -> "_Panels":
+        offsets, log_terms = integrand.log_terms(left, right)
+        return cls(left, right, offsets, log_terms, integrand.log_mass_ceiling(left, right))
+
+    def halved(self, chosen: Mask, integrand: Integrand) -> "_Panels":
+        """With two halves in place of each chosen panel, and still in order."""
+        left, right = self.left[chosen], self.right[chosen]
+        middle = (left + right) / 2
+        halves = _Panels.between(np.r_[left, middle], np.r_[middle, right], integrand)
+        joined = _Panels(*(np.r_[old[~chosen], new] for old, new in zip(self, halves, strict=True)))
+        order = np.argsort(joined.left)
+        return _Panels(*(part[order] for part in joined))
+
+
 class Posterior:
-    """Panels halved until the mass and two moments meet the tolerance and none can hide mass."""
+    """Panels halved until the mass and two moments meet the tolerance and none can hide mass.
+
+    Attributes
+    ----------
+    offsets, weights : ndarray of shape (panels, 15)
+        The nodes, and the posterior mass that each stands for.
+    mean, sd : float
+    diagnostics : dict
+    """
 
     def __init__(self, integrand: Integrand, settings: QuadratureSettings) -> None:
-        self._integrand, self._settings = integrand, settings
+        self._integrand = integrand
+        self._settings = settings
         self.diagnostics: dict[str, Any] = {
             "method": "adaptive Gauss-Kronrod 7/15",
             "domain": "(-inf, inf)",
@@ -83,73 +118,81 @@ class Posterior:
             "status": "failed",
         }
         edges = np.linspace(-1, 1, _FIRST_PANELS + 1)
-        panels = self._panels(edges[:-1], edges[1:])
-        while (unsettled := self._assess(*panels)).any():
+        panels = _Panels.between(edges[:-1], edges[1:], integrand)
+        while True:
+            errors = self._integrate(panels)
+            unsettled = self._inexact(errors) | self._may_hide_mass(panels)
+            if not unsettled.any():
+                break
             if len(unsettled) + unsettled.sum() > settings.max_subdivisions:
                 message = "The integral missed its tolerance within max_subdivisions."
-                raise FitFailure("quadrature_subdivisions", message, self._kept())
-            left, right = panels[0][unsettled], panels[1][unsettled]
-            middle = (left + right) / 2
-            halves = self._panels(np.r_[left, middle], np.r_[middle, right])
-            panels = [np.r_[old[~unsettled], new] for old, new in zip(panels, halves, strict=True)]
-            order = np.argsort(panels[0])
-            panels = [part[order] for part in panels]
-        self._left, self._right, self.offsets = panels[:3]
+                raise self._failure("quadrature_subdivisions", message)
+            panels = panels.halved(unsettled, integrand)
+        self._panels = panels
+        self.offsets = panels.offsets
         self.diagnostics["status"] = "converged"
 
-    def _kept(self) -> dict[str, Any]:
-        return {"quadrature": self.diagnostics}
+    def _failure(self, code: str, message: str) -> FitFailure:
+        return FitFailure(code, message, {"quadrature": self.diagnostics})
 
-    def _panels(self, left: Floats, right: Floats) -> list[Floats]:
-        ceiling = self._integrand.log_mass_ceiling(left, right)
-        return [left, right, *self._integrand.log_terms(left, right), ceiling]
-
-    def _assess(
-        self, left: Floats, right: Floats, offsets: Floats, log_terms: Floats, ceiling: Floats
-    ) -> Any:
-        peak = log_terms.max()
+    def _integrate(self, panels: _Panels) -> Floats:
+        """Set the weights and moments. Return each panel's error in E 1, E z and E z², by row."""
+        peak = panels.log_terms.max()
         if not np.isfinite(peak):
-            raise FitFailure(
-                "normalization_failure", "The posterior has no finite mass.", self._kept()
-            )
-        self._log_normaliser = float(peak + np.log((np.exp(log_terms - peak) @ KRONROD).sum()))
-        density = np.exp(log_terms - self._log_normaliser)
+            raise self._failure("normalization_failure", "The posterior has no finite mass.")
+        mass_over_peak = (np.exp(panels.log_terms - peak) @ KRONROD).sum()
+        self._log_normaliser = float(peak + np.log(mass_over_peak))
+        density = np.exp(panels.log_terms - self._log_normaliser)
         self.weights: Floats = density * KRONROD
-        self.mean = float((self.weights * offsets).sum())
-        self.sd = float(np.sqrt((self.weights * (offsets - self.mean) ** 2).sum()))
-        z = (offsets - self.mean) / max(self.sd, 1e-9)
-        errors = np.abs(np.array([density, density * z, density * z * z]) @ (KRONROD - GAUSS))
+        self.mean = float((self.weights * panels.offsets).sum())
+        self.sd = float(np.sqrt((self.weights * (panels.offsets - self.mean) ** 2).sum()))
+
+        z = (panels.offsets - self.mean) / max(self.sd, 1e-9)
+        integrands = np.array([density, density * z, density * z * z])
+        errors: Floats = np.abs(integrands @ (KRONROD - GAUSS))
         self._mass_error = float(errors[0].sum())
+        mean_error = float(errors[1].sum() * self.sd)
+        variance_error = float(errors[2].sum() * self.sd**2)
         self.diagnostics |= {
-            "partitions": np.r_[left, right[-1]],
-            "subdivisions": len(left),
+            "partitions": np.r_[panels.left, panels.right[-1]],
+            "subdivisions": len(panels.left),
             "log_normalizer": self._log_normaliser,
             "mass_error": self._mass_error,
-            "moment_errors": [
-                float(errors[1].sum() * self.sd),
-                float(errors[2].sum() * self.sd**2),
-            ],
+            "moment_errors": [mean_error, variance_error],
         }
-        # The three integrals are 1, 0 and 1 on this scale.
+        return errors
+
+    def _inexact(self, errors: Floats) -> Mask:
+        """The panels that have more than their share of an error that is too large in all."""
+        # The three integrals are 1, 0 and 1, so relative and absolute errors are alike.
         allowed = max(self._settings.relative_tolerance, self._settings.absolute_tolerance)
-        inexact = (errors.sum(axis=1, keepdims=True) > allowed) & (errors > allowed / len(left))
-        may_matter = ceiling - self._log_normaliser > np.log(self._settings.absolute_tolerance) - 5
-        low, high = self._integrand.offset(left), self._integrand.offset(right)
-        return inexact.any(axis=0) | (may_matter & self._integrand.too_wide(low, high))
+        too_large_in_all = errors.sum(axis=1, keepdims=True) > allowed
+        more_than_its_share = errors > allowed / errors.shape[1]
+        return np.asarray((too_large_in_all & more_than_its_share).any(axis=0))
+
+    def _may_hide_mass(self, panels: _Panels) -> Mask:
+        negligible = np.log(self._settings.absolute_tolerance) - 5
+        may_matter = panels.log_mass_ceiling - self._log_normaliser > negligible
+        low, high = self._integrand.offset(panels.left), self._integrand.offset(panels.right)
+        return np.asarray(may_matter & self._integrand.too_wide(low, high))
 
     def quantile(self, probability: float) -> float:
+        """The offset below which the posterior has this mass. Its error joins the diagnostics."""
         from scipy.optimize import brentq
 
-        cumulative = np.r_[0, self.weights.sum(axis=1).cumsum()]
-        panel = int(np.searchsorted(cumulative, probability)) - 1
-        left, right = self._left[panel], self._right[panel]
+        mass_before = np.r_[0, self.weights.sum(axis=1).cumsum()]
+        panel = int(np.searchsorted(mass_before, probability)) - 1
+        left, right = self._panels.left[panel], self._panels.right[panel]
 
         def excess(t: float) -> float:
-            if t in (left, right):
-                return float(cumulative[panel + (t == right)] - probability)
-            log_terms = self._integrand.log_terms(np.array([left]), np.array([t]))[1][0]
-            inside = np.exp(log_terms - self._log_normaliser) @ KRONROD
-            return float(cumulative[panel] + inside - probability)
+            # At the panel's ends, the very sums that chose it, so that the root is bracketed.
+            if t == right:
+                return float(mass_before[panel + 1] - probability)
+            if t == left:
+                return float(mass_before[panel] - probability)
+            _, log_terms = self._integrand.log_terms(np.array([left]), np.array([t]))
+            mass_inside = np.exp(log_terms[0] - self._log_normaliser) @ KRONROD
+            return float(mass_before[panel] + mass_inside - probability)
 
         tolerance = self._settings.quantile_tolerance / (1000 * self._integrand.prior.sd)
         root = brentq(excess, left, right, xtol=tolerance)

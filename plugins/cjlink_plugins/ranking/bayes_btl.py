@@ -1,5 +1,6 @@
 """Phase A by NUTS: Bradley–Terry–Luce scores for every set, under one shared judge."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,30 +33,42 @@ class RankingPosterior:
     """
 
     def __init__(self, problem: RankingProblem) -> None:
-        self.rows, self.sizes = problem.rows, np.array(problem.sizes)
-        self.beta, self.epsilon, self.shape_sd = problem.beta, problem.epsilon, problem.shape_sd
-        self.n_items, n_sets = sum(problem.sizes), len(problem.sizes)
+        self.rows = problem.rows
+        self.beta = problem.beta
+        self.epsilon = problem.epsilon
+        self.shape_sd = problem.shape_sd
+        self.sizes = np.array(problem.sizes)
+        self.n_items = sum(problem.sizes)
+        n_sets = len(problem.sizes)
         self.set_of = np.repeat(np.arange(n_sets), self.sizes)
         self._starts = self.sizes.cumsum() - self.sizes
-        self._at_epsilon = self.n_items + isinstance(self.beta, NormalPrior)
-        self._at_sd = self._at_epsilon + isinstance(self.epsilon, BetaPrior)
-        self.size = self._at_sd + n_sets * isinstance(self.shape_sd, LogNormalPrior)
+
+        n_betas = 1 if isinstance(self.beta, NormalPrior) else 0
+        n_epsilons = 1 if isinstance(self.epsilon, BetaPrior) else 0
+        n_sds = n_sets if isinstance(self.shape_sd, LogNormalPrior) else 0
+        self._at_beta = self.n_items
+        self._at_epsilon = self._at_beta + n_betas
+        self._at_sd = self._at_epsilon + n_epsilons
+        self.size = self._at_sd + n_sds
+
         rows_in_set = sum_by(self.set_of[self.rows.winner], self.rows.count, n_sets)
         self._mean_precision = 0.3 * rows_in_set / self.sizes**2
 
     def betas(self, x: Floats) -> Floats | float:
         if isinstance(self.beta, NormalPrior):
-            return self.beta.mean + self.beta.sd * x[..., self.n_items]
+            return self.beta.mean + self.beta.sd * x[..., self._at_beta]
         return self.beta
 
     def epsilons(self, x: Floats) -> Floats | float:
-        prior = self.epsilon
-        return logistic(x[..., self._at_epsilon]) if isinstance(prior, BetaPrior) else prior
+        if isinstance(self.epsilon, BetaPrior):
+            return logistic(x[..., self._at_epsilon])
+        return self.epsilon
 
     def sds(self, x: Floats) -> Floats:
         prior = self.shape_sd
         if isinstance(prior, LogNormalPrior):
-            return prior.median * np.exp(np.minimum(prior.log_sd * x[..., self._at_sd :], 50))
+            log_ratio = prior.log_sd * x[..., self._at_sd :]
+            return prior.median * np.exp(np.minimum(log_ratio, 50))  # It must not overflow.
         return np.full(len(self.sizes), prior)
 
     def scores(self, x: Floats) -> Floats:
@@ -66,27 +79,37 @@ class RankingPosterior:
         return centred
 
     def log_density(self, x: Floats) -> tuple[float, Floats]:
-        rows, standard, scale = self.rows, x[: self.n_items], self.sds(x)[self.set_of]
+        """The log posterior, up to a constant, and its gradient."""
+        rows = self.rows
+        standard_scores = x[: self.n_items]
+        sd_of_item = self.sds(x)[self.set_of]
         epsilon = float(self.epsilons(x))
-        terms = RowTerms(rows.contrast(standard * scale) + self.betas(x) * rows.side, epsilon)
-        slope = rows.count * terms.slope
-        by_item = rows.spread(slope, self.n_items) * scale
-        totals = np.add.reduceat(standard, self._starts)
+        eta = rows.contrast(standard_scores * sd_of_item) + self.betas(x) * rows.side
+        terms = RowTerms(eta, epsilon)
+        log_likelihood = (rows.count * terms.log_p).sum()
+        by_eta = rows.count * terms.slope
+        by_score = rows.spread(by_eta, self.n_items) * sd_of_item
+
+        # Every coordinate is standard Normal, and each set's total is pulled towards zero.
+        totals = np.add.reduceat(standard_scores, self._starts)
         pull = self._mean_precision * totals
-        value = (rows.count * terms.log_p).sum() - 0.5 * ((x * x).sum() + (pull * totals).sum())
+        log_prior = -0.5 * ((x * x).sum() + (pull * totals).sum())
+        value = log_likelihood + log_prior
+
         gradient = -x
-        gradient[: self.n_items] += by_item - pull[self.set_of]
+        gradient[: self.n_items] += by_score - pull[self.set_of]
         if isinstance(self.beta, NormalPrior):
-            gradient[self.n_items] += self.beta.sd * (slope * rows.side).sum()
+            gradient[self._at_beta] += self.beta.sd * (by_eta * rows.side).sum()
         if isinstance(self.shape_sd, LogNormalPrior):
-            by_set = np.add.reduceat(by_item * standard, self._starts)
-            gradient[self._at_sd :] += self.shape_sd.log_sd * by_set
-        if isinstance(prior := self.epsilon, BetaPrior):
-            # Swap the standard Normal term for the Beta prior on the logit scale.
+            by_log_sd = np.add.reduceat(by_score * standard_scores, self._starts)
+            gradient[self._at_sd :] += self.shape_sd.log_sd * by_log_sd
+        if isinstance(self.epsilon, BetaPrior):
+            # Swap the standard Normal prior for the Beta prior on the logit scale.
+            a, b = self.epsilon.a, self.epsilon.b
             logit = x[self._at_epsilon]
-            value += 0.5 * logit**2 + prior.a * logit - (prior.a + prior.b) * np.logaddexp(0, logit)
+            value += 0.5 * logit**2 + a * logit - (a + b) * np.logaddexp(0, logit)
             from_rows = epsilon * (1 - epsilon) * (rows.count * terms.epsilon_slope).sum()
-            gradient[self._at_epsilon] = from_rows + prior.a - (prior.a + prior.b) * epsilon
+            gradient[self._at_epsilon] = from_rows + a - (a + b) * epsilon
         return float(value), gradient
 
 
@@ -102,7 +125,8 @@ class BayesBtl(Ranker[nuts.NutsSettings]):
 
     def fit(self, problem: RankingProblem, settings: nuts.NutsSettings) -> Ranking:
         posterior = RankingPosterior(problem)
-        run = evolve(settings, draws=max(settings.draws, -(-problem.min_draws // settings.chains)))
+        needed_in_a_chain = math.ceil(problem.min_draws / settings.chains)
+        run = evolve(settings, draws=max(settings.draws, needed_in_a_chain))
         try:
             chains = nuts.sample(
                 posterior.log_density, posterior.size, run, problem.seed, problem.workers
@@ -110,10 +134,12 @@ class BayesBtl(Ranker[nuts.NutsSettings]):
         except RuntimeError as error:
             raise FitFailure("phase_a_mcmc_failure", f"Sampling failed: {error}") from error
         scores = posterior.scores(chains.draws)
+
         # Summaries use the contract's draws alone, so that choosing E2 cannot move the judge.
-        summarised, kept = chains.first(settings.draws), scores[:, : settings.draws]
+        summarised = chains.first(settings.draws)
+        kept = scores[:, : settings.draws]
         x = summarised.draws
-        moving = np.repeat(posterior.sizes > 1, posterior.sizes)
+        moving = np.repeat(posterior.sizes > 1, posterior.sizes)  # A lone item is always at zero.
         monitored = np.concatenate([kept[..., moving], x[..., posterior.n_items :]], axis=-1)
         sampler = nuts.diagnose(summarised, monitored, problem.workers) if monitored.size else None
         return Ranking(
@@ -129,4 +155,6 @@ class BayesBtl(Ranker[nuts.NutsSettings]):
 
 
 def _moments(draws: Floats | float) -> Moments:
-    return Moments(float(np.mean(draws)), float(np.std(draws, ddof=1)) if np.ndim(draws) else None)
+    if np.ndim(draws) == 0:  # It was given, and not sampled.
+        return Moments(float(draws))
+    return Moments(float(np.mean(draws)), float(np.std(draws, ddof=1)))

@@ -7,7 +7,6 @@ from attrs import asdict, field, frozen
 from attrs.validators import ge
 
 from cjlink.model import (
-    WHEN_ABSENT,
     BetaPrior,
     FitFailure,
     Floats,
@@ -19,21 +18,27 @@ from cjlink.model import (
     RankingProblem,
     limits,
 )
+from cjlink.model.plugin import later_setting
 from cjlink_plugins.descriptions import MINKA
 from cjlink_plugins.numerics import ep
-from cjlink_plugins.numerics.ep.lapse import LapseSettings, span_epsilon, start_between
+from cjlink_plugins.numerics.ep.lapse import (
+    LapsePosterior,
+    LapseSettings,
+    span_epsilon,
+    start_between,
+)
 from cjlink_plugins.numerics.ep.linear_response import refit
 from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
-
-_SAMPLES = 16
 
 
 @frozen
 class RankingEpSettings(LapseSettings):
     draws: int = field(default=1000, validator=ge(2))
     """The fewest joint draws to give."""
-    large_from: int = field(default=0, validator=ge(0), metadata={WHEN_ABSENT: 0})
+    large_from: int = later_setting(0, ge(0))
     """With a set of so many items, ε is found without inverting a matrix. Zero means never."""
+    large_samples: int = later_setting(16, ge(1))
+    """The perturbation samples from which variances then come."""
 
 
 class _Fit:
@@ -42,25 +47,29 @@ class _Fit:
     def __init__(
         self, propagation: ep.Propagation, epsilon: float, others: list["_Fit"], rough: bool
     ) -> None:
-        design, start = propagation.design, None
+        design = propagation.design
+        start = None
         guess: Floats | float = 0.0
-        tolerance = propagation.settings.side_tolerance if rough else None
         if others:
             shares, start = start_between([other.posterior for other in others], epsilon)
             guess = shares @ [other.site_response for other in others]
+        tolerance = propagation.settings.side_tolerance if rough else None
         self.posterior: ep.Posterior = propagation.fit(ep.Wins(epsilon), start, tolerance)
-        log_sd, n_items = self.posterior.sites.log_sd, len(design.group_of)
+
+        log_sd = self.posterior.sites.log_sd
+        n_items = len(design.group_of)
         self.site_response: Floats | float = 0.0
-        self.log_sd_variance, self.sd_loading = np.zeros_like(log_sd), np.zeros(n_items)
+        self.log_sd_variance = np.zeros_like(log_sd)
+        self.sd_loading = np.zeros(n_items)
         self.log_factor = 0.0
         if design.learnt.any():
             # The sets are independent but for β, so one refit serves them all.
             response = refit(propagation, self.posterior, lower_sds=1, guess=guess)
-            variance = 1 / np.maximum(
-                -response.slope / response.log_sd, design.log_sd_prior_precision
-            )
-            self.site_response, self.log_sd_variance = response.sites, variance
+            information = -response.slope / response.log_sd
+            variance = 1 / np.maximum(information, design.log_sd_prior_precision)
             steps_in_an_sd = np.sqrt(variance) / response.log_sd
+            self.site_response = response.sites
+            self.log_sd_variance = variance
             self.sd_loading = response.mean[:n_items] * steps_in_an_sd[design.group_of]
             # What integrating over the SDs adds to the log evidence, beyond what its slope sees.
             self.log_factor = ((variance + np.log(variance)) / 2 - log_sd).sum()
@@ -100,51 +109,82 @@ class EpBtl(Ranker[RankingEpSettings]):
             raise FitFailure(failure.code, message, failure.diagnostics) from None
 
 
-def _design(problem: RankingProblem, beta_mean: float, centred: bool = True) -> ep.Design:
+def _beta_mean(problem: RankingProblem) -> float:
+    """That of β's prior, or β itself if it is given."""
+    return problem.beta.mean if isinstance(problem.beta, NormalPrior) else problem.beta
+
+
+def _design(problem: RankingProblem, centred: bool = True) -> ep.Design:
     """The unknowns are each set's centred scores and then, if it is estimated, β less its mean."""
-    rows, sd, ones = problem.rows, problem.shape_sd, np.ones(len(problem.rows))
-    sd, sd_prior = (sd.median, sd) if isinstance(sd, LogNormalPrior) else (sd, None)
-    columns, values, border_sd = [rows.winner, rows.loser], [ones, -ones], []
+    rows = problem.rows
+    columns = [rows.winner, rows.loser]
+    values = [np.ones(len(rows)), -np.ones(len(rows))]
+    border_sd = []
     if isinstance(problem.beta, NormalPrior):
         columns.append(np.full(len(rows), sum(problem.sizes)))
         values.append(rows.side)
         border_sd.append(problem.beta.sd)
+    matrix = ep.SparseRows(np.array(columns), np.array(values))
+
+    if isinstance(problem.shape_sd, LogNormalPrior):
+        sd, sd_prior = problem.shape_sd.median, problem.shape_sd
+    else:
+        sd, sd_prior = problem.shape_sd, None
     groups = [
         ep.Group(size, sd, sd_prior, mean="zero" if centred else "random") for size in problem.sizes
     ]
-    matrix = ep.SparseRows(np.array(columns), np.array(values))
-    return ep.Design(matrix, rows.count, beta_mean * rows.side, groups, border_sd=border_sd)
+    offset = _beta_mean(problem) * rows.side
+    return ep.Design(matrix, rows.count, offset, groups, border_sd=border_sd)
+
+
+def _lapse_posterior(
+    problem: RankingProblem,
+    prior: BetaPrior,
+    propagation: ep.Propagation,
+    settings: RankingEpSettings,
+) -> tuple[LapsePosterior, list[_Fit]]:
+    """The posterior of ε, and the rough fits that span it."""
+    if 0 < settings.large_from <= max(problem.sizes):
+        # No row sees a set's mean, so leaving that free changes nothing else.
+        design = _design(problem, centred=False)
+        engine = PerturbationEngine(design, settings.large_samples, problem.seed)
+        propagation = ep.Propagation(design, settings, engine)
+    fit_at = partial(_Fit, propagation, rough=True)
+    return span_epsilon(prior, fit_at(prior.mean, []), fit_at, settings)
 
 
 def _ranking(problem: RankingProblem, settings: RankingEpSettings, n_draws: int) -> Ranking:
-    beta = Moments(problem.beta.mean if isinstance(problem.beta, NormalPrior) else problem.beta)
-    design, items = _design(problem, beta.mean), slice(sum(problem.sizes))
+    design = _design(problem)
     propagation = ep.Propagation(design, settings)
+
+    # ε, and how far the unknowns and the log SDs move with one SD of it.
     if isinstance(problem.epsilon, BetaPrior):
-        rough = propagation
-        if 0 < settings.large_from <= max(problem.sizes):
-            # No row sees a set's mean, so leaving that free changes nothing else.
-            free = _design(problem, beta.mean, centred=False)
-            rough = ep.Propagation(free, settings, PerturbationEngine(free, _SAMPLES, problem.seed))
-        prior, fit_at = problem.epsilon, partial(_Fit, rough, rough=True)
-        first = fit_at(prior.mean, [])
-        lapse, fits = span_epsilon(prior, first, fit_at, settings)
+        lapse, fits = _lapse_posterior(problem, problem.epsilon, propagation, settings)
         epsilon = Moments(lapse.mean, lapse.sd)
         with_epsilon = lapse.loading(np.array([fit.posterior.mean for fit in fits]))
         log_sd_with_epsilon = lapse.loading(np.array([fit.log_sd_mean for fit in fits]))
     else:
-        epsilon, fits = Moments(problem.epsilon), []
-        with_epsilon, log_sd_with_epsilon = np.zeros(design.size), np.zeros(1)
+        fits = []
+        epsilon = Moments(problem.epsilon)
+        with_epsilon = np.zeros(design.size)
+        log_sd_with_epsilon = np.zeros(1)
 
+    # Everything else, from one close fit at ε's mean.
     centre = _Fit(propagation, epsilon.mean, fits, rough=False)
-    mean, variance = centre.posterior.mean, centre.posterior.marginal_variance + with_epsilon**2
+    mean = centre.posterior.mean
+    variance = centre.posterior.marginal_variance + with_epsilon**2
     if isinstance(problem.beta, NormalPrior):
-        beta = Moments(beta.mean + float(mean[-1]), float(np.sqrt(variance[-1])))
+        beta = Moments(problem.beta.mean + float(mean[-1]), float(np.sqrt(variance[-1])))
+    else:
+        beta = Moments(problem.beta)
     if isinstance(problem.shape_sd, LogNormalPrior):
         log_sd_variance = centre.log_sd_variance + log_sd_with_epsilon**2
         shape_sd = tuple(map(_log_normal, centre.log_sd_mean, log_sd_variance))
     else:
         shape_sd = (Moments(problem.shape_sd),) * len(problem.sizes)
+
+    # The scores move as each log SD comes down to its mean.
+    items = slice(sum(problem.sizes))
     to_mean_sd = -np.sqrt(centre.log_sd_variance)[design.group_of] * centre.sd_loading
     loadings = np.array([to_mean_sd, with_epsilon[items], centre.sd_loading])
     return Ranking(
@@ -166,10 +206,13 @@ def _draws(posterior: ep.Posterior, loadings: Floats, n: int, seed: int) -> Floa
 
     Stored results are refitted from these draws, so the order of the random numbers is fixed.
     """
-    design, rng = posterior.design, np.random.default_rng(seed)
-    noise, for_sds = np.empty((n, design.size)), []
+    design = posterior.design
+    rng = np.random.default_rng(seed)
+    for_beta, for_epsilon = rng.standard_normal((n, 2)).T
+    noise = np.empty((n, design.size))
     # The last column is β's, if β is estimated. If not, the last set overwrites it.
-    noise[:, -1], for_epsilon = rng.standard_normal((n, 2)).T
+    noise[:, -1] = for_beta
+    for_sds = []
     for span, size in zip(design.spans, design.sizes, strict=True):
         noise[:, span] = rng.standard_normal((n, size))
         for_sds.append(rng.standard_normal(n))

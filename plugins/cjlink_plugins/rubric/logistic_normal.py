@@ -20,18 +20,22 @@ _TERMS = (
 _P, _S = np.array(_TERMS).T
 
 
-def _precisions(variance: Floats) -> Floats:
+def _inverse_sds(variance: Floats) -> Floats:
+    """E Φ(s·X) is Φ(mean / √(1/s² + variance)). This is the factor on the mean, for each s."""
     return np.asarray(1 / np.sqrt(_S**-2 + variance[..., None]))
 
 
 def expectation(mean: Floats, variance: Floats) -> Floats:
     from scipy.special import ndtr
 
-    return np.asarray(ndtr(mean[..., None] * _precisions(variance)) @ _P)
+    return np.asarray(ndtr(mean[..., None] * _inverse_sds(variance)) @ _P)
 
 
 def derivatives(mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
     """By the mean, and by the variance."""
-    precision = _precisions(variance)
-    density = precision * np.exp(-((mean[..., None] * precision) ** 2) / 2) / np.sqrt(2 * np.pi)
-    return density @ _P, -mean / 2 * ((density * precision**2) @ _P)
+    inverse_sd = _inverse_sds(variance)
+    z = mean[..., None] * inverse_sd
+    density = inverse_sd * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    by_mean = density @ _P
+    by_variance = -mean / 2 * ((density * inverse_sd**2) @ _P)
+    return by_mean, by_variance

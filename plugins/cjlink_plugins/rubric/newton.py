@@ -41,10 +41,15 @@ def maximise(objective: Objective, x: Floats, settings: OrdinalSettings) -> tupl
 
 
 def _line_search(objective: Objective, x: Floats, step: Floats) -> Floats:
+    """Halve the step until the thresholds stay in order and the objective does not fall."""
     here = objective.value(x)
     floor = here - _ROUNDING * (1 + abs(here))
-    while np.isfinite(step).all() and not np.array_equal(trial := x + step, x):
-        if (np.diff(trial[:-1]) > 0).all() and objective.value(trial) >= floor:
+    while np.isfinite(step).all():
+        trial = x + step
+        if np.array_equal(trial, x):
+            break
+        in_order = (np.diff(trial[:-1]) > 0).all()
+        if in_order and objective.value(trial) >= floor:
             return trial
         step = step / 2
     raise FitFailure("not_converged", f"No step raised the likelihood. {_MEND}")

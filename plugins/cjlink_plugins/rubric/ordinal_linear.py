@@ -20,32 +20,42 @@ class PointLikelihood:
 
     def __init__(self, z: Floats, level: Ints) -> None:
         top = level.max()
+        # An edge is a threshold less slope·z, and so a row of one of these matrices times x.
         self._upper = np.c_[np.eye(top + 1, top)[level], -z]
         self._lower = np.c_[np.eye(top + 1, top, -1)[level], -z]
-        self._open = np.where(level == top, np.inf, 0), np.where(level == 0, -np.inf, 0)
+        self._open_above = np.where(level == top, np.inf, 0)
+        self._open_below = np.where(level == 0, -np.inf, 0)
 
     def _edges(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        upper, lower = self._upper @ x + self._open[0], self._lower @ x + self._open[1]
+        """Each item's upper and lower edge, and the probability of its level."""
+        upper = self._upper @ x + self._open_above
+        lower = self._lower @ x + self._open_below
         # F(u) − F(l), in a form that keeps its digits in both tails.
         p = logistic(upper) * logistic(-lower) * -np.expm1(lower - upper)
         return upper, lower, np.maximum(p, TINY)
 
-    def _scores(self, x: Floats) -> Floats:
+    def _item_gradients(self, x: Floats) -> Floats:
         upper, lower, p = self._edges(x)
-        up, low = _density(upper) / p, _density(lower) / p
-        return np.asarray(up[:, None] * self._upper - low[:, None] * self._lower)
+        by_upper = _density(upper) / p
+        by_lower = _density(lower) / p
+        return np.asarray(by_upper[:, None] * self._upper - by_lower[:, None] * self._lower)
 
     def value(self, x: Floats) -> float:
-        return float(np.log(self._edges(x)[2]).sum())
+        _, _, p = self._edges(x)
+        return float(np.log(p).sum())
 
     def gradient(self, x: Floats) -> Floats:
-        return np.asarray(self._scores(x).sum(axis=0))
+        return np.asarray(self._item_gradients(x).sum(axis=0))
 
     def information(self, x: Floats) -> Floats:
-        (upper, lower, p), scores = self._edges(x), self._scores(x)
-        up, low = (_density(edge) * np.tanh(edge / 2) / p for edge in (upper, lower))
-        bend = (self._upper.T * up) @ self._upper - (self._lower.T * low) @ self._lower
-        return np.asarray(scores.T @ scores + bend)
+        upper, lower, p = self._edges(x)
+        gradients = self._item_gradients(x)
+        # The logistic density's derivative is −f·tanh(x/2).
+        at_upper = _density(upper) * np.tanh(upper / 2) / p
+        at_lower = _density(lower) * np.tanh(lower / 2) / p
+        from_upper = (self._upper.T * at_upper) @ self._upper
+        from_lower = (self._lower.T * at_lower) @ self._lower
+        return np.asarray(gradients.T @ gradients + (from_upper - from_lower))
 
 
 def _density(x: Floats) -> Floats:
@@ -54,8 +64,9 @@ def _density(x: Floats) -> Floats:
 
 def intercept_only(level: Ints) -> Floats:
     """The maximum at a slope of zero, as a start."""
-    below = np.bincount(level).cumsum()[:-1]
-    return np.append(np.log(below / (len(level) - below)), 0.0)
+    at_or_below = np.bincount(level).cumsum()[:-1]
+    thresholds = np.log(at_or_below / (len(level) - at_or_below))
+    return np.append(thresholds, 0.0)
 
 
 class OrdinalLinear(Rubric[OrdinalSettings]):
@@ -76,7 +87,8 @@ class OrdinalLinear(Rubric[OrdinalSettings]):
     Settings = OrdinalSettings
 
     def calibrate(self, graded: GradedScores, settings: OrdinalSettings) -> RubricCalibration:
-        centre, scale = float(graded.theta.mean()), float(graded.theta.std(ddof=1))
+        centre = float(graded.theta.mean())
+        scale = float(graded.theta.std(ddof=1))
         likelihood = PointLikelihood((graded.theta - centre) / scale, graded.level)
         x, cov = maximise(likelihood, intercept_only(graded.level), settings)
         return RubricCalibration(

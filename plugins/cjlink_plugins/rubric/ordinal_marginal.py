@@ -14,6 +14,7 @@ from cjlink.model import (
     RubricCalibration,
     SimulatedGrades,
 )
+from cjlink.model.plugin import later_setting
 from cjlink_plugins.descriptions import MCCULLAGH
 from cjlink_plugins.rubric.logistic_normal import derivatives, expectation
 from cjlink_plugins.rubric.newton import OrdinalSettings, maximise
@@ -21,7 +22,6 @@ from cjlink_plugins.rubric.ordinal_linear import TINY, intercept_only, level_pro
 
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 _DIFFERENCE_STEP = 1e-5
-_DRAWS_AT_ONCE = 500
 
 
 @frozen
@@ -30,6 +30,8 @@ class MarginalSettings(OrdinalSettings):
     """Simulated gradings of the cohort, behind the intervals of its shares."""
     confidence: float = field(default=0.95, validator=[gt(0), lt(1)])
     """The level of those intervals."""
+    draws_at_once: int = later_setting(500, ge(1))
+    """The gradings that are held in memory together. It sets the order of the random numbers."""
 
 
 class Coordinates:
@@ -43,20 +45,24 @@ class Coordinates:
         self.r = max(np.sqrt(score_variance / _LOGISTIC_VARIANCE), np.sqrt(TINY))
 
     def natural(self, x: Floats) -> Floats:
-        u = self.r * x[..., -1:]
-        return np.concatenate([x[..., :-1] * np.cosh(u), np.sinh(u) / self.r], axis=-1)
+        """The thresholds, and then the slope."""
+        rw = self.r * x[..., -1:]
+        thresholds = x[..., :-1] * np.cosh(rw)
+        slope = np.sinh(rw) / self.r
+        return np.concatenate([thresholds, slope], axis=-1)
 
     def draws(self, calibration: RubricCalibration, n: int, rng: np.random.Generator) -> Floats:
         """Thresholds and slopes from the posterior, which is taken as Normal in x."""
-        u = np.arcsinh(self.r * calibration.slope)
-        x = np.append(calibration.thresholds / np.cosh(u), u / self.r)
+        rw = np.arcsinh(self.r * calibration.slope)
+        x = np.append(calibration.thresholds / np.cosh(rw), rw / self.r)
         root = _root(calibration.cov) @ np.linalg.inv(self.jacobian(x)).T
         return self.natural(x + rng.standard_normal((n, len(root))) @ root)
 
     def jacobian(self, x: Floats) -> Floats:
-        u = self.r * x[-1]
-        jacobian: Floats = np.cosh(u) * np.eye(len(x))
-        jacobian[:-1, -1] = x[:-1] * self.r * np.sinh(u)
+        """Of `natural`, by x."""
+        rw = self.r * x[-1]
+        jacobian: Floats = np.cosh(rw) * np.eye(len(x))
+        jacobian[:-1, -1] = x[:-1] * self.r * np.sinh(rw)
         return jacobian
 
 
@@ -64,24 +70,29 @@ class MarginalPosterior:
     """Over x, with flat priors on a and on the flattened slope, tanh(rw)/r."""
 
     def __init__(self, z: Floats, variance: Floats, level: Ints) -> None:
-        self._z, self._variance, self._top = z, variance, level.max()
-        self._edge = np.stack([level - 1, level])
-        self._exists = (self._edge >= 0) & (self._edge < self._top)
-        self._edge = self._edge.clip(0, self._top - 1)
+        self._z = z
+        self._variance = variance
+        self._n_thresholds = level.max()
+        # The thresholds below and above each item's level. The end levels lack one.
+        edge = np.stack([level - 1, level])
+        self._exists = (edge >= 0) & (edge < self._n_thresholds)
+        self._edge = edge.clip(0, self._n_thresholds - 1)
         self.coordinates = Coordinates(float(variance.mean()))
 
-    def _terms(self, natural: Floats) -> tuple[Floats, Floats, Floats]:
+    def _at_edges(self, natural: Floats) -> tuple[Floats, Floats, Floats]:
         """The mean of the linear predictor at each item's edges, its variance, and P(label)."""
-        mean = natural[self._edge] - natural[-1] * self._z
-        variance = natural[-1] ** 2 * self._variance
+        slope = natural[-1]
+        mean = natural[self._edge] - slope * self._z
+        variance = slope**2 * self._variance
         lower, upper = np.where(self._exists, mean, [[-np.inf], [np.inf]])
         # Subtracting in the nearer tail keeps the digits.
-        side = np.where(lower > 0, -1, 1)
-        p = side * (expectation(side * upper, variance) - expectation(side * lower, variance))
+        sign = np.where(lower > 0, -1, 1)
+        p = sign * (expectation(sign * upper, variance) - expectation(sign * lower, variance))
         return mean, variance, np.maximum(p, TINY)
 
     def loglik(self, natural: Floats) -> float:
-        return float(np.log(self._terms(natural)[2]).sum())
+        _, _, p = self._at_edges(natural)
+        return float(np.log(p).sum())
 
     def value(self, x: Floats) -> float:
         with np.errstate(over="ignore", invalid="ignore"):  # A step too long is only halved.
@@ -89,17 +100,23 @@ class MarginalPosterior:
             return self.loglik(self.coordinates.natural(x)) + float(log_prior)
 
     def gradient(self, x: Floats) -> Floats:
-        natural, r = self.coordinates.natural(x), self.coordinates.r
-        mean, variance, p = self._terms(natural)
-        weight = self._exists * [[-1], [1]] / p
-        by_mean, by_variance = (weight * part for part in derivatives(mean, variance))
-        by_slope = (2 * natural[-1] * self._variance * by_variance - self._z * by_mean).sum()
-        by_thresholds = np.bincount(self._edge.ravel(), by_mean.ravel(), self._top)
+        natural = self.coordinates.natural(x)
+        slope = natural[-1]
+        mean, variance, p = self._at_edges(natural)
+        # P(label) is the chance of lying below the upper edge, less that of the lower.
+        weight = np.where(self._exists, [[-1], [1]], 0) / p
+        chance_by_mean, chance_by_variance = derivatives(mean, variance)
+        by_mean = weight * chance_by_mean
+        by_variance = weight * chance_by_variance
+        by_thresholds = np.bincount(self._edge.ravel(), by_mean.ravel(), self._n_thresholds)
+        by_slope = (2 * slope * self._variance * by_variance - self._z * by_mean).sum()
         gradient: Floats = np.append(by_thresholds, by_slope) @ self.coordinates.jacobian(x)
-        gradient[-1] -= 2 * r * np.tanh(r * x[-1])
+        r = self.coordinates.r
+        gradient[-1] -= 2 * r * np.tanh(r * x[-1])  # From the prior.
         return gradient
 
     def information(self, x: Floats) -> Floats:
+        """By central differences of the gradient, made symmetric."""
         steps = _DIFFERENCE_STEP * np.eye(len(x))
         falls = np.array([self.gradient(x - step) - self.gradient(x + step) for step in steps])
         return np.asarray((falls + falls.T) / (4 * _DIFFERENCE_STEP))
@@ -128,11 +145,14 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
     Settings = MarginalSettings
 
     def calibrate(self, graded: GradedScores, settings: MarginalSettings) -> RubricCalibration:
-        centre, scale = float(graded.theta.mean()), float(graded.theta.std(ddof=1))
-        z, variance = (graded.theta - centre) / scale, (graded.sd / scale) ** 2
+        centre = float(graded.theta.mean())
+        scale = float(graded.theta.std(ddof=1))
+        z = (graded.theta - centre) / scale
+        variance = (graded.sd / scale) ** 2
         posterior = MarginalPosterior(z, variance, graded.level)
         x, cov = maximise(posterior, intercept_only(graded.level), settings)
-        natural, jacobian = posterior.coordinates.natural(x), posterior.coordinates.jacobian(x)
+        natural = posterior.coordinates.natural(x)
+        jacobian = posterior.coordinates.jacobian(x)
         return RubricCalibration(
             centre=centre,
             scale=scale,
@@ -152,15 +172,18 @@ class OrdinalMarginal(Rubric[MarginalSettings]):
         self, calibration: RubricCalibration, cohort: Cohort, settings: MarginalSettings
     ) -> SimulatedGrades:
         """Each draw takes a calibration, then all the scores jointly, then a grade for each."""
-        rng, n_items = np.random.default_rng(cohort.seed), len(cohort.theta)
+        rng = np.random.default_rng(cohort.seed)
         drawn = Coordinates(calibration.score_variance).draws(calibration, settings.draws, rng)
         root = _root(cohort.covariance)
         at_or_below = []
-        for part in np.split(drawn, range(_DRAWS_AT_ONCE, len(drawn), _DRAWS_AT_ONCE)):
-            theta = cohort.theta + rng.standard_normal((len(part), len(root))) @ root
-            latent = part[:, -1:] * calibration.standardised(theta) + rng.logistic(size=theta.shape)
-            thresholds = np.sort(part[:, :-1])
+        for start in range(0, len(drawn), settings.draws_at_once):
+            some = drawn[start : start + settings.draws_at_once]
+            thresholds = np.sort(some[:, :-1])
+            slope = some[:, -1:]
+            theta = cohort.theta + rng.standard_normal((len(some), len(root))) @ root
+            latent = slope * calibration.standardised(theta) + rng.logistic(size=theta.shape)
             at_or_below.append((latent[:, None, :] <= thresholds[:, :, None]).sum(axis=2))
+        n_items = len(cohort.theta)
         counts = np.diff(np.concatenate(at_or_below), axis=1, prepend=0, append=n_items)
         return SimulatedGrades(counts, settings.confidence)
 

@@ -72,15 +72,20 @@ class ManySetsSettings:
         if self.items * len(self.sets) > limits.ITEMS:
             raise ValueError(f"'items' must be at most {limits.ITEMS:,} in all the sets")
         if max(self.rows + self.held_out, self.judges * len(self.sets)) > limits.ROWS:
-            raise ValueError(
-                f"its rows, or its judges × sets, are past the limit of {limits.ROWS:,}"
-            )
+            fault = f"its rows, or its judges × sets, are past the limit of {limits.ROWS:,}"
+            raise ValueError(fault)
         for selector in self.effects:
-            found = _EFFECT.fullmatch(selector)
-            if not (found and found["set"] in self.sets and found["group"] in (None, *self.groups)):
-                raise ValueError(
-                    f"'effects' must name its `sets` and `groups`, unlike {selector!r}"
-                )
+            set_name, group = _selected(selector)
+            if set_name not in self.sets or group not in (None, *self.groups):
+                fault = f"'effects' must name its `sets` and `groups`, unlike {selector!r}"
+                raise ValueError(fault)
+
+
+def _selected(selector: str) -> tuple[str, str | None]:
+    """The set that an effect is for, or "" if that cannot be read, and any group within it."""
+    if found := _EFFECT.fullmatch(selector):
+        return found["set"], found["group"]
+    return "", None
 
 
 class ManySets(Simulator[ManySetsSettings]):
@@ -94,29 +99,38 @@ class ManySets(Simulator[ManySetsSettings]):
     Settings = ManySetsSettings
 
     def simulate(self, settings: ManySetsSettings, rng: np.random.Generator) -> Sample:
-        count, size = len(settings.sets), settings.items
-        listed = np.array([0, count - 1, *range(1, count - 1)])  # A sample has the spoke second.
-        names, set_of = tuple(settings.sets[at] for at in listed), np.repeat(range(count), size)
-        nest = np.tile(np.arange(size) // settings.nest_size, count)
-        groups = np.array([*settings.groups] or [""], object)[nest % max(len(settings.groups), 1)]
-        nest += size * set_of
-        own = (
-            rng.normal(0, settings.sd, len(nest)) + rng.normal(0, settings.nest_sd, len(nest))[nest]
-        )
+        n_sets, size = len(settings.sets), settings.items
+        # A sample has the spoke second. This is each of its sets' place in the settings' list.
+        place = np.array([0, n_sets - 1, *range(1, n_sets - 1)])
+        names = tuple(settings.sets[at] for at in place)
+        set_of = np.repeat(range(n_sets), size)
+        nest_in_set = np.tile(np.arange(size) // settings.nest_size, n_sets)
+        nest = nest_in_set + size * set_of
+        group_names = np.array(list(settings.groups) if settings.groups else [""], object)
+        groups = group_names[nest_in_set % len(group_names)]
+
+        of_items = rng.normal(0, settings.sd, len(nest))
+        of_nests = rng.normal(0, settings.nest_sd, len(nest))
+        own = of_items + of_nests[nest]
         if not settings.groups:  # A set is then compared as judged, so its level must be exact.
-            own -= (sum_by(set_of, own, count) / size)[set_of]
-        theta = own + settings.offset * listed[set_of] / (count - 1)
+            set_means = sum_by(set_of, own, n_sets) / size
+            own -= set_means[set_of]
+        theta = own + settings.offset * place[set_of] / (n_sets - 1)
         theta += [settings.groups.get(group, 0.0) for group in groups]
-        for found, effect in ((_EFFECT.fullmatch(k), x) for k, x in settings.effects.items()):
-            assert found
-            in_group = groups == found["group"] if found["group"] else True
-            theta += effect * ((set_of == names.index(found["set"])) & in_group)
-        rows = _judged(_pairs(settings, listed.argsort(), rng), theta, set_of, settings, rng)
+        for selector, effect in settings.effects.items():
+            set_name, group = _selected(selector)
+            affected = set_of == names.index(set_name)
+            if group is not None:
+                affected &= groups == group
+            theta[affected] += effect
+
+        ends = _pairs(settings, place.argsort(), rng)
+        rows = _judged(ends, theta, set_of, settings, rng)
         held_out = rows[settings.rows :]
         return Sample(
             n_hub=size,
             n_spoke=size,
-            n_others=(size,) * (count - 2),
+            n_others=(size,) * (n_sets - 2),
             names=names,
             rows=rows[: settings.rows],
             held_out=held_out[held_out.y != 0.5],
@@ -128,43 +142,58 @@ class ManySets(Simulator[ManySetsSettings]):
 
 def _pairs(settings: ManySetsSettings, numbers: Ints, rng: np.random.Generator) -> Ints:
     """`numbers` are the sample's for the sets as listed. The held-out rows come last."""
-    count, size, rows = len(numbers), settings.items, settings.rows
-    across, chain = np.arange(rows) < round(settings.across * rows), settings.meet == "chain"
-    first = rng.integers(count - (across & chain))
-    second = (first + across * (1 if chain else rng.integers(1, count, rows))) % count
-    sets = np.c_[numbers[np.array([first, second])], np.tile([[0], [1]], settings.held_out)]
+    n_sets, size = len(numbers), settings.items
+    across = np.arange(settings.rows) < round(settings.across * settings.rows)
+    if settings.meet == "chain":
+        first = rng.integers(np.where(across, n_sets - 1, n_sets))  # The last set has no next.
+        steps = np.ones(settings.rows, int)
+    else:
+        first = rng.integers(np.full(settings.rows, n_sets))
+        steps = rng.integers(1, n_sets, settings.rows)
+    second = np.where(across, (first + steps) % n_sets, first)
+    hub_and_spoke = np.tile([[0], [1]], settings.held_out)
+    sets = np.c_[numbers[np.array([first, second])], hub_and_spoke]
+
     one = rng.integers(size, size=sets.shape[1])
-    other = (one + rng.integers((sets[0] == sets[1]).astype(int), size)) % size
+    least_step = np.where(sets[0] == sets[1], 1, 0)  # An item does not meet itself.
+    other = (one + rng.integers(least_step, size)) % size
     ends = size * sets + [one, other]
-    return np.asarray(np.where(rng.random(len(one)) < 0.5, ends, ends[::-1]))
+    as_drawn = rng.random(len(one)) < 0.5
+    return np.asarray(np.where(as_drawn, ends, ends[::-1]))
 
 
 def _judged(
     ends: Ints, theta: Floats, set_of: Ints, settings: ManySetsSettings, rng: np.random.Generator
 ) -> Rows:
-    size, panel = len(ends[0]), settings.judges
-    judge, cluster = rng.integers(panel, size=size), rng.integers(settings.clusters or 1, size=size)
-    seen = (
-        theta[ends]
-        + rng.normal(0, settings.taste_sd, (panel, len(settings.sets)))[judge, set_of[ends]]
-    )
+    n_rows, n_judges = len(ends[0]), settings.judges
+    judge = rng.integers(n_judges, size=n_rows)
+    cluster = rng.integers(max(settings.clusters, 1), size=n_rows)
+
+    # How good each item looks to its judge.
+    taste = rng.normal(0, settings.taste_sd, (n_judges, len(settings.sets)))
+    seen = theta[ends] + taste[judge, set_of[ends]]
     if settings.clusters:
-        showings, at = np.unique(ends * settings.clusters + cluster, return_inverse=True)
-        seen += rng.normal(0, settings.cluster_sd, len(showings))[at.reshape(ends.shape)]
-    log_slopes = rng.normal(0, settings.judge_slope_log_sd, panel)
-    side = rng.normal(settings.beta, settings.judge_beta_sd, panel)
-    felt = np.exp(log_slopes - log_slopes.mean())[judge] * (seen[0] - seen[1]) + side[judge]
-    felt += rng.logistic(size=size)
-    y = np.where(np.abs(felt) < settings.tie_threshold, 0.5, felt > 0)
+        showings, showing_of = np.unique(ends * settings.clusters + cluster, return_inverse=True)
+        seen += rng.normal(0, settings.cluster_sd, len(showings))[showing_of.reshape(ends.shape)]
+
+    log_sharpness = rng.normal(0, settings.judge_slope_log_sd, n_judges)
+    sharpness = np.exp(log_sharpness - log_sharpness.mean())
+    side_bias = rng.normal(settings.beta, settings.judge_beta_sd, n_judges)
+    eta = sharpness[judge] * (seen[0] - seen[1]) + side_bias[judge]
+    felt = eta + rng.logistic(size=n_rows)
+    considered = np.where(np.abs(felt) < settings.tie_threshold, 0.5, felt > 0)
+
     # A guess is a tie as often as any other judgement, and otherwise the toss of a coin.
-    guess = np.where(rng.random(size) < np.mean(y == 0.5), 0.5, rng.random(size) < 0.5)
-    guesses = (rng.random(size) < settings.epsilon) | (judge < round(settings.careless * panel))
-    clusters = cluster if settings.clusters else None
+    guessed_a_tie = rng.random(n_rows) < np.mean(considered == 0.5)
+    coin = rng.random(n_rows) < 0.5
+    guess = np.where(guessed_a_tie, 0.5, coin)
+    lapsed = rng.random(n_rows) < settings.epsilon
+    careless = judge < round(settings.careless * n_judges)
     return Rows(
-        ends[0],
-        ends[1],
-        np.where(guesses, guess, y),
-        np.full(size, settings.ordered),
-        judge,
-        clusters,
+        a=ends[0],
+        b=ends[1],
+        y=np.where(lapsed | careless, guess, considered),
+        ordered=np.full(n_rows, settings.ordered),
+        judge=judge,
+        cluster=cluster if settings.clusters else None,
     )

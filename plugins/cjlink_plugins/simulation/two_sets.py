@@ -4,7 +4,7 @@ import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
-from cjlink.model import Floats, Ints, Rows, Sample, Simulator, limits
+from cjlink.model import Floats, Ints, Mask, Rows, Sample, Simulator, limits
 from cjlink.model.logistic import logistic
 
 _SHARE = [ge(0.0), le(1.0)]
@@ -81,8 +81,10 @@ class TwoSets(Simulator[TwoSetsSettings]):
                 _cross_pairs(settings, rng),
             ]
         )
-        p = _win_probabilities(theta[a] - theta[b], (a < n_hub) != (b < n_hub), settings, rng)
-        rows = Rows(a, b, (rng.random(len(a)) < p).astype(float), np.full(len(a), settings.ordered))
+        is_cross = (a < n_hub) != (b < n_hub)
+        p = _win_probabilities(theta[a] - theta[b], is_cross, settings, rng)
+        a_won = rng.random(len(a)) < p
+        rows = Rows(a, b, a_won.astype(float), np.full(len(a), settings.ordered))
         seen = len(rows) - settings.held_out
         return Sample(
             n_hub=n_hub, n_spoke=n_spoke, rows=rows[:seen], held_out=rows[seen:], theta=theta
@@ -91,23 +93,26 @@ class TwoSets(Simulator[TwoSetsSettings]):
 
 def _within_pairs(size: int, per_item: float, rng: np.random.Generator) -> Ints:
     first = rng.integers(size, size=round(size * per_item))
-    return np.array([first, (first + rng.integers(1, size, size=len(first))) % size], np.intp)
+    second = (first + rng.integers(1, size, size=len(first))) % size
+    return np.array([first, second], np.intp)
 
 
 def _cross_pairs(settings: TwoSetsSettings, rng: np.random.Generator) -> Ints:
-    (n_hub, n_spoke), count = settings.sizes, settings.cross + settings.held_out
-    hub, spoke = rng.integers(n_hub, size=count), n_hub + rng.integers(n_spoke, size=count)
+    n_hub, n_spoke = settings.sizes
+    count = settings.cross + settings.held_out
+    hub = rng.integers(n_hub, size=count)
+    spoke = n_hub + rng.integers(n_spoke, size=count)
     return np.where(rng.random(count) < settings.spoke_first, [spoke, hub], [hub, spoke])
 
 
 def _win_probabilities(
-    difference: Floats, crossing: Ints, settings: TwoSetsSettings, rng: np.random.Generator
+    difference: Floats, is_cross: Mask, settings: TwoSetsSettings, rng: np.random.Generator
 ) -> Floats:
     slopes = rng.lognormal(0, settings.judge_slope_log_sd, settings.judges)
     biases = rng.normal(settings.beta, settings.judge_beta_sd, settings.judges)
     judge = rng.integers(settings.judges, size=len(difference))
-    beta = biases[judge] + settings.extra_cross_beta * crossing
-    epsilon = settings.epsilon + settings.extra_cross_epsilon * crossing
+    beta = biases[judge] + np.where(is_cross, settings.extra_cross_beta, 0)
+    epsilon = settings.epsilon + np.where(is_cross, settings.extra_cross_epsilon, 0)
     eta = slopes[judge] / slopes.mean() * difference + beta
     p: Floats = epsilon / 2 + (1 - epsilon) * logistic(eta)
     return p

@@ -23,9 +23,9 @@ def pages() -> dict[Path, str]:
     """Every page, as it should stand."""
     glossary = DOCS / "glossary.md"
     texts = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *DOCS.rglob("*.md")]}
-    texts |= {
-        path: "\n\n".join([*filter(None, x()), _MADE]) + "\n" for path, x in GENERATED.items()
-    }
+    for path, page in GENERATED.items():
+        paragraphs = [paragraph for paragraph in page() if paragraph]
+        texts[path] = "\n\n".join([*paragraphs, _MADE]) + "\n"
     return {
         path: text if path == glossary else with_links(text, path, glossary)
         for path, text in texts.items()

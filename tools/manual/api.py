@@ -23,8 +23,12 @@ study.analysis.result:Preregistered study.analysis.result:Deviation"""
 
 def _signature(name: str, function: Any) -> str:
     whole = inspect.signature(function)
-    bare = [x.replace(annotation=x.empty) for x in whole.parameters.values() if x.name != "self"]
-    shown = [x if " at 0x" not in repr(x.default) else x.replace(default=...) for x in bare]
+    shown = []
+    for parameter in whole.parameters.values():
+        if parameter.name != "self":
+            # An object's address would differ from run to run.
+            default = ... if " at 0x" in repr(parameter.default) else parameter.default
+            shown.append(parameter.replace(annotation=parameter.empty, default=default))
     return f"`{name}{whole.replace(parameters=shown, return_annotation=whole.empty)}`"
 
 
@@ -40,7 +44,8 @@ def _methods(owner: str, cls: type) -> Iterator[str]:
     """Those that document their parameters, and the properties that the class does not list."""
     for name, member in vars(cls).items():
         member = getattr(member, "__func__", member)
-        if name.startswith("_") or not (doc := getattr(member, "__doc__", None)):
+        doc = getattr(member, "__doc__", None)
+        if name.startswith("_") or not doc:
             continue
         if inspect.isfunction(member) and "\n---" in inspect.cleandoc(doc):
             yield from (f"#### {owner}.{name}", _signature(name, member), *sections(doc))
@@ -68,13 +73,16 @@ def page() -> Iterator[str]:
     yield module_prose("cjlink.workflows.checks.sets")
 
 
+def _what_it_checks(suite: type) -> str:
+    """Its docstring after the first line, as one line."""
+    _, _, rest = prose(suite.__doc__).partition("\n")
+    return " ".join(rest.split())
+
+
 def interface_page() -> Iterator[str]:
     yield "# Plugin interface"
     yield "These are imported from `cjlink.model`. [Write a plugin](../plugins.md) shows their use."
     yield from ("## Classes", *_entries(_public(model)))
     yield from ("## The checks", module_prose(conformance.__name__))
-    yield "\n".join(
-        f"- **{kind}**: {' '.join(prose(suite.__doc__).partition(chr(10))[2].split())}"
-        for kind, suite in SUITES.items()
-    )
+    yield "\n".join(f"- **{kind}**: {_what_it_checks(suite)}" for kind, suite in SUITES.items())
     yield from _entries(_public(conformance, "conformance."))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from cyclopts import App
 
@@ -17,18 +17,31 @@ def commands() -> Iterator[tuple[str, App]]:
     app = application(())
     for name in COMMANDS:
         within = [each for each in app[name] if not each.startswith("-")]
-        yield from [(f"{name} {x}", app[name][x]) for x in within] or [(name, app[name])]
+        if not within:
+            yield name, app[name]
+        for subcommand in within:
+            yield f"{name} {subcommand}", app[name][subcommand]
 
 
 def options_of(command: App) -> Iterator[tuple[str, str]]:
+    """The names and the meaning of each argument that `--help` shows."""
     usual = application(()).default_parameter
     for each in command.assemble_argument_collection(default_parameter=usual, parse_docstring=True):
         if each.show and not each.children:
-            hint = (get_args(each.hint) or [None])[0]
-            literal = next((x for x in (each.hint, hint) if get_origin(x) is Literal), None)
-            choices = f" One of {codes(get_args(literal))}." if literal else ""
-            required = " Required." * (each.required and each.name.startswith("-"))
-            yield codes(each.names), f"{each.parameter.help or ''}{choices}{required}"
+            meaning = each.parameter.help or ""
+            if choices := _choices(each.hint):
+                meaning += f" One of {codes(choices)}."
+            if each.required and each.name.startswith("-"):
+                meaning += " Required."
+            yield codes(each.names), meaning
+
+
+def _choices(hint: Any) -> tuple[str, ...]:
+    """Those of a `Literal`, which may be optional or repeated."""
+    for candidate in (hint, *get_args(hint)[:1]):
+        if get_origin(candidate) is Literal:
+            return get_args(candidate)
+    return ()
 
 
 def page() -> Iterator[str]:
@@ -36,7 +49,11 @@ def page() -> Iterator[str]:
     yield prose(application(()).help)
     options = {name: list(options_of(command)) for name, command in commands()}
     counts = Counter(option for own in options.values() for option in own)
-    shared = [x for x, count in counts.items() if count >= _SHARED_FROM and "--" in x[0]]
+    shared = [
+        (names, meaning)
+        for (names, meaning), count in counts.items()
+        if count >= _SHARED_FROM and "--" in names
+    ]
     for name, command in commands():
         assert command.default_command
         yield f"## cjlink {name}"

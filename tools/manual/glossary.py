@@ -24,7 +24,7 @@ def with_links(text: str, page: Path, glossary: Path) -> str:
     text = re.sub(rf"\[([^\]]*)\]\({re.escape(address)}#[^)]*\)", r"\1", text)
     terms = re.findall(r"^### (.*)", glossary.read_text("utf-8"), re.MULTILINE)
     for term in sorted(terms, key=len, reverse=True):
-        before = _MARKED * (term.lower() in _ALSO_ORDINARY)
+        before = _MARKED if term.lower() in _ALSO_ORDINARY else ""
         use = re.compile(rf"{before}(?<![\w-])({re.escape(term)}s?)(?![\w-])", re.IGNORECASE)
         prose = _NOT_PROSE.sub(lambda found: "\0" * len(found[0]), text)
         if found := use.search(prose):

@@ -28,7 +28,10 @@ def page() -> Iterator[str]:
     yield "This page has the exact rules. [Your files](../files.md) has what most people need."
     yield from ("## Roles and headings", module_prose(layouts.__name__))
     rarer = layouts.WEAKER_ALIASES
-    rows = [[f"`{k}`", codes(x), codes(rarer.get(k, ()))] for k, x in layouts.ALIASES.items()]
+    rows = [
+        [f"`{role}`", codes(headings), codes(rarer.get(role, ()))]
+        for role, headings in layouts.ALIASES.items()
+    ]
     yield table(["Role", "Headings", "If those make no layout"], rows)
     yield "Each of these sets of roles makes a judgement. The first that a table has is used."
     yield "\n".join(f"- {codes(layout)}" for layout in layouts.LAYOUTS)
@@ -38,7 +41,7 @@ def page() -> Iterator[str]:
         "the time taken": further.TIME_TAKEN_HEADINGS,
         "a time stamp": further.TIME_STAMP_HEADINGS,
     }
-    yield table(["Kept as", "Headings"], ([what, codes(x)] for what, x in kept.items()))
+    yield table(["Kept as", "Headings"], ([what, codes(each)] for what, each in kept.items()))
     yield from ("## Other tables", module_prose("cjlink.evidence.item_tables"))
     named = filter(None, ITEM_HEADINGS)
     yield f"The item is under the first there is of {codes(named)}, or else the row names."
@@ -50,4 +53,5 @@ def page() -> Iterator[str]:
     yield from ("## Limits", "Input past a limit is refused before memory is set aside for it.")
     stated = [(limits, name) for name in meanings(limits)]
     stated += [(lines, "CELL_CHARACTERS"), (protocol, "MOST_CONDITIONS"), (protocol, "MOST_FITS")]
-    yield table(["At most", "Of"], ([f"{getattr(x, k):,}", meanings(x)[k]] for x, k in stated))
+    rows = [[f"{getattr(owner, name):,}", meanings(owner)[name]] for owner, name in stated]
+    yield table(["At most", "Of"], rows)

@@ -29,21 +29,31 @@ class Key(NamedTuple):
 
 def keys_of(cls: Any, within: str = "", seen: dict[Any, str] | None = None) -> Iterator[Key]:
     """A class that stands in several places has its keys listed in the first."""
-    seen, said = {} if seen is None else seen, meanings(cls)
+    if seen is None:
+        seen = {}
+    said = meanings(cls)
     for field in attrs.fields(cls):
-        path, meaning, hint = within + field.name, said.get(field.name, ""), field.type
-        if get_origin(hint) is Literal and len(get_args(hint)) > 1:
-            meaning += f" One of {codes(get_args(hint))}."
-        inside = get_args(hint) if get_origin(hint) in (dict, list, UnionType) else [hint]
-        inner = next((x for x in inside if attrs.has(x) and x not in _ONE_VALUE), None)
-        if inner in seen:
-            meaning += f" Its keys are those of `{seen[inner]}`."
+        path = within + field.name
+        meaning = said.get(field.name, "")
+        if get_origin(field.type) is Literal and len(get_args(field.type)) > 1:
+            meaning += f" One of {codes(get_args(field.type))}."
+        section = _section_in(field.type)
+        if section in seen:
+            meaning += f" Its keys are those of `{seen[section]}`."
         factory = getattr(field.default, "factory", None)
-        yield Key(path, meaning.strip(), factory() if factory else field.default, bool(inner))
+        default = factory() if factory else field.default
+        yield Key(path, meaning.strip(), default, is_section=section is not None)
         yield from _keys_of_terms(path)
-        if inner and inner not in seen:
-            seen[inner] = path + ".NAME" * (get_origin(hint) is dict)
-            yield from keys_of(inner, f"{seen[inner]}.", seen)
+
+        if section is not None and section not in seen:
+            seen[section] = f"{path}.NAME" if get_origin(field.type) is dict else path
+            yield from keys_of(section, f"{seen[section]}.", seen)
+
+
+def _section_in(hint: Any) -> Any:
+    """The class of a section of keys, which may be optional or one of several; or else None."""
+    inside = get_args(hint) if get_origin(hint) in (dict, list, UnionType) else [hint]
+    return next((each for each in inside if attrs.has(each) and each not in _ONE_VALUE), None)
 
 
 def _keys_of_terms(path: str) -> Iterator[Key]:
@@ -74,7 +84,7 @@ def default_table(keys: Iterator[Key], heading: str = "Key") -> str:
 def _value_in(tree: dict[str, Any], key: Key) -> str:
     value: Any = tree
     for name in key.path.split("."):
-        value = (value or {}).get(name)
+        value = value.get(name) if value else None
     if key.is_section or key.path in ("reason", "scale.terms", "scale.priors"):
         return ""
     if isinstance(value, dict) and "plugin" in value:
@@ -92,9 +102,10 @@ def contract_page() -> Iterator[str]:
         "keeps those whose names it shares if the plugin is changed. A log-normal prior is given "
         "by its median and the SD of its logarithm."
     )
-    default, seen = load_contract(), dict[Any, str]()
-    terms = sorted(declared_keys(), key=lambda cls: cls.__module__)
-    keys = [key for cls in terms for key in keys_of(cls, seen=seen)]
+    default = load_contract()
+    seen: dict[Any, str] = {}
+    classes = sorted(declared_keys(), key=lambda cls: cls.__module__)
+    keys = [key for cls in classes for key in keys_of(cls, seen=seen)]
     rows = [
         [f"`{key.path}`", _value_in(default.content, key), key.meaning]
         for key in keys

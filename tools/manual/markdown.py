@@ -13,7 +13,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Without rows there is none."""
 
     def line(cells: Sequence[str]) -> str:
-        return "| " + " | ".join(" ".join(x.split()).replace("|", "\\|") for x in cells) + " |"
+        on_one_line = [" ".join(cell.split()) for cell in cells]
+        return "| " + " | ".join(cell.replace("|", "\\|") for cell in on_one_line) + " |"
 
     body = [line(row) for row in rows]
     return "\n".join([line(headers), line(["---"] * len(headers)), *body]) if body else ""
@@ -40,7 +41,9 @@ def module_prose(name: str) -> str:
 def meanings(owner: Any) -> dict[str, str]:
     """By name, from a class's or a module's docstring, and from those under its attributes."""
     found: dict[str, str] = {}
-    for each in reversed(getattr(owner, "__mro__", [owner, object])[:-1]):
+    # A class's own words take the place of those that it inherits.
+    owners = owner.__mro__[:-1] if inspect.isclass(owner) else [owner]
+    for each in reversed(owners):
         for entry in parse_from_object(each, DocstringStyle.NUMPYDOC).params:
             if entry.description:
                 found |= dict.fromkeys(entry.arg_name.split(", "), entry.description)
@@ -61,5 +64,6 @@ def sections(text: str | None) -> Iterator[str]:
         yield f"**Returns** `{result.type_name}`. {result.description or ''}".strip()
     for error in doc.raises:
         yield f"**Raises** `{error.type_name}`. {error.description or ''}".strip()
-    if lines := [line for x in doc.examples for line in (x.snippet, x.description) if line]:
+    lines = [line for each in doc.examples for line in (each.snippet, each.description) if line]
+    if lines:
         yield "```pycon\n" + "\n".join(lines) + "\n```"

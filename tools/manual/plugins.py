@@ -30,13 +30,14 @@ def page() -> Iterator[str]:
         "These are each plugin's own defaults. A contract may give other values, as `standard@2` "
         "does for some, and `cjlink contract show` prints those that apply."
     )
-    own = [
-        x for x in registry().plugins.values() if type(x).__module__.startswith("cjlink_plugins")
-    ]
+    installed = sorted(registry().plugins.values(), key=lambda plugin: plugin.key)
+    own = [plugin for plugin in installed if type(plugin).__module__.startswith("cjlink_plugins")]
     seen: dict[type, str] = {}
     for kind, heading in _KINDS.items():
         yield f"## {heading}"
-        for plugin in sorted((x for x in own if x.kind == kind), key=lambda x: x.key):
+        for plugin in own:
+            if plugin.kind != kind:
+                continue
             yield from (f"### {plugin.key}", plugin.summary, prose(type(plugin).__doc__))
             if plugin.Settings in seen and any(keys_of(plugin.Settings)):
                 yield f"Its settings are those of `{seen[plugin.Settings]}`."

@@ -57,7 +57,9 @@ def follow(tmp_path, monkeypatch, cjlink):
         return ran.stdout
 
     def follow(text, *, as_printed=True):
-        names, printed, shown = {"__name__": "manual"}, "", {}
+        names = {"__name__": "manual"}
+        printed = ""
+        shown = {}
         for language, code in BLOCK.findall(text):
             if language == "python":
                 exec(compile(code, "manual", "exec"), names)
@@ -86,7 +88,8 @@ def test_a_page_runs(page, follow):
 
 
 def test_the_readme_runs(follow):
-    install, *rest = BLOCK.findall(text := text_of(PAGES[0]))[0][1].strip().split("; ")
+    text = text_of(PAGES[0])
+    install, *rest = BLOCK.findall(text)[0][1].strip().split("; ")
     assert install == "pip install ." and rest[-1].startswith("cjlink scale")
     follow("```sh\n" + "\n".join(rest) + "\n```\n" + text)
     assert Path("demo/scale/report.html").exists()
@@ -97,7 +100,8 @@ def test_the_readme_runs(follow):
 )
 def test_the_commands_of_the_released_manuals_still_run(commit, page, follow):
     shown = ["git", "show", f"{commit}:docs/{page}.md"]
-    if (found := subprocess.run(shown, cwd=ROOT, capture_output=True)).returncode:
+    found = subprocess.run(shown, cwd=ROOT, capture_output=True)
+    if found.returncode:
         pytest.skip("this copy has no history")
     text = found.stdout.decode()
     assert re.search("```(sh|python)", text)
@@ -105,7 +109,8 @@ def test_the_commands_of_the_released_manuals_still_run(commit, page, follow):
 
 
 def test_every_help_has_an_example_and_they_run(follow):
-    pattern, examples = re.compile(r"^ +(cjlink .*)", re.MULTILINE), {}
+    pattern = re.compile(r"^ +(cjlink .*)", re.MULTILINE)
+    examples = {}
     for name, command in commands():
         examples[name] = pattern.findall(command.default_command.__doc__)
         assert examples[name] and all(x.startswith(f"cjlink {name}") for x in examples[name])
@@ -136,7 +141,8 @@ def test_every_option_key_and_setting_is_explained():
 
 
 def test_a_term_is_linked_once_and_only_in_prose(tmp_path):
-    (glossary := tmp_path / "glossary.md").write_text("### Hub\n\n### Set\n", "utf-8")
+    glossary = tmp_path / "glossary.md"
+    glossary.write_text("### Hub\n\n### Set\n", "utf-8")
     text = "# The hub\n\nSet `hub` in [a hub](x.md). Two hubs, a hub and a set.\n"
     linked = with_links(text, tmp_path / "page.md", glossary)
     assert linked.endswith("Two [hubs](glossary.md#hub), a hub and a [set](glossary.md#set).\n")

@@ -25,7 +25,8 @@ def results(found):
 @pytest.mark.parametrize("key", registry().plugins)
 def test_every_installed_plugin_conforms(key, cjlink, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0}, raising=False)
-    plugin, options = registry().plugins[key], []
+    plugin = registry().plugins[key]
+    options = []
     if hasattr(plugin.Settings(), "chains"):
         gate = {"estimator": "mcmc_audit", "scaler": "mcmc_audit", "ranker": "phase_a"}[plugin.kind]
         options += [f"--setting={each}" for each in SHORT_CHAINS]

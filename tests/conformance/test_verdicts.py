@@ -8,7 +8,8 @@ from cjlink.errors import CheckError
 
 
 def alarms(runs, fits, quantities, correlation, sd_factor):
-    rng, raised = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    raised = 0
     for _ in range(runs):
         shared, own = rng.normal(size=(fits, 1)), rng.normal(size=(fits, quantities))
         z = correlation**0.5 * shared + (1 - correlation) ** 0.5 * own

@@ -49,7 +49,8 @@ def with_sds_times(factor):
     """Its intervals and covariance follow, so that they agree with each other."""
 
     def alter(found):
-        offset, items = (Summary.normal(x.mean, factor * x.sd) for x in (found.offset, found.items))
+        offset = Summary.normal(found.offset.mean, factor * found.offset.sd)
+        items = Summary.normal(found.items.mean, factor * found.items.sd)
         state = found.state | {"covariance": factor**2 * found.state["covariance"]}
         return evolve(found, offset=offset, items=items, state=state)
 

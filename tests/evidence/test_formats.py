@@ -20,8 +20,10 @@ def formula_book(saved, settings=""):
     book = openpyxl.Workbook()
     for row in (["a", "b", "y_A"], ["p", "q", 1], ["q", "r", 77], ["r", "p", 0]):
         book.active.append(row)
-    book.save(plain := io.BytesIO())
-    with zipfile.ZipFile(plain) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
+    plain = io.BytesIO()
+    book.save(plain)
+    out = io.BytesIO()
+    with zipfile.ZipFile(plain) as old, zipfile.ZipFile(out, "w") as new:
         for name in old.namelist():
             xml = old.read(name).decode().replace('t="n"><v>77</v>', saved)
             new.writestr(name, xml.replace('fullCalcOnLoad="1"', settings))
@@ -74,7 +76,8 @@ def test_utf_8_is_found_however_late_it_shows(write):
 
 @pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16"])
 def test_a_byte_order_mark_overrules_a_named_encoding(write, marked):
-    file, items = write("won,lost\nЯ,Ю".encode("cp1251")), "item,set\nЯ,H\nЮ,S".encode(marked)
+    file = write("won,lost\nЯ,Ю".encode("cp1251"))
+    items = "item,set\nЯ,H\nЮ,S".encode(marked)
     evidence = read_judgements(file, items=write(items), encoding="cp1251")
     assert list(evidence.items["item_id"]) == ["Я", "Ю"]
     assert evidence.reading.encodings[0] == (file.name, "cp1251")

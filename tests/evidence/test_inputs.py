@@ -43,7 +43,7 @@ def test_rows_that_do_not_count_are_left_out_and_counted(inputs, clean, file, le
 
 
 def test_a_second_header_in_another_order(inputs):
-    joined, whole = (inputs / name for name in ("joined-other-order.csv", "winner-first.csv"))
+    joined, whole = inputs / "joined-other-order.csv", inputs / "winner-first.csv"
     assert digest_evidence(read_judgements(joined)) == digest_evidence(read_judgements(whole))
 
 

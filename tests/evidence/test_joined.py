@@ -21,7 +21,9 @@ HEADERS = [
 def judgements(rng, header, rows, items=30):
     a = rng.integers(items, size=rows)
     b = (a + rng.integers(1, items, size=rows)) % items
-    first, second, won = [f"p{i}" for i in a], [f"p{i}" for i in b], rng.random(rows) < 0.5
+    first = [f"p{i}" for i in a]
+    second = [f"p{i}" for i in b]
+    won = rng.random(rows) < 0.5
     cells = {
         **dict.fromkeys(["a", "model_a", "A_item"], first),
         **dict.fromkeys(["b", "model_b", "B_item", "loser"], second),
@@ -103,7 +105,7 @@ def test_few_items_repeat_honestly(items, sort):
 def one_list(rng, judges, pairs):
     """Judges who are not named, and mostly agree, go through the same pairs in the same order."""
     rows = [
-        (f"p{i}", f"q{i}", (i + (rng.random() < 0.05)) % 2)
+        (f"p{i}", f"q{i}", (i + 1) % 2 if rng.random() < 0.05 else i % 2)
         for _ in range(judges)
         for i in range(pairs)
     ]

@@ -23,7 +23,8 @@ def workbook(**sheets):
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
-    book.save(stream := io.BytesIO())
+    stream = io.BytesIO()
+    book.save(stream)
     return stream.getvalue()
 
 
@@ -132,7 +133,8 @@ def test_each_limit_is_held(write, monkeypatch, module, limit):
 
 
 def test_a_workbook_is_measured_before_it_is_parsed(write, monkeypatch):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", b"<row></row>" * (limits.ROWS + 100))
     with pytest.raises(InputError, match="rows is past the limit"):
         read_table(write(stream.getvalue()))
@@ -144,7 +146,8 @@ def test_a_workbook_is_measured_before_it_is_parsed(write, monkeypatch):
 def test_line_ends_within_cells_are_not_counted_as_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("cjlink.evidence.formats.delimited.LINES", 4)
     monkeypatch.setattr("cjlink.model.limits.ROWS", 3)
-    (path := tmp_path / "long.csv").write_text("item,essay\n" + 'p,"one\ntwo\nthree"\n' * 3)
+    path = tmp_path / "long.csv"
+    path.write_text("item,essay\n" + 'p,"one\ntwo\nthree"\n' * 3)
     assert len(read_table(path)) == 3
     path.write_text("item,essay\n" + 'p,"one\ntwo"\n' * 6)
     with pytest.raises(InputError, match="6 rows is past the limit"):

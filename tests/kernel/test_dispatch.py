@@ -44,7 +44,11 @@ class ShiftSettings:
 
 def offering(alter=lambda estimate, problem: estimate):
     class Shift(GaussianEstimator):
-        id, version, summary, needs, Settings = "shift", 2, "A constant.", "points", ShiftSettings
+        id = "shift"
+        version = 2
+        summary = "A constant."
+        needs = "points"
+        Settings = ShiftSettings
 
         def fit(self, problem, settings):
             in_spoke = np.repeat([0.0, 1.0], [problem.n_hub, problem.n_spoke])

@@ -144,7 +144,8 @@ def test_a_plugin_of_any_kind_is_named_when_it_goes_wrong(key, alter, code, said
 
 
 def test_the_command_gives_no_traceback_for_a_calibrator_that_fails(cjlink, tmp_path):
-    ROWS.to_csv(file := tmp_path / "rows.csv", index=False)
+    file = tmp_path / "rows.csv"
+    ROWS.to_csv(file, index=False)
     with offering(variant_of("ml_btl@1", "broken", "fit", fails)):
         ran = cjlink("equate", file, file, "--set", "equating.fit.plugin=broken@1", status=3)
     assert ran.err == "cjlink: The plugin broken@1 failed (stalled): The search stalled.\n"
@@ -152,7 +153,8 @@ def test_the_command_gives_no_traceback_for_a_calibrator_that_fails(cjlink, tmp_
 
 def test_an_estimators_own_paragraph_and_credit_are_on_the_page():
     class Mine(JointOffset):
-        id, credit = "mine", ("Author, A. (2026). On <modes>.",)
+        id = "mine"
+        credit = ("Author, A. (2026). On <modes>.",)
 
         def describe(self, settings, facts):
             return f"It climbed for {settings.max_iterations} steps (Author, 2026)."
@@ -192,7 +194,8 @@ def test_a_setting_that_a_lock_predates_keeps_its_former_value(tmp_path):
             return evolve(found, offset=offset)
 
     def contract(name, text):
-        (path := tmp_path / f"{name}.yaml").write_text(f"id: {name}\nversion: 1\nreason: x\n{text}")
+        path = tmp_path / f"{name}.yaml"
+        path.write_text(f"id: {name}\nversion: 1\nreason: x\n{text}")
         return freeze_contract(path)
 
     def offset(rules):

@@ -36,8 +36,10 @@ def ranking_posterior():
 
 @pytest.mark.parametrize("epsilon", [0, 0.07, 1])
 def test_row_terms(epsilon):
-    eta, step = np.linspace(-12, 12, 49), 1e-5
-    terms, up, down = (RowTerms(eta + shift, epsilon) for shift in (0, step, -step))
+    eta = np.linspace(-12, 12, 49)
+    step = 1e-5
+    terms = RowTerms(eta, epsilon)
+    up, down = RowTerms(eta + step, epsilon), RowTerms(eta - step, epsilon)
 
     np.testing.assert_allclose(terms.p, epsilon / 2 + (1 - epsilon) * special.expit(eta))
     for value, derivative in [

@@ -16,11 +16,15 @@ def two_sets(n, within, **options):
 
 
 def test_every_summary_matches_weighted_draws_from_the_prior():
-    problem, rng, size = two_sets(3, 12, seed=2), np.random.default_rng(0), 400_000
-    beta, epsilon = rng.normal(0, 0.3, (size, 1)), rng.beta(2, 20, (size, 1))
+    problem = two_sets(3, 12, seed=2)
+    rng = np.random.default_rng(0)
+    size = 400_000
+    beta = rng.normal(0, 0.3, (size, 1))
+    epsilon = rng.beta(2, 20, (size, 1))
     sds = rng.lognormal(0, 0.5, (size, 2))
     scores = rng.standard_normal((size, 2, 3)) * sds[..., None]
-    scores, rows = (scores - scores.mean(axis=2, keepdims=True)).reshape(size, 6), problem.rows
+    scores = (scores - scores.mean(axis=2, keepdims=True)).reshape(size, 6)
+    rows = problem.rows
     logistic = expit(scores[:, rows.winner] - scores[:, rows.loser] + beta * rows.side)
     weights = np.exp(np.log(epsilon / 2 + (1 - epsilon) * logistic) @ rows.count)
     draws = np.c_[beta, epsilon, sds, scores]

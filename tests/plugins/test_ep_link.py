@@ -29,7 +29,8 @@ def two_items(wins, losses, judge, prior_mean=0):
     [(30, 20, Judge(0.3, 0.05)), (12.5, 20.5, Judge()), (9000, 3000, Judge(0, 0.1))],
 )
 def test_two_items_match_quadrature(wins, losses, judge):
-    problem, offsets = two_items(wins, losses, judge, prior_mean=1), np.linspace(-30, 30, 60_001)
+    problem = two_items(wins, losses, judge, prior_mean=1)
+    offsets = np.linspace(-30, 30, 60_001)
     log_density = log_likelihood(problem.cross, offsets[:, None] * [0, 1], judge)
     log_density -= (offsets - 1) ** 2 / 50
     weights = np.exp(log_density - log_density.max())
@@ -52,7 +53,9 @@ def test_halved_ties_carry_half_the_information():
 @pytest.mark.parametrize("sd_prior", [None, SD_PRIOR])
 def test_a_small_link_matches_importance_sampling(sd_prior):
     problem = simulate(4, 20, 40, -1, seed=3).problem(shape_sd_prior=sd_prior)
-    fit, rng, size = ep_link(problem), np.random.default_rng(0), 200_000
+    fit = ep_link(problem)
+    rng = np.random.default_rng(0)
+    size = 200_000
     to_free = helmert.to_free(np.eye(8), 4)
     root = np.linalg.cholesky(to_free.T @ fit.state["covariance"] @ to_free)
     noise = rng.standard_t(6, (size, 7))
@@ -90,7 +93,7 @@ def test_without_any_rows_the_items_keep_their_prior():
 def test_swapping_the_sets_and_renumbering_the_items_only_turns_the_offset(estimated):
     workload = simulate(20, 100, 80, 1)
     swapped = evolve(workload, a=39 - workload.a, b=39 - workload.b)
-    one, other = (ep_link(each.problem(**estimated)) for each in (workload, swapped))
+    one, other = ep_link(workload.problem(**estimated)), ep_link(swapped.problem(**estimated))
     assert other.offset.mean == pytest.approx(-one.offset.mean, abs=1e-6)
     assert other.offset.sd == pytest.approx(one.offset.sd, abs=1e-5)
     assert other.items.mean[::-1] + one.offset.mean == pytest.approx(one.items.mean, abs=1e-6)
@@ -98,7 +101,8 @@ def test_swapping_the_sets_and_renumbering_the_items_only_turns_the_offset(estim
 
 @pytest.mark.parametrize("seed", range(5))
 def test_rounding_in_a_hub_of_one_item_does_not_keep_the_sweeps_going(seed):
-    wins, spoke = np.random.default_rng(seed).integers(20, 180, 6), np.arange(1, 7)
+    wins = np.random.default_rng(seed).integers(20, 180, 6)
+    spoke = np.arange(1, 7)
     cross = Comparisons.of(
         np.r_[spoke, spoke], [0] * 12, [1] * 6 + [0] * 6, count=[*wins, *200 - wins]
     )
@@ -125,7 +129,8 @@ def test_doubt_about_the_judge_adds_what_refitting_shows(judge_sd):
     change = ep_link(evolve(problem, judge=moved)).offset.mean - exact.mean
     doubted = evolve(problem, judge_sd=judge_sd)
     fit = ep_link(doubted)
-    offset, parts = fit.offset, fit.diagnostics["offset_sd_parts"]
+    offset = fit.offset
+    parts = fit.diagnostics["offset_sd_parts"]
     assert parts["conditional"] == pytest.approx(exact.sd)
     assert np.hypot(*parts.values()) == pytest.approx(offset.sd)
     assert offset.mean == exact.mean

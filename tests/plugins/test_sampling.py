@@ -94,7 +94,8 @@ def test_a_seed_gives_the_same_draws_in_any_number_of_processes():
 
 def test_a_chain_that_never_moves_has_no_diagnostics():
     rng = np.random.default_rng(0)
-    draws, flags = rng.normal(size=(2, 200, 2)), np.zeros((2, 200))
+    draws = rng.normal(size=(2, 200, 2))
+    flags = np.zeros((2, 200))
     draws[0, :, 1] = 0.5
     found = nuts.diagnose(nuts.Chains(draws, flags, flags, draws[..., 0]), draws, Workers())
 
@@ -126,7 +127,8 @@ def test_more_draws_move_no_summary_and_an_unjudged_set_keeps_its_prior():
     problem = RankingProblem(
         sizes=(4, 4, 1, 5), rows=rows, beta=0.0, epsilon=BetaPrior(2, 20), shape_sd=2.0
     )
-    few, many = (BayesBtl().fit(evolve(problem, min_draws=n), SHORT) for n in (0, 1001))
+    few = BayesBtl().fit(evolve(problem, min_draws=0), SHORT)
+    many = BayesBtl().fit(evolve(problem, min_draws=1001), SHORT)
 
     assert (len(few.draws), len(many.draws)) == (800, 1002)
     assert (few.epsilon, few.beta.sd) == (many.epsilon, None)

@@ -67,7 +67,8 @@ def test_annotated_exports_are_set_aside_under_free_names(cjlink, link, tmp_path
 
 
 def test_a_folder_copied_onto_another_shows_only_its_own_result(cjlink, link, tmp_path):
-    link("c", hub=2025), link("e")
+    link("c", hub=2025)
+    link("e")
     c, e = tmp_path / "c", tmp_path / "e"
     with writing(c, "link") as writer:
         writer.export({"grades.csv": "of the other result"})
@@ -82,8 +83,10 @@ def test_a_folder_copied_onto_another_shows_only_its_own_result(cjlink, link, tm
 
 @pytest.mark.parametrize("written", range(4))
 def test_the_same_command_restores_what_a_kill_left_unwritten(link, tmp_path, monkeypatch, written):
-    link("whole", "more.csv"), link("c")
-    allowed, replace = iter(range(written)), exports.replace_file
+    link("whole", "more.csv")
+    link("c")
+    allowed = iter(range(written))
+    replace = exports.replace_file
 
     def killed(path, *rest):
         if path.suffix in (".csv", ".html") and next(allowed, None) is None:
@@ -110,9 +113,11 @@ def test_python_restores_a_table_though_nothing_is_new(link, tmp_path):
 
 @pytest.mark.parametrize("note", [b"", b"mine"])
 def test_a_table_that_is_open_in_excel(cjlink, link, tmp_path, monkeypatch, note):
-    link("whole", "more.csv"), link("c")
+    link("whole", "more.csv")
+    link("c")
     held = tmp_path / "c/offsets.csv"
-    held.write_bytes(old := held.read_bytes() + note)
+    old = held.read_bytes() + note
+    held.write_bytes(old)
     with monkeypatch.context() as patch:
         for name in ("unlink", "rename", "replace"):
 
@@ -166,16 +171,18 @@ def test_a_folder_of_format_2_knows_its_tables_only_by_their_digests(tmp_path):
 
 def test_a_teachers_grades_are_kept_and_never_confused_with_ours(cjlink, tmp_path):
     folder = shutil.copytree(SAMPLES / "cohort", tmp_path / "c")
-    session, grades = package.load_result(folder), folder / "grades.csv"
-    (link, *_), level = session.links, session.run.input.reference.rubric.levels[0]
-    grades.write_text(
-        theirs := "item,label\n" + "".join(f"{x},{level}\n" for x in link.spoke_items)
-    )
+    session = package.load_result(folder)
+    grades = folder / "grades.csv"
+    link, *_ = session.links
+    level = session.run.input.reference.rubric.levels[0]
+    theirs = "item,label\n" + "".join(f"{x},{level}\n" for x in link.spoke_items)
+    grades.write_text(theirs)
     apply = ["rubric", "apply", folder, "--labels"]
     assert "kept as grades-kept.csv" in cjlink(*apply, grades).err
     assert (folder / "grades-kept.csv").read_text() == theirs
     assert "cjlink wrote" in cjlink(*apply, grades, status=2).err
-    (copy := tmp_path / "again.csv").write_bytes(grades.read_bytes().replace(b"\n", b"\r\n"))
+    copy = tmp_path / "again.csv"
+    copy.write_bytes(grades.read_bytes().replace(b"\n", b"\r\n"))
     assert "cjlink wrote" in cjlink(*apply, copy, status=2).err
     assert "kept as" not in cjlink(*apply, folder / "grades-kept.csv").err
 
@@ -199,7 +206,8 @@ def test_what_systems_leave_in_a_folder_does_not_make_it_taken(link, tmp_path):
 
 
 def test_commands_that_only_print_write_nothing(cjlink, tmp_path):
-    c, study = (shutil.copytree(SAMPLES / x, tmp_path / x) for x in ("cohort", "study"))
+    c = shutil.copytree(SAMPLES / "cohort", tmp_path / "cohort")
+    study = shutil.copytree(SAMPLES / "study", tmp_path / "study")
     link = package.load_result(c).links[0]
     pairs = tmp_path / "pairs.csv"
     pairs.write_text(f"A_item,B_item\n{link.hub_items[0]},{link.spoke_items[0]}\n")
@@ -208,7 +216,9 @@ def test_commands_that_only_print_write_nothing(cjlink, tmp_path):
         os.utime(folder, (0, 0))
         folder.chmod(0o555)
     before = contents(tmp_path)
-    cjlink("show", c), cjlink("predict", c, pairs), cjlink("study", "report", study)
+    cjlink("show", c)
+    cjlink("predict", c, pairs)
+    cjlink("study", "report", study)
     cjlink("verify", c, "--jobs", 1)
     cjlink("reanalyse", c, "--set", "priors.offset.sd=1", "--jobs", 1)
     assert contents(tmp_path) == before
@@ -245,7 +255,8 @@ def test_old_parts_never_get_a_new_version(tmp_path, sample):
 def test_an_unfinished_run_of_an_older_format_is_resumed(tmp_path, sample):
     no_tables = shutil.ignore_patterns("*.csv")
     folder = shutil.copytree(SAMPLES / sample, tmp_path / "run", ignore=no_tables)
-    whole, old = package.load_study_run(folder), read_manifest(folder)
+    whole = package.load_study_run(folder)
+    old = read_manifest(folder)
     fits = load(folder).get("fits", pd.DataFrame)
     with writing(tmp_path / "part", "study") as writer:
         writer.save({"fits": fits[fits["replication"] == fits["replication"].min()]})
@@ -285,7 +296,8 @@ def test_the_stray_array_of_numpy_2_0_is_passed_over(cjlink, tmp_path):
     manifest = read_manifest(folder)
     for names in (names for names in manifest.parts.values() if len(names) > 1):
         with np.load(folder / "objects" / names[1]) as archive:
-            np.savez(packed := io.BytesIO(), *archive.values())
+            packed = io.BytesIO()
+            np.savez(packed, *archive.values())
         with (
             zipfile.ZipFile(packed, "a") as archive,
             archive.open("allow_pickle.npy", "w") as stray,

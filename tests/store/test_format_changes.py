@@ -82,7 +82,8 @@ def the_format_rises(source):
             f'record(Judge, "bias epsilon", {step}, bias="beta")',
         ),
     ]:
-        text = (path := source / "cjlink" / file).read_text("utf-8")
+        path = source / "cjlink" / file
+        text = path.read_text("utf-8")
         assert old in text
         path.write_text(text.replace(old, new), "utf-8")
 
@@ -110,7 +111,8 @@ def test_a_sample_shows_what_it_showed_when_it_was_written(folder, cjlink):
 
 @pytest.mark.parametrize("change", [results_gain_a_field, contracts_gain_a_key, the_format_rises])
 def test_every_sample_opens_and_verifies_after(change, tmp_path):
-    source, before = tmp_path / "source", contents(SAMPLES)
+    source = tmp_path / "source"
+    before = contents(SAMPLES)
     for package in ("framework/cjlink", "plugins/cjlink_plugins"):
         shutil.copytree(ROOT / package, source / Path(package).name)
     shutil.copytree(ROOT / "contracts", source / "cjlink/shipped/contracts")

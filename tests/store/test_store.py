@@ -31,7 +31,8 @@ from tests.folders import SAMPLES, contents
 from tests.workloads import brought, given_judge, simulate
 
 WORKLOAD = simulate(5, 20, 40, 0.5)
-EARLY, LATE = (brought(WORKLOAD, WORKLOAD.frame[:rows]) for rows in (60, 80))
+EARLY = brought(WORKLOAD, WORKLOAD.frame[:60])
+LATE = brought(WORKLOAD, WORKLOAD.frame[:80])
 OLD = start_link_session(EARLY, ["E1", "E3-MAP"], contract=given_judge())
 NEW = resume_link_session(OLD, LATE)
 
@@ -54,13 +55,16 @@ def folder(tmp_path):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_kill_at_any_moment_leaves_the_old_session_or_the_new(folder):
-    versions, rng, seen = [session_parts(NEW), session_parts(OLD)], np.random.default_rng(0), []
+    versions = [session_parts(NEW), session_parts(OLD)]
+    rng = np.random.default_rng(0)
+    seen = []
     started = time.perf_counter()
     save(folder, NEW)
     duration = time.perf_counter() - started
     for _ in range(100):
         ready, tell_ready = os.pipe()
-        if (child := os.fork()) == 0:
+        child = os.fork()
+        if child == 0:
             try:
                 with writing(folder, "link") as writer:
                     os.write(tell_ready, b".")
@@ -129,6 +133,8 @@ def test_harm_to_any_stored_file_is_caught(folder, harm, cjlink, tmp_path):
                 else whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
             )
         assert path.name in cjlink("verify", folder, status=3).out
+        (warning,) = cjlink("verify", folder, "--json", status=3).json["warnings"]
+        assert (warning["code"], path.name in warning["message"]) == ("verification_failed", True)
         assert path.name in cjlink("show", folder, status=3).err
         with pytest.raises(CheckError):
             save(folder, NEW)
@@ -178,9 +184,8 @@ def test_verify_names_a_number_that_does_not_follow(folder):
 
 
 def test_a_sampler_is_verified_within_its_monte_carlo_error(tmp_path):
-    one, other = (
-        start_link_session(LATE, "E3-MCMC", contract=given_judge(), seed=s) for s in (1, 2)
-    )
+    one = start_link_session(LATE, "E3-MCMC", contract=given_judge(), seed=1)
+    other = start_link_session(LATE, "E3-MCMC", contract=given_judge(), seed=2)
     swapped = evolve(other.links[0], provenance=one.links[0].provenance)
     assert swapped.offset != one.links[0].offset
     save(tmp_path, evolve(one, links=(swapped,)))

@@ -32,7 +32,8 @@ from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.scale.keys import ScaleSection, scale_section
 
 _SIZES = (7, 6)
-_N_HUB, _N_ITEMS = _SIZES[0], sum(_SIZES)
+_N_HUB = _SIZES[0]
+_N_ITEMS = sum(_SIZES)
 _SHAPE_SD = (0.8, 1.0)
 _JUDGE = Judge(beta=0.2, epsilon=0.02)
 _PRIOR = NormalPrior(0.3, 0.7)

@@ -11,7 +11,8 @@ from cjlink.conformance.verdicts import NotTested, require
 from cjlink.model import Cohort, Floats, GradedScores, Ints, RubricCalibration, SimulatedGrades
 from cjlink.model.logistic import logistic
 
-_THRESHOLDS, _SLOPE = np.array([-0.8, 0.7, 2.2]), 1.4
+_THRESHOLDS = np.array([-0.8, 0.7, 2.2])
+_SLOPE = 1.4
 _LABELLED, _COHORT = 600, 60
 _SCORES = np.linspace(-1.5, 2.5, 9)
 
@@ -107,7 +108,8 @@ class RubricSuite(ReplicatedSuite):
         verdicts.is_covariance(self.base.cov)
 
     def determinism(self) -> None:
-        was, now = self.base, self.calibrate(self.graded)
+        was = self.base
+        now = self.calibrate(self.graded)
         verdicts.repeated(was.cov, now.cov)
         verdicts.repeated(self.chances(was), self.chances(now))
         verdicts.repeated(self.cohort_errors(was, self.rng()), self.cohort_errors(now, self.rng()))

@@ -197,7 +197,8 @@ def _winners(table: Table, roles: Roles, items: Texts, failed: str = "") -> Floa
     """
     role = next(role for role in ("winner_id", "side", "winner", "label") if role in roles)
     column = roles[role]
-    words, names = table.words(column), table.text(column)
+    words = table.words(column)
+    names = table.text(column)
     no_winner = {**_UNDECIDED, failed: np.nan}
     undecided = each(lambda word: no_winner.get(word, _UNKNOWN), words, float)
     is_a, is_b = names == items[:, 0], names == items[:, 1]

@@ -60,13 +60,16 @@ def table_rows(
     A set, judge or observation ID that the table does not give is "".
     """
     table, left_out = _chosen_rows(table, roles, options)
-    items, sets = item_ids(table, roles), set_ids(table, roles)
+    items = item_ids(table, roles)
+    sets = set_ids(table, roles)
     if by_position(options.columns) and table.from_file:
         _refuse_header_as_row(table, items)
     self_pair = is_self_pair(items, sets)
     if self_pair.any():
         left_out["self_pair"] = int(self_pair.sum())
-        table, items, sets = table.subset(~self_pair), items[~self_pair], sets[~self_pair]
+        table = table.subset(~self_pair)
+        items = items[~self_pair]
+        sets = sets[~self_pair]
 
     given_ids = _optional_ids(table, roles.get("observation_id"))
     judges = _optional_ids(table, roles.get("judge"))

@@ -51,7 +51,8 @@ def differing(stored: Finding, refit: Finding) -> Mask:
     at = stored.values.index.get_indexer(refit.values.index)
     if (at < 0).any():
         return np.asarray(at < 0)
-    was, now = stored.values.iloc[at], refit.values
+    was = stored.values.iloc[at]
+    now = refit.values
     if was.dtype != np.float64 or now.dtype != np.float64:
         pairs = zip(plain(was.tolist()), plain(now.tolist()), strict=True)
         return np.array([old != new for old, new in pairs], dtype=bool)

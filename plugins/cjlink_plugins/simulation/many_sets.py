@@ -99,7 +99,8 @@ class ManySets(Simulator[ManySetsSettings]):
     Settings = ManySetsSettings
 
     def simulate(self, settings: ManySetsSettings, rng: np.random.Generator) -> Sample:
-        n_sets, size = len(settings.sets), settings.items
+        n_sets = len(settings.sets)
+        size = settings.items
         # A sample has the spoke second. This is each of its sets' place in the settings' list.
         place = np.array([0, n_sets - 1, *range(1, n_sets - 1)])
         names = tuple(settings.sets[at] for at in place)
@@ -142,7 +143,8 @@ class ManySets(Simulator[ManySetsSettings]):
 
 def _pairs(settings: ManySetsSettings, numbers: Ints, rng: np.random.Generator) -> Ints:
     """`numbers` are the sample's for the sets as listed. The held-out rows come last."""
-    n_sets, size = len(numbers), settings.items
+    n_sets = len(numbers)
+    size = settings.items
     across = np.arange(settings.rows) < round(settings.across * settings.rows)
     if settings.meet == "chain":
         first = rng.integers(np.where(across, n_sets - 1, n_sets))  # The last set has no next.
@@ -165,7 +167,8 @@ def _pairs(settings: ManySetsSettings, numbers: Ints, rng: np.random.Generator) 
 def _judged(
     ends: Ints, theta: Floats, set_of: Ints, settings: ManySetsSettings, rng: np.random.Generator
 ) -> Rows:
-    n_rows, n_judges = len(ends[0]), settings.judges
+    n_rows = len(ends[0])
+    n_judges = settings.judges
     judge = rng.integers(n_judges, size=n_rows)
     cluster = rng.integers(max(settings.clusters, 1), size=n_rows)
 

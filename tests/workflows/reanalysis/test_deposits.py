@@ -83,6 +83,7 @@ def test_two_contracts_of_one_name_are_pointed_out(lock, files, cjlink, tmp_path
     other = write_contract(tmp_path / "other/mine.yaml", "standard@1", {"priors.offset.sd": 3})
     said = "Different contracts are called mine@1"
     assert said in cjlink("contract", "diff", lock, other).err
+    assert said in cjlink("contract", "diff", lock, other, "--json").json["warnings"][0]["message"]
     folder = build("link", files, lock, tmp_path / "link")
     assert said in cjlink("reanalyse", folder, "--contract", other).out
     assert said not in cjlink("reanalyse", folder, "--set", "priors.offset.sd=3").out

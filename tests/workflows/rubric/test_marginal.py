@@ -9,12 +9,14 @@ from cjlink_plugins.rubric import OrdinalLinear, OrdinalMarginal
 from cjlink_plugins.rubric.logistic_normal import expectation
 from cjlink_plugins.rubric.ordinal_marginal import MarginalPosterior, MarginalSettings
 
-SETTINGS, CUTS = MarginalSettings(), [-1, 0, 1.2]
+SETTINGS = MarginalSettings()
+CUTS = [-1, 0, 1.2]
 
 
 def graded(size, noise=0.4, sd=(0.1, 1.0), seed=0):
     rng = np.random.default_rng(seed)
-    mean, sd = rng.normal(size=size), rng.uniform(*sd, size)
+    mean = rng.normal(size=size)
+    sd = rng.uniform(*sd, size)
     latent = rng.normal(mean, sd) + rng.logistic(0, noise, size)
     return GradedScores(mean, sd, np.searchsorted(CUTS, latent))
 
@@ -25,21 +27,24 @@ def test_the_closed_form_is_the_integral():
 
 
 def test_the_gradient():
-    scores, x = graded(60), np.array([-1.2, 0.1, 0.9, 1.7])
+    scores = graded(60)
+    x = np.array([-1.2, 0.1, 0.9, 1.7])
     posterior = MarginalPosterior(scores.theta, scores.sd**2, scores.level)
     assert_allclose(posterior.gradient(x), approx_fprime(x, posterior.value, 1e-7), atol=1e-4)
 
 
 def test_exact_scores_give_the_linear_calibration():
     scores = graded(200, sd=(0, 0))
-    one, other = (kind().calibrate(scores, SETTINGS) for kind in (OrdinalMarginal, OrdinalLinear))
+    one = OrdinalMarginal().calibrate(scores, SETTINGS)
+    other = OrdinalLinear().calibrate(scores, SETTINGS)
     for name in ("thresholds", "slope", "cov"):
         assert_allclose(getattr(one, name), getattr(other, name), 0, 1e-4)
 
 
 def test_it_recovers_the_slope_that_points_flatten():
     scores = graded(8000)
-    marginal, linear = (k().calibrate(scores, SETTINGS) for k in (OrdinalMarginal, OrdinalLinear))
+    marginal = OrdinalMarginal().calibrate(scores, SETTINGS)
+    linear = OrdinalLinear().calibrate(scores, SETTINGS)
     assert abs(marginal.slope - 2.5 * marginal.scale) < 3 * np.sqrt(marginal.cov[-1, -1])
     assert (abs(marginal.cutpoints.mean - CUTS) < 3 * marginal.cutpoints.sd).all()
     assert linear.slope < 2.1
@@ -53,7 +58,8 @@ def test_labels_without_noise_give_a_finite_calibration(seed):
 
 
 def test_simulated_grades_carry_each_source_of_uncertainty():
-    plugin, theta = OrdinalMarginal(), np.linspace(-1, 2, 200)
+    plugin = OrdinalMarginal()
+    theta = np.linspace(-1, 2, 200)
 
     def simulate(cov, covariance):
         calibration = RubricCalibration(

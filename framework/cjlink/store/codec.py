@@ -22,6 +22,7 @@ from cjlink.model.personal import Personal, Text
 from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
 from cjlink.options import Options
 from cjlink.store.plain import json_scalar
+from cjlink.store.upgrades import SCALE_CONSTANTS
 
 _T = TypeVar("_T")
 _CODED_FROM = 1000  # Rows. A longer column of text that repeats is stored as its distinct values.
@@ -198,11 +199,6 @@ def _made(stored: dict[str, Any], cls: type[_T], version: int, others: dict[str,
     return cast(_T, upgraded(cls(**present, **others), version, declared.completions))
 
 
-def _sds_become_a_mapping(old: dict[str, Any]) -> dict[str, Any]:
-    terms = ("set", "taste", "sharpness", "caution", "side_bias")
-    return old | {"sds": {name: old[f"{name}_sd"] for name in terms}}
-
-
 # The records that folders of every kind share.
 record(Summary, "mean sd lower upper")
 record(Personal, "named unnamed")
@@ -218,5 +214,5 @@ record(Note, "code text warning")
 record(
     ScaleConstants,
     "epsilon epsilon_sd thresholds tie_share item_sd sds cluster_sd shared_side_bias rho",
-    {3: _sds_become_a_mapping},
+    SCALE_CONSTANTS,
 )

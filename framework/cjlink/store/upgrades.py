@@ -1,10 +1,10 @@
 """All that the store knows of older folders, as steps that are numbered by the format's version.
 
-A step applies to a folder that was written before its version. The steps for what a result holds
-are its workflow's. None writes anything.
+A step applies to a folder that was written before its version. The steps for the records of
+one kind of result are its workflow's. None writes anything.
 
 Version 2 put the version under the manifest's digest, and began to keep a digest of each export.
-Version 3 changed only what results hold.
+Version 3 gathered a scale's fitted SDs into one mapping, by the name of the term.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cjlink.kernel.files import file_digest
-from cjlink.kernel.formats import upgraded
+from cjlink.kernel.formats import Upgrades, upgraded
 
 FORMAT_VERSION = 3
 _LIST_OF_NAMES = ".cjlink-exports"
@@ -59,6 +59,15 @@ def names_in_superseded_lists(folder: Path) -> list[str]:
         if file_digest(path):
             names += path.read_text("utf-8", "replace").splitlines()
     return names
+
+
+def _sds_become_a_mapping(old: dict[str, Any]) -> dict[str, Any]:
+    terms = ("set", "taste", "sharpness", "caution", "side_bias")
+    return old | {"sds": {name: old[f"{name}_sd"] for name in terms}}
+
+
+SCALE_CONSTANTS: Upgrades = {3: _sds_become_a_mapping}
+"""The steps of a record that folders of several kinds share."""
 
 
 def refuse_to_keep(parts: Collection[str], version: int) -> None:

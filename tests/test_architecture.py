@@ -126,8 +126,6 @@ def circles(graph):
 
 # TRANSITIONAL: the modules that are still in a circle.
 STILL_IN_A_CIRCLE = {
-    "cjlink.model.estimator",
-    "cjlink.model.scaler",
     "cjlink.workflows.link.result",
     "cjlink.workflows.link.session",
     "cjlink.workflows.rubric.cohorts",
@@ -142,8 +140,6 @@ STILL_IN_A_CIRCLE = {
     "cjlink.workflows.rubric.shares",
     "cjlink.workflows.rubric.summary",
     "cjlink.workflows.rubric.transport",
-    "cjlink.workflows.scale.pairs.run",
-    "cjlink.workflows.scale.result",
 }
 
 

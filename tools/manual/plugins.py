@@ -18,6 +18,7 @@ _KINDS = {
     "overlap_check": "Checks for judgements that two sides share",
     "equating_check": "Checks on the sides of an equating",
     "rubric": "Rubrics",
+    "grading": "Rules of grading",
     "selector": "Selectors of pairs",
     "simulator": "Simulators",
     "metric": "Metrics",

@@ -9,6 +9,7 @@ from cjlink.conformance.calibrators import CalibratorSuite
 from cjlink.conformance.equaters import EquaterSuite
 from cjlink.conformance.equating_checks import EquatingCheckSuite
 from cjlink.conformance.estimators import EstimatorSuite
+from cjlink.conformance.gradings import GradingSuite
 from cjlink.conformance.judge_checks import JudgeCheckSuite
 from cjlink.conformance.metrics import MetricSuite
 from cjlink.conformance.modellers import ModellerSuite
@@ -42,6 +43,7 @@ SUITES: dict[str, type[Suite]] = {
     "overlap_check": OverlapCheckSuite,
     "equating_check": EquatingCheckSuite,
     "rubric": RubricSuite,
+    "grading": GradingSuite,
     "simulator": SimulatorSuite,
     "metric": MetricSuite,
 }

@@ -34,6 +34,13 @@ from .forecasts import Forecasts as Forecasts
 from .forecasts import Need as Need
 from .forecasts import PlacedFit as PlacedFit
 from .forecasts import Pool as Pool
+from .grading import GradedUnits as GradedUnits
+from .grading import GradingRules as GradingRules
+from .grading import ItemGrades as ItemGrades
+from .grading import LabelAgreement as LabelAgreement
+from .grading import LabelComparison as LabelComparison
+from .grading import RubricInUse as RubricInUse
+from .grading import Shares as Shares
 from .judge_check import FittedRows as FittedRows
 from .judge_check import JudgeCheck as JudgeCheck
 from .judge_check import JudgeCheckSettings as JudgeCheckSettings

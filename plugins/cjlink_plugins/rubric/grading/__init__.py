@@ -1,0 +1,1 @@
+"""The rules of grading, which hold whichever rubric gives the chances."""

@@ -22,10 +22,10 @@ from .workflows.link.sessions import set_spoke_status as set_spoke_status
 from .workflows.link.sessions import start_link_session as start_link_session
 from .workflows.link.sessions import verify_link_session as verify_link_session
 from .workflows.reanalysis import reanalyse as reanalyse
+from .workflows.rubric.cohort import transport_rubric as transport_rubric
 from .workflows.rubric.fit import fit_rubric as fit_rubric
 from .workflows.rubric.run import prepare_linked_rubric_reference as prepare_linked_rubric_reference
-from .workflows.rubric.scale_grades import grade_scale as grade_scale
-from .workflows.rubric.transport import transport_rubric as transport_rubric
+from .workflows.rubric.scale import grade_scale as grade_scale
 from .workflows.scale.pairs.first import first_pairs as first_pairs
 from .workflows.scale.result import Scale as Scale
 from .workflows.scale.run import fit_scale as fit_scale

@@ -10,8 +10,8 @@ import pandas as pd
 
 from cjlink import start_link_session
 from cjlink.workflows.link.inputs import prepare_link_input
+from cjlink.workflows.rubric.cohort import transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
-from cjlink.workflows.rubric.transport import transport_rubric
 from tests.workflows.rubric.cohorts import LEVELS, simulated
 
 METHODS = ["ordinal_linear@1", "ordinal_marginal@1"]

@@ -12,8 +12,8 @@ import pandas as pd
 
 from cjlink import start_link_session
 from cjlink.workflows.link.inputs import prepare_link_input
+from cjlink.workflows.rubric.cohort import transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
-from cjlink.workflows.rubric.transport import transport_rubric
 
 LEVELS = ["B1", "B1+", "B2", "B2+", "C1", "C2"]
 ESTIMATORS = ["E1", "E3-MAP", "E3-EP"]

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 import cjlink as api
-from cjlink.model import Pairs
+from cjlink.model import GradedScores, Pairs
 from cjlink.workflows.link.predict import predict_session
 from cjlink.workflows.link.thin_joins import thin_join
-from cjlink.workflows.rubric.levels import refuse_level_out_of_order
+from cjlink_plugins.rubric.grading.labels import refuse_level_out_of_order
+from cjlink_plugins.rubric.grading.settings import GradingSettings
 from tests.workloads import simulate
 
 
@@ -220,7 +221,8 @@ def test_marks_in_their_right_order_are_seldom_refused():
         theta = rng.standard_normal(300)
         marks, level = np.unique((5 * rng.normal(theta, 0.8)).round(), return_inverse=True)
         try:
-            refuse_level_out_of_order(list(map(str, marks)), level, theta, 2.5, None)
+            graded = GradedScores(theta, np.zeros(300), level)
+            refuse_level_out_of_order(graded, tuple(map(str, marks)), 2.5, GradingSettings())
         except api.InputError:
             refused += 1
     assert refused <= 2

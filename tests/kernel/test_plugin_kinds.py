@@ -82,6 +82,10 @@ def grade(_):
     cjlink.fit_rubric(GRADED, contract=under("rubric"))
 
 
+def give_grades(_):
+    cjlink.fit_rubric(GRADED, contract=under("grading"))
+
+
 def simulate_study(folder):
     cjlink.run_study(protocols.write(folder, arms__main__simulator__plugin="broken@1"))
 
@@ -107,6 +111,7 @@ KINDS = {
         lambda x: evolve(x, drift_lower=x.drift_lower[1:]),
     ),
     "ordinal_linear@1": ("calibrate", grade, lambda x: evolve(x, slope=np.nan)),
+    "mean_chances@1": ("grades", give_grades, lambda x: evolve(x, grade=x.grade + 9)),
     "two_sets@1": ("simulate", simulate_study, lambda x: evolve(x, theta=x.theta[1:])),
     "rmse@1": ("score", score, lambda x: -1.0),
 }

@@ -16,7 +16,7 @@ from cjlink.workflows.equate.record import load_equating
 from cjlink.workflows.link.leave_one_out import left_out_probabilities
 from cjlink.workflows.link.plots import calibration_bins
 from cjlink.workflows.link.predict import pairs_in
-from cjlink.workflows.rubric.plots import stacked_shares_chart
+from cjlink.workflows.rubric.report.plots import stacked_shares_chart
 from cjlink.workflows.study.record import load_study_run
 from tests.folders import report_of
 from tests.workloads import simulate

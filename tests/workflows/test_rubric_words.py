@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 
 import cjlink
+from cjlink.model import Caveat
 from cjlink.report.blocks import Paragraph
-from cjlink.workflows.rubric.cohorts import transport_session
-from cjlink.workflows.rubric.page import graded_link_report
+from cjlink.workflows.rubric.cohort import grade_session
+from cjlink.workflows.rubric.report.cohort import graded_cohort_report
 from tests.folders import report_of
 from tests.workflows.rubric.cohorts import LEVELS, simulated
 from tests.workflows.test_methods import methods
@@ -31,7 +32,7 @@ def linked(reference, estimators, rows=DATA.new_rows, contract=None, **given):
 
 
 def words(parts):
-    return " ".join(part.text for part in parts if isinstance(part, Paragraph))
+    return " ".join(part.text for part in parts if isinstance(part, Paragraph | Caveat))
 
 
 def test_the_methods_say_which_estimator_got_which_calibration(reference):
@@ -70,8 +71,9 @@ def test_the_opening_tells_of_every_cohort_in_doubt(reference):
     contract = cjlink.load_contract(None, ["safeguards.refuse_unscored_sets=false"])
     session = linked(reference, "E1", rows, contract, items=items)
     labels = renamed(DATA.spoke_labels, "t").assign(label="D")
-    report = graded_link_report(session, transport_session(session, labels=labels)[0])
-    opening = words(report.sections[0].parts)
+    report = graded_cohort_report(session, grade_session(session, labels))
+    _, parts = report.laid_out()[0]
+    opening = words(parts)
     assert "The labels of 'harsh' disagree" in opening
     assert "not graded: 'idle'" in opening
     assert "'crossed' gives no grades" in opening

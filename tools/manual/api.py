@@ -13,10 +13,10 @@ from tools.manual.markdown import module_prose, prose, sections
 
 # What the functions return. Nobody imports these, so the package does not export them.
 _RESULTS = """reported:Reported interface:Result scale.compare:Difference
-scale.marks:Equivalents scale.pairs.result:NextPairs rubric.scale_grades:ScaleGrades
+scale.marks:Equivalents scale.pairs.result:NextPairs rubric.scale:ScaleGrades
 link.session:LinkSession link.result:LinkResult link.link:Offset link.result:Uncertainty
 link.link:Diagnostics equate.result:Equating link.reference:FrozenHub rubric.fit:RubricFit
-rubric.result:Transport verification:Verification sensitivity.result:Sensitivity
+rubric.cohort:Transport verification:Verification sensitivity.result:Sensitivity
 study.inputs:Study study.result:StudyRun study.decision:Verdict study.power.result:Power
 study.analysis.result:Preregistered study.analysis.result:Deviation"""
 

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cjlink import InputError, fit_rubric
-from cjlink.workflows.rubric.grading import agreement, medians, modes
+from cjlink.model import RubricSettings
+from cjlink_plugins.rubric.grading.grades import agreement, item_grades
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "rubric"
 CASES = sorted(path.name for path in GOLDEN.iterdir() if path.is_dir())
@@ -107,7 +108,8 @@ def test_predict_refuses_what_it_cannot_grade():
 
 def test_ties_between_hard_scores_go_down():
     p = np.array([[0.5, 0.0, 0.5], [0.2, 0.4, 0.4]])
-    assert list(medians(p)) == list(modes(p)) == [0, 1]
+    found = item_grades(p, RubricSettings())
+    assert list(found.median) == list(found.mode) == [0, 1]
 
 
 def test_kappa_is_that_of_the_confusion_table():

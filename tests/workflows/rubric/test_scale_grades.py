@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 import cjlink as api
-from cjlink.workflows.rubric.sampling import picked_by_grade
-from cjlink.workflows.rubric.scale_scores import unit_scores
+from cjlink.model.grading import UNLABELLED
+from cjlink_plugins.rubric.grading.labels import sampling_warnings
+from cjlink_plugins.rubric.grading.settings import GradingSettings
+from cjlink_plugins.rubric.grading.units import graded_units
 from tests import trait_designs as designs
 
 ROWS, ITEMS = designs.graded_years(1, years=3, size=40, rows=(300, 150))
@@ -35,9 +37,10 @@ def test_the_end_of_a_chain_is_graded_from_its_start(grades):
 
 def test_errors_are_about_the_graded_items_whatever_the_origin(scale, grades):
     moved = api.fit_scale(ROWS, items=ITEMS, origin="2020")
-    units, of_sets = unit_scores(scale, scale.by_part[0], np.arange(120), np.arange(40))
-    assert units["sd"].values == pytest.approx(moved.placed_items["sd"].values, abs=1e-6)
-    assert np.sqrt(of_sets) == pytest.approx(moved.sets["sd"].values, abs=1e-4)
+    level = np.where(np.arange(120) < 40, ITEMS["label"], UNLABELLED)
+    units = graded_units(scale.fitted(1), level, GradingSettings())
+    assert units.sd == pytest.approx(moved.placed_items["sd"].values, abs=1e-6)
+    assert np.sqrt(units.set_variance) == pytest.approx(moved.sets["sd"].values, abs=1e-4)
     again = api.grade_scale(moved, LABELS, overrides=FEW)
     assert again.items["p_3"].values == pytest.approx(grades.items["p_3"].values, abs=1e-4)
 
@@ -96,9 +99,9 @@ def test_a_sample_that_lacks_most_weak_items_is_noticed(scale):
 
 
 def test_a_few_odd_items_with_no_label_do_not_make_the_rest_look_picked():
-    theta = pd.Series(np.arange(500.0))
-    label = pd.cut(theta, [6, 50, 400, 500], labels=list("CBA"))
-    assert not list(picked_by_grade(pd.DataFrame({"set": 0, "theta": theta, "label": label})))
+    theta = np.arange(500.0)
+    level = pd.cut(theta, [6, 50, 400, 500]).codes
+    assert not list(sampling_warnings(np.zeros(500, int), theta, level, GradingSettings()))
 
 
 def test_a_part_with_no_labels_is_not_graded():

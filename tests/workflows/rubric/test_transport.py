@@ -9,12 +9,12 @@ from scipy.special import expit
 
 from cjlink import CheckError, InputError, fit_link, load_contract, start_link_session
 from cjlink.model import Judge
+from cjlink.workflows.grading.fit import calibrate
+from cjlink.workflows.grading.options import ApplyOptions
 from cjlink.workflows.link.inputs import prepare_link_input
 from cjlink.workflows.link.reference_record import sealed
-from cjlink.workflows.rubric.cohorts import transport_session
-from cjlink.workflows.rubric.fit import calibrate
+from cjlink.workflows.rubric.cohort import grade_session, transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
-from cjlink.workflows.rubric.transport import transport_rubric
 from tests.workflows.rubric.cohorts import LEVELS
 from tests.workflows.rubric.test_reference import with_sets
 
@@ -203,9 +203,9 @@ def test_labels_must_say_which_of_two_spokes_with_the_same_ids(data, reference):
     rows = pd.concat(with_sets(data.new_rows, spoke=name) for name in ("one", "two"))
     session = start_link_session(prepare_link_input(rows, reference=reference), "E1")
     with pytest.raises(InputError, match="More than one spoke has the items"):
-        transport_session(session, labels=data.spoke_labels)
-    assert transport_session(session, ["two"], labels=data.spoke_labels)[0][0].check
-    one, two = transport_session(session, labels=data.spoke_labels.assign(set="two"))[0]
+        grade_session(session, data.spoke_labels)
+    assert grade_session(session, data.spoke_labels, ApplyOptions(spokes="two")).transports[0].check
+    one, two = grade_session(session, data.spoke_labels.assign(set="two")).transports
     assert (one.check, two.check.agreement.items) == (None, 30)
 
 

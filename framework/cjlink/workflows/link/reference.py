@@ -7,11 +7,11 @@ from cjlink.evidence.row_forms import one_way_round
 from cjlink.kernel.contract import Contract
 from cjlink.model.evidence import Evidence
 from cjlink.report.catalogue import split_changes
+from cjlink.workflows.grading.result import CalibratedRubric
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.link.phase_a_result import PhaseA, SetScores, phase_a_keys
-from cjlink.workflows.link.reference_rubric import CalibratedRubric
 from cjlink.workflows.wording import Wording
 
 SCOPE = {"phase": "A", "judge_scope": "shared"}

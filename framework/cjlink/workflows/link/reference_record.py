@@ -5,7 +5,7 @@ from attrs import evolve
 from cjlink.errors import CheckError, InputError
 from cjlink.evidence.row_forms import one_way_round
 from cjlink.kernel.digests import digest, digest_arrays, digest_rows, digest_texts, named_fields
-from cjlink.model import Moments, RubricCalibration
+from cjlink.model import Moments
 from cjlink.store.codec import record
 from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.store.plain import plain
@@ -13,7 +13,6 @@ from cjlink.workflows.lineage import lineage_in, wording_in
 from cjlink.workflows.link.link import global_item_id
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun, SetScores
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_rubric import Agreement, CalibratedRubric
 
 NO_EVIDENCE = "This fit recorded no evidence, so it cannot be a reference."
 FROM_JUDGEMENTS = "Give the hub's judgements, from which cjlink fits the scores itself."
@@ -88,12 +87,6 @@ record(Moments, "mean sd")
 record(SetScores, "points sd draws shape_sd observations")
 record(RankerRun, "sets stamp audit diagnostics")
 record(PhaseA, "judge sets runs")
-record(RubricCalibration, "centre scale thresholds slope cov loglik score_variance")
-record(Agreement, "items exact adjacent quadratic_kappa")
-record(
-    CalibratedRubric,
-    "levels hub_mean labelled calibrations agreement warnings stamp builds specimens",
-)
 record(
     FrozenHub, "digest digests set_id trait orientation contract evidence phase_a rubric provenance"
 )

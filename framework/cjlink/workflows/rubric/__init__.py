@@ -1,1 +1,1 @@
-"""Grade a hub once, freeze it, and carry its rubric to each cohort that is linked to it."""
+"""Freeze a graded hub as a reference, and grade the cohorts that are linked to it, or a scale."""

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from attrs import asdict
-from attrs.filters import exclude
 
+from cjlink.evidence.item_columns import aligned, free_name
 from cjlink.kernel.digests import named_fields
+from cjlink.model.evidence import ITEM_COLUMNS
+from cjlink.workflows.grading.result import Grading
 from cjlink.workflows.link.checks import check_hub
 from cjlink.workflows.link.reference import SCOPE, FrozenHub
 from cjlink.workflows.reading import soft_judgements
-from cjlink.workflows.rubric.result import Transport
+from cjlink.workflows.rubric.cohort import SessionGrades, Transport
+from cjlink.workflows.scale.exports import with_flags_as_text
+
+_OF_A_LINK = ["spoke_id", "estimator"]
 
 
 def reference_json(reference: FrozenHub) -> dict[str, Any]:
@@ -32,37 +36,9 @@ def reference_json(reference: FrozenHub) -> dict[str, Any]:
         "reliability": reference.scores.reliability,
         "phase_a_audit": reference.phase_a.runs[0].audit,
         **named_fields(rubric, "levels n_labelled category_counts hub_mean"),
-        **named_fields(rubric, "calibrations cutpoints agreement warnings"),
+        **named_fields(rubric, "calibrations cutpoints agreement"),
         "items": reference.items.reset_index(),
     }
-
-
-def transport_json(transport: Transport) -> dict[str, Any]:
-    fields = asdict(transport, recurse=False, filter=exclude("rubric", "contract"))
-    stamp, check = fields.pop("stamp"), transport.check
-    return fields | {
-        "method": stamp.plugin,
-        "levels": transport.rubric.levels,
-        "check": check and asdict(check, recurse=False) | {"consistent": check.consistent},
-        "provenance": stamp,
-    }
-
-
-def transport_tables(transports: Sequence[Transport]) -> dict[str, pd.DataFrame]:
-    return {
-        "grades.csv": pd.concat(_labelled(x.items, x) for x in transports),
-        "shares.csv": pd.concat(_labelled(x.shares, x) for x in transports),
-    }
-
-
-def _labelled(table: pd.DataFrame, transport: Transport) -> pd.DataFrame:
-    front = {"spoke_id": transport.spoke_id, "estimator": transport.estimator}
-    return table.assign(**front)[[*front, *table.columns]].assign(
-        method=transport.stamp.plugin,
-        calibration=transport.calibration_method,
-        contract_status=transport.stamp.contract.status,
-        takes_as_known="; ".join(transport.takes_as_known),
-    )
 
 
 def reference_tables(reference: FrozenHub) -> dict[str, pd.DataFrame]:
@@ -71,3 +47,58 @@ def reference_tables(reference: FrozenHub) -> dict[str, pd.DataFrame]:
         "cutpoints.csv": reference.rubric.cutpoints,
         "judges.csv": check_hub(reference).judges,
     }
+
+
+def session_grades_json(grades: SessionGrades) -> dict[str, Any]:
+    return {
+        "contract": grades.transports[0].stamp.contract,
+        "transports": [_transport_json(transport) for transport in grades.transports],
+        "refused": [str(refusal) for refusal in grades.refusals],
+    }
+
+
+def _transport_json(transport: Transport) -> dict[str, Any]:
+    return {
+        **named_fields(transport, "hub_id spoke_id estimator trait items shares cutpoints"),
+        **named_fields(transport, "confidence item_uncertainty takes_as_known check warnings"),
+        "calibration_method": transport.calibration_method,
+        "method": transport.stamp.plugin,
+        "rules": transport.rules_stamp.plugin,
+        "levels": transport.rubric.levels,
+        "provenance": transport.stamp,
+    }
+
+
+def grade_tables(
+    gradings: Sequence[Grading], item_columns: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """`item_columns` are the user's own, as the graded result keeps them."""
+    items = [_described(x.items.assign(grade_chance=x.grade_chances), x) for x in gradings]
+    shares = [_described(with_flags_as_text(x.shares), x) for x in gradings]
+    return {
+        "grades.csv": _mark_sheet(pd.concat(items, ignore_index=True), item_columns),
+        "shares.csv": pd.concat(shares),
+        "cutpoints.csv": pd.concat(x.cutpoints for x in gradings).drop_duplicates(),
+    }
+
+
+def _described(table: pd.DataFrame, grading: Grading) -> pd.DataFrame:
+    """With how it was made on every row, since a table may be handed on alone."""
+    if grading.estimator:
+        of_link = table.assign(spoke_id=table["set_id"], estimator=grading.estimator)
+        table = of_link[[*_OF_A_LINK, *table.columns]]
+    return table.assign(
+        method=grading.stamp.plugin,
+        calibration=grading.calibration_method,
+        contract_status=grading.stamp.contract.status,
+        takes_as_known="; ".join(grading.takes_as_known),
+    )
+
+
+def _mark_sheet(items: pd.DataFrame, item_columns: pd.DataFrame) -> pd.DataFrame:
+    """What a teacher needs comes first: the user's own columns, the grade and its chance."""
+    own = aligned([item_columns], items)
+    for name in own.columns.intersection(items.columns):
+        own = own.rename(columns={name: free_name(name, [name, *own])})
+    first = [*items.columns.intersection(_OF_A_LINK), *ITEM_COLUMNS, *own, "grade", "grade_chance"]
+    return items.join(own)[[*first, *items.columns.drop(first, errors="ignore")]]

@@ -1,7 +1,6 @@
 """What references and cohorts find, and the plugins behind that."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,10 @@ from attrs import evolve
 from cjlink.errors import InputError
 from cjlink.kernel.digests import named_fields
 from cjlink.kernel.registry import registry
+from cjlink.model import RubricCalibration
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.findings import Finding, Findings
+from cjlink.workflows.grading.fit import RUBRIC, RULES
 from cjlink.workflows.lineage import UNAVAILABLE, Analysis, Conclusion
 from cjlink.workflows.link.conclusions import by_estimator, session_analysis
 from cjlink.workflows.link.findings import phase_a_findings
@@ -19,15 +20,10 @@ from cjlink.workflows.link.ledger import EarlierLink
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult
 from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.rubric.transport import refusal_of, transport_rubric
+from cjlink.workflows.rubric.cohort import reference_of, refusal_of, transport_rubric
 
 # For shares of simulated or hard grades, which rounding can move by a step.
 _COUNTED = 0.01
-
-
-def reference_of(session: LinkSession) -> FrozenHub:
-    assert session.run.input.reference is not None  # That is what makes a session a cohort.
-    return session.run.input.reference
 
 
 def reference_steps(reference: FrozenHub) -> list[tuple[str, Stamp]]:
@@ -35,45 +31,45 @@ def reference_steps(reference: FrozenHub) -> list[tuple[str, Stamp]]:
     steps = [("Phase A", run.stamp) for run in reference.phase_a.runs]
     for key in rubric.calibrations:
         steps.append(("rubric", evolve(rubric.stamp, plugin=key, build=rubric.builds.get(key))))
-    return steps
+    return [*steps, ("grading", rubric.rules_stamp)]
 
 
 def reference_findings(reference: FrozenHub) -> Findings:
+    rubric, tolerance = reference.rubric, registry().tolerance
     findings = phase_a_findings("The reference's Phase A", reference.phase_a)
-    for key, calibration in reference.rubric.calibrations.items():
-        named = named_fields(calibration, "centre scale thresholds slope cov").items()
-        numbers = {
-            f"{name}[{at}]": x for name, each in named for at, x in enumerate(np.ravel(each))
-        }
-        findings[f"{key}: the"] = Finding.close(pd.Series(numbers), registry().tolerance(key))
-    for key, (probabilities, moments) in reference.rubric.specimens.items():
-        findings[f"{key}: the specimen's probability"] = Finding(
-            pd.Series(probabilities), registry().tolerance(key)
-        )
-        findings[f"{key}: the specimen's simulated share"] = Finding(pd.Series(moments), _COUNTED)
-    for key, found in reference.rubric.agreement.items():
+    for key, calibration in rubric.calibrations.items():
+        findings[f"{key}: the"] = Finding.close(_parameters(calibration), tolerance(key))
+    for key, (exact, simulated) in rubric.specimens.items():
+        findings[f"{key}: the specimen's figure"] = Finding(pd.Series(exact), tolerance(key))
+        findings[f"{key}: the specimen's simulated share"] = Finding(pd.Series(simulated), _COUNTED)
+    for key, found in rubric.agreement.items():
         shares = pd.Series(named_fields(found, "exact adjacent"))
         findings[f"{key}: the agreement that is"] = Finding(shares, _COUNTED + 1 / found.items)
+    codes = [warning.code for warning in rubric.label_warnings]
+    findings[f"{rubric.rules_stamp.plugin}: the list of"] = Finding.exact({"warnings": codes})
     return findings
+
+
+def _parameters(calibration: RubricCalibration) -> "pd.Series[float]":
+    named = named_fields(calibration, "centre scale thresholds slope cov")
+    return pd.Series(
+        {f"{name}[{at}]": x for name, each in named.items() for at, x in enumerate(np.ravel(each))}
+    )
 
 
 def reference_analysis(reference: FrozenHub) -> Analysis:
     rubric = reference.rubric
-    cuts = rubric.calibrations[rubric.stamp.plugin].cutpoints
     conclusions = [
-        Conclusion(
-            f"start of level {level}", (), "logits", cuts.mean[at], cuts.lower[at], cuts.upper[at]
-        )
-        for at, level in enumerate(rubric.levels[1:])
+        Conclusion(f"start of level {x['level']}", (), "logits", x["theta"], x["lower"], x["upper"])
+        for x in rubric.cutpoints_by(rubric.stamp.plugin).to_dict("records")
     ]
     if found := rubric.agreement.get(rubric.stamp.plugin):
-        conclusions.append(
-            Conclusion("exact agreement with held-out labels", (), "share", found.exact)
-        )
+        name = "exact agreement with held-out labels"
+        conclusions.append(Conclusion(name, (), "share", found.exact))
     return Analysis(
         contract=reference.contract,
         seed=reference.phase_a.runs[0].stamp.seed,
-        reads=(*reference.phase_a_keys, "evidence.skipped", "evidence.graded", "rubric"),
+        reads=(*reference.phase_a_keys, "evidence.skipped", "evidence.graded", RUBRIC, RULES),
         conclusions=tuple(conclusions),
         reference=reference.digest,
     )
@@ -82,22 +78,29 @@ def reference_analysis(reference: FrozenHub) -> Analysis:
 def cohort_analysis(session: LinkSession) -> Analysis:
     own = session_analysis(session)
     shares = [share for link in session.links for share in _shares(link, reference_of(session))]
-    return evolve(own, reads=(*own.reads, "rubric"), conclusions=(*own.conclusions, *shares))
+    return evolve(own, reads=(*own.reads, RUBRIC, RULES), conclusions=(*own.conclusions, *shares))
 
 
 def _shares(link: LinkResult, reference: FrozenHub) -> Iterator[Conclusion]:
-    table, contract = None, link.continuation.contract
-    needed = {link.provenance.plugin, *reference.rubric.calibrations}
-    known = needed <= registry().plugins.keys() and not reference.departures_from(contract)
-    if known and not refusal_of(link):
-        with suppress(InputError):
-            table = transport_rubric(link).shares.set_index("level")
-    for level in reference.rubric.levels[:0:-1]:
-        named = by_estimator(f"{link.spoke_id} at {level} or above", EarlierLink.of(link))
+    """Those at or above each level, from the highest down."""
+    rubric = reference.rubric
+    needed = {link.provenance.plugin, rubric.rules_stamp.plugin, *rubric.calibrations}
+    is_known = needed <= registry().plugins.keys() and not reference.departures_from(link.contract)
+    table = _share_table(link) if is_known else None
+    for level in rubric.levels[:0:-1]:
+        names = by_estimator(f"{link.spoke_id} at {level} or above", EarlierLink.of(link))
         if table is None:
-            yield Conclusion(*named, "share", verdict="no grades" if known else UNAVAILABLE)
+            yield Conclusion(*names, "share", verdict="no grades" if is_known else UNAVAILABLE)
         else:
-            share, lower, upper = (
-                float(table[f"at_or_above{end}"][level]) for end in ("", "_lower", "_upper")
-            )
-            yield Conclusion(*named, "share", share, lower, upper)
+            columns = ["at_or_above", "at_or_above_lower", "at_or_above_upper"]
+            share, lower, upper = (float(table[column][level]) for column in columns)
+            yield Conclusion(*names, "share", share, lower, upper)
+
+
+def _share_table(link: LinkResult) -> pd.DataFrame | None:
+    if refusal_of(link, link.contract):
+        return None
+    try:
+        return transport_rubric(link).shares.set_index("level")
+    except InputError:
+        return None

@@ -1,60 +1,67 @@
 """Score a hub from its own judgements, calibrate its rubric, and freeze the two together."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, nearest, some
-from cjlink.evidence import Source, read_judgements, read_labels, read_points
-from cjlink.evidence.account import encoding_of, with_encodings
+from cjlink.evidence import Source, read_judgements, read_points
+from cjlink.evidence.account import with_encodings
 from cjlink.evidence.options import Values
-from cjlink.evidence.reader import file_of
 from cjlink.evidence.row_forms import regrouped, within, without_folders
 from cjlink.kernel.contract import Contract, ContractSource
+from cjlink.kernel.registry import registry
 from cjlink.model import Caveat, Workers
 from cjlink.model.estimator import Needs
 from cjlink.model.evidence import Evidence
-from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.model.workers import Jobs, one_blas_thread
+from cjlink.options import takes
 from cjlink.store.folder import FolderPath
-from cjlink.store.writer import writing_if
+from cjlink.store.writer import Writer, writing_if
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.folders import load_contract, save_result
+from cjlink.workflows.grading.fit import CALIBRATION_KEYS, calibrate, method_of
+from cjlink.workflows.grading.labels import checked_levels, label_table
+from cjlink.workflows.grading.options import ReferenceOptions
+from cjlink.workflows.grading.result import CalibratedRubric
+from cjlink.workflows.interface import Extent, Request
+from cjlink.workflows.link.estimators import estimator_of
+from cjlink.workflows.link.fit import refitted
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.phase_a import run_phase_a
+from cjlink.workflows.link.phase_a import replayed, run_phase_a
 from cjlink.workflows.link.phase_a_result import PhaseA
+from cjlink.workflows.link.reanalysis import rebuilt_estimators, rebuilt_session
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_record import FROM_JUDGEMENTS, NO_EVIDENCE, sealed
-from cjlink.workflows.link.reference_rubric import CalibratedRubric
+from cjlink.workflows.link.reference_record import (
+    FROM_JUDGEMENTS,
+    NO_EVIDENCE,
+    load_reference,
+    sealed,
+)
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.rubric.fit import calibrate
-from cjlink.workflows.rubric.grading import method_of
-from cjlink.workflows.rubric.levels import Levels, checked_levels, labels_in
+from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.reanalysis import refuse_estimators
+from cjlink.workflows.rubric.cohort import OTHER_SETS, reference_of
 
 UNNAMED_HUB = "reference"
 DRAWS_UP_TO_ITEMS = 1000
 """The draws that E2 wants grow as the square of the hub, and take 200 MB at this size."""
+_UNJUDGED = "unjudged"
 
 
+@takes(ReferenceOptions)
 def prepare_linked_rubric_reference(
     rows: Evidence | Source | Sequence[Source],
     labels: Source,
     *,
-    levels: Levels = None,
-    label_column: str | None = None,
-    missing: Values | None = None,
-    trait: str = "",
-    provenance: Mapping[str, object] | None = None,
-    hub: str | None = None,
-    draws: bool | None = None,
+    items: Source | None = None,
+    keep: Values | None = None,
     contract: ContractSource = None,
-    seed: int | None = None,
     jobs: Jobs = 1,
     out: FolderPath | None = None,
-    **reading: Any,
+    **chosen: Any,
 ) -> FrozenHub:
     """Score a graded set, calibrate its rubric, and freeze both as a reference.
 
@@ -64,33 +71,15 @@ def prepare_linked_rubric_reference(
         The set's own judgements. Those that involve another set are left out.
     labels : path or pandas.DataFrame
         A table of item and label. Not every item needs one.
-    levels : sequence or str, optional
-        The levels, lowest first, as a list or as text with commas. Labels that are numbers need
-        none, nor do those of an ordered Categorical.
-    label_column : str, optional
-        The heading of the labels, if it is unusual or two columns could hold them.
-    missing : str, number or iterable of them, optional
-        Codes, such as 99, that mean that an item has no label.
-    trait : str, optional
-        What was graded, such as "writing".
-    provenance : mapping, optional
-        A description to keep with it, such as a study's name. It changes no digest.
-    hub : str, optional
-        The set to take from judgements that have several, or a name for those that have none.
-    draws : bool, optional
-        Whether to keep the posterior draws that E2 needs. By default they are kept for up to 1,000
-        items.
+    items, keep : optional
+        As for `read_judgements`.
     contract : str, path or Contract, optional
         A shipped `id@version`, a YAML file or a loaded contract. Without it, the default contract
         is used.
-    seed : int, optional
-        The seed of any sampling. The default is fixed.
     jobs : int, default 1
         The number of processes to use. It changes no result.
     out : path, optional
         A folder in which to store the reference.
-    **reading
-        Other keywords go to `read_judgements`, such as `outcomes`, `where` and `exclude_judges`.
 
     Returns
     -------
@@ -105,118 +94,214 @@ def prepare_linked_rubric_reference(
     PluginError
         If the plugin fails or returns malformed numbers.
     """
-    chosen, file = load_contract(contract), file_of(labels)
-    method_of(chosen)
-    evidence, set_id = _with_hub(_judgements(rows, reading), hub)
-    table = read_labels(
-        labels, label_column=label_column, missing=missing, encoding=reading.get("encoding")
-    )
-    evidence = with_encodings(evidence, encoding_of(labels, table))
-    given = labels_in(table, set_id, evidence.items, "the judgements", file)
-    checked_levels(given, levels, file)  # Before Phase A, which may take minutes.
+    options = ReferenceOptions.of(chosen)
+    under = load_contract(contract)
+    judgements = _judgements(rows, items=items, keep=keep, **options.reading.keywords())
+    evidence, set_id = _with_hub(judgements, options.hub)
+    table = label_table(labels, options)
+    evidence = with_encodings(evidence, table.encodings)
+    own_labels = table.of_set(set_id, evidence.items, "the judgements")
+    # These may refuse, and so come before Phase A, which may take minutes.
+    method_of(under)
+    levels = checked_levels(own_labels, options.levels, table.file)
+
     own = _own_part(evidence, set_id)
+    draws = len(own.items) <= DRAWS_UP_TO_ITEMS if options.draws is None else options.draws
+    options = evolve(options, levels=levels, draws=draws)
     with writing_if(out, FrozenHub.kind) as writer:
         with Workers.of(jobs) as workers:
-            keep_draws = len(own.items) <= DRAWS_UP_TO_ITEMS if draws is None else draws
-            phase_a = scored_hub(
-                own, chosen, keep_draws, DEFAULT_SEED if seed is None else seed, workers
-            )
-        cautions = _cautions(evidence, own)
-        reference = frozen_hub(own, phase_a, given, levels, trait, chosen, cautions, file)
-        described = {str(key): str(value) for key, value in (provenance or {}).items()}
-        reference = evolve(reference, provenance=described)
-        if writer and writer.previous:
-            old = writer.previous.get("reference", FrozenHub).digests
-            if changed := [name for name, now in reference.digests.items() if old.get(name) != now]:
-                cause = f"It holds a frozen reference that differs in its {', '.join(changed)}."
-                raise InputError(cause, "Name another folder.", writer.folder)
+            phase_a = _scored(own, under, options, workers)
+        of_input = _input_warnings(evidence, own)
+        reference = _frozen(own, phase_a, own_labels, options, under, of_input, table.file)
+        if writer:
+            _refuse_replacing(writer, reference)
         return save_result(reference, writer)
 
 
-def frozen_hub(
+def _judgements(rows: Any, **reading: Any) -> Evidence:
+    if isinstance(rows, CalibratedRubric | Bank):
+        raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
+    try:
+        return read_judgements(rows, **reading)
+    except InputError as error:
+        if _are_scores(rows):
+            cause = f"These are scores. {NO_EVIDENCE}"
+            raise InputError(cause, FROM_JUDGEMENTS, error.file) from None
+        raise
+
+
+def _are_scores(rows: Any) -> bool:
+    try:
+        read_points(rows[0] if isinstance(rows, list) and rows else rows)
+    except InputError:
+        return False
+    return True
+
+
+def _with_hub(evidence: Evidence, hub: str | None) -> tuple[Evidence, str]:
+    sets = evidence.sets
+    if sets == [""]:
+        name = hub or UNNAMED_HUB
+        return regrouped(evidence, lambda _: name), name
+    if hub is None:
+        if len(sets) != 1:
+            cause = f"A reference is one set, and these judgements have {some(sets) or 'none'}."
+            raise InputError(cause, "Give --hub SET, the set that was graded.")
+        return evidence, sets[0]
+    if hub not in sets:
+        raise InputError(f"The hub {hub!r} is not a set in this input.", nearest(hub, sets))
+    return evidence, hub
+
+
+def _own_part(evidence: Evidence, set_id: str) -> Evidence:
+    rows = evidence.rows[within(evidence.rows, set_id)]
+    if not rows["outcome"].isin(["win", "soft"]).any():
+        cause = f"No decided judgement compares two items of {set_id!r}."
+        raise InputError(cause, FROM_JUDGEMENTS)
+    items = evidence.items[evidence.items["set_id"] == set_id].reset_index(drop=True)
+    return evidence.with_rows(without_folders(rows).reset_index(drop=True), items)
+
+
+def _input_warnings(evidence: Evidence, own: Evidence) -> Iterator[Caveat]:
+    if others := evidence.rows["count"].sum() - own.rows["count"].sum():
+        said = f"{others:,} judgements involve another set, and are no part of the reference."
+        yield Caveat(OTHER_SETS, said, {"sets": [x for x in evidence.sets if x not in own.sets]})
+    if idle := sorted(set(own.items["item_id"]) - {*own.rows["A_item"], *own.rows["B_item"]}):
+        said = f"No judgement within the hub names {some(idle)}, so they lie at its mean."
+        yield Caveat(_UNJUDGED, said, {"items": idle})
+
+
+def _selection(own: Evidence, contract: Contract) -> Selection:
+    """This refuses rows that the contract does not allow."""
+    return Selection(LinkInput(evidence=own, hub=own.sets[0], spokes=()), contract)
+
+
+def _scored(
+    own: Evidence, contract: Contract, options: ReferenceOptions, workers: Workers
+) -> PhaseA:
+    needs: list[Needs] = ["points", "draws"] if options.draws else ["points"]
+    # With one thread, the last bits, and so the digest, do not depend on the number of cores.
+    with one_blas_thread():
+        return run_phase_a(_selection(own, contract), contract, needs, options.seed, workers)
+
+
+def _frozen(
     own: Evidence,
     phase_a: PhaseA,
     labels: "pd.Series[str]",
-    levels: Levels,
-    trait: str,
+    options: ReferenceOptions,
     contract: Contract,
-    cautions: Iterable[Caveat],
+    input_warnings: Iterable[Caveat],
     file: object = None,
 ) -> FrozenHub:
     """Calibrate the rubric on the hub's scores, and seal the two together."""
     ((set_id, scores),) = phase_a.sets.items()
     scored = pd.DataFrame({"theta": scores.points, "sd": scores.sd}, own.items["item_id"])
     with one_blas_thread():
-        rubric = calibrate(scored, labels, levels, contract, file)
+        rubric = calibrate(scored, labels, options.levels, contract, file)
+    warnings = (*phase_a.runs[0].cautions, *input_warnings)
     unsealed = FrozenHub(
         digest="",
         digests={},
         set_id=set_id,
-        trait=trait,
+        trait=options.trait,
         contract=contract,
         evidence=own,
         phase_a=phase_a,
-        rubric=evolve(rubric, warnings=(*rubric.warnings, *phase_a.runs[0].cautions, *cautions)),
+        rubric=evolve(rubric, input_warnings=warnings, options=options),
+        provenance=options.provenance,
     )
     return sealed(unsealed)
 
 
-def _judgements(rows: Any, reading: dict[str, Any]) -> Evidence:
-    if isinstance(rows, CalibratedRubric | Bank):
-        raise InputError(NO_EVIDENCE, FROM_JUDGEMENTS)
-    try:
-        return read_judgements(rows, **reading)
-    except InputError as error:
-        scores = None
-        with suppress(InputError):
-            scores = read_points(rows[0] if isinstance(rows, list) and rows else rows)
-        if scores is None:
-            raise
-        raise InputError(f"These are scores. {NO_EVIDENCE}", FROM_JUDGEMENTS, error.file) from None
+def _refuse_replacing(writer: Writer, reference: FrozenHub) -> None:
+    if writer.previous is None:
+        return
+    stored = writer.previous.get("reference", FrozenHub).digests
+    if changed := [name for name, now in reference.digests.items() if stored.get(name) != now]:
+        cause = f"It holds a frozen reference that differs in its {', '.join(changed)}."
+        raise InputError(cause, "Name another folder.", writer.folder)
 
 
-def _with_hub(evidence: Evidence, hub: str | None) -> tuple[Evidence, str]:
-    sets = evidence.sets
-    if sets == [""]:
-        name = str(hub or UNNAMED_HUB)
-        return regrouped(evidence, lambda _: name), name
-    if hub is None and len(sets) != 1:
-        cause = f"A reference is one set, and these judgements have {some(sets) or 'none'}."
-        raise InputError(cause, "Give --hub SET, the set that was graded.")
-    if (name := sets[0] if hub is None else str(hub)) not in sets:
-        raise InputError(f"The hub {name!r} is not a set in this input.", nearest(name, sets))
-    return evidence, name
+def _options_of(reference: FrozenHub) -> ReferenceOptions:
+    """What the reference itself holds has the last word, since that is what its digest binds."""
+    return evolve(
+        reference.rubric.options,
+        levels=reference.rubric.levels,
+        trait=reference.trait,
+        provenance=reference.provenance,
+        draws=reference.scores.draws is not None,
+        seed=reference.phase_a.runs[0].stamp.seed or 0,
+    )
 
 
-def _own_part(evidence: Evidence, set_id: str) -> Evidence:
-    rows, items = evidence.rows[within(evidence.rows, set_id)], evidence.items
-    if not rows["outcome"].isin(["win", "soft"]).any():
-        cause = f"No decided judgement compares two items of {set_id!r}."
-        raise InputError(cause, FROM_JUDGEMENTS)
-    own_items = items[items["set_id"] == set_id].reset_index(drop=True)
-    return evidence.with_rows(without_folders(rows).reset_index(drop=True), own_items)
+def rebuilt_reference(old: FrozenHub, request: Request, workers: Workers) -> FrozenHub:
+    refuse_estimators(request)
+    options = _options_of(old).with_given({"seed": request.seed})
+    return _rebuilt(old, request.contract, options, workers)
 
 
-def scored_hub(
-    own: Evidence, contract: Contract, draws: bool, seed: int, workers: Workers
-) -> PhaseA:
-    needs: list[Needs] = ["points", "draws"] if draws else ["points"]
-    # With one thread, the last bits, and so the digest, do not depend on the number of cores.
-    with one_blas_thread():
-        return run_phase_a(hub_selection(own, contract), contract, needs, seed, workers)
+def _rebuilt(
+    old: FrozenHub, contract: Contract, options: ReferenceOptions, workers: Workers
+) -> FrozenHub:
+    _selection(old.evidence, contract)
+    phase_a = old.phase_a
+    if _needs_scoring(old, contract, options):
+        phase_a = _scored(old.evidence, contract, options, workers)
+    # No contract changes what is to be said of the files.
+    of_input = [each for each in old.rubric.warnings if each.code in (OTHER_SETS, _UNJUDGED)]
+    return _frozen(old.evidence, phase_a, old.items["label"].dropna(), options, contract, of_input)
 
 
-def hub_selection(own: Evidence, contract: Contract) -> Selection:
-    alone = LinkInput(evidence=own, hub=own.sets[0], spokes=())
-    return Selection(alone, contract)
+def _needs_scoring(old: FrozenHub, contract: Contract, options: ReferenceOptions) -> bool:
+    return options != _options_of(old) or bool(old.contract.changes_to(contract, old.phase_a_keys))
 
 
-def _cautions(evidence: Evidence, own: Evidence) -> list[Caveat]:
-    cautions = []
-    if others := evidence.rows["count"].sum() - own.rows["count"].sum():
-        message = f"{others:,} judgements involve another set, and are no part of the reference."
-        cautions.append(Caveat("other_sets", message))
-    if idle := sorted(set(own.items["item_id"]) - {*own.rows["A_item"], *own.rows["B_item"]}):
-        message = f"No judgement within the hub names {some(idle)}, so they lie at its mean."
-        cautions.append(Caveat("unjudged", message))
-    return cautions
+def rebuilt_cohort(old: LinkSession, request: Request, workers: Workers) -> LinkSession:
+    """The reference is fitted again first, if anything that it read has changed."""
+    reference = reference_of(old)
+    contract, estimators = rebuilt_estimators(old.run, request)
+    options = _options_of(reference)
+    if any(estimator_of(contract, label).needs == "draws" for label in estimators):
+        options = evolve(options, draws=True)
+    needs_calibrating = reference.contract.changes_to(contract, CALIBRATION_KEYS)
+    if not needs_calibrating and not _needs_scoring(reference, request.contract, options):
+        return rebuilt_session(old, request, workers)
+
+    given = old.run.given
+    given = evolve(
+        given,
+        reference=_rebuilt(reference, request.contract, options, workers),
+        # Scores that were brought for the hub are the old reference's.
+        points={name: x for name, x in given.points.items() if name != given.hub},
+        draws={name: x for name, x in given.draws.items() if name != given.hub},
+    )
+    return rebuilt_session(old, request, workers, given)
+
+
+def refitted_reference(old: FrozenHub, extent: Extent, workers: Workers) -> FrozenHub:
+    """Its calibrations from the stored scores and, unless the extent is the usual, those too."""
+    rubric, phase_a = old.rubric, old.phase_a
+    installed = registry().plugins.keys()
+    rules = rubric.rules_stamp.plugin
+    is_asked = extent.plugins & {rules, *rubric.calibrations}
+    if is_asked and {rules, rubric.point_method} <= installed:
+        contract = old.contract
+        if rubric.stamp.plugin not in installed:
+            contract = contract.amended({"rubric.plugin": rubric.point_method})
+        again = calibrate(old.items, old.items["label"].dropna(), rubric.levels, contract)
+        comparable = {key: x for key, x in again.specimens.items() if key in rubric.specimens}
+        rubric = evolve(again, specimens=comparable)
+    if extent.depth != "usual":
+        runs = [run for run in phase_a.runs if run.stamp.plugin in extent.plugins]
+        with one_blas_thread():
+            selection = _selection(old.evidence, old.contract)
+            phase_a = replayed(selection, old.contract, phase_a, runs, workers)
+    return evolve(old, phase_a=phase_a, rubric=rubric)
+
+
+def refitted_cohort(old: LinkSession, extent: Extent, workers: Workers) -> LinkSession:
+    again = refitted(old, extent, workers)
+    reference = refitted_reference(load_reference(reference_of(old)), extent, workers)
+    given = evolve(again.run.given, reference=reference)
+    return evolve(again, run=evolve(again.run, given=given))

@@ -1,41 +1,27 @@
 """References and the cohorts that are linked to them, as the rest of the program sees them."""
 
-from typing import TYPE_CHECKING
-
 from attrs import evolve
 
 from cjlink.workflows.interface import Workflow
-from cjlink.workflows.link.findings import session_findings, session_steps
-from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import load_reference, open_reference
-from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.link.workflow import LINK
-from cjlink.workflows.reading import further_faults
+from cjlink.workflows.reading import further_faults, reading_warnings
+from cjlink.workflows.rubric.cohort import foreseen_warnings, reference_of
 from cjlink.workflows.rubric.exports import reference_json, reference_tables
 from cjlink.workflows.rubric.findings import (
     cohort_analysis,
     reference_analysis,
     reference_findings,
-    reference_of,
     reference_steps,
 )
-from cjlink.workflows.rubric.reanalysis import (
+from cjlink.workflows.rubric.report.cohort import cohort_report
+from cjlink.workflows.rubric.report.reference import reference_report
+from cjlink.workflows.rubric.run import (
     rebuilt_cohort,
     rebuilt_reference,
     refitted_cohort,
     refitted_reference,
 )
-from cjlink.workflows.rubric.summary import reference_blocks
-
-if TYPE_CHECKING:
-    from cjlink.report.sections import Report
-
-
-def _report(result: FrozenHub | LinkSession) -> "Report":
-    from cjlink.workflows.rubric.page import rubric_report
-
-    return rubric_report(result)
-
 
 REFERENCE = Workflow(
     load=lambda stored: load_reference(open_reference(stored)),
@@ -48,17 +34,18 @@ REFERENCE = Workflow(
     faults=lambda reference: further_faults(reference.evidence),
     rebuild=rebuilt_reference,
     analysis=reference_analysis,
-    summarise=reference_blocks,
+    warnings=lambda hub: [*hub.rubric.warnings, *reading_warnings(hub.evidence.reading)],
+    report=reference_report,
     as_json=reference_json,
     export=reference_tables,
-    report=_report,
 )
 COHORT = evolve(
     LINK,
-    steps=lambda session: reference_steps(reference_of(session)) + session_steps(session),
+    steps=lambda session: reference_steps(reference_of(session)) + LINK.steps(session),
     refit=refitted_cohort,
-    findings=lambda session: reference_findings(reference_of(session)) | session_findings(session),
+    findings=lambda session: reference_findings(reference_of(session)) | LINK.findings(session),
     rebuild=rebuilt_cohort,
     analysis=cohort_analysis,
-    report=_report,
+    warnings=lambda session: [*LINK.warnings(session), *foreseen_warnings(session)],
+    report=cohort_report,
 )

@@ -128,18 +128,6 @@ def circles(graph):
 STILL_IN_A_CIRCLE = {
     "cjlink.workflows.link.result",
     "cjlink.workflows.link.session",
-    "cjlink.workflows.rubric.cohorts",
-    "cjlink.workflows.rubric.findings",
-    "cjlink.workflows.rubric.fit",
-    "cjlink.workflows.rubric.methods",
-    "cjlink.workflows.rubric.page",
-    "cjlink.workflows.rubric.result",
-    "cjlink.workflows.rubric.scale_grades",
-    "cjlink.workflows.rubric.scale_page",
-    "cjlink.workflows.rubric.scale_summary",
-    "cjlink.workflows.rubric.shares",
-    "cjlink.workflows.rubric.summary",
-    "cjlink.workflows.rubric.transport",
 }
 
 

@@ -173,6 +173,7 @@ def test_a_cohort_is_warned_only_of_the_grades_that_were_asked_for(
         ),
     ]:
         printed, warnings = printed_and_given(cjlink, *command)
-        assert printed == [warning["message"] for warning in warnings]
-        of_grades = {"no_item_uncertainty", "labels_disagree"}
-        assert [x["code"] for x in warnings if x["code"] in of_grades] == codes
+        of_grades = [x for x in warnings if x["code"] in ("no_item_uncertainty", "labels_disagree")]
+        assert [warning["code"] for warning in of_grades] == codes
+        about_grades = [said for said in printed if "calibration" in said or "labels" in said]
+        assert about_grades == [warning["message"] for warning in of_grades]

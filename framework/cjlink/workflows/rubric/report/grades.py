@@ -168,8 +168,8 @@ def _share_notes(gradings: Gradings) -> Iterator[str]:
     if confidence := confidence_of(gradings):
         said += (
             f" Brackets hold {100 * confidence:g}% intervals for the share that grading every "
-            f"{unit} that is counted here would find, and carry the uncertainty of the scores and of "
-            "the calibration."
+            f"{unit} that is counted here would find, and carry the uncertainty of the scores and "
+            "of the calibration."
         )
     yield said
 

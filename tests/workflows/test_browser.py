@@ -69,7 +69,8 @@ def test_hostile_grades_stay_text(opened):
     page, grades = opened("transport"), set(map(printable, GRADES.values()))
     assert grades <= set(page.locator("td").all_text_contents())
     assert grades <= set(page.locator("svg text").all_text_contents())
-    assert "Check against 60 graded items" in page.locator("h2").all_inner_texts()
+    assert "Check against graded items" in page.locator("h2").all_inner_texts()
+    assert "has 60 labels" in page.inner_text("body")
 
 
 def test_hostile_items_stay_text(opened):

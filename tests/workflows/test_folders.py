@@ -41,7 +41,7 @@ def test_a_link_to_a_reference_shows_its_grades_without_being_asked(cjlink, fold
     folder = shutil.copytree(folders / "transport", tmp_path / "transport")
     cjlink("report", folder)
     page = (folder / "report.html").read_text(encoding="utf-8")
-    assert "items reached =b or above" in page
+    assert ") reached =b or above" in page
     assert "Check against" not in page
 
 

@@ -1,6 +1,6 @@
 """The validated input of a link: evidence, a hub, its spokes, and any Phase A that is brought."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,15 @@ from attrs import field, frozen
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_draws, read_judgements, read_points
 from cjlink.evidence.account import encoding_of, with_encodings
+from cjlink.evidence.options import Values
 from cjlink.evidence.reader import file_of
 from cjlink.evidence.sets import as_items, item_frame
 from cjlink.model import Floats
 from cjlink.model.evidence import Evidence
+from cjlink.options import takes
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.link.joining import Spokes, joined_evidence
+from cjlink.workflows.link.options import InputOptions
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.reference_record import load_reference
 
@@ -50,16 +53,14 @@ class LinkInput:
         return f"<LinkInput: hub {self.hub!r}, spokes {some(self.spokes)}, {self.evidence!r}>"
 
 
+@takes(InputOptions)
 def prepare_link_input(
     rows: Evidence | Source | Sequence[Source],
     *,
-    hub: str | None = None,
+    items: Source | None = None,
     reference: FrozenHub | FolderPath | None = None,
-    spoke: Spokes = None,
-    points: Source | None = None,
-    draws: Mapping[str, Source] | None = None,
-    package_commit: str | None = None,
-    **reading: Any,
+    keep: Values | None = None,
+    **chosen: Any,
 ) -> LinkInput:
     """Read judgements, and check that their sets can be linked.
 
@@ -67,25 +68,13 @@ def prepare_link_input(
     ----------
     rows : path, DataFrame, sequence of these, or Evidence
         The judgements within the sets and across them.
-    hub : str, optional
-        The set whose scale the others join. It is required unless there is a `reference`, and then
-        says only what `rows` call the reference's set.
+    items : path or DataFrame, optional
+        A table of item and set, for judgements that do not name the sets.
     reference : FrozenHub or path, optional
         A frozen rubric reference, or its folder. It becomes the hub, and brings its own judgements,
         scores and judge.
-    spoke : str or sequence of str, optional
-        The sets to link; by default, all but the hub. If there is a `reference` and `rows` name no
-        sets, this names the one set of new items, which is otherwise "new".
-    points : path or DataFrame, optional
-        Scores fitted elsewhere, for an estimator that needs points, such as E1. An item that only
-        they name joins its set.
-    draws : mapping of str to path or DataFrame, optional
-        Posterior draws fitted elsewhere, by set, for an estimator that needs draws, such as E2.
-        Each row is a draw and each column an item. An item that only they name joins its set.
-    package_commit : str, optional
-        The commit of the code that ran, to be recorded in each link's provenance.
-    **reading
-        Keywords for `read_judgements`, such as `items`, `outcomes`, `where` and `exclude_judges`.
+    keep : str or iterable of str, optional
+        As for `read_judgements`.
 
     Returns
     -------
@@ -100,8 +89,11 @@ def prepare_link_input(
     CheckError
         If the reference has changed since it was frozen.
     """
+    options = InputOptions.of(chosen)
     frozen = None if reference is None else load_reference(reference)
-    encoding = reading.get("encoding")
+    reading = {"items": items, "keep": keep, **options.reading.keywords()}
+    hub, points, encoding = options.hub, options.points, options.encoding
+    spoke = options.spokes or None
     if frozen:
         (evidence, alias), hub = joined_evidence(rows, frozen, hub, spoke, reading), frozen.set_id
     elif hub is None:
@@ -118,7 +110,7 @@ def prepare_link_input(
         scores = read_points(points, encoding=encoding)
         evidence = with_encodings(evidence, encoding_of(points, scores))
         by_set = _points_by_set(scores, evidence, points)
-    sources = {str(set_id): source for set_id, source in (draws or {}).items()}
+    sources = options.draws
     tables = {s: read_draws(source, encoding=encoding) for s, source in sources.items()}
     for set_id, table in tables.items():
         evidence = with_encodings(evidence, encoding_of(sources[set_id], table))
@@ -137,7 +129,7 @@ def prepare_link_input(
         points={s: _aligned(found, evidence, s, "point", points) for s, found in by_set.items()},
         draws={s: _aligned(tables[s], evidence, s, "column of draws", sources[s]) for s in tables},
         reference=frozen,
-        package_commit=package_commit,
+        package_commit=options.package_commit,
     )
     if frozen:
         _refuse_brought(link_input, frozen, alias)

@@ -21,3 +21,9 @@ BENTON = (
     "Benton, T. (2021). Comparative judgement for linking two existing scales. Frontiers in "
     "Education, 6, 775203."
 )
+
+
+MORRIS = (
+    "Morris, T. P., White, I. R., & Crowther, M. J. (2019). Using simulation studies to "
+    "evaluate statistical methods. Statistics in Medicine, 38, 2074–2102."
+)

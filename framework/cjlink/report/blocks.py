@@ -43,6 +43,8 @@ class Long:
     up_to: Callable[[int], Sequence[Paragraph | Table]]
     """Gives at most so many rows, with a note on any that it leaves out."""
     most_on_page: int = 300
+    is_shut: bool = False
+    """Whether a page folds it away however short it is, as one of many."""
 
     @classmethod
     def of(cls, what: str, table: Table, whole: str = "--json", most_on_page: int = 300) -> "Long":
@@ -82,7 +84,7 @@ class Facts:
 
 @frozen
 class Listing:
-    text: str
+    text: Text
 
 
 @frozen

@@ -21,6 +21,7 @@ from cjlink.report.blocks import (
     MOST_ITEMS,
     Fold,
     Heading,
+    Listing,
     Long,
     OfJudges,
     OnPage,
@@ -110,7 +111,7 @@ class Page:
                     yield from self._shown(_folded_if_long(part))
                 case Fold():
                     yield Fold(part.summary, list(self._shown(part.parts)))
-                case Paragraph() | Caveat():
+                case Paragraph() | Caveat() | Listing():
                     if text := self._text(part.text):
                         yield evolve(part, text=text)
                 case Table():
@@ -144,7 +145,7 @@ def _unfolded(parts: Iterable[Part | Caveat]) -> Iterator[Part | Caveat]:
 def _folded_if_long(long: Long) -> list[Part]:
     parts = list[Part](long.up_to(long.most_on_page))
     rows = sum(len(part.rows) for part in parts if isinstance(part, Table))
-    if rows > _FOLDED_FROM:
+    if rows > _FOLDED_FROM or long.is_shut:
         return [Fold(f"A table of {rows:,} {long.what}", parts)]
     return parts
 

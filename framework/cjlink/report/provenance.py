@@ -123,6 +123,12 @@ def described(section: contract_sections.Section, kind: str, **facts: Any) -> Me
     yield from map(Credit, plugin.credit)
 
 
+def description_of(contract: Contract, path: str, **facts: Any) -> str:
+    """The same account, without the credit, for the plugin of a contract's section."""
+    kind, section = contract.plugin_sections[path]
+    return " ".join(each for each in described(section, kind, **facts) if isinstance(each, str))
+
+
 def _contract_sentence(contract: ContractStamp, software: Mapping[str, str]) -> str:
     state = {"frozen": "frozen contract", "draft": "draft contract", "deviation": "contract"}
     chosen, following = split_changes(contract.changes)

@@ -31,6 +31,8 @@ class Conclusion:
     """What a reader would conclude, in words that are equal only if that is."""
     figures: dict[str, float] = field(factory=dict, hash=False)
     """Whatever else its workflow keeps of it, such as an SD."""
+    flags: tuple[str, ...] = ()
+    """Why it is not to be relied on, if its workflow keeps that."""
 
 
 def direction(lower: float, upper: float) -> str:
@@ -92,7 +94,7 @@ def wording_in(stored: Stored | None) -> Wording:
 
 
 record_options(Wording)
-record(Conclusion, "name aliases unit estimate lower upper verdict figures")
+record(Conclusion, "name aliases unit estimate lower upper verdict figures flags")
 record(
     Update,
     "judgements items evidence_digest options changes ran_at conclusions",

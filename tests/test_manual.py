@@ -12,8 +12,8 @@ import pytest
 from cjlink.cli import COMMANDS, application
 from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import declared_keys
-from cjlink.workflows.study.analysis.terms import Planned
-from cjlink.workflows.study.protocol import Protocol
+from cjlink.workflows.plan.options import OwnKeys
+from cjlink.workflows.protocol.schema import Protocol
 from tools import manual
 from tools.manual.commands import commands, options_of
 from tools.manual.glossary import anchor, with_links
@@ -133,7 +133,7 @@ def test_the_reference_and_the_links_to_the_glossary_are_up_to_date():
 
 def test_every_option_key_and_setting_is_explained():
     settings = [x.Settings for x in registry().plugins.values() if "cjlink_plugins" in x.__module__]
-    keys = [x for cls in (*declared_keys(), Protocol, Planned, *settings) for x in keys_of(cls)]
+    keys = [x for cls in (*declared_keys(), Protocol, OwnKeys, *settings) for x in keys_of(cls)]
     assert [key.path for key in keys if not (key.meaning or key.is_section)] == []
     assert [
         (name, x) for name, each in commands() for x, said in options_of(each) if not said

@@ -21,6 +21,9 @@ from .workflows.link.sessions import resume_link_session as resume_link_session
 from .workflows.link.sessions import set_spoke_status as set_spoke_status
 from .workflows.link.sessions import start_link_session as start_link_session
 from .workflows.link.sessions import verify_link_session as verify_link_session
+from .workflows.preregistration.freezing import freeze_study as freeze_study
+from .workflows.preregistration.run import run_study as run_study
+from .workflows.preregistration.run import study_power as study_power
 from .workflows.reanalysis import reanalyse as reanalyse
 from .workflows.rubric.cohort import transport_rubric as transport_rubric
 from .workflows.rubric.fit import fit_rubric as fit_rubric
@@ -30,8 +33,5 @@ from .workflows.scale.pairs.first import first_pairs as first_pairs
 from .workflows.scale.result import Scale as Scale
 from .workflows.scale.run import fit_scale as fit_scale
 from .workflows.sensitivity.run import sensitivity as sensitivity
-from .workflows.study.freezing import freeze_study as freeze_study
-from .workflows.study.power.run import study_power as study_power
 from .workflows.study.record import load_study_run as load_study_run
-from .workflows.study.run import run_study as run_study
 from .workflows.verification import verify as verify

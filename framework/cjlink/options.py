@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import attrs
@@ -125,6 +126,25 @@ class Options:
     def keywords(self) -> dict[str, Any]:
         """What `of` would make this record from."""
         return {each.keyword: getattr(self, each.name) for each in self.declared()}
+
+    @property
+    def files(self) -> list[str]:
+        """Those that its options name."""
+        return list(self._files().values())
+
+    def within(self, folder: Path) -> Self:
+        """With its files looked for in that folder."""
+        paths = {name: str(folder / file) for name, file in self._files().items()}
+        return attrs.evolve(self, **paths)  # type: ignore[misc]
+
+    def without_paths(self) -> Self:
+        """With only the names of its files, since a folder must not tell where they lay."""
+        names = {name: Path(file).name for name, file in self._files().items()}
+        return attrs.evolve(self, **names)  # type: ignore[misc]
+
+    def _files(self) -> dict[str, str]:
+        names = [each.name for each in self.declared() if each.form.on_command_line is Path]
+        return {name: getattr(self, name) for name in names if getattr(self, name)}
 
 
 def is_given(value: object) -> bool:

@@ -199,6 +199,26 @@ FAULTS = [
         lambda x: x if x >= 0 else math.inf,
         {"scoring an invalid fit", "scoring without a truth or held-out rows"},
     ),
+    ("posterior_verdicts@1", "exclude", lambda x: ~x, {"exclusions"}),
+    (
+        "posterior_verdicts@1",
+        "test",
+        lambda x: evolve(x, verdict="supported") if x.probability > 0.85 else x,
+        {"false support"},
+    ),
+    (
+        "monte_carlo_limits@1",
+        "figures",
+        lambda x: list(map(times(0.7, "mcse"), x)),
+        {"errors of figures"},
+    ),
+    (
+        "monte_carlo_limits@1",
+        "chances",
+        lambda x: list(map(times(2, "mcse"), x)),
+        {"errors of chances"},
+    ),
+    ("monte_carlo_limits@1", "decide", lambda x: evolve(x, chosen="better"), {"decisions"}),
 ]
 
 

@@ -18,6 +18,7 @@ from tests.workloads import brought, given_judge, simulate
 WORKLOAD = simulate(8, 120, 40, 0.5)
 ROWS = WORKLOAD.frame
 GRADED = WORKLOAD.items.assign(theta=WORKLOAD.theta, label=[1, 2, 3, 2] * 4).drop(columns="set_id")
+OWN = "id: own\nversion: 1\nextends: standard@1\nreason: A test.\n"
 
 
 def under(key):
@@ -94,6 +95,17 @@ def score(folder):
     cjlink.run_study(protocols.write(folder, metrics__rmse__plugin="broken@1"))
 
 
+def summarise(folder):
+    (folder / "own.yaml").write_text(OWN + "study_rules: {plugin: broken@1}")
+    cjlink.run_study(protocols.write(folder, contract="own.yaml"))
+
+
+def rule_on(folder):
+    ROWS.to_csv(folder / "judgements.csv", index=False)
+    plan = protocols.write(folder, protocols.PLAN, hypotheses__fell={"first": "S", "second": "H"})
+    cjlink.run_study(plan, contract=under("plan_rules"))
+
+
 KINDS = {
     "joint_offset@1": ("fit", estimate, lambda x: evolve(x, offset=Summary.normal(np.nan, 1))),
     "ep_btl@1": ("fit", rank, lambda x: evolve(x, points=x.points * np.nan)),
@@ -114,6 +126,8 @@ KINDS = {
     "mean_chances@1": ("grades", give_grades, lambda x: evolve(x, grade=x.grade + 9)),
     "two_sets@1": ("simulate", simulate_study, lambda x: evolve(x, theta=x.theta[1:])),
     "rmse@1": ("score", score, lambda x: -1.0),
+    "monte_carlo_limits@1": ("figures", summarise, lambda x: x[1:]),
+    "posterior_verdicts@1": ("test", rule_on, lambda x: evolve(x, probability=2.0)),
 }
 
 

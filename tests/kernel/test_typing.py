@@ -10,7 +10,7 @@ from cjlink.kernel.contract import freeze_contract
 from cjlink.kernel.typed import typed
 from cjlink.kernel.yaml_text import parse_yaml, read_yaml
 from cjlink.workflows.folders import load_contract
-from cjlink.workflows.study.inputs import load_study
+from cjlink.workflows.preregistration.inputs import load_study
 
 TYPING = Path(__file__).parents[1] / "inputs/typing"
 HEAD = "id: w\nversion: 1\nextends: standard@1\n"

@@ -17,8 +17,8 @@ scale.marks:Equivalents scale.pairs.result:NextPairs rubric.scale:ScaleGrades
 link.session:LinkSession link.result:LinkResult link.link:Offset link.result:Uncertainty
 link.link:Diagnostics equate.result:Equating link.reference:FrozenHub rubric.fit:RubricFit
 rubric.cohort:Transport verification:Verification sensitivity.result:Sensitivity
-study.inputs:Study study.result:StudyRun study.decision:Verdict study.power.result:Power
-study.analysis.result:Preregistered study.analysis.result:Deviation"""
+protocol.resolved:Study study.result:StudyRun study.result:Verdict plan.power.result:Power
+plan.result:Preregistered plan.result:Deviation"""
 
 
 def _signature(name: str, function: Any) -> str:

@@ -6,7 +6,7 @@ from cjlink.evidence import ITEM_HEADINGS, further, layouts
 from cjlink.evidence.formats import lines
 from cjlink.model import limits
 from cjlink.model.evidence import LEFT_OUT
-from cjlink.workflows.study import protocol
+from cjlink.workflows.protocol import schema
 from tools.manual.markdown import codes, meanings, module_prose, table
 
 _RULES = {
@@ -52,6 +52,6 @@ def page() -> Iterator[str]:
         yield from (f"## {heading}", module_prose(f"cjlink.{module}"))
     yield from ("## Limits", "Input past a limit is refused before memory is set aside for it.")
     stated = [(limits, name) for name in meanings(limits)]
-    stated += [(lines, "CELL_CHARACTERS"), (protocol, "MOST_CONDITIONS"), (protocol, "MOST_FITS")]
+    stated += [(lines, "CELL_CHARACTERS"), (schema, "MOST_CONDITIONS"), (schema, "MOST_FITS")]
     rows = [[f"{getattr(owner, name):,}", meanings(owner)[name]] for owner, name in stated]
     yield table(["At most", "Of"], rows)

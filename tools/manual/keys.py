@@ -12,10 +12,11 @@ from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import declared_keys
 from cjlink.kernel.typed import untyped
 from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
+from cjlink.workflows.plan.inputs import COMMANDS
+from cjlink.workflows.plan.options import OwnKeys
+from cjlink.workflows.protocol.schema import Protocol
 from cjlink.workflows.scale.keys import term_keys
-from cjlink.workflows.study.analysis.terms import Planned
-from cjlink.workflows.study.protocol import Protocol
-from tools.manual.markdown import codes, meanings, module_prose, table
+from tools.manual.markdown import codes, meanings, table
 
 _ONE_VALUE = (NormalPrior, BetaPrior, LogNormalPrior)
 
@@ -122,6 +123,33 @@ def study_page() -> Iterator[str]:
     )
     yield default_table(keys_of(Protocol))
     yield "## A plan's analysis"
-    yield default_table(keys_of(Planned, "analysis."))
+    yield default_table(keys_of(OwnKeys, "analysis."))
+    by_command = {name: list(option_keys_of(name)) for name in COMMANDS}
+    shared = [key for key in by_command["scale"] if all(key in x for x in by_command.values())]
+    yield "### Options of every command"
+    yield (
+        "The values of `where` could name judges, so the preregistration gives only their number: "
+        "say in `notes` which rows they choose."
+    )
+    yield default_table(iter(shared))
+    for name, keys in by_command.items():
+        yield f"### Options of `{name}`"
+        yield default_table(key for key in keys if key not in shared)
     yield "## Monte Carlo errors"
-    yield module_prose("cjlink.workflows.study.figures")
+    yield (
+        "The contract's `study_rules` names the plugin that gives them, which by default is "
+        "[`monte_carlo_limits@1`](built-in-plugins.md#rules-for-a-simulated-study)."
+    )
+
+
+def option_keys_of(command: str) -> Iterator[Key]:
+    """The keys that a plan's `analysis` has from a command's records of options."""
+    for name, each in COMMANDS[command].option_keys().items():
+        meaning = each.option.meaning
+        written_as = each.option.form.in_plan
+        if get_origin(written_as) is Literal:
+            meaning += f" One of {codes(get_args(written_as))}."
+        elif get_origin(written_as) is dict:
+            meaning += " It is a mapping."
+        default = attrs.NOTHING if name in COMMANDS[command].required else each.default
+        yield Key(f"analysis.{name}", meaning, default, is_section=False)

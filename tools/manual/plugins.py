@@ -22,6 +22,8 @@ _KINDS = {
     "selector": "Selectors of pairs",
     "simulator": "Simulators",
     "metric": "Metrics",
+    "study_rules": "Rules for a simulated study",
+    "plan_rules": "Rules for a plan",
 }
 
 

@@ -2,7 +2,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
-from attrs import astuple
 from cyclopts import App, Parameter
 
 import cjlink
@@ -65,26 +64,32 @@ def freeze(
     power
         The --out of `cjlink study power`, if that was given one.
     """
-    from cjlink.workflows.study.freezing import preregistration_path
-    from cjlink.workflows.study.inputs import locate
-    from cjlink.workflows.study.protocol import beyond_defaults
+    from cjlink.workflows.preregistration.freezing import (
+        beyond_defaults,
+        freezing_warnings,
+        preregistration_path,
+    )
+    from cjlink.workflows.preregistration.inputs import locate
 
     with workers_for(jobs) as workers:
         frozen = cjlink.freeze_study(protocol, data=data, power=power, jobs=workers)
     text = preregistration_path(locate(protocol))
-    name, digest = frozen.protocol.name, frozen.digest
+    name = frozen.protocol.name
+    digest = frozen.digest
     said = Paragraph(
         f"{name} is frozen, with digest {digest}. Deposit {text}, since only a deposit "
         "elsewhere proves the date."
     )
-    if frozen.protocol.analysis and not all(astuple(frozen.protocol.form)):
-        tell("Some questions in the text have no answer. Fill them in before you deposit it.")
     if amendments := frozen.pins.amendments:
-        base, changes = amendments[-1].parent, amendments[-1].changes
+        base = amendments[-1].parent
+        changes = amendments[-1].changes
     else:
-        base, changes = "the defaults", beyond_defaults(frozen.protocol)
+        base = "the defaults"
+        changes = beyond_defaults(frozen.protocol)
     found = {"study": name, "digest": digest, "preregistration": str(text), "changes": changes}
-    output(as_json, found, [said, *frozen_values(changes, base)])
+    output(
+        as_json, found, [said, *freezing_warnings(frozen.protocol), *frozen_values(changes, base)]
+    )
 
 
 @study.command
@@ -185,9 +190,10 @@ def power(
         The address of a dask scheduler, to be used in place of --jobs.
     """
     from cjlink.cli.results import Presenter
-    from cjlink.workflows.study.power.run import power_folder
+    from cjlink.workflows.preregistration.run import power_folder
 
-    out = out or power_folder(protocol)
+    if out is None:
+        out = power_folder(protocol)
     with _workers(jobs, scheduler) as workers:
         found = cjlink.study_power(protocol, out, jobs=workers, scheduler=scheduler)
     return Presenter(words.page).finish(found, out, as_json)

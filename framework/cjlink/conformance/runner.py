@@ -17,6 +17,7 @@ from cjlink.conformance.overlap_checks import OverlapCheckSuite
 from cjlink.conformance.questions import QuestionsSuite
 from cjlink.conformance.rankers import RankerSuite
 from cjlink.conformance.rubrics import RubricSuite
+from cjlink.conformance.rules import PlanRulesSuite, StudyRulesSuite
 from cjlink.conformance.scalers import ScalerSuite
 from cjlink.conformance.selectors import SelectorSuite
 from cjlink.conformance.simulators import SimulatorSuite
@@ -46,6 +47,8 @@ SUITES: dict[str, type[Suite]] = {
     "grading": GradingSuite,
     "simulator": SimulatorSuite,
     "metric": MetricSuite,
+    "study_rules": StudyRulesSuite,
+    "plan_rules": PlanRulesSuite,
 }
 
 

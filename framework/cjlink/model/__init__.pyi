@@ -58,6 +58,12 @@ from .overlap_check import CalibratedSide as CalibratedSide
 from .overlap_check import Overlap as Overlap
 from .overlap_check import OverlapCheck as OverlapCheck
 from .overlap_check import OverlapProblem as OverlapProblem
+from .plan_rules import CheckedJudges as CheckedJudges
+from .plan_rules import Claim as Claim
+from .plan_rules import Estimated as Estimated
+from .plan_rules import ExclusionProblem as ExclusionProblem
+from .plan_rules import PlanRules as PlanRules
+from .plan_rules import Ruling as Ruling
 from .plugin import WHEN_ABSENT as WHEN_ABSENT
 from .plugin import FitFailure as FitFailure
 from .plugin import NoSettings as NoSettings
@@ -100,6 +106,13 @@ from .selector import Selector as Selector
 from .simulator import Rows as Rows
 from .simulator import Sample as Sample
 from .simulator import Simulator as Simulator
+from .study_rules import DecisionProblem as DecisionProblem
+from .study_rules import Figure as Figure
+from .study_rules import ScoredCondition as ScoredCondition
+from .study_rules import Scores as Scores
+from .study_rules import StudyRules as StudyRules
+from .study_rules import StudyRulesSettings as StudyRulesSettings
+from .study_rules import Verdict as Verdict
 from .term import Columns as Columns
 from .term import FittedTerm as FittedTerm
 from .term import Key as Key

@@ -1,12 +1,15 @@
 """Grids over the contract, reusing fits, and runs in which a plugin raised."""
 
+import shutil
+
 import pytest
 from attrs import evolve
 
 import cjlink
+from cjlink.store.manifest import MANIFEST, read_manifest
 from cjlink.store.writer import writing
-from cjlink.workflows.folders import save_result
-from cjlink.workflows.study import replication
+from cjlink.workflows.study import contestants
+from tests.folders import SAMPLES
 from tests.workflows.study import protocols
 
 
@@ -19,8 +22,8 @@ def first(tmp_path):
 @pytest.fixture
 def fitted(monkeypatch):
     """Counts the links that are fitted."""
-    tasks, fit = [], replication.fit_task
-    monkeypatch.setattr(replication, "fit_task", lambda task: tasks.append(task) or fit(task))
+    tasks, fit = [], contestants.fit_task
+    monkeypatch.setattr(contestants, "fit_task", lambda task: tasks.append(task) or fit(task))
     return tasks
 
 
@@ -71,14 +74,23 @@ def test_a_grid_may_vary_the_contract_on_the_same_samples(first, tmp_path):
         )
 
 
-def test_an_exception_that_an_earlier_cjlink_stored_decides_nothing(first, tmp_path):
+def test_an_exception_that_an_earlier_cjlink_stored_decides_nothing(tmp_path):
+    folder = shutil.copytree(SAMPLES / "study", tmp_path / "run")
+    (folder / "figures.csv").unlink()
+    first = cjlink.load_study_run(folder)
     crashed = (first.fits["estimator"] == "E1") & (first.fits["replication"] == 1)
     fits = first.fits.assign(failure=first.fits["failure"].mask(crashed, "plugin_error"))
-    with writing(tmp_path / "run", "study") as writer:
-        save_result(evolve(first, fits=fits), writer)
-    assert "E1 raised exceptions" in cjlink.load_study_run(tmp_path / "run").verdict.sentence
-    assert "In 2 fits a plugin raised" in cjlink.verify(tmp_path / "run").differences[0]
-    protocols.assert_same_fits(cjlink.run_study(tmp_path / "first", tmp_path / "run"), first)
+    manifest = read_manifest(folder)
+    with writing(folder, "study") as writer:
+        parts = manifest.parts | {"fits": writer._put(fits)}
+    (folder / MANIFEST).write_bytes(evolve(manifest, parts=parts).to_bytes())
+
+    opened = cjlink.load_study_run(folder)
+    assert first.verdict.findings and "have not finished" in opened.verdict.sentence
+    assert "In 3 fits a plugin raised" in cjlink.verify(folder).differences[0]
+    resumed = cjlink.run_study(folder, folder)
+    assert resumed.complete and resumed.verdict.why == first.verdict.why
+    assert cjlink.verify(folder, everything=True).verified
 
 
 def test_verify_samples_the_first_replications_as_well_as_the_last(first):

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from cjlink.workflows.study.inputs import load_study
-from cjlink.workflows.study.plan import Plan
-from cjlink.workflows.study.replication import FIT_COLUMNS
+from cjlink.workflows.preregistration.inputs import load_study
+from cjlink.workflows.study.contestants import FIT_COLUMNS
 from cjlink.workflows.study.result import StudyRun
+from cjlink.workflows.study.schedule import StudySchedule
 from tests.workflows.study.protocols import write
 
 N, LEVELS = 200, [10, 20, 40]
@@ -34,7 +34,7 @@ def verdict(tmp_path):
                     | {"score_rmse": own["rmse"] ** 2 * NOISE[n] / NOISE.mean()}
                     for n in range(finished)
                 ]
-        plan = Plan.of(load_study(tmp_path / "study.yaml", tmp_path))
+        plan = StudySchedule.of(load_study(tmp_path / "study.yaml", tmp_path))
         return StudyRun.begun(plan).with_fits(fits).verdict
 
     return decided

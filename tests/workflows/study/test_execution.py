@@ -12,8 +12,8 @@ import pytest
 
 from cjlink import CheckError, run_study
 from cjlink.model import Workers
-from cjlink.workflows.study import run as runner
-from cjlink.workflows.study.freezing import freeze_study
+from cjlink.workflows.preregistration.freezing import freeze_study
+from cjlink.workflows.replication import run as runner
 from cjlink.workflows.study.record import load_study_run
 from tests.workflows.study.protocols import assert_same_fits, write
 

@@ -9,8 +9,7 @@ from scipy import stats
 from scipy.special import expit
 
 from cjlink import fit_link, predict_link, prepare_link_input, run_study
-from cjlink.workflows.study.figures import figure, mean_figure, paired_difference
-from cjlink.workflows.study.replication import draw, job_for
+from cjlink.workflows.replication.jobs import draw
 from cjlink_plugins.metrics.items import RankCorrelation
 from cjlink_plugins.simulation.two_sets import TwoSets, TwoSetsSettings
 from tests.workflows.study.protocols import write
@@ -30,7 +29,7 @@ def test_every_figure_follows_from_links_fitted_one_by_one(tmp_path):
     run = run_study(write(tmp_path, estimators=["E3-MAP"], **more, **design))
     rows = []
     for replication in range(4):
-        sample, seed = draw(job_for(run.plan, 0, {}), replication)
+        sample, seed = draw(run.plan.job(0, {}), replication)
         given = prepare_link_input(_frame(sample, sample.rows), hub="H")
         link = fit_link(given, "E3-MAP", contract="standard@1", seed=seed)
         p = predict_link(link, _frame(sample, sample.held_out))["p_A_wins"]
@@ -55,45 +54,6 @@ def test_every_figure_follows_from_links_fitted_one_by_one(tmp_path):
             value, error = value**0.5, error / (2 * value**0.5)
         assert figures.loc[name, ["value", "mcse"]].tolist() == pytest.approx([value, error]), name
     assert figures.loc["cpu", "value"] == pytest.approx(run.fits["cpu_seconds"].mean())
-
-
-@pytest.mark.parametrize("form", ["mean", "root", "share"])
-def test_the_standard_errors_are_the_spread_of_repeated_studies(form):
-    rng = np.random.default_rng(0)
-    errors = rng.normal(0.1, 0.3, (1500, 2, 1, 200)) + rng.normal(0, 0.15, (1500, 2, 2, 200))
-    errors[:, 1] *= 1.5
-    scores = {"mean": errors, "root": errors**2, "share": 1.0 * (abs(errors) < 0.6)}[form]
-    for summarise in (
-        lambda study: figure(study[0, 0], form),
-        lambda study: paired_difference(*study[0], form),
-        lambda study: mean_figure([paired_difference(*condition, form) for condition in study]),
-    ):
-        found = [summarise(study) for study in scores]
-        spread = np.std([each.value for each in found])
-        assert np.mean([each.mcse for each in found]) == pytest.approx(spread, rel=0.06)
-
-
-def test_limits_are_students_or_wilsons():
-    scores = np.array([0.3, -1.0, 0.8, np.nan, 2.0])
-    expected = stats.ttest_1samp(scores, 0, nan_policy="omit").confidence_interval()
-    assert figure(scores, "mean").limits() == pytest.approx(tuple(expected))
-    for hits in (0, 17, 20):
-        expected = stats.binomtest(hits, 20).proportion_ci(method="wilson")
-        found = figure(1.0 * (np.arange(20) < hits), "share").limits()
-        assert found == pytest.approx(tuple(expected))
-
-
-def test_refusing_hard_samples_wins_no_paired_difference():
-    errors = np.array([0.01, 0.04, 9.0, 0.09])
-    choosy = np.where(errors > 1, np.nan, errors)
-    assert figure(choosy, "root").value < figure(errors, "root").value
-    found = paired_difference(choosy, errors, "root")
-    assert (found.value, found.n) == (0, 3)
-
-
-def test_a_figure_without_scores_is_missing():
-    none, one = figure(np.array([np.nan]), "share"), figure(np.array([1.0]), "mean")
-    assert np.isnan([none.value, *none.limits(), one.mcse, mean_figure([none, one]).value]).all()
 
 
 def test_the_simulator_follows_its_settings():
@@ -135,11 +95,3 @@ def test_rank_correlation_shares_ties_and_is_missing_for_a_failed_fit():
     found, true = [0.0, 0.0, 2.0, -1.0, 0.0], [0.5, 1.0, 1.0, -2.0, -3.0]
     assert score(found, true) == pytest.approx(stats.spearmanr(found, true).statistic)
     assert np.isnan([score([np.nan] * 5, true), score(found, [np.nan] * 5)]).all()
-
-
-def test_a_mean_over_conditions_has_welchs_limits():
-    wide, narrow = np.array([0.3, -1.0, 2.0]), np.linspace(0, 0.4, 12)
-    expected = stats.ttest_ind(wide, -narrow, equal_var=False).confidence_interval()
-    found = mean_figure([figure(wide, "mean"), figure(narrow, "mean")])
-    assert found.limits() == pytest.approx((expected.low / 2, expected.high / 2))
-    assert mean_figure([figure(np.ones(3), "mean")] * 2).limits() == (1, 1)

@@ -4,8 +4,8 @@ import time
 import pytest
 
 from cjlink import InputError, run_study
-from cjlink.workflows.study.freezing import freeze_study
-from cjlink.workflows.study.inputs import load_study, shipped_studies
+from cjlink.workflows.preregistration.freezing import freeze_study
+from cjlink.workflows.preregistration.inputs import load_study, shipped_studies
 from tests.folders import contents
 from tests.workflows.study.protocols import write
 

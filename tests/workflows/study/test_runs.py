@@ -13,13 +13,12 @@ from cjlink.kernel.typed import typed
 from cjlink.model import FitFailure, Ranker
 from cjlink.store.writer import writing
 from cjlink.workflows.folders import save_result
+from cjlink.workflows.preregistration.freezing import freeze_study
+from cjlink.workflows.protocol.schema import Arm
+from cjlink.workflows.replication.jobs import draw
+from cjlink.workflows.replication.real_data import read_arm
 from cjlink.workflows.study.exports import write_summary
-from cjlink.workflows.study.freezing import freeze_study
-from cjlink.workflows.study.protocol import Arm
-from cjlink.workflows.study.real_data import read_arm
 from cjlink.workflows.study.record import load_study_run
-from cjlink.workflows.study.replication import draw, job_for
-from cjlink.workflows.study.summary import study_blocks
 from cjlink_plugins.estimators.fixed_shape_offset import FixedShapeOffset
 from tests.folders import SAMPLES, verify
 from tests.workflows.study.protocols import write
@@ -58,7 +57,7 @@ def test_a_failed_fit_is_counted_and_misses(tmp_path):
     with registered(Provider()):
         write(tmp_path, contract="own.yaml", estimators=["E1", "Choosy"], **changes)
         run = run_study(tmp_path, jobs=2)
-    odd = np.array([draw(job_for(run.plan, 0, {}), n)[1] % 2 for n in range(6)], bool)
+    odd = np.array([draw(run.plan.job(0, {}), n)[1] % 2 for n in range(6)], bool)
     assert 0 < odd.sum() < 6
     assert run.failures[["failure", "fits"]].to_numpy().tolist() == [["odd_seed", odd.sum()]]
     found = run.figures.query("estimator == 'Choosy'").set_index("metric")
@@ -145,7 +144,7 @@ def test_a_split_uses_each_judgement_once(with_files):
     )
     held = []
     for replication in range(2):
-        sample, _ = draw(job_for(run.plan, 2, run.real), replication)
+        sample, _ = draw(run.plan.job(2, run.real), replication)
         seen, unseen = ([*zip(r.a, r.b, r.y, strict=True)] for r in (sample.rows, sample.held_out))
         assert sorted(seen + unseen) == expected
         assert [(a < 6) != (b < 6) for a, b, _ in unseen] == [True] * 25
@@ -158,17 +157,15 @@ def test_a_split_uses_each_judgement_once(with_files):
 
 
 def test_the_real_arm_of_the_shipped_study_matches_its_lock(real_data):
-    from cjlink.workflows.study.real_data import read_arm
-
     study = freeze_study("estimator-selection")
-    whole, digest, _ = read_arm("alevel", study.protocol.arms["alevel"], real_data, study.contract)
-    assert (digest, len(whole.rows)) == (study.pins.data["alevel"], 1207)
+    found = read_arm("alevel", study.protocol.arms["alevel"], real_data, study.contract)
+    assert (found.digest, len(found.whole.rows)) == (study.pins.data["alevel"], 1207)
 
 
 def test_the_saved_sample_opens_and_verifies():
     run = load_study_run(SAMPLES / "study")
     assert repr(run) == "<StudyRun of small@1 (frozen): 6 of 6 replications>"
-    assert study_blocks(run)[0].text == run.verdict.sentence
+    assert run.summary()[0].text == run.verdict.sentence
     assert verify(SAMPLES / "study") == []
 
 
@@ -229,14 +226,14 @@ def test_a_condition_that_cannot_be_fitted_is_named(tmp_path):
 def test_a_verdict_that_rests_on_a_clock_says_so(tmp_path):
     rule = {"arms": ["main"], "prefer": [{"metric": "cpu"}]}
     run = run_study(write(tmp_path, decision__estimator=rule))
-    assert "came down to cpu, a time" in study_blocks(run)[3].text
+    assert "came down to cpu, a time" in run.warnings[1].message
 
 
 def test_a_time_far_within_its_margin_brings_no_warning(tmp_path):
     rule = {"arms": ["main"], "prefer": [{"metric": "cpu", "margin": 1000}]}
     run = run_study(write(tmp_path, decision__estimator=rule))
     assert run.verdict.contests
-    assert not [b for b in study_blocks(run) if "came down to" in getattr(b, "text", "")]
+    assert [warning.code for warning in run.warnings] == ["pilot"]
 
 
 def test_verify_says_what_it_did_not_check(cjlink):
@@ -274,5 +271,5 @@ def test_a_real_arm_keeps_its_repeats_for_each_link_to_weigh(tmp_path):
     rows.assign(count=3).to_csv(tmp_path / "rows.csv", index=False)
     files = {"judgements": "rows.csv", "hub": "H", "spoke": "S", "columns": {"count": "count"}}
     arm = typed({"files": files, "split": {"cross": 20}, "replications": 2}, Arm)
-    whole, _, _ = read_arm("real", arm, tmp_path, load_contract("standard@2"))
+    whole = read_arm("real", arm, tmp_path, load_contract("standard@2")).whole
     assert len(whole.rows) == 3 * len(rows)

@@ -3,9 +3,9 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, TypeVar
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from cjlink.errors import InputError
 from cjlink.evidence.options import Reading
@@ -120,9 +120,6 @@ class EquateOptions(CalibrationOptions, ComparisonOptions):
     contract, and not them.
     """
 
-    FILES = ("anchors", "objects", "covariance")
-    """The options that name files."""
-
     first_cluster: str | None = option(TEXT, "The same as --cluster, for the first side alone.")
     second_cluster: str | None = option(TEXT, "The same, for the second side alone.")
     linear: bool = option(TRUTH, "Equate the unit as well as the origin.", default=False)
@@ -159,19 +156,6 @@ class EquateOptions(CalibrationOptions, ComparisonOptions):
         if self.linear:
             keys["equating.method.plugin"] = registry().in_role("linear")
         return keys | self.equater_keys()
-
-    def within(self, folder: Path) -> Self:
-        """With its files looked for in that folder."""
-        return self._with_files(lambda file: str(folder / file))
-
-    def without_paths(self) -> Self:
-        """With only the names of its files, since a folder must not tell where they lay."""
-        return self._with_files(lambda file: Path(file).name)
-
-    def _with_files(self, renamed: Callable[[str], str]) -> Self:
-        files = {name: getattr(self, name) for name in self.FILES}
-        given: dict[str, Any] = {name: renamed(file) for name, file in files.items() if file}
-        return evolve(self, **given)
 
 
 def keys_under(section: str, **settings: Any) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Preregistered studies: a frozen protocol, its replications, and the decision that follows."""
+"""A simulated study: estimators on the same samples, and the decision that follows."""

@@ -1,7 +1,6 @@
-"""A run as JSON and as CSV tables. All of it can be made again from the stored fits."""
+"""A run as JSON, as CSV tables, and as a summary small enough to keep beside its protocol."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,16 @@ from cjlink.errors import InputError, refusing_os_errors
 from cjlink.evidence import csv_text
 from cjlink.kernel.files import sha256, write_file
 from cjlink.store.plain import plain
-from cjlink.workflows.study.figures import difference_table, with_levels
+from cjlink.workflows.replication.conditions import with_levels
 from cjlink.workflows.study.result import StudyRun
 
 _SUMMARY_DIGITS = 4
+_MEASURED = ("value", "mcse", "difference", "phase_a", "links")
+"""The keys whose numbers a summary rounds."""
 
 
 def study_tables(run: StudyRun) -> dict[str, pd.DataFrame]:
-    fits = with_levels(run.fits, run.plan)
+    fits = with_levels(run.fits, run.plan.conditions)
     return {"figures.csv": run.figures, "differences.csv": run.differences, "fits.csv": fits}
 
 
@@ -27,38 +28,54 @@ def study_json(run: StudyRun) -> dict[str, Any]:
 
 
 def _overview(run: StudyRun) -> dict[str, Any]:
-    plan, study = run.plan, run.plan.study
-    shared = run.fits.drop_duplicates(["condition", "replication"])["phase_a_seconds"]
+    plan = run.plan
+    phase_a_seconds = run.fits.drop_duplicates(["condition", "replication"])["phase_a_seconds"]
+    failures = run.failures[["condition", "estimator", "failure", "fits"]]
+    names = [plan.conditions[at].name for at in failures["condition"]]
     return {
-        "study": study.heading | {"status": plan.status},
-        "contract": study.contract.stamp,
+        "study": run.study.heading | {"status": plan.status},
+        "contract": run.contract.stamp,
         "software": plan.software,
         "complete": run.complete,
         "replications": {"finished": run.replications, "planned": plan.replications},
-        "cpu_seconds": {"phase_a": shared.sum(), "links": run.fits["cpu_seconds"].sum()},
+        "cpu_seconds": {"phase_a": phase_a_seconds.sum(), "links": run.fits["cpu_seconds"].sum()},
         "verdict": {"sentence": run.verdict.sentence, **plain(run.verdict)},
-        "failures": [
-            {"condition": plan.conditions[row["condition"]].name}
-            | {key: row[key] for key in ("estimator", "failure", "fits")}
-            for row in run.failures.to_dict("records")
-        ],
+        "failures": failures.assign(condition=names),
     }
 
 
 def summary_files(run: StudyRun) -> dict[str, str]:
-    """Small enough to keep beside the protocol: rounded, and without the single fits."""
-    figures = run.figures.drop(columns=["condition", "lower", "upper"])
-    differences = difference_table(run.scores, "arm").drop(columns=["lower", "upper"])
+    """Rounded, and without the single fits. The JSON file comes first."""
     # A table cannot say what run it came from, so only the whole frozen study has the plain name.
-    stage = "" if run.plan.status == "frozen" else f"{run.plan.status}-"
-    stem = f"{stage}{'partial-' * (not run.complete)}summary"
+    stem = "summary" if run.complete else "partial-summary"
+    if run.plan.status != "frozen":
+        stem = f"{run.plan.status}-{stem}"
     tables = {
-        f"{stem}.csv": _short_csv(figures),
-        f"{stem}-differences.csv": _short_csv(differences),
+        f"{stem}.csv": _short_csv(run.figures.drop(columns="condition")),
+        f"{stem}-differences.csv": _short_csv(run.tally.arm_differences),
     }
-    digests = [sha256(text.encode()) for text in tables.values()]
-    overview = _rounded(plain(_overview(run))) | {"table_digests": digests}
+    overview = _rounded(plain(_overview(run))) | {
+        "warnings": plain(run.warnings),
+        "table_digests": [sha256(text.encode()) for text in tables.values()],
+    }
     return {f"{stem}.json": _sealed(overview), **tables}
+
+
+def _short_csv(table: pd.DataFrame) -> str:
+    scored = table[table["n"] > 0].drop(columns=["lower", "upper"])
+    rounded = scored.assign(value=scored["value"].map(_rounded), mcse=scored["mcse"].map(_rounded))
+    return csv_text(rounded)
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: _rounded(entry) if key in _MEASURED or isinstance(entry, dict | list) else entry
+            for key, entry in value.items()
+        }
+    if isinstance(value, list):
+        return [_rounded(entry) for entry in value]
+    return float(f"{value:.{_SUMMARY_DIGITS}g}") if isinstance(value, float) else value
 
 
 def _sealed(overview: dict[str, Any]) -> str:
@@ -69,42 +86,27 @@ def _sealed(overview: dict[str, Any]) -> str:
 
 def _as_written(summary: bytes) -> list[str]:
     """The digests of an earlier summary's files, as cjlink wrote them."""
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
+    try:
         overview = json.loads(summary)
         del overview["summary_digest"]
-        unedited = _sealed(overview).encode() == summary
-        return [*overview["table_digests"], *[sha256(summary)] * unedited]
-    return []
-
-
-def _short_csv(table: pd.DataFrame) -> str:
-    scored = table[table["n"] > 0]
-    return csv_text(scored.assign(**{k: scored[k].map(_rounded) for k in ("value", "mcse")}))
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        measured = ("value", "mcse", "difference", "phase_a", "links")
-        return {
-            key: _rounded(entry) if key in measured or isinstance(entry, dict | list) else entry
-            for key, entry in value.items()
-        }
-    if isinstance(value, list):
-        return [_rounded(entry) for entry in value]
-    return float(f"{value:.{_SUMMARY_DIGITS}g}") if isinstance(value, float) else value
+        digests = list(overview["table_digests"])
+    except (ValueError, KeyError, TypeError):
+        return []
+    if _sealed(overview).encode() == summary:
+        digests.append(sha256(summary))
+    return digests
 
 
 def write_summary(run: StudyRun, folder: Path) -> list[str]:
     """Write the summary files, and return their names. Another run's are refused."""
     files = summary_files(run)
-    first = folder / next(iter(files))
+    overview = folder / next(iter(files))
     # An amendment's summary also names its parent's digest, under another key.
-    identity = f'"digest": "{run.plan.study.digest}"'.encode()
+    identity = f'"digest": "{run.study.digest}"'.encode()
     with refusing_os_errors(folder, "written", "Name another folder."):
-        earlier = first.read_bytes() if first.is_file() else b""
-        if identity not in earlier and (
-            there := [name for name in files if (folder / name).exists()]
-        ):
+        earlier = overview.read_bytes() if overview.is_file() else b""
+        there = [name for name in files if (folder / name).exists()]
+        if there and identity not in earlier:
             cause = f"It holds a {there[0]} that is not this run's."
             raise InputError(cause, "Move that away, or name another folder.", folder)
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,10 @@
-"""A study's methods paragraph, from its stored plan."""
+"""A study's methods paragraph, from its stored schedule."""
+
+from collections import Counter
 
 from cjlink.errors import listed
 from cjlink.kernel.registry import registry
-from cjlink.model.literature import MERCER
+from cjlink.model.literature import MERCER, MORRIS
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.link.keys import LinkKeys
@@ -10,51 +12,28 @@ from cjlink.workflows.link.methods import estimator_sentences
 from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.study.contestants import is_scale
 from cjlink.workflows.study.result import StudyRun
+from cjlink.workflows.study.schedule import StudySchedule
 from cjlink.workflows.study.wording import choice_text
 
-_MORRIS = Credit(
-    "Morris, T. P., White, I. R., & Crowther, M. J. (2019). Using simulation studies to "
-    "evaluate statistical methods. Statistics in Medicine, 38, 2074–2102."
-)
+_STANDINGS = {
+    "pilot": "in a pilot, on other seeds, of the",
+    "frozen": "under the frozen",
+    "reanalysis": "in a reanalysis, under another contract, of the",
+}
 
 
 def study_methods(run: StudyRun) -> Methods:
-    plan, study, protocol = run.plan, run.plan.study, run.plan.study.protocol
-    how = {"pilot": "in a pilot, on other seeds, of the", "frozen": "under the frozen"}.get(
-        plan.status, "in a reanalysis, under another contract, of the"
-    )
+    plan, study = run.plan, run.study
     yield (
-        f"We studied {listed(plan.estimators)}, for linking two sets (Mercer, 2026), {how} "
-        f"protocol {protocol.name} (SHA-256 {study.digest[:12]})."
+        f"We studied {listed(plan.estimators)}, for linking two sets (Mercer, 2026), "
+        f"{_STANDINGS[plan.status]} protocol {study.protocol.name} (SHA-256 {study.digest[:12]})."
     )
+    yield Credit(MERCER)
     for each in study.pins.amendments:
         yield f"{each.name} amended {each.parent}, for this reason: {each.reason.rstrip('.')}."
-    terms = study.contract.typed(LinkKeys)
-    estimated = any(
-        terms.judge.has(x) and getattr(terms.judge, x) == "estimate" for x in ("beta", "epsilon")
-    )
-    for label in plan.estimators:
-        if is_scale(study.contract, label):
-            scale = scale_section(study.contract)
-            yield f"“{label}” was the joint scale of all the sets."
-            yield from described(scale.methods[scale.method], "scaler")
-        else:
-            yield from estimator_sentences(label, terms, estimated)
-    sources: dict[str, int] = {}
-    for arm in protocol.arms.values():
-        source = f"simulated by {arm.simulator.get('plugin')}"
-        source = "made by splitting real cross-set judgements at random" if arm.files else source
-        sources[source] = sources.get(source, 0) + arm.size
-    designs = [f"{counted(size, 'condition')} {source}" for source, size in sources.items()]
-    fewest, most = (pick(c.replications for c in plan.conditions) for pick in (min, max))
-    each_has = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    yield f"The design had {listed(designs)}, with {each_has} replications each."
-    simulated = [c.data for c in plan.conditions if protocol.arms[c.arm].simulator]
-    for section in {each["plugin"]: each for each in simulated[::-1]}.values():
-        yield from described(section, "simulator")
-    yield from dict.fromkeys(
-        a.files.credit for a in protocol.arms.values() if a.files and a.files.credit
-    )
+    yield from _contestants(plan)
+    yield from _design(plan)
+
     if not run.complete:
         yield f"So far {run.replications:,} of {plan.replications:,} replications had finished."
     failed = int(run.failures["fits"].sum())
@@ -66,8 +45,45 @@ def study_methods(run: StudyRun) -> Methods:
         f"We report {listed(plan.measures)}, each with its Monte Carlo standard error "
         "(Morris, White & Crowther, 2019)."
     )
-    for measure in plan.measures.values():
-        yield from map(Credit, getattr(registry().plugins.get(measure.plugin), "credit", ()))
-    if rule := protocol.decision.estimator:
-        yield f"The protocol's decision rule was this. {choice_text(rule)}"
-    yield from (Credit(MERCER), _MORRIS)
+    yield Credit(MORRIS)
+    for step in plan.closing_steps():
+        if plugin := registry().plugins.get(step.plugin):
+            yield from map(Credit, plugin.credit)
+    if choice := study.protocol.decision.estimator:
+        yield f"The protocol's decision rule was this. {choice_text(choice)}"
+
+
+def _contestants(plan: StudySchedule) -> Methods:
+    contract = plan.study.contract
+    keys = contract.typed(LinkKeys)
+    stated = [getattr(keys.judge, name) for name in ("beta", "epsilon") if keys.judge.has(name)]
+    for label in plan.estimators:
+        if is_scale(contract, label):
+            scale = scale_section(contract)
+            yield f"“{label}” was the joint scale of all the sets."
+            yield from described(scale.methods[scale.method], "scaler")
+        else:
+            yield from estimator_sentences(label, keys, "estimate" in stated)
+
+
+def _design(plan: StudySchedule) -> Methods:
+    arms = plan.study.protocol.arms
+    sizes: Counter[str] = Counter()
+    for arm in arms.values():
+        if arm.files:
+            sizes["made by splitting real cross-set judgements at random"] += arm.size
+        else:
+            sizes[f"simulated by {arm.simulator['plugin']}"] += arm.size
+    designs = [f"{counted(size, 'condition')} {source}" for source, size in sizes.items()]
+    counts = [condition.replications for condition in plan.conditions]
+    each_has = f"{min(counts):,}"
+    if max(counts) > min(counts):
+        each_has += f" to {max(counts):,}"
+    yield f"The design had {listed(designs)}, with {each_has} replications each."
+
+    # Each simulator describes itself at the first condition that uses it.
+    simulated = [each.data for each in plan.conditions if arms[each.arm].simulator]
+    for section in {each["plugin"]: each for each in reversed(simulated)}.values():
+        yield from described(section, "simulator")
+    credits = [arm.files.credit for arm in arms.values() if arm.files and arm.files.credit]
+    yield from dict.fromkeys(credits)

@@ -1,38 +1,33 @@
 """The decision rule in words, the same in the preregistration and in the report."""
 
 from cjlink.errors import listed
-from cjlink.workflows.study.protocol import Bounds, Choice, Decision, Requirement, Scope, Smallest
-
-
-def bounds_text(bounds: Bounds) -> str:
-    ends = {"at least": bounds.at_least, "at most": bounds.at_most}
-    return " and ".join(f"{words} {end:g}" for words, end in ends.items() if end is not None)
-
-
-def requirement_text(wanted: Requirement) -> str:
-    where = "in each condition" if wanted.over == "each" else "on average"
-    return f"{wanted.metric} {bounds_text(wanted)} {where} (doubt {wanted.doubt})"
+from cjlink.model.study_rules import Choice, Scope, Smallest
+from cjlink.report.provenance import description_of
+from cjlink.workflows.protocol.resolved import Study
+from cjlink.workflows.replication.keys import STUDY_RULES
 
 
 def _scope_text(scope: Scope) -> str:
-    limits = [f"{key} is {bounds_text(bounds)}" for key, bounds in scope.where.items()]
-    arms = f"the arm{'s' * (len(scope.arms) > 1)} {listed(scope.arms)}"
-    return arms + (f", where {listed(limits)}" if limits else "")
+    noun = "arms" if len(scope.arms) > 1 else "arm"
+    said = f"the {noun} {listed(scope.arms)}"
+    if limits := [f"{key} is {bounds.bounds_text}" for key, bounds in scope.where.items()]:
+        said += f", where {listed(limits)}"
+    return said
 
 
 def _required(scope: Scope) -> str:
-    return "; ".join(map(requirement_text, scope.require)) or "nothing"
+    return "; ".join(wanted.text for wanted in scope.require) or "nothing"
 
 
 def choice_text(choice: Choice) -> str:
-    steps = [
-        f" Then drop any that another beats on {step.metric} by more than {step.margin:g}."
+    sentences = [f"Over {_scope_text(choice)}, require of an estimator: {_required(choice)}."]
+    sentences += [
+        f"Then drop any that another beats on {step.metric} by more than {step.margin:g}."
         for step in choice.prefer
     ]
-    return (
-        f"Over {_scope_text(choice)}, require of an estimator: {_required(choice)}.{''.join(steps)}"
-        " Stop as soon as one is left, and choose it. If none or several are, there is no decision."
-    )
+    sentences.append("Stop as soon as one is left, and choose it.")
+    sentences.append("If none or several are, there is no decision.")
+    return " ".join(sentences)
 
 
 def smallest_text(rule: Smallest) -> str:
@@ -42,11 +37,7 @@ def smallest_text(rule: Smallest) -> str:
     )
 
 
-def error_text(decision: Decision) -> str:
-    return (
-        f"Monte Carlo error is allowed for by one-sided {100 * decision.confidence:g}% limits. "
-        "Where doubt fails, the limit must lie inside the bound. Where doubt passes, only a limit "
-        "outside the bound counts against it, with Bonferroni's correction for the conditions. "
-        "To beat another is to be better in the mean, over conditions, of the paired difference "
-        "on the replications in which both have a score."
-    )
+def error_text(study: Study) -> str:
+    """How the decision allows for Monte Carlo error, in the words of the plugin that makes it."""
+    confidence = study.protocol.decision.confidence
+    return description_of(study.contract, STUDY_RULES, confidence=confidence)

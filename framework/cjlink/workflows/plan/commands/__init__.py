@@ -1,0 +1,1 @@
+"""What a plan needs of each command that it can name."""

@@ -1,0 +1,97 @@
+"""`command: equate` in a plan."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.digests import digest
+from cjlink.model import Estimated, Workers
+from cjlink.model.evidence import Evidence
+from cjlink.report.provenance import Methods
+from cjlink.workflows.equate.files import read_inputs
+from cjlink.workflows.equate.inputs import Inputs
+from cjlink.workflows.equate.methods import equating_methods
+from cjlink.workflows.equate.options import EquateOptions
+from cjlink.workflows.equate.result import Equating
+from cjlink.workflows.equate.run import run_equating
+from cjlink.workflows.plan.commands.interface import Command, Fault, NotInData
+from cjlink.workflows.protocol.schema import Hypothesis
+
+_OBJECT = "object="
+
+
+class EquateCommand(Command[EquateOptions]):
+    record = EquateOptions
+
+    def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        if len(self.own.sources) != 2:
+            yield Fault("must name the two sides", "Write [first.csv, second.csv].", "judgements")
+        if not self.options.independent:
+            mend = "Write `independent: true` if the sides will share no judges and no comparisons."
+            yield Fault("is not true, so no hypothesis could be tested", mend, "independent")
+
+    def hypothesis_faults(self, hypothesis: Hypothesis) -> Iterator[Fault]:
+        is_known = hypothesis.of == "shift" or hypothesis.of.startswith(_OBJECT)
+        if not is_known or hypothesis.first or hypothesis.second or hypothesis.about:
+            mend = "Write `of: shift`, or `of: object=ID` for that object's drift."
+            yield Fault("must say what it is `of`, with no `first`, `second` or `about`", mend)
+
+    def contract_keys(self) -> dict[str, Any]:
+        return self.options.contract_keys()
+
+    def under(self, contract: Contract) -> Contract:
+        return contract.amended(self.contract_keys())
+
+    def read(self, folder: Path, seed: int) -> Inputs:
+        first, second = self.own.sources
+        return read_inputs(folder / first, folder / second, self.options.within(folder), seed)
+
+    def bodies(self, given: Inputs) -> list[Evidence]:
+        return [side.evidence for side in given.sides if side.evidence]
+
+    def with_bodies(self, given: Inputs, bodies: Sequence[Evidence]) -> Inputs:
+        left = list(bodies)
+        first, second = (
+            evolve(side, evidence=left.pop(0)) if side.evidence else side for side in given.sides
+        )
+        return evolve(given, sides=(first, second))
+
+    def fit(self, given: Inputs, contract: Contract, seed: int, workers: Workers) -> Equating:
+        return run_equating(evolve(given, seed=seed), self.under(contract), workers)
+
+    def given_to(self, result: Equating) -> Inputs | None:
+        return result.inputs
+
+    def used(self, result: Equating) -> list[Evidence]:
+        """Not the ties that a side has dropped."""
+        bodies = []
+        for _, given, summary in result.given_sides():
+            if body := given.evidence:
+                if "ties" in summary.left_out:
+                    body = evolve(body, rows=body.rows[body.rows["outcome"] != "tie"])
+                bodies.append(body)
+        return bodies
+
+    def other_digests(self, result: Equating) -> list[str]:
+        sides = list(result.given_sides())
+        banks = [result.stamp.digests[title] for title, given, _ in sides if given.bank]
+        anchors = [digest(given.anchors) for _, given, _ in sides if given.anchors]
+        return [*banks, *anchors, result.stamp.digests["design"]]
+
+    def estimate(self, result: Equating, hypothesis: Hypothesis) -> Estimated:
+        if hypothesis.of == "shift":
+            return Estimated(mean=result.shift, sd=result.shift_se, df=result.shift_df)
+        name = hypothesis.of.removeprefix(_OBJECT)
+        own = result.table[result.table["object"] == name]
+        if own.empty:
+            raise NotInData(f"No common object has the ID {name!r} on the first side.")
+        drift, se, df = map(float, own[["shifted_difference", "se_diff", "df"]].iloc[0])
+        return Estimated(mean=drift, sd=se, df=df)
+
+    def methods(self, result: Equating) -> Methods:
+        yield from equating_methods(result)
+        yield "A statement's probability came from the t distribution, as under a flat prior."

@@ -1,0 +1,160 @@
+"""`command: scale` in a plan."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from attrs import evolve
+
+from cjlink.errors import InputError
+from cjlink.evidence.item_columns import heading_among
+from cjlink.kernel.contract import Contract
+from cjlink.model import Estimated, Sample, Workers
+from cjlink.model.evidence import Evidence
+from cjlink.model.modeller import JUDGE
+from cjlink.report.provenance import Methods
+from cjlink.workflows.plan.commands.interface import Fault, NotInData, Simulable
+from cjlink.workflows.plan.options import ItemsFile
+from cjlink.workflows.protocol.schema import Hypothesis
+from cjlink.workflows.replication.samples import evidence_of, names_of, sorted_items
+from cjlink.workflows.replication.steps import Step, steps_of_scale
+from cjlink.workflows.scale.inputs import ScaleInput, cluster_column, scale_input
+from cjlink.workflows.scale.keys import chosen_method, scale_section
+from cjlink.workflows.scale.options import ELO, LOGIT, NONE, ScaleOptions
+from cjlink.workflows.scale.report.methods import scale_methods
+from cjlink.workflows.scale.result import Scale
+from cjlink.workflows.scale.run import fitted_scale
+from cjlink.workflows.scale.selectors import keyed
+from cjlink.workflows.scale.traits import refuse_switched_off, with_headings
+
+
+class ScaleCommand(Simulable[ScaleOptions]):
+    record = ScaleOptions
+    inputs = (ItemsFile,)
+
+    @property
+    def unit_name(self) -> str:
+        return {LOGIT: "logits", ELO: "Elo points"}.get(self.options.unit, "points")
+
+    def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        if not self.keywords["items"]:
+            for key in self.options.item_columns:
+                cause = "names a column of the items, and there are none"
+                yield Fault(cause, "Add `items: FILE`.", key)
+
+    def hypothesis_faults(self, hypothesis: Hypothesis) -> Iterator[Fault]:
+        if hypothesis.of or not (hypothesis.first and hypothesis.second):
+            yield Fault("needs `first` and `second`", "Name two sets, groups or items.")
+        selectors = [keyed(hypothesis.first), keyed(hypothesis.second)]
+        if selectors[0] == selectors[1]:
+            yield Fault("compares a thing with itself", "Give two that differ.")
+        if not all(map(_names_something, selectors)):
+            yield Fault("must name a set, a group or an item", 'Write it like "set=2025,grade=B".')
+
+        known = ["item", *self.options.item_columns.values()]
+        if self.options.by:
+            known.append("group")
+        for key in sorted(_chosen_by(hypothesis)):
+            if not heading_among(key, known):
+                cause = f"chooses by {key!r}, which the model does not hold"
+                yield Fault(cause, f"Add `by: {key}`.")
+        if hypothesis.about == "population" and self._names_one_piece(hypothesis):
+            yield Fault("names one piece of work, which is no population", "Write `about: judged`.")
+
+    def _names_one_piece(self, hypothesis: Hypothesis) -> bool:
+        keys = _chosen_by(hypothesis)
+        nested = self.options.nested
+        return "item" in keys or bool(nested and heading_among(nested, keys))
+
+    def about(self, hypothesis: Hypothesis) -> str:
+        if hypothesis.about:
+            return hypothesis.about
+        is_of_groups = bool(_chosen_by(hypothesis)) and not self._names_one_piece(hypothesis)
+        return "population" if is_of_groups else "judged"
+
+    def contract_keys(self) -> dict[str, Any]:
+        return {"scale.method": self.options.method} if self.options.method else {}
+
+    def under(self, contract: Contract) -> Contract:
+        contract, _ = chosen_method(contract, self.options.method)
+        refuse_switched_off(self.options, scale_section(contract))
+        return contract
+
+    def read(self, folder: Path, seed: int) -> ScaleInput:
+        sources = [folder / name for name in self.own.sources]
+        options = evolve(self.options.within(folder), seed=seed)
+        return scale_input(sources, self.items_in(folder), options)
+
+    def from_sample(self, sample: Sample) -> ScaleInput:
+        """The sample's clusters, groups and nests take the headings that the plan gives them."""
+        clusters = [cluster_column(x) for x in self.options.clusters if x not in (NONE, JUDGE)]
+        evidence = evidence_of(sample, clusters[0]) if clusters else evidence_of(sample)
+        order = sorted_items(sample).index
+        traits = {self.options.by: sample.groups, self.options.nested: sample.nests}
+        columns = {
+            heading: names_of(numbers)[order]
+            for heading, numbers in traits.items()
+            if heading and numbers is not None
+        }
+        return ScaleInput(evidence, pd.DataFrame(columns, evidence.items.index, dtype=object))
+
+    def bodies(self, given: ScaleInput) -> list[Evidence]:
+        return [given.evidence]
+
+    def with_bodies(self, given: ScaleInput, bodies: Sequence[Evidence]) -> ScaleInput:
+        """An item that has lost its rows stays listed, as one that is not judged."""
+        return evolve(given, evidence=evolve(bodies[0], items=given.evidence.items))
+
+    def steps(self, contract: Contract) -> Iterator[Step]:
+        return steps_of_scale(contract, self.options.method)
+
+    def fit(self, given: ScaleInput, contract: Contract, seed: int, workers: Workers) -> Scale:
+        contract, label = chosen_method(contract, self.options.method)
+        options = with_headings(evolve(self.options, method=label, seed=seed), given)
+        return fitted_scale(given, contract, options, workers).in_unit(None)
+
+    def panel_scales(
+        self, given: ScaleInput, contract: Contract, seed: int, workers: Workers
+    ) -> list[Scale]:
+        return [self.fit(given, contract, seed, workers)]
+
+    def panel_steps(self, contract: Contract) -> list[Step]:
+        return []
+
+    def fit_among(self, panel_scales: list[Scale]) -> Scale:
+        return panel_scales[0]
+
+    def failures(self, result: Scale) -> list[tuple[str | None, str | None]]:
+        return [(part.failure_code, part.failure_message) for part in result.fits]
+
+    def given_to(self, result: Scale) -> ScaleInput:
+        return result.input
+
+    def other_digests(self, result: Scale) -> list[str]:
+        return [result.stamp.digests.get("traits", "")]
+
+    def estimate(self, result: Scale, hypothesis: Hypothesis) -> Estimated:
+        try:
+            difference = result.compare(hypothesis.first, hypothesis.second)
+        except InputError as error:
+            raise NotInData(error.cause) from None
+        flags = tuple(difference.flags)
+        found = difference if self.about(hypothesis) == "judged" else difference.population
+        if found is None:
+            return Estimated(flags=flags)
+        interval = float(found.lower), float(found.upper)
+        return Estimated(mean=float(found.mean), sd=float(found.sd), interval=interval, flags=flags)
+
+    def methods(self, result: Scale) -> Methods:
+        return scale_methods(result)
+
+
+def _names_something(selector: dict[str, str]) -> bool:
+    return all(selector.values()) and bool(selector.keys() - {"part"})
+
+
+def _chosen_by(hypothesis: Hypothesis) -> set[str]:
+    """What its selectors choose by, beside the set."""
+    return {*keyed(hypothesis.first), *keyed(hypothesis.second)} - {"set", "part"}

@@ -1,0 +1,126 @@
+"""A plan's power, in the terms of the runner: each sample gives a verdict on each hypothesis."""
+
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from cjlink.errors import InputError
+from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import ask
+from cjlink.model import Sample, Workers
+from cjlink.model.plan_rules import VERDICTS
+from cjlink.model.stamp import Change
+from cjlink.workflows.link.conclusions import link_keys
+from cjlink.workflows.plan.commands.interface import Simulable
+from cjlink.workflows.plan.exclusions import analysed
+from cjlink.workflows.plan.findings import own_steps
+from cjlink.workflows.plan.hypotheses import tested
+from cjlink.workflows.plan.inputs import changes_between, command_in
+from cjlink.workflows.plan.keys import PLAN_RULES
+from cjlink.workflows.protocol.schema import Hypothesis
+from cjlink.workflows.replication.jobs import Row, refuse_crash
+from cjlink.workflows.replication.keys import STUDY_RULES
+from cjlink.workflows.replication.schedule import Schedule
+from cjlink.workflows.replication.steps import Step
+from cjlink.workflows.scale.display import ESTIMATE
+
+_COLUMNS = {
+    "hypothesis": "object",
+    "verdict": "object",
+    "flags": "object",
+    **dict.fromkeys(ESTIMATE, "float64"),
+    "cpu_seconds": "float64",
+}
+
+
+@frozen(eq=False)
+class Rehearsal:
+    """The plan, run on a simulated sample in place of its files."""
+
+    command: Simulable[Any]
+    hypotheses: dict[str, Hypothesis]
+
+    def rows(self, sample: Sample, contract: Contract, seed: int) -> Iterator[Row]:
+        started = time.process_time()
+        try:
+            result = analysed(self.command, self.given(sample), contract, seed, Workers()).result
+        except InputError as error:
+            cause = f"The plan cannot be run on a simulated sample: {error.cause}"
+            mend = "Change the design under `power`, or the plan's rules."
+            raise InputError(cause, mend) from None
+        for code, message in self.command.failures(result):
+            refuse_crash(code, message)
+        outcomes = tested(self.command, self.hypotheses, result, contract).outcomes
+        seconds_each = (time.process_time() - started) / len(outcomes)
+        for each in outcomes:
+            yield {
+                "hypothesis": each.name,
+                "verdict": each.verdict,
+                "flags": " ".join(each.flags),
+                **{name: getattr(each, name) for name in ESTIMATE},
+                "cpu_seconds": seconds_each,
+            }
+
+    def given(self, sample: Sample) -> Any:
+        """What the command would have read."""
+        if self.command.options.ordered is False:
+            unordered = evolve(sample.rows, ordered=np.zeros(len(sample.rows), bool))
+            sample = evolve(sample, rows=unordered)
+        return self.command.from_sample(sample)
+
+
+@frozen(kw_only=True, repr=False)
+class PowerSchedule(Schedule):
+    subject = "hypothesis"
+    cause = "flags"
+    tally_type = pd.DataFrame
+
+    @cached_property
+    def command(self) -> Simulable[Any]:
+        command = command_in(self.study.protocol.analysis)
+        assert isinstance(command, Simulable)
+        return command
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return _COLUMNS
+
+    def subjects(self, at: int) -> list[str]:
+        return list(self.study.protocol.hypotheses)
+
+    def task(self, at: int) -> Rehearsal:
+        return Rehearsal(self.command, self.study.protocol.hypotheses)
+
+    def task_steps(self, at: int) -> list[Step]:
+        contract = self.contracts[at]
+        return [*self.command.steps(contract), *own_steps(self.command, contract)]
+
+    def keys_read(self, at: int) -> list[str]:
+        of_links = [*link_keys([]), "estimators", "priors", "judge", "evidence", "phase_a"]
+        return [*of_links, "gates", "scale", PLAN_RULES]
+
+    def tally(self, fits: pd.DataFrame) -> pd.DataFrame:
+        """The chance of each verdict, for each hypothesis in each condition that has begun."""
+        labels = []
+        events = []
+        for (at, name), verdicts in fits.groupby(["condition", "hypothesis"], sort=False)[
+            "verdict"
+        ]:
+            for verdict in VERDICTS:
+                labels.append([at, name, verdict])
+                events.append((verdicts == verdict).to_numpy())
+        figures = ask(self.study.contract, STUDY_RULES, "chances", events)
+        rows = [
+            [*label, each.value, each.mcse, each.lower, each.upper, each.n]
+            for label, each in zip(labels, figures, strict=True)
+        ]
+        columns = ["condition", "hypothesis", "verdict", "chance", "mcse", "lower", "upper", "n"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def changes_to(self, other: Self) -> tuple[Change, ...]:
+        return changes_between(self.study, other.study)

@@ -1,0 +1,102 @@
+"""A plan's preregistration, under the headings of the Open Science Framework's form."""
+
+from typing import Any
+
+from cjlink.errors import listed
+from cjlink.report.blocks import Block
+from cjlink.workflows.plan.commands.interface import Command
+from cjlink.workflows.plan.inputs import command_in
+from cjlink.workflows.plan.options import Exclude, PlannedSample
+from cjlink.workflows.plan.power.report import rationale_blocks
+from cjlink.workflows.plan.power.result import Power
+from cjlink.workflows.plan.wording import DEPOSIT, excluded_text, hypothesis_text, verdict_rule_text
+from cjlink.workflows.protocol.report import without_names
+from cjlink.workflows.protocol.resolved import Study
+
+_UNSTATED = "The plan does not say."
+
+
+def plan_sections(study: Study, power: Power | None) -> dict[str, list[str | Block]]:
+    plan = study.protocol
+    form = plan.form
+    command = command_in(plan.analysis)
+    contract = command.under(study.contract)
+    return {
+        "Study information: title": [plan.question],
+        "Study information: description": [*plan.notes] if plan.notes else [_UNSTATED],
+        "Study information: hypotheses": [
+            f"{name}: {hypothesis_text(command, each)}." for name, each in plan.hypotheses.items()
+        ],
+        "Design plan: study type": [form.study_type or _UNSTATED],
+        "Design plan: blinding": [form.blinding or _UNSTATED],
+        "Design plan: study design": [form.study_design or _UNSTATED],
+        "Design plan: randomization": [form.randomization or _UNSTATED],
+        "Sampling plan: existing data": [
+            form.existing_data or _UNSTATED,
+            f"The plan was frozen at {study.pins.frozen_at}. {DEPOSIT}",
+        ],
+        "Sampling plan: data collection procedures": [form.data_collection or _UNSTATED],
+        "Sampling plan: sample size": [_sample_text(command.own.sample)],
+        "Sampling plan: sample size rationale": _rationale(power),
+        "Sampling plan: stopping rule": [form.stopping_rule or _UNSTATED],
+        "Variables: manipulated variables": [form.manipulated_variables or _UNSTATED],
+        "Variables: measured variables": ["The outcome of each comparison of two items."],
+        "Variables: indices": ["Each item's location on the scale that the analysis fits."],
+        "Analysis plan: statistical models": [
+            _options_text(command),
+            f"The model and its priors are fixed by the contract {contract.stamp}, digest "
+            f"{contract.digest}. The seed is {plan.seed}.",
+        ],
+        "Analysis plan: transformations": [f"Estimates are in {command.unit_name}."],
+        "Analysis plan: inference criteria": [verdict_rule_text(contract)],
+        "Analysis plan: data exclusion": [_exclusion_text(command.own.exclude)],
+        "Analysis plan: missing data": [
+            "A comparison with no outcome is not imputed. A hypothesis about something that the "
+            "data lack gets no verdict. A sample short of the plan is analysed, as a deviation."
+        ],
+        "Analysis plan: exploratory analysis": [
+            "Anything else that is asked of the result is labelled exploratory."
+        ],
+    }
+
+
+def _rationale(power: Power | None) -> list[str | Block]:
+    if power is None:
+        return ["The plan has no analysis of its power."]
+    opening = "These are the chances of each verdict, if the truth is as each scenario states."
+    return [opening, *rationale_blocks(power)]
+
+
+def _sample_text(sample: PlannedSample) -> str:
+    sizes = [f"{least:,} {what}" for what, least in sample.least.items() if least]
+    return f"At least {listed(sizes)}, after the exclusions." if sizes else "No size is planned."
+
+
+def _exclusion_text(rules: Exclude) -> str:
+    if not rules.in_use:
+        return "No judge is excluded."
+    steps = [f"({at}) {excluded_text(rules, rule)}" for at, rule in enumerate(rules.in_use, 1)]
+    said = f"These are excluded, once and in this order: {'; '.join(steps)}."
+    if rules.needs_a_fit:
+        said += " Misfit is read from one scale of those whom the earlier rules have left."
+    return said
+
+
+def _options_text(command: Command[Any]) -> str:
+    """Each option that has a value. To be false is one only where that is not the default."""
+    given = {"judgements": command.own.judgements}
+    for key, each in command.option_keys().items():
+        value = command.keywords[key]
+        if value or value != each.default:
+            given[key] = value
+    shown = without_names(given, "analysis")
+    options = "; ".join(f"{key}: {_value_text(value)}" for key, value in shown.items())
+    return f"`cjlink {command.own.command}`, with {options}. The rest are defaults."
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {_value_text(entry)}" for key, entry in value.items())
+    if isinstance(value, list):
+        return ", ".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)

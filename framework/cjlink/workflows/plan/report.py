@@ -1,0 +1,193 @@
+"""A preregistered run's sections: the plan against the outcome, and on a page the whole fit."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from attrs import evolve
+
+from cjlink.errors import listed, some
+from cjlink.model.personal import Personal, Text
+from cjlink.report.blocks import Fold, OnPage, Paragraph, Part, Table
+from cjlink.report.provenance import PROVENANCE, Methods, stamped_report
+from cjlink.report.sections import Report, Section
+from cjlink.report.text import MISSING, counted, interval, number
+from cjlink.workflows.plan.deviations import planned_sizes
+from cjlink.workflows.plan.exclusions import Applied, sample_sizes
+from cjlink.workflows.plan.findings import plan_steps
+from cjlink.workflows.plan.hypotheses import Outcome
+from cjlink.workflows.plan.result import Preregistered
+from cjlink.workflows.plan.warnings import DEVIATIONS
+from cjlink.workflows.plan.wording import DEPOSIT, excluded_text, hypothesis_text, verdict_rule_text
+from cjlink.workflows.protocol.report import amended_text, amendment_parts, listing_of
+from cjlink.workflows.protocol.resolved import PINS, without
+
+_EXPLORATORY = ("draft", "reanalysis")
+
+
+def plan_report(run: Preregistered) -> Report:
+    study = run.study
+    sections = [
+        Section("", _lead(run)),
+        Section("The hypotheses", _hypothesis_parts(run)),
+        Section("Deviations", _deviation_parts(run), about=DEVIATIONS),
+        Section("The sample", _sample_parts(run)),
+        *_exploratory_sections(run),
+    ]
+    report = stamped_report(
+        "Exploratory analysis" if run.status in _EXPLORATORY else "Preregistered study",
+        study.protocol.question,
+        sections,
+        run.contract,
+        plan_steps(run),
+        {"plan": study.digest, "data": run.updates[-1].evidence_digest},
+        partial(_methods, run),
+        OnPage(lambda: [Fold("The whole plan", [listing_of(without(study.content, PINS))])]),
+    )
+    return evolve(report, standing=f"Plan {study.protocol.name} ({run.status}). {report.standing}")
+
+
+def _lead(run: Preregistered) -> Iterator[Part]:
+    plan = run.study.protocol
+    verdicts = listed(f"“{each.name}” is {each.verdict}" for each in run.hypotheses)
+    yield Paragraph(f"Of the plan's hypotheses, {verdicts}.", "answer")
+    if run.status == "frozen":
+        yield Paragraph("The analysis followed the frozen plan, with no deviation.")
+    yield Paragraph(f"{plan.name} asks: {plan.question}")
+    yield from amendment_parts(run.study)
+
+
+def _chance_text(outcome: Outcome) -> str:
+    """Never 0% or 100%, which no posterior gives."""
+    if outcome.flags:
+        return MISSING
+    chance = 100 * outcome.probability
+    if chance > 99.9:
+        return "over 99.9%"
+    if chance < 0.1:
+        return "under 0.1%"
+    return f"{chance:.1f}%"
+
+
+def _statement(run: Preregistered, outcome: Outcome) -> str:
+    return hypothesis_text(run.command, run.study.protocol.hypotheses[outcome.name])
+
+
+def _hypothesis_parts(run: Preregistered) -> Iterator[Part]:
+    def plot() -> Iterator[Part]:
+        from cjlink.workflows.plan.plots import hypothesis_plot
+
+        yield hypothesis_plot(run)
+
+    rows = [
+        [x.name, x.verdict, _chance_text(x), number(x.mean, 2), interval(x.lower, x.upper)]
+        for x in run.hypotheses
+    ]
+    yield Table(["hypothesis", "verdict", "probability", "estimate", "95% interval"], rows, 2)
+    if any(math.isfinite(each.mean) for each in run.hypotheses):
+        yield OnPage(plot)
+    for each in run.hypotheses:
+        said = f"“{each.name}” says that {_statement(run, each)}."
+        if each.flags:
+            said += f" Its verdict is withheld: {listed(x.replace('_', ' ') for x in each.flags)}."
+        yield Paragraph(said)
+    yield Paragraph(verdict_rule_text(run.base), "aside")
+
+
+def _deviation_parts(run: Preregistered) -> Iterator[Part]:
+    """The deviations themselves are warnings, which open the section."""
+    if not run.deviations:
+        yield Paragraph("There are none.")
+    if when := run.study.pins.frozen_at:
+        said = f"The plan was frozen at {when}, and run at {run.updates[-1].ran_at}. {DEPOSIT}"
+        yield Paragraph(said, "aside")
+
+
+def _sample_parts(run: Preregistered) -> Iterator[Part]:
+    planned = planned_sizes(run)
+    read = sample_sizes(run.as_read)
+    kept = sample_sizes(run.used)
+    rows = [[x, number(planned[x], 0), number(read[x], 0), number(kept[x], 0)] for x in read]
+    yield Table(["", "planned, at least", "read", "analysed"], rows)
+    for position, applied in enumerate(run.exclusions, 1):
+        whom = excluded_text(run.command.own.exclude, applied.rule)
+        yield Paragraph(f"Rule {position}, on {whom}, left out " + _left_out_text(applied))
+    if rest := sample_sizes(run.bodies)["rows"] - kept["rows"]:
+        yield Paragraph(
+            f"The sample does not include {counted(rest, 'further judgement')}: ties that were "
+            "dropped, or rows outside the sets and pairs of sets that were linked."
+        )
+
+
+def _left_out_text(applied: Applied) -> Text:
+    said: Text = "nobody."
+    if applied.judges:
+        judges = counted(len(applied.judges), "judge")
+        names = Personal(f": {some(applied.judges)}", "")
+        said = f"{judges} and {counted(applied.judgements, 'judgement')}" + names + "."
+    if applied.hindrance:
+        said += f" It could not be fully applied: {applied.hindrance}."
+    return said
+
+
+def _exploratory_sections(run: Preregistered) -> Iterator[Section]:
+    """The command's own sections, for the page alone. Its warnings are among the plan's."""
+    inner = run.exploratory
+    lead, *rest = inner.workflow.report(inner).sections
+    note = "The whole fit is on the page. Whatever it shows beyond the hypotheses was not planned."
+    opening = OnPage(partial(_without_emphasis, lead.parts))
+    yield Section("Exploratory: the whole fit", [Paragraph(note, "aside"), opening])
+    for section in rest:
+        if section.heading == PROVENANCE:
+            return
+        heading = section.heading[0].lower() + section.heading[1:]
+        yield Section(f"Exploratory: {heading}", [OnPage(section.parts.copy)])
+
+
+def _without_emphasis(parts: list[Part]) -> Iterator[Part]:
+    for part in parts:
+        if isinstance(part, Paragraph) and part.tone in ("answer", "trust"):
+            yield Paragraph(part.text)
+        else:
+            yield part
+
+
+def _methods(run: Preregistered) -> Methods:
+    study = run.study
+    plan = f"the plan {study.protocol.name} (SHA-256 {study.digest[:12]})"
+    if run.status in _EXPLORATORY:
+        yield f"This exploratory analysis was based on {plan}."
+    else:
+        yield f"The analysis and hypotheses were fixed in {plan}, frozen at {study.pins.frozen_at}."
+    for amendment in study.pins.amendments:
+        yield f"It amended {amendment.parent}, for this reason: {amendment.reason.rstrip('.')}."
+        yield f"That changed {amended_text(amendment).unnamed}."
+    for applied in run.exclusions:
+        whom = excluded_text(run.command.own.exclude, applied.rule)
+        yield f"We excluded {whom} ({_extent_text(applied)})."
+
+    yield from run.command.methods(run.exploratory)
+    yield verdict_rule_text(run.base)
+    for each in run.hypotheses:
+        yield f"The hypothesis that {_statement(run, each)} {_verdict_text(each)}."
+    if run.deviations:
+        yield "These were the deviations."
+        yield from (each.text for each in run.deviations)
+    else:
+        yield "There was no deviation from the plan."
+
+
+def _extent_text(applied: Applied) -> str:
+    if applied.judges:
+        judges = counted(len(applied.judges), "judge")
+        return f"{judges}, {counted(applied.judgements, 'judgement')}"
+    return "none could be identified" if applied.hindrance else "there were none"
+
+
+def _verdict_text(outcome: Outcome) -> str:
+    if outcome.flags:
+        return "got no verdict"
+    return (
+        f"was {outcome.verdict} (estimate {number(outcome.mean, 2)}, 95% interval "
+        f"{interval(outcome.lower, outcome.upper)}, probability {_chance_text(outcome)})"
+    )

@@ -1,0 +1,46 @@
+"""A plan in words, for its preregistration and for its report. No judge is named."""
+
+from typing import Any
+
+from cjlink.evidence.options import texts
+from cjlink.kernel.contract import Contract
+from cjlink.model.plan_rules import DISAGREE, FASTER, FEW_ROWS
+from cjlink.report.provenance import description_of
+from cjlink.report.text import counted
+from cjlink.workflows.plan.commands.interface import Command
+from cjlink.workflows.plan.exclusions import BY_NAME
+from cjlink.workflows.plan.keys import PLAN_RULES
+from cjlink.workflows.plan.options import Exclude
+from cjlink.workflows.protocol.schema import Hypothesis
+
+DEPOSIT = (
+    "The time of freezing is by the clock of the author's own computer. Only a deposit elsewhere, "
+    "such as a registry, proves that the plan came before the data."
+)
+MULTIPLICITY = "Nothing is adjusted for the number of hypotheses."
+_ABOUT = {"judged": "the items that are judged", "population": "work like that which is judged"}
+
+
+def verdict_rule_text(contract: Contract) -> str:
+    """In the words of the plugin, which sees one hypothesis at a time."""
+    return f"{description_of(contract, PLAN_RULES)} {MULTIPLICITY}"
+
+
+def hypothesis_text(command: Command[Any], hypothesis: Hypothesis) -> str:
+    about = "" if hypothesis.of else f", for {_ABOUT[command.about(hypothesis)]}"
+    level = f"{100 * hypothesis.probability:g}%"
+    return f"{hypothesis.statement} (in {command.unit_name}{about}; level {level})"
+
+
+def excluded_text(rules: Exclude, rule: str) -> str:
+    """Whom a rule that is in use leaves out."""
+    value = getattr(rules, rule)
+    if rule == BY_NAME:
+        return f"{counted(len(texts(value)), 'judge')} chosen by name"
+    if rule == FEW_ROWS:
+        return f"judges with fewer than {counted(value, 'judgement')}"
+    if rule == FASTER:
+        return f"judges whose median time is under {value:g}"
+    if rule == DISAGREE:
+        return "judges who disagree with the rest by more than chance explains"
+    return f"judges who agree with the rest in under {100 * value:g}% of their judgements"

@@ -1,0 +1,1 @@
+"""Load, freeze and run a study, be it a plan or a simulation."""

@@ -1,0 +1,174 @@
+"""Lock a protocol, write the preregistration that is to be deposited, and say what was fixed."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import NOTHING, Factory, astuple, evolve, fields, has
+
+from cjlink.errors import InputError, refusing_os_errors
+from cjlink.kernel.files import write_file
+from cjlink.kernel.locks import write_lock
+from cjlink.kernel.registry import registry
+from cjlink.kernel.trees import merged
+from cjlink.kernel.typed import join, untyped
+from cjlink.kernel.yaml_text import read_yaml
+from cjlink.model import Caveat
+from cjlink.model.stamp import Change
+from cjlink.model.workers import Jobs
+from cjlink.report.blocks import Block, Table
+from cjlink.report.terminal import as_text
+from cjlink.report.text import yaml_text
+from cjlink.store.folder import FolderPath
+from cjlink.workflows.plan.inputs import command_in
+from cjlink.workflows.plan.options import OwnKeys
+from cjlink.workflows.plan.power.result import Power
+from cjlink.workflows.plan.preregistration import plan_sections
+from cjlink.workflows.preregistration.inputs import LOCK_KIND, load_study, locate
+from cjlink.workflows.preregistration.run import power_folder, study_power
+from cjlink.workflows.protocol.report import amended_text
+from cjlink.workflows.protocol.resolved import PINS, Study, now, without, without_blanks
+from cjlink.workflows.protocol.schema import Arm, Protocol
+from cjlink.workflows.study.preregistration import study_sections
+
+_LINE_LENGTH = 96
+_PROSE = ("schema", "id", "version", "question", "notes", "credit", "form")
+
+
+def freeze_study(
+    protocol: FolderPath,
+    *,
+    data: FolderPath | None = None,
+    power: FolderPath | None = None,
+    jobs: Jobs = 1,
+) -> Study:
+    """Write the lock and the preregistration beside a protocol. Doing it again changes nothing.
+
+    Parameters
+    ----------
+    protocol : str or path
+        A protocol's file, a folder that holds `study.yaml`, or the name of a shipped study.
+    data : path, optional
+        The folder of the study's real files, if it is not the protocol's own.
+    power : path, optional
+        For a plan with `power`: the folder of its simulated studies, which are run if they have not
+        been. By default it is the one beside the plan that `cjlink study power` uses.
+    jobs : int, default 1
+        The number of processes for those.
+
+    Returns
+    -------
+    Study
+        The frozen study, with its digest.
+
+    Raises
+    ------
+    InputError
+        If the protocol could not be run or decided, it has changed since it was frozen, or its
+        folder cannot be written.
+    """
+    path = locate(protocol)
+    study = load_study(path, Path(data or path.parent))
+    if path.is_dir():
+        cause = "This is a run, which holds its protocol already."
+        raise InputError(cause, "Give the protocol.", path)
+
+    if not (study.locked and preregistration_path(path).exists()):
+        simulated = None
+        if study.protocol.power or power:
+            simulated = study_power(path, power or power_folder(path), jobs=jobs)
+        if study.protocol.is_plan and not study.locked:
+            study = evolve(study, content=merged(study.content, {PINS: {"frozen_at": now()}}))
+        with refusing_os_errors(path.parent, "written", "Freeze it in a folder of your own."):
+            write_file(preregistration_path(path), preregistration(study, simulated).encode())
+    if not study.locked:
+        write_lock(path, LOCK_KIND, without_blanks(read_yaml(path)), study.content)
+    return evolve(study, locked=True)
+
+
+def freezing_warnings(protocol: Protocol) -> Iterator[Caveat]:
+    if protocol.is_plan and not all(astuple(protocol.form)):
+        said = "Some questions in the text have no answer. Fill them in before you deposit it."
+        yield Caveat("unanswered_questions", said)
+
+
+def preregistration_path(protocol: Path) -> Path:
+    return protocol.with_name(f"{protocol.stem}-preregistration.txt")
+
+
+def preregistration(study: Study, power: Power | None = None) -> str:
+    """Plain text, so that it reads the same wherever it is deposited. It names no judge."""
+    protocol = study.protocol
+    amendments = [
+        f"{each.name} amends {each.parent} (digest {each.parent_digest}). {each.reason} "
+        f"Changed: {amended_text(each).unnamed}."
+        for each in study.pins.amendments
+    ]
+    opening = f"{protocol.name}, whose lock records the digest {study.digest}."
+    headed: dict[str, Sequence[str | Block]] = {"Preregistration": [opening]}
+    if protocol.is_plan:
+        headed |= {**plan_sections(study, power), "Other: amendments": amendments}
+    else:
+        question = [protocol.question, *protocol.notes]
+        headed |= {"Question": question, "Amendments": amendments, **study_sections(study)}
+    sections = [
+        "\n\n".join([heading.upper(), *map(_filled, paragraphs)])
+        for heading, paragraphs in headed.items()
+        if paragraphs
+    ]
+    sections.append(f"THE CONTRACT, WHOLE\n\n{yaml_text(study.pins.contract)}")
+    return "\n\n\n".join(sections)
+
+
+def _filled(part: str | Block) -> str:
+    if isinstance(part, Table):
+        return as_text([part])
+    text = part if isinstance(part, str) else str(part.text)
+    shown = "".join(letter if letter.isprintable() else " " for letter in text)
+    return textwrap.fill(shown, _LINE_LENGTH, break_long_words=False, break_on_hyphens=False)
+
+
+def beyond_defaults(protocol: Protocol) -> tuple[Change, ...]:
+    """Each value that has no default or differs from it, apart from names and prose."""
+    return tuple(_beyond(protocol, None, ""))
+
+
+def _beyond(value: Any, default: Any, path: str) -> Iterator[Change]:
+    if value == default:
+        return
+    entries = _entries(value)
+    if entries is None:
+        yield Change(path, default, value)
+        return
+    defaults = _defaults_within(value, default, path)
+    for key, entry in entries.items():
+        yield from _beyond(entry, defaults.get(key), join(path, key))
+
+
+def _entries(value: Any) -> dict[Any, Any] | None:
+    """What a section holds, apart from prose. None if it is a single value."""
+    if has(type(value)):
+        prose = (*_PROSE, "about") if isinstance(value, Arm) else _PROSE
+        names = [each.name for each in fields(type(value)) if each.name not in prose]
+        return {name: getattr(value, name) for name in names}
+    if isinstance(value, list) and any(has(type(entry)) for entry in value):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else None
+
+
+def _defaults_within(section: Any, default: Any, path: str) -> dict[str, Any]:
+    if has(type(section)):
+        return _defaults(type(section))
+    if path == "analysis":
+        command = command_in(section)
+        of_options = {key: each.default for key, each in command.option_keys().items()}
+        return dict(untyped(_defaults(OwnKeys))) | without(of_options, *command.required)
+    if isinstance(section, dict) and str(section.get("plugin")) in registry().plugins:
+        return dict(untyped(_defaults(registry().plugins[section["plugin"]].Settings)))
+    return default if isinstance(default, dict) else {}
+
+
+def _defaults(cls: Any) -> dict[str, Any]:
+    found = {each.name: each.default for each in fields(cls) if each.default is not NOTHING}
+    return {name: x.factory() if type(x) is Factory else x for name, x in found.items()}

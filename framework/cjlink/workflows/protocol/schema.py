@@ -1,0 +1,242 @@
+"""What `study.yaml` holds. A plugin's own section, and a plan's `analysis`, stay untyped here."""
+
+import math
+from typing import Any, Literal
+
+from attrs import field, frozen
+from attrs.validators import ge, gt, lt, optional
+
+from cjlink.kernel.schema import check_heading
+from cjlink.kernel.sections import Section
+from cjlink.kernel.typed import UNWRITTEN_IF_DEFAULT, OneOrMore
+from cjlink.model.study_rules import Decision
+
+MOST_CONDITIONS = 10_000
+"""Conditions in a study."""
+MOST_FITS = 1_000_000
+"""Fits in a study: conditions × replications × estimators."""
+_IF_USED = {UNWRITTEN_IF_DEFAULT: True}
+
+
+@frozen(kw_only=True)
+class Files:
+    """Real judgements. The paths are relative to the data folder."""
+
+    judgements: str
+    """Relative to the protocol, or to `--data`. The lock has a digest of the rows as they are read,
+    and a run keeps them without their IDs."""
+    items: str = ""
+    """A table of each item's set."""
+    columns: dict[str, str] = field(factory=dict)
+    """As `--columns`, as a mapping."""
+    outcomes: dict[str, OneOrMore] = field(factory=dict, metadata=_IF_USED)
+    """As `--outcomes`, as a mapping."""
+    where: dict[str, OneOrMore] = field(factory=dict, metadata=_IF_USED)
+    """As `--where`, as a mapping."""
+    exclude_judges: OneOrMore = field(factory=list, metadata=_IF_USED)
+    """Judges to leave out."""
+    ordered: bool | None = None
+    """Whether the columns give the order shown."""
+    hub: str
+    """The set whose scale is kept."""
+    spoke: str
+    """The set that is linked to it."""
+    credit: str = ""
+    """Whose data they are."""
+
+
+@frozen(kw_only=True)
+class Split:
+    """Link from so many cross judgements, drawn without replacement, and hold out the rest."""
+
+    rule: Literal["random_cross"] = "random_cross"
+    cross: int = field(validator=ge(0))
+
+
+@frozen(kw_only=True)
+class Arm:
+    """One source of data, at every combination of the grid's levels."""
+
+    about: str = ""
+    """A description."""
+    simulator: Section = field(factory=dict)
+    """A simulator's plugin, with its settings."""
+    files: Files | None = None
+    """Real judgements, in place of a simulator. No truth is known, so the metrics that need one are
+    missing. The contract must drop ties, and soft outcomes are refused."""
+    split: Section = field(factory=dict)
+    """For `files`: `cross` is the number of judgements across to link from, drawn at random. The
+    rest are held out."""
+    grid: dict[str, list[Any]] = field(factory=dict)
+    """Lists of levels, for settings of the simulator or the split, or for dotted keys of the
+    contract. Each combination is a condition."""
+    replications: int = field(validator=ge(2))
+    """The number of data sets in each condition."""
+    estimators: list[str] = field(factory=list)
+    """Those of this arm, in place of the study's."""
+
+    def __attrs_post_init__(self) -> None:
+        if bool(self.simulator) == bool(self.files) or (self.simulator and self.split):
+            raise ValueError("it needs either a `simulator`, or `files` and their `split`")
+        if empty := [factor for factor, levels in self.grid.items() if not levels]:
+            raise ValueError(f"its grid has no level of {empty[0]}")
+
+    @property
+    def source(self) -> str:
+        """The key of the section that the grid varies."""
+        return "simulator" if self.simulator else "split"
+
+    @property
+    def settings(self) -> Section:
+        return self.simulator or self.split
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.grid.values()))
+
+
+@frozen(kw_only=True)
+class Hypothesis:
+    """A statement about `first` − `second` or, in an equating, about what `of` names."""
+
+    first: str = ""
+    """A set, a group or an item, as for `cjlink compare`. In a link, it or `second` is the hub."""
+    second: str = ""
+    """What is taken from it."""
+    of: str = ""
+    """For an equating: `shift`, or `object=ID` for the drift of an object, by its ID on the first
+    side."""
+    below: float | None = None
+    """The difference is less than this, in the analysis's unit."""
+    above: float | None = None
+    """It is more than this."""
+    within: float | None = field(default=None, validator=optional(gt(0)))
+    """It is no further than this from zero."""
+    probability: float = field(default=0.95, validator=[gt(0.5), lt(1)])
+    """How sure a verdict must be."""
+    about: Literal["judged", "population"] | None = None
+    """The items that were judged, or work like theirs. The default is `population` for groups, and
+    otherwise `judged`."""
+
+    def __attrs_post_init__(self) -> None:
+        if [self.below, self.above, self.within].count(None) != 2:
+            raise ValueError("it needs just one of `below`, `above` and `within`")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Those between which it says that the truth lies."""
+        if self.within is not None:
+            return -self.within, self.within
+        least = -math.inf if self.above is None else self.above
+        most = math.inf if self.below is None else self.below
+        return least, most
+
+    @property
+    def subject(self) -> str:
+        if self.of == "shift":
+            return "the shift"
+        if self.of:
+            return f"the drift of {self.of}"
+        return f"{_bracketed(self.first)} − {_bracketed(self.second)}"
+
+    @property
+    def statement(self) -> str:
+        if self.within is not None:
+            return f"{self.subject} is within {self.within:g} of zero"
+        if self.below is not None:
+            return f"{self.subject} is below {self.below:g}"
+        return f"{self.subject} is above {self.above:g}"
+
+
+def _bracketed(selector: str) -> str:
+    return f"({selector})" if "=" in selector else selector
+
+
+@frozen(kw_only=True)
+class Form:
+    """The author's answers to what the OSF form asks and a plan's other keys cannot say."""
+
+    study_type: str = ""
+    """Such as an observational study."""
+    blinding: str = ""
+    """What the judges will not know."""
+    study_design: str = ""
+    """The design."""
+    randomization: str = ""
+    """What is assigned at random."""
+    existing_data: str = ""
+    """Whether any data exist."""
+    data_collection: str = ""
+    """How they will be gathered."""
+    stopping_rule: str = ""
+    """When that will stop."""
+    manipulated_variables: str = ""
+    """What is varied on purpose."""
+
+
+@frozen(kw_only=True)
+class Protocol:
+    schema: int
+    """The version of the file's format, which is 1."""
+    id: str
+    """The study's name."""
+    version: int = field(validator=ge(1))
+    """Its version. An amendment raises it."""
+    extends: str = ""
+    """For an amendment: the folder, or the shipped name, of the study that it amends. A key with no
+    value removes the parent's."""
+    reason: str = ""
+    """Why it is amended."""
+    question: str
+    """What the study asks. It is the title of a preregistration."""
+    notes: list[str] = field(factory=list)
+    """Paragraphs for the preregistration."""
+    contract: str
+    """A shipped `id@version`, or a file relative to this one."""
+    seed: int = field(validator=ge(0))
+    """The root of all that is random."""
+    estimators: list[str] = field(factory=list, metadata=_IF_USED)
+    """In a simulated study: labels of the contract, and `scale` for the joint scale of all the
+    sample's sets."""
+    metrics: dict[str, Section] = field(factory=dict, metadata=_IF_USED)
+    """By label: a metric's plugin, with its settings. Where the contract widens intervals, coverage
+    and width are scored again, unwidened, under the label with `_own` added."""
+    arms: dict[str, Arm] = field(factory=dict, metadata=_IF_USED)
+    """By name: a source of data."""
+    decision: Decision = field(factory=Decision)
+    analysis: Section = field(factory=dict, metadata=_IF_USED)
+    """With this it is the plan of a real study, which has no estimators, metrics or decision."""
+    hypotheses: dict[str, Hypothesis] = field(factory=dict, metadata=_IF_USED)
+    """By name: a statement to test."""
+    power: dict[str, Arm] = field(factory=dict, metadata=_IF_USED)
+    """By name: a scenario to simulate, with the `simulator`, `grid`, `replications` and `about` of
+    an arm. It is refused for an equating, a `covariate`, an `adjust`, graded responses, brought
+    scores or a hypothesis about one item."""
+    form: Form = field(factory=Form, metadata=_IF_USED)
+    """Answers for the Open Science Framework's form. The preregistration says where there is
+    none."""
+
+    def __attrs_post_init__(self) -> None:
+        check_heading(self.schema, self.id, *self.metrics, *self.arms, *self.decision.smallest)
+        check_heading(self.schema, self.id, *self.hypotheses, *self.power)
+
+    @property
+    def name(self) -> str:
+        return f"{self.id}@{self.version}"
+
+    @property
+    def is_plan(self) -> bool:
+        return bool(self.analysis)
+
+    @property
+    def replicated(self) -> dict[str, Arm]:
+        """Where its replications get their data: a study's arms, or a plan's scenarios."""
+        return self.power if self.is_plan else self.arms
+
+    def estimators_in(self, arm: str) -> list[str]:
+        return self.arms[arm].estimators or self.estimators
+
+
+def is_contract_key(factor: str) -> bool:
+    """A grid's factor is a setting of the arm's data or, if dotted, a key of the contract."""
+    return "." in factor

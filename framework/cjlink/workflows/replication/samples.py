@@ -1,0 +1,56 @@
+"""A sample, as the evidence that a file would have given."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cjlink.model import Sample
+from cjlink.model.evidence import CLUSTER, ROW_COLUMNS, Evidence, ReadingRecord
+
+
+def item_names(sample: Sample) -> pd.DataFrame:
+    """In the sample's order. IDs have one width, so that they sort in that order within a set."""
+    sets = np.repeat(np.array(sample.names, object), sample.sizes)
+    return pd.DataFrame({"set_id": sets, "item_id": _ids(len(sets))}, dtype=object)
+
+
+def sorted_items(sample: Sample) -> pd.DataFrame:
+    """In the evidence's order, and indexed by position in the sample."""
+    return item_names(sample).sort_values("set_id", kind="stable")
+
+
+def evidence_of(sample: Sample, cluster: str = CLUSTER + "prompt") -> Evidence:
+    """`cluster` is the column that its clusters get, if it has any."""
+    rows = sample.rows
+    sets, items = item_names(sample).to_numpy(object).T
+    is_tie = rows.y == 0.5
+    blank = np.full(len(rows), "", object)
+    columns = {
+        "observation_id": _ids(len(rows)),
+        "A_set": sets[rows.a],
+        "A_item": items[rows.a],
+        "B_set": sets[rows.b],
+        "B_item": items[rows.b],
+        "outcome": np.where(is_tie, "tie", "win").astype(object),
+        "y_A": rows.y,
+        "count": np.ones(len(rows)),
+        "judge": blank if rows.judge is None else names_of(rows.judge),
+        "ordered": rows.ordered,
+        "file": blank,
+        "row": np.arange(len(rows)),
+    }
+    table = pd.DataFrame({k: pd.Series(v, dtype=ROW_COLUMNS[k]) for k, v in columns.items()})
+    if rows.cluster is not None:
+        table[cluster] = pd.Series(names_of(rows.cluster), dtype=object)
+    return Evidence(table, sorted_items(sample).reset_index(drop=True), ReadingRecord(len(rows)))
+
+
+def names_of(numbers: Any) -> Any:
+    return np.asarray(numbers).astype(str).astype(object)
+
+
+@lru_cache(maxsize=8)
+def _ids(count: int) -> Any:
+    return np.array([f"{number:07d}" for number in range(count)], object)

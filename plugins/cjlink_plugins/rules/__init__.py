@@ -1,0 +1,11 @@
+"""The rules that give a plan's verdicts, and a simulated study's."""
+
+from cjlink.model import Register, hookimpl
+from cjlink_plugins.rules.monte_carlo_limits import MonteCarloLimits
+from cjlink_plugins.rules.posterior_verdicts import PosteriorVerdicts
+
+
+@hookimpl
+def register_plugins(register: Register) -> None:
+    register(PosteriorVerdicts(), role="plan rules")
+    register(MonteCarloLimits(), role="study rules")

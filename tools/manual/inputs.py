@@ -17,7 +17,7 @@ _RULES = {
     "Sets": "evidence.sets",
     "A row's identity": "evidence.identity",
     "Rows that were pasted twice": "evidence.copies",
-    "Choosing rows when a folder is continued": "evidence.continuation",
+    "Choosing rows when a folder is continued": "evidence.joining",
     "Banks": "workflows.equate.bank_file",
     "The CSV files that cjlink writes": "evidence.export",
 }

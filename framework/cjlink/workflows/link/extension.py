@@ -7,12 +7,11 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.continuation import AFRESH, continued_reading, extended_rows
 from cjlink.evidence.identity import error_at
+from cjlink.evidence.joining import AFRESH, continued
 from cjlink.evidence.row_forms import within
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.model import Workers
-from cjlink.model.evidence import Evidence
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.inputs import LinkInput
@@ -38,14 +37,13 @@ def extended_run(
     if before != now:
         cause = "The reference is not the one that was used."
         raise InputError(cause, f"Give the same --reference. {AFRESH}")
-    rows, added = extended_rows(old.given.evidence.rows, new.evidence.rows)
-    reading = continued_reading(old.given.evidence.reading, new.evidence.reading, added)
+    evidence, added = continued(old.given.evidence, new.evidence)
     # The sets are compared as they were given, whichever of their items were judged apart.
     whole = Selection(old.given, old.contract)
     closed = _closed_sets(whole)
     _same_phase_a(whole, old.contract, new, added, closed)
     spokes = tuple(sorted({*old.given.spokes, *new.spokes} & set(new.evidence.sets)))
-    merged = evolve(new, evidence=Evidence(rows, new.evidence.items, reading), spokes=spokes)
+    merged = evolve(new, evidence=evidence, spokes=spokes)
     # A set of which nothing was known is scored again, now that it may have rows or more items.
     kept = dict(old.phase_a.sets)
     linked = without_classes_apart(merged, old.contract).evidence

@@ -5,13 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
-import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, nearest
 from cjlink.evidence import Source, read_judgements
-from cjlink.evidence.continuation import continued_reading, extended_rows
-from cjlink.evidence.identity import refuse_reexport
+from cjlink.evidence.joining import with_another_export
 from cjlink.evidence.row_forms import without_folders
 from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract, ContractSource
@@ -211,10 +209,8 @@ def probe_link_session(
         files = ", ".join(without_folders(probes)["file"].unique())
         refuse_overlap(probes, evidence.rows, "fitted")
         if (held := old.ledger.probes) is not None:
-            if files in readings:
-                added = probes[~probes["observation_id"].isin(held["observation_id"])]
-                record = continued_reading(readings[files], record, added)
-            probes = _all_probes(held, probes)
+            read = with_another_export(held, read, readings.get(files))
+            probes, record = read.rows, read.reading
         lineage = old.lineage.with_builds(agreeing_builds(old, Workers()))
         scores = score_probes(old.links, probes)
         ledger = evolve(
@@ -239,19 +235,6 @@ def _read_probes(
             cause = f"The session has no item {item!r} in {set_id!r}."
             raise InputError(cause, mend, row["file"], row["row"])
     return probes
-
-
-def _all_probes(held: pd.DataFrame, probes: pd.DataFrame) -> pd.DataFrame:
-    """A file may repeat held-out rows only as an earlier or a later export of the same ones."""
-    mend = "Give one file of all the held-out rows, with the columns that they had."
-    repeated = held["observation_id"].isin(probes["observation_id"])
-    rows, added = extended_rows(held[repeated], probes)
-    if len(added) and repeated.any() and not repeated.all():
-        cause = f"{repeated.sum():,} of its rows are held out already, and {len(added):,} are not."
-        raise InputError(cause, mend, added["file"].iloc[0])
-    for _, earlier in held[~repeated].groupby("file"):
-        refuse_reexport(added, earlier, mend)
-    return pd.concat([held[~repeated], rows]).sort_values("observation_id", ignore_index=True)
 
 
 def set_spoke_status(session: SessionSource, spoke: str, status: SpokeStatus) -> LinkSession:

@@ -1,12 +1,10 @@
 """What a scale is fitted to: files and result folders, joined so that no row counts twice."""
 
-from collections import Counter
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
@@ -14,21 +12,17 @@ from cjlink.errors import InputError
 from cjlink.evidence import Source, Table, read_judgements, unknown_id
 from cjlink.evidence.account import other_encoding
 from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name
-from cjlink.evidence.identity import observation_ids
 from cjlink.evidence.item_columns import aligned, item_table, listed_columns, names_sets
+from cjlink.evidence.joining import pooled
 from cjlink.evidence.options import Reading
-from cjlink.evidence.row_forms import one_way_round, regrouped, without_folders
-from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins, with_sets
-from cjlink.evidence.table import heading_key, refuse_absent
-from cjlink.model import Mask, limits
-from cjlink.model.columns import each, factorize
+from cjlink.evidence.row_forms import regrouped, without_folders
+from cjlink.evidence.sets import Item, all_items, as_items, item_frame, with_sets
+from cjlink.evidence.table import heading_key
+from cjlink.model.columns import each
 from cjlink.model.evidence import (
     CLUSTER,
     ITEM_COLUMNS,
-    JUDGED_AT,
     KEPT,
-    ROW_COLUMNS,
-    TIME_TAKEN,
     Evidence,
     ReadingRecord,
 )
@@ -37,8 +31,6 @@ from cjlink.options import is_given
 from cjlink.store.codec import record
 from cjlink.store.folder import load
 from cjlink.workflows.scale.options import NONE, ScaleOptions
-
-_CONTENT = [name for name in ROW_COLUMNS if name not in ("file", "row")]
 
 
 @frozen(eq=False)
@@ -87,9 +79,10 @@ def scale_input(
     bodies = [in_sets(each.evidence, known) for each in results]
     barred = earlier.evidence.reading.exclude_judges if earlier else ()
     if results or barred:
+        read = None
         if files:  # A judge who is to be excluded may be in none of the files.
-            bodies.append(_from_files(files, listed, evolve(options, exclude_judges=())))
-        evidence = _joined(bodies, options, len(results), barred)
+            read = _from_files(files, listed, evolve(options, exclude_judges=()))
+        evidence = pooled(bodies, read, options, barred)
     else:
         evidence = _from_files(files, listed, options)
     if table:
@@ -131,7 +124,7 @@ def _opened(source: Any) -> ScaleInput:
         if "scale" in stored.manifest.parts:
             source = stored.get("input", ScaleInput)
         elif bodies := stored.evidence():
-            source = _opened(_joined(bodies, Reading(distinct_files=True)))
+            source = _opened(pooled(bodies, None, Reading(distinct_files=True)))
         else:
             cause = f"This {stored.manifest.kind} holds no judgements."
             raise InputError(cause, "Give the files of judgements instead.", source)
@@ -168,68 +161,6 @@ def _from_files(
         rows[cluster_column(name)] = pd.Series(names, dtype=object)
     unwanted = [KEPT + name for name in asked if name not in numbers]
     return evidence.with_rows(rows.drop(columns=unwanted), evidence.items)
-
-
-def _joined(
-    bodies: Sequence[Evidence],
-    reading: Reading,
-    results: int = 0,
-    barred: tuple[str, ...] = (),
-) -> Evidence:
-    """The first `results` bodies come from results. `barred` judges were excluded before."""
-    rows = pd.concat([body.rows for body in bodies], ignore_index=True)
-    source = np.repeat(np.arange(len(bodies)), [len(body.rows) for body in bodies])
-    records = [body.reading for body in bodies]
-    asked, distinct = reading.exclude_judges, reading.distinct_files
-    refuse_absent(
-        asked,
-        set(rows["judge"]).union(barred, *(x.exclude_judges for x in records)),
-        "as its judge",
-        None,
-    )
-    excluded = tuple(
-        dict.fromkeys([*barred, *asked, *(name for x in records for name in x.exclude_judges)])
-    )
-    theirs = rows["judge"].isin(excluded).to_numpy()
-    again = (
-        np.zeros(len(rows), bool) if distinct else _held_already(rows, source >= results, ~theirs)
-    )
-    left_out = sum((Counter(x.left_out) for x in records), Counter[str]())
-    kept, read = ~theirs & ~again, 0
-    for at, account in enumerate(records):
-        # A line of counts gives several rows. Where a source loses rows, it is counted in rows.
-        whole = kept[source == at].all() and account.input_rows is not None
-        own = int((source == at).sum()) + sum(account.left_out.values())
-        read += (account.input_rows or 0) if whole else own
-    left_out += Counter(excluded_judge=int(theirs.sum()), in_two_sources=int(again.sum()))
-    if not kept.any():
-        raise InputError("There are no judgements, since every judge is excluded.", "Keep some.")
-
-    rows = rows[kept].reset_index(drop=True)
-    limits.refuse_past(limits.ROWS, len(rows), "rows", "Give fewer sources.")
-    rows["observation_id"] = pd.Series(observation_ids(rows, source[kept], distinct), dtype=object)
-    judges = rows["judge"].to_numpy(object)
-    refuse_twins(rows, judges, factorize(judges)[1], "judges")
-    listed = list(dict.fromkeys(item for body in bodies for item in as_items(body.items)))
-    ordered = any(x.ordered for x in records) or None
-    encodings = tuple(name for x in records for name in x.encodings)
-    account = ReadingRecord(read, dict(left_out), records[-1].where, excluded, encodings, ordered)
-    return Evidence(rows, all_items(rows, listed), account)
-
-
-def _held_already(rows: pd.DataFrame, in_files: Mask, counting: Mask) -> Mask:
-    """The rows that an earlier result holds.
-
-    Files must hold all of the results' rows, or no others. Any other overlap may be chance, as when
-    a judge meets a pair again, and is left to be refused as it is between files. Rows without an
-    outcome decide nothing, since a pair that was left blank is often handed out and left again.
-    """
-    told = [x for x in (TIME_TAKEN, JUDGED_AT) if x in rows and rows[x].notna().all()]
-    again: Mask = one_way_round(rows).duplicated([*_CONTENT, *told]).to_numpy() & counting
-    judged = counting & rows["y_A"].notna().to_numpy()
-    whole = (judged & ~again & ~in_files).sum(), (judged & in_files).sum()
-    doubtful = judged & again & in_files
-    return again if doubtful.sum() in whole else again & ~doubtful
 
 
 def _with_listed(evidence: Evidence, table: Table, listed: list[Item]) -> Evidence:

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, unknown_id
-from cjlink.evidence.continuation import AFRESH, continued_reading, extended_rows
+from cjlink.evidence.joining import AFRESH, continued
 from cjlink.evidence.sets import as_items
 from cjlink.kernel.contract import Contract, ContractSource, Overrides
 from cjlink.kernel.digests import digest_evidence, digest_further, digest_texts
@@ -204,8 +204,7 @@ def _updated(old: Scale, given: ScaleInput, options: ScaleOptions, workers: Work
     now = given.evidence
     before = in_sets(old.input.evidence, [item for item in as_items(now.items) if item[0]])
     _refuse_losses(before, now)
-    rows, added = extended_rows(before.rows, now.rows)
-    evidence = Evidence(rows, now.items, continued_reading(before.reading, now.reading, added))
+    evidence = continued(before, now).evidence
     given = ScaleInput(evidence, given.item_columns)
     is_same = (
         _digests(given, options) == old.stamp.digests

@@ -124,18 +124,9 @@ def circles(graph):
     return [each for each in groups if len(each) > 1]
 
 
-# TRANSITIONAL: the modules that are still in a circle.
-STILL_IN_A_CIRCLE = {
-    "cjlink.workflows.link.result",
-    "cjlink.workflows.link.session",
-}
-
-
 def test_no_modules_import_each_other_in_a_circle():
     """Imports inside functions and under TYPE_CHECKING count too."""
-    found = circles(import_graph(module_files()))
-    found = [circle for circle in found if not circle <= STILL_IN_A_CIRCLE]  # TRANSITIONAL
-    assert found == []
+    assert circles(import_graph(module_files())) == []
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from .workflows.equate.run import btl_equate as btl_equate
 from .workflows.folders import load_contract as load_contract
 from .workflows.folders import load_result as load_result
 from .workflows.link.fit import fit_link as fit_link
-from .workflows.link.inputs import prepare_link_input as prepare_link_input
 from .workflows.link.predict import predict_link as predict_link
+from .workflows.link.reading import prepare_link_input as prepare_link_input
 from .workflows.link.reanalysis import reanalyse_link_session as reanalyse_link_session
-from .workflows.link.reference_record import load_reference as load_reference
+from .workflows.link.record import load_reference as load_reference
 from .workflows.link.sessions import load_link_session as load_link_session
 from .workflows.link.sessions import probe_link_session as probe_link_session
 from .workflows.link.sessions import resume_link_session as resume_link_session

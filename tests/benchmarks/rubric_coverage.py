@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cjlink import start_link_session
-from cjlink.workflows.link.inputs import prepare_link_input
+from cjlink.workflows.link.reading import prepare_link_input
 from cjlink.workflows.rubric.cohort import transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 from tests.workflows.rubric.cohorts import LEVELS, simulated

@@ -162,9 +162,9 @@ def test_verify_checks_further_columns(linked, clean, save, tmp_path):
     session = load_result(tmp_path / "out")
     assert api.verify(session).verified
     session.run.input.evidence.rows.loc[0, "cluster:prompt"] = "changed"
-    assert api.verify(session).differences == [
-        "The judgements' column 'cluster:prompt' no longer matches its digest."
-    ]
+    fault, in_the_model, *_ = api.verify(session).differences
+    assert fault == "The judgements' column 'cluster:prompt' no longer matches its digest."
+    assert "the joint digest differs" in in_the_model
 
 
 @pytest.mark.parametrize("lacking", [0, 1])

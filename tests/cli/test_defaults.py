@@ -6,8 +6,10 @@ import pytest
 
 import cjlink as api
 from cjlink.model import GradedScores, Pairs
+from cjlink.model.personal import with_names
 from cjlink.workflows.link.predict import predict_session
-from cjlink.workflows.link.thin_joins import thin_join
+from cjlink_plugins.linking.design import thin_join
+from cjlink_plugins.linking.settings import SafeguardSettings
 from cjlink_plugins.rubric.grading.labels import refuse_level_out_of_order
 from cjlink_plugins.rubric.grading.settings import GradingSettings
 from tests.workloads import simulate
@@ -30,7 +32,7 @@ def reference(inputs):
 
 
 def words(found):
-    return " ".join(getattr(block, "text", "") for block in found.summary())
+    return " ".join(with_names(getattr(block, "text", "")) for block in found.summary())
 
 
 def figures(found, label="E3-EP"):
@@ -108,7 +110,7 @@ def test_the_only_judge_across_is_named_but_not_on_the_page(session, inputs):
     (judge,) = set(rows["judge"][rows["a_set"] != rows["b_set"]])
     found = session(rows.replace(judge, "Ann Other"))
     assert found.links[0].diagnostics.warns_of("one_judge_across")
-    assert "'Ann Other' made every judgement across" in words(found)
+    assert "is only as good as that judge. That judge is 'Ann Other'." in words(found)
     assert "Ann Other" not in found.to_html()
 
 
@@ -256,7 +258,8 @@ def test_a_class_that_one_win_joins_is_graded_with_a_warning(inputs, reference):
 @pytest.mark.parametrize(("n", "within", "cross"), [(30, 30, 10), (30, 60, 2), (150, 600, 20)])
 def test_random_pairs_make_no_thin_join(n, within, cross):
     problems = (simulate(n, within, cross, 0, seed).problem() for seed in range(50))
-    assert not any(thin_join(x.within + x.cross, np.arange(2 * n) < n, 5) for x in problems)
+    in_hub, settings = np.arange(2 * n) < n, SafeguardSettings()
+    assert not any(thin_join(x.within + x.cross, in_hub, 5, settings) for x in problems)
 
 
 def test_a_class_of_the_hub_that_met_another_spoke_stays_in_the_hub(inputs, session):

@@ -57,6 +57,16 @@ def rank_items(_):
     cjlink.fit_scale(ROWS, contract=under("scale.questions"))
 
 
+def widen(_):
+    given = cjlink.prepare_link_input(ROWS, hub="H")
+    cjlink.fit_link(given, "E1", contract=under("safeguards.method"))
+
+
+def check_link(_):
+    given = cjlink.prepare_link_input(ROWS, hub="H")
+    cjlink.start_link_session(given, "E1", contract=under("link_checks"))
+
+
 def select(_):
     cjlink.fit_scale(ROWS).pairs(5, selector="broken@1")
 
@@ -113,6 +123,8 @@ KINDS = {
     "judge_agreement@1": ("check", check_judges, lambda x: evolve(x, leans=x.leans[1:])),
     "scale_design@1": ("model", choose_model, lambda x: evolve(x, rows=x.rows.take([0, 1]))),
     "scale_questions@1": ("ranks", rank_items, lambda x: evolve(x, ranks=x.ranks[:, 1:])),
+    "standard_safeguards@1": ("widen", widen, lambda x: evolve(x, offset=Summary.normal(9, 1))),
+    "standard_link_checks@1": ("win_chances", check_link, lambda x: x + 1),
     "variance_reduction@1": ("select", select, lambda x: x + 1000),
     "ml_btl@1": ("fit", calibrate, lambda x: evolve(x, location=x.location[1:])),
     "common_objects@1": ("equate", equate, lambda x: (evolve(x[0], shift=np.inf), x[1])),

@@ -175,7 +175,7 @@ def test_verify_names_a_number_that_does_not_follow(folder):
     nudged = evolve(
         second, offset=evolve(second.offset, delta_mean=second.offset.delta_mean + 1e-4)
     )
-    save(folder, evolve(OLD, links=(first, nudged)))
+    save(folder, evolve(OLD, links=(first, nudged)).checked())
     (difference,) = verify_link_session(folder)
     assert difference.startswith("S by E3-MAP: the mean of the offset differs")
 
@@ -188,7 +188,7 @@ def test_a_sampler_is_verified_within_its_monte_carlo_error(tmp_path):
     other = start_link_session(LATE, "E3-MCMC", contract=given_judge(), seed=2)
     swapped = evolve(other.links[0], provenance=one.links[0].provenance)
     assert swapped.offset != one.links[0].offset
-    save(tmp_path, evolve(one, links=(swapped,)))
+    save(tmp_path, evolve(one, links=(swapped,)).checked())
     assert verify_link_session(tmp_path) == []
 
 

@@ -7,8 +7,7 @@ from scipy.special import expit
 
 import cjlink
 from cjlink.model.arrays import components
-from cjlink.workflows.checks.summary import check_blocks
-from cjlink.workflows.link.checks import check_session
+from cjlink.workflows.checks.report import check_section
 from cjlink.workflows.panel import check_judges
 from tests.workloads import simulate
 
@@ -19,6 +18,10 @@ def linked(rows, estimator="E3-MAP", **given):
     contract = cjlink.load_contract("adaptive-linking@1", KNOWN_JUDGE)
     link_input = cjlink.prepare_link_input(rows, hub="H", **given)
     return cjlink.start_link_session(link_input, estimator, contract=contract)
+
+
+def check_session(session):
+    return session.checks.judging
 
 
 def judge_table(rows, chance, fit):
@@ -109,7 +112,7 @@ def test_brought_points_have_no_reliability():
     session = linked(workload.frame, "E1", points=workload.items.assign(theta=workload.theta))
     checks = check_session(session)
     assert all(np.isnan(check.reliability) and check.parts == () for check in checks.sets)
-    assert "Reliability: not known" in list(check_blocks(checks))[1].text
+    assert "Reliability: not known" in check_section(checks).parts[0].text
 
 
 def test_extremes_and_parts():
@@ -118,11 +121,12 @@ def test_extremes_and_parts():
         [(w[0], w[1], w[3], w[4], 1) for w in wins],
         columns=["A_set", "A_item", "B_set", "B_item", "y_A"],
     )
-    checks = check_session(linked(rows))
+    session = linked(rows)
+    checks = check_session(session)
     assert checks.extremes.to_numpy().tolist() == [["H", "c", "lost", 1]]
     # The spoke's halves are joined through the hub.
     assert [(s.parts, s.cut_off) for s in checks.sets] == [((3, 2), ("d", "e")), ((4,), ())]
-    assert any("H (2 parts)" in block.text for block in check_blocks(checks))
+    assert any("H (2 parts)" in x.message for x in session.warnings if x.code == "set_in_parts")
 
 
 @pytest.mark.parametrize("edges", [0, 150, 300, 900])

@@ -53,13 +53,16 @@ def test_a_page_never_outlives_its_result(cjlink, link):
 
 
 def test_the_page_and_checks_need_no_plugin(cjlink, link, monkeypatch):
-    checks = cjlink("show", link, "--json").json["checks"]
+    shown, summary = cjlink("show", link, "--json").json, cjlink("show", link).out
+    cjlink("report", link)
+    whole = (link / "report.html").read_text(encoding="utf-8")
     monkeypatch.setattr(registry(), "plugins", {})
-    assert cjlink("show", link, "--json").json["checks"] == checks
+    assert cjlink("show", link, "--json").json == shown
+    assert cjlink("show", link).out == summary
     cjlink("report", link)
     page = (link / "report.html").read_text(encoding="utf-8")
-    assert "Held-out cross wins, predicted and observed, are unavailable for E1" in page
-    assert page.count("<figure>") == 7
+    assert "Held-out cross wins, predicted and observed" in page
+    assert page.count("<figure>") == whole.count("<figure>") == 8
 
 
 def test_every_judge_is_exported_under_the_exact_id(cjlink, link):

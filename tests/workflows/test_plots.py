@@ -13,11 +13,11 @@ from scipy.stats import binomtest
 import cjlink
 from cjlink.report.text import printable
 from cjlink.workflows.equate.record import load_equating
-from cjlink.workflows.link.leave_one_out import left_out_probabilities
-from cjlink.workflows.link.plots import calibration_bins
-from cjlink.workflows.link.predict import pairs_in
+from cjlink.workflows.link.link import pairs_in
 from cjlink.workflows.rubric.report.plots import stacked_shares_chart
 from cjlink.workflows.study.record import load_study_run
+from cjlink_plugins.linking.predictions import calibration_groups, left_out_chances
+from cjlink_plugins.linking.settings import LinkCheckSettings
 from tests.folders import report_of
 from tests.workloads import simulate
 
@@ -145,7 +145,8 @@ def test_a_study_draws_each_figure_with_its_monte_carlo_interval(folders):
 
 def test_left_out_predictions_agree_with_refitting():
     link, rows = fitted(ROWS), ROWS[120:132]
-    found = left_out_probabilities(link, pairs_in(link, rows)[1], rows["y_A"].to_numpy(float))
+    pairs, a_won = pairs_in(link, rows)[1], rows["y_A"].to_numpy(float)
+    found = left_out_chances(link.fitted, pairs, a_won, LinkCheckSettings())
     items = pd.DataFrame(link.item_keys, columns=["set_id", "item_id"])
     refitted = [
         cjlink.predict_link(fitted(ROWS.drop(index=at), items=items), rows.loc[[at]])["p_A_wins"]
@@ -157,7 +158,7 @@ def test_left_out_predictions_agree_with_refitting():
 
 def test_bins_weigh_counts_and_give_wilsons_interval():
     p, won, count = np.array([[0.2, 0.2, 0.7, 0.7], [1, 0, 1, 0], [5, 25, 30, 0]])
-    bins = calibration_bins(p, won, count)
+    bins = calibration_groups(p, won, count, LinkCheckSettings())
     assert bins[:2] == pytest.approx(np.array([[0.2, 0.7], [1 / 6, 1]]))
     for wins, ends in zip((5, 30), bins[2:].T, strict=True):
         assert ends == pytest.approx(binomtest(wins, 30).proportion_ci(method="wilson"))

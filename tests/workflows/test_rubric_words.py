@@ -32,7 +32,7 @@ def linked(reference, estimators, rows=DATA.new_rows, contract=None, **given):
 
 
 def words(parts):
-    return " ".join(part.text for part in parts if isinstance(part, Paragraph | Caveat))
+    return " ".join(str(part.text) for part in parts if isinstance(part, Paragraph | Caveat))
 
 
 def test_the_methods_say_which_estimator_got_which_calibration(reference):

@@ -14,7 +14,7 @@ from tools.manual.markdown import module_prose, prose, sections
 # What the functions return. Nobody imports these, so the package does not export them.
 _RESULTS = """reported:Reported interface:Result scale.compare:Difference
 scale.marks:Equivalents scale.pairs.result:NextPairs rubric.scale:ScaleGrades
-link.session:LinkSession link.result:LinkResult link.link:Offset link.result:Uncertainty
+link.result:LinkSession link.result:LinkResult link.link:Offset link.uncertainty:Uncertainty
 link.link:Diagnostics equate.result:Equating link.reference:FrozenHub rubric.fit:RubricFit
 rubric.cohort:Transport verification:Verification sensitivity.result:Sensitivity
 protocol.resolved:Study study.result:StudyRun study.result:Verdict plan.power.result:Power
@@ -70,7 +70,7 @@ def page() -> Iterator[str]:
     results = [resolve_name(f"cjlink.workflows.{name}") for name in _RESULTS.split()]
     yield from ("## Results", *_entries((cls.__name__, cls) for cls in results))
     yield "## A link's checks on the judging"
-    yield module_prose("cjlink.workflows.checks.sets")
+    yield module_prose("cjlink.workflows.checks.run")
 
 
 def _what_it_checks(suite: type) -> str:

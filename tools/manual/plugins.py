@@ -12,6 +12,8 @@ _KINDS = {
     "questions": "Answers from a fitted scale",
     "judge_check": "Checks on the judges",
     "estimator": "Estimators of a link",
+    "safeguard": "Safeguards of a link",
+    "link_check": "Checks on a link",
     "ranker": "Rankers, for Phase A",
     "calibrator": "Calibrators, for each side of an equating",
     "equater": "Equaters",

@@ -55,13 +55,6 @@ EncodingOption: TypeAlias = Annotated[
     str | None,
     Parameter(help="The encoding of text files, such as cp1252. It is usually detected."),
 ]
-OrderedOption: TypeAlias = Annotated[
-    bool | None,
-    Parameter(
-        negative="--unordered",
-        help="Whether A really was shown before B. Usually the layout tells.",
-    ),
-]
 LabelColumnOption: TypeAlias = Annotated[
     str | None, Parameter(help="The heading of the labels, if it is unusual or there are two.")
 ]
@@ -78,40 +71,6 @@ UnitOption: TypeAlias = Annotated[
 EstimatorOption: TypeAlias = Annotated[
     tuple[str, ...], Parameter(help="A method, such as E3-EP, or a plugin's ID. May be repeated.")
 ]
-
-
-@Parameter(name="*", group="Reading judgements")
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """The options of every command that reads judgements.
-
-    Parameters
-    ----------
-    columns
-        Name unknown headers: winner=Won,loser=Lost,judge=Who.
-    outcomes
-        Name the codes of the outcomes: first=H,second=A,tie=D.
-    where
-        COLUMN=VALUE: read only the rows that have this value. May be repeated.
-    exclude_judge
-        Leave out this judge's rows. May be repeated.
-    """
-
-    columns: str | None = None
-    outcomes: str | None = None
-    where: tuple[str, ...] = ()
-    exclude_judge: tuple[str, ...] = ()
-
-    def keywords(self) -> dict[str, Any]:
-        """As `read_judgements` takes them."""
-        from cjlink.evidence import parse_columns, parse_outcomes, parse_where
-
-        return {
-            "columns": parse_columns(self.columns or ""),
-            "outcomes": parse_outcomes(self.outcomes or ""),
-            "where": parse_where(self.where),
-            "exclude_judges": self.exclude_judge,
-        }
 
 
 @Parameter(name="*", group=PAGE_GROUP)
@@ -163,7 +122,7 @@ ItemsToShow: TypeAlias = Annotated[
         group=PAGE_GROUP,
     ),
 ]
-AS_IT_IS, USUAL_WORDS, USUAL_PAGE = Reading(), Words(), Page()
+USUAL_WORDS, USUAL_PAGE = Words(), Page()
 
 
 @contextmanager

@@ -1,20 +1,22 @@
 from pathlib import Path
+from typing import Any
 
 import cjlink
 from cjlink.cli import options
+from cjlink.cli.flags import flags
+from cjlink.evidence.options import Reading
 
 
+@flags(Reading)
 def probe(
     folder: Path,
     file: Path,
     /,
     *,
-    reading: options.Reading = options.AS_IT_IS,
-    ordered: options.OrderedOption = None,
-    encoding: options.EncodingOption = None,
     items: options.ItemsToShow = None,
     page: options.Page = options.USUAL_PAGE,
     as_json: options.JsonOption = False,
+    **chosen: Any,
 ) -> None:
     """Test a link's predictions on judgements that it has not seen.
 
@@ -35,12 +37,10 @@ def probe(
     """
     from cjlink.cli.results import Presenter
     from cjlink.workflows.link.exports import probes_json
-    from cjlink.workflows.link.history_summary import probe_answer, probe_blocks
+    from cjlink.workflows.link.report.history import probe_blocks
 
-    presenter = Presenter(page, items, encoding).before(folder)
-    session = cjlink.probe_link_session(
-        folder, file, ordered=ordered, encoding=encoding, **reading.keywords()
-    ).worded(page.wording)
+    presenter = Presenter(page, items, chosen.get("encoding")).before(folder)
+    session = cjlink.probe_link_session(folder, file, **chosen).worded(page.wording)
     with presenter.then_page(folder):
-        blocks = session.answering([*probe_answer(session), *probe_blocks(session)])
+        blocks = session.answering(probe_blocks(session))
         options.output(as_json, probes_json(session), blocks)

@@ -35,10 +35,10 @@ def status(
         Its label.
     """
     from cjlink.cli.results import Presenter
-    from cjlink.workflows.link.history_summary import stopping_answer, stopping_blocks
+    from cjlink.workflows.link.report.history import status_blocks
 
     presenter = Presenter(page, items).before(folder)
     session = cjlink.set_spoke_status(folder, spoke, status).worded(page.wording)
     with presenter.then_page(folder):
-        blocks = session.answering([stopping_answer(session, spoke), *stopping_blocks(session)])
+        blocks = session.answering(status_blocks(session, spoke))
         output(as_json, {"statuses": session.ledger.statuses}, blocks)

@@ -11,6 +11,7 @@ from cjlink.conformance.equating_checks import EquatingCheckSuite
 from cjlink.conformance.estimators import EstimatorSuite
 from cjlink.conformance.gradings import GradingSuite
 from cjlink.conformance.judge_checks import JudgeCheckSuite
+from cjlink.conformance.link_checks import LinkCheckSuite
 from cjlink.conformance.metrics import MetricSuite
 from cjlink.conformance.modellers import ModellerSuite
 from cjlink.conformance.overlap_checks import OverlapCheckSuite
@@ -18,6 +19,7 @@ from cjlink.conformance.questions import QuestionsSuite
 from cjlink.conformance.rankers import RankerSuite
 from cjlink.conformance.rubrics import RubricSuite
 from cjlink.conformance.rules import PlanRulesSuite, StudyRulesSuite
+from cjlink.conformance.safeguards import SafeguardSuite
 from cjlink.conformance.scalers import ScalerSuite
 from cjlink.conformance.selectors import SelectorSuite
 from cjlink.conformance.simulators import SimulatorSuite
@@ -38,6 +40,8 @@ SUITES: dict[str, type[Suite]] = {
     "selector": SelectorSuite,
     "judge_check": JudgeCheckSuite,
     "estimator": EstimatorSuite,
+    "safeguard": SafeguardSuite,
+    "link_check": LinkCheckSuite,
     "ranker": RankerSuite,
     "calibrator": CalibratorSuite,
     "equater": EquaterSuite,

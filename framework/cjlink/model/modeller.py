@@ -149,8 +149,14 @@ def _check_parts(part_of: Ints, meetings: Meetings, _: object) -> None:
     require(with_rows == np.arange(len(with_rows)), "a part with no rows before one with some")
 
 
-def _check_follows_ids(follows: bool, *_: object) -> None:
-    require_type(follows, bool)
+def _check_follows_ids(decision: Note | None, *_: object) -> None:
+    if decision is not None:
+        require_type(decision, Note)
+
+
+def _check_least_class(items: int, _: object) -> None:
+    require_type(items, int)
+    require(items >= 2, "a class of fewer than two items")
 
 
 def _check_model(model: ScaleModel, problem: ModelProblem, _: object) -> None:
@@ -170,6 +176,7 @@ class Modeller(Plugin[SettingsT], ABC):
     output_checks: ClassVar[OutputChecks] = {
         "parts": _check_parts,
         "follows_ids": _check_follows_ids,
+        "least_class": _check_least_class,
         "model": _check_model,
     }
 
@@ -191,7 +198,7 @@ class Modeller(Plugin[SettingsT], ABC):
         """
 
     @abstractmethod
-    def follows_ids(self, meetings: Meetings, settings: SettingsT) -> bool:
+    def follows_ids(self, meetings: Meetings, settings: SettingsT) -> Note | None:
         """Decide whether some rows' sides are those of a sorted file, and not those shown.
 
         Parameters
@@ -203,7 +210,22 @@ class Modeller(Plugin[SettingsT], ABC):
 
         Returns
         -------
-        bool
+        Note or None
+            The decision to set their order aside, if they are.
+        """
+
+    @abstractmethod
+    def least_class(self, settings: SettingsT) -> int:
+        """Give the fewest items of one set that may be a class, with a level of its own.
+
+        Parameters
+        ----------
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        int
         """
 
     @abstractmethod

@@ -81,9 +81,9 @@ def test_the_judges_check_gets_the_rows_that_the_side_used(cjlink, monkeypatch, 
     pd.concat([rows, extreme]).to_csv("one.csv", index=False)
     given, check_judges = [], checks.check_judges
 
-    def watched(contract, rows, chance, fit):
+    def watched(contract, rows, chance, *others):
         given.append((len(rows), np.isfinite(chance).sum()))
-        return check_judges(contract, rows, chance, fit)
+        return check_judges(contract, rows, chance, *others)
 
     monkeypatch.setattr(checks, "check_judges", watched)
     cjlink(*EQUATE, "--ties", ties)

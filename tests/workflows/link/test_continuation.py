@@ -16,7 +16,6 @@ from cjlink import (
     set_spoke_status,
     start_link_session,
 )
-from cjlink.workflows.link.stopping import assess_stopping
 from cjlink_plugins.estimators.joint_offset import JointOffset
 from tests.folders import contents
 from tests.workloads import brought, given_judge, simulate
@@ -51,7 +50,13 @@ def test_five_batches_give_one_fit_of_them_all(estimator, tmp_path):
 
     pd.testing.assert_frame_equal(session.links[0].items, at_once.items, rtol=0, atol=1e-12)
     assert session.links[0].provenance == at_once.provenance
-    assert [refit.cross_judgements for refit in session.ledger.history] == [20, 40, 60, 80, 100]
+    assert [refit.cross_judgements for refit in session.ledger.history] == [
+        20,
+        40,
+        60,
+        80,
+        100,
+    ]
     assert session.run.input.evidence.rows["observation_id"][:140].tolist() == list(
         ROWS["observation_id"][:140]
     )
@@ -185,10 +190,10 @@ def test_stopping_is_blocked_until_it_can_be_judged():
     session = start_link_session(
         brought(WORKLOAD, ROWS[:WITHIN]), ["E3-MAP", "E1"], contract=contract
     )
-    verdicts = [[assess_stopping(session, link).verdict for link in session.links]]
+    verdicts = [[session.checks.of(link).stopping.verdict for link in session.links]]
     for cross in (10, 20, 95, 100):
         session = resume_link_session(session, brought(WORKLOAD, ROWS[: WITHIN + cross]))
-        verdicts.append([assess_stopping(session, link).verdict for link in session.links])
+        verdicts.append([session.checks.of(link).stopping.verdict for link in session.links])
     joint, fixed = zip(*verdicts, strict=True)
     assert (joint[:3], joint[4], set(fixed)) == (
         ("blocked", "blocked", "not met"),
@@ -208,7 +213,7 @@ def test_a_reanalysis_equals_a_fresh_fit_and_leaves_its_parent(change, refitted,
 
     session = load_link_session(tmp_path / "new")
     fresh = fit_link(first(100), "E1", contract=load_contract("standard@1", [change]))
-    assert session.links[0].offset == fresh.offset != session.ledger.parent.links[0].offset
+    assert session.links[0].offset == fresh.offset != session.earlier_links[0].offset
     assert session.ledger.parent.phase_a == ("refitted" if refitted else "kept")
     assert [c.key for c in session.ledger.parent.changes] == [change.partition("=")[0]]
     assert contents(tmp_path / "old") == before

@@ -151,7 +151,11 @@ def test_verify_names_a_missing_plugins_package_and_checks_the_rest(install, cjl
 
 def test_a_folder_without_a_digest_gets_the_same_test(monkeypatch):
     assert api.load_result(SAMPLES / "reanalysis").builds == []
-    assert len(api.reanalyse(SAMPLES / "reanalysis").builds) == 2
+    kinds = [
+        registry_module.registry().plugins[build.plugin].kind
+        for build in api.reanalyse(SAMPLES / "reanalysis").builds
+    ]
+    assert sorted(kinds) == ["estimator", "judge_check", "link_check", "ranker"]
     plugin = registry_module.registry().plugins["fixed_shape_offset@1"]
     fit = type(plugin).fit
 

@@ -143,6 +143,8 @@ def test_what_cannot_be_done_is_refused_and_nothing_is_left(
 def test_verify_all_finds_a_phase_a_that_does_not_follow(built, tmp_path):
     session = api.load_link_session(shutil.copytree(built["link"], tmp_path / "link"))
     session.run.phase_a.sets["H"].points[3] += 0.1  # E3-EP never reads the points.
+    assert "phase_a_reliability of H differs" in api.verify(session).differences[0]
+    session = session.checked()
     assert api.verify(session).verified
     (found,) = api.verify(session, everything=True).differences
     assert found.startswith("Phase A, in H: the score of item 4 differs")

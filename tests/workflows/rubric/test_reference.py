@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from cjlink import InputError, fit_link, fit_rubric, load_contract
 from cjlink.kernel.digests import digest_evidence
-from cjlink.workflows.link.inputs import prepare_link_input
-from cjlink.workflows.link.reference_record import load_reference
+from cjlink.workflows.link.reading import prepare_link_input
+from cjlink.workflows.link.record import load_reference
 from cjlink.workflows.rubric.cohort import transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 from tests.folders import verify

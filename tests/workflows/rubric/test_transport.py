@@ -11,8 +11,8 @@ from cjlink import CheckError, InputError, fit_link, load_contract, start_link_s
 from cjlink.model import Judge
 from cjlink.workflows.grading.fit import calibrate
 from cjlink.workflows.grading.options import ApplyOptions
-from cjlink.workflows.link.inputs import prepare_link_input
-from cjlink.workflows.link.reference_record import sealed
+from cjlink.workflows.link.reading import prepare_link_input
+from cjlink.workflows.link.record import sealed
 from cjlink.workflows.rubric.cohort import grade_session, transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 from tests.workflows.rubric.cohorts import LEVELS

@@ -1,1 +1,1 @@
-"""Checks on the judging, which every workflow reports and none acts on."""
+"""The checks on the judging of a hub and its spokes, which links and references share."""

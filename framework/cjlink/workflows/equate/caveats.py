@@ -42,8 +42,9 @@ def raised_by(result: Equating) -> Iterator[Caveat]:
     for title, side in zip(SIDES, result.sides, strict=True):
         # A prompt that stands out is no fault.
         if title in result.checks.sides and not side.cluster:
-            judges = result.checks.sides[title].judges
-            for warning in judge_warnings(judges, f"On the {title} side, "):
+            checks = result.checks.sides[title]
+            flags = judge_warnings(checks.judges, f"On the {title} side, ")
+            for warning in (*checks.warnings, *flags):
                 yield evolve(warning, concerns={"sides": [title], **warning.concerns})
 
 

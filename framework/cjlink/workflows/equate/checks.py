@@ -11,6 +11,7 @@ from cjlink.model import ComparedObjects, FittedSide, SideFindings
 from cjlink.model.evidence import Evidence
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.caveats import raised_by
+from cjlink.workflows.equate.inputs import Order, SideInput
 from cjlink.workflows.equate.keys import CHECKS
 from cjlink.workflows.equate.result import Checks, Equating, SideChecks, SideSummary
 from cjlink.workflows.panel import check_judges
@@ -24,7 +25,7 @@ def checked(result: Equating) -> Equating:
     numbered = 0
     for title, given, side in result.given_sides():
         if given.evidence is not None and side.m == 1:
-            sides[title], own_stamps = _check_side(result.contract, given.evidence, side, numbered)
+            sides[title], own_stamps = _check_side(result.contract, given, side, numbered)
             stamps |= own_stamps
             numbered += len(sides[title].judges)
     checks = Checks(common=common.required(), sides=sides, stamps=stamps)
@@ -45,9 +46,11 @@ def _compared_objects(result: Equating) -> ComparedObjects:
 
 
 def _check_side(
-    contract: Contract, evidence: Evidence, side: SideSummary, numbered: int
+    contract: Contract, given: SideInput, side: SideSummary, numbered: int
 ) -> tuple[SideChecks, dict[str, Stamp]]:
     """`numbered` judges, those of the other side, have numbers already."""
+    evidence = given.evidence
+    assert evidence
     estimated = side.objects[~side.objects["extreme"]]
     objects = pd.Index(estimated["object"])
     rows = _rows_used(evidence.rows, objects, side)
@@ -62,9 +65,21 @@ def _check_side(
     found: SideFindings = ask(contract, CHECKS, "check_side", fitted)
 
     chance = np.where(rows["outcome"] == "win", found.chance, np.nan)
-    panel = check_judges(contract, rows, chance, fit=np.zeros(len(rows), np.intp))
+    fit = np.zeros(len(rows), np.intp)
+    panel = check_judges(contract, rows, chance, fit, _with_order(evidence, given.order))
     judges = panel.table.assign(number=panel.table["number"] + numbered)
-    return SideChecks(separation_reliability=found.reliability, judges=judges), panel.stamps
+    checks = SideChecks(
+        separation_reliability=found.reliability, judges=judges, warnings=panel.warnings
+    )
+    return checks, panel.stamps
+
+
+def _with_order(evidence: Evidence, order: Order) -> Evidence:
+    """A side keeps beside its rows what is known of their order."""
+    if order == "unknown":
+        return evidence
+    reading = evolve(evidence.reading, ordered=True if order == "stated" else None)
+    return Evidence(evidence.rows.assign(ordered=True), evidence.items, reading)
 
 
 def _rows_used(rows: pd.DataFrame, estimated: "pd.Index[str]", side: SideSummary) -> pd.DataFrame:

@@ -67,7 +67,7 @@ record(
 )
 record(Agreement, "correlation lower upper")
 record(CommonFindings, "agreement remark drift_lower drift_upper")
-record(SideChecks, "separation_reliability judges")
+record(SideChecks, "separation_reliability judges warnings")
 record(Checks, "common sides stamps")
 record(
     Equating,

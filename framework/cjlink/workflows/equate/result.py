@@ -49,6 +49,8 @@ class SideChecks:
     """NaN where it cannot be found."""
     judges: pd.DataFrame
     """Their numbers run on through both sides."""
+    warnings: tuple[Caveat, ...] = ()
+    """Where the judges could not be checked."""
 
 
 @frozen(eq=False, kw_only=True)

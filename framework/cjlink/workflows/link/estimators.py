@@ -10,11 +10,11 @@ from cjlink.kernel.registry import registry
 from cjlink.model import Estimator
 from cjlink.report.blocks import Table
 from cjlink.workflows.folders import load_contract
-from cjlink.workflows.link.keys import LinkKeys
+from cjlink.workflows.link.keys import LinkKeys, estimator_path
 
 
 def estimator_of(contract: Contract, label: str) -> Estimator[Any]:
-    plugin: Estimator[Any] = plugin_for(contract, f"estimators.{label}")[0]
+    plugin: Estimator[Any] = plugin_for(contract, estimator_path(label))[0]
     return plugin
 
 
@@ -22,25 +22,38 @@ def choose_estimators(contract: Contract, names: Sequence[str]) -> tuple[Contrac
     """Labels for labels or plugin IDs. A plugin that the contract lacks joins it as a deviation."""
     labels = []
     for name in [names] if isinstance(names, str) else names:
-        plugins = _plugins_by_label(contract)
-        found = [name] if name in plugins else _named(name, plugins)
-        if not found:
-            installed = [key for key, p in registry().plugins.items() if p.kind == "estimator"]
-            if not (keys := _named(name, {key: key for key in installed})):
-                raise _unknown_estimator(name, [*plugins, *installed])
-            keys = [key for key in keys if _can_run(contract, key)] or keys
-            found = [key.replace("@", "-v") for key in keys]
-            contract = contract.amended({f"estimators.{found[0]}.plugin": keys[0]})
-        if len(found) > 1:
-            raise InputError(f"{name!r} could mean {' or '.join(found)}.", "Name one of them.")
-        if not _can_run(contract, key := _plugins_by_label(contract)[found[0]]):
+        contract, label = _with_estimator(contract, name)
+        key = _plugins_by_label(contract)[label]
+        if not _can_run(contract, key):
             cause = f"{key} fits the joint scale, and {contract.name} has no `safeguards` section."
             raise InputError(cause, f"Use --contract {load_contract().name}.")
-        labels += found
+        labels.append(label)
     if not labels:
         mend = nearest("", _plugins_by_label(contract))
         raise InputError("No estimator is named, and there is no default.", mend)
     return contract, tuple(dict.fromkeys(labels))
+
+
+def _with_estimator(contract: Contract, name: str) -> tuple[Contract, str]:
+    """The contract, with this estimator added if need be, and its label there."""
+    plugins = _plugins_by_label(contract)
+    if name in plugins:
+        return contract, name
+    if labels := _named(name, plugins):
+        return contract, _only(name, labels)
+    installed = [key for key, plugin in registry().plugins.items() if plugin.kind == "estimator"]
+    keys = _named(name, {key: key for key in installed})
+    if not keys:
+        raise _unknown_estimator(name, [*plugins, *installed])
+    keys = [key for key in keys if _can_run(contract, key)] or keys
+    label = _only(name, [key.replace("@", "-v") for key in keys])
+    return contract.amended({f"{estimator_path(label)}.plugin": keys[0]}), label
+
+
+def _only(name: str, labels: list[str]) -> str:
+    if len(labels) > 1:
+        raise InputError(f"{name!r} could mean {' or '.join(labels)}.", "Name one of them.")
+    return labels[0]
 
 
 def _plugins_by_label(contract: Contract) -> dict[str, str]:
@@ -58,7 +71,8 @@ def _named(name: str, plugins: dict[str, str]) -> list[str]:
 
 def _unknown_estimator(name: str, known: list[str]) -> InputError:
     mend = nearest(name, known) + registry().broken_note()
-    if plugin := _plugins_by_label(default := load_contract()).get(name):
+    default = load_contract()
+    if plugin := _plugins_by_label(default).get(name):
         mend = f"Use --contract {default.name}, or add it to this one with --estimator {plugin}."
     cause = f"{name!r} is neither a label of this contract nor an installed estimator."
     return InputError(cause, mend)
@@ -73,11 +87,13 @@ def estimators_that(contract: Contract, trait: Literal["covers", "needs_joint_sc
     """Those that can run and have this trait: by label, or by ID if the contract has none."""
     by_label = _plugins_by_label(contract)
     labels = {key: label for label, key in by_label.items()}
-    plugins = registry().plugins
-    usable = {key for key, x in plugins.items() if getattr(x, trait, 0) and _can_run(contract, key)}
-    # Of a plugin's versions, only the contract's own is advised.
-    usable -= {key for key in usable - labels.keys() if _named(key.partition("@")[0], by_label)}
-    return [labels.get(key, key) for key in sorted(usable)]
+    found = []
+    for key, plugin in sorted(registry().plugins.items()):
+        # Of a plugin's versions, only the contract's own is advised.
+        is_other_version = key not in labels and bool(_named(plugin.id, by_label))
+        if getattr(plugin, trait, False) and _can_run(contract, key) and not is_other_version:
+            found.append(labels.get(key, key))
+    return found
 
 
 def estimator_table(contract: Contract) -> Table:

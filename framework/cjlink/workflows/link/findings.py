@@ -1,98 +1,183 @@
-"""A session's findings: its digests and labels exactly, and its numbers within tolerance."""
+"""What a session concludes and rests on, and the values on which a refit must agree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from cjlink.errors import listed
 from cjlink.kernel.registry import registry
+from cjlink.kernel.run import AUDIT_GATE
 from cjlink.model import Floats
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.findings import Finding, Findings
-from cjlink.workflows.link.link import Link, global_item_id
-from cjlink.workflows.link.phase_a_result import PhaseA
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.checks.run import judging_findings
+from cjlink.workflows.findings import Finding, Findings, table_findings
+from cjlink.workflows.lineage import Analysis
+from cjlink.workflows.link.checks import SessionChecks
+from cjlink.workflows.link.history import Outcome
+from cjlink.workflows.link.keys import estimator_path
+from cjlink.workflows.link.link import OFF_CENTRE, Link, global_item_id
+from cjlink.workflows.link.phase_a_result import PhaseA, RankerRun, SetScores, phase_a_keys
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.reading import further_faults
 
 # The SE of a Normal 2.5% quantile, in SDs, from one independent draw.
 _QUANTILE_SE = 2.67
+# Rounding can move a prediction from one group to the next.
+_OF_A_GROUP = 1e-3
 PARTS = ("mean", "sd", "lower", "upper")
 
 
+def session_steps(session: LinkSession) -> list[tuple[str, Stamp]]:
+    run = session.run
+    return [
+        *run.decisions.stamps.items(),
+        *(("Phase A", ranking.stamp) for ranking in run.phase_a.runs),
+        *session.checks.judging.stamps.items(),
+        *(("joint scale", link.joint.stamp) for link in session.links if link.joint),
+        *((link.estimator, link.provenance) for link in session.links),
+    ]
+
+
+def session_analysis(session: LinkSession) -> Analysis:
+    run = session.run
+    reads = [*link_keys(run.estimators), *phase_a_keys(run.phase_a, run.keys)]
+    reads += ["gates.stopping", *session.checks.judging.reads]
+    if run.keys.safeguards:
+        reads += ["scale", "priors"]
+    if any(link.diagnostics.sampler for link in session.links):
+        reads.append(AUDIT_GATE)
+    if run.given.draws:
+        reads.append("evidence.draws_per_item")
+    return Analysis(
+        contract=run.contract,
+        seed=run.seed,
+        reads=tuple(reads),
+        conclusions=tuple(Outcome.of(link).conclusion for link in session.links),
+        reference=run.given.reference.digest if run.given.reference else "",
+    )
+
+
+def link_keys(estimators: Iterable[str]) -> list[str]:
+    """What any link reads beside Phase A, its checks, and the gate on a sampler."""
+    rules = [f"evidence.{rule}" for rule in ("skipped", "graded", "between_spokes")]
+    own = map(estimator_path, estimators)
+    return ["priors.offset", "safeguards", "gates.warnings", *rules, *own]
+
+
 def session_findings(session: LinkSession) -> Findings:
-    names = [f"{link.spoke_id} by {link.estimator}" for link in session.links]
-    findings = phase_a_findings("Phase A", session.run.phase_a)
-    for name, link in zip(names, session.links, strict=True):
-        labels = {
-            **{f"{role} digest": found for role, found in link.provenance.digests.items()},
-            "contract": link.provenance.contract,
-            "plugin": link.provenance.plugin,
-            "judge": link.judge,
-            "identification": link.offset.identification,
-            "failure code": link.diagnostics.failure_code,
-            "list of items": link.item_keys,
-        }
-        findings[f"{name}: the"] = Finding.exact(labels)
+    """Digests and labels must agree exactly, and numbers within a tolerance."""
+    sizes = {name: len(items) for name, items in session.run.selection.item_ids.items()}
+    findings = {"The number of items in the set": Finding.exact(sizes)}
+    findings |= phase_a_findings("Phase A", session.run.phase_a)
+    for link in session.links:
+        name = f"{link.spoke_id} by {link.estimator}"
+        findings[f"{name}: the"] = Finding.exact(_labels(link))
         findings |= {f"{name}: the {part} of": link_numbers(link, part) for part in PARTS}
     for score in session.ledger.probe_scores:
-        link = session.link(score.spoke_id, score.estimator)
         values = pd.Series({"log loss": score.log_loss, "Brier score": score.brier})
         # A score moves less than the locations that it comes from.
-        offset = link_numbers(link, "mean")
-        findings[f"{score.spoke_id} by {score.estimator}: the held-out"] = Finding(
-            values, offset.tolerance, float(np.max(offset.mcse))
-        )
-    return findings
+        means = link_numbers(session.link(score.spoke_id, score.estimator), "mean")
+        held_out = Finding(values, means.tolerance, float(np.max(means.mcse)))
+        findings[f"{score.spoke_id} by {score.estimator}: the held-out"] = held_out
+    return findings | _check_findings(session.checks)
+
+
+def _labels(link: Link) -> dict[str, object]:
+    labels: dict[str, object] = {
+        **{f"{role} digest": found for role, found in link.provenance.digests.items()},
+        "contract": link.provenance.contract,
+        "plugin": link.provenance.plugin,
+        "judge": link.judge,
+        "identification": link.offset.identification,
+        "failure code": link.diagnostics.failure_code,
+        "list of items": link.item_keys,
+    }
+    if link.status == "linked":
+        # Whether a mode is off centre turns on a number, which may move within its tolerance.
+        codes = [each.code for each in link.diagnostics.warnings if each.code != OFF_CENTRE]
+        labels["list of warnings"] = codes
+    return labels
 
 
 def link_numbers(link: Link, part: str) -> Finding:
     """One of the `PARTS` of the offset, of each item, and of the estimator's own offset."""
+    labels = ["the offset", *(f"item {global_item_id(*key)!r}" for key in link.item_keys)]
+    if link.own_offset:
+        labels.append("the unwidened offset")
 
     def numbers(part: str) -> Floats:
-        offset = f"delta_{part}"
-        own = [getattr(link.own_offset, offset)] if link.own_offset else []
-        return np.hstack([getattr(link.offset, offset), getattr(link.locations, part), own])
+        found = [getattr(link.offset.summary, part), getattr(link.locations, part)]
+        if link.own_offset:
+            found.append(getattr(link.own_offset.summary, part))
+        return np.hstack(found)
 
-    in_sds = 0.0
+    mcse_in_sds = 0.0
     if sampler := link.diagnostics.sampler:
         ess = np.min(sampler["ess_bulk" if part == "mean" else "ess_tail"])
-        in_sds = (_QUANTILE_SE if part in ("lower", "upper") else 1) / np.sqrt(ess)
-    labels = ["the offset", *(f"item {global_item_id(*key)!r}" for key in link.item_keys)]
-    values = pd.Series(numbers(part), labels + ["the unwidened offset"] * bool(link.own_offset))
-    plugins = [
-        link.provenance.plugin,
-        *([link.joint.stamp.plugin] if link.joint and part != "mean" else []),
-    ]
-    return Finding(values, max(map(registry().tolerance, plugins)), in_sds * numbers("sd"))
+        mcse_in_sds = (_QUANTILE_SE if part in ("lower", "upper") else 1) / np.sqrt(ess)
+    tolerance = registry().tolerance(link.provenance.plugin)
+    if link.joint and part != "mean":
+        tolerance = max(tolerance, registry().tolerance(link.joint.stamp.plugin))
+    return Finding(pd.Series(numbers(part), labels), tolerance, mcse_in_sds * numbers("sd"))
+
+
+def _check_findings(checks: SessionChecks) -> Findings:
+    figures = pd.DataFrame(
+        {
+            "win chance": [each.win_chance[1] for each in checks.links],
+            "lowest win chance": [each.win_chance[0] for each in checks.links],
+            "highest win chance": [each.win_chance[2] for each in checks.links],
+            "advice on stopping": [each.stopping.verdict for each in checks.links],
+        },
+        index=[f"{each.spoke_id} by {each.estimator}" for each in checks.links],
+    )
+    findings = judging_findings(checks.judging)
+    findings |= table_findings("The ", figures, checks.judging.tolerance)
+    for each in checks.calibration:
+        if each.groups is not None:
+            predicted = pd.Series(each.groups[0], pd.RangeIndex(1, each.groups.shape[1] + 1))
+            name = f"{each.estimator}: the left-out prediction of group"
+            findings[name] = Finding(predicted, _OF_A_GROUP)
+    return findings
 
 
 def phase_a_findings(name: str, phase_a: PhaseA) -> Findings:
-    """Draws are compared by their moments, since another machine may draw others."""
     findings, judge = {}, phase_a.judge
     for run in phase_a.runs:
-        tolerance = registry().tolerance(run.stamp.plugin)
-        ess = (run.audit["checks"]["min_ess_bulk"]["value"] or np.nan) if run.audit else np.inf
+        tolerance, ess = registry().tolerance(run.stamp.plugin), _least_sample_size(run)
         if run is phase_a.runs[0]:
-            sds = np.array([judge.beta_sd, judge.epsilon_sd] * 2, float)
-            values = pd.Series(
-                [judge.beta, judge.epsilon, *sds[:2]], ["β", "ε", "SD of β", "SD of ε"]
-            )
-            findings[f"{name}: the judge's"] = Finding(values, tolerance, sds / np.sqrt(ess))
-        for set_id in (s for s in run.sets if s in phase_a.sets):
-            scores, where = phase_a.sets[set_id], f"{name}, in {set_id}: the"
-            numbered = pd.RangeIndex(1, len(scores.sd) + 1)
-            moments = {"score": (scores.points, ess), "SD": (scores.sd, ess)}
-            if (draws := scores.draws) is not None:
-                moments["mean draw"] = draws.mean(axis=0), min(ess, len(draws))
-                moments["SD of the draws"] = draws.std(axis=0), min(ess, len(draws))
-            for what, (found, n) in moments.items():
-                mcse = scores.sd / np.sqrt(n)
-                findings[f"{where} {what} of item"] = Finding(
-                    pd.Series(found, numbered), tolerance, mcse
-                )
-            spread = pd.Series({"spread": scores.shape_sd.mean}, dtype=float)
-            findings[where] = Finding(spread, tolerance, (scores.shape_sd.sd or 0) / np.sqrt(ess))
+            sds = np.array([judge.beta_sd, judge.epsilon_sd], float)
+            labels = ["β", "ε", "SD of β", "SD of ε"]
+            values = pd.Series([judge.beta, judge.epsilon, *sds], labels)
+            mcse = np.tile(sds, 2) / np.sqrt(ess)
+            findings[f"{name}: the judge's"] = Finding(values, tolerance, mcse)
+        for set_id in run.sets:
+            if scores := phase_a.sets.get(set_id):
+                findings |= _score_findings(f"{name}, in {set_id}: the", scores, tolerance, ess)
+    return findings
+
+
+def _least_sample_size(run: RankerRun) -> float:
+    """The effective one. It is infinite unless the ranker sampled."""
+    if run.audit is None:
+        return np.inf
+    return float(run.audit["checks"]["min_ess_bulk"]["value"] or np.nan)
+
+
+def _score_findings(where: str, scores: SetScores, tolerance: float, ess: float) -> Findings:
+    """Draws are compared by their moments, since another machine may draw others."""
+    moments = {"score": (scores.points, ess), "SD": (scores.sd, ess)}
+    if scores.draws is not None:
+        n_draws = min(ess, len(scores.draws))
+        moments["mean draw"] = scores.draws.mean(axis=0), n_draws
+        moments["SD of the draws"] = scores.draws.std(axis=0), n_draws
+    findings, numbered = {}, pd.RangeIndex(1, len(scores.sd) + 1)
+    for what, (found, n) in moments.items():
+        values = pd.Series(found, numbered)
+        findings[f"{where} {what} of item"] = Finding(values, tolerance, scores.sd / np.sqrt(n))
+    spread = pd.Series({"spread": scores.shape_sd.mean}, dtype=float)
+    findings[where] = Finding(spread, tolerance, (scores.shape_sd.sd or 0) / np.sqrt(ess))
     return findings
 
 
@@ -116,9 +201,3 @@ def session_faults(session: LinkSession) -> Iterator[str]:
             f"The plugin of {listed(crashed)} raised an exception, which is no result. Mend it and "
             "run the link again: those fits are then repeated."
         )
-
-
-def session_steps(session: LinkSession) -> list[tuple[str, Stamp]]:
-    steps = [("Phase A", fitted.stamp) for fitted in session.run.phase_a.runs]
-    steps += [("joint scale", link.joint.stamp) for link in session.links if link.joint]
-    return steps + [(link.estimator, link.provenance) for link in session.links]

@@ -1,5 +1,6 @@
 """Fit links: each spoke on its own, by each estimator."""
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -13,14 +14,15 @@ from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.interface import Extent
-from cjlink.workflows.link.extension import extended_run
+from cjlink.workflows.link.checks import check_links
+from cjlink.workflows.link.continuation import extended_run
+from cjlink.workflows.link.history import update_of
 from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.ledger import Ledger
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.phase_a import replayed
-from cjlink.workflows.link.probes import score_probes
-from cjlink.workflows.link.result import LinkResult
-from cjlink.workflows.link.run import LinkRun, start_run
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.result import LinkResult, LinkSession
+from cjlink.workflows.link.run import LinkRun, decide, start_run
 from cjlink.workflows.link.task import LinkTask, fit_task
 from cjlink.workflows.verification import agreeing_builds
 
@@ -122,23 +124,31 @@ def default_contract(link_input: LinkInput) -> Contract:
     return link_input.reference.contract if link_input.reference else load_contract()
 
 
-def fit_links(
-    run: LinkRun, workers: Workers, earlier: Sequence[Link] = ()
-) -> tuple[LinkResult, ...]:
-    """Every link of the run, by spoke. An `earlier` link stands if its input is unchanged."""
-    known = {(x.estimator, x.provenance.digests["input"]): x for x in earlier if not x.crashed}
-    links: list[Link] = []
+def fitted_session(
+    run: LinkRun, ledger: Ledger, workers: Workers, old: LinkSession | None = None
+) -> LinkSession:
+    """Every link of the run, with its checks. An `old` one stands if its input is unchanged."""
+    earlier = {(x.spoke_id, x.estimator): x for x in (old.links if old else ())}
+    kept: dict[tuple[str, str], Link] = {}
+    fresh: dict[tuple[str, str], Link] = {}
     for label in run.estimators:
-        last = {x.spoke_id: x for x in earlier if x.estimator == label}
-        tasks = [run.task(spoke, label, workers, last.get(spoke)) for spoke in run.input.spokes]
-        kept = [known.get((label, task.provenance.digests["input"])) for task in tasks]
-        waiting = [task for task, link in zip(tasks, kept, strict=True) if link is None]
-        links += [
-            *filter(None, kept),
-            *(run.reported(x, workers) for x in _fit_all(waiting, workers)),
-        ]
-    links.sort(key=lambda link: run.input.spokes.index(link.spoke_id))
-    return tuple(LinkResult.of(link, run) for link in links)
+        waiting = []
+        for spoke in run.input.spokes:
+            last = earlier.get((spoke, label))
+            task = run.task(spoke, label, workers, last)
+            if last and not last.crashed and last.provenance.digests == task.digests:
+                kept[spoke, label] = last
+            else:
+                waiting.append(task)
+        for link in _fit_all(waiting, workers):
+            fresh[link.spoke_id, label] = run.reported(link, workers)
+
+    in_order = [(spoke, label) for spoke in run.input.spokes for label in run.estimators]
+    every_link = kept | fresh
+    links = tuple(LinkResult.of(every_link[key], run) for key in in_order)
+    update = update_of(run, [fresh[key] for key in in_order if key in fresh])
+    ledger = evolve(ledger.for_links(run, links), updates=(*ledger.updates, update))
+    return LinkSession(run=run, links=links, ledger=ledger).checked()
 
 
 def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:
@@ -157,7 +167,9 @@ def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:
 
 def _alone(task: LinkTask) -> LinkTask:
     """A pool cannot travel to one of its own workers."""
-    judged = task.problem.judged and evolve(task.problem.judged, workers=Workers())
+    judged = task.problem.judged
+    if judged:
+        judged = evolve(judged, workers=Workers())
     return evolve(task, problem=evolve(task.problem, judged=judged, workers=Workers()))
 
 
@@ -180,32 +192,59 @@ def threads_for(n_items: int) -> AbstractContextManager[object]:
 
 
 def refitted(session: LinkSession, extent: Extent, workers: Workers) -> LinkSession:
-    """Each link again from the stored Phase A and, unless the extent is the usual, Phase A too."""
-    run, links = session.run, list[Link]()
+    """Each link again from the stored Phase A and, unless the extent is the usual, Phase A too.
+
+    The checks are made again of the stored links, so that no sampler's noise enters them.
+    """
+    stored, installed = session.run, registry().plugins.keys()
+    guards = {stamp.plugin for stamp in stored.decisions.stamps.values()}
+    if not guards <= installed:
+        return session
+    run = _decided_again(stored)
+    if run.selection.item_ids != stored.selection.item_ids:  # Then no link is the same.
+        return evolve(session, run=run, links=(), ledger=Ledger())
+
+    links = []
     for label in run.estimators:
-        own = [
-            x
-            for x in session.links
-            if x.estimator == label and _is_checked(x, extent) and not x.crashed
-        ]
+        own = [x for x in session.links if x.estimator == label and _is_checked(x, guards, extent)]
         if own and extent.depth == "sample":
-            own.sort(key=lambda link: -(link.provenance.counts["cross"] or 0))
-            own = own[:: -(-len(own) // (1 if own[0].diagnostics.sampler else _SAMPLED_SPOKES))]
+            own = _sample_of(own)
         tasks = [run.task(link.spoke_id, label, workers) for link in own]
         links += [run.reported(link, workers) for link in _fit_all(tasks, workers)]
+
+    checks, ledger = session.checks, session.ledger
+    if checks.judging.plugins <= installed:
+        checks = check_links(run, session.links, ledger.history)
+        ledger = ledger.scored(run, links)
+    else:
+        ledger = evolve(ledger, probe_scores=())
     if extent.depth != "usual":
-        runs = [x for x in run.own_rankings if x.stamp.plugin in extent.plugins]
+        runs = [x for x in run.own_rankings if extent.plugins & {x.stamp.plugin, *guards}]
+        runs = [x for x in runs if x.stamp.plugin in installed]
         with threads_for(len(run.input.evidence.items)):
-            run = evolve(
-                run, phase_a=replayed(run.selection, run.contract, run.phase_a, runs, workers)
-            )
-    results, ledger = tuple(LinkResult.of(link, run) for link in links), session.ledger
-    if ledger.probes is not None:
-        ledger = evolve(ledger, probe_scores=score_probes(results, ledger.probes))
-    return evolve(session, run=run, links=results, ledger=ledger)
+            phase_a = replayed(run.selection, run.contract, run.phase_a, runs, workers)
+        run = evolve(run, phase_a=phase_a)
+    results = tuple(LinkResult.of(link, run) for link in links)
+    return evolve(session, run=run, links=results, checks=checks, ledger=ledger)
 
 
-def _is_checked(link: Link, extent: Extent) -> bool:
-    """A link that was widened rests on two plugins, and needs both."""
-    used = {link.provenance.plugin, *([link.joint.stamp.plugin] if link.joint else [])}
-    return bool(used & extent.plugins) and used <= registry().plugins.keys()
+def _decided_again(run: LinkRun) -> LinkRun:
+    """A link that stands as a session of its own was given its sets as they are, and keeps them."""
+    looks_for_classes = run.decisions.apart is not None
+    decisions, _ = decide(run.given, run.contract, looks_for_classes)
+    return evolve(run, decisions=decisions)
+
+
+def _is_checked(link: Link, guards: set[str], extent: Extent) -> bool:
+    """A link needs each plugin that it rests on, and is checked for the sake of any of them."""
+    used = {link.provenance.plugin, *guards}
+    if link.joint:
+        used.add(link.joint.stamp.plugin)
+    return not link.crashed and bool(used & extent.plugins) and used <= registry().plugins.keys()
+
+
+def _sample_of(links: list[LinkResult]) -> list[LinkResult]:
+    """A few of one estimator's, evenly from the one with the most cross judgements down."""
+    links = sorted(links, key=lambda link: -link.cross)
+    most = 1 if links[0].diagnostics.sampler else _SAMPLED_SPOKES
+    return links[:: math.ceil(len(links) / most)]

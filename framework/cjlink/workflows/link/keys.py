@@ -7,11 +7,12 @@ from attrs.validators import ge, gt, le
 
 from cjlink.kernel.gates import SamplerGate
 from cjlink.kernel.schema import Keys, PluginSections, check_names
-from cjlink.kernel.sections import Section
+from cjlink.kernel.sections import Section, section_in_role
 from cjlink.kernel.typed import Estimable
-from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior
+from cjlink.model import BetaPrior, LogNormalPrior, NormalPrior, StoppingGate
 
 JudgeSource = Literal["estimated", "given", "absent", "no_order", "prior"]
+SAFEGUARD = "safeguards.method"
 
 
 @frozen
@@ -25,6 +26,10 @@ class ShapePrior:
     def __attrs_post_init__(self) -> None:
         if self.sd != "estimate" and not 1e-3 <= self.sd <= 1e3:
             raise ValueError("'sd' must lie between 0.001 and 1000, or be 'estimate'")
+
+    @property
+    def fixed_sd(self) -> float | None:
+        return None if self.sd == "estimate" else self.sd
 
 
 @frozen
@@ -76,16 +81,6 @@ class EvidenceRules:
 
 
 @frozen
-class StoppingGate:
-    max_offset_sd: float = field(validator=gt(0))
-    """A spoke is judged enough when its offset's SD is at most this, and the next two hold."""
-    max_offset_change: float = field(validator=ge(0))
-    """The most that the offset may have moved since the last fit."""
-    min_reliability: float = field(validator=[ge(0), le(1)])
-    """The least reliability of the spoke's linked scores."""
-
-
-@frozen
 class WarningGate:
     max_mode_to_mean: float = field(validator=gt(0))
     """A mode that lies more SDs than this from the posterior mean is called off centre."""
@@ -127,6 +122,9 @@ class Safeguards:
     """The standard errors by which the rows must show that."""
     level_order_z: float = field(validator=gt(0))
     """A rubric's level is refused if it scores this many standard errors below a lower one."""
+    method: Section = section_in_role("safeguards")
+    """The plugin that widens, weighs repeats, tests brought scores and warns of weak designs, with
+    its settings."""
 
 
 @frozen(kw_only=True)
@@ -146,5 +144,13 @@ class LinkKeys(Keys):
         check_names(*self.estimators)
 
     def plugin_sections(self) -> PluginSections:
-        estimators = {f"estimators.{k}": ("estimator", v) for k, v in self.estimators.items()}
-        return {"phase_a": ("ranker", self.phase_a), **estimators}
+        sections = {"phase_a": ("ranker", self.phase_a)}
+        for label, section in self.estimators.items():
+            sections[estimator_path(label)] = "estimator", section
+        if self.safeguards:
+            sections[SAFEGUARD] = "safeguard", self.safeguards.method
+        return sections
+
+
+def estimator_path(label: str) -> str:
+    return f"estimators.{label}"

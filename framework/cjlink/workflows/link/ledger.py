@@ -1,74 +1,34 @@
-"""What a session records beside its fits: its history, probes and parent."""
+"""What a session records beside its fits: its account of the rows, history, probes and parent."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import pandas as pd
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from cjlink.model import Floats, Judge
 from cjlink.model.evidence import ReadingRecord
-from cjlink.model.stamp import Change, ContractStamp
-from cjlink.workflows.link.link import Link, Offset
+from cjlink.model.stamp import Change
+from cjlink.workflows.lineage import Update
+from cjlink.workflows.link.checks import Calibration, ProbeScore, calibrations, score_probes
+from cjlink.workflows.link.history import Outcome, history_of
+from cjlink.workflows.link.link import Link, score_sources
+from cjlink.workflows.link.run import LinkRun
 from cjlink.workflows.link.selection import Fate
 
 SpokeStatus = Literal["active", "probe", "frozen"]
 
 
-@frozen
-class Refit:
-    """One fit of one link, as history keeps it."""
-
-    spoke_id: str
-    estimator: str
-    cross_judgements: int
-    offset: Offset
-    fit_valid: bool
-
-    @classmethod
-    def of(cls, link: Link) -> Self:
-        cross = link.provenance.counts["cross"] or 0
-        return cls(link.spoke_id, link.estimator, cross, link.offset, link.diagnostics.fit_valid)
-
-
-@frozen
-class ProbeScore:
-    """Mean scores on held-out judgements. An SE is NaN with fewer than two pairs."""
-
-    spoke_id: str
-    estimator: str
-    judgements: int
-    log_loss: float
-    log_loss_se: float
-    brier: float
-    brier_se: float
-
-
-@frozen(eq=False)
-class EarlierLink:
-    spoke_id: str
-    estimator: str
-    plugin: str
-    status: str
-    offset: Offset
-    means: Floats
-
-    @classmethod
-    def of(cls, link: Link) -> Self:
-        plugin, means = link.provenance.plugin, link.locations.mean
-        return cls(link.spoke_id, link.estimator, plugin, link.status, link.offset, means)
-
-
-@frozen(eq=False)
+@frozen(eq=False, kw_only=True)
 class Parent:
-    """The session that a reanalysis came from, with what it had found."""
+    """How a reanalysis differs from the analysis before it in its lineage, which has the rest."""
 
-    manifest_digest: str | None
-    """None for a parent that was never stored."""
-    contract: ContractStamp
     changes: tuple[Change, ...]
     phase_a: Literal["kept", "refitted", "not needed"]
     judge: Judge
-    links: tuple[EarlierLink, ...]
+    """That of the analysis before."""
+    item_means: tuple[Floats, ...]
+    """For each of that one's links, so long as the two share their evidence."""
 
 
 @frozen(eq=False, kw_only=True)
@@ -79,24 +39,61 @@ class Ledger:
     ----------
     fates : tuple of Fate
         How many judgements were used or left out, and why.
-    history : tuple of Refit
-        The offset of every fit so far, oldest first.
+    updates : tuple of Update
+        Oldest first. Each has a conclusion for every link that it fitted.
+    history : list of Outcome
+        Those conclusions: the offset of every fit so far.
     statuses : dict of str
         Each spoke's label: "active", "probe" or "frozen".
     probes : DataFrame or None
         The held-out judgements.
     probe_scores : tuple of ProbeScore
         Each linked result's mean log loss and Brier score on them.
+    probe_calibration : tuple of Calibration
+        Each estimator's predictions of those across, beside their outcomes.
     probe_readings : dict of ReadingRecord
         What became of the rows of the held-out files, by their names.
     parent : Parent or None
-        The session of which this is a reanalysis.
+        For a reanalysis, what was changed.
     """
 
     fates: tuple[Fate, ...] = ()
-    history: tuple[Refit, ...] = ()
+    updates: tuple[Update, ...] = ()
     statuses: dict[str, SpokeStatus] = field(factory=dict)
     probes: pd.DataFrame | None = None
     probe_scores: tuple[ProbeScore, ...] = ()
+    probe_calibration: tuple[Calibration, ...] = ()
     probe_readings: dict[str, ReadingRecord] = field(factory=dict)
     parent: Parent | None = None
+
+    @property
+    def history(self) -> list[Outcome]:
+        return history_of(self.updates)
+
+    def for_links(self, run: LinkRun, links: Sequence[Link]) -> Self:
+        """Brought up to date with links that have just been fitted."""
+        statuses = {spoke: self.statuses.get(spoke, "active") for spoke in run.input.spokes}
+        return evolve(self.scored(run, links), fates=_fates(run, links), statuses=statuses)
+
+    def scored(self, run: LinkRun, links: Sequence[Link]) -> Self:
+        """With the scores of these links on its held-out judgements."""
+        if self.probes is None:
+            return self
+        return evolve(
+            self,
+            probe_scores=score_probes(run.contract, links, self.probes),
+            probe_calibration=calibrations(run, links, self.probes, held_out=True),
+        )
+
+
+def _fates(run: LinkRun, links: Sequence[Link]) -> tuple[Fate, ...]:
+    """Where each judgement went, in the fits of these links."""
+    linked, phase_a = set(run.input.linked_sets), run.phase_a
+    read = linked if "rows" in score_sources(links) else linked & phase_a.sets.keys()
+    if run.input.reference:
+        return run.selection.fates(read)
+    if phase_a.judge.estimated:
+        # Another set's rows bear on a link only through the judge.
+        read |= phase_a.sets.keys() & phase_a.runs[0].sets
+    with_ties = {link.spoke_id for link in links if link.constants or link.joint}
+    return run.selection.fates(read, with_ties)

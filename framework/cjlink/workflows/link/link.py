@@ -1,17 +1,38 @@
 """One hub, one spoke, one estimator: the result as it is stored."""
 
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
-from cjlink.errors import PluginError
-from cjlink.model import JOINT, Caveat, Floats, Judge, ScaleConstants, Summary, helmert
-from cjlink.model.reliability import reliability
+from cjlink.errors import CheckError, PluginError
+from cjlink.evidence.sets import item_ends
+from cjlink.kernel.dispatch import dispatch
+from cjlink.kernel.registry import registry
+from cjlink.model import (
+    JOINT,
+    Caveat,
+    Estimator,
+    FittedLink,
+    Floats,
+    Judge,
+    Mask,
+    Pairs,
+    ScaleConstants,
+    Summary,
+    helmert,
+)
 from cjlink.model.stamp import Stamp
 
 Identification = Literal["prior_only", "cross_set", "unidentified", "failed"]
+Status = Literal["linked", "not linked", "invalid"]
+BROUGHT = "brought"
+"""Among a link's `phase_a_sources`, it stands for scores that were fitted elsewhere."""
+OFF_CENTRE = "off_centre"
+APART = " (judged apart)"
+"""Ends the name of the spoke that a class becomes, if it never met the rest of its set."""
 
 
 @frozen
@@ -35,6 +56,20 @@ class Offset:
     delta_upper: float
     identification: Identification
 
+    @classmethod
+    def of(cls, found: Summary, identification: Identification) -> Self:
+        lower, upper = float(found.lower), float(found.upper)
+        return cls(float(found.mean), float(found.sd), lower, upper, identification)
+
+    @property
+    def summary(self) -> Summary:
+        return Summary(self.delta_mean, self.delta_sd, self.delta_lower, self.delta_upper)
+
+    def status(self, fit_valid: bool) -> Status:
+        if not fit_valid:
+            return "invalid"
+        return "linked" if self.identification == "cross_set" else "not linked"
+
 
 @frozen(eq=False, kw_only=True)
 class Diagnostics:
@@ -49,8 +84,8 @@ class Diagnostics:
     - `class_apart`: some items were judged apart, and are left out.
     - `class_not_joined`: a class of the hub, which is a reference or met another spoke, is not
       joined to this spoke. It stays in the hub, so that all offsets have one origin.
-    - `class_thinly_joined`: a class has at most two judgements an item with the rest of its set,
-      and over four times as many within itself, so it is largely taken to be like the rest.
+    - `class_thinly_joined`: a class has so few judgements with the rest of its set, beside those
+      within itself, that it is largely taken to be like the rest.
     - `one_judge_across`: one judge of a panel made every judgement across.
     - `unit_from_prior`: no judgement contradicts another, so go by the win chance.
     - `conditional_interval`: the joint scale could not widen the interval.
@@ -72,7 +107,7 @@ class Diagnostics:
     mode_to_mean : float or None
         How far the offset's posterior mean lies above its reported mode, in SDs.
     warnings : tuple of Caveat
-        Each has a `code` and a `message`.
+        Each has a `code`, a `message` and what it `concerns`.
     failure_code, failure_message : str or None
         Why the fit is invalid.
     uncertainty_scope : str or None
@@ -204,10 +239,28 @@ class Link:
         return self.diagnostics.failure_code == PluginError.code
 
     @property
-    def status(self) -> Literal["linked", "not linked", "invalid"]:
-        if not self.diagnostics.fit_valid:
-            return "invalid"
-        return "linked" if self.offset.identification == "cross_set" else "not linked"
+    def status(self) -> Status:
+        return self.offset.status(self.diagnostics.fit_valid)
+
+    @property
+    def cross(self) -> int:
+        """The judgements across that any estimator uses."""
+        return self.provenance.counts["cross"] or 0
+
+    @property
+    def cross_ties(self) -> int:
+        """The ties across that only a joint scale uses."""
+        return self.provenance.counts.get("cross_ties") or 0
+
+    @property
+    def concerns(self) -> dict[str, tuple[str, ...]]:
+        """What a warning about it concerns."""
+        return {"sets": (self.spoke_id,), "estimators": (self.estimator,)}
+
+    @property
+    def takes_scores_as_exact(self) -> bool:
+        """Whether its interval does, with nothing to make up for it."""
+        return not self.is_joint and self.interval_scope == "conditional"
 
     @property
     def is_joint(self) -> bool:
@@ -219,21 +272,20 @@ class Link:
         hub = [(self.hub_id, item) for item in self.hub_items]
         return hub + [(self.spoke_id, item) for item in self.spoke_items]
 
-    def shape(self, set_id: str) -> tuple[Floats, Floats]:
-        """A set's centred scores, and their variances: NaN if the estimator held them fixed.
-
-        A shape sums to zero, so the offset adds just its own variance to the items' on average.
-        """
-        n_hub, in_hub = len(self.hub_items), set_id == self.hub_id
-        own = slice(n_hub) if in_hub else slice(n_hub, None)
-        centre, sd = (0, 0) if in_hub else (self.offset.delta_mean, self.offset.delta_sd)
-        sds = self.locations.sd[own] * (1 if self.is_joint else np.nan)
-        return self.locations.mean[own] - centre, sds**2 - sd**2
-
-    def reliability(self, set_id: str) -> float:
-        """The reliability of a set's scores: NaN if the estimator held them fixed."""
-        points, variances = self.shape(set_id)
-        return reliability(points, float(variances.mean()))
+    @property
+    def fitted(self) -> FittedLink:
+        """As a check receives it."""
+        return FittedLink(
+            offset=self.offset.summary,
+            items=self.locations,
+            n_hub=len(self.hub_items),
+            is_linked=self.status == "linked",
+            is_joint=self.is_joint,
+            judge=self.judge,
+            constants=self.constants,
+            cross=self.cross,
+            cross_ties=self.cross_ties,
+        )
 
     @property
     def items(self) -> pd.DataFrame:
@@ -263,3 +315,48 @@ class Link:
             found = f"invalid ({self.diagnostics.failure_code})"
         who = f"{self.spoke_id!r} to {self.hub_id!r} by {self.estimator}"
         return f"<Link of {who}: {found}, under {self.provenance.contract}>"
+
+
+LinkT = TypeVar("LinkT", bound=Link)
+
+
+def leading(links: Sequence[LinkT], labels: Iterable[str]) -> list[LinkT]:
+    """The linked results of the first of these estimators that has any, which give the answer."""
+    for label in labels:
+        if linked := [x for x in links if x.estimator == label and x.status == "linked"]:
+            return linked
+    return []
+
+
+def score_sources(links: Iterable[Link]) -> set[str]:
+    """Where these links got what they know of each set."""
+    return {source for link in links for source in link.provenance.phase_a_sources.values()}
+
+
+def plugin_of(link: Link) -> Estimator[Any]:
+    """The very version that fitted the link."""
+    plugin: Estimator[Any] = registry().find(link.provenance.plugin, "estimator")
+    return plugin
+
+
+def win_probabilities(link: Link, pairs: Pairs) -> Floats:
+    if not link.diagnostics.fit_valid:
+        which = f"The {link.estimator} link of {link.spoke_id!r}"
+        cause = f"{which} is invalid ({link.diagnostics.failure_code}), so it cannot predict."
+        raise CheckError(cause, "Choose another with --estimator.")
+    found = dispatch(plugin_of(link), "predict", link.prediction, pairs, link.judge)
+    return np.minimum(np.asarray(found, np.float64), 1)
+
+
+def pairs_in(link: Link, rows: pd.DataFrame) -> tuple[Mask, Pairs]:
+    """Which rows have both items in this link, and those rows as positions in it.
+
+    An item that was judged apart is known by the set that it was given in too.
+    """
+    keys = link.item_keys
+    as_given = [(set_id.removesuffix(APART), item) for set_id, item in keys]
+    ends = item_ends(rows, [*keys, *as_given])
+    a, b = np.where(ends < 0, -1, ends % len(keys))
+    inside = (a >= 0) & (b >= 0)
+    ordered = rows["ordered"].to_numpy(float) if "ordered" in rows else np.ones(len(rows))
+    return inside, Pairs(a[inside], b[inside], ordered[inside])

@@ -1,16 +1,14 @@
 """Phase A as a link uses and stores it: the shared judge, and each set's own scores."""
 
-from typing import Any
+from typing import Any, Self
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from cjlink.kernel.digests import digest, named_fields
-from cjlink.kernel.gates import failures
-from cjlink.model import Caveat, Floats, Judge, Moments
+from cjlink.model import Caveat, Floats, Judge, Mask, Moments
 from cjlink.model.reliability import reliability
 from cjlink.model.stamp import Stamp
-from cjlink.workflows.link.keys import JudgeSource, LinkKeys
-from cjlink.workflows.link.repeats import AS_COPIES
+from cjlink.workflows.link.keys import SAFEGUARD, JudgeSource, LinkKeys
 
 
 @frozen(kw_only=True)
@@ -32,6 +30,16 @@ class JudgeRecord:
     @property
     def sources(self) -> dict[str, str]:
         return {"beta": self.beta_source, "epsilon": self.epsilon_source}
+
+    @property
+    def estimated(self) -> list[str]:
+        return [name for name, source in self.sources.items() if source == "estimated"]
+
+    def for_rows(self, ordered: Mask) -> Self:
+        """Less a given β, where no row has an order for it to act on."""
+        if self.beta_source == "given" and self.beta and len(ordered) and not ordered.any():
+            return evolve(self, beta=0.0, beta_source="no_order")
+        return self
 
     @property
     def digest(self) -> str:
@@ -61,19 +69,11 @@ class RankerRun:
     audit: dict[str, Any] | None
     """The verdict of `gates.phase_a`, if the ranker sampled."""
     diagnostics: dict[str, Any]
-    """The ranker's own and, under `AS_COPIES`, what is to be said of repeats that it was given."""
+    warnings: tuple[Caveat, ...] = ()
 
     @property
     def fell_short(self) -> bool:
         return bool(self.audit and not self.audit["passed"])
-
-    @property
-    def cautions(self) -> list[Caveat]:
-        found = [Caveat(AS_COPIES, message) for message in self.diagnostics.get(AS_COPIES, ())]
-        if self.audit and self.fell_short:
-            message = f"Phase A's sampler fell short: {failures(self.audit)}."
-            found.append(Caveat("phase_a_diagnostics", message))
-        return found
 
 
 @frozen(eq=False, repr=False)
@@ -89,27 +89,23 @@ class PhaseA:
         return f"<PhaseA: {judge}, {len(self.sets)} sets fitted>"
 
 
-def phase_a_keys(phase_a: PhaseA, terms: LinkKeys) -> list[str]:
+def phase_a_keys(phase_a: PhaseA, keys: LinkKeys) -> list[str]:
     """The keys of the contract that this Phase A read."""
-    keys = ["judge", "evidence.ties", "priors.shape.sd", "safeguards.weigh_repeats"]
-    keys += [
-        f"priors.{name}"
-        for name, how in phase_a.judge.sources.items()
-        if how in ("estimated", "prior")
-    ]
-    conditional = {
-        "priors.shape.sd_prior": terms.priors.shape.sd == "estimate",
-        "phase_a": phase_a.runs,
-        "gates.phase_a": any(run.audit for run in phase_a.runs),
-        "evidence.draws_per_item": any(x.draws is not None for x in phase_a.sets.values()),
-    }
-    if terms.safeguards:
+    read = ["judge", "evidence.ties", "priors.shape.sd", "safeguards.weigh_repeats"]
+    for name, source in phase_a.judge.sources.items():
+        if source in ("estimated", "prior"):
+            read.append(f"priors.{name}")
+    if keys.safeguards:
         own = "min_repeated_share", "judge_from_joined_sets", "split_judged_apart"
-        keys += [*(f"safeguards.{name}" for name in own), "scale.design"]
-        keys += [
-            "scale.priors",
-            "scale.terms",
-            "scale.method",
-            "scale.methods",
-        ] * terms.safeguards.weigh_repeats
-    return keys + [key for key, read in conditional.items() if read]
+        read += [*(f"safeguards.{name}" for name in own), SAFEGUARD, "scale.design"]
+        if keys.safeguards.weigh_repeats:
+            read += ["scale.priors", "scale.terms", "scale.method", "scale.methods"]
+    if keys.priors.shape.fixed_sd is None:
+        read.append("priors.shape.sd_prior")
+    if phase_a.runs:
+        read.append("phase_a")
+    if any(run.audit for run in phase_a.runs):
+        read.append("gates.phase_a")
+    if any(scores.draws is not None for scores in phase_a.sets.values()):
+        read.append("evidence.draws_per_item")
+    return read

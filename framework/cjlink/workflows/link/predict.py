@@ -8,13 +8,10 @@ import pandas as pd
 from cjlink.errors import InputError
 from cjlink.evidence import Source, read_pairs
 from cjlink.evidence.reader import file_of
-from cjlink.evidence.sets import item_ends
-from cjlink.model import Mask, Pairs
+from cjlink.model import Pairs
 from cjlink.model.evidence import ITEM_COLUMNS
-from cjlink.workflows.link.judged_apart import APART
-from cjlink.workflows.link.link import Link
-from cjlink.workflows.link.result import win_probabilities
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.link import Link, pairs_in, win_probabilities
+from cjlink.workflows.link.result import LinkSession
 
 
 def predict_link(result: Link, pairs: Source) -> pd.DataFrame:
@@ -51,16 +48,6 @@ def _with_chances(table: pd.DataFrame, link: Link, pairs: Pairs) -> pd.DataFrame
     return table.assign(p_A_wins=chances, input_digest=link.provenance.digests["input"])
 
 
-def pairs_in(link: Link, rows: pd.DataFrame) -> tuple[Mask, Pairs]:
-    """Which rows have both items in this link, and those rows as positions in it."""
-    keys = list(link.item_keys)
-    ends = item_ends(rows, [*keys, *((name.removesuffix(APART), item) for name, item in keys)])
-    a, b = np.where(ends < 0, -1, ends % len(keys))
-    inside = (a >= 0) & (b >= 0)
-    ordered = rows["ordered"].to_numpy(float) if "ordered" in rows else np.ones(len(rows))
-    return inside, Pairs(a[inside], b[inside], ordered[inside])
-
-
 def predict_session(
     session: LinkSession,
     pairs: Source,
@@ -70,16 +57,20 @@ def predict_session(
 ) -> pd.DataFrame:
     """A row for each pair and each link that holds it. A pair within the hub is in every link."""
     table = read_pairs(pairs, session.run.given.evidence.items, encoding=encoding)
-    index, table = table.index, table.reset_index(drop=True)
-    crossing, answers = (table["A_set"] != table["B_set"]).to_numpy(), []
+    index = table.index
+    table = table.reset_index(drop=True)
+    crossing = (table["A_set"] != table["B_set"]).to_numpy()
+    answers = []
     for spoke in session.run.input.spokes:
-        for link in (session.link(spoke, label) for label in estimators or session.run.estimators):
+        for label in estimators or session.run.estimators:
+            link = session.link(spoke, label)
             inside, held = pairs_in(link, table)
             if inside.any():
                 status = np.where(crossing[inside], link.status, "within a set")
                 rows = table[inside].assign(spoke_id=spoke, estimator=link.estimator, status=status)
                 answers.append(_with_chances(rows, link, held))
-    if len(lost := table.drop(index=[i for answer in answers for i in answer.index])):
+    lost = table.drop(index=[at for answer in answers for at in answer.index])
+    if len(lost):
         first = lost.iloc[0]
         raise InputError(
             f"No link holds both {first['A_item']!r} of {first['A_set']!r} and "

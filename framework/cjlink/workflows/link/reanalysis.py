@@ -1,7 +1,9 @@
 """What if the contract had been different? The stored evidence, fitted again into a new folder."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast
+
+from attrs import evolve
 
 from cjlink.kernel.contract import Contract, ContractSource, Overrides
 from cjlink.model import Workers
@@ -9,15 +11,16 @@ from cjlink.model.stamp import Change
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.interface import Request
+from cjlink.workflows.lineage import Analysis
 from cjlink.workflows.link.estimators import choose_estimators, estimator_of
-from cjlink.workflows.link.fit import threads_for
+from cjlink.workflows.link.fit import fitted_session, threads_for
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.ledger import EarlierLink, Ledger, Parent
+from cjlink.workflows.link.ledger import Parent
 from cjlink.workflows.link.phase_a_result import phase_a_keys
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.link.run import LinkRun, start_run
-from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.sessions import SessionSource, fitted, opened
+from cjlink.workflows.link.sessions import SessionSource, opened
 from cjlink.workflows.reanalysis import reanalyse
 
 
@@ -54,7 +57,8 @@ def reanalyse_link_session(
     Returns
     -------
     LinkSession
-        A new session, whose `ledger.parent` records the first one and what was changed.
+        A new session, whose `lineage.analyses` record the first one, and whose
+        `ledger.parent` records what was changed.
 
     Raises
     ------
@@ -74,16 +78,14 @@ def rebuilt_session(
     contract, labels = rebuilt_estimators(old.run, request)
     seed = old.run.seed if request.seed is None else request.seed
     stands = given is None and seed == old.run.seed and _phase_a_stands(old.run, contract, labels)
-    given, settled = given or old.run.given, old.run.phase_a if stands else None
+    settled = old.run.phase_a if stands else None
+    given = given or old.run.given
     with threads_for(len(given.evidence.items)):
         run = start_run(given, contract, labels, seed, workers, settled)
-    ledger = Ledger(
-        statuses=old.ledger.statuses,
-        probes=old.ledger.probes,
-        probe_readings=old.ledger.probe_readings,
-        parent=_parent(old, run),
-    )
-    return fitted(run, ledger, workers)
+    # A sensitivity analysis keeps only its variants' conclusions, and gives them no lineage.
+    analyses = request.lineage.analyses
+    parent = _parent(old, analyses[-2], run) if analyses else None
+    return fitted_session(run, evolve(old.ledger, updates=(), parent=parent), workers)
 
 
 def rebuilt_estimators(run: LinkRun, request: Request) -> tuple[Contract, tuple[str, ...]]:
@@ -105,16 +107,15 @@ def _phase_a_stands(run: LinkRun, contract: Contract, labels: Sequence[str]) -> 
     )
 
 
-def _parent(old: LinkSession, run: LinkRun) -> Parent:
-    changes = old.run.contract.changes_to(run.contract)
-    if run.seed != old.run.seed:
-        changes += (Change("seed", old.run.seed, run.seed),)
-    kept, needed = run.phase_a is old.run.phase_a, bool(run.phase_a.runs)
-    return Parent(
-        manifest_digest=old.digest,
-        contract=old.run.contract.stamp,
-        changes=changes,
-        phase_a=("kept" if kept else "refitted") if needed else "not needed",
-        judge=old.run.judge.fixed,
-        links=tuple(map(EarlierLink.of, old.links)),
-    )
+def _parent(old: LinkSession, before: Analysis, run: LinkRun) -> Parent:
+    changes = before.contract.changes_to(run.contract)
+    if run.seed != before.seed:
+        changes += (Change("seed", before.seed, run.seed),)
+    phase_a: Literal["kept", "refitted", "not needed"] = "not needed"
+    if run.phase_a.runs:
+        phase_a = "kept" if run.phase_a is old.run.phase_a else "refitted"
+    if old.ledger.parent and before is old.earlier_analysis:
+        # The lineage has passed over the old session, for its faults.
+        return evolve(old.ledger.parent, changes=changes, phase_a=phase_a)
+    means = tuple(link.locations.mean for link in old.links)
+    return Parent(changes=changes, phase_a=phase_a, judge=old.run.judge.fixed, item_means=means)

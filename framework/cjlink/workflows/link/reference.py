@@ -7,6 +7,7 @@ from cjlink.evidence.row_forms import one_way_round
 from cjlink.kernel.contract import Contract
 from cjlink.model.evidence import Evidence
 from cjlink.report.catalogue import split_changes
+from cjlink.workflows.checks.run import Checks
 from cjlink.workflows.grading.result import CalibratedRubric
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
@@ -39,6 +40,8 @@ class FrozenHub(Result):
         The judge and the hub's scores.
     rubric : CalibratedRubric
         The cutpoints between the levels, on the hub's scale.
+    checks : Checks
+        Those on the hub's judging.
     provenance : dict of str
         The user's own description, such as a study's name. No digest covers it.
     items : DataFrame
@@ -55,6 +58,7 @@ class FrozenHub(Result):
     evidence: Evidence
     phase_a: PhaseA
     rubric: CalibratedRubric
+    checks: Checks = field(factory=Checks)
     provenance: dict[str, str] = field(factory=dict)
     lineage: Lineage = field(factory=Lineage)
     wording: Wording = field(factory=Wording)

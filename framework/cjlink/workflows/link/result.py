@@ -1,139 +1,28 @@
-"""A link together with what it was fitted from, and its joint uncertainty."""
+"""The results of linking: one link, and a session of every spoke's link by every estimator."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from attrs import fields, frozen
+from attrs import asdict, evolve, field, fields, frozen
 
-from cjlink.errors import CheckError
+from cjlink.errors import InputError, nearest, some
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.dispatch import dispatch
-from cjlink.kernel.registry import registry
-from cjlink.model import OFFSET_ONLY, Estimator, Floats, Pairs, helmert
+from cjlink.model import Caveat
 from cjlink.model.stamp import Build
-from cjlink.workflows.interface import Result
-from cjlink.workflows.link.link import Link, global_item_id
+from cjlink.report.sections import Report
+from cjlink.store.manifest import read_manifest
+from cjlink.workflows.interface import Result, Workflow, workflow_named
+from cjlink.workflows.lineage import Analysis, Lineage, Update
+from cjlink.workflows.link.checks import SessionChecks, check_links
+from cjlink.workflows.link.history import Outcome, outcomes_in
+from cjlink.workflows.link.ledger import Ledger
+from cjlink.workflows.link.link import Link, leading
 from cjlink.workflows.link.run import LinkRun
-
-if TYPE_CHECKING:
-    from cjlink.report.sections import Report
-
-
-def plugin_of(link: Link) -> Estimator[Any]:
-    """The very version that fitted the link."""
-    plugin: Estimator[Any] = registry().find(link.provenance.plugin, "estimator")
-    return plugin
-
-
-def win_probabilities(link: Link, pairs: Pairs) -> Floats:
-    if not link.diagnostics.fit_valid:
-        which = f"The {link.estimator} link of {link.spoke_id!r}"
-        cause = f"{which} is invalid ({link.diagnostics.failure_code}), so it cannot predict."
-        raise CheckError(cause, "Choose another with --estimator.")
-    found = dispatch(plugin_of(link), "predict", link.prediction, pairs, link.judge)
-    return np.minimum(np.asarray(found, np.float64), 1)
-
-
-@frozen(eq=False)
-class Uncertainty:
-    """A link's joint uncertainty, built when it is asked for.
-
-    Attributes
-    ----------
-    basis : list of str
-        The names of the free coordinates: the offset, then any shapes.
-    covariance : DataFrame or None
-        V, over `basis`. It is None if the fit gave no valid covariance.
-    item_transform : DataFrame
-        T, which takes the free coordinates to the items.
-    item_covariance : DataFrame or None
-        T V Tᵀ, by global item ID.
-    """
-
-    _link: Link
-
-    def contrast_covariance(self, pairs: Pairs) -> Floats:
-        """Give the covariance of differences between items.
-
-        Parameters
-        ----------
-        pairs : Pairs
-            Positions `a` and `b` in the link's `items`.
-
-        Returns
-        -------
-        ndarray
-            The covariance of θ[a] − θ[b], with a row and a column for each pair.
-
-        Raises
-        ------
-        PluginError
-            If the estimator cannot give it.
-        """
-        found = dispatch(plugin_of(self._link), "contrast_covariance", self._link.prediction, pairs)
-        along = np.subtract(
-            *(np.array([pairs.a, pairs.b]) >= len(self._link.hub_items)).astype(int)
-        )
-        return np.asarray(found + self._link.excess_variance * np.outer(along, along), np.float64)
-
-    def contrast_gradient(self, pairs: Pairs) -> pd.DataFrame:
-        """Give the gradient of each difference θ[a] − θ[b] over the free coordinates.
-
-        Parameters
-        ----------
-        pairs : Pairs
-            Positions of items, with the hub's first.
-
-        Returns
-        -------
-        DataFrame
-            G, with a row for each pair and a column for each of `basis`, so that G·V·Gᵀ is
-            `contrast_covariance`.
-        """
-        transform = self.item_transform.to_numpy()
-        return pd.DataFrame(transform[pairs.a] - transform[pairs.b], columns=self.basis)
-
-    @cached_property
-    def item_covariance(self) -> pd.DataFrame | None:
-        """T V Tᵀ."""
-        if not self._link.diagnostics.covariance_valid:
-            return None
-        n_hub, n_items = len(self._link.hub_items), len(self._item_names)
-        # The hub is centred, so a location is a contrast with the first item, less the hub's mean.
-        covariance = self.contrast_covariance(Pairs(np.arange(n_items), np.zeros(n_items, np.intp)))
-        covariance = covariance - covariance[:n_hub].mean(axis=0)
-        covariance -= covariance[:, :n_hub].mean(axis=1, keepdims=True)
-        return pd.DataFrame(covariance, self._item_names, self._item_names)
-
-    @property
-    def covariance(self) -> pd.DataFrame | None:
-        """V, over the free coordinates: delta, the hub's shape, then the spoke's."""
-        if self.item_covariance is None:
-            return None
-        n_hub, size = len(self._link.hub_items), len(self.basis)
-        free = helmert.to_free(helmert.to_free(self.item_covariance.to_numpy(), n_hub).T, n_hub)
-        return pd.DataFrame(free[:size, :size], self.basis, self.basis)
-
-    @property
-    def basis(self) -> list[str]:
-        """The names of the free coordinates. Shapes are in the Helmert basis of the sorted IDs."""
-        if self._link.diagnostics.uncertainty_scope == OFFSET_ONLY:
-            return ["delta"]
-        hub = [f"u_H[{j}]" for j in range(1, len(self._link.hub_items))]
-        return ["delta", *hub, *(f"u_S[{j}]" for j in range(1, len(self._link.spoke_items)))]
-
-    @property
-    def item_transform(self) -> pd.DataFrame:
-        """T, which takes the free coordinates to the items."""
-        unit = np.eye(len(self.basis), len(self._item_names) - 1)
-        transform = helmert.to_items(unit, len(self._link.hub_items)).T
-        return pd.DataFrame(transform, self._item_names, self.basis)
-
-    @property
-    def _item_names(self) -> list[str]:
-        return [global_item_id(*key) for key in self._link.item_keys]
+from cjlink.workflows.link.uncertainty import Uncertainty
+from cjlink.workflows.link.warnings import found_warnings
+from cjlink.workflows.wording import Wording
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -180,15 +69,29 @@ class LinkResult(Link, Result):
     def of(cls, link: Link, run: LinkRun) -> Self:
         return cls(**{f.name: getattr(link, f.name) for f in fields(Link)}, continuation=run)
 
-    @property
-    def subject(self) -> Result:
-        """This link as a session of its own, which is how it is reported and reanalysed."""
-        from cjlink.workflows.link.session import LinkSession
+    @cached_property
+    def subject(self) -> "LinkSession":
+        """This link as a session of its own, to be checked, reported and reanalysed."""
+        # Its input was split for all the spokes, and stays so.
+        whole = self.continuation
+        run = evolve(
+            whole,
+            given=evolve(whole.input, spokes=(self.spoke_id,)),
+            estimators=(self.estimator,),
+            decisions=evolve(whole.decisions, apart=None),
+        )
+        ledger = Ledger().for_links(run, [self])
+        return LinkSession(run=run, links=(self,), ledger=ledger).checked()
 
-        return LinkSession.of(self)
-
-    def report(self, own: "Report | None" = None) -> "Report":
+    def report(self, own: Report | None = None) -> Report:
         return self.subject.report(own or self.workflow.report(self.subject))
+
+    @property
+    def warnings(self) -> list[Caveat]:
+        return self.subject.warnings
+
+    def as_json(self) -> dict[str, Any]:
+        return self.subject.as_json()
 
     @property
     def builds(self) -> list[Build]:
@@ -206,3 +109,165 @@ class LinkResult(Link, Result):
     def theta_link_eap(self) -> "pd.Series[float]":
         """Another name for `theta_link_mean`, which is a mode for E2 and E3-MAP."""
         return self.items["theta_link_eap"]
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class LinkSession(Result):
+    """Every spoke's link by every estimator, under one contract and one Phase A.
+
+    Its `warnings` have the codes of its links' `Diagnostics`, those of the reading and of the
+    judges' flags, and these:
+
+    - `invalid_fit`, `not_linked`: a link has that status.
+    - `no_interval`: the estimator that gives the answer states no uncertainty.
+    - `scores_taken_as_exact`: it holds each set's scores fixed, and nothing widens its interval.
+    - `no_rows_behind_scores`: the widening had no row within a set whose scores were brought.
+    - `brought_scores_unused`: no estimator reads the points or draws.
+    - `spread_wider`, `spread_narrower`: a set contradicts an SD that the contract fixes.
+    - `set_in_parts`: no chain of judgements joins the parts of a set.
+    - `judges_not_checked`: the scale on which the contract checks them is invalid.
+    - `unjudged`: an item is listed, and never judged.
+
+    Attributes
+    ----------
+    run : LinkRun
+        What the links were fitted from.
+    links : tuple of LinkResult
+        By spoke, and then by estimator.
+    ledger : Ledger
+        The history, held-out scores and other records.
+    checks : SessionChecks
+        The checks on the judging, and each link's win chance and advice on stopping.
+    updates : tuple of Update
+        Its history, oldest first. Each has a conclusion for every link that it fitted.
+    folder : Path or None
+        Where the session is stored, if it is.
+    digest : str or None
+        That of the folder's manifest, when this session was saved or read.
+    """
+
+    kind = "link"
+    run: LinkRun
+    links: tuple[LinkResult, ...]
+    ledger: Ledger
+    checks: SessionChecks = field(factory=SessionChecks)
+    caveats: tuple[Caveat, ...] = ()
+    folder: Path | None = None
+    digest: str | None = None
+    lineage: Lineage = field(factory=Lineage)
+    wording: Wording = field(factory=Wording)
+
+    @cached_property
+    def updates(self) -> tuple[Update, ...]:
+        return self.ledger.updates
+
+    def checked(self) -> Self:
+        """With the checks on its links, and the warnings that they and the fits raise."""
+        checks = check_links(self.run, self.links, self.ledger.history)
+        caveats = found_warnings(self.run, self.links, checks.judging)
+        return evolve(self, checks=checks, caveats=caveats)
+
+    @property
+    def earlier_analysis(self) -> Analysis | None:
+        """The one of which this is a reanalysis, if it is."""
+        analyses = self.lineage.analyses
+        return analyses[-2] if len(analyses) > 1 else None
+
+    @property
+    def earlier_links(self) -> list[Outcome]:
+        """Those of that analysis, so long as the two share their evidence."""
+        return outcomes_in(self.earlier_analysis.conclusions) if self.earlier_analysis else []
+
+    @property
+    def contracts(self) -> list[Contract]:
+        reference = self.run.given.reference
+        return [reference.contract, self.contract] if reference else [self.contract]
+
+    @property
+    def contract(self) -> Contract:
+        return self.run.contract
+
+    def stored_in(self, folder: Path) -> Self:
+        return evolve(self, folder=folder, digest=read_manifest(folder).digest)
+
+    @property
+    def workflow(self) -> Workflow[Any]:
+        """A session that was linked to a reference is a cohort, whose report has its grades."""
+        return workflow_named("cohort" if self.run.given.reference else self.kind)
+
+    @property
+    def all_valid(self) -> bool:
+        return all(link.status != "invalid" for link in self.links)
+
+    def linked(self, label: str | None = None) -> list[LinkResult]:
+        """Give the links whose status is `linked`.
+
+        Parameters
+        ----------
+        label : str, optional
+            An estimator's label. Without it, the links by every estimator are given.
+
+        Returns
+        -------
+        list of LinkResult
+            In the order of `links`.
+        """
+        return [x for x in self.links if x.status == "linked" and label in (None, x.estimator)]
+
+    @property
+    def leading_links(self) -> list[LinkResult]:
+        """The linked results of the first estimator that has any, which give the answer."""
+        return leading(self.links, self.run.estimators)
+
+    def link(self, spoke: str, estimator: str) -> LinkResult:
+        """Give the link of one spoke by one estimator.
+
+        Parameters
+        ----------
+        spoke : str
+            The spoke's name.
+        estimator : str
+            The estimator's label, or its plugin ID with or without the version.
+
+        Returns
+        -------
+        LinkResult
+            The link, whatever its status.
+
+        Raises
+        ------
+        InputError
+            If the session has no such spoke or estimator.
+        """
+        spokes = self.run.input.spokes
+        if str(spoke) not in spokes:
+            raise InputError(f"This session has no spoke {spoke!r}.", nearest(str(spoke), spokes))
+        for link in self.links:
+            names = link.estimator, link.estimator_id, link.provenance.plugin
+            if link.spoke_id == str(spoke) and estimator in names:
+                return link
+        mend = f"It has {some(self.run.estimators)}; `cjlink reanalyse` fits others."
+        raise InputError(f"This session has no link by {estimator!r}.", mend)
+
+    @property
+    def offsets(self) -> pd.DataFrame:
+        """A table with one row for each link: its status, offset and any failure or warning."""
+        table = pd.DataFrame(
+            {
+                "spoke_id": link.spoke_id,
+                "estimator": link.estimator,
+                "status": link.status,
+                **asdict(link.offset),
+                "own_sd": (link.own_offset or link.offset).delta_sd,
+                "interval": link.interval_scope,
+                "cross_judgements": link.cross,
+                "failure_code": link.diagnostics.failure_code,
+                "warning_code": link.diagnostics.warning_code,
+            }
+            for link in self.links
+        )
+        return table if self.run.keys.safeguards else table.drop(columns=["own_sd", "interval"])
+
+    def __repr__(self) -> str:
+        head = f"<LinkSession: hub {self.run.input.hub!r}, under {self.run.contract.stamp}"
+        return "\n  ".join([head, *map(repr, self.links)]) + ">"

@@ -1,116 +1,99 @@
 """All that a set of links is fitted from, and the task that each estimator gets out of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from attrs import asdict, evolve, frozen
+from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
-from cjlink.kernel.dispatch import plugin_for, stamp
-from cjlink.model import (
-    Caveat,
-    Estimator,
-    Floats,
-    Judge,
-    LinkProblem,
-    ScaleProblem,
-    Workers,
-    limits,
-)
+from cjlink.model import Caveat, Floats, Judge, LinkProblem, Mask, Workers, limits
 from cjlink.model.arrays import read_only
 from cjlink.model.estimator import Needs
-from cjlink.model.workers import one_blas_thread
-from cjlink.workflows.link.design_cautions import design_cautions
+from cjlink.model.stamp import Stamp
+from cjlink.options import as_seed
 from cjlink.workflows.link.estimators import choose_estimators, estimator_of, estimators_that
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.joint import JointFit, joint_digest, joint_fit, joint_problem, widened
-from cjlink.workflows.link.judged_apart import without_classes_apart
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.link import Link, Provenance
+from cjlink.workflows.link.link import BROUGHT, Link
 from cjlink.workflows.link.phase_a import run_phase_a
 from cjlink.workflows.link.phase_a_result import JudgeRecord, PhaseA, RankerRun
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.refusals import refuse_contradicted_scores, refuse_unscored_sets
-from cjlink.workflows.link.selection import Selection
+from cjlink.workflows.link.safeguards import (
+    GuardedLink,
+    classes_apart,
+    refuse_contradicted_scores,
+    refuse_unscored_sets,
+    safeguard_stamps,
+)
+from cjlink.workflows.link.selection import OrderSetAside, Selection
 from cjlink.workflows.link.task import LinkTask
-from cjlink.workflows.scale.keys import DESIGN
 
 
-@frozen(eq=False, repr=False)
+@frozen(eq=False, kw_only=True)
+class Decisions:
+    """What the safeguards decided of the rows before any fit. Without safeguards there is none."""
+
+    apart: Mask | None = None
+    """The items that leave their sets. It is None where no class was looked for."""
+    set_aside: tuple[OrderSetAside, ...] = ()
+    stamps: dict[str, Stamp] = field(factory=dict)
+    """Of each plugin that the safeguards call on, by its job."""
+
+
+def decide(
+    given: LinkInput, contract: Contract, looks_for_classes: bool = True
+) -> tuple[Decisions, Selection]:
+    """The decisions, and the rows as they are then linked."""
+    stamps = safeguard_stamps(contract)
+    selection = Selection(given, contract)
+    apart = classes_apart(selection) if looks_for_classes else None
+    if apart is not None and apart.any():
+        selection = Selection(given.with_apart(apart), contract)
+    return Decisions(apart=apart, set_aside=selection.set_aside, stamps=stamps), selection
+
+
+@frozen(eq=False, repr=False, kw_only=True)
 class LinkRun:
     """The continuation inputs: with these, any of the links can be fitted again."""
 
     given: LinkInput
     contract: Contract
     estimators: tuple[str, ...]
-    phase_a: PhaseA
     seed: int
+    decisions: Decisions
+    phase_a: PhaseA
 
     @property
     def keys(self) -> LinkKeys:
         return self.contract.typed(LinkKeys)
 
     @cached_property
+    def selection(self) -> Selection:
+        linked = self.given.with_apart(self.decisions.apart)
+        return Selection(linked, self.contract, self.decisions.set_aside)
+
+    @property
     def input(self) -> LinkInput:
         """What was given, with any items that were judged apart in a set of their own."""
-        return without_classes_apart(self.given, self.contract)
-
-    @cached_property
-    def _joint_problems(self) -> dict[str, ScaleProblem | None]:
-        return {}
-
-    @cached_property
-    def _joint_fits(self) -> dict[str, JointFit]:
-        return {}
-
-    def joint_problem(self, spoke: str) -> ScaleProblem | None:
-        """The hub and this spoke for the joint scale, if the contract has safeguards."""
-        if self.keys.safeguards and spoke not in self._joint_problems:
-            found = joint_problem(self.selection, self.contract, spoke, self.judge, self.seed)
-            self._joint_problems[spoke] = found
-        return self._joint_problems.get(spoke)
-
-    def learns_side_bias(self, link: Link) -> bool:
-        """Whether its estimator fitted a side bias of its own, in place of the judge's β."""
-        problem = self.joint_problem(link.spoke_id) if link.constants else None
-        return bool(problem and problem.terms.side_bias and problem.rows.ordered.any())
-
-    def reported(self, link: Link, workers: Workers) -> Link:
-        """A link that was just fitted, widened if the contract asks. Estimators share a fit."""
-        guards, spoke = self.keys.safeguards, link.spoke_id
-        if not (guards and guards.widen and link.status == "linked") or link.constants:
-            return link
-        if spoke not in self._joint_fits and (problem := self.joint_problem(spoke)):
-            with one_blas_thread():
-                self._joint_fits[spoke] = joint_fit(problem, self.contract, workers)
-        return widened(link, self._joint_fits[spoke])
-
-    @cached_property
-    def selection(self) -> Selection:
-        return Selection(self.input, self.contract)
+        return self.selection.input
 
     @cached_property
     def judge(self) -> JudgeRecord:
-        """Phase A's judge, less a given β where no row has an order for it to act on."""
-        judge, ordered = self.phase_a.judge, self.selection.ordered
-        if judge.beta_source == "given" and judge.beta and len(ordered) and not ordered.any():
-            return evolve(judge, beta=0.0, beta_source="no_order")
-        return judge
+        return self.phase_a.judge.for_rows(self.selection.ordered)
 
     @property
     def own_rankings(self) -> tuple[RankerRun, ...]:
         """The runs of Phase A that did not come with a reference."""
-        return self.phase_a.runs[
-            len(self.input.reference.phase_a.runs) if self.input.reference else 0 :
-        ]
+        reference = self.given.reference
+        return self.phase_a.runs[len(reference.phase_a.runs) :] if reference else self.phase_a.runs
 
     def shape_sd(self, set_id: str) -> float:
-        fixed = self.keys.priors.shape.sd
-        return self.phase_a.sets[set_id].shape_sd.mean if fixed == "estimate" else fixed
+        fixed = self.keys.priors.shape.fixed_sd
+        return self.phase_a.sets[set_id].shape_sd.mean if fixed is None else fixed
 
     def scores(self, set_id: str, needs: Needs) -> Floats:
         """A set's points or draws, on their own origin: as brought, or else from Phase A."""
@@ -118,42 +101,70 @@ class LinkRun:
         found = brought[set_id] if set_id in brought else getattr(self.phase_a.sets[set_id], needs)
         return np.asarray(found)
 
+    @cached_property
+    def _guarded(self) -> dict[str, GuardedLink]:
+        return {}
+
+    def guarded(self, spoke: str) -> GuardedLink | None:
+        """The safeguards of this spoke's link, if the contract has any."""
+        if self.keys.safeguards and spoke not in self._guarded:
+            self._guarded[spoke] = GuardedLink(self.selection, spoke, self.judge, self.seed)
+        return self._guarded.get(spoke)
+
+    def reported(self, link: Link, workers: Workers) -> Link:
+        """A link that was just fitted, widened if the contract asks and it needs to be."""
+        guards, guarded = self.keys.safeguards, self.guarded(link.spoke_id)
+        takes_judge_as_known = link.status == "linked" and not link.constants
+        if guards and guards.widen and guarded and takes_judge_as_known:
+            return guarded.widened(link, workers)
+        return link
+
     def task(
         self, spoke: str, label: str, workers: Workers, previous: Link | None = None
     ) -> LinkTask:
         """Of a `previous` fit of the same items, the estimator gets the mode and nothing else."""
-        plugin, selection, hub = estimator_of(self.contract, label), self.selection, self.input.hub
-        pair, priors = [hub, spoke], self.keys.priors
-        given: dict[str, Any] = {}
-        if plugin.needs == "points":
-            points = [self.scores(set_id, "points") for set_id in pair]
-            given["points"] = read_only(np.concatenate([part - part.mean() for part in points]))
-        elif plugin.needs == "draws":
-            given["draws"] = tuple(read_only(self.scores(set_id, "draws")) for set_id in pair)
-        else:
-            given["within"] = selection.comparisons(selection.within(pair), pair)
-            given["shape_sd"] = (self.shape_sd(hub), self.shape_sd(spoke))
-            given["judged"] = (judged := self.joint_problem(spoke)) and evolve(
-                judged, workers=workers
-            )
-            if priors.shape.sd == "estimate":
-                given["shape_sd_prior"] = priors.shape.sd_prior
+        selection, pair = self.selection, [self.input.hub, spoke]
+        needs = estimator_of(self.contract, label).needs
         items = {set_id: selection.item_ids[set_id] for set_id in pair}
-        if previous and previous.item_keys == [(name, x) for name in pair for x in items[name]]:
-            given["start"] = previous.mode
+        item_keys = [(set_id, item) for set_id in pair for item in items[set_id]]
+        n_hub, n_spoke = selection.sizes(pair)
         problem = LinkProblem(
-            n_hub=len(selection.item_ids[hub]),
-            n_spoke=len(selection.item_ids[spoke]),
+            n_hub=n_hub,
+            n_spoke=n_spoke,
             cross=selection.comparisons(selection.cross([spoke]), pair),
             judge=self.judge.fixed,
             judge_sd=Judge(self.judge.beta_sd or 0.0, self.judge.epsilon_sd or 0.0),
-            offset_prior=priors.offset,
+            offset_prior=self.keys.priors.offset,
+            start=previous.mode if previous and previous.item_keys == item_keys else None,
             seed=self.seed,
             workers=workers,
-            **given,
+            **self._of_phase_a(pair, needs, workers),
         )
-        provenance, warnings = self._provenance(spoke, plugin), self._warnings(pair, plugin.needs)
-        return LinkTask(self.contract, label, problem, items, provenance, warnings)
+        return LinkTask(
+            contract=self.contract,
+            estimator=label,
+            problem=problem,
+            items=items,
+            digests=self._digests(spoke, needs),
+            origins=self._origins(spoke, needs),
+            warnings=tuple(dict.fromkeys(self._warnings(spoke, needs))),
+        )
+
+    def _of_phase_a(self, pair: list[str], needs: Needs, workers: Workers) -> dict[str, Any]:
+        """The fields of a `LinkProblem` that depend on what its estimator needs."""
+        if needs == "points":
+            points = [self.scores(set_id, "points") for set_id in pair]
+            return {"points": read_only(np.concatenate([own - own.mean() for own in points]))}
+        if needs == "draws":
+            return {"draws": tuple(read_only(self.scores(set_id, "draws")) for set_id in pair)}
+        shape, guarded = self.keys.priors.shape, self.guarded(pair[1])
+        joint = guarded.problem if guarded else None
+        return {
+            "within": self.selection.comparisons(self.selection.within(pair), pair),
+            "shape_sd": tuple(map(self.shape_sd, pair)),
+            "shape_sd_prior": shape.sd_prior if shape.fixed_sd is None else None,
+            "judged": evolve(joint, workers=workers) if joint else None,
+        }
 
     def payload_digest(self, set_id: str, needs: Needs) -> str:
         """Of what an estimator with these needs is given of a set, its item IDs included."""
@@ -164,110 +175,128 @@ class LinkRun:
             payload = [digest_arrays(self.scores(set_id, needs))]
         return digest([needs, digest_texts([set_id], self.selection.item_ids[set_id]), *payload])
 
-    def _source(self, set_id: str, needs: Needs) -> str:
-        if needs != "rows" and set_id in getattr(self.input, needs):
-            return "brought"
-        if self.input.reference and set_id == self.input.hub:
-            return "reference"
-        runs = [run for run in self.phase_a.runs if set_id in run.sets]
-        return "rows" if needs == "rows" else runs[-1].stamp.plugin
-
-    def _provenance(self, spoke: str, plugin: Estimator[Any]) -> Provenance:
-        selection, roles = self.selection, {"hub": self.input.hub, "spoke": spoke}
-        cross = selection.cross([spoke])
-        digests = {role: self.payload_digest(s, plugin.needs) for role, s in roles.items()}
-        digests |= {"cross": selection.digest(cross), "judge": self.judge.digest}
+    def _digests(self, spoke: str, needs: Needs) -> dict[str, str]:
+        digests = {
+            "hub": self.payload_digest(self.input.hub, needs),
+            "spoke": self.payload_digest(spoke, needs),
+            "cross": self.selection.digest(self.selection.cross([spoke])),
+            "judge": self.judge.digest,
+        }
         if self.input.reference:
             digests["reference"] = self.input.reference.digest
-        if judged := self.joint_problem(spoke):
-            digests["joint"] = joint_digest(judged)
-        digests["input"] = digest([digests, self.contract.digest, self.seed])
-        sources = {role: self._source(set_id, plugin.needs) for role, set_id in roles.items()}
-        counts: dict[str, int | None] = {"cross": selection.judgements(cross)}
-        if self.keys.safeguards:
-            counts["cross_ties"] = selection.judgements(selection.ties_across(spoke))
-        for role, set_id in roles.items():
-            within = selection.judgements(selection.within([set_id]))
-            counts[f"{role}_likelihood"] = within if plugin.needs == "rows" else 0
-            counts[f"{role}_source"] = None if sources[role] == "brought" else within
-        return Provenance(
-            **asdict(stamp(self.contract, plugin, digests, self.seed), recurse=False),
-            counts=counts,
-            phase_a_sources=sources,
-            judge_source=self.judge.sources,
-            package_commit=self.input.package_commit,
-        )
+        if guarded := self.guarded(spoke):
+            digests |= guarded.digests
+        return digests | {"input": digest([digests, self.contract.digest, self.seed])}
 
-    def _warnings(self, pair: list[str], needs: Needs) -> tuple[Caveat, ...]:
-        # The first run gave the judge, and so bears on every link.
-        runs = [x for at, x in enumerate(self.phase_a.runs) if at == 0 or set(pair) & set(x.sets)]
-        warnings = [caution for run in runs for caution in run.cautions]
-        fitted = self.selection.cross(pair[1:]) | (self.selection.within(pair) & (needs == "rows"))
-        warnings += [x for x in self.selection.repeat_cautions(fitted) if x not in warnings]
-        largest = max(len(self.selection.item_ids[set_id]) for set_id in pair)
-        wanted = self.keys.evidence.draws_per_item * largest
-        for set_id in pair if needs == "draws" else ():
-            if set_id in self.input.draws and (brought := len(self.input.draws[set_id])) < wanted:
-                message = f"{set_id!r} has {brought:,} draws, and {wanted:,} are wanted."
-                warnings.append(Caveat("few_draws", message))
+    def _source(self, set_id: str, needs: Needs) -> str:
+        """Where an estimator with these needs gets what it knows of a set."""
+        if needs != "rows" and set_id in getattr(self.input, needs):
+            return BROUGHT
+        if self.input.reference and set_id == self.input.hub:
+            return "reference"
+        if needs == "rows":
+            return "rows"
+        return [run for run in self.phase_a.runs if set_id in run.sets][-1].stamp.plugin
+
+    def _origins(self, spoke: str, needs: Needs) -> dict[str, Any]:
+        selection, hub = self.selection, self.input.hub
+        counts: dict[str, int | None] = {"cross": selection.judgements(selection.cross([spoke]))}
         if self.keys.safeguards:
-            brought = any(self._source(set_id, needs) == "brought" for set_id in pair)
-            unit_given = brought or self.keys.priors.shape.sd != "estimate"
-            joint, rules = self.joint_problem(pair[1]), plugin_for(self.contract, DESIGN)[1]
-            warnings += design_cautions(self.selection, pair[1], joint, unit_given, rules)
-        return tuple(warnings)
+            dropped_ties = selection.unusable(hub, spoke) & selection.tied
+            counts["cross_ties"] = selection.judgements(dropped_ties)
+        sources = {}
+        for role, set_id in {"hub": hub, "spoke": spoke}.items():
+            sources[role] = self._source(set_id, needs)
+            within = selection.judgements(selection.within([set_id]))
+            counts[f"{role}_likelihood"] = within if needs == "rows" else 0
+            counts[f"{role}_source"] = None if sources[role] == BROUGHT else within
+        return {
+            "counts": counts,
+            "phase_a_sources": sources,
+            "judge_source": self.judge.sources,
+            "package_commit": self.input.options.package_commit,
+        }
+
+    def _warnings(self, spoke: str, needs: Needs) -> Iterator[Caveat]:
+        selection, pair = self.selection, [self.input.hub, spoke]
+        for at, ranking in enumerate(self.phase_a.runs):
+            # The first run gave the judge, and so bears on every link.
+            if at == 0 or set(pair) & set(ranking.sets):
+                yield from ranking.warnings
+        fitted = selection.linking([spoke]) if needs == "rows" else selection.cross([spoke])
+        yield from selection.repeat_warnings(fitted)
+        if needs == "draws":
+            yield from self._few_draws(pair)
+        if guarded := self.guarded(spoke):
+            is_brought = any(self._source(set_id, needs) == BROUGHT for set_id in pair)
+            is_fixed = self.keys.priors.shape.fixed_sd is not None
+            yield from guarded.design_warnings(unit_is_given=is_brought or is_fixed)
+
+    def _few_draws(self, pair: list[str]) -> Iterator[Caveat]:
+        wanted = self.keys.evidence.draws_per_item * max(self.selection.sizes(pair))
+        for set_id in pair:
+            draws = self.input.draws.get(set_id)
+            if draws is not None and len(draws) < wanted:
+                said = f"{set_id!r} has {len(draws):,} draws, and {wanted:,} are wanted."
+                yield Caveat("few_draws", said)
 
     def __repr__(self) -> str:
         return f"<LinkRun: {self.input!r} under {self.contract.stamp}>"
 
 
 def start_run(
-    link_input: LinkInput,
+    given: LinkInput,
     contract: Contract,
     estimators: Sequence[str],
     seed: int,
     workers: Workers,
     settled: PhaseA | None = None,
 ) -> LinkRun:
-    """Check the limits, and run as much of Phase A as is not `settled` already."""
+    """Refuse what cannot be linked, and run as much of Phase A as is not `settled` already."""
     contract, labels = choose_estimators(contract, estimators)
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**53:
-        raise InputError(f"{seed!r} is not a seed.", "Give a whole number from 0 up.")
-    seed = int(seed)
-    given, link_input = link_input, without_classes_apart(link_input, contract)
-    selection = Selection(link_input, contract)
-    spoke_size = max(len(selection.item_ids[spoke]) for spoke in link_input.spokes)
-    size = len(selection.item_ids[link_input.hub]) + spoke_size
-    mend = "Split the spoke."
-    limits.refuse_past(limits.ITEMS_IN_ONE_FIT, size, "items in a hub and spoke", mend)
-    by_label = {label: estimator_of(contract, label).needs for label in labels}
-    needs = set(by_label.values())
-    if guards := contract.typed(LinkKeys).safeguards:
-        if guards.refuse_unscored_sets:
-            refuse_unscored_sets(
-                selection, by_label, estimators_that(contract, "needs_joint_scale")
-            )
-        for what in sorted(needs - {"rows"}):
-            if getattr(link_input, what):
-                refuse_contradicted_scores(selection, what, guards)
-    if link_input.reference:
-        _check_reference_serves(link_input.reference, contract, needs)
-        settled = settled or link_input.reference.phase_a
-    phase_a = run_phase_a(selection, contract, needs, seed, workers, settled)
-    run = LinkRun(given, contract, labels, phase_a, seed)
-    # This fills the caches, to index the rows only once.
-    object.__setattr__(run, "input", link_input)
+    seed = as_seed(seed)
+    decisions, selection = decide(given, contract)
+    needs = {label: estimator_of(contract, label).needs for label in labels}
+    _refuse_unsound(selection, needs)
+    if given.reference:
+        _refuse_unserved(given.reference, contract, wants_draws="draws" in needs.values())
+        settled = settled or given.reference.phase_a
+    run = LinkRun(
+        given=given,
+        contract=contract,
+        estimators=labels,
+        seed=seed,
+        decisions=decisions,
+        phase_a=run_phase_a(selection, contract, set(needs.values()), seed, workers, settled),
+    )
+    # This fills the cache, so that the rows are indexed, and their repeats weighed, only once.
     object.__setattr__(run, "selection", selection)
     return run
 
 
-def _check_reference_serves(reference: FrozenHub, contract: Contract, needs: set[Needs]) -> None:
+def _refuse_unsound(selection: Selection, needs: dict[str, Needs]) -> None:
+    linked, contract = selection.input, selection.contract
+    n_hub, *spoke_sizes = selection.sizes(linked.linked_sets)
+    largest = n_hub + max(spoke_sizes)
+    mend = "Split the spoke."
+    limits.refuse_past(limits.ITEMS_IN_ONE_FIT, largest, "items in a hub and spoke", mend)
+    guards = contract.typed(LinkKeys).safeguards
+    if guards is None:
+        return
+    if guards.refuse_unscored_sets:
+        refuse_unscored_sets(selection, needs, estimators_that(contract, "needs_joint_scale"))
+    for what in sorted(set(needs.values())):
+        if what != "rows" and getattr(linked, what):
+            refuse_contradicted_scores(selection, what, guards)
+
+
+def _refuse_unserved(reference: FrozenHub, contract: Contract, wants_draws: bool) -> None:
     judge, rules = reference.phase_a.judge, contract.typed(LinkKeys).judge
     for name in ("beta", "epsilon"):
         stated = getattr(rules, name) if rules.has(name) else 0
         if stated not in ("estimate", getattr(judge, name)):
             cause = f"judge.{name} is {stated}, but the reference's is {getattr(judge, name):.4g}."
             raise InputError(cause, "A reference brings its own judge: leave the judge unchanged.")
-    if "draws" in needs and reference.scores.draws is None:
+    if wants_draws and reference.scores.draws is None:
         mend = "Use another estimator, or make the reference again with `rubric fit --draws`."
         raise InputError("The reference holds no draws, and this estimator needs them.", mend)

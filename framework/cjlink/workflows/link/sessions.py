@@ -5,29 +5,33 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
+import numpy as np
+import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, nearest
 from cjlink.evidence import Source, read_judgements
+from cjlink.evidence.identity import error_at
 from cjlink.evidence.joining import with_another_export
+from cjlink.evidence.options import Reading, Values
 from cjlink.evidence.row_forms import without_folders
-from cjlink.evidence.sets import as_items
+from cjlink.evidence.sets import Item, as_items, item_ends
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
+from cjlink.options import takes
 from cjlink.store.folder import FolderPath, holds_result, load, stored_kind
 from cjlink.store.writer import Writer, writing, writing_if
 from cjlink.workflows.folders import restore_exports, save_result
-from cjlink.workflows.link.extension import extended_run
-from cjlink.workflows.link.fit import first_run, fit_links
+from cjlink.workflows.link.continuation import extended_run
+from cjlink.workflows.link.fit import first_run, fitted_session
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.ledger import Ledger, Refit, SpokeStatus
-from cjlink.workflows.link.probes import refuse_overlap, score_probes
+from cjlink.workflows.link.ledger import Ledger, SpokeStatus
 from cjlink.workflows.link.record import open_session
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.link.run import LinkRun
-from cjlink.workflows.link.session import LinkSession, fates_of
 from cjlink.workflows.verification import agreeing_builds, verify
 
 SessionSource: TypeAlias = LinkSession | FolderPath
@@ -111,7 +115,7 @@ def start_link_session(
             mend = "Give a new folder, or continue it with `cjlink link` or resume_link_session."
             raise InputError("It holds a session already.", mend, out)
         run = first_run(link_input, estimators, contract, seed, workers)
-        return save_result(fitted(run, Ledger(), workers), writer)
+        return save_result(fitted_session(run, Ledger(), workers), writer)
 
 
 def resume_link_session(
@@ -155,29 +159,50 @@ def resume_link_session(
     """
     with _changing(session) as (old, writer), Workers.of(jobs) as workers:
         run = extended_run(old.run, link_input, estimators, contract, seed, workers)
-        before, now = (digest_evidence(r.given.evidence) for r in (old.run, run))
-        crashed = any(link.crashed for link in old.links)
-        if before == now and run.input.spokes == old.run.input.spokes and not crashed:
-            then, today = (r.given.evidence.reading for r in (old.run, run))
-            if then.input_rows is not None and then.left_out != today.left_out:
-                return save_result(evolve(old, run=run), writer)
-            restore_exports(writer)
-            return old
-        if old.ledger.probes is not None:
-            refuse_overlap(run.input.evidence.rows, old.ledger.probes, "held-out")
-        # A reanalysis is compared with its parent only while they share their evidence.
-        parent = old.ledger.parent and evolve(old.ledger.parent, links=())
-        analyses = tuple(evolve(each, conclusions=()) for each in old.lineage.analyses)
-        # Its history keeps what earlier builds found, even once every link has been refitted.
-        earlier = [x.provenance.build for x in old.links if x.provenance.build and not x.crashed]
-        builds = [*earlier, *agreeing_builds(old, workers)]
-        lineage = evolve(old.lineage, analyses=analyses).with_builds(builds)
-        session = fitted(run, evolve(old.ledger, parent=parent), workers, old)
-        return save_result(session.with_lineage(lineage), writer)
+        if _has_news(run, old):
+            return save_result(_continued(old, run, workers), writer)
+        before, now = old.run.given.evidence.reading, run.given.evidence.reading
+        if before.input_rows is not None and before.left_out != now.left_out:
+            # Only the account of the rows has changed, and the links rest on the old decisions.
+            run = evolve(run, decisions=evolve(run.decisions, stamps=old.run.decisions.stamps))
+            return save_result(evolve(old, run=run), writer)
+        restore_exports(writer)
+        return old
 
 
+def _has_news(run: LinkRun, old: LinkSession) -> bool:
+    return (
+        digest_evidence(run.given.evidence) != digest_evidence(old.run.given.evidence)
+        or run.input.spokes != old.run.input.spokes
+        or any(link.crashed for link in old.links)
+    )
+
+
+def _continued(old: LinkSession, run: LinkRun, workers: Workers) -> LinkSession:
+    ledger = old.ledger
+    if ledger.probes is not None:
+        _refuse_overlap(run.input.evidence.rows, ledger.probes, "held-out")
+
+    # Its history keeps what earlier builds found, even once every link has been refitted.
+    crashed = {link.provenance.build for link in old.links if link.crashed}
+    crashed -= {link.provenance.build for link in old.links if not link.crashed}
+    builds = [*(x for x in old.builds if x not in crashed), *agreeing_builds(old, workers)]
+    # A reanalysis is compared with its parent only while they share their evidence.
+    analyses = tuple(evolve(each, conclusions=()) for each in old.lineage.analyses)
+    if ledger.parent:
+        ledger = evolve(ledger, parent=evolve(ledger.parent, item_means=()))
+    lineage = evolve(old.lineage, analyses=analyses).with_builds(builds)
+    return fitted_session(run, ledger, workers, old).with_lineage(lineage)
+
+
+@takes(Reading)
 def probe_link_session(
-    session: SessionSource, rows: Source | Sequence[Source], **reading: Any
+    session: SessionSource,
+    rows: Source | Sequence[Source],
+    *,
+    items: Source | None = None,
+    keep: Values | None = None,
+    **reading: Any,
 ) -> LinkSession:
     """Add held-out judgements, and score the links on all that the session holds out.
 
@@ -187,8 +212,8 @@ def probe_link_session(
         A session, or its folder. A stored session is read again, and its folder is updated.
     rows : path, DataFrame, or sequence of these
         Judgements of the session's items. They are stored, and never fitted.
-    **reading
-        Keywords for `read_judgements`, such as `columns`, `outcomes`, `where` and `exclude_judges`.
+    items, keep : optional
+        As for `read_judgements`. By default, an item is in the set that the session has it in.
 
     Returns
     -------
@@ -203,38 +228,60 @@ def probe_link_session(
         If a stored file is missing or does not match its digest.
     """
     with _changing(session) as (old, writer):
-        evidence = old.run.given.evidence
-        read = _read_probes(rows, evidence, reading)
-        probes, record, readings = read.rows, read.reading, old.ledger.probe_readings
-        files = ", ".join(without_folders(probes)["file"].unique())
-        refuse_overlap(probes, evidence.rows, "fitted")
-        if (held := old.ledger.probes) is not None:
-            read = with_another_export(held, read, readings.get(files))
-            probes, record = read.rows, read.reading
+        evidence, ledger = old.run.given.evidence, old.ledger
+        probes = _read_probes(rows, evidence, items, reading | {"keep": keep})
+        files = ", ".join(without_folders(probes.rows)["file"].unique())
+        _refuse_overlap(probes.rows, evidence.rows, "fitted")
+        if ledger.probes is not None:
+            probes = with_another_export(ledger.probes, probes, ledger.probe_readings.get(files))
         lineage = old.lineage.with_builds(agreeing_builds(old, Workers()))
-        scores = score_probes(old.links, probes)
-        ledger = evolve(
-            old.ledger,
-            probes=without_folders(probes),
-            probe_scores=scores,
-            probe_readings=readings | {files: record},
-        )
-        return save_result(evolve(old, ledger=ledger, lineage=lineage), writer)
+        readings = ledger.probe_readings | {files: probes.reading}
+        ledger = evolve(ledger, probes=without_folders(probes.rows), probe_readings=readings)
+        scored = evolve(old, ledger=ledger.scored(old.run, old.links), lineage=lineage)
+        return save_result(scored, writer)
 
 
 def _read_probes(
-    rows: Source | Sequence[Source], evidence: Evidence, reading: dict[str, Any]
+    rows: Source | Sequence[Source],
+    evidence: Evidence,
+    items: Source | None,
+    reading: dict[str, Any],
 ) -> Evidence:
-    probes = read_judgements(rows, **reading)
+    probes = read_judgements(rows, items=items, **reading)
     if "" in probes.sets:
         return read_judgements(rows, items=evidence.items, **reading)
-    known = set(as_items(evidence.items))
-    for row in probes.rows.to_dict("records"):
-        for set_id, item in {(row[f"{side}_set"], row[f"{side}_item"]) for side in "AB"} - known:
-            mend = f"Hold out only items that it knows. {nearest(item, evidence.item_ids(set_id))}"
-            cause = f"The session has no item {item!r} in {set_id!r}."
-            raise InputError(cause, mend, row["file"], row["row"])
+    ends = item_ends(probes.rows, as_items(evidence.items))
+    unknown = (ends < 0).any(axis=0)
+    if unknown.any():
+        at = int(unknown.argmax())
+        side = "A" if ends[0, at] < 0 else "B"
+        set_id, item = probes.rows[[f"{side}_set", f"{side}_item"]].iloc[at]
+        mend = f"Hold out only items that it knows. {nearest(item, evidence.item_ids(set_id))}"
+        raise error_at(probes.rows, at, f"The session has no item {item!r} in {set_id!r}.", mend)
     return probes
+
+
+def _refuse_overlap(arriving: pd.DataFrame, there: pd.DataFrame, what: str) -> None:
+    """Refuse rows that share an ID or a pair, in either order, with the rows that are `what`."""
+    arriving = arriving[arriving["outcome"] != "skipped"]
+    there = there[there["outcome"] != "skipped"]
+    taken = set(_unordered_pairs(there))
+    same_pair = np.array([pair in taken for pair in _unordered_pairs(arriving)], bool)
+    overlap = same_pair | arriving["observation_id"].isin(there["observation_id"]).to_numpy()
+    if overlap.any():
+        first = arriving[overlap].iloc[0]
+        shared = f"The observation_id {first['observation_id']!r}"
+        if same_pair[overlap][0]:
+            shared = f"The pair of {first['A_item']!r} and {first['B_item']!r}"
+        cause = f"{shared} is among the {what} rows already ({overlap.sum():,} rows overlap)."
+        mend = "Remove those rows: no pair can be both fitted and held out."
+        raise error_at(arriving[overlap], 0, cause, mend)
+
+
+def _unordered_pairs(rows: pd.DataFrame) -> list[frozenset[Item]]:
+    first = zip(rows["A_set"].tolist(), rows["A_item"].tolist(), strict=True)
+    second = zip(rows["B_set"].tolist(), rows["B_item"].tolist(), strict=True)
+    return list(map(frozenset, zip(first, second, strict=True)))
 
 
 def set_spoke_status(session: SessionSource, spoke: str, status: SpokeStatus) -> LinkSession:
@@ -260,28 +307,15 @@ def set_spoke_status(session: SessionSource, spoke: str, status: SpokeStatus) ->
         If the spoke or the status is unknown.
     """
     with _changing(session) as (old, writer):
-        for name, known in ((str(spoke), old.run.input.spokes), (status, get_args(SpokeStatus))):
-            if name not in known:
-                raise InputError(f"{name!r} is not a spoke or status here.", nearest(name, known))
+        _refuse_unknown(str(spoke), old.run.input.spokes)
+        _refuse_unknown(status, get_args(SpokeStatus))
         ledger = evolve(old.ledger, statuses=old.ledger.statuses | {str(spoke): status})
         return save_result(evolve(old, ledger=ledger), writer)
 
 
-def fitted(
-    run: LinkRun, ledger: Ledger, workers: Workers, old: LinkSession | None = None
-) -> LinkSession:
-    """Fit the links that `old` does not have already, and bring the ledger up to date."""
-    links = fit_links(run, workers, old.links if old else ())
-    unchanged = [link.provenance for link in old.links if not link.crashed] if old else []
-    refits = [Refit.of(link) for link in links if link.provenance not in unchanged]
-    ledger = evolve(
-        ledger,
-        fates=fates_of(run, links),
-        history=(*ledger.history, *refits),
-        statuses={spoke: ledger.statuses.get(spoke, "active") for spoke in run.input.spokes},
-        probe_scores=() if ledger.probes is None else score_probes(links, ledger.probes),
-    )
-    return LinkSession(run, links, ledger)
+def _refuse_unknown(name: str, known: Sequence[str]) -> None:
+    if name not in known:
+        raise InputError(f"{name!r} is not a spoke or status here.", nearest(name, known))
 
 
 @contextmanager
@@ -320,6 +354,7 @@ def verify_link_session(source: SessionSource, *, jobs: Jobs = 1) -> list[str]:
     CheckError
         If a stored file is missing or does not match its digest.
     """
-    stored = (source.folder or source) if isinstance(source, LinkSession) else source
-    found = verify(opened(stored), jobs=jobs)
+    if isinstance(source, LinkSession) and source.folder:
+        source = source.folder
+    found = verify(opened(source), jobs=jobs)
     return [*found.differences, *found.missing]

@@ -1,26 +1,29 @@
 """Linking, as the rest of the program sees it."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
+from cjlink.model import Caveat
 from cjlink.workflows.interface import Workflow
-from cjlink.workflows.link.conclusions import session_analysis
 from cjlink.workflows.link.exports import session_json, session_tables
-from cjlink.workflows.link.findings import session_faults, session_findings, session_steps
+from cjlink.workflows.link.findings import (
+    session_analysis,
+    session_faults,
+    session_findings,
+    session_steps,
+)
 from cjlink.workflows.link.fit import refitted
 from cjlink.workflows.link.predict import predict_session
 from cjlink.workflows.link.reanalysis import rebuilt_session
 from cjlink.workflows.link.record import open_session, session_parts
-from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.summary import link_blocks
-
-if TYPE_CHECKING:
-    from cjlink.report.sections import Report
+from cjlink.workflows.link.report.sections import link_report
+from cjlink.workflows.link.result import LinkSession
+from cjlink.workflows.link.warnings import input_warnings, probe_warnings
 
 
-def _report(session: LinkSession) -> "Report":
-    from cjlink.workflows.link.page import link_report
-
-    return link_report(session)
+def _warnings(session: LinkSession) -> Iterator[Caveat]:
+    yield from session.caveats
+    yield from input_warnings(session.run.given)
+    yield from probe_warnings(session.run.given, session.ledger)
 
 
 LINK = Workflow(
@@ -34,9 +37,9 @@ LINK = Workflow(
     faults=session_faults,
     rebuild=rebuilt_session,
     analysis=session_analysis,
-    summarise=link_blocks,
+    warnings=_warnings,
+    report=link_report,
     as_json=session_json,
     export=session_tables,
-    report=_report,
     predict=predict_session,
 )

@@ -1,17 +1,16 @@
 """Apply a plan's rules for leaving out judges: once each, in order, to those who are left."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import frozen
 
 from cjlink.errors import InputError
+from cjlink.evidence.joining import without_judges
 from cjlink.evidence.options import texts
-from cjlink.evidence.sets import all_items
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask
 from cjlink.model import CheckedJudges, ExclusionProblem, Workers
@@ -145,19 +144,8 @@ def _checked(scales: Sequence[Scale], names: "pd.Index[str]") -> CheckedJudges:
 
 
 def _without(body: Evidence, judges: set[str], rule: str) -> Evidence:
-    rows, account = body.rows, body.reading
-    theirs = rows["judge"].isin(judges)
-    if not rows["y_A"][~theirs].notna().any():
+    others = ~body.rows["judge"].isin(judges)
+    if not body.rows["y_A"][others].notna().any():
         cause = f"The rule analysis.exclude.{rule} leaves no judgements."
         raise InputError(cause, "Check the files. To run without it, as a deviation, use --set.")
-    counted_now = theirs
-    if "no_outcome" in account.left_out:  # Such lines are accounted for already.
-        counted_now = theirs & rows["y_A"].notna()
-    lines = len(rows[counted_now].drop_duplicates(["file", "row"]))
-    account = evolve(
-        account,
-        left_out=dict(Counter(account.left_out) + Counter(excluded_judge=lines)),
-        exclude_judges=(*account.exclude_judges, *sorted(set(rows["judge"][theirs]))),
-    )
-    kept = rows[~theirs].reset_index(drop=True)
-    return Evidence(kept, all_items(kept, []), account)
+    return without_judges(body, judges)

@@ -11,7 +11,8 @@ from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Comparisons, Ints, Mask, Rows, Sample
 from cjlink.model.evidence import ReadingRecord
-from cjlink.workflows.link.inputs import LinkInput, prepare_link_input
+from cjlink.workflows.link.inputs import LinkInput
+from cjlink.workflows.link.reading import prepare_link_input
 from cjlink.workflows.link.selection import Selection
 from cjlink.workflows.protocol.schema import Arm, Files, Split
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from cjlink.kernel.contract import Contract
-from cjlink.workflows.link.keys import LinkKeys
+from cjlink.workflows.link.keys import SAFEGUARD, LinkKeys
 from cjlink.workflows.scale.keys import (
     DESIGN,
     JUDGE_FLAGS,
@@ -41,4 +41,5 @@ def steps_of_links(contract: Contract, estimators: Sequence[str]) -> Iterator[St
     for label in estimators:
         yield step_at(contract, f"estimators.{label}", label)
     if contract.typed(LinkKeys).safeguards and contract.typed(ScaleKeys).scale:
+        yield step_at(contract, SAFEGUARD, "safeguards")
         yield from steps_of_scale(contract)

@@ -17,7 +17,7 @@ from cjlink.store.folder import stored_kind
 from cjlink.workflows.grading.options import ApplyOptions, Labelling
 from cjlink.workflows.grading.result import Grading
 from cjlink.workflows.interface import Result
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.rubric.cohort import grade_session
 from cjlink.workflows.rubric.exports import grade_tables, session_grades_json
 from cjlink.workflows.rubric.report.cohort import graded_cohort_report

@@ -26,11 +26,10 @@ from cjlink.workflows.grading.options import ApplyOptions, LabelReading
 from cjlink.workflows.grading.result import Grading
 from cjlink.workflows.grading.run import Scores, graded_by_rubric, refuse_upside_down
 from cjlink.workflows.link.estimators import choose_estimators
-from cjlink.workflows.link.link import global_item_id
+from cjlink.workflows.link.link import global_item_id, plugin_of
+from cjlink.workflows.link.record import load_reference
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_record import load_reference
-from cjlink.workflows.link.result import LinkResult, plugin_of
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.result import LinkResult, LinkSession
 from cjlink.workflows.reported import Reported
 from cjlink.workflows.rubric.report.grades import cohort_title, grading_report
 from cjlink.workflows.verification import agreeing_builds

@@ -9,7 +9,6 @@ from cjlink.evidence.item_columns import aligned, free_name
 from cjlink.kernel.digests import named_fields
 from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.workflows.grading.result import Grading
-from cjlink.workflows.link.checks import check_hub
 from cjlink.workflows.link.reference import SCOPE, FrozenHub
 from cjlink.workflows.reading import soft_judgements
 from cjlink.workflows.rubric.cohort import SessionGrades, Transport
@@ -45,7 +44,7 @@ def reference_tables(reference: FrozenHub) -> dict[str, pd.DataFrame]:
     return {
         "items.csv": reference.items.reset_index(),
         "cutpoints.csv": reference.rubric.cutpoints,
-        "judges.csv": check_hub(reference).judges,
+        "judges.csv": reference.checks.judges,
     }
 
 

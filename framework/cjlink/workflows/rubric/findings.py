@@ -11,15 +11,14 @@ from cjlink.kernel.digests import named_fields
 from cjlink.kernel.registry import registry
 from cjlink.model import RubricCalibration
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.checks.run import judging_findings
 from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.grading.fit import RUBRIC, RULES
 from cjlink.workflows.lineage import UNAVAILABLE, Analysis, Conclusion
-from cjlink.workflows.link.conclusions import by_estimator, session_analysis
-from cjlink.workflows.link.findings import phase_a_findings
-from cjlink.workflows.link.ledger import EarlierLink
+from cjlink.workflows.link.findings import phase_a_findings, session_analysis
+from cjlink.workflows.link.history import by_estimator
 from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.result import LinkResult
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.result import LinkResult, LinkSession
 from cjlink.workflows.rubric.cohort import reference_of, refusal_of, transport_rubric
 
 # For shares of simulated or hard grades, which rounding can move by a step.
@@ -29,6 +28,7 @@ _COUNTED = 0.01
 def reference_steps(reference: FrozenHub) -> list[tuple[str, Stamp]]:
     rubric = reference.rubric
     steps = [("Phase A", run.stamp) for run in reference.phase_a.runs]
+    steps += reference.checks.stamps.items()
     for key in rubric.calibrations:
         steps.append(("rubric", evolve(rubric.stamp, plugin=key, build=rubric.builds.get(key))))
     return [*steps, ("grading", rubric.rules_stamp)]
@@ -47,7 +47,7 @@ def reference_findings(reference: FrozenHub) -> Findings:
         findings[f"{key}: the agreement that is"] = Finding(shares, _COUNTED + 1 / found.items)
     codes = [warning.code for warning in rubric.label_warnings]
     findings[f"{rubric.rules_stamp.plugin}: the list of"] = Finding.exact({"warnings": codes})
-    return findings
+    return findings | judging_findings(reference.checks, "the reference's")
 
 
 def _parameters(calibration: RubricCalibration) -> "pd.Series[float]":
@@ -66,10 +66,11 @@ def reference_analysis(reference: FrozenHub) -> Analysis:
     if found := rubric.agreement.get(rubric.stamp.plugin):
         name = "exact agreement with held-out labels"
         conclusions.append(Conclusion(name, (), "share", found.exact))
+    of_rows = "evidence.skipped", "evidence.graded"
     return Analysis(
         contract=reference.contract,
         seed=reference.phase_a.runs[0].stamp.seed,
-        reads=(*reference.phase_a_keys, "evidence.skipped", "evidence.graded", RUBRIC, RULES),
+        reads=(*reference.phase_a_keys, *of_rows, RUBRIC, RULES, *reference.checks.reads),
         conclusions=tuple(conclusions),
         reference=reference.digest,
     )
@@ -88,7 +89,8 @@ def _shares(link: LinkResult, reference: FrozenHub) -> Iterator[Conclusion]:
     is_known = needed <= registry().plugins.keys() and not reference.departures_from(link.contract)
     table = _share_table(link) if is_known else None
     for level in rubric.levels[:0:-1]:
-        names = by_estimator(f"{link.spoke_id} at {level} or above", EarlierLink.of(link))
+        what = f"{link.spoke_id} at {level} or above"
+        names = by_estimator(what, link.estimator, link.provenance.plugin)
         if table is None:
             yield Conclusion(*names, "share", verdict="no grades" if is_known else UNAVAILABLE)
         else:

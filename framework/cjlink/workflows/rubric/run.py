@@ -27,21 +27,22 @@ from cjlink.workflows.grading.labels import checked_levels, label_table
 from cjlink.workflows.grading.options import ReferenceOptions
 from cjlink.workflows.grading.result import CalibratedRubric
 from cjlink.workflows.interface import Extent, Request
+from cjlink.workflows.link.checks import check_hub
 from cjlink.workflows.link.estimators import estimator_of
 from cjlink.workflows.link.fit import refitted
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.phase_a import replayed, run_phase_a
 from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.reanalysis import rebuilt_estimators, rebuilt_session
-from cjlink.workflows.link.reference import FrozenHub
-from cjlink.workflows.link.reference_record import (
+from cjlink.workflows.link.record import (
     FROM_JUDGEMENTS,
     NO_EVIDENCE,
     load_reference,
     sealed,
 )
+from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.link.selection import Selection
-from cjlink.workflows.link.session import LinkSession
 from cjlink.workflows.reanalysis import refuse_estimators
 from cjlink.workflows.rubric.cohort import OTHER_SETS, reference_of
 
@@ -199,7 +200,7 @@ def _frozen(
     scored = pd.DataFrame({"theta": scores.points, "sd": scores.sd}, own.items["item_id"])
     with one_blas_thread():
         rubric = calibrate(scored, labels, options.levels, contract, file)
-    warnings = (*phase_a.runs[0].cautions, *input_warnings)
+    warnings = (*phase_a.runs[0].warnings, *input_warnings)
     unsealed = FrozenHub(
         digest="",
         digests={},
@@ -297,7 +298,8 @@ def refitted_reference(old: FrozenHub, extent: Extent, workers: Workers) -> Froz
         with one_blas_thread():
             selection = _selection(old.evidence, old.contract)
             phase_a = replayed(selection, old.contract, phase_a, runs, workers)
-    return evolve(old, phase_a=phase_a, rubric=rubric)
+    checks = check_hub(old) if old.checks.plugins <= installed else old.checks
+    return evolve(old, phase_a=phase_a, rubric=rubric, checks=checks)
 
 
 def refitted_cohort(old: LinkSession, extent: Extent, workers: Workers) -> LinkSession:

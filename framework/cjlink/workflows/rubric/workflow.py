@@ -2,8 +2,9 @@
 
 from attrs import evolve
 
+from cjlink.workflows.checks.run import judging_warnings
 from cjlink.workflows.interface import Workflow
-from cjlink.workflows.link.reference_record import load_reference, open_reference
+from cjlink.workflows.link.record import load_reference, open_reference
 from cjlink.workflows.link.workflow import LINK
 from cjlink.workflows.reading import further_faults, reading_warnings
 from cjlink.workflows.rubric.cohort import foreseen_warnings, reference_of
@@ -34,7 +35,11 @@ REFERENCE = Workflow(
     faults=lambda reference: further_faults(reference.evidence),
     rebuild=rebuilt_reference,
     analysis=reference_analysis,
-    warnings=lambda hub: [*hub.rubric.warnings, *reading_warnings(hub.evidence.reading)],
+    warnings=lambda hub: [
+        *hub.rubric.warnings,
+        *judging_warnings(hub.checks),
+        *reading_warnings(hub.evidence.reading),
+    ],
     report=reference_report,
     as_json=reference_json,
     export=reference_tables,

@@ -114,7 +114,7 @@ def parts_of(
     item_ids = evidence.items["item_id"].to_numpy(object)
     ends = item_ends(rows, as_items(evidence.items))
     everyone = evolve(meetings_in(rows, ends, set_of, item_ids), has_sets=any(sets))
-    part_of: Ints = ask(contract, DESIGN, "parts", everyone)
+    part_of = part_of_items(contract, everyone)
 
     by_part = pd.Series(part_of).groupby(part_of)
     members, place = by_part.indices, np.asarray(by_part.cumcount(), np.intp)
@@ -136,6 +136,21 @@ def parts_of(
         if not part.rows.ordered.any():  # A later fit of these rows keeps to what was decided.
             own = own.assign(ordered=False)
         yield evolve(part, number=number + 1, items=items, traits=traits.take(items)), own
+
+
+def part_of_items(contract: Contract, meetings: Meetings) -> Ints:
+    part_of: Ints = ask(contract, DESIGN, "parts", meetings)
+    return part_of
+
+
+def follows_ids(contract: Contract, meetings: Meetings) -> Note | None:
+    decision: Note | None = ask(contract, DESIGN, "follows_ids", meetings)
+    return decision
+
+
+def least_class(contract: Contract) -> int:
+    items: int = ask(contract, DESIGN, "least_class")
+    return items
 
 
 def meetings_in(rows: pd.DataFrame, ends: Ints, set_of: Ints, item_ids: Iterable[str]) -> Meetings:

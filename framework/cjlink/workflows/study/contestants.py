@@ -16,8 +16,7 @@ from cjlink.kernel.sections import Section, configured
 from cjlink.model import Floats, Pairs, Sample, Summary, Trial, Workers
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.link import Link, Offset
-from cjlink.workflows.link.result import win_probabilities
+from cjlink.workflows.link.link import Link, Offset, win_probabilities
 from cjlink.workflows.link.run import LinkRun, start_run
 from cjlink.workflows.link.task import fit_task
 from cjlink.workflows.replication.jobs import Row, refuse_crash

@@ -8,7 +8,7 @@ from cjlink.model.literature import MERCER, MORRIS
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.methods import estimator_sentences
+from cjlink.workflows.link.report.methods import estimator_sentences
 from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.study.contestants import is_scale
 from cjlink.workflows.study.result import StudyRun

@@ -10,7 +10,7 @@ from cjlink.errors import CjlinkError
 from cjlink.kernel.sections import Section, configured
 from cjlink.model import Summary, Trial
 from cjlink.model.study_rules import Measure
-from cjlink.workflows.link.conclusions import link_keys
+from cjlink.workflows.link.findings import link_keys
 from cjlink.workflows.link.keys import LinkKeys
 from cjlink.workflows.protocol.resolved import Study
 from cjlink.workflows.replication.jobs import Job, Row, draw

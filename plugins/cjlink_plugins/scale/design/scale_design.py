@@ -48,12 +48,15 @@ class ScaleDesign(Modeller[DesignSettings]):
     def parts(self, meetings: Meetings, settings: DesignSettings) -> Ints:
         return part_of_items(meetings, settings.judged_apart_from)
 
-    def follows_ids(self, meetings: Meetings, settings: DesignSettings) -> bool:
-        return order.follows_ids(meetings, settings)
+    def follows_ids(self, meetings: Meetings, settings: DesignSettings) -> Note | None:
+        return order.BY_IDS if order.follows_ids(meetings, settings) else None
+
+    def least_class(self, settings: DesignSettings) -> int:
+        return settings.judged_apart_from
 
     def model(self, problem: ModelProblem, settings: DesignSettings) -> ScaleModel:
         meetings = problem.meetings
-        by_ids = not problem.order_is_stated and self.follows_ids(meetings, settings)
+        by_ids = not problem.order_is_stated and order.follows_ids(meetings, settings)
         if by_ids:
             meetings = evolve(meetings, ordered=np.zeros_like(meetings.ordered))
             problem = evolve(problem, meetings=meetings)

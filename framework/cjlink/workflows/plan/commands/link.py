@@ -12,10 +12,11 @@ from cjlink.model import Estimated, Sample, Workers
 from cjlink.model.evidence import Evidence
 from cjlink.report.provenance import Methods
 from cjlink.workflows.link.estimators import choose_estimators
-from cjlink.workflows.link.inputs import LinkInput, prepare_link_input
-from cjlink.workflows.link.methods import link_methods
+from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.options import LinkOptions
-from cjlink.workflows.link.session import LinkSession
+from cjlink.workflows.link.reading import prepare_link_input
+from cjlink.workflows.link.report.methods import link_methods
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.link.sessions import start_link_session
 from cjlink.workflows.plan.commands.interface import Fault, NotInData, Simulable
 from cjlink.workflows.plan.options import ItemsFile

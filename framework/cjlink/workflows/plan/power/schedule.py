@@ -15,7 +15,7 @@ from cjlink.kernel.dispatch import ask
 from cjlink.model import Sample, Workers
 from cjlink.model.plan_rules import VERDICTS
 from cjlink.model.stamp import Change
-from cjlink.workflows.link.conclusions import link_keys
+from cjlink.workflows.link.findings import link_keys
 from cjlink.workflows.plan.commands.interface import Simulable
 from cjlink.workflows.plan.exclusions import analysed
 from cjlink.workflows.plan.findings import own_steps

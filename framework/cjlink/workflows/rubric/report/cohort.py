@@ -7,15 +7,14 @@ from attrs import evolve
 
 from cjlink.errors import CjlinkError
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.digests import digest_evidence
 from cjlink.model.stamp import Stamp
-from cjlink.report.blocks import Facts, Fold, OnPage, Paragraph, Part
+from cjlink.report.blocks import OnPage, Paragraph, Part
 from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.sections import Report, Section
 from cjlink.workflows.link.findings import session_steps
-from cjlink.workflows.link.methods import link_methods
-from cjlink.workflows.link.session import LinkSession
-from cjlink.workflows.link.workflow import LINK
+from cjlink.workflows.link.report.methods import link_methods
+from cjlink.workflows.link.report.sections import input_digests, link_digests, link_sections
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.rubric.cohort import (
     SessionGrades,
     foreseen_warnings,
@@ -38,7 +37,7 @@ from cjlink.workflows.rubric.report.methods import cohort_sentences
 def graded_cohort_report(session: LinkSession, grades: SessionGrades) -> Report:
     """For grades that were asked for, which lead it."""
     gradings, contract = grades.transports, grades.transports[0].contract
-    answer, *others = _link_sections(session)
+    answer, *others = link_sections(session)
     of_link = on_page_only([evolve(answer, heading="The link"), *others])
     own = _closed(
         session,
@@ -79,7 +78,7 @@ def cohort_report(session: LinkSession) -> Report:
         if not isinstance(found, CjlinkError):
             yield from cohort_sentences(found, session.contract)
 
-    lead, *others = _link_sections(session)
+    lead, *others = link_sections(session)
     sections = [
         evolve(lead, parts=[*lead.parts, OnPage(answer)]),
         *(Section(heading, [OnPage(partial(parts_of, x))]) for heading, x in SECTIONS.items()),
@@ -88,10 +87,6 @@ def cohort_report(session: LinkSession) -> Report:
     rubric = reference_of(session).rubric
     steps = [("rubric", rubric.stamp), ("grading", rubric.rules_stamp)]
     return _closed(session, sections, session.run.input.spokes, session.contract, steps, methods)
-
-
-def _link_sections(session: LinkSession) -> list[Section]:
-    return list(LINK.report(session).sections[:-2])
 
 
 def _closed(
@@ -104,20 +99,13 @@ def _closed(
 ) -> Report:
     """With the provenance and the methods of both the link and the grading."""
     reference = reference_of(session)
-    digests = {
-        "evidence": digest_evidence(session.run.input.evidence),
-        "reference": reference.digest,
-    }
-    inputs = [
-        (f"{x.spoke_id}, {x.estimator}", x.provenance.digests["input"]) for x in session.links
-    ]
     return stamped_report(
         TRANSPORT,
         cohort_title(list(dict.fromkeys(spokes)), reference.set_id),
         sections,
         contract,
         [*session_steps(session), *steps],
-        digests,
+        link_digests(session),
         lambda: [*link_methods(session), *methods()],
-        Fold("The digest of each link's input", [Facts(inputs)]),
+        input_digests(session),
     )

@@ -18,7 +18,7 @@ from cjlink.report.sections import Report, Section
 from cjlink.report.text import counted, number, percent
 from cjlink.workflows.grading.result import CalibratedRubric, Grading
 from cjlink.workflows.grading.run import gap_text
-from cjlink.workflows.link.methods import sets_named
+from cjlink.workflows.link.report.methods import sets_named
 from cjlink.workflows.rubric.report.methods import cohort_sentences, confidence_of
 from cjlink.workflows.scale.report.layout import table_of
 from cjlink.workflows.scale.warnings import flag_text

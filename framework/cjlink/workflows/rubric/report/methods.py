@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from cjlink.errors import listed
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.registry import registry
 from cjlink.model.literature import MERCER
 from cjlink.report.provenance import Credit, Methods, described
 from cjlink.report.text import counted
@@ -20,7 +21,10 @@ def calibration_sentences(
     )
     for at, key in enumerate(dict.fromkeys(plugins)):
         yield f"A further calibration used {key}." if at else f"The calibration used {key}."
-        yield from described(contract.amended({f"{RUBRIC}.plugin": key}).content[RUBRIC], "rubric")
+        section = {"plugin": key}
+        if key in registry().plugins:
+            section = contract.amended({f"{RUBRIC}.plugin": key}).content[RUBRIC]
+        yield from described(section, "rubric")
 
 
 def share_sentences(gradings: Sequence[Grading], contract: Contract) -> Methods:

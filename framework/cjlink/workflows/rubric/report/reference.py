@@ -7,17 +7,16 @@ from attrs import evolve
 
 from cjlink.errors import listed
 from cjlink.kernel.contract import Contract
-from cjlink.report.blocks import MOST_ITEMS, Heading, Long, OnPage, Paragraph, Part, Table
+from cjlink.report.blocks import MOST_ITEMS, Long, OnPage, Paragraph, Part, Table
 from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.samplers import sampler_parts
 from cjlink.report.sections import Report, Section
 from cjlink.report.text import MISSING, counted, interval, number, percent
-from cjlink.workflows.checks.page import check_parts
+from cjlink.workflows.checks.report import check_section
 from cjlink.workflows.grading.result import CalibratedRubric
-from cjlink.workflows.link.checks import check_hub
 from cjlink.workflows.link.keys import LinkKeys
-from cjlink.workflows.link.methods import judge_sentences, phase_a_sentences, shape_sentence
 from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.report.methods import judge_sentences, phase_a_sentences, shape_sentence
 from cjlink.workflows.reading import reading_blocks, soft_judgements, soft_text
 from cjlink.workflows.rubric.findings import reference_steps
 from cjlink.workflows.rubric.report.grades import AGREEMENT, agreement_parts, score_kind
@@ -45,16 +44,7 @@ def reference_report(reference: FrozenHub) -> Report:
         *_rubric_sections(reference.rubric),
         Section("The hub", _hub_parts(reference)),
         Section("The items", [OnPage(partial(_item_parts, reference))]),
-        Section(
-            "Checks on the judging",
-            [
-                OnPage(
-                    lambda: [
-                        x for x in check_parts(check_hub(reference)) if not isinstance(x, Heading)
-                    ]
-                )
-            ],
-        ),
+        check_section(reference.checks),
         Section("The sampler", [OnPage(partial(_sampler_parts, reference))]),
     ]
     return stamped_report(

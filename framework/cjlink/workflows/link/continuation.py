@@ -10,14 +10,14 @@ from cjlink.errors import InputError, some
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.joining import AFRESH, continued
 from cjlink.evidence.row_forms import within
-from cjlink.kernel.contract import Contract, ContractSource
+from cjlink.kernel.contract import ContractSource
 from cjlink.model import Workers
 from cjlink.workflows.folders import load_contract
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.inputs import LinkInput
-from cjlink.workflows.link.judged_apart import without_classes_apart
 from cjlink.workflows.link.phase_a_result import PhaseA
 from cjlink.workflows.link.run import LinkRun, start_run
+from cjlink.workflows.link.safeguards import classes_apart
 from cjlink.workflows.link.selection import Selection
 
 
@@ -30,36 +30,49 @@ def extended_run(
     workers: Workers,
 ) -> LinkRun:
     """The old run with the new rows after its own, or a refusal that says what changed."""
-    _same_method(old, estimators, contract, seed)
+    _refuse_other_method(old, estimators, contract, seed)
     if new.hub != old.input.hub:
         raise InputError(f"The hub was {old.input.hub!r}, and is now {new.hub!r}.", AFRESH)
-    before, now = (given.reference and given.reference.digest for given in (old.input, new))
-    if before != now:
+    if _reference_digest(new) != _reference_digest(old.given):
         cause = "The reference is not the one that was used."
         raise InputError(cause, f"Give the same --reference. {AFRESH}")
     evidence, added = continued(old.given.evidence, new.evidence)
     # The sets are compared as they were given, whichever of their items were judged apart.
     whole = Selection(old.given, old.contract)
     closed = _closed_sets(whole)
-    _same_phase_a(whole, old.contract, new, added, closed)
+    _refuse_other_phase_a(whole, new, added, closed)
     spokes = tuple(sorted({*old.given.spokes, *new.spokes} & set(new.evidence.sets)))
     merged = evolve(new, evidence=evidence, spokes=spokes)
-    # A set of which nothing was known is scored again, now that it may have rows or more items.
-    kept = dict(old.phase_a.sets)
-    linked = without_classes_apart(merged, old.contract).evidence
-    for set_id in list(kept):
-        other_items = old.selection.item_ids[set_id] != linked.item_ids(set_id)
-        if other_items or (set_id not in closed and within(added, set_id).any()):
-            del kept[set_id]
-    settled: PhaseA | None = evolve(old.phase_a, sets=kept)
-    guards = old.keys.safeguards
-    if guards and guards.judge_from_joined_sets and old.selection.joined_to_hub() == [merged.hub]:
-        # No link rests on the judge yet, and the sets that now join the hub have more to say of it.
-        settled = settled if merged.reference else None
+    settled = _settled(old, merged, added, closed)
     return start_run(merged, old.contract, old.estimators, old.seed, workers, settled)
 
 
-def _same_method(
+def _reference_digest(given: LinkInput) -> str | None:
+    return given.reference.digest if given.reference else None
+
+
+def _settled(
+    old: LinkRun, merged: LinkInput, added: pd.DataFrame, closed: set[str]
+) -> PhaseA | None:
+    """As much of the old Phase A as still stands."""
+    guards = old.keys.safeguards
+    learns_from_joined = guards and guards.judge_from_joined_sets and not merged.reference
+    if learns_from_joined and old.selection.joined_to_hub() == [merged.hub]:
+        # No link rests on the judge yet, and the sets that now join the hub have more to say of it.
+        return None
+
+    # A set of which nothing was known is scored again, now that it may have rows or more items.
+    linked = merged.with_apart(classes_apart(Selection(merged, old.contract))).evidence
+    kept = {}
+    for set_id, scores in old.phase_a.sets.items():
+        has_same_items = old.selection.item_ids[set_id] == linked.item_ids(set_id)
+        has_first_rows = set_id not in closed and within(added, set_id).any()
+        if has_same_items and not has_first_rows:
+            kept[set_id] = scores
+    return evolve(old.phase_a, sets=kept)
+
+
+def _refuse_other_method(
     old: LinkRun, estimators: Sequence[str] | None, contract: ContractSource, seed: int | None
 ) -> None:
     def refuse(what: str, option: str) -> InputError:
@@ -86,13 +99,13 @@ def _closed_sets(old: Selection) -> set[str]:
     return {old.input.hub} | with_rows | linked
 
 
-def _same_phase_a(
-    old: Selection, contract: Contract, new: LinkInput, added: pd.DataFrame, closed: set[str]
+def _refuse_other_phase_a(
+    old: Selection, new: LinkInput, added: pd.DataFrame, closed: set[str]
 ) -> None:
-    fresh = Selection(
-        evolve(new, evidence=new.evidence.with_rows(added, new.evidence.items)), contract
-    )
-    if len(inside := added[fresh.within(closed)]):
+    only_added = evolve(new, evidence=new.evidence.with_rows(added, new.evidence.items))
+    fresh = Selection(only_added, old.contract)
+    inside = added[fresh.within(closed)]
+    if len(inside):
         cause = f"New rows within a set would change Phase A ({len(inside):,}, such as this one)."
         raise error_at(inside, 0, cause, f"Only cross rows and new sets can be added. {AFRESH}")
     for set_id in sorted(closed):
@@ -100,7 +113,8 @@ def _same_phase_a(
             cause = f"The items of {set_id!r} changed ({some(sorted(odd))}), and so would Phase A."
             raise InputError(cause, f"List every item with --items from the first run. {AFRESH}")
         for what in ("points", "draws"):
-            before, now = (getattr(given, what).get(set_id, ()) for given in (old.input, new))
+            before = getattr(old.input, what).get(set_id, ())
+            now = getattr(new, what).get(set_id, ())
             if not np.array_equal(before, now):
                 mend = f"Give the same --{what} as before. {AFRESH}"
                 raise InputError(f"The {what} of {set_id!r} changed.", mend)

@@ -1,0 +1,1 @@
+"""A link's summary and page."""

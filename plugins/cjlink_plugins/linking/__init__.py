@@ -1,0 +1,11 @@
+"""What guards a link before it is reported, and what checks it afterwards."""
+
+from cjlink.model import Register, hookimpl
+from cjlink_plugins.linking.checks import StandardLinkChecks
+from cjlink_plugins.linking.safeguards import StandardSafeguards
+
+
+@hookimpl
+def register_plugins(register: Register) -> None:
+    register(StandardSafeguards(), role="safeguards")
+    register(StandardLinkChecks(), role="link checks")

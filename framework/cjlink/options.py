@@ -35,6 +35,8 @@ class Form:
         From the command's value to Python's, where those differ.
     several_at_once : bool
         Whether one flag takes all the words that follow it.
+    may_be_negative : bool
+        Whether a word that begins with a hyphen, as in `-1,0,1`, is its value and no flag.
     """
 
     in_python: str
@@ -42,6 +44,7 @@ class Form:
     on_command_line: Any
     parse: Callable[[Any], Any] | None = None
     several_at_once: bool = False
+    may_be_negative: bool = False
 
 
 TEXT = Form("str", str, str)

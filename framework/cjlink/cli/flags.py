@@ -37,6 +37,7 @@ def _parameter(option: Option) -> inspect.Parameter:
         negative=option.opposite or (),
         group=option.group or "Parameters",
         consume_multiple=option.form.several_at_once,
+        allow_leading_hyphen=option.form.may_be_negative,
     )
     return inspect.Parameter(
         option.keyword,

@@ -55,13 +55,6 @@ EncodingOption: TypeAlias = Annotated[
     str | None,
     Parameter(help="The encoding of text files, such as cp1252. It is usually detected."),
 ]
-LabelColumnOption: TypeAlias = Annotated[
-    str | None, Parameter(help="The heading of the labels, if it is unusual or there are two.")
-]
-MissingOption: TypeAlias = Annotated[
-    tuple[str, ...],
-    Parameter(help="A code, such as 99, for an item that has no label. May be repeated."),
-]
 UnitOption: TypeAlias = Annotated[
     str | None,
     Parameter(

@@ -1,9 +1,9 @@
 """`cjlink rubric`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
 import cjlink
 from cjlink.cli import options
@@ -22,20 +22,7 @@ rubric = App(
 )
 
 
-def _levels_may_be_negative(command: Any) -> Any:
-    """So that `--levels -1,0,1` is not taken for two flags."""
-    signature = command.__signature__
-    parameters = dict(signature.parameters)
-    declared = parameters["levels"].annotation
-    annotation: Any = Annotated[declared, Parameter(allow_leading_hyphen=True)]
-    parameters["levels"] = parameters["levels"].replace(annotation=annotation)
-    command.__signature__ = signature.replace(parameters=parameters.values())
-    command.__annotations__["levels"] = annotation
-    return command
-
-
 @rubric.command
-@_levels_may_be_negative
 @flags(ReferenceOptions)
 def fit(
     files: list[Path],
@@ -91,7 +78,6 @@ def fit(
 
 
 @rubric.command
-@_levels_may_be_negative
 @flags(ApplyOptions)
 def apply(
     folder: Path,

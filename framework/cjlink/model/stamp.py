@@ -61,4 +61,4 @@ class Stamp:
     seed: int | None
     software: dict[str, str]
     build: Build | None = field(default=None, kw_only=True)
-    """None in what cjlink 0.1.0 stored."""
+    """None where it was not recorded."""

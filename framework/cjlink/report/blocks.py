@@ -20,8 +20,7 @@ class Heading:
 @frozen
 class Paragraph:
     text: Text
-    tone: Literal["plain", "answer", "trust", "warning", "aside", "verbatim"] = "plain"
-    unnamed: str | None = None  # TRANSITIONAL, as is the tone "warning"
+    tone: Literal["plain", "answer", "trust", "aside", "verbatim"] = "plain"
 
 
 @frozen
@@ -110,16 +109,7 @@ class OnPage:
     parts: Callable[[], Iterable["Part"]]
 
 
-@frozen
-class OfJudges:  # TRANSITIONAL
-    numbered: Sequence["Part"]
-    named: Sequence["Part"]
-
-
-_Transitional: TypeAlias = OfJudges | Heading | Caveat  # TRANSITIONAL
-Part: TypeAlias = (
-    Paragraph | Table | Long | Plot | Facts | Listing | Passage | Fold | OnPage | _Transitional
-)
+Part: TypeAlias = Paragraph | Table | Long | Plot | Facts | Listing | Passage | Fold | OnPage
 """What a section holds. A warning is no part: the report places the result's own."""
 
 Block: TypeAlias = Heading | Paragraph | Table | Caveat

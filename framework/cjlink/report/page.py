@@ -18,12 +18,9 @@ from cjlink.errors import InputError, nearest
 from cjlink.model.caveat import Caveat
 from cjlink.model.personal import Text, with_names
 from cjlink.report.blocks import (
-    MOST_ITEMS,
     Fold,
-    Heading,
     Listing,
     Long,
-    OfJudges,
     OnPage,
     Paragraph,
     Part,
@@ -32,7 +29,7 @@ from cjlink.report.blocks import (
 )
 from cjlink.report.charts import Chart, styled
 from cjlink.report.items import with_columns
-from cjlink.report.sections import Report, is_warning
+from cjlink.report.sections import Report
 from cjlink.report.text import printable
 
 _FOLDED_FROM = 300  # Rows. A table of many printed pages stays shut until the reader opens it.
@@ -47,7 +44,7 @@ class ShownSection(NamedTuple):
 
     @property
     def warns(self) -> bool:
-        return any(map(is_warning, self.parts))
+        return any(isinstance(part, Caveat) for part in self.parts)
 
 
 @frozen(eq=False)
@@ -101,16 +98,13 @@ class Page:
     def _shown(self, parts: Iterable[Part | Caveat]) -> Iterator[Part | Caveat]:
         for part in parts:
             match part:
-                case OfJudges():  # TRANSITIONAL
-                    yield from self._shown(part.named if self.name_judges else part.numbered)
-                case Paragraph(unnamed=str(unnamed)) if not self.name_judges:  # TRANSITIONAL
-                    yield Paragraph(unnamed, part.tone)
                 case OnPage():
                     yield from self._shown(part.parts())
                 case Long():
                     yield from self._shown(_folded_if_long(part))
                 case Fold():
-                    yield Fold(part.summary, list(self._shown(part.parts)))
+                    inside = [x for x in self._shown(part.parts) if not isinstance(x, Caveat)]
+                    yield Fold(part.summary, inside)
                 case Paragraph() | Caveat() | Listing():
                     if text := self._text(part.text):
                         yield evolve(part, text=text)
@@ -148,29 +142,6 @@ def _folded_if_long(long: Long) -> list[Part]:
     if rows > _FOLDED_FROM or long.is_shut:
         return [Fold(f"A table of {rows:,} {long.what}", parts)]
     return parts
-
-
-def after_heading(blocks: Iterable[Part | Caveat], *parts: Part) -> list[Part]:  # TRANSITIONAL
-    given = list(blocks)
-    at = 1 + next(at for at, block in enumerate(given) if isinstance(block, Heading))
-    return [*given[:at], *parts, *given[at:]]
-
-
-def shortened(part: Part, most: int = 300) -> list[Part]:  # TRANSITIONAL
-    if not isinstance(part, Table) or len(part.rows) <= most:
-        return [part]
-    return list(Long.of("rows", part).up_to(most))
-
-
-def folded(what: str, table: Part, *notes: Part) -> list[Part]:  # TRANSITIONAL
-    assert isinstance(table, Table)
-    if len(table.rows) <= 300:
-        return [table, *notes] if table.rows else []
-    return [Fold(f"A table of {len(table.rows):,} {what}", [table, *notes])]
-
-
-def item_list(table: Table) -> list[Part]:  # TRANSITIONAL
-    return folded("items", *shortened(table, MOST_ITEMS))
 
 
 @cache

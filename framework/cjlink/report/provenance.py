@@ -13,7 +13,7 @@ from cjlink.kernel.schema import Identity
 from cjlink.model.stamp import ContractStamp, Stamp
 from cjlink.report.blocks import Facts, Fold, Listing, OnPage, Paragraph, Part, Passage
 from cjlink.report.catalogue import change_table, split_changes, with_plugins
-from cjlink.report.sections import Report, Section, sections_of
+from cjlink.report.sections import Report, Section
 from cjlink.report.text import yaml_text
 
 PROVENANCE = "Contract and provenance"
@@ -73,22 +73,6 @@ def stamped_report(
         standing=_standing(contract.stamp),
         sections=[*sections, *closing],
         changed=bool(contract.changes),
-    )
-
-
-def flat_report(  # TRANSITIONAL
-    kind: str,
-    title: str,
-    parts: Iterable[Any],
-    contract: Contract,
-    steps: Sequence[tuple[str, Stamp]],
-    digests: Mapping[str, str],
-    methods: Iterable[str | Credit],
-    *further: Part,
-) -> Report:
-    said = list(methods)
-    return stamped_report(
-        kind, title, sections_of(parts), contract, steps, digests, lambda: said, *further
     )
 
 

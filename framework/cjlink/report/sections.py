@@ -58,8 +58,7 @@ class Report:
             own = [each for each in waiting if section.about in each.concerns]
             waiting = [each for each in waiting if section.about not in each.concerns]
             found.append((section.heading, [*own, *section.parts]))
-        warned = bool(self.warnings) or any(is_warning(x) for s in self.sections for x in s.parts)
-        opening = with_trust([*lead.parts, *waiting], self.valid, warned, self.changed)
+        opening = with_trust([*lead.parts, *waiting], self.valid, bool(self.warnings), self.changed)
         return [("", opening), *found]
 
     def for_terminal(self) -> list[Block]:
@@ -79,24 +78,6 @@ def printed_parts(parts: Iterable[Part | Caveat]) -> Iterator[Block]:
             yield from part.up_to(_ROWS_IN_TERMINAL)
         elif isinstance(part, Paragraph | Table | Caveat):
             yield part
-
-
-def is_warning(part: object) -> bool:  # TRANSITIONAL
-    return isinstance(part, Caveat) or (isinstance(part, Paragraph) and part.tone == "warning")
-
-
-def sections_of(parts: Iterable[Part | Block]) -> list[Section]:  # TRANSITIONAL
-    sections = [Section("")]
-    for part in parts:
-        if isinstance(part, Heading):
-            sections.append(Section(part.text))
-        else:
-            sections[-1].parts.append(part)
-    return sections
-
-
-def flat(sections: Iterable[Section]) -> list[Part]:  # TRANSITIONAL
-    return [x for s in sections for x in ([Heading(s.heading)] if s.heading else []) + s.parts]
 
 
 def _has_tone(part: object, tone: str) -> bool:

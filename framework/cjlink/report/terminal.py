@@ -56,8 +56,6 @@ def _print(blocks: Iterable[Block], console: Console, stderr: bool) -> None:
     """The terminal is the user's own, so it shows people's names."""
     wraps = console.is_terminal and not stderr
     for position, block in enumerate(blocks):
-        if isinstance(block, Paragraph) and block.tone == "warning":  # TRANSITIONAL
-            block = Caveat("", block.text)
         if isinstance(block, Heading):
             if position > 0:
                 console.print()

@@ -4,7 +4,8 @@ A step applies to a folder that was written before its version. The steps for th
 one kind of result are its workflow's. None writes anything.
 
 Version 2 put the version under the manifest's digest, and began to keep a digest of each export.
-Version 3 gathered a scale's fitted SDs into one mapping, by the name of the term.
+Version 3 gathered a scale's fitted SDs into one mapping, by the name of the term, and gave every
+kind of result one record of its options and one of its updates.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -67,7 +68,8 @@ def _sds_become_a_mapping(old: dict[str, Any]) -> dict[str, Any]:
 
 
 SCALE_CONSTANTS: Upgrades = {3: _sds_become_a_mapping}
-"""The steps of a record that folders of several kinds share."""
+UPDATE: Upgrades = {3: lambda old: old | {"options": old["choices"]}}
+"""The steps of the records that folders of several kinds share."""
 
 
 def refuse_to_keep(parts: Collection[str], version: int) -> None:

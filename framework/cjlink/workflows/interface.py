@@ -12,10 +12,9 @@ from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract, namesakes
 from cjlink.kernel.registry import installed
 from cjlink.model import Caveat, Workers
-from cjlink.model.personal import Personal
 from cjlink.model.stamp import Build, Stamp
 from cjlink.report.blocks import Block, Paragraph
-from cjlink.report.sections import Report, after_finding, is_warning, sections_of, with_trust
+from cjlink.report.sections import Report, after_finding, with_trust
 from cjlink.store.folder import Stored
 from cjlink.store.writer import Writer
 from cjlink.workflows.comparison import (
@@ -95,8 +94,7 @@ class Workflow(Generic[ResultT]):
     faults: Callable[[ResultT], Iterable[str]] = lambda _: ()
     rebuild: Callable[[ResultT, Request, Workers], "Result"]
     analysis: Callable[[ResultT], Analysis]
-    warnings: Callable[[ResultT], Iterable[Caveat]] = lambda _: ()  # TRANSITIONAL: no default
-    summarise: Callable[[ResultT], list[Block]] | None = None  # TRANSITIONAL
+    warnings: Callable[[ResultT], Iterable[Caveat]]
     as_json: Callable[[ResultT], dict[str, Any]]
     export: Callable[[ResultT], dict[str, pd.DataFrame]]
     report: Callable[[Any], Report]
@@ -204,10 +202,6 @@ class Result(Reported):
     def inherited_warning(self) -> list[Caveat]:
         """What something that rests on it must repeat: its first warning, if it has any."""
         own = self.warnings
-        if self.workflow.summarise:  # TRANSITIONAL
-            old = [x for x in self.workflow.summarise(self) if isinstance(x, Paragraph | Caveat)]
-            hidden = "it has warnings, which `cjlink show` gives."
-            own += [Caveat("", Personal(str(x.text), hidden)) for x in old if is_warning(x)]
         if not own:
             return []
         said = "In the result that this comes from: " + own[0].text
@@ -231,10 +225,6 @@ class Result(Reported):
 
     def summary(self) -> list[Block]:
         """Its report, as the terminal prints it."""
-        if summarise := self.workflow.summarise:  # TRANSITIONAL
-            sections, changed = sections_of(summarise(self)), bool(self.contract.changes)
-            old = Report(kind="", title="", standing="", sections=sections, changed=changed)
-            return self._titled(Result.report(self, old).for_terminal())
         return self._titled(self.report().for_terminal())
 
     def answering(self, blocks: Iterable[Block], under: Contract | None = None) -> list[Block]:
@@ -243,7 +233,8 @@ class Result(Reported):
         at = after_finding(given)
         given[at:at] = self.inherited_warning()
         changed = bool((under or self.contract).changes) and not self.lists_deviations
-        return self._titled(with_trust(given, self.all_valid, any(map(is_warning, given)), changed))
+        warned = any(isinstance(block, Caveat) for block in given)
+        return self._titled(with_trust(given, self.all_valid, warned, changed))
 
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -10,6 +10,7 @@ from cjlink.kernel.contract import Contract
 from cjlink.model.stamp import Build, Change
 from cjlink.store.codec import record, record_options
 from cjlink.store.folder import Stored
+from cjlink.store.upgrades import UPDATE
 from cjlink.workflows.wording import Wording
 
 UNAVAILABLE = "not available"
@@ -95,10 +96,6 @@ def wording_in(stored: Stored | None) -> Wording:
 
 record_options(Wording)
 record(Conclusion, "name aliases unit estimate lower upper verdict figures flags")
-record(
-    Update,
-    "judgements items evidence_digest options changes ran_at conclusions",
-    {3: lambda old: old | {"options": old["choices"]}},  # Only a scale had these in format 2.
-)
+record(Update, "judgements items evidence_digest options changes ran_at conclusions", UPDATE)
 record(Analysis, "contract seed reads conclusions reference folder_digest")
 record(Lineage, "analyses builds software")

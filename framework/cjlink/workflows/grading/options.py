@@ -54,7 +54,7 @@ class Labelling(LabelReading):
     """For labels that set a standard."""
 
     levels: tuple[str, ...] | None = option(
-        Form("sequence or str", str | list[str], str),
+        Form("sequence or str", str | list[str], str, may_be_negative=True),
         "The 3 to 50 levels, lowest first, as in D,C,B,A. Labels that are numbers need none.",
         given_as="Nor do those of an ordered Categorical.",
         converter=_levels,

@@ -1,0 +1,9 @@
+"""Judging as it is really done: one seeded generator of designs, with their truth.
+
+A design is one kind of pairing, one of panel and one of outcome, at a size that is even on a log
+scale. Nothing here shares code with cjlink.
+"""
+
+from tests.designs.design import KINDS, Design, draw
+
+__all__ = ["KINDS", "Design", "draw"]

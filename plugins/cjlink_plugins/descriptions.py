@@ -5,6 +5,18 @@ from typing import Any
 
 from cjlink_plugins.numerics.nuts import NutsSettings
 
+GILMOUR = (
+    "Gilmour, A. R., Thompson, R., & Cullis, B. R. (1995). Average information REML: An efficient "
+    "algorithm for variance parameter estimation in linear mixed models. Biometrics, 51, 1440–1450."
+)
+LIANG_ZEGER = (
+    "Liang, K.-Y., & Zeger, S. L. (1986). Longitudinal data analysis using generalized linear "
+    "models. Biometrika, 73, 13–22."
+)
+BLONDEL = (
+    "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). Fast unfolding of "
+    "communities in large networks. Journal of Statistical Mechanics, 2008, P10008."
+)
 MINKA = (
     "Minka, T. P. (2001). Expectation propagation for approximate Bayesian inference. In "
     "Proceedings of the 17th Conference on Uncertainty in Artificial Intelligence (pp. 362–369)."

@@ -50,6 +50,7 @@ def one(seed, kinds, options, patience):
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     failure = scale.as_json()["diagnostics"]["failure_message"] if not scale.all_valid else ""
+    found |= {"rounds": max(each.diagnostics.get("rounds", 0) for each in scale.fits)}
     found |= {"parts": len(scale.parts), "seconds": seconds, "failure": failure}
     return found | scoring.scores(design, scale)
 
@@ -83,10 +84,11 @@ def main():
     parser.add_argument("kinds", nargs="*")
     parser.add_argument("--contract")
     parser.add_argument("--csv")
+    parser.add_argument("--most-items", type=int, default=3000)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--patience", type=float, default=PATIENCE)
     asked = parser.parse_args()
-    kinds = dict(each.split("=") for each in asked.kinds)
+    kinds = dict(each.split("=") for each in asked.kinds) | {"items": (2, asked.most_items)}
     work = partial(one, kinds=kinds, options={"contract": asked.contract}, patience=asked.patience)
     with ProcessPoolExecutor(asked.jobs) as pool:
         table = pd.DataFrame(pool.map(work, range(asked.first, asked.first + asked.count)))

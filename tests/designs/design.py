@@ -174,7 +174,7 @@ class Design:
         if len(judging.cuts) > 2:
             table["response"] = rows["y"]
         else:
-            table["y_a"] = rows["y"] / len(judging.cuts)
+            table["p_a" if judging.style.scatter else "y_a"] = rows["y"] / len(judging.cuts)
         if judging.panel.named:
             table["judge"] = judge_names(rows["judge"])
         if judging.style.prompts:
@@ -187,7 +187,8 @@ class Design:
         graded = len(self.judging.cuts) > 2
         return {
             "items": self.items.drop(columns="theta"),
-            "ordered": None if self.ordered else False,
+            # A baseline that never wins looks like a sorted file, which is refused unless so told.
+            "ordered": self.ordered and (self.rows["y"].nunique() == 1 or None),
             "top_response": len(self.judging.cuts) if graded else None,
             "covariate": None if self.field.marks is None else "mark",
         }

@@ -46,8 +46,10 @@ def _has_a_say(design, scale, rows):
     """The unit is that of the judges whom the result says that it listened to."""
     if "say" not in scale.judges or scale.judges.empty:
         return np.ones(len(rows), bool)
+    # Small parts that were fitted together share a row of the table, under the first one's number.
     says = scale.judges.set_index(["judge", "part"])["say"]
-    say = says.reindex(list(zip(judge_names(rows["judge"]), rows["part"], strict=True))).to_numpy()
+    part = np.minimum(rows["part"], len(scale.fits))
+    say = says.reindex(list(zip(judge_names(rows["judge"]), part, strict=True))).to_numpy()
     return (say == 1) | ((say > 0) & ~_is_bad(design))
 
 
@@ -85,6 +87,8 @@ def scores(design, scale):
         found[f"{name} covered"] = _mean(held[scored & ~flagged])
         found[f"{name} covered, if flagged"] = _mean(held[scored & flagged])
         found[f"{name} z"] = np.sqrt(_mean(z[scored & ~flagged] ** 2))
+    known = items[np.isfinite(items["true"])]
+    found["slope"] = known["true"] @ known["mean"] / max(known["mean"] @ known["mean"], 1e-9)
     clear = (items["lower"] > 0) | (items["upper"] < 0)
     found["wrong side"] = _mean((clear & (items["mean"] * items["true"] < 0)).to_numpy())
     silenced = ~_has_a_say(design, scale, design.rows.assign(part=_parts(design, items)))

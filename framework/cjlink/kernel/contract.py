@@ -28,7 +28,7 @@ from cjlink.kernel.typed import untyped
 from cjlink.kernel.yaml_text import parse_yaml, read_yaml
 from cjlink.model.stamp import Change, ContractStamp, Status
 
-DEFAULT_CONTRACT = "standard@2"
+DEFAULT_CONTRACT = "standard@3"
 _UNSET = ("", None)
 _IDENTITY = ("schema", "id", "version", "extends", "reason")
 

@@ -56,8 +56,9 @@ def locked_content(
     changes = []
     for key, value in now.items():
         may_be_respelt = key in paths and bool(locked.get(key))
-        # A key that the lock lacks equals only an empty list.
-        if not (may_be_respelt or same_value(value, locked.get(key, []))):
+        removed_it = value == "" and key in written_keys and key not in locked
+        # Any other key that the lock lacks equals only an empty list.
+        if not (may_be_respelt or removed_it or same_value(value, locked.get(key, []))):
             changes.append(Change(key, locked.get(key), value))
     changes += [Change(key, locked.get(key), None) for key in written_keys if key not in now]
     if changes:

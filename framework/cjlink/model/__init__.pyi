@@ -85,6 +85,7 @@ from .priors import BetaPrior as BetaPrior
 from .priors import LogNormalPrior as LogNormalPrior
 from .priors import NormalPrior as NormalPrior
 from .questions import Compared as Compared
+from .questions import FitCheck as FitCheck
 from .questions import FittedPart as FittedPart
 from .questions import Flags as Flags
 from .questions import Questions as Questions
@@ -111,6 +112,7 @@ from .safeguard import RepeatProblem as RepeatProblem
 from .safeguard import RowWeights as RowWeights
 from .safeguard import Safeguard as Safeguard
 from .sampler import SamplerDiagnostics as SamplerDiagnostics
+from .scale_model import Conduct as Conduct
 from .scale_model import ScaleConstants as ScaleConstants
 from .scale_model import ScalePriors as ScalePriors
 from .scale_model import ScaleTerms as ScaleTerms

@@ -84,6 +84,12 @@ class ModelProblem:
         The other columns that might be clusters.
     values : ndarray of shape (2, adjustments, rows)
         A's and B's value of each thing that is to be adjusted for.
+    sets_are_parts : bool
+        As in `ScaleProblem`.
+    file : ndarray of int, or None
+        The file that each row came from.
+    time : ndarray of float, or None
+        When each row was judged, in any unit. It is NaN where that is not known.
     terms : ScaleTerms
         Which terms the contract allows.
     finds_clusters : bool
@@ -98,6 +104,9 @@ class ModelProblem:
     judges: Grouping
     groupings: tuple[Grouping, ...] = ()
     values: Floats
+    sets_are_parts: bool = False
+    file: Ints | None = None
+    time: Floats | None = None
     terms: ScaleTerms
     finds_clusters: bool = True
     order_is_stated: bool = False
@@ -127,6 +136,8 @@ class ScaleModel:
     Attributes
     ----------
     rows : ScaleRows
+    circle_of : ndarray of int, or None
+        As in `ScaleProblem`.
     clusters : tuple of Cluster
         Those that are not left out belong, in order, to the rows' clusters.
     needs : dict of float
@@ -137,6 +148,7 @@ class ScaleModel:
     """
 
     rows: ScaleRows
+    circle_of: Ints | None = None
     clusters: tuple[Cluster, ...] = ()
     needs: dict[str, float] = field(factory=dict)
     decisions: tuple[Note, ...] = ()
@@ -159,6 +171,11 @@ def _check_least_class(items: int, _: object) -> None:
     require(items >= 2, "a class of fewer than two items")
 
 
+def _check_together(parts: int, meetings: Meetings, part_of: Ints, _: object) -> None:
+    require_type(parts, int)
+    require(0 <= parts <= part_of[meetings.a].max() + 1, "more parts than have rows")
+
+
 def _check_model(model: ScaleModel, problem: ModelProblem, _: object) -> None:
     require_type(model, ScaleModel)
     require_type(model.rows, ScaleRows)
@@ -175,6 +192,7 @@ class Modeller(Plugin[SettingsT], ABC):
     kind = "modeller"
     output_checks: ClassVar[OutputChecks] = {
         "parts": _check_parts,
+        "together": _check_together,
         "follows_ids": _check_follows_ids,
         "least_class": _check_least_class,
         "model": _check_model,
@@ -196,6 +214,25 @@ class Modeller(Plugin[SettingsT], ABC):
         ndarray of int, of shape (items,)
             Each item's part, from 0. The parts that have rows come first, from the largest down.
         """
+
+    def together(self, meetings: Meetings, part_of: Ints, settings: SettingsT) -> int:
+        """Decide how many of the smallest parts are to be fitted together. By default none are.
+
+        Parameters
+        ----------
+        meetings : Meetings
+            Every row that has an outcome.
+        part_of : ndarray of int
+            What `parts` gave.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        int
+            Each of those must have one set, and no item that was not judged.
+        """
+        return 0
 
     @abstractmethod
     def follows_ids(self, meetings: Meetings, settings: SettingsT) -> Note | None:

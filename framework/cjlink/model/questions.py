@@ -3,12 +3,13 @@
 Everything here is in logits.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
 from cjlink.model.curves import Curves, EquivalentRules, MarkScale
@@ -22,6 +23,7 @@ from cjlink.model.selector import Goal, PairProblem
 
 WON_ALL, LOST_ALL, SELF_CHECK = "won_every_row", "lost_every_row", "failed_self_check"
 ONE_SIDED, THIN_SET = "one_sided", "thin_set"
+RESTS_ON_PRIOR = "rests_on_prior"
 
 
 @frozen(eq=False)
@@ -51,7 +53,8 @@ class Ranks:
         Each item's rank, from 1 for the highest, and the ends of a range that holds its true rank
         with 95% probability. They are NaN for an item that was not judged.
     reliability : float
-        The share of the variation in the judged items that is not error.
+        The share of the variation in the judged items that is not error. Where the sets are
+        parts, ranks are within each, and so is that variation.
     """
 
     ranks: Floats
@@ -64,14 +67,16 @@ class SetFigures:
 
     Attributes
     ----------
-    spread : ndarray of shape (sets,)
-        The SD of the true locations of each one's judged items.
+    spread, reliability : ndarray of shape (sets,)
+        The SD of the true locations of each one's judged items, and the share of their variation
+        that is not error.
     win_chance : ndarray of float
         For each of the problem's `set_pairs`, the chance that a random item of the first beats one
         of the second, with a tie as half.
     """
 
     spread: Floats
+    reliability: Floats
     win_chance: Floats
 
 
@@ -85,11 +90,14 @@ class Flags:
         Those that have each flag.
     league : ndarray of int, of shape (sets,)
         Equal for sets with chains of wins both ways. Between others, only the prior sets a bound.
+    differences : dict of ndarray of bool, of shape (sets, sets)
+        Flags that a difference has on its own account, and not from its sets.
     """
 
     items: dict[str, Mask]
     sets: dict[str, Mask]
     league: Ints
+    differences: dict[str, Mask] = field(factory=dict)
 
     def of_set(self, at: int) -> list[str]:
         return [flag for flag, raised in self.sets.items() if raised[at]]
@@ -98,10 +106,15 @@ class Flags:
         """The flags of a difference between items of these two sets."""
         if first == second:
             return []
-        own = [*self.of_set(first), *self.of_set(second)]
+        own = [x for at in (first, second) for x in self.of_set(at) if x not in self.differences]
         flags = [ONE_SIDED if flag in (WON_ALL, LOST_ALL) else flag for flag in own]
         if self.league[first] != self.league[second]:
             flags.append(ONE_SIDED)
+        flags += [
+            flag
+            for flag, raised in self.differences.items()
+            if raised.size and raised[first, second]
+        ]
         return list(dict.fromkeys(flags))
 
 
@@ -115,7 +128,7 @@ class Compared:
         For the items themselves.
     population : Summary or None
         For work like theirs, of which they are a sample, if the model can say.
-    win_chance, from_judges : float
+    win_chance, from_judges, from_prior : float
         As in `SetFigures` and `Contrasts`.
     flags : tuple of str
         Any beyond those of their sets.
@@ -125,7 +138,39 @@ class Compared:
     population: Summary | None
     win_chance: float
     from_judges: float
+    from_prior: float = math.nan
     flags: tuple[str, ...] = ()
+
+
+@frozen(eq=False, kw_only=True)
+class FitCheck:
+    """The wins between each two sets or circles that met, against those that the fit expects.
+
+    Attributes
+    ----------
+    higher, lower : ndarray of int
+        An item of the one that the fit places higher, and one of the other.
+    judgements, won, expected : ndarray of float
+        What the rows between them count for, the higher one's wins, and its expected wins.
+    misfits : ndarray of bool
+        Where those differ by more than chance explains.
+    misfit_in_all : bool
+        Whether their totals do.
+    """
+
+    higher: Ints
+    lower: Ints
+    judgements: Floats
+    won: Floats
+    expected: Floats
+    misfits: Mask
+    misfit_in_all: bool
+
+
+def _check_fit_check(found: FitCheck | None, *_: object) -> None:
+    if found is not None:
+        require_type(found, FitCheck)
+        require_finite(found.expected, found.misfits.shape, "expected wins")
 
 
 def _check_ranks(found: Ranks, part: FittedPart, _: object) -> None:
@@ -201,6 +246,7 @@ class Questions(Plugin[SettingsT], ABC):
         "ranks": _check_ranks,
         "sets": _check_sets,
         "flags": _check_flags,
+        "fit_check": _check_fit_check,
         "compare": _check_compared,
         "curves": _check_curves,
         "mark_scale": _check_mark_scale,
@@ -222,6 +268,10 @@ class Questions(Plugin[SettingsT], ABC):
     @abstractmethod
     def flags(self, problem: ScaleProblem, fit: ScaleFit | None, settings: SettingsT) -> Flags:
         """Flag the figures that the rows do not pin down. An invalid fit is None."""
+
+    def fit_check(self, part: FittedPart, settings: SettingsT) -> FitCheck | None:
+        """Check the fit against the rows. By default there is no check."""
+        return None
 
     @abstractmethod
     def compare(self, part: FittedPart, first: Mask, second: Mask, settings: SettingsT) -> Compared:

@@ -1,6 +1,7 @@
 """The joint scale's model: the terms that it may have, their priors, and each outcome's chance."""
 
 from collections.abc import Iterator, Mapping
+from enum import IntEnum
 from itertools import product
 from typing import Any, Self, TypeVar
 
@@ -15,6 +16,12 @@ _Value = TypeVar("_Value")
 _SD = "_sd"
 _NODES = np.linspace(-5, 5, 41)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+
+
+class Conduct(IntEnum):
+    """What a judge was found to be doing. Only a sound one has a say."""
+
+    SOUND, GUESSES, ONE_SIDE, CHOOSES_WORSE = range(4)
 
 
 class ByKey(Mapping[str, _Value]):
@@ -106,6 +113,9 @@ class ScaleConstants:
         The side bias that all judges share.
     rho : float
         How far repeats are copies, from 0 to 1. It is NaN if no row was weighted as a repeat.
+    unit : float
+        The factor c that takes the model's own logits to those that are reported. Every length here
+        has been multiplied by it, and the methods take η likewise.
     """
 
     epsilon: float
@@ -117,6 +127,7 @@ class ScaleConstants:
     cluster_sd: Floats
     shared_side_bias: float
     rho: float
+    unit: float = 1.0
 
     def __init__(self, *, sds: Mapping[str, float] | None = None, **others: Any) -> None:
         own = fields_dict(ScaleConstants)
@@ -184,8 +195,9 @@ class ScaleConstants:
         -------
         a_wins, b_wins : ndarray
         """
+        mean, variance = mean / self.unit, variance / self.unit**2
         sd = np.sqrt(variance)
-        tie = caution * self.thresholds[0]
+        tie = caution * self.thresholds[0] / self.unit
         flatter = np.sqrt(1 + np.pi / 8 * variance) if rough else 1.0
         rule = [(0.0, 1.0)] if rough else zip(_NODES, _WEIGHTS, strict=True)
         a_wins = b_wins = 0.0 * mean

@@ -8,12 +8,27 @@ import numpy as np
 from attrs import Factory, field, fields, frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
+from cjlink.model.columns import coded
 from cjlink.model.scale_model import ScalePriors, ScaleTerms, Stated
 from cjlink.model.traits import Polynomials, Traits
 from cjlink.model.workers import Workers
 
+ALWAYS_FIRST = -1
+"""The circle of the items, such as a baseline, that are nearly always listed first."""
 MOST_SETS_IN_PAIRS = 50
 """Past this many sets in a part, a fit gives no table of differences."""
+
+
+def bodies_of_work(set_of: Ints) -> Ints:
+    """Each item's set, from 0, but where three or more sets have one item each, those count as one.
+
+    Such a set has no level apart from its item's, and no judge has a taste for it apart from a view
+    of its item.
+    """
+    is_alone = np.bincount(set_of)[set_of] == 1
+    if is_alone.sum() < 3:
+        return set_of
+    return coded(np.where(is_alone, set_of[is_alone][0], set_of))
 
 
 @frozen(eq=False, kw_only=True)
@@ -70,12 +85,17 @@ class ScaleRows(ScalePairs):
         The number of judgements.
     repeat : ndarray of int
         Equal in the rows of one judge, pair and cluster. It counts from 0 and never falls.
+    periods : ndarray of int, of shape (ways, rows)
+        For each way of dividing the judging in time, such as by file: each row's period.
     """
 
     margin: Ints
     share: Floats
     count: Floats
     repeat: Ints
+    periods: Ints = field(
+        default=Factory(lambda self: np.zeros((0, len(self.a)), np.intp), takes_self=True)
+    )
 
     @property
     def repeats(self) -> Floats:
@@ -96,6 +116,12 @@ class ScaleProblem:
     ----------
     set_of : ndarray of int, of shape (items,)
         Each item's set. It counts from 0 and never falls.
+    sets_are_parts : bool
+        Whether these are many small parts, of one set each, which are fitted together so that they
+        share their judges. Each item is then measured from its own set's mean.
+    circle_of : ndarray of int, of shape (items,), or None
+        Each item's circle, from 1, or 0 if it is in none. A circle is work that was judged mostly
+        among itself. Items that are nearly always listed first have −1.
     rows : ScaleRows
         The judgements.
     traits : Traits
@@ -119,6 +145,8 @@ class ScaleProblem:
     """
 
     set_of: Ints
+    sets_are_parts: bool = False
+    circle_of: Ints | None = None
     rows: ScaleRows
     traits: Traits = field(factory=Traits)
     judge_clusters: Mask
@@ -146,6 +174,11 @@ class ScaleProblem:
         return int(self.rows.judge.max()) + 1
 
     @property
+    def is_link(self) -> bool:
+        """A link's offset has a stated prior, and its unit is the model's own."""
+        return self.stated.offset is not None
+
+    @property
     def crosses(self) -> bool:
         """Whether any row compares two sets."""
         return bool((self.set_of[self.rows.a] != self.set_of[self.rows.b]).any())
@@ -157,7 +190,19 @@ class ScaleProblem:
         A link's offset is about all the items.
         """
         judged = np.bincount(np.r_[self.rows.a, self.rows.b], minlength=self.n_items) > 0
-        return judged | (self.stated.offset is not None)
+        return judged | self.is_link
+
+    @cached_property
+    def body_of(self) -> Ints:
+        """Each item's body of work, as `bodies_of_work` gives it."""
+        return bodies_of_work(self.set_of)
+
+    @cached_property
+    def level_of(self) -> Ints:
+        """Each item's level, from 0: one for each body of work, and within it each circle."""
+        has_levels = self.terms.get("set_levels") and not self.sets_are_parts
+        body_of = self.body_of if has_levels else np.zeros_like(self.set_of)
+        return body_of if self.circle_of is None else coded(body_of, self.circle_of)
 
     @cached_property
     def polynomials(self) -> Polynomials:
@@ -176,6 +221,6 @@ class ScaleProblem:
     @property
     def set_pairs(self) -> tuple[Ints, Ints]:
         """The first and the second set of each difference that a fit must give."""
-        compared = self.n_sets if self.n_sets <= MOST_SETS_IN_PAIRS else 0
+        compared = 0 if self.sets_are_parts or self.n_sets > MOST_SETS_IN_PAIRS else self.n_sets
         first, second = np.triu_indices(compared, 1)
         return first, second

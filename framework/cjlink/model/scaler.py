@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from attrs import field, frozen
 
-from cjlink.model.arrays import Arrays, Floats, Mask
+from cjlink.model.arrays import Arrays, Floats, Ints, Mask
 from cjlink.model.estimator import Summary, check_summary
 from cjlink.model.outputs import (
     Malformed,
@@ -41,6 +41,8 @@ class Contrasts:
         It serves for ratios, and so leaves out doubt about the unit, which stretches all alike.
     with_items : ndarray of shape (contrasts, items), or None
         The covariance of each `estimate` with each item's location.
+    from_prior : ndarray of float, or None
+        The share of each one's variance that is owed to priors which the rows cannot teach.
     """
 
     estimate: Summary
@@ -48,6 +50,7 @@ class Contrasts:
     population: Summary | None = None
     population_covariance: Floats | None = None
     with_items: Floats | None = None
+    from_prior: Floats | None = None
 
 
 @frozen(eq=False, kw_only=True)
@@ -81,8 +84,19 @@ class ScaleFit:
         The estimates of the model's SDs, lapse rate and thresholds.
     terms : tuple of FittedTerm
         Those that it fitted. A report says nothing of the model beyond these and `describe`.
+    is_observable : bool
+        Whether a lead of d is won with odds e^d, before a judge and on a prompt that are drawn at
+        random, with a tie as half a win.
     doubtful : ndarray of bool, of shape (sets,)
         The sets whose intervals fail the plugin's own check.
+    items_from_prior, sets_from_prior : ndarray of float, or None
+        As `Contrasts.from_prior`.
+    conduct : ndarray of int, of shape (rows,), or None
+        What each row's judge was found to be doing, from `Conduct`.
+    weights : ndarray of shape (rows,), or None
+        The judgements that each row counted for. It is 0 where the judge had no say.
+    showing_sd : ndarray of shape (clusters,), or None
+        For a cluster that only widened the intervals: the SD of an item's showing in it.
     state : mapping of ndarray
         Whatever `contrast` and `predict` need.
     sampler : SamplerDiagnostics or None
@@ -106,7 +120,13 @@ class ScaleFit:
     side_bias: Summary
     constants: ScaleConstants
     terms: tuple[FittedTerm, ...] = ()
+    is_observable: bool = False
     doubtful: Mask
+    items_from_prior: Floats | None = None
+    sets_from_prior: Floats | None = None
+    conduct: Ints | None = None
+    weights: Floats | None = None
+    showing_sd: Floats | None = None
     state: Arrays
     sampler: SamplerDiagnostics | None = None
     diagnostics: dict[str, Any] = field(factory=dict)
@@ -143,6 +163,14 @@ def _check_scale_fit(fit: ScaleFit, problem: ScaleProblem, _: object) -> None:
     require(np.r_[sizes, found.epsilon, 1 - found.epsilon] >= 0, "impossible constants")
     require(found.item_sd > 0, "an SD that is not positive")
     require([isinstance(x, FittedTerm) for x in fit.terms], "a term that is no FittedTerm")
+    for values, size in (
+        (fit.items_from_prior, problem.n_items),
+        (fit.sets_from_prior, problem.n_sets),
+        (fit.conduct, len(problem.rows)),
+        (fit.weights, len(problem.rows)),
+    ):
+        if values is not None:
+            require_finite(values, (size,), "shares, conduct or weights")
     check_sampler(fit.sampler)
     require([*map(is_numeric, fit.state.values())], "a state that is not all numeric arrays")
     require(storable(fit.diagnostics), "diagnostics that cannot be stored")
@@ -175,6 +203,8 @@ class Scaler(Plugin[SettingsT], ABC):
     terms : tuple of Term
         The table of its model's terms. A contract may hold the keys that any installed plugin's
         terms read.
+    fits_parts_together : bool
+        Whether it takes a problem whose `sets_are_parts`. If not, it gets each part alone.
     """
 
     kind = "scaler"
@@ -185,6 +215,7 @@ class Scaler(Plugin[SettingsT], ABC):
     }
     advice: ClassVar[str] = ""
     terms: ClassVar[tuple[Term, ...]] = ()
+    fits_parts_together: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, problem: ScaleProblem, settings: SettingsT) -> ScaleFit:

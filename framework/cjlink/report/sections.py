@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 _ROWS_IN_TERMINAL = 20
 _INVALID = "Do not rely on this: a fit failed its checks, as the warnings below explain."
 _WARNED = "Use this with care, and read each warning below before you rely on it."
-_SOUND = "The checks found nothing wrong, so this can be trusted to within its margins of error."
+_SOUND = "No check found a fault."
 _CHANGED = " This run changed some of the settings that were fixed in advance."
 
 
@@ -92,7 +92,7 @@ def after_finding(parts: Iterable[object]) -> int:
 def with_trust(
     parts: Sequence[_T], valid: bool, warned: bool, changed: bool
 ) -> list[_T | Paragraph]:
-    """With the sentence that follows the finding, on whether it can be trusted.
+    """With the sentence that follows the finding, on what the checks found.
 
     A result with no warning may have a sentence of its own, in the tone `trust`.
     """

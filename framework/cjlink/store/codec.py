@@ -213,6 +213,6 @@ record(Evidence, "rows items reading further_digests")
 record(Note, "code text warning")
 record(
     ScaleConstants,
-    "epsilon epsilon_sd thresholds tie_share item_sd sds cluster_sd shared_side_bias rho",
+    "epsilon epsilon_sd thresholds tie_share item_sd sds cluster_sd shared_side_bias rho unit",
     SCALE_CONSTANTS,
 )

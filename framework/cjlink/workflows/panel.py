@@ -13,8 +13,8 @@ from cjlink.model.stamp import Stamp
 from cjlink.workflows.judges.keys import JUDGE_CHECKS
 from cjlink.workflows.judges.run import checked_panel, judges_numbers
 from cjlink.workflows.scale.display import Display
-from cjlink.workflows.scale.fit import fit_part, method_in
-from cjlink.workflows.scale.keys import DESIGN, scale_section
+from cjlink.workflows.scale.fit import fit_part
+from cjlink.workflows.scale.keys import DESIGN, method_in, scale_section
 from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.parts import parts_of
 from cjlink.workflows.scale.tables import PartTables

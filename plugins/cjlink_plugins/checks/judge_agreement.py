@@ -4,11 +4,12 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from attrs.validators import ge, le
 
 from cjlink.model import (
     Floats,
+    Ints,
     JudgeCheck,
     JudgeCheckSettings,
     JudgeFindings,
@@ -19,7 +20,7 @@ from cjlink.model import (
 )
 from cjlink.model.arrays import sum_by
 from cjlink.model.columns import coded
-from cjlink.model.scale_model import repeat_weight
+from cjlink.model.scale_model import Conduct, repeat_weight
 from cjlink_plugins.checks.skewed_sums import normal_deviate
 
 _STEP = 1e-4  # Of η, for a slope.
@@ -63,6 +64,7 @@ class JudgeAgreement(JudgeCheck[AgreementSettings]):
         "Each judge's choices were tested against the scores from the other judges' judgements."
     )
     needs = "scale"
+    allows_for_views = False
     Settings = AgreementSettings
 
     def check(self, problem: JudgeProblem, settings: AgreementSettings) -> JudgeFindings:
@@ -75,7 +77,7 @@ class JudgeAgreement(JudgeCheck[AgreementSettings]):
             return z > -NormalDist().inv_cdf(level)
 
         with np.errstate(divide="ignore", invalid="ignore"):
-            agreement, slope, shortfall_z = _against_the_others(scale, fit)
+            agreement, slope, shortfall_z = _against_the_others(scale, fit, self.allows_for_views)
             lean = np.abs(fit.side_bias.mean)
             leans = beyond_chance(lean / fit.side_bias.sd, 2) & (lean > settings.max_side_bias)
         disagrees = beyond_chance(shortfall_z, 1) & (slope < settings.min_agreement)
@@ -92,7 +94,41 @@ class JudgeAgreement(JudgeCheck[AgreementSettings]):
         )
 
 
-def _against_the_others(problem: ScaleProblem, fit: ScaleFit) -> tuple[Floats, Floats, Floats]:
+class JudgeAgreement2(JudgeAgreement):
+    """This is version 1, but it allows for each judge's own views of the items.
+
+    It also flags whoever the fit gave no say, in all their rows or in some. `say` is the share of a
+    judge's judgements that counted.
+    """
+
+    version = 2
+    summary = "Also allows for judges' own views, and flags those whom the fit gave no say."
+    allows_for_views = True
+
+    def check(self, problem: JudgeProblem, settings: AgreementSettings) -> JudgeFindings:
+        found = super().check(problem, settings)
+        assert problem.scale
+        rows, conduct = problem.scale[0].rows, problem.scale[1].conduct
+        if conduct is None:
+            return found
+
+        def share(*kinds: Conduct) -> Floats:
+            theirs = np.where(np.isin(conduct, kinds), rows.count, 0)
+            return np.asarray(np.bincount(rows.judge, theirs) / np.bincount(rows.judge, rows.count))
+
+        say, on_one_side = share(Conduct.SOUND), share(Conduct.ONE_SIDE) > 0
+        against = share(Conduct.GUESSES, Conduct.CHOOSES_WORSE) > 0
+        return evolve(
+            found,
+            disagrees=np.where(say > 0, found.disagrees, False) | against,
+            leans=found.leans | on_one_side,
+            figures={**found.figures, "say": say},
+        )
+
+
+def _against_the_others(
+    problem: ScaleProblem, fit: ScaleFit, with_views: bool
+) -> tuple[Floats, Floats, Floats]:
     """Each judge's share of agreeing choices, their slope, and its shortfall from 1 in SDs."""
     rows = problem.rows
     weight = rows.count * repeat_weight(rows.repeats[rows.repeat], fit.constants.rho)
@@ -102,14 +138,22 @@ def _against_the_others(problem: ScaleProblem, fit: ScaleFit) -> tuple[Floats, F
 
     # Each of these is 1 for A and −1 for B.
     gave = 2 * rows.score - 1
-    by_side, by_side_and_scores = _expected_by_others(problem, fit, weight)
+    by_side, by_side_and_scores = _expected_by_others(
+        problem, fit, weight if fit.weights is None else fit.weights
+    )
     by_scores = by_side_and_scores - by_side
 
     information = total(by_scores**2)
     slope = total((gave - by_side) * by_scores) / information
     outcome_variance = 1 - by_side_and_scores**2
     scatter = by_scores**2 * outcome_variance
-    by_taste = _variance_by_taste(problem, fit, weight * by_scores * outcome_variance / 2)
+    slopes = weight * by_scores * outcome_variance / 2
+    by_taste = fit.constants.taste_sd**2 * _variance_by_likings(problem, problem.set_of, slopes)
+    if with_views:
+        view_variance = fit.constants.cluster_sd[problem.judge_clusters] ** 2
+        by_taste += view_variance.sum() * _variance_by_likings(
+            problem, np.arange(problem.n_items), slopes
+        )
     shortfall_z = normal_deviate(
         (1 - slope) * information,
         total(scatter) + by_taste,
@@ -120,13 +164,16 @@ def _against_the_others(problem: ScaleProblem, fit: ScaleFit) -> tuple[Floats, F
     return agreement, slope, shortfall_z
 
 
-def _variance_by_taste(problem: ScaleProblem, fit: ScaleFit, slopes: Floats) -> Floats:
-    """What ordinary tastes add to the variance of each judge's sum, whose `slopes` are in η."""
-    rows, n_sets = problem.rows, problem.n_sets
-    sets = problem.set_of[np.r_[rows.a, rows.b]]
-    taste_of, tastes = pd.factorize(sets + n_sets * np.r_[rows.judge, rows.judge])
-    by_taste = sum_by(taste_of, np.r_[slopes, -slopes], len(tastes))
-    return fit.constants.taste_sd**2 * sum_by(tastes // n_sets, by_taste**2, problem.n_judges)
+def _variance_by_likings(problem: ScaleProblem, liked: Ints, slopes: Floats) -> Floats:
+    """What a unit of variance, in each judge's liking for each set or item, adds to their sum's.
+
+    `liked` gives each item's set, or the item itself. The sum's `slopes` are in η.
+    """
+    rows, size = problem.rows, int(liked.max()) + 1
+    ends = liked[np.r_[rows.a, rows.b]]
+    liking_of, likings = pd.factorize(ends + size * np.r_[rows.judge, rows.judge])
+    by_liking = sum_by(liking_of, np.r_[slopes, -slopes], len(likings))
+    return sum_by(likings // size, by_liking**2, problem.n_judges)
 
 
 def _expected_by_others(problem: ScaleProblem, fit: ScaleFit, weight: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """From a posterior of the unknowns, however it was found, to what a scale plugin returns."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
 from attrs import astuple, evolve
@@ -17,6 +17,7 @@ from cjlink.model import (
     ScaleProblem,
     Scaler,
     Summary,
+    Term,
 )
 from cjlink.model.estimator import Z_95
 from cjlink.model.plugin import SettingsT
@@ -46,11 +47,21 @@ class Belief(ABC):
     mean : ndarray of shape (unknowns,)
     log_sd : ndarray of shape (groups,)
         The log of each group's root mean square SD.
+    by_prior : ndarray of shape (loadings, unknowns), or None
+        Their squares add up to the covariance for which priors answer that the rows cannot teach.
     """
 
     layout: Layout
     mean: Floats
     log_sd: Floats
+    by_prior: Floats | None = None
+
+    def from_prior(self, rows: Any, about: Floats | float, found: Summary) -> Floats | None:
+        """The share of each one's variance that is owed to priors which the rows cannot teach."""
+        if self.by_prior is None:
+            return None
+        owed = np.square(rows @ self.by_prior.T - np.sum(about * self.by_prior, axis=1)).sum(axis=1)
+        return np.asarray(np.clip(owed / np.maximum(found.sd**2, 1e-300), 0, 1))
 
     @abstractmethod
     def rows(self, rows: SparseRows, about: Floats | None = None) -> Summary:
@@ -72,6 +83,10 @@ class Belief(ABC):
     def item_draws(self) -> Floats | None:
         """Joint draws of the locations, where those are worth their cost."""
 
+    def within_sets(self) -> tuple[Summary, Floats]:
+        """Each item about its own set's mean, with joint draws, for sets that are parts."""
+        raise NotImplementedError
+
     def contrasts(self, sums: Sums, weights: Floats, sharpness_sd: float) -> Contrasts:
         """A variance is a sum over its sources, and a group's part is Σ covariance² / its SD²."""
         estimate, _, covariance = sums
@@ -85,9 +100,16 @@ class Belief(ABC):
 
 
 class JointScale(Scaler[SettingsT], Generic[SettingsT]):
-    """A plugin whose stored state gives a `Belief` again."""
+    """A plugin whose stored state gives a `Belief` again.
 
-    terms = terms.TERMS
+    Attributes
+    ----------
+    sharpness_scales_sides : bool
+        Whether a judge's sharpness multiplies the side bias too.
+    """
+
+    terms: ClassVar[tuple[Term, ...]] = terms.TERMS
+    sharpness_scales_sides = False
 
     @abstractmethod
     def belief(self, problem: ScaleProblem, fit: ScaleFit, settings: SettingsT) -> Belief:
@@ -103,6 +125,7 @@ class JointScale(Scaler[SettingsT], Generic[SettingsT]):
         with_x = judged.with_unknowns
         return evolve(
             belief.contrasts(judged, each, fit.constants.sharpness_sd),
+            from_prior=belief.from_prior(basis, 0, judged.estimate),
             population=lasting.estimate,
             population_covariance=belief.at_one_unit(basis * layout.lasting, lasting),
             with_items=with_x @ layout.item_matrix.T - (with_x @ layout.origin)[:, None],
@@ -116,8 +139,11 @@ class JointScale(Scaler[SettingsT], Generic[SettingsT]):
         cautions, chances = _nodes(fit.caution, constants.caution_sd, pairs.judge), []
         known = problem.stated.side_bias * pairs.ordered
         for sharpness in _nodes(fit.sharpness, constants.sharpness_sd, pairs.judge):
-            eta = belief.rows(entries.quality.scaled(sharpness).plus(entries.side))
-            variance = eta.sd**2 + sharpness**2 * entries.new_quality + entries.new_side
+            of_sides = sharpness if self.sharpness_scales_sides else np.ones(len(pairs))
+            eta = belief.rows(entries.quality.scaled(sharpness).plus(entries.side.scaled(of_sides)))
+            variance = (
+                eta.sd**2 + sharpness**2 * entries.new_quality + of_sides**2 * entries.new_side
+            )
             chances += [
                 constants.chances(eta.mean + known, variance, caution) for caution in cautions
             ]
@@ -130,6 +156,8 @@ def _nodes(factors: Summary, log_sd: float, judge: Ints) -> list[Floats]:
         return [np.ones(len(judge))]
     low, high = np.log([factors.lower, factors.upper])
     mean, sd = np.r_[(low + high) / 2, 0], np.r_[(high - low) / (2 * Z_95), log_sd]
+    # So does one who had no say.
+    mean, sd = np.nan_to_num(mean), np.nan_to_num(sd, nan=log_sd)
     return [np.exp(mean + way * sd)[judge] for way in (-1, 1)]
 
 
@@ -172,7 +200,11 @@ def scale_fit(
     """`others` are the fields of a `ScaleFit` that are particular to the method."""
     layout, problem = belief.layout, belief.layout.problem
     centre, origin, group = layout.centre, layout.origin, problem.traits.group
-    centred = belief.rows(layout.items, centre)
+    draws: Floats | None
+    if problem.sets_are_parts:
+        centred, draws = belief.within_sets()
+    else:
+        centred, draws = belief.rows(layout.items, centre), belief.item_draws()
     first, second = problem.set_pairs
     differences = Contrasts(Summary.normal(np.zeros(0), np.zeros(0)), np.zeros(0))
     if len(first):
@@ -180,19 +212,27 @@ def scale_fit(
         weights = each[first] - each[second]
         sums = belief.sums(layout.set_means.toarray() - centre, weights)
         differences = belief.contrasts(sums, weights, constants.sharpness_sd)
+        from_prior = belief.from_prior(weights @ layout.set_means, 0, sums.estimate)
+        differences = evolve(differences, from_prior=from_prior)
     items = centred if origin is centre else belief.rows(layout.items, origin)
     groups = _absent(0)
     if group is not None and len(problem.groups):
         groups = belief.means(layout.means(group, problem.groups), origin)
+    sets = Summary.normal(*np.zeros((2, problem.n_sets)))
+    if not problem.sets_are_parts:
+        sets = belief.means(layout.set_means, origin)
+    others.setdefault("doubtful", np.zeros(problem.n_sets, bool))
     return ScaleFit(
         items=items,
-        sets=belief.means(layout.set_means, origin),
+        sets=sets,
+        items_from_prior=belief.from_prior(layout.item_matrix, origin, items),
+        sets_from_prior=belief.from_prior(layout.set_means, origin, sets),
         groups=groups,
         expected=items.mean - belief.mean[: problem.n_items],
         adjustments=_adjustments(belief),
         nest_sd=constants.nest_sd,
         centred_sd=centred.sd,
-        draws=belief.item_draws(),
+        draws=draws,
         differences=differences,
         items_from_judges=_from_judges(belief, centred, centre, constants.sharpness_sd),
         sharpness=sharpness or _absent(problem.n_judges),
@@ -211,6 +251,8 @@ def _from_judges(belief: Belief, items: Summary, centre: Floats, sharpness_sd: f
         return 0.0
     chosen = order[np.unique(np.linspace(0, len(order) - 1, _TYPICAL_ITEMS).astype(int))]
     each = np.eye(len(chosen))
+    if layout.problem.sets_are_parts:
+        centre = layout.set_means[layout.problem.set_of[chosen]].toarray()
     sums = belief.sums(layout.item_matrix[chosen].toarray() - centre, each)
     return float(np.median(belief.contrasts(sums, each, sharpness_sd).from_judges))
 
@@ -230,8 +272,8 @@ def _side_bias(belief: Belief) -> Summary:
     """It is missing for a judge who has no ordered rows or, among others, too few."""
     layout, problem = belief.layout, belief.layout.problem
     rows, found = problem.rows, np.full((4, problem.n_judges), np.nan)
-    if terms.SHARED_SIDE_BIAS in layout.unknowns:
-        has_own = terms.may_lean(problem) | (problem.n_judges == 1)
+    has_own = terms.may_lean(problem) | (problem.n_judges == 1)
+    if terms.SHARED_SIDE_BIAS in layout.unknowns and has_own.any():
         shown = np.flatnonzero(rows.ordered & has_own[rows.judge])
         judges, firsts = np.unique(rows.judge[shown], return_index=True)
         one_each = evolve(rows.take(shown[firsts]), lopsided=np.full(len(judges), -1))

@@ -8,16 +8,62 @@ which is the centred form where the rows say much, and the non-centred form wher
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from attrs import frozen
 from scipy import linalg
 
-from cjlink.model import BetaPrior, Floats
+from cjlink.model import (
+    BetaPrior,
+    FitFailure,
+    Floats,
+    Ints,
+    SamplerDiagnostics,
+    ScalePriors,
+    ScaleProblem,
+)
 from cjlink.model.arrays import sum_by
 from cjlink.model.logistic import logistic
-from cjlink_plugins.scale.fit import Round
-from cjlink_plugins.scale.model import Model
+from cjlink_plugins.numerics import ep, nuts
+from cjlink_plugins.scale.judge_factors import A_ROW, JudgeFactors
+from cjlink_plugins.scale.outcomes import Outcomes
+
+
+@frozen(eq=False, kw_only=True)
+class Guide:
+    """What is to be sampled, in which η = s·quality·x + side·x + known_side, and EP's fit to it.
+
+    Attributes
+    ----------
+    design : Design
+        It has the rows' counts and the prior, and the rows that the sites stand on.
+    lapse : BetaPrior or float
+    judge_shares : ndarray of shape (judges,)
+        The logs of the judges' factors average zero under these.
+    mean, precision, log_sd, log_gaps, logit_epsilon, sharpness, caution
+        The fit's means, its sites' precisions, and its constants.
+    on_log_sds : ndarray of shape (groups,)
+        Roughly, each log SD's posterior precision.
+    """
+
+    design: ep.Design
+    outcomes: Outcomes
+    priors: ScalePriors
+    lapse: BetaPrior | float
+    judge: Ints
+    judge_shares: Floats
+    quality: ep.SparseRows
+    side: ep.SparseRows
+    known_side: Floats
+    mean: Floats
+    precision: Floats
+    log_sd: Floats
+    on_log_sds: Floats
+    log_gaps: Floats
+    logit_epsilon: Floats
+    sharpness: JudgeFactors
+    caution: JudgeFactors
 
 
 class Point(NamedTuple):
@@ -32,60 +78,57 @@ class Point(NamedTuple):
 class Density:
     """The log posterior of one part. The logs of the judges' factors are its last unknowns."""
 
-    def __init__(self, model: Model, guide: Round) -> None:
-        fit, priors, factors = guide.posterior, model.problem.priors, guide.start.likelihood
-        design, now = fit.design, factors.unpack(fit.sites.constants)
-        self._outcomes, self._count, self._judge = model.outcomes, design.count, model.rows.judge
-        self._shares, self._lapse = factors.judge_shares, factors.lapse
-        self._known_side, self._terms = factors.known_side, design.terms
-        self._quality = factors.quality.compressed(design.size)
-        self._side = factors.side.compressed(design.size)
+    def __init__(self, guide: Guide) -> None:
+        design = guide.design
+        self._outcomes, self._count, self._judge = guide.outcomes, design.count, guide.judge
+        self._shares, self._lapse = guide.judge_shares, guide.lapse
+        self._known_side, self._terms = guide.known_side, design.terms
+        self._quality = guide.quality.compressed(design.size)
+        self._side = guide.side.compressed(design.size)
         self._quality_transposed = self._quality.T.tocsr()
         self._side_transposed = self._side.T.tocsr()
 
-        sizes = np.array([*design.sizes, len(now.sharpness.log), len(now.caution.log)])
+        sizes = np.array([*design.sizes, len(guide.sharpness.log), len(guide.caution.log)])
         self._sizes, self._ends = sizes[sizes > 0], sizes.cumsum()[-3:-1]
         self._group_of = np.repeat(np.arange(len(self._sizes)), self._sizes)
-        self._guide_log_sd = np.r_[fit.sites.log_sd, now.sharpness.log_sd, now.caution.log_sd]
+        self._guide_log_sd = np.r_[guide.log_sd, guide.sharpness.log_sd, guide.caution.log_sd]
         self._learnt = np.flatnonzero(np.r_[design.learnt, True, True][: len(self._sizes)])
+        self._place_constants(guide)
 
-        # The constants are the learnt log SDs, the log gaps and, if it is learnt, logit ε.
-        others = []
-        if factors.has_sharpness:
-            others.append(priors.sharpness_sd)
-        if factors.has_caution:
-            others.append(priors.caution_sd)
-        others += [priors.threshold_gap] * len(now.log_gaps)
-        own, lapses = design.learnt, int(isinstance(self._lapse, BetaPrior))
+        weighted = design.matrix.T * (design.count * guide.precision)
+        blocks, means = [(weighted @ design.matrix).toarray()], [guide.mean]
+        blocks[0] += sum(x.precision * np.outer(x.vector, x.vector) for x in design.terms)
+        for each in (each for each in (guide.sharpness, guide.caution) if each.sd):
+            centring = np.eye(len(self._shares)) - self._shares
+            from_rows = (np.exp(-each.log_variance) - each.sd**-2).clip(0)
+            blocks.append(centring.T * from_rows @ centring)
+            means.append(each.log - each.log.mean())
+        self._turn_axes(linalg.block_diag(*blocks), np.concatenate(means))
+        self.size = len(self._group_of) + len(self._constants_centre)
+
+    def _place_constants(self, guide: Guide) -> None:
+        """They are the learnt log SDs, the log gaps and, if it is learnt, logit ε."""
+        design, priors, own = guide.design, guide.priors, guide.design.learnt
+        others, rough = [], []
+        for factors, name in ((guide.sharpness, "sharpness_sd"), (guide.caution, "caution_sd")):
+            if len(factors.log):
+                others.append(priors[name])
+                rough.append(JudgeFactors.scales(factors.log).log_sd[0])
+        for _ in guide.log_gaps:
+            others.append(priors.threshold_gap)
+            rough.append(A_ROW * design.count.sum())
         self._prior_mean = np.r_[design.log_sd_prior_mean[own], np.log([x.median for x in others])]
         precision = np.r_[design.log_sd_prior_precision[own], [x.log_sd**-2 for x in others]]
         sharing = np.r_[design.log_sd_sharing[own], np.zeros(len(others))]
         self._prior_precision = np.diag(precision) - np.outer(sharing, sharing)
-        rough = factors.unpack(factors.information(design))
-        information = np.r_[
-            fit.log_sd_derivatives[1][own],
-            rough.sharpness.log_sd,
-            rough.caution.log_sd,
-            rough.log_gaps,
-        ]
-        information = np.diag(np.maximum(information, precision)) - np.outer(sharing, sharing)
-        root = np.linalg.cholesky(np.linalg.inv(information))
+
+        information = np.maximum(np.r_[guide.on_log_sds[own], rough], precision)
+        root = np.linalg.cholesky(np.linalg.inv(np.diag(information) - np.outer(sharing, sharing)))
+        lapses = 1 if isinstance(self._lapse, BetaPrior) else 0
         self._constants_root = linalg.block_diag(root, np.eye(lapses))
-        centre = self._guide_log_sd[self._learnt], now.log_gaps, now.logit_epsilon[:lapses]
+        centre = self._guide_log_sd[self._learnt], guide.log_gaps, guide.logit_epsilon[:lapses]
         self._constants_centre = np.concatenate(centre)
         self._spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, centre)]))]
-
-        weighted = design.matrix.T * (design.count * fit.sites.precision.clip(0))
-        blocks, means = [(weighted @ design.matrix).toarray()], [fit.mean]
-        blocks[0] += sum(x.precision * np.outer(x.vector, x.vector) for x in design.terms)
-        for each in (each for each in (now.sharpness, now.caution) if each.sd):
-            centring = np.eye(len(self._shares)) - self._shares
-            blocks.append(
-                centring.T * (np.exp(-each.log_variance) - each.sd**-2).clip(0) @ centring
-            )
-            means.append(each.log - each.log.mean())
-        self._turn_axes(linalg.block_diag(*blocks), np.concatenate(means))
-        self.size = len(self._group_of) + len(self._constants_centre)
 
     def _turn_axes(self, from_rows: Floats, mean: Floats) -> None:
         """x = base + axes·e, where e is Normal(pull·v, v) for v = 1 / (information + 1 / SD²)."""
@@ -179,3 +222,20 @@ class Density:
             by_gap.sum(axis=1),
             float(count @ terms.epsilon_slope),
         )
+
+
+def sampled(
+    density: Density,
+    settings: nuts.NutsSettings,
+    problem: ScaleProblem,
+    diagnostics: dict[str, Any],
+) -> tuple[Point, SamplerDiagnostics]:
+    """The draws of all the chains, end to end, and the report on them."""
+    try:
+        chains = nuts.sample(density, density.size, settings, problem.seed, problem.workers)
+    except RuntimeError as error:
+        raise FitFailure("mcmc_failure", f"Sampling failed: {error}", diagnostics) from error
+    points = density.point(chains.draws)
+    varying = points.log_sd[..., np.ptp(points.log_sd, axis=(0, 1)) > 0]
+    judged = np.concatenate([points.x, varying, points.log_gaps, points.logit_epsilon], axis=-1)
+    return Point(*map(np.concatenate, points)), nuts.diagnose(chains, judged, problem.workers)

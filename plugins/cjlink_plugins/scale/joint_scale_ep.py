@@ -72,7 +72,7 @@ class JointScaleEp(JointScale[ScaleEpSettings]):
             raise FitFailure(failure.code, message, failure.diagnostics) from None
 
     def belief(self, problem: ScaleProblem, fit: ScaleFit, settings: ScaleEpSettings) -> Belief:
-        return Mixture(Model(problem, settings, self.terms), fit.state, settings)
+        return Mixture.of(Model(problem, settings, self.terms), fit.state, settings)
 
 
 class EpFit(NamedTuple):
@@ -109,7 +109,7 @@ def fit_by_ep(
     }
     rho = centre.start.rho
     del centre  # Frees its matrix before the mixture builds another.
-    belief = Mixture(model, integrated.state, settings)
+    belief = Mixture.of(model, integrated.state, settings)
 
     learnt = model.likelihood.unpack(integrated.state["constants"])
     constants = constants_of(

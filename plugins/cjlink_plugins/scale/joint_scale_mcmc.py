@@ -4,23 +4,21 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from attrs import asdict, astuple, field, frozen
+from attrs import asdict, field, frozen
 from attrs.validators import ge, le
 
-from cjlink.model import Arrays, FitFailure, Floats, ScaleFit, ScaleProblem, Summary, limits
+from cjlink.model import ScaleFit, ScaleProblem, Summary, limits
 from cjlink.model.logistic import logistic
 from cjlink_plugins.descriptions import HOFFMAN_GELMAN, VEHTARI, audited_nuts_text
 from cjlink_plugins.numerics import nuts
-from cjlink_plugins.numerics.ep import SparseRows
-from cjlink_plugins.scale.belief import Belief, JointScale, Sums, constants_of, scale_fit
-from cjlink_plugins.scale.density import Density
-from cjlink_plugins.scale.fit import central_fit
+from cjlink_plugins.scale.belief import Belief, JointScale, constants_of, scale_fit
+from cjlink_plugins.scale.density import Density, Guide, sampled
+from cjlink_plugins.scale.draws import Draws
+from cjlink_plugins.scale.fit import Round, central_fit
 from cjlink_plugins.scale.layout import Layout
 from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import CentralSettings
 from cjlink_plugins.scale.terms import LAPSES
-
-_ROWS_AT_ONCE = 256
 
 
 @frozen
@@ -62,15 +60,10 @@ class JointScaleMcmc(JointScale[ScaleNutsSettings]):
         mend = "Use a method that does not sample."
         limits.refuse_past(limits.ITEMS_IN_ONE_FIT, model.layout.size, "unknowns to sample", mend)
         guide = central_fit(model)
-        density, diagnostics = Density(model, guide), {"controls": asdict(settings)}
-        try:
-            chains = nuts.sample(density, density.size, settings, problem.seed, problem.workers)
-        except RuntimeError as error:
-            raise FitFailure("mcmc_failure", f"Sampling failed: {error}", diagnostics) from error
-        points = density.point(chains.draws)
-        varying = points.log_sd[..., np.ptp(points.log_sd, axis=(0, 1)) > 0]
-        judged = np.concatenate([points.x, varying, *points[2:]], axis=-1)
-        x, log_sd, log_gaps, logit_epsilon = (np.concatenate(part) for part in points)
+        density, diagnostics = Density(_guide(model, guide)), {"controls": asdict(settings)}
+        (x, log_sd, log_gaps, logit_epsilon), report = sampled(
+            density, settings, problem, diagnostics
+        )
 
         # Single precision halves what is stored, and every figure comes from what is stored.
         mean_square = np.exp(2 * log_sd[:, : len(model.layout.groups)]).mean(axis=0)
@@ -94,9 +87,8 @@ class JointScaleMcmc(JointScale[ScaleNutsSettings]):
             constants,
             sharpness,
             caution,
-            doubtful=np.zeros(problem.n_sets, bool),
             state=state,
-            sampler=nuts.diagnose(chains, judged, problem.workers),
+            sampler=report,
             diagnostics=diagnostics
             | {"unknowns": model.layout.size, "guide_settled": guide.settled},
         )
@@ -105,35 +97,22 @@ class JointScaleMcmc(JointScale[ScaleNutsSettings]):
         return Draws(Layout(problem, self.terms), fit.state)
 
 
-class Draws(Belief):
-    """Draws of the unknowns, which the log sharpnesses follow."""
-
-    def __init__(self, layout: Layout, state: Arrays) -> None:
-        self.layout, self.log_sd = layout, state["log_sd"]
-        self._all = np.ascontiguousarray(state["draws"].T, float)
-        self._x = self._all[: layout.size]
-        self.mean = self._x.mean(axis=1)
-
-    def rows(self, rows: SparseRows, about: Floats | None = None) -> Summary:
-        return self._summary(rows.compressed(self.layout.size), about)
-
-    def means(self, means: Any, about: Floats) -> Summary:
-        return self._summary(means.toarray() - about)
-
-    def sums(self, basis: Floats, weights: Floats) -> Sums:
-        deviations = basis @ self._x - (basis @ self.mean)[:, None]
-        covariance = deviations @ self._all.T / (self._x.shape[1] - 1)
-        return Sums(self._summary(weights @ basis), covariance[:, : len(self._x)], covariance)
-
-    def at_one_unit(self, basis: Floats, sums: Sums) -> Floats:
-        unit = self.item_draws().std(axis=1)
-        return np.atleast_2d(np.cov(basis @ self._x * (unit.mean() / unit)))
-
-    def item_draws(self) -> Floats:
-        return np.asarray(self.layout.item_matrix @ self._x).T
-
-    def _summary(self, rows: Any, about: Floats | None = None) -> Summary:
-        origin = 0 if about is None else about @ self._x
-        starts = range(0, rows.shape[0], _ROWS_AT_ONCE)
-        draws = ((rows[at : at + _ROWS_AT_ONCE] @ self._x - origin).T for at in starts)
-        return Summary(*np.hstack([astuple(Summary.empirical(each)) for each in draws]))
+def _guide(model: Model, centre: Round) -> Guide:
+    fit, likelihood = centre.posterior, centre.start.likelihood
+    constants = likelihood.unpack(fit.sites.constants)
+    return Guide(
+        design=fit.design,
+        outcomes=model.outcomes,
+        priors=model.problem.priors,
+        lapse=likelihood.lapse,
+        judge=model.rows.judge,
+        judge_shares=likelihood.judge_shares,
+        quality=likelihood.quality,
+        side=likelihood.side,
+        known_side=likelihood.known_side,
+        mean=fit.mean,
+        precision=fit.sites.precision.clip(0),
+        log_sd=fit.sites.log_sd,
+        on_log_sds=fit.log_sd_derivatives[1],
+        **constants._asdict(),
+    )

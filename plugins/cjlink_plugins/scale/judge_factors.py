@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cjlink.model import Floats, LogNormalPrior, Summary
+from cjlink.model import Floats, Ints, LogNormalPrior, Mask, Summary
 from cjlink_plugins.numerics.ep.posterior import log_sd_terms
+
+A_ROW = 0.1
+"""About the information that a row gives on the log of a factor."""
 
 
 class Newton(NamedTuple):
@@ -48,6 +51,13 @@ class JudgeFactors(NamedTuple):
         """That of the logs, or zero."""
         return float(np.exp(self.log_sd).sum())
 
+    def spread_up_to(self, most_sd: float) -> "JudgeFactors":
+        return self._replace(log_sd=np.minimum(self.log_sd, np.log(most_sd)))
+
+    def of(self, judge: Ints) -> Floats:
+        """The factors of these judges, which are 1 if the model lacks them."""
+        return np.exp(self.log)[judge] if len(self.log) else np.ones(len(judge))
+
     def summary(self) -> Summary | None:
         variance = np.exp(self.log_variance)
         mean, logs = np.exp(self.log + variance / 2), Summary.normal(self.log, np.sqrt(variance))
@@ -55,9 +65,17 @@ class JudgeFactors(NamedTuple):
         return Summary(mean, mean * np.sqrt(np.expm1(variance)), *ends) if len(mean) else None
 
     def steps(
-        self, slope: Floats, information: Floats, shares: Floats, sd_prior: LogNormalPrior
+        self,
+        slope: Floats,
+        information: Floats,
+        shares: Floats,
+        sd_prior: LogNormalPrior,
+        teaches: Mask | bool = True,
     ) -> list[Newton]:
-        """One for each field, from each log's likelihood and each judge's share of the rows."""
+        """One for each field, from each log's likelihood and each judge's share of the rows.
+
+        The SD is learnt from the judges for whom `teaches` holds.
+        """
         judges, prior, variance = len(shares), self.sd**-2, np.exp(self.log_variance)
         precision = np.maximum(information, 0) + prior
         information = precision + np.maximum(-slope, 0)
@@ -74,8 +92,9 @@ class JudgeFactors(NamedTuple):
         by_sd, on_sd = log_sd_terms(
             prior * (self.log + step - np.mean(self.log + step)) ** 2, explained
         )
+        by_sd, on_sd = (each.sum(keepdims=True, where=teaches) for each in (by_sd, on_sd))
         return [
-            Newton.under(sd_prior, self.log_sd, by_sd.sum(keepdims=True), on_sd.sum(keepdims=True)),
+            Newton.under(sd_prior, self.log_sd, by_sd, on_sd),
             Newton(step, information),
             Newton(-np.log(variance * precision), self.scales(shares).log_variance),
         ]

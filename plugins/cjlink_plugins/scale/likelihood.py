@@ -17,11 +17,10 @@ from cjlink.model.logistic import logistic
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.factors import Cavity, Matched
 from cjlink_plugins.numerics.ep.tilted import Tilted, tilt
-from cjlink_plugins.scale.judge_factors import JudgeFactors, Newton
+from cjlink_plugins.scale.judge_factors import A_ROW, JudgeFactors, Newton
 from cjlink_plugins.scale.outcomes import Outcomes
 
 _LONGEST_STEP = 0.5
-_A_ROW = 0.1  # About the information that a row gives on the log of a factor.
 _THREADED_FROM = 20_000  # Rows.
 _ALL = slice(None)
 
@@ -120,7 +119,7 @@ class Likelihood:
         return wins._replace(shift=shift, constants=constants.packed())
 
     def information(self, design: ep.Design) -> Floats:
-        on_gaps = np.full(self.outcomes.n_gaps, _A_ROW * design.count.sum())
+        on_gaps = np.full(self.outcomes.n_gaps, A_ROW * design.count.sum())
         return Constants(
             np.ones(1), on_gaps, *map(JudgeFactors.scales, self._guesses(design))
         ).packed()
@@ -198,7 +197,7 @@ class Likelihood:
 
     def _guesses(self, design: ep.Design) -> list[Floats]:
         """At what the rows say of each log sharpness, and of each log caution."""
-        information = _A_ROW * design.count.sum() * self.judge_shares
+        information = A_ROW * design.count.sum() * self.judge_shares
         return [
             information if has else information[:0]
             for has in (self.has_sharpness, self.has_caution)

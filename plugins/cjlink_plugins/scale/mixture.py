@@ -4,37 +4,78 @@ The sharpnesses join the unknowns, to first order, so that an estimate which res
 carries the doubt about their unit.
 """
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from cjlink.model import Arrays, Floats, Summary
+from cjlink.model import Arrays, Floats, Ints, Summary
 from cjlink_plugins.numerics import ep
+from cjlink_plugins.numerics.ep.engine import Engine
 from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
 from cjlink_plugins.scale.belief import Belief, Sums
+from cjlink_plugins.scale.layout import Layout
 from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import ScaleEpSettings
 
 _HELD = 1e6  # The precision that holds the mean log sharpness at zero.
+_DRAWN_CELLS, _FEWEST_DRAWS = 1_000_000, 200
 _MOST_SOLVED, _ITEMS_AT_ONCE = 64, 1024
+
+
+class Drawing(Protocol):
+    """The settings that say when to draw the items jointly, and how often."""
+
+    @property
+    def max_items_drawn(self) -> int: ...
+    @property
+    def item_draws(self) -> int: ...
 
 
 class Mixture(Belief):
     """The Gaussian that has the mixture's mean and covariance."""
 
-    def __init__(self, model: Model, state: Arrays, settings: ScaleEpSettings) -> None:
-        self.layout, self._settings = model.layout, settings
-        self.mean, self._loadings = state["mean"], state["loadings"]
+    def __init__(
+        self,
+        layout: Layout,
+        engine: Engine,
+        sites: ep.Sites,
+        mean: Floats,
+        loadings: Floats,
+        settings: Drawing,
+    ) -> None:
+        self.layout, self.mean, self.log_sd = layout, mean, sites.log_sd[: len(layout.groups)]
+        self._engine, self._sites, self._settings = engine, sites, settings
+        self._of_the_unit = self._loadings = loadings
+        self._signs = np.ones(len(loadings))
+
+    @classmethod
+    def of(cls, model: Model, state: Arrays, settings: ScaleEpSettings) -> "Mixture":
         likelihood, sites = model.likelihood, ep.Sites(*(state[x] for x in ep.Sites._fields))
-        self.log_sd = sites.log_sd
         design = model.design(likelihood.sharpness(sites.constants), state["count"])
         if likelihood.has_sharpness:
-            quality = likelihood.quality.times(self.mean) * (sites.precision > 0)
-            design = _with_sharpness(model, design, quality)
+            # An upset with a negative site would seem to take information away, and is left out.
+            quality = likelihood.quality.times(state["mean"]) * (sites.precision > 0)
+            design = with_sharpness(design, model.rows.judge, quality, likelihood.judge_shares)
             of_sharpness = likelihood.unpack(sites.constants).sharpness.log_sd
             sites = sites._replace(log_sd=np.r_[sites.log_sd, of_sharpness, 0])
-        self._sites = sites
-        self._engine = model.policy.engine(design, settings.final_samples)
+        engine = model.policy.engine(design, settings.final_samples)
+        return cls(model.layout, engine, sites, state["mean"], state["loadings"], settings)
+
+    def widen(self, added: Floats, taken: Floats) -> None:
+        """Add the squares of some loadings to the covariance, and take away those of others."""
+        self._loadings = np.vstack([self._loadings, added, taken])
+        self._signs = np.r_[self._signs, np.ones(len(added)), -np.ones(len(taken))]
+
+    def widened(self, draws: Floats, rng: np.random.Generator) -> Floats:
+        """Draws of x, with noise for what `widen` has added. Nothing is taken from them."""
+        added = self._loadings[len(self._of_the_unit) :][self._signs[len(self._of_the_unit) :] > 0]
+        return draws + rng.standard_normal((len(draws), len(added))) @ added
+
+    def products(self, vectors: Floats) -> Floats:
+        """Each vector times the covariance without its loadings."""
+        if not len(vectors):
+            return vectors
+        return self._engine.products(self._sites, self._padded(vectors))[:, : len(self.mean)]
 
     def rows(self, rows: ep.SparseRows, about: Floats | None = None) -> Summary:
         variance = self._engine.variance(self._sites, rows, self._padded(about))
@@ -53,7 +94,7 @@ class Mixture(Belief):
 
     def sums(self, basis: Floats, weights: Floats) -> Sums:
         given = self._engine.products(self._sites, self._padded(basis))
-        whole = given[:, : len(self.mean)] + basis @ self._loadings.T @ self._loadings
+        whole = given[:, : len(self.mean)] + basis @ self._loadings.T * self._signs @ self._loadings
         variance = np.einsum("ck,ck->c", weights @ (whole @ basis.T), weights)
         estimate = Summary.normal(weights @ (basis @ self.mean), np.sqrt(variance.clip(0)))
         return Sums(estimate, whole, given)
@@ -62,8 +103,11 @@ class Mixture(Belief):
         items = self.layout.item_matrix @ self.mean - self.layout.centre @ self.mean
         along = (items - items.mean()) @ self.layout.item_matrix
         stretch = self._loadings @ along / max(self.mean @ along, 1e-12)
+        stretch[len(self._of_the_unit) :] = 0
         loaded = (self._loadings - np.outer(stretch, self.mean)) @ basis.T
-        return np.asarray(sums.given_constants[:, : len(self.mean)] @ basis.T + loaded.T @ loaded)
+        return np.asarray(
+            sums.given_constants[:, : len(self.mean)] @ basis.T + loaded.T * self._signs @ loaded
+        )
 
     def item_draws(self) -> Floats | None:
         problem, n = self.layout.problem, self.layout.problem.n_items
@@ -74,6 +118,35 @@ class Mixture(Belief):
         noise = np.random.default_rng(problem.seed).standard_normal((self._settings.item_draws, n))
         return np.asarray(mean + noise @ (axes * np.sqrt(variances.clip(0)) @ axes.T))
 
+    def within_sets(self) -> tuple[Summary, Floats]:
+        """Each item about its own set's mean, with joint draws, where no row joins two sets.
+
+        The sets are then all but independent, so one solve serves for an item of every set.
+        """
+        problem, items = self.layout.problem, self.layout.item_matrix
+        set_of, rng = problem.set_of, np.random.default_rng(problem.seed)
+        centred = items - self.layout.set_means[set_of]
+        place = np.arange(problem.n_items) - np.searchsorted(set_of, set_of)
+        sign, widest = rng.choice([-1.0, 1.0], problem.n_sets)[set_of], int(place.max()) + 1
+        probes = np.where(place == np.arange(widest)[:, None], sign, 0) @ centred
+        covariance = np.zeros((problem.n_sets, widest, widest))
+        covariance[set_of, place] = sign[:, None] * (centred @ self.products(probes).T)
+        loaded = np.zeros((problem.n_sets, widest, len(self._loadings)))
+        loaded[set_of, place] = centred @ self._loadings.T
+        covariance += loaded * self._signs @ loaded.mT
+
+        variances, axes = np.linalg.eigh((covariance + covariance.mT) / 2)
+        root = (axes * np.sqrt(variances.clip(0))[:, None]) @ axes.mT
+        n_draws = int(
+            np.clip(_DRAWN_CELLS // problem.n_items, _FEWEST_DRAWS, self._settings.item_draws)
+        )
+        # The same noise serves every set, since nothing is compared between them.
+        deviations = root[set_of, place] @ rng.standard_normal((widest, n_draws))
+        mean = centred @ self.mean
+        return Summary.normal(
+            mean, np.linalg.norm(root[set_of, place], axis=1)
+        ), mean + deviations.T
+
     def item_moments(self, origin: Floats) -> tuple[Floats, Floats]:
         """The mean and covariance of the locations, less their average under these weights."""
         items = self.layout.item_matrix
@@ -83,12 +156,15 @@ class Mixture(Belief):
             basis = self._padded(items[start : start + _ITEMS_AT_ONCE].toarray() - about)
             with_unknowns = self._engine.products(self._sites, basis)[:, : len(self.mean)]
             blocks.append(with_unknowns @ items.T - (with_unknowns @ about)[:, None])
-        return items @ self.mean - about @ self.mean, np.vstack(blocks) + loaded @ loaded.T
+        return items @ self.mean - about @ self.mean, np.vstack(
+            blocks
+        ) + loaded * self._signs @ loaded.T
 
     def _summary(self, rows: Any, variance: Floats, about: Floats | None) -> Summary:
         vectors = np.vstack([self.mean, self._loadings]).T
-        mean, *loaded = (rows @ vectors - (0 if about is None else about @ vectors)).T
-        return Summary.normal(mean, np.sqrt(variance.clip(0) + np.square(loaded).sum(axis=0)))
+        values = rows @ vectors - (0 if about is None else about @ vectors)
+        variance = variance.clip(0) + values[:, 1:] ** 2 @ self._signs
+        return Summary.normal(values[:, 0], np.sqrt(variance.clip(0)))
 
     def _padded(self, vectors: Any) -> Any:
         """With zeros for the sharpnesses."""
@@ -98,15 +174,17 @@ class Mixture(Belief):
         return np.concatenate([vectors, np.zeros((*vectors.shape[:-1], extra))], axis=-1)
 
 
-def _with_sharpness(model: Model, design: ep.Design, quality: Floats) -> ep.Design:
-    """A change in log s moves d by quality·x. It is each judge's own part plus a shared one.
+def with_sharpness(design: ep.Design, judge: Ints, leads: Floats, shares: Floats) -> ep.Design:
+    """With an unknown for each judge's log sharpness, a change in which moves d by the lead.
 
-    An upset with a negative site would seem to take information away, and so is left out.
+    It is the judge's own part plus a shared one, and its mean under these `shares` is held at zero.
+    Any rows of the design beyond the `leads` belong to the prior.
     """
-    judges = model.problem.n_judges
-    columns = design.size + np.array([model.rows.judge, np.full(len(quality), judges)])
-    rows = design.rows.plus(ep.SparseRows(columns, np.array([quality, quality])))
+    judges, of_prior = len(shares), (0, len(design.count) - len(leads))
+    judge, leads = np.pad(judge, of_prior), np.pad(leads, of_prior)
+    columns = design.size + np.array([judge, np.full(len(leads), judges)])
+    rows = design.rows.plus(ep.SparseRows(columns, np.array([leads, leads])))
     groups = [*design.groups, ep.Group(judges, 1), ep.Group(1, 1)]
-    held = ep.RankOne(np.r_[np.zeros(design.size), model.likelihood.judge_shares, 1], _HELD)
+    held = ep.RankOne(np.r_[np.zeros(design.size), shares, 1], _HELD)
     terms = [x._replace(vector=np.r_[x.vector, np.zeros(judges + 1)]) for x in design.terms]
     return ep.Design(rows, design.count, design.offset, groups, [*terms, held])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from attrs import frozen
@@ -55,20 +56,33 @@ class Policy:
     is_exact: bool
 
 
-def policy_for(layout: Layout, sharpnesses: int, n_rows: int, settings: CentralSettings) -> Policy:
+class Factorisation(NamedTuple):
+    """An exact engine, and roughly the operations that each use of it takes."""
+
+    engine: Callable[[ep.Design, int], Engine]
+    operations: int
+
+
+def factorisation(layout: Layout, sharpnesses: int, dense_up_to: int) -> Factorisation | None:
     """Unknowns in blocks are eliminated, and the rest, the core, are factorised together."""
     in_blocks = int(np.count_nonzero(layout.block_of >= 0))
     core = layout.size - in_blocks + sharpnesses  # The mixture adds the sharpnesses to it.
-    if core * max(core, in_blocks / 2) > settings.dense_up_to**2:
-        return _large(layout.problem, n_rows, settings)
-
+    if core * max(core, in_blocks / 2) > dense_up_to**2:
+        return None
     by_blocks = layout.size > _BLOCKS_FROM and 4 * in_blocks > core
     factorised = core if by_blocks else layout.size
-    operations = factorised * (factorised**2 + 40 * in_blocks)
-    freezes_variances = operations > settings.fresh_variances_up_to
+    engine = partial(_exact_engine, layout.block_of if by_blocks else None)
+    return Factorisation(engine, factorised * (factorised**2 + 40 * in_blocks))
+
+
+def policy_for(layout: Layout, sharpnesses: int, n_rows: int, settings: CentralSettings) -> Policy:
+    exact = factorisation(layout, sharpnesses, settings.dense_up_to)
+    if exact is None:
+        return _large(layout.problem, n_rows, settings)
+    freezes_variances = exact.operations > settings.fresh_variances_up_to
     return Policy(
         name="dense",
-        engine=partial(_exact_engine, layout.block_of if by_blocks else None),
+        engine=exact.engine,
         guard=settings.guard,
         tolerance=lambda epsilon: settings.tolerance,
         sweep_target=_short_of_the_next_round,

@@ -166,7 +166,7 @@ def _adjustments(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
         yield Columns(_one_unknown(len(pairs)), _everywhere(len(pairs)), values, label=str(at))
 
 
-def _showings(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
+def showings(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
     for at, level in enumerate(pairs.clusters):
         of_judges = bool(problem.judge_clusters[at])
         yield Columns(
@@ -179,9 +179,14 @@ def _showings(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
 
 
 def _tastes(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
-    for_a = pairs.judge * problem.n_sets + problem.set_of[pairs.a]
-    for_b = pairs.judge * problem.n_sets + problem.set_of[pairs.b]
-    yield Columns([for_a, for_b], for_a != for_b, of_judges=True, block=("judge", problem.n_sets))
+    return tastes_for(problem.set_of, pairs)
+
+
+def tastes_for(set_of: Ints, pairs: ScalePairs) -> Iterator[Columns]:
+    n_sets = int(set_of.max()) + 1
+    for_a = pairs.judge * n_sets + set_of[pairs.a]
+    for_b = pairs.judge * n_sets + set_of[pairs.b]
+    yield Columns([for_a, for_b], for_a != for_b, of_judges=True, block=("judge", n_sets))
 
 
 # Terms of the likelihood.
@@ -191,6 +196,8 @@ def _has_thresholds(problem: ScaleProblem) -> bool:
     return bool((np.abs(problem.rows.margin) != 1).any())
 
 
+CLUSTERS = Key("clusters", "Each item's showing in each cluster, u.")
+CLUSTER_SD = Key("cluster_sd", "Of the SD of an item's showing in a cluster.", LogNormalPrior)
 _GROUPS = Key("groups", "Each group's level, γ.")
 _GROUP = Key("group", "The SD of a group's level, γ.", float)
 _SLOPES = Key("slopes", "Each set's slope on the covariate.")
@@ -347,10 +354,10 @@ TERMS = (
     ),
     Term(
         name=CLUSTER,
-        switch=Key("clusters", "Each item's showing in each cluster, u."),
-        priors=(Key("cluster_sd", "Of the SD of an item's showing in a cluster.", LogNormalPrior),),
+        switch=CLUSTERS,
+        priors=(CLUSTER_SD,),
         acts_on="quality",
-        columns=_showings,
+        columns=showings,
         sentence="an effect for each item within each $cluster_{}",
     ),
     Term(

@@ -72,7 +72,7 @@ def linear_belief(problem: PairProblem, pairs: Ints, judge: Ints, times: float) 
         "loadings": np.zeros((0, layout.size)),
         "count": rows.count,
     }
-    return Mixture(model, state | sites._asdict(), _SETTINGS)
+    return Mixture.of(model, state | sites._asdict(), _SETTINGS)
 
 
 class LinearSelector(Selector[SettingsT], Generic[SettingsT]):

@@ -58,8 +58,17 @@ def judge_warnings(judges: pd.DataFrame, where: str = "") -> Iterator[Caveat]:
         if flag == TOO_FAST and "median_time" in judges:
             typical = _time(judges["median_time"].median())
             said += f" A typical judge's time is {typical}, in the file's own unit."
-        said += Personal("", f" {_RENUMBERED}")
+        said += _of_their_say(raised) + Personal("", f" {_RENUMBERED}")
         yield Caveat(f"judge_{flag}", said, {"judges": raised["judge"]})
+
+
+def _of_their_say(raised: pd.DataFrame) -> str:
+    lost = int((raised["say"] < 1).sum()) if "say" in raised else 0
+    if not lost:
+        return ""
+    whom = "them" if lost == len(raised) else f"{lost:,} of them"
+    wholly = (raised["say"] % 1 == 0).all()
+    return f" The fit gives {whom} no say{'' if wholly else ' where that was so'}."
 
 
 def judge_parts(judges: pd.DataFrame, unit: Unit = LOGITS) -> Iterator[Part]:
@@ -112,6 +121,7 @@ def _table(shown: pd.DataFrame, judges: pd.DataFrame, unit: Unit) -> Table:
     two_places = partial(number, digits=2)
     figures: dict[str, tuple[str, Callable[[Any], str]]] = {
         "judgements": ("judgements", "{:,}".format),
+        "say": ("say", percent),
         "agreement": ("agreement", percent),
         "infit": ("infit", two_places),
         "expected infit": ("infit_expected", two_places),
@@ -138,6 +148,7 @@ def _table(shown: pd.DataFrame, judges: pd.DataFrame, unit: Unit) -> Table:
 def _key(judges: pd.DataFrame) -> str:
     meanings = {
         "infit": "A higher infit means more surprising decisions.",
+        "say": "A judge's say is the share of their judgements that counted.",
         "sharpness": "Sharpness is how surely a judge tells better from worse, and 1 is typical.",
         "caution": "Caution is how large a difference a judge needs before taking a side, and 1 is "
         "typical.",

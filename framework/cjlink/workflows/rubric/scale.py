@@ -273,11 +273,14 @@ def _by_position(table: LabelTable, scale: Scale) -> "pd.Series[str]":
 
 
 def _blind_to_labels(scale: Scale, workers: Workers) -> Scale:
-    """A group may be the grade, and a mark may have set it. Either would count it twice."""
-    if not (scale.options.by or scale.options.covariate):
+    """A group may be the grade, and a mark may have set it. Either would count it twice.
+
+    Each part is held to its own labels, so it needs a fit of its own.
+    """
+    if not (scale.options.by or scale.options.covariate or scale.fits[-1].part.sets_are_parts):
         return scale
     options = evolve(scale.options, by="", covariate="")
-    return fitted_scale(scale.input, scale.contract, options, workers)
+    return fitted_scale(scale.input, scale.contract, options, workers, apart=True)
 
 
 def _graded_part(

@@ -78,7 +78,7 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     number = int(judged_a["part"].iloc[0])
     if number != judged_b["part"].iloc[0]:
         return Difference(**names, flags=[NOT_LINKED])
-    tables = scale.by_part[number - 1]
+    tables = scale.tables_of(number)
     if tables.fit is None:
         return Difference(**names, flags=[INVALID])
 
@@ -90,7 +90,7 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     population = None
     if found.population and is_sample:
         population = Interval(**_figures(found.population, factor))
-    sets = (part.sets.index(each["set_id"].iloc[0]) for each in (a, b))
+    sets = (int(part.set_of[each.argmax()]) for each in members)
     return Difference(
         **names,
         **_figures(found.estimate, factor),

@@ -56,20 +56,27 @@ def exclusion_of(
 ) -> Exclusion | None:
     """None unless a judge is flagged. `rows` are the part's, and `items` the evidence's."""
     part, found = fitted.part, fitted.found
-    if found is None or len(part.rows) > plugin_for(contract, JUDGE_FLAGS)[1].refit_up_to:
+    if (
+        found is None
+        or part.sets_are_parts
+        or len(part.rows) > plugin_for(contract, JUDGE_FLAGS)[1].refit_up_to
+    ):
         return None
-    has_flag = found.judges[list(FLAGS)].any(axis=1)
+    # Whoever has lost any of their say is not in the fit as they judged.
+    say = found.judges.get("say", pd.Series(1, found.judges.index))
+    has_flag = found.judges[list(FLAGS)].any(axis=1) & (say == 1)
     flagged = tuple(name for name, has in zip(part.judges, has_flag, strict=True) if has and name)
     if not flagged:
         return None
 
     theirs = rows["judge"].isin(flagged).to_numpy()
+    kept_rows = ~theirs & ~rows["judge"].isin(np.compress(say == 0, part.judges)).to_numpy()
     # What was decided of these rows' order stands.
     own = Evidence(rows, items.iloc[part.items], ReadingRecord(ordered=True))
     before, after = found.fit.items.mean, np.full(len(part.items), np.nan)
     differences = pd.DataFrame(columns=DIFFERENCES)
     # What is left may fall apart. Its largest part is compared.
-    if largest := next(parts_of(own, options, contract, part.traits, ~theirs), None):
+    if largest := next(parts_of(own, options, contract, part.traits, kept_rows, apart=True), None):
         refit = fit_part(*largest, contract, options, workers)
         tables = PartTables(refit, own.items["item_id"].to_numpy(), None, Display(), alone=True)
         after[refit.part.items] = tables.items()["mean"]

@@ -40,7 +40,7 @@ def with_flags_as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def restated_exclusion(scale: ScaleState, exclusion: Exclusion) -> dict[str, Any]:
-    line = scale.by_part[exclusion.part - 1].line
+    line = scale.tables_of(exclusion.part).line
     return asdict(exclusion) | {
         "differences": line.restated(exclusion.differences, (), ESTIMATE),
         "typical_move": line.factor * exclusion.typical_move,
@@ -71,6 +71,7 @@ def scale_json(scale: ScaleState) -> dict[str, Any]:
         "differences": scale.differences,
         "groups": scale.groups,
         "items": scale.items,
+        "circles": scale.circles,
         "adjustments": scale.adjustments,
         "judges": scale.judges,
         "without_flagged_judges": [restated_exclusion(scale, x) for x in scale.exclusions],

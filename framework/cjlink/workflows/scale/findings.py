@@ -17,8 +17,7 @@ from cjlink.workflows.findings import Finding, Findings
 from cjlink.workflows.lineage import Analysis, Conclusion, direction
 from cjlink.workflows.reading import further_faults
 from cjlink.workflows.scale.display import ESTIMATE
-from cjlink.workflows.scale.fit import method_in
-from cjlink.workflows.scale.keys import DESIGN, JUDGE_FLAGS, QUESTIONS
+from cjlink.workflows.scale.keys import DESIGN, JUDGE_FLAGS, QUESTIONS, method_in
 from cjlink.workflows.scale.options import LOGIT
 from cjlink.workflows.scale.parts import Part
 from cjlink.workflows.scale.state import ScaleState
@@ -36,7 +35,8 @@ def model_digest(part: Part) -> str:
     """Of all that the modeller decided for a part."""
     rows = [getattr(part.rows, each.name) for each in fields(ScaleRows)]
     digest = hashlib.sha256(repr((part.cluster_names, list(part.needs))).encode())
-    for array in (part.items, part.set_of, list(part.needs.values()), *rows):
+    circles = part.items[:0] if part.circle_of is None else part.circle_of
+    for array in (part.items, part.set_of, circles, list(part.needs.values()), *rows):
         # Adding zero turns −0 into 0.
         digest.update((np.asarray(array, "<f8").round(9) + 0.0).tobytes())
     return digest.hexdigest()
@@ -68,7 +68,7 @@ def scale_findings(scale: ScaleState) -> Findings:
         ("group", scale.groups, ["set_id", "group", "part"], []),
         ("adjustment", scale.adjustments, ["name", "part"], []),
         ("difference", scale.differences, ["first", "second"], ["win_chance"]),
-        ("equivalent", scale.boundaries, ["from_set", "to_set", "from_mark"], []),
+        ("equivalent", scale.boundaries, ["from_set", "to_set", "part", "from_mark"], []),
     ):
         names = pd.Index([f"the {what} {tuple(key)}" for key in table[keys].to_numpy(object)])
         # The end of an interval has about three times the Monte Carlo error of a mean.
@@ -107,8 +107,8 @@ def _of_ranks_and_flags(scale: ScaleState, tolerance: float) -> Findings:
 
 def scale_conclusions(scale: ScaleState) -> tuple[Conclusion, ...]:
     """Few sets in pairs, or many from the origin; and the leading items of a lone set."""
-    scale, is_whole = _in_logits(scale), len(scale.fits) == 1
-    found = [each for tables in scale.by_part for each in _of_part(tables, is_whole)]
+    scale, is_whole = _in_logits(scale), scale.n_parts == 1
+    found = [each for tables in scale.by_fit for each in _of_part(tables, is_whole)]
     if is_whole and scale.fits[0].found:
         for row in scale.groups.head(_MOST_GROUPS).to_dict("records"):
             found.append(evolve(_of(f"{row['set_id']} {row['group']}".strip(), row), verdict=""))
@@ -121,6 +121,10 @@ def _of_part(tables: PartTables, is_whole: bool) -> Iterator[Conclusion]:
     where = "" if is_whole else f" in part {tables.part.number}"
     if tables.fit is None:
         yield Conclusion(f"fit{where}", verdict="invalid")
+    elif tables.part.sets_are_parts:
+        leaders = tables.items().query("rank == 1").groupby("part")["item_id"].first()
+        for number, item in leaders.head(_MOST_GROUPS).items():
+            yield Conclusion(f"first item in part {number}", verdict=item)
     elif n_sets > _MOST_SETS_IN_PAIRS:
         yield from (_of(f"mean of {x['set_id']}", x) for x in tables.sets().to_dict("records"))
     elif n_sets > 1:

@@ -13,6 +13,7 @@ from cjlink.kernel.dispatch import ask, plugin_for
 from cjlink.kernel.run import Run, failure_of, run
 from cjlink.model import (
     Curves,
+    FitCheck,
     FitFailure,
     FittedPart,
     FittedRows,
@@ -28,7 +29,7 @@ from cjlink.model import (
 from cjlink.model.scale_problem import MOST_SETS_IN_PAIRS
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.judges.run import checked_panel
-from cjlink.workflows.scale.keys import JUDGE_FLAGS, QUESTIONS, method_path, scale_section
+from cjlink.workflows.scale.keys import JUDGE_FLAGS, QUESTIONS, method_in, scale_section
 from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.parts import Part
 
@@ -53,6 +54,7 @@ class Found:
     ranks: Ranks
     sets: SetFigures
     judges: pd.DataFrame
+    fit_check: FitCheck | None = None
     marks: MarkScale | None = None
     unadjusted: Unadjusted | None = None
 
@@ -67,12 +69,6 @@ class PartFit:
     diagnostics: dict[str, Any] = field(factory=dict)
     failure_code: str | None = None
     failure_message: str | None = None
-
-
-def method_in(options: ScaleOptions) -> str:
-    """Where the contract names the plugin that fits."""
-    assert options.method
-    return method_path(options.method)
 
 
 def as_fitted(contract: Contract, method: str, problem: ScaleProblem, fit: ScaleFit) -> FittedPart:
@@ -116,6 +112,7 @@ def fit_part(
             ranks=ask(contract, QUESTIONS, "ranks", fitted),
             sets=ask(contract, QUESTIONS, "sets", fitted),
             judges=_judges(contract, judge_check, method, fitted, part, rows),
+            fit_check=ask(contract, QUESTIONS, "fit_check", fitted),
             marks=mark_scale(contract, fitted, curves) if curves else None,
         )
     flags = ask(contract, QUESTIONS, "flags", problem, fitted.fit)

@@ -1,8 +1,9 @@
 """The keys of a contract that the joint scale reads."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from attrs.validators import ge
 
 from cjlink.errors import InputError, nearest
@@ -11,8 +12,9 @@ from cjlink.kernel.registry import registry
 from cjlink.kernel.schema import Keys, PluginSections, check_names
 from cjlink.kernel.sections import Section, section_in_role
 from cjlink.kernel.typed import Prior
-from cjlink.model import Key, ScalePriors, Scaler, ScaleTerms, Term
+from cjlink.model import Key, NormalPrior, ScalePriors, Scaler, ScaleTerms, Term
 from cjlink.model.curves import EquivalentRules
+from cjlink.workflows.scale.options import ScaleOptions
 
 DESIGN, JUDGE_FLAGS, QUESTIONS = "scale.design", "scale.judge_flags", "scale.questions"
 SELECTOR = "scale.pairs.selector"
@@ -115,6 +117,12 @@ def method_path(label: str) -> str:
     return f"scale.methods.{label}"
 
 
+def method_in(options: ScaleOptions) -> str:
+    """Where the contract names the plugin that fits."""
+    assert options.method
+    return method_path(options.method)
+
+
 def scale_section(contract: Contract) -> ScaleSection:
     section = contract.typed(ScaleKeys).scale
     if section is None:
@@ -122,7 +130,10 @@ def scale_section(contract: Contract) -> ScaleSection:
             f"The contract {contract.name} has no `scale` section, so it fixes no such analysis.",
             f"Use --contract {DEFAULT_CONTRACT}, or a contract with `extends: {DEFAULT_CONTRACT}`.",
         )
-    return section
+    # The prior on a link's offset is also that on the difference between two sets of a scale.
+    offset = NormalPrior(**contract.content["priors"]["offset"])
+    priors: dict[str, Any] = section.priors | {"offset": offset}
+    return evolve(section, priors=priors)
 
 
 def chosen_method(contract: Contract, asked: str | None) -> tuple[Contract, str]:

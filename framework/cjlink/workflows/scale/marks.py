@@ -42,6 +42,7 @@ class Relation:
     Attributes
     ----------
     set_id : str
+    part : int
     items : int
         How many of its judged items have a mark.
     lowest, highest : float
@@ -57,6 +58,7 @@ class Relation:
     """
 
     set_id: str
+    part: int = 1
     items: int
     lowest: float
     highest: float
@@ -80,8 +82,8 @@ class Equivalents:
     from_set, to_set : str
         The set whose marks were given, and the one whose marks were found.
     marks : DataFrame
-        `from_mark`, an estimate in marks of `to_set`, and `flags`. The figures are NaN where no
-        equivalent can be given.
+        `from_mark`, an estimate in marks of `to_set`, `flags` and `part`. The figures are NaN where
+        no equivalent can be given. Sets that are split between parts get an answer in each.
     relations : tuple of Relation
         Those of the two sets, if they share a scale.
     refusal : str
@@ -117,7 +119,9 @@ class MarkLines:
         return np.asarray(line.shift + line.factor * logits)
 
     def relation(self, at: int) -> Relation:
-        found = Relation(set_id=self.part.sets[at], **asdict(self.marks.relation(at)))
+        found = Relation(
+            set_id=self.part.sets[at], part=self.part.number, **asdict(self.marks.relation(at))
+        )
         return evolve(found, slope=self._tables.line.factor * found.slope)
 
 
@@ -125,7 +129,7 @@ def mark_lines(scale: ScaleState) -> list[MarkLines]:
     """Those that were found with the fit."""
     return [
         MarkLines(tables, scale.problem_of(tables.part), tables.fitted.found.marks)
-        for tables in scale.by_part
+        for tables in scale.by_fit
         if tables.fitted.found and tables.fitted.found.marks
     ]
 
@@ -143,6 +147,27 @@ def _lines_of(scale: ScaleState, tables: PartTables, sets: Sequence[int]) -> Mar
 def equivalents(
     scale: ScaleState, from_set: Selector, to_set: Selector, marks: ArrayLike
 ) -> Equivalents:
+    """Two sets that are both split between parts, as by two papers, get an answer in each."""
+    named = [conditions_of(name, scale) for name in (from_set, to_set)]
+    placed = scale.sets[scale.sets["part"].notna()]
+    one, other = (set(placed["part"][placed["set_id"] == x.get("set")]) for x in named)
+    if any("part" in each for each in named) or len(one | other) < 2 or not one & other:
+        return _in_one_part(scale, from_set, to_set, marks)
+    found = [
+        _in_one_part(scale, named[0] | {"part": str(part)}, named[1] | {"part": str(part)}, marks)
+        for part in sorted(one & other)
+    ]
+    return evolve(
+        found[0],
+        marks=pd.concat([each.marks for each in found], ignore_index=True),
+        relations=tuple(relation for each in found for relation in each.relations),
+        refusal=found[0].refusal if all(each.refusal for each in found) else "",
+    )
+
+
+def _in_one_part(
+    scale: ScaleState, from_set: Selector, to_set: Selector, marks: ArrayLike
+) -> Equivalents:
     heading = scale.options.covariate
     if not heading:
         mend = f"Name their column, as in {refit_command(scale, 'covariate', 'mark')}."
@@ -156,6 +181,7 @@ def equivalents(
     def refusal(flag: str, why: str, *relations: Relation) -> Equivalents:
         table = pd.DataFrame({"from_mark": asked, **dict.fromkeys(ESTIMATE, math.nan)})
         table["flags"] = pd.Series([[flag] for _ in asked])
+        table["part"] = from_items["part"].iloc[0]
         return Equivalents(
             from_set=from_name, to_set=to_name, marks=table, relations=relations, refusal=why
         )
@@ -165,7 +191,7 @@ def equivalents(
     number = int(from_items["part"].iloc[0])
     if number != to_items["part"].iloc[0]:
         return refusal(NOT_LINKED, "The sets are not linked: no chain of judgements joins them.")
-    tables = scale.by_part[number - 1]
+    tables = scale.tables_of(number)
     if tables.fit is None:
         return refusal(INVALID, "The fit of their part is invalid.")
     source, target = tables.part.sets.index(from_name), tables.part.sets.index(to_name)
@@ -194,6 +220,7 @@ def equivalents(
     of_the_sets = tables.difference_flags(source, target)
     table = pd.DataFrame({"from_mark": asked, **asdict(found)})
     table["flags"] = pd.Series([own + of_the_sets for own in flag_lists(len(asked), raised)])
+    table["part"] = number
     return Equivalents(from_set=from_name, to_set=to_name, marks=table, relations=(one, other))
 
 

@@ -13,7 +13,7 @@ from cjlink.evidence.identity import error_at
 from cjlink.evidence.row_forms import of_kinds
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.dispatch import ask
+from cjlink.kernel.dispatch import ask, plugin_for
 from cjlink.model import (
     Cluster,
     Floats,
@@ -30,11 +30,11 @@ from cjlink.model import (
     Traits,
     Workers,
 )
-from cjlink.model.columns import factorize
-from cjlink.model.evidence import CLUSTER, Evidence
+from cjlink.model.columns import coded, factorize, representatives
+from cjlink.model.evidence import CLUSTER, JUDGED_AT, Evidence
 from cjlink.model.modeller import JUDGE
 from cjlink.workflows.scale.inputs import cluster_column
-from cjlink.workflows.scale.keys import DESIGN, ScaleSection, scale_section
+from cjlink.workflows.scale.keys import DESIGN, ScaleSection, method_in, scale_section
 from cjlink.workflows.scale.options import NONE, ScaleOptions
 from cjlink.workflows.scale.traits import adjusted_values
 
@@ -42,6 +42,9 @@ from cjlink.workflows.scale.traits import adjusted_values
 @frozen(eq=False, kw_only=True)
 class Part:
     """Items that share a scale, and the model of their rows.
+
+    If its `sets_are_parts`, it stands for many small parts that are fitted together. They are a
+    scale's last, and are numbered from its own number.
 
     Attributes
     ----------
@@ -52,8 +55,9 @@ class Part:
     sets, judges : tuple of str
         The names behind the numbers in `set_of` and in `rows`.
     set_of : ndarray of int
+    sets_are_parts : bool
     traits : Traits
-    rows, clusters, needs, decisions
+    circle_of, rows, clusters, needs, decisions
         As in `ScaleModel`.
     """
 
@@ -62,11 +66,26 @@ class Part:
     sets: tuple[str, ...]
     set_of: Ints
     judges: tuple[str, ...]
+    sets_are_parts: bool = False
+    circle_of: Ints | None = None
     traits: Traits = field(factory=Traits)
     rows: ScaleRows
     clusters: tuple[Cluster, ...]
     needs: dict[str, float] = field(factory=dict)
     decisions: tuple[Note, ...] = ()
+
+    @property
+    def numbers(self) -> range:
+        return range(self.number, self.number + (len(self.sets) if self.sets_are_parts else 1))
+
+    @property
+    def number_of_set(self) -> Ints:
+        """That of the part in which each of its sets lies."""
+        return np.broadcast_to(self.numbers, len(self.sets))
+
+    @property
+    def compares_sets(self) -> bool:
+        return len(self.sets) > 1 and not self.sets_are_parts
 
     @property
     def cluster_names(self) -> tuple[str, ...]:
@@ -88,10 +107,14 @@ class Part:
     ) -> ScaleProblem:
         return ScaleProblem(
             set_of=self.set_of,
+            sets_are_parts=self.sets_are_parts,
+            circle_of=self.circle_of,
             rows=self.rows,
             traits=self.traits,
             judge_clusters=np.array([name == JUDGE for name in self.cluster_names], bool),
-            origin=self.sets.index(origin) if origin in self.sets else -1,
+            origin=self.sets.index(origin)
+            if origin in self.sets and not self.sets_are_parts
+            else -1,
             terms=section.model_terms,
             priors=section.model_priors,
             needs=self.needs,
@@ -106,8 +129,12 @@ def parts_of(
     contract: Contract,
     traits: Traits,
     chosen: Mask | bool = True,
+    apart: bool = False,
 ) -> Iterator[tuple[Part, pd.DataFrame]]:
-    """Each part that has rows, with those rows of the evidence. Only `chosen` rows count."""
+    """Each part that has rows, with those rows of the evidence. Only `chosen` rows count.
+
+    With `apart`, no parts are fitted together.
+    """
     kept = evidence.rows["y_A"].notna().to_numpy() & chosen
     rows = evidence.rows if kept.all() else evidence.rows[kept]
     set_of, sets = pd.factorize(evidence.items["set_id"].to_numpy(object))
@@ -116,15 +143,24 @@ def parts_of(
     everyone = evolve(meetings_in(rows, ends, set_of, item_ids), has_sets=any(sets))
     part_of = part_of_items(contract, everyone)
 
-    by_part = pd.Series(part_of).groupby(part_of)
-    members, place = by_part.indices, np.asarray(by_part.cumcount(), np.intp)
-    rows_by_part = pd.Series(ends[0]).groupby(part_of[ends[0]]).indices
-    for number, at in enumerate(rows_by_part.values()):
-        items = np.asarray(members[number])
+    n_parts, together = int(part_of[ends[0]].max(initial=-1)) + 1, 0
+    takes_many = plugin_for(contract, method_in(options))[0].fits_parts_together
+    if n_parts > 1 and takes_many and not (apart or options.item_columns):
+        together = ask(contract, DESIGN, "together", everyone, part_of)
+    first_together = n_parts - together
+
+    in_order = np.lexsort([np.arange(len(part_of)), part_of])
+    fit_of = np.where(part_of < n_parts, np.minimum(part_of, first_together), part_of)
+    by_fit = pd.Series(in_order).groupby(fit_of[in_order])
+    members, place = by_fit.indices, np.asarray(by_fit.cumcount(), np.intp)[np.argsort(in_order)]
+    rows_by_fit = pd.Series(ends[0]).groupby(fit_of[ends[0]]).indices
+    for number, at in enumerate(rows_by_fit.values()):
+        items, sets_are_parts = in_order[members[number]], number == first_together
         own = rows if len(at) == len(rows) else rows.iloc[at]
         if "margin" not in own:
             own = _with_margins(own, rows, options.top_response)
-        own_sets, own_set_of = np.unique(set_of[items], return_inverse=True)
+        own_set_of = coded(part_of[items], set_of[items])
+        own_sets = set_of[items][representatives(own_set_of, own_set_of.max() + 1)]
         part = modelled_part(
             contract,
             own,
@@ -132,6 +168,7 @@ def parts_of(
             tuple(sets[own_sets]),
             options,
             order_is_stated=bool(evidence.reading.ordered),
+            sets_are_parts=sets_are_parts,
         )
         if not part.rows.ordered.any():  # A later fit of these rows keeps to what was decided.
             own = own.assign(ordered=False)
@@ -173,6 +210,7 @@ def modelled_part(
     options: ScaleOptions,
     *,
     order_is_stated: bool = True,
+    sets_are_parts: bool = False,
     terms: ScaleTerms | None = None,
 ) -> Part:
     """These rows, which have their margins, as one part. `terms` stand in for the contract's."""
@@ -192,6 +230,9 @@ def modelled_part(
         judges=judges,
         groupings=tuple(groupings),
         values=values,
+        sets_are_parts=sets_are_parts,
+        file=factorize(rows["file"], sort=True)[0],
+        time=_times(rows),
         terms=scale_section(contract).model_terms if terms is None else terms,
         finds_clusters=NONE not in options.clusters,
         order_is_stated=order_is_stated,
@@ -203,11 +244,23 @@ def modelled_part(
         sets=sets,
         set_of=meetings.set_of,
         judges=judges.values,
+        sets_are_parts=sets_are_parts,
+        circle_of=model.circle_of,
         rows=model.rows,
         clusters=model.clusters,
         needs=model.needs,
         decisions=model.decisions,
     )
+
+
+def _times(rows: pd.DataFrame) -> Floats | None:
+    """Only stamps that can be read in one way are: numbers, and dates that begin with the year."""
+    if JUDGED_AT not in rows:
+        return None
+    stamps = rows[JUDGED_AT]
+    dates = pd.to_datetime(stamps, errors="coerce", format="ISO8601", utc=True)
+    seconds = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return np.asarray(seconds if dates.notna().any() else pd.to_numeric(stamps, "coerce"), float)
 
 
 def _groupings(rows: pd.DataFrame, asked: Sequence[str]) -> Iterator[Grouping]:

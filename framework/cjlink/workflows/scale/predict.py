@@ -11,7 +11,7 @@ from cjlink.kernel.dispatch import ask
 from cjlink.model import Ints, ScalePairs
 from cjlink.model.columns import Texts, each
 from cjlink.model.modeller import JUDGE
-from cjlink.workflows.scale.fit import method_in
+from cjlink.workflows.scale.keys import method_in
 from cjlink.workflows.scale.state import ScaleState
 
 
@@ -36,9 +36,9 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
     part_of = items["part"].to_numpy(int, na_value=0)
     status, chances = np.full(len(a), "not linked", dtype=object), np.full((2, len(a)), np.nan)
     method = method_in(scale.options)
-    for tables in scale.by_part:
+    for tables in scale.by_fit:
         part = tables.part
-        own = np.flatnonzero((part_of[a] == part.number) & (part_of[b] == part.number))
+        own = np.flatnonzero(np.isin(part_of[a], part.numbers) & (part_of[a] == part_of[b]))
         status[own] = "linked" if tables.fit else "invalid"
         if not (len(own) and tables.fit):
             continue
@@ -50,9 +50,11 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
         judge = np.zeros(len(own), np.intp)
         if len(part.judges) > 1:
             judge = _numbers(judges[own], part.judges)
+        place = np.zeros(len(items), np.intp)
+        place[part.items] = np.arange(len(part.items))
         asked = ScalePairs(
-            a=np.searchsorted(part.items, a[own]),
-            b=np.searchsorted(part.items, b[own]),
+            a=place[a[own]],
+            b=place[b[own]],
             judge=judge,
             ordered=np.ones(len(own), bool),
             clusters=np.array(levels, np.intp).reshape(-1, len(own)),

@@ -6,6 +6,7 @@ from cjlink.model import (
     Cluster,
     Contrasts,
     Curves,
+    FitCheck,
     FittedTerm,
     Flags,
     MarkRelation,
@@ -69,21 +70,28 @@ record_options(ScaleOptions)
 record(Adjustment, "name first second")
 record(SavedMarks, "from_set to_set marks")
 record(PartFit, "part flags found diagnostics failure_code failure_message", upgrades.PART_FIT)
-record(Part, "number items sets set_of judges traits rows clusters needs decisions")
+record(
+    Part,
+    "number items sets set_of sets_are_parts circle_of judges traits rows clusters needs decisions",
+)
 record(Traits, "group covariate nest")
-record(ScaleRows, "a b judge ordered clusters lopsided differences margin share count repeat")
+record(
+    ScaleRows, "a b judge ordered clusters lopsided differences margin share count repeat periods"
+)
 record(Cluster, "name levels left_out")
-record(Flags, "items sets league")
-record(Found, "fit ranks sets judges marks unadjusted", upgrades.FOUND)
+record(Flags, "items sets league differences")
+record(Found, "fit ranks sets judges fit_check marks unadjusted", upgrades.FOUND)
 record(
     ScaleFit,
     """items sets groups expected adjustments nest_sd centred_sd differences items_from_judges
-    sharpness caution side_bias constants terms doubtful state""",
+    sharpness caution side_bias constants terms is_observable doubtful items_from_prior
+    sets_from_prior conduct weights showing_sd state""",
 )
-record(Contrasts, "estimate from_judges")
+record(Contrasts, "estimate from_judges from_prior")
 record(FittedTerm, "name sentence credit")
 record(Ranks, "ranks reliability")
-record(SetFigures, "spread win_chance")
+record(SetFigures, "spread reliability win_chance")
+record(FitCheck, "higher lower judgements won expected misfits misfit_in_all")
 record(MarkScale, "curves relations")
 record(Curves, "sets mean covariance")
 record(MarkRelation, "items lowest highest slope correlation straight predicts")

@@ -229,7 +229,7 @@ class Scale(ScaleState, Result):
             If that is no unit, or the origin's items have no spread to give an SD to.
         """
         restated = evolve(self, options=self.options.with_given({"unit": unit}))
-        valid = [tables for tables in restated.by_part if tables.fit]
+        valid = [tables for tables in restated.by_fit if tables.fit]
         if valid and not valid[0].line.factor > 0:
             cause = "The origin's items are all level, so they cannot be given an SD."
             raise InputError(cause, "Choose another --origin, or --unit logit or elo.")
@@ -252,7 +252,7 @@ class Scale(ScaleState, Result):
         return as_text(self.summary())
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.items):,} items, {len(self.sets):,} sets, {len(self.fits):,} parts"
+        sizes = f"{len(self.items):,} items, {len(self.sets):,} sets, {self.n_parts:,} parts"
         return f"<Scale: {sizes}, under {self.contract.stamp}>"
 
 

@@ -25,9 +25,9 @@ from cjlink.workflows.interface import Extent, Request
 from cjlink.workflows.lineage import Update
 from cjlink.workflows.scale.exclusion import exclusion_of
 from cjlink.workflows.scale.findings import model_digest, scale_conclusions, scale_steps
-from cjlink.workflows.scale.fit import PartFit, beside_unadjusted, fit_part, method_in
+from cjlink.workflows.scale.fit import PartFit, beside_unadjusted, fit_part
 from cjlink.workflows.scale.inputs import ScaleInput, in_sets, scale_input
-from cjlink.workflows.scale.keys import chosen_method, scale_section
+from cjlink.workflows.scale.keys import chosen_method, method_in, scale_section
 from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.parts import Part, parts_of, refuse_unknown_clusters
 from cjlink.workflows.scale.record import load_scale, open_scale
@@ -111,14 +111,15 @@ def fitted_scale(
     options: ScaleOptions,
     workers: Workers,
     saved_marks: SavedMarks | None = None,
+    apart: bool = False,
 ) -> Scale:
-    """Without a method, the options get the contract's."""
+    """Without a method, the options get the contract's. With `apart`, each part is fitted alone."""
     evidence, section = given.evidence, scale_section(contract)
     options = evolve(options, method=options.method or section.method)
     plugin = plugin_for(contract, method_in(options))[0]
     refuse_unknown_clusters(evidence.rows, options.clusters, section)
     refuse_switched_off(options, section)
-    parts = list(parts_of(evidence, options, contract, traits_of(given, options)))
+    parts = list(parts_of(evidence, options, contract, traits_of(given, options), apart=apart))
     _refuse_idle_options(options, [part for part, _ in parts])
 
     fits, exclusions = [], []
@@ -129,7 +130,7 @@ def fitted_scale(
             exclusions.append(exclusion)
         workers.progress("Fitting the parts", len(fits), len(parts))
     if options.adjust:
-        fits = _with_unadjusted(fits, given, contract, options, workers)
+        fits = _with_unadjusted(fits, given, contract, options, workers, apart)
 
     digests = _digests(given, options)
     scale = Scale(
@@ -172,9 +173,10 @@ def _with_unadjusted(
     contract: Contract,
     options: ScaleOptions,
     workers: Workers,
+    apart: bool,
 ) -> list[PartFit]:
     without = evolve(options, adjust=())
-    parts = parts_of(given.evidence, without, contract, traits_of(given, without))
+    parts = parts_of(given.evidence, without, contract, traits_of(given, without), apart=apart)
     return [
         beside_unadjusted(fitted, fit_part(part, rows, contract, without, workers))
         for fitted, (part, rows) in zip(fits, parts, strict=True)

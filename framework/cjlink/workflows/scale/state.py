@@ -13,18 +13,19 @@ from cjlink.model import Caveat, FittedPart, ScaleProblem
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.judges.run import FLAGS, judges_numbers
 from cjlink.workflows.lineage import Lineage, Update
+from cjlink.workflows.scale.circles import circle_table
 from cjlink.workflows.scale.display import ESTIMATE, Display
 from cjlink.workflows.scale.exclusion import Exclusion
-from cjlink.workflows.scale.fit import PartFit, as_fitted, method_in
+from cjlink.workflows.scale.fit import PartFit, as_fitted
 from cjlink.workflows.scale.inputs import ScaleInput
-from cjlink.workflows.scale.keys import scale_section
+from cjlink.workflows.scale.keys import method_in, scale_section
 from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.parts import Part
 from cjlink.workflows.scale.tables import NOT_JUDGED, PartTables, flag_lists
 from cjlink.workflows.wording import Wording
 
-BOUNDARY_COLUMNS = ["from_set", "to_set", "begins", "from_mark", *ESTIMATE, "flags"]
-_WHOLE = ["part", "rank", "rank_lower", "rank_upper"]
+BOUNDARY_COLUMNS = ["from_set", "to_set", "begins", "from_mark", *ESTIMATE, "flags", "part"]
+_WHOLE = ["part", "rank", "rank_lower", "rank_upper", "circle"]
 
 
 @frozen
@@ -59,22 +60,35 @@ class ScaleState:
     def display(self) -> Display:
         return Display(self.options.unit)
 
+    @property
+    def n_parts(self) -> int:
+        return self.fits[-1].part.numbers[-1]
+
+    @property
+    def in_observable_unit(self) -> bool:
+        """Whether a lead of d is won with odds e^d, before any judge and on any prompt."""
+        return all(each.found.fit.is_observable for each in self.fits if each.found)
+
+    def tables_of(self, number: int) -> PartTables:
+        """Those of the fit that holds this part."""
+        return self.by_fit[min(number, len(self.fits)) - 1]
+
     @cached_property
-    def by_part(self) -> list[PartTables]:
+    def by_fit(self) -> list[PartTables]:
         evidence, origin = self.input.evidence, self.options.origin
         ids = evidence.items["item_id"].to_numpy(object)
-        alone = len(self.fits) == 1 and len(evidence.sets) == 1
+        alone = self.n_parts == 1 and len(evidence.sets) == 1
         return [PartTables(each, ids, origin, self.display, alone) for each in self.fits]
 
     @cached_property
     def placed_items(self) -> pd.DataFrame:
         """The table of items, in the evidence's order, without the columns of `--items`."""
-        table = pd.concat([x.items() for x in self.by_part])
+        table = pd.concat([x.items() for x in self.by_fit])
         idle = self.input.evidence.items.drop(index=table.index)
         if len(idle):
             flags = pd.Series(flag_lists(len(idle), {NOT_JUDGED: True}), idle.index)
             table = pd.concat([table, idle.assign(judgements=0, flags=flags)])
-        return table.sort_index().astype(dict.fromkeys(_WHOLE, "Int64"))
+        return table.sort_index().astype({name: "Int64" for name in _WHOLE if name in table})
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -87,7 +101,7 @@ class ScaleState:
     @cached_property
     def sets(self) -> pd.DataFrame:
         """The mean of each set's items, and their spread. A set has a row for each of its parts."""
-        table = pd.concat([x.sets() for x in self.by_part], ignore_index=True)
+        table = pd.concat([x.sets() for x in self.by_fit], ignore_index=True)
         idle = self.placed_items[self.placed_items["part"].isna()]["set_id"]
         sizes = idle[idle != ""].value_counts(sort=False)
         if len(sizes):
@@ -100,27 +114,32 @@ class ScaleState:
     def groups(self) -> pd.DataFrame:
         """The mean of the judged items of each group of `by`, within each set."""
         names = self.input.item_columns.get(self.options.by, self.input.evidence.items["item_id"])
-        return pd.concat(
-            [x.groups(names.to_numpy(object)) for x in self.by_part], ignore_index=True
-        )
+        return pd.concat([x.groups(names.to_numpy(object)) for x in self.by_fit], ignore_index=True)
 
     @cached_property
     def adjustments(self) -> pd.DataFrame:
         """What one unit of each thing that is adjusted for is worth, in each part."""
         names = [each.name for each in self.options.adjust]
-        return pd.concat([x.adjustments(names) for x in self.by_part], ignore_index=True)
+        return pd.concat([x.adjustments(names) for x in self.by_fit], ignore_index=True)
 
     @cached_property
     def differences(self) -> pd.DataFrame:
         """First − second, for each two sets of a part. A part of over 50 sets has none."""
-        tables = [x.differences() for x in self.by_part]
+        tables = [x.differences() for x in self.by_fit]
         table = pd.concat([x for x in tables if len(x)] or tables[:1], ignore_index=True)
         return table.astype(dict.fromkeys([*ESTIMATE, "win_chance", "from_judges"], float))
 
     @cached_property
+    def circles(self) -> pd.DataFrame:
+        """Work that was judged mostly apart, and any of the items' columns that it matches."""
+        listing = self.input.listing.drop(columns="item_id").rename(columns={"set_id": "set"})
+        tables = [circle_table(x.part, listing.iloc[x.part.items]) for x in self.fits]
+        return pd.concat([x for x in tables if len(x)] or tables[:1], ignore_index=True)
+
+    @cached_property
     def checked_judges(self) -> pd.DataFrame:
         """As `workflows.judges` takes them, with a column for each flag."""
-        table = pd.concat([x.judges() for x in self.by_part], ignore_index=True)
+        table = pd.concat([x.judges() for x in self.by_fit], ignore_index=True)
         return table.assign(number=judges_numbers(table))
 
     @cached_property
@@ -133,7 +152,7 @@ class ScaleState:
 
     def fitted(self, number: int) -> FittedPart:
         """A valid part, ready to be asked about."""
-        fitted = self.fits[number - 1]
+        fitted = self.tables_of(number).fitted
         assert fitted.found
         problem = self.problem_of(fitted.part)
         return as_fitted(self.contract, method_in(self.options), problem, fitted.found.fit)
@@ -144,7 +163,7 @@ class ScaleState:
     @cached_property
     def parts(self) -> list[dict[str, Any]]:
         """Each part's size, reliability and fitted constants."""
-        return [x.facts() for x in self.by_part]
+        return [facts for tables in self.by_fit for facts in tables.facts()]
 
     @property
     def rows(self) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from cjlink.model import Floats, Mask
-from cjlink.model.columns import Texts
+from cjlink.model import Floats, Mask, ScaleFit
+from cjlink.model.columns import Texts, coded, representatives
+from cjlink.model.scale_problem import ALWAYS_FIRST
 from cjlink.workflows.judges.run import FLAGS
 from cjlink.workflows.scale.display import ESTIMATE, Display, Line
 from cjlink.workflows.scale.fit import PartFit
@@ -18,6 +19,7 @@ DIFFERENCES = ["first", "second", "part", *ESTIMATE, "win_chance", "from_judges"
 UNADJUSTED = "unadjusted_mean"
 
 _LOCATIONS = ["mean", "lower", "upper", UNADJUSTED]
+_MOST_CHECKS = 200
 _WITHOUT_UNIT = ("sharpness", "caution")  # These SDs are of logarithms.
 
 
@@ -49,7 +51,9 @@ class PartTables:
         self._unadjusted = found.unadjusted if found else None
         self._item_ids, self._set_ids = item_ids[part.items], np.array(part.sets, object)
         self.judged: Mask = part.judgements > 0
-        self.at_origin = part.set_of == part.sets.index(origin) if origin in part.sets else True
+        self.at_origin: Mask | bool = True
+        if origin in part.sets and not part.sets_are_parts:
+            self.at_origin = part.set_of == part.sets.index(origin)
         self.line = Line()
         if self.fit:
             self.line = display.line(self.fit.items.mean[self.judged & self.at_origin])
@@ -65,15 +69,16 @@ class PartTables:
 
     def sets(self) -> pd.DataFrame:
         sizes = np.bincount(self.part.set_of[self.judged])
-        is_linked = len(sizes) > 1 or self._alone
+        is_linked = self.part.compares_sets or self._alone
         placed = np.full(len(sizes), is_linked)
         spread = self._found.sets.spread if self._found else np.nan
         columns: dict[str, Any] = {
             "set_id": _texts(self._set_ids),
-            "part": self.part.number,
+            "part": self.part.number_of_set,
             "items": sizes,
             **self._estimates("sets", placed),
             "spread": np.where(sizes > 1, spread, np.nan),
+            "reliability": self._found.sets.reliability if self._found else np.nan,
         }
         if self._unadjusted:
             columns[UNADJUSTED] = np.where(placed, self._unadjusted.sets, np.nan)
@@ -134,12 +139,14 @@ class PartTables:
         columns: dict[str, Any] = {
             "set_id": _texts(self._set_ids[part.set_of]),
             "item_id": _texts(self._item_ids),
-            "part": part.number,
+            "part": part.number_of_set[part.set_of],
             **self._estimates("items", self.judged),
             **dict(zip(["rank", "rank_lower", "rank_upper"], ranks, strict=True)),
             "judgements": part.judgements.round().astype(int),
             "flags": flag_lists(size, flags),
         }
+        if part.circle_of is not None and (part.circle_of > 0).any():
+            columns["circle"] = np.where(part.circle_of > 0, part.circle_of, np.nan)
         if self._unadjusted:
             columns[UNADJUSTED] = np.where(self.judged, self._unadjusted.items, np.nan)
             columns["unadjusted_rank"] = pd.Series(self._unadjusted.ranks).astype("Int64")
@@ -170,37 +177,94 @@ class PartTables:
         table = pd.DataFrame(columns)
         return self.line.restated(table[table["judge"] != ""], (), ["side_bias", "side_bias_sd"])
 
-    def facts(self) -> dict[str, Any]:
-        """The part's entry under `parts`. A term that the model lacks is missing."""
-        part, found, factor = self.part, self._found, self.line.factor
-        facts: dict[str, Any] = {
-            "part": part.number,
-            "items": len(part.items),
-            "sets": len(part.sets),
-            "judges": sum(name != "" for name in part.judges),
-            "judgements": round(part.rows.count.sum()),
+    def facts(self) -> list[dict[str, Any]]:
+        """Each part's entry under `parts`. A term that the model lacks is missing."""
+        part, found, rows = self.part, self._found, self.part.rows
+        own = part.number_of_set[part.set_of] - part.number
+        is_named = np.array([name != "" for name in part.judges])[rows.judge]
+        sitting = coded(own[rows.a], rows.judge)
+        once = representatives(sitting, sitting.max() + 1)
+        sizes = {
+            "part": np.array(part.numbers),
+            "items": np.bincount(own),
+            "sets": np.bincount(part.number_of_set - part.number),
+            "judges": np.bincount(own[rows.a[once]], is_named[once]).astype(int),
+            "judgements": np.bincount(own[rows.a], rows.count).round().astype(int),
+        }
+        shared = {
             "valid": found is not None,
             "clusters": list(part.cluster_names),
             "decisions": [{"code": note.code, "reason": note.text} for note in part.decisions],
-            "reliability": found.ranks.reliability if found else np.nan,
+            "reliability": np.nan,
             "epsilon": np.nan,
         }
+        facts = [
+            dict(zip(sizes, each, strict=True)) | shared
+            for each in zip(*(column.tolist() for column in sizes.values()), strict=True)
+        ]
         if found is None:
             return facts
-        constants = found.fit.constants
-        for name, sd in (constants.sds | {"nest": found.fit.nest_sd}).items():
-            facts[f"{name}_sd"] = _unless_zero(sd if name in _WITHOUT_UNIT else factor * sd)
-        return facts | {
-            "terms": list(dict.fromkeys(term.name for term in found.fit.terms)),
+        constants, item_sd = (
+            self._constants(found.fit),
+            self.line.factor * found.fit.constants.item_sd,
+        )
+        if part.sets_are_parts:
+            figures = list(zip(found.sets.reliability.tolist(), item_sd.tolist(), strict=True))
+        else:
+            figures = [(found.ranks.reliability, float(np.exp(np.log(item_sd).mean())))]
+        return [
+            own | constants | {"reliability": reliability, "item_sd": sd}
+            for own, (reliability, sd) in zip(facts, figures, strict=True)
+        ]
+
+    def _constants(self, fit: ScaleFit) -> dict[str, Any]:
+        constants, factor = fit.constants, self.line.factor
+        sds = {
+            f"{name}_sd": _unless_zero(sd if name in _WITHOUT_UNIT else factor * sd)
+            for name, sd in (constants.sds | {"nest": fit.nest_sd}).items()
+        }
+        cluster_sd = constants.cluster_sd + (0 if fit.showing_sd is None else fit.showing_sd)
+        return sds | {
+            "terms": list(dict.fromkeys(term.name for term in fit.terms)),
+            "unit": constants.unit,
             "epsilon": constants.epsilon,
             "epsilon_sd": constants.epsilon_sd,
-            "item_sd": factor * float(np.exp(np.log(constants.item_sd).mean())),
             "side_bias": _unless_zero(factor * constants.shared_side_bias),
-            "cluster_sd": dict(zip(part.cluster_names, factor * constants.cluster_sd, strict=True)),
+            "cluster_sd": dict(zip(self.part.cluster_names, factor * cluster_sd, strict=True)),
             "thresholds": [factor * each for each in constants.thresholds if each],
             "rho": constants.rho,
-            "items_from_judges": found.fit.items_from_judges,
+            "items_from_judges": fit.items_from_judges,
+            "fit_check": self._fit_check(),
         }
+
+    def _fit_check(self) -> list[dict[str, Any]] | None:
+        """For each two sets or circles that met. It is None if the contract makes no such check."""
+        check = self._found.fit_check if self._found else None
+        if check is None:
+            return None
+        return [
+            {
+                "higher": self.level_name(check.higher[at]),
+                "lower": self.level_name(check.lower[at]),
+                "judgements": check.judgements[at],
+                "won": check.won[at],
+                "expected": check.expected[at],
+                "misfit": bool(check.misfits[at]),
+            }
+            for at in np.argsort(~check.misfits, kind="stable")[:_MOST_CHECKS]
+        ]
+
+    def level_name(self, item: int) -> str:
+        """That of an item's set, or of its circle within that."""
+        part = self.part
+        name, circle = (
+            part.sets[part.set_of[item]],
+            0 if part.circle_of is None else part.circle_of[item],
+        )
+        if circle == 0:
+            return name or "the rest"
+        within = "the work that is listed first" if circle == ALWAYS_FIRST else f"circle {circle}"
+        return f"{name} ({within})" if name else within
 
 
 def _unless_zero(value: float) -> float:

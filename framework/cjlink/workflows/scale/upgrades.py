@@ -32,7 +32,7 @@ def _room_for_answers(old: Fields) -> Fields:
     """Format 2 kept each set's curves before any was straightened."""
     return old | {
         "ranks": {"ranks": old["ranks"], "reliability": old["reliability"]},
-        "sets": {"spread": [], "win_chance": []},
+        "sets": {"spread": [], "reliability": [], "win_chance": []},
         "marks": {"curves": old["curves"], "relations": []} if old["curves"] else None,
     }
 

@@ -11,7 +11,14 @@ from cjlink.evidence.row_forms import of_kinds
 from cjlink.kernel.registry import registry
 from cjlink.model import Caveat, Note
 from cjlink.model.personal import Personal
-from cjlink.model.questions import LOST_ALL, ONE_SIDED, SELF_CHECK, THIN_SET, WON_ALL
+from cjlink.model.questions import (
+    LOST_ALL,
+    ONE_SIDED,
+    RESTS_ON_PRIOR,
+    SELF_CHECK,
+    THIN_SET,
+    WON_ALL,
+)
 from cjlink.report.text import counted, percent
 from cjlink.workflows.judges.report import judge_warnings
 from cjlink.workflows.reading import reading_warnings
@@ -26,6 +33,7 @@ _FLAG_WORDS = {
     SELF_CHECK: "rough interval",
     ONE_SIDED: "one-sided",
     THIN_SET: "thin set",
+    RESTS_ON_PRIOR: "rests on the prior",
     INVALID: "invalid",
     NOT_LINKED: "not linked",
     NOT_JUDGED: "not judged",
@@ -71,6 +79,8 @@ def found_warnings(scale: ScaleState) -> tuple[Caveat, ...]:
     return (
         *_of_invalid_parts(scale),
         *_of_sets(scale),
+        *_of_priors(scale),
+        *_of_misfits(scale),
         *_of_decisions(scale),
         *_of_outcomes(scale),
         *_of_traits(scale),
@@ -81,9 +91,9 @@ def found_warnings(scale: ScaleState) -> tuple[Caveat, ...]:
 
 def _of_invalid_parts(scale: ScaleState) -> Iterator[Caveat]:
     for fitted in (each for each in scale.fits if not each.found):
-        number = fitted.part.number
-        said = f"{in_parts([number], len(scale.fits))}The fit is invalid, so it gives no figures."
-        yield Caveat("invalid_fit", f"{said} {fitted.failure_message}", {"parts": [number]})
+        numbers = fitted.part.numbers
+        said = f"{in_parts(numbers, scale.n_parts)}The fit is invalid, so it gives no figures."
+        yield Caveat("invalid_fit", f"{said} {fitted.failure_message}", {"parts": numbers})
 
 
 def _having(table: pd.DataFrame, flag: str) -> pd.DataFrame:
@@ -119,15 +129,70 @@ def _of_sets(scale: ScaleState) -> Iterator[Caveat]:
         )
 
 
+def _of_priors(scale: ScaleState) -> Iterator[Caveat]:
+    items, pairs = (_having(x, RESTS_ON_PRIOR) for x in (scale.placed_items, scale.differences))
+    sets = _having(scale.sets, RESTS_ON_PRIOR)
+    what = [
+        counted(len(table), name)
+        for table, name in ((pairs, "difference"), (sets, "set"), (items, "item"))
+        if len(table)
+    ]
+    if what:
+        yield Caveat(
+            RESTS_ON_PRIOR,
+            f"The judgements say too little of {listed(what)}, whose figures rest mostly on the "
+            "prior and are flagged. Judge more pairs between the sets or circles that hardly met.",
+            {
+                "sets": dict.fromkeys([*pairs["first"], *pairs["second"], *sets["set_id"]]),
+                "items": items["item_id"],
+            },
+        )
+
+
+def _of_misfits(scale: ScaleState) -> Iterator[Caveat]:
+    for tables in scale.by_fit:
+        check = tables.fitted.found.fit_check if tables.fitted.found else None
+        if check is None or not (check.misfits.any() or check.misfit_in_all):
+            continue
+        excess = np.abs(check.won - check.expected)
+        at = int(np.argmax(np.where(check.misfits, excess, 0)))
+        which = check.misfits if check.misfits.any() else np.ones(len(excess), bool)
+        if check.misfits.any():
+            who = f"{tables.level_name(check.higher[at])} won"
+            against, own = f"against {tables.level_name(check.lower[at])}", [at]
+        else:
+            who, against, own = (
+                "The sets that it places higher won",
+                "against the lower",
+                list(range(len(excess))),
+            )
+        size, won, due = (x[own].sum() for x in (check.judgements, check.won, check.expected))
+        said = (
+            f"{in_parts(tables.part.numbers, scale.n_parts)}The scale does not fit the judgements. "
+            f"{who} {percent(won / size)} of {size:,.0f} {against}, where it expects "
+            f"{percent(due / size)}."
+        )
+        if others := int(check.misfits.sum()) - 1 if check.misfits.any() else 0:
+            said += f" So too for {counted(others, 'other pair')}."
+        said += " No one order of the sets may suit all the judgements, so compare those directly."
+        ends = np.r_[check.higher[which], check.lower[which]]
+        sets = dict.fromkeys(tables.part.sets[each] for each in tables.part.set_of[ends])
+        yield Caveat("misfit", said, {"sets": sets, "parts": [tables.part.number]})
+
+
 def _of_decisions(scale: ScaleState) -> Iterator[Caveat]:
     """Parts that are alike in a respect share its warning."""
     valid = [each.part for each in scale.fits if each.found]
     parts: dict[Note, list[int]] = {}
     for part in valid:
         for note in (each for each in part.decisions if each.warning):
-            parts.setdefault(note, []).append(part.number)
+            parts.setdefault(note, []).extend(part.numbers)
     for note, numbers in parts.items():
-        yield Caveat(note.code, in_parts(numbers, len(valid)) + note.text, {"parts": numbers})
+        yield Caveat(
+            note.code,
+            in_parts(numbers, sum(len(x.numbers) for x in valid)) + note.text,
+            {"parts": numbers},
+        )
 
 
 def _of_outcomes(scale: ScaleState) -> Iterator[Caveat]:
@@ -171,8 +236,8 @@ def _of_traits(scale: ScaleState) -> Iterator[Caveat]:
     if options.covariate:
         yield from _of_the_covariate(scale)
     for row in scale.adjustments[scale.adjustments["mean"].isna()].to_dict("records"):
-        if scale.fits[row["part"] - 1].found:
-            where = in_parts([row["part"]], len(scale.fits))
+        if scale.tables_of(row["part"]).fitted.found:
+            where = in_parts([row["part"]], scale.n_parts)
             said = f"{where}Not adjusted for {row['name']}, which never varies within an item."
             yield Caveat("not_adjusted", said, {"parts": [row["part"]]})
 

@@ -44,6 +44,13 @@ class SparseRows(NamedTuple):
             return self
         return SparseRows(*(np.concatenate(part) for part in zip(self, *others, strict=True)))
 
+    def above(self, other: "SparseRows") -> "SparseRows":
+        """With the other's rows after its own, which must have at least as many entries."""
+        padding = (0, len(self.values) - len(other.values)), (0, 0)
+        columns, values = (np.pad(part, padding) for part in other)
+        columns = columns.astype(self.columns.dtype)
+        return SparseRows(np.hstack([self.columns, columns]), np.hstack([self.values, values]))
+
     def take(self, rows: slice) -> "SparseRows":
         return SparseRows(self.columns[:, rows], self.values[:, rows])
 

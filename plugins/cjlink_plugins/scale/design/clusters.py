@@ -3,6 +3,7 @@
 A sitting is one judge with one pair, and a showing is one item under one value of a column.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,9 @@ class RowCluster(NamedTuple):
     level: Ints
 
 
-def part_clusters(problem: ModelProblem, settings: DesignSettings) -> list[RowCluster]:
+def part_clusters(
+    problem: ModelProblem, settings: DesignSettings, sees_often: Callable[..., bool]
+) -> list[RowCluster]:
     """Each cluster that is used, or that users might expect to be."""
     meetings = problem.meetings
     ends = np.array([np.minimum(meetings.a, meetings.b), np.maximum(meetings.a, meetings.b)])
@@ -45,11 +48,13 @@ def part_clusters(problem: ModelProblem, settings: DesignSettings) -> list[RowCl
         blank = np.array([value == "" and not is_judge for value in grouping.values])[level]
         showings = coded(np.r_[level, level], ends.ravel())[~np.r_[blank, blank]]
         if is_judge:
-            called_for = _judges_see_items_often(grouping, occasions, showings, settings)
+            called_for = _named(grouping) > 1 and sees_often(
+                grouping, occasions, showings, settings
+            )
         else:
             called_for = _values_repeat(grouping, sittings, showings, blank, settings)
 
-        if _distinct(showings) == _distinct(ends[:, ~blank]):
+        if distinct(showings) == distinct(ends[:, ~blank]):
             left_out = _ONE_LEVEL if _named(grouping) == 1 else "no item has two of its values"
         elif grouping.asked or (finds_clusters and called_for):
             left_out = ""
@@ -65,18 +70,11 @@ def part_clusters(problem: ModelProblem, settings: DesignSettings) -> list[RowCl
     return found
 
 
-def _judges_see_items_often(
-    judges: Grouping, occasions: Ints, showings: Ints, settings: DesignSettings
-) -> bool:
-    sightings = 2 * _distinct(occasions)
-    return _named(judges) > 1 and sightings >= settings.judge_cluster_from * _distinct(showings)
-
-
 def _values_repeat(
     grouping: Grouping, sittings: Ints, showings: Ints, blank: Mask, settings: DesignSettings
 ) -> bool:
     least = settings.column_cluster_from
-    if _distinct(coded(grouping.level, sittings)[~blank]) >= least * _named(grouping):
+    if distinct(coded(grouping.level, sittings)[~blank]) >= least * _named(grouping):
         return True
     # Many prompts that are used once must not hide a few that hold many of the rows. So count the
     # sittings that share a showing with a random one.
@@ -89,7 +87,7 @@ def _named(grouping: Grouping) -> int:
     return sum(value != "" for value in grouping.values)
 
 
-def _distinct(codes: Ints) -> int:
+def distinct(codes: Ints) -> int:
     return int(np.count_nonzero(np.bincount(codes.ravel())))
 
 

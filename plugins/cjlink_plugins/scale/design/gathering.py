@@ -11,7 +11,10 @@ from cjlink_plugins.scale.design.clusters import RowCluster
 
 
 def gathered_rows(
-    problem: ModelProblem, clusters: Sequence[RowCluster], lopsided: Ints
+    problem: ModelProblem,
+    clusters: Sequence[RowCluster],
+    lopsided: Ints,
+    periods: Ints,
 ) -> ScaleRows:
     meetings, judge = problem.meetings, problem.judges.level
     values = varying_values(problem)
@@ -32,7 +35,7 @@ def gathered_rows(
         *(each.level for each in clusters),
         *map(_ranked, lower_first),
     )
-    entry = coded(repeat, a, meetings.ordered.astype(int), margin, _ranked(share))
+    entry = coded(repeat, a, meetings.ordered.astype(int), margin, _ranked(share), *periods)
     kept = representatives(entry, entry.max() + 1)
     levels = [each.level[kept] for each in clusters if not each.cluster.left_out]
     return ScaleRows(
@@ -47,6 +50,7 @@ def gathered_rows(
         share=share[kept],
         count=np.bincount(entry, meetings.count).astype(float),
         repeat=repeat[kept],
+        periods=periods[:, kept],
     )
 
 

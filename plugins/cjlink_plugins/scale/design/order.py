@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cjlink.model import Ints, Meetings, Note
+from cjlink.model import Ints, Mask, Meetings, Note
 from cjlink.model.arrays import share_in_id_order
 from cjlink.model.columns import coded, factorize, representatives
 from cjlink_plugins.scale.design.settings import DesignSettings
@@ -22,6 +22,13 @@ LOPSIDED = Note(
     "it, show each set first equally often.",
     warning=True,
 )
+ITEM_FIRST = Note(
+    "item_always_first",
+    "An item is nearly always listed first, so a liking for the first side cannot be told from its "
+    "quality. Its interval allows for a usual one. If the judges saw the two in a random order, "
+    "add --unordered.",
+    warning=True,
+)
 
 
 def lopsided_rows(meetings: Meetings, settings: DesignSettings) -> Ints:
@@ -38,6 +45,16 @@ def lopsided_rows(meetings: Meetings, settings: DesignSettings) -> Ints:
     most = np.maximum(one_way, total - one_way)
     lopsided = (total >= settings.min_order_rows) & (most >= settings.lopsided_from * total)
     return np.where(lopsided[two_sets] & (count > 0), two_sets, -1)
+
+
+def always_first(meetings: Meetings, among: Mask, settings: DesignSettings) -> Mask:
+    """The items that are nearly always first in these rows, more often than chance explains."""
+    size, chosen = len(meetings.set_of), among & meetings.ordered
+    first = np.bincount(meetings.a[chosen], meetings.count[chosen], size)
+    shown = first + np.bincount(meetings.b[chosen], meetings.count[chosen], size)
+    # By Hoeffding's bound, a fair order gives any such item in under one design in a hundred.
+    beyond_chance = (2 * first - shown) ** 2 > 2 * shown * np.log(100 * size)
+    return np.asarray((first >= settings.lopsided_from * shown) & beyond_chance)
 
 
 def follows_ids(meetings: Meetings, settings: DesignSettings) -> bool:

@@ -14,6 +14,10 @@ def part_of_items(meetings: Meetings, apart_from: int) -> Ints:
     group = components(meetings.a, meetings.b, len(meetings.set_of))
     if meetings.has_sets:
         group = _joined_by_sets(meetings, group, apart_from)
+    return numbered_parts(group, meetings)
+
+
+def numbered_parts(group: Ints, meetings: Meetings) -> Ints:
     labels, part, sizes = np.unique(group, return_inverse=True, return_counts=True)
     has_no_rows = ~np.isin(labels, group[meetings.a])
     order = np.lexsort([labels, -sizes, has_no_rows])

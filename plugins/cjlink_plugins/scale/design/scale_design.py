@@ -1,12 +1,15 @@
 """The rules by which `standard@2` chooses a model from the rows."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Generic, TypeVar
 
 import numpy as np
 from attrs import evolve
 
 from cjlink.model import (
     Floats,
+    Grouping,
     Ints,
     Meetings,
     Modeller,
@@ -17,7 +20,7 @@ from cjlink.model import (
 )
 from cjlink.model.arrays import leagues
 from cjlink_plugins.scale.design import order
-from cjlink_plugins.scale.design.clusters import cluster_decision, part_clusters
+from cjlink_plugins.scale.design.clusters import cluster_decision, distinct, part_clusters
 from cjlink_plugins.scale.design.gathering import gathered_rows
 from cjlink_plugins.scale.design.parts import part_of_items
 from cjlink_plugins.scale.design.settings import DesignSettings
@@ -31,7 +34,59 @@ NEVER_ERRS = Note(
 )
 
 
-class ScaleDesign(Modeller[DesignSettings]):
+_SettingsT = TypeVar("_SettingsT", bound=DesignSettings)
+
+
+class RuledDesign(Modeller[_SettingsT], Generic[_SettingsT]):
+    """The steps that every version takes."""
+
+    def follows_ids(self, meetings: Meetings, settings: _SettingsT) -> Note | None:
+        return order.BY_IDS if order.follows_ids(meetings, settings) else None
+
+    def least_class(self, settings: _SettingsT) -> int:
+        return settings.judged_apart_from
+
+    def without_order_of_ids(
+        self, problem: ModelProblem, settings: _SettingsT
+    ) -> tuple[ModelProblem, bool]:
+        """Also, whether there was one."""
+        meetings = problem.meetings
+        if problem.order_is_stated or not self.follows_ids(meetings, settings):
+            return problem, False
+        unordered = evolve(meetings, ordered=np.zeros_like(meetings.ordered))
+        return evolve(problem, meetings=unordered), True
+
+    def lopsided(self, problem: ModelProblem, settings: _SettingsT) -> Ints:
+        if problem.terms.side_bias:
+            return order.lopsided_rows(problem.meetings, settings)
+        return np.full(len(problem.margin), -1)
+
+    @abstractmethod
+    def sees_items_often(
+        self, judges: Grouping, occasions: Ints, showings: Ints, settings: _SettingsT
+    ) -> bool:
+        """Whether the judge is to be a cluster."""
+
+    def assembled(
+        self,
+        problem: ModelProblem,
+        settings: _SettingsT,
+        by_ids: bool,
+        lopsided: Ints,
+        periods: Ints,
+    ) -> ScaleModel:
+        clusters = part_clusters(problem, settings, self.sees_items_often)
+        rows = gathered_rows(problem, clusters, lopsided, periods)
+        warnings = _warnings(rows, problem.meetings.set_of, by_ids)
+        return ScaleModel(
+            rows=rows,
+            clusters=tuple(each.cluster for each in clusters),
+            needs={SIDE_BIAS: settings.rows_to_lean, BLANK: settings.blanks_vary_above},
+            decisions=(*warnings, *(cluster_decision(each.cluster) for each in clusters)),
+        )
+
+
+class ScaleDesign(RuledDesign[DesignSettings]):
     """Items are in one part if a chain of rows, or a set that they share, joins them.
 
     Within a part, the judge and columns such as the prompt are clusters where their values repeat.
@@ -48,38 +103,27 @@ class ScaleDesign(Modeller[DesignSettings]):
     def parts(self, meetings: Meetings, settings: DesignSettings) -> Ints:
         return part_of_items(meetings, settings.judged_apart_from)
 
-    def follows_ids(self, meetings: Meetings, settings: DesignSettings) -> Note | None:
-        return order.BY_IDS if order.follows_ids(meetings, settings) else None
-
-    def least_class(self, settings: DesignSettings) -> int:
-        return settings.judged_apart_from
+    def sees_items_often(
+        self, judges: Grouping, occasions: Ints, showings: Ints, settings: DesignSettings
+    ) -> bool:
+        return 2 * distinct(occasions) >= settings.judge_cluster_from * distinct(showings)
 
     def model(self, problem: ModelProblem, settings: DesignSettings) -> ScaleModel:
-        meetings = problem.meetings
-        by_ids = not problem.order_is_stated and order.follows_ids(meetings, settings)
-        if by_ids:
-            meetings = evolve(meetings, ordered=np.zeros_like(meetings.ordered))
-            problem = evolve(problem, meetings=meetings)
-        lopsided = np.full(len(meetings.a), -1)
-        if problem.terms.side_bias:
-            lopsided = order.lopsided_rows(meetings, settings)
-
-        clusters = part_clusters(problem, settings)
-        rows = gathered_rows(problem, clusters, lopsided)
-        return ScaleModel(
-            rows=rows,
-            clusters=tuple(each.cluster for each in clusters),
-            needs={SIDE_BIAS: settings.rows_to_lean, BLANK: settings.blanks_vary_above},
-            decisions=(*_warnings(rows, by_ids), *(cluster_decision(x.cluster) for x in clusters)),
-        )
+        problem, by_ids = self.without_order_of_ids(problem, settings)
+        lopsided = self.lopsided(problem, settings)
+        no_periods = np.zeros((0, len(problem.margin)), np.intp)
+        return self.assembled(problem, settings, by_ids, lopsided, no_periods)
 
 
-def _warnings(rows: ScaleRows, by_ids: bool) -> Iterator[Note]:
+def _warnings(rows: ScaleRows, set_of: Ints, by_ids: bool) -> Iterator[Note]:
     if never_errs(rows.a, rows.b, rows.score):
         yield NEVER_ERRS
     if by_ids:
         yield order.BY_IDS
-    if (rows.lopsided >= 0).any():
+    lopsided = rows.lopsided >= 0
+    if (lopsided & (set_of[rows.a] == set_of[rows.b])).any():
+        yield order.ITEM_FIRST
+    elif lopsided.any():
         yield order.LOPSIDED
 
 

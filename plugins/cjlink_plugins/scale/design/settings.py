@@ -1,6 +1,6 @@
 """The thresholds of the rules that choose a model."""
 
-from attrs import frozen
+from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
 from cjlink.model.plugin import later_setting
@@ -28,3 +28,27 @@ class DesignSettings:
     blanks_vary_above: float = later_setting(0.2, [ge(0), le(1)])
     """Items that lack a group or a mark get a variance of their own where more than this share of
     their set has both. Otherwise the rows could not tell it from the set's own SD."""
+
+
+@frozen
+class DesignSettings2(DesignSettings):
+    judged_apart_from: int = field(default=5, validator=ge(2))
+    """A circle has at least so many items. One that no row joins to the rest is a part."""
+    pairs_an_item: float = field(default=1.25, validator=gt(1))
+    """It also has so many distinct pairs inside it for each item. A piece with fewer may have come
+    apart by chance, as pieces of simplified pairs do, and is placed by its items' sets."""
+    outside_up_to: float = field(default=0.6, validator=[gt(0), le(1)])
+    """And it meets outsiders less than this share as often as it would by chance."""
+    bands_from: float = field(default=2.0, validator=gt(0))
+    """Two neighbouring circles whose scores lie so many of their SDs apart are taken for bands of
+    quality, which adaptive pairing makes, and are merged."""
+    views_from: float = field(default=1.2, validator=ge(1))
+    """The judge is a cluster where, in a typical row, the judge sees an item so often in all."""
+    judge_cluster_from: float = field(default=5.0, validator=ge(1))
+    """So too where that is true, this often, of any one judge's rows."""
+    least_period: int = field(default=20, validator=ge(1))
+    """A judge's rows are checked in two periods, by their time stamps, if each can have so many."""
+    together_from: int = field(default=10, validator=ge(2))
+    """So many small parts, or more, are fitted together, so that they share their judges."""
+    together_up_to: int = field(default=60, validator=[ge(0), le(300)])
+    """A part is small if it has one set, and no more items than this."""

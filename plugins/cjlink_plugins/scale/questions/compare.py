@@ -10,7 +10,7 @@ from cjlink_plugins.scale.questions.flags import flags_of_group
 from cjlink_plugins.scale.questions.win_chance import Spread, win_chances
 
 
-def compared(part: FittedPart, first: Mask, second: Mask) -> Compared:
+def compared(part: FittedPart, first: Mask, second: Mask, one_way_from: float = 0) -> Compared:
     problem, fit = part.problem, part.fit
     found = part.contrast((first / first.sum() - second / second.sum())[None])
     first_set, second_set = problem.set_of[first.argmax()], problem.set_of[second.argmax()]
@@ -29,7 +29,11 @@ def compared(part: FittedPart, first: Mask, second: Mask) -> Compared:
         population=population,
         win_chance=float(chance),
         from_judges=float(found.from_judges[0]),
-        flags=(*flags_of_group(problem, first), *flags_of_group(problem, second)),
+        from_prior=math.nan if found.from_prior is None else float(found.from_prior[0]),
+        flags=(
+            *flags_of_group(problem, first, one_way_from),
+            *flags_of_group(problem, second, one_way_from),
+        ),
     )
 
 

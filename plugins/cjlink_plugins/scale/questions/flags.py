@@ -1,10 +1,12 @@
 """The figures that the rows do not pin down."""
 
 import numpy as np
+from attrs import evolve
 
 from cjlink.model import Flags, Ints, Mask, ScaleFit, ScaleProblem
 from cjlink.model.arrays import leagues
-from cjlink.model.questions import LOST_ALL, SELF_CHECK, THIN_SET, WON_ALL
+from cjlink.model.questions import LOST_ALL, RESTS_ON_PRIOR, SELF_CHECK, THIN_SET, WON_ALL
+from cjlink_plugins.scale.questions.settings import QuestionSettings2
 
 
 def flags_of(problem: ScaleProblem, fit: ScaleFit | None) -> Flags:
@@ -22,12 +24,36 @@ def flags_of(problem: ScaleProblem, fit: ScaleFit | None) -> Flags:
     return Flags(items, sets, leagues(winning_set, losing_set, n_sets))
 
 
+def flags_beside_priors(
+    problem: ScaleProblem, fit: ScaleFit | None, settings: QuestionSettings2
+) -> Flags:
+    """Rows whose judge had no say are left out, and a few rows that all go one way are no fault."""
+    if fit is not None and fit.conduct is not None:
+        problem = evolve(problem, rows=problem.rows.take(fit.conduct == 0))
+    found, rows, n_sets = flags_of(problem, fit), problem.rows, problem.n_sets
+    ends, count = np.r_[rows.a, rows.b], np.tile(rows.count, 2)
+    across = np.tile(problem.set_of[rows.a] != problem.set_of[rows.b], 2)
+    often = np.bincount(ends, count, problem.n_items) >= settings.one_way_from
+    often_across = (
+        np.bincount(problem.set_of[ends[across]], count[across], n_sets) >= settings.one_way_from
+    )
+    items = {flag: found.items[flag] & often for flag in (WON_ALL, LOST_ALL)}
+    sets = found.sets | {flag: found.sets[flag] & often_across for flag in (WON_ALL, LOST_ALL)}
+    between = np.zeros((n_sets, n_sets) if len(problem.set_pairs[0]) else (0, 0), bool)
+    if fit is not None and fit.items_from_prior is not None and fit.sets_from_prior is not None:
+        items[RESTS_ON_PRIOR] = (fit.items_from_prior > settings.prior_share) & problem.counted
+        sets[RESTS_ON_PRIOR] = (fit.sets_from_prior > settings.prior_share) & problem.crosses
+        if fit.differences.from_prior is not None:
+            between[problem.set_pairs] = fit.differences.from_prior > settings.prior_share
+    return Flags(items, sets, np.zeros(n_sets, np.intp), {RESTS_ON_PRIOR: between | between.T})
+
+
 def _one_way(winner: Ints, loser: Ints, size: int) -> dict[str, Mask]:
     won, lost = np.bincount(winner, minlength=size) > 0, np.bincount(loser, minlength=size) > 0
     return {WON_ALL: won & ~lost, LOST_ALL: lost & ~won}
 
 
-def flags_of_group(problem: ScaleProblem, members: Mask) -> list[str]:
+def flags_of_group(problem: ScaleProblem, members: Mask, one_way_from: float) -> list[str]:
     """Whether these items won or lost every row against the rest. A whole set has its own flags."""
     rows, set_of = problem.rows, problem.set_of
     of_their_set = np.isin(set_of, set_of[members]) & problem.counted
@@ -36,6 +62,6 @@ def flags_of_group(problem: ScaleProblem, members: Mask) -> list[str]:
     a, b = members[rows.a], members[rows.b]
     shares = np.where(a, rows.score, 1 - rows.score)[a != b]
     won, lost = (shares > 0).any(), (shares < 1).any()
-    if won == lost:
+    if won == lost or rows.count[a != b].sum() < one_way_from:
         return []
     return [WON_ALL if won else LOST_ALL]

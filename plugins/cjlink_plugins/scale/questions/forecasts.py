@@ -22,9 +22,10 @@ def pair_problem(pool: Pool, settings: QuestionSettings) -> PairProblem:
     spread = np.full(n_items, np.exp(np.log(constants.item_sd).mean()))
     mean, own_variance, level_variance = np.zeros(n_items), spread**2, np.zeros(n_items)
     part_of, judged = np.zeros(n_items, np.intp), np.zeros(n_items, bool)
-    for number, placed in enumerate(pool.fits, 1):
+    for placed in pool.fits:
         fit, at, set_of = placed.fit, placed.places, placed.problem.set_of
-        part_of[at], judged[at] = number, placed.problem.counted
+        part_of[at] = part_of.max() + 1 + (set_of if placed.problem.sets_are_parts else 0)
+        judged[at] = placed.problem.counted
         spread[at] = fit.constants.item_sd[set_of]
         mean[at] = fit.items.mean - fit.items.mean[placed.problem.counted].mean()
         # From an origin, one set has no variance. The others then stand for it.
@@ -34,7 +35,7 @@ def pair_problem(pool: Pool, settings: QuestionSettings) -> PairProblem:
         own_variance[at] = np.maximum(whole - level_variance[at], whole / 4)
 
     # Only the prior says how one part stands to another.
-    prior_sd = scale.priors.set_sd.median
+    prior_sd = scale.priors.set_sd.median if "set_sd" in scale.priors else scale.priors.offset.sd
     of_each_set = representatives(scale.set_of, scale.n_sets)
     level_variance = level_variance + np.where(part_of == 1, 0, prior_sd**2)
     cluster_sds = dict(zip(largest.clusters, constants.cluster_sd, strict=True))
@@ -43,7 +44,7 @@ def pair_problem(pool: Pool, settings: QuestionSettings) -> PairProblem:
         scale=scale,
         constants=constants.but(
             item_sd=spread[of_each_set],
-            set_sd=prior_sd if len(pool.fits) > 1 else constants.set_sd,
+            set_sd=prior_sd if part_of.max() > 1 else constants.set_sd,
             cluster_sd=np.array([cluster_sds.get(name, 0.0) for name in pool.clusters]),
         ),
         nest_sd=largest.fit.nest_sd,

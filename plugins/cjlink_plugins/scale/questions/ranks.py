@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cjlink.model import Floats, Mask, ScaleFit
+from cjlink.model import Floats, Ints, Mask, ScaleFit
 from cjlink.model.estimator import Z_95
 from cjlink.model.logistic import logistic
 from cjlink.model.reliability import reliability
@@ -24,6 +24,30 @@ def item_ranks(fit: ScaleFit, judged: Mask) -> Floats:
     found = np.full((3, len(judged)), np.nan)
     found[:, judged] = rank, np.minimum(best, rank), np.clip(worst, rank, len(rank))
     return found
+
+
+def ranks_within_sets(fit: ScaleFit, set_of: Ints) -> Floats:
+    """As `item_ranks`, where the sets are parts. The fit has draws, and every item was judged."""
+    assert fit.draws is not None
+    # Sets that lie far apart along one line can all be sorted at once.
+    along, first = (2 * np.abs(fit.draws).max() + 1) * set_of, np.searchsorted(set_of, set_of)
+    line = along - fit.items.mean
+    rank = 1 + np.searchsorted(np.sort(line), line - 1e-7) - first
+    drawn = np.empty(fit.draws.shape, np.int16)
+    np.put_along_axis(drawn, np.argsort(along - fit.draws), 1 + np.arange(len(set_of)) - first, 1)
+    best, worst = np.quantile(drawn, (0.025, 0.975), axis=0, method="inverted_cdf")
+    return np.array([rank, np.minimum(best, rank), np.maximum(worst, rank)], float)
+
+
+def set_reliabilities(fit: ScaleFit, set_of: Ints, judged: Mask) -> Floats:
+    """Within each set. An error that all its items share is none of theirs."""
+    set_of, mean = set_of[judged], fit.items.mean[judged]
+    sizes = np.bincount(set_of)
+    between = np.bincount(set_of, (mean - (np.bincount(set_of, mean) / sizes)[set_of]) ** 2) / sizes
+    error = np.bincount(set_of, fit.items.sd[judged] ** 2) / sizes - fit.sets.sd**2
+    return np.where(
+        (sizes > 1) & (error > 0), between / np.maximum(between + error, 1e-300), np.nan
+    )
 
 
 def _rank_at(mean: Floats, sd: Floats, z: float) -> Floats:

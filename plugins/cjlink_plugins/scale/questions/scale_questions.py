@@ -1,5 +1,7 @@
 """The answers that `standard@2` gives from a fit."""
 
+from typing import Generic, TypeVar
+
 import numpy as np
 
 from cjlink.model import (
@@ -29,12 +31,79 @@ from cjlink_plugins.scale.questions import forecasts as forecasting
 from cjlink_plugins.scale.questions.compare import compared
 from cjlink_plugins.scale.questions.flags import flags_of
 from cjlink_plugins.scale.questions.marks import equivalent, mark_scale, projected
-from cjlink_plugins.scale.questions.ranks import item_ranks, item_reliability
+from cjlink_plugins.scale.questions.ranks import (
+    item_ranks,
+    item_reliability,
+    ranks_within_sets,
+    set_reliabilities,
+)
 from cjlink_plugins.scale.questions.settings import QuestionSettings
 from cjlink_plugins.scale.questions.win_chance import set_spreads, win_chances
 
+_SettingsT = TypeVar("_SettingsT", bound=QuestionSettings)
 
-class ScaleQuestions(Questions[QuestionSettings]):
+
+class SharedQuestions(Questions[_SettingsT], Generic[_SettingsT]):
+    """The answers that every version gives alike."""
+
+    description = (
+        "Marks were taken as equivalent where their expected quality was equal (Benton, 2021), on "
+        "a straight line unless a Wald test showed a bend, with Fieller's intervals."
+    )
+    credit = (BENTON,)
+
+    def ranks(self, part: FittedPart, settings: _SettingsT) -> Ranks:
+        problem, fit = part.problem, part.fit
+        reliability = item_reliability(fit, problem.counted)
+        if problem.sets_are_parts:
+            return Ranks(ranks_within_sets(fit, problem.set_of), reliability)
+        return Ranks(item_ranks(fit, problem.counted), reliability)
+
+    def sets(self, part: FittedPart, settings: _SettingsT) -> SetFigures:
+        problem, fit = part.problem, part.fit
+        spreads, found = set_spreads(part), fit.differences.estimate
+        pairs = [(spreads[a], spreads[b]) for a, b in zip(*problem.set_pairs, strict=True)]
+        return SetFigures(
+            spread=np.array([each.sd for each in spreads]),
+            reliability=set_reliabilities(fit, problem.set_of, problem.counted),
+            win_chance=win_chances(fit.constants, pairs, found.mean, found.sd),
+        )
+
+    def curves(self, part: FittedPart, sets: Ints, settings: _SettingsT) -> Curves:
+        return projected(part, sets)
+
+    def mark_scale(
+        self, part: FittedPart, curves: Curves, rules: EquivalentRules, settings: _SettingsT
+    ) -> MarkScale:
+        return mark_scale(part, curves, rules)
+
+    def equivalents(
+        self,
+        problem: ScaleProblem,
+        scale: MarkScale,
+        sets: tuple[int, int],
+        marks: Floats,
+        settings: _SettingsT,
+    ) -> Summary:
+        found = [equivalent(problem, scale.curves, sets, x, settings.mark_reach) for x in marks]
+        return Summary(*np.transpose(found))
+
+    def pair_problem(self, pool: Pool, settings: _SettingsT) -> PairProblem:
+        return forecasting.pair_problem(pool, settings)
+
+    def goal_sd(self, part: FittedPart, goal: Goal, settings: _SettingsT) -> float:
+        return forecasting.goal_sd(part, goal)
+
+    def sd_after(
+        self, forecasts: Forecasts, pairs: Ints, judge: Ints, settings: _SettingsT
+    ) -> float:
+        return forecasting.Outlook(forecasts).sd_after(pairs, judge)
+
+    def need(self, forecasts: Forecasts, target_sd: float, settings: _SettingsT) -> Need:
+        return forecasting.need(forecasts, target_sd, settings)
+
+
+class ScaleQuestions(SharedQuestions[QuestionSettings]):
     """Rank ranges and the reliability come from the fit's joint draws, or else its means and SDs.
 
     A win chance averages over the two groups' items, the posterior, a new judge and a new cluster.
@@ -45,24 +114,7 @@ class ScaleQuestions(Questions[QuestionSettings]):
     id = "scale_questions"
     version = 1
     summary = "Ranks, win chances, comparisons, equivalent marks and forecasts, from any fit."
-    description = (
-        "Marks were taken as equivalent where their expected quality was equal (Benton, 2021), on "
-        "a straight line unless a Wald test showed a bend, with Fieller's intervals."
-    )
-    credit = (BENTON,)
     Settings = QuestionSettings
-
-    def ranks(self, part: FittedPart, settings: QuestionSettings) -> Ranks:
-        judged = part.problem.counted
-        return Ranks(item_ranks(part.fit, judged), item_reliability(part.fit, judged))
-
-    def sets(self, part: FittedPart, settings: QuestionSettings) -> SetFigures:
-        spreads, found = set_spreads(part), part.fit.differences.estimate
-        pairs = [(spreads[a], spreads[b]) for a, b in zip(*part.problem.set_pairs, strict=True)]
-        return SetFigures(
-            spread=np.array([each.sd for each in spreads]),
-            win_chance=win_chances(part.fit.constants, pairs, found.mean, found.sd),
-        )
 
     def flags(
         self, problem: ScaleProblem, fit: ScaleFit | None, settings: QuestionSettings
@@ -73,36 +125,3 @@ class ScaleQuestions(Questions[QuestionSettings]):
         self, part: FittedPart, first: Mask, second: Mask, settings: QuestionSettings
     ) -> Compared:
         return compared(part, first, second)
-
-    def curves(self, part: FittedPart, sets: Ints, settings: QuestionSettings) -> Curves:
-        return projected(part, sets)
-
-    def mark_scale(
-        self, part: FittedPart, curves: Curves, rules: EquivalentRules, settings: QuestionSettings
-    ) -> MarkScale:
-        return mark_scale(part, curves, rules)
-
-    def equivalents(
-        self,
-        problem: ScaleProblem,
-        scale: MarkScale,
-        sets: tuple[int, int],
-        marks: Floats,
-        settings: QuestionSettings,
-    ) -> Summary:
-        found = [equivalent(problem, scale.curves, sets, x, settings.mark_reach) for x in marks]
-        return Summary(*np.transpose(found))
-
-    def pair_problem(self, pool: Pool, settings: QuestionSettings) -> PairProblem:
-        return forecasting.pair_problem(pool, settings)
-
-    def goal_sd(self, part: FittedPart, goal: Goal, settings: QuestionSettings) -> float:
-        return forecasting.goal_sd(part, goal)
-
-    def sd_after(
-        self, forecasts: Forecasts, pairs: Ints, judge: Ints, settings: QuestionSettings
-    ) -> float:
-        return forecasting.Outlook(forecasts).sd_after(pairs, judge)
-
-    def need(self, forecasts: Forecasts, target_sd: float, settings: QuestionSettings) -> Need:
-        return forecasting.need(forecasts, target_sd, settings)

@@ -1,6 +1,6 @@
 """The constants behind the answers."""
 
-from attrs import frozen
+from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
 from cjlink.model.plugin import later_setting
@@ -20,3 +20,17 @@ class QuestionSettings:
     """The most. Between the two, it is twice the number of items."""
     most_judges: int = later_setting(512, [ge(1), le(5000)])
     """The largest panel that is tried for a target, unless twice the present one is more."""
+
+
+@frozen
+class QuestionSettings2(QuestionSettings):
+    prior_share: float = field(default=0.5, validator=[gt(0), le(1)])
+    """A figure rests on the prior if more than this share of its variance is owed to priors that
+    the rows cannot teach."""
+    one_way_from: int = field(default=7, validator=ge(1))
+    """An item or a set that won, or lost, every judgement is flagged if there were so many. With
+    fewer that is common, and its interval allows for it."""
+    false_alarm: float = field(default=0.05, validator=[gt(0), le(1)])
+    """The most that the check of a sound fit against the rows may raise a warning."""
+    least_misfit: float = field(default=0.05, validator=[ge(0), le(1)])
+    """The share of wins must also differ from the expected one by this much."""

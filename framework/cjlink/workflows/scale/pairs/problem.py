@@ -68,7 +68,7 @@ def _as_one_part(scale: ScaleState) -> tuple[Ints, Part]:
     part_of = part_of.fillna(part_of.groupby(set_of).transform("min")).fillna(0)
     group = coded(np.asarray(part_of, np.intp), set_of)
     order = np.argsort(group, kind="stable")
-    if len(scale.fits) == 1 and np.array_equal(scale.fits[0].part.items, order):
+    if scale.n_parts == 1 and np.array_equal(scale.fits[0].part.items, order):
         return order, scale.fits[0].part
 
     # Only which pairs were judged matters here, and not who won.

@@ -71,7 +71,7 @@ def next_pairs(
         forecast=partial(ask, contract, SELECTOR, "forecast", problem),
     )
 
-    rng, factor = np.random.default_rng(seed), scale.by_part[0].line.factor
+    rng, factor = np.random.default_rng(seed), scale.by_fit[0].line.factor
     sd_after, need = math.nan, None
     with one_blas_thread():
         chosen = _selected(contract, problem, asked, most) if asked else np.zeros((2, 0), np.intp)
@@ -161,7 +161,7 @@ def _present_sd(scale: ScaleState, goal: Goal, between: Sequence[str]) -> float:
     number = int(placed["part"].iloc[0])
     if between:
         shown = compared(scale, {"set": between[0]}, {"set": between[1]}).sd
-        return shown / scale.by_part[number - 1].line.factor
+        return shown / scale.tables_of(number).line.factor
     return float(ask(scale.contract, QUESTIONS, "goal_sd", scale.fitted(number), goal))
 
 

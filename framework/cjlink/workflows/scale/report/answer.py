@@ -51,7 +51,7 @@ def unit_gloss(scale: ScaleState) -> list[str]:
 
 
 def answer_parts(scale: ScaleState) -> Iterator[Paragraph]:
-    n_parts, boundaries = len(scale.fits), list(boundary_answer(scale))
+    n_parts, boundaries = scale.n_parts, list(boundary_answer(scale))
     yield from boundaries
     if n_parts > 1:
         yield Paragraph(
@@ -60,9 +60,8 @@ def answer_parts(scale: ScaleState) -> Iterator[Paragraph]:
             "be compared between parts. To link two, judge some pairs across them.",
             "answer",
         )
-        yield Paragraph("Within each part, the checks found nothing wrong.", "trust")
     for part in (each.part for each in scale.fits[:_MOST_TOLD] if each.found):
-        if len(part.sets) > 1:
+        if part.compares_sets:
             opening, *rest = _of_sets(scale, part.number)
             if held := scale.options.by or scale.options.covariate:
                 opening += (

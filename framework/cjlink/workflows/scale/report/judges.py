@@ -26,11 +26,12 @@ def judge_section(scale: ScaleState) -> Section:
     parts = list(judge_parts(judges, unit))
     for exclusion in scale.exclusions[:_MOST_PARTS]:
         parts += _without_flagged(scale, restated_exclusion(scale, exclusion))
-    if len(flagged_in(judges)):
-        said = (
-            "The flagged judges are still included. To exclude one, add --exclude-judge NAME, with "
-            "a new --out."
-        )
+    if (
+        scale.exclusions
+        or (flagged_in(judges).get("say", pd.Series(1, flagged_in(judges).index)) > 0).any()
+    ):
+        who = "A flagged judge who has a say is" if "say" in judges else "The flagged judges are"
+        said = f"{who} still included. To exclude one, add --exclude-judge NAME, with a new --out."
         if len(scale.exclusions) > _MOST_PARTS:
             said += " --json has every part's figures."
         parts.append(Paragraph(said, "aside"))
@@ -41,7 +42,7 @@ def judge_section(scale: ScaleState) -> Section:
 def _of_the_panel(scale: ScaleState) -> Iterator[Paragraph]:
     """What the model found of the judging as a whole, where there is one part to tell of."""
     facts = scale.parts[0]
-    if len(scale.fits) > 1 or not facts["valid"]:
+    if scale.n_parts > 1 or not facts["valid"]:
         return
     display, rows, said = scale.display, scale.fits[0].part.rows, []
     prior = scale_section(scale.contract).priors.get("epsilon")
@@ -69,7 +70,7 @@ def _of_the_panel(scale: ScaleState) -> Iterator[Paragraph]:
 def _without_flagged(scale: ScaleState, found: dict[str, Any]) -> Iterator[Part]:
     display, part = scale.display, found["part"]
     who = "the flagged judges" if len(found["judges"]) > 1 else "the flagged judge"
-    if len(scale.fits) > 1:
+    if scale.n_parts > 1:
         who += f" of part {part}"
     said = f"Excluding {who} would remove {counted(found['judgements'], 'judgement')}"
     if np.isnan(found["typical_move"]):

@@ -20,7 +20,7 @@ def table_of(words: dict[str, Any], figures: dict[str, Any]) -> Table:
 
 def estimate_columns(scale: ScaleState, table: pd.DataFrame, name: str) -> dict[str, Any]:
     display = scale.display
-    parts = table["part"].astype(object).fillna(MISSING) if len(scale.fits) > 1 else None
+    parts = table["part"].astype(object).fillna(MISSING) if scale.n_parts > 1 else None
     return {
         "part": parts,
         name: map(display.number, table["mean"]),
@@ -30,7 +30,7 @@ def estimate_columns(scale: ScaleState, table: pd.DataFrame, name: str) -> dict[
 
 def plot_names(scale: ScaleState, part: int, name: str, title: str) -> tuple[str, str]:
     """The name and title of one part's plot."""
-    if len(scale.fits) == 1:
+    if scale.n_parts == 1:
         return name, title
     return name if part == 1 else f"{name}_{part}", f"{title}: part {part}"
 

@@ -75,7 +75,7 @@ def equivalent_blocks(scale: ScaleState, found: Equivalents) -> Iterator[Block]:
     if found.refusal:
         yield Paragraph(f"No equivalent can be given. {found.refusal}", "answer")
     else:
-        yield equivalent_answer(found.marks, found.from_set, found.to_set)
+        yield from equivalent_answer(scale, found.marks, found.from_set, found.to_set)
         yield equivalent_table(found.marks.assign(from_set=found.from_set, to_set=found.to_set))
         yield from equivalent_warnings(found.marks)
     if found.relations:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cjlink.errors import listed
 from cjlink.model.modeller import JUDGE
 from cjlink.report.blocks import Paragraph
 from cjlink.report.sections import Section
@@ -13,16 +14,31 @@ from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.warnings import in_parts
 
 
+def what_was_checked(scale: ScaleState) -> Paragraph:
+    """It stands only where no check has raised a warning."""
+    found = [each.found for each in scale.fits if each.found]
+    checks = []
+    if any(each.fit_check for each in found):
+        checks.append("the wins between the sets or circles that met")
+    if len(scale.checked_judges) > 1:
+        checks.append("each judge's agreement with the others")
+    if any(each.fit.items_from_prior is not None for each in found):
+        checks.append("how far each figure rests on the prior")
+    checks.append("whether any judgement contradicts another")
+    return Paragraph(f"No check found a fault. They looked at {listed(checks)}.", "trust")
+
+
 def scope_section(scale: ScaleState) -> Section:
     """Parts that are alike in a respect share its sentence."""
     valid = [each for each in scale.fits if each.found]
+    n_valid = sum(len(each.part.numbers) for each in valid)
     numbers: dict[str, list[int]] = {}
     for fitted in valid:
         decided = [note.text for note in fitted.part.decisions if not note.warning]
         for sentence in (_of_judges(fitted), *decided):
-            numbers.setdefault(sentence, []).append(fitted.part.number)
-    parts = [Paragraph(in_parts(own, len(valid)) + said) for said, own in numbers.items()]
-    if len(valid) == 1 or len(scale.differences):
+            numbers.setdefault(sentence, []).extend(fitted.part.numbers)
+    parts = [Paragraph(in_parts(own, n_valid) + said) for said, own in numbers.items()]
+    if n_valid == 1 or len(scale.differences):
         parts += _owed_to_judges(scale)
     return Section("What the intervals hold for", parts)
 
@@ -35,7 +51,7 @@ def _of_judges(fitted: PartFit) -> str:
             "There is one judge" if part.judges[0] else "No judges are named, so they count as one"
         )
         return f"{who}. The intervals hold for that judge only, and another might differ."
-    if JUDGE in part.cluster_names or len(part.sets) == 1 or fitted.found.fit.constants.taste_sd:
+    if JUDGE in part.cluster_names or not part.compares_sets or fitted.found.fit.constants.taste_sd:
         return "The intervals hold for judges like these."
     return "The intervals hold for these judges only, since the contract leaves out taste."
 

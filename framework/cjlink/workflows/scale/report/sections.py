@@ -19,10 +19,11 @@ from cjlink.workflows.scale.findings import scale_steps
 from cjlink.workflows.scale.options import Adjustment
 from cjlink.workflows.scale.report import traits
 from cjlink.workflows.scale.report.answer import answer_parts, higher_first
+from cjlink.workflows.scale.report.circles import circle_section
 from cjlink.workflows.scale.report.judges import judge_section
 from cjlink.workflows.scale.report.layout import estimate_columns, table_of
 from cjlink.workflows.scale.report.methods import scale_methods
-from cjlink.workflows.scale.report.scope import scope_section
+from cjlink.workflows.scale.report.scope import scope_section, what_was_checked
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import UNADJUSTED
 from cjlink.workflows.scale.warnings import flag_text
@@ -41,8 +42,9 @@ def scale_report(scale: ScaleState) -> Report:
 
 def scale_sections(scale: ScaleState) -> Iterator[Section]:
     lead = [*answer_parts(scale), *traits.adjustment_answer(scale), *traits.blank_notes(scale)]
+    lead += [what_was_checked(scale)]
     yield Section("", lead)
-    if len(scale.fits) > 1:
+    if scale.n_parts > 1:
         yield Section("The parts", [Long.of("parts", _part_table(scale))])
     if any(each.found for each in scale.fits):
         if has_sets(scale):
@@ -51,6 +53,7 @@ def scale_sections(scale: ScaleState) -> Iterator[Section]:
             yield traits.group_section(scale)
         if scale.options.covariate:
             yield traits.mark_section(scale)
+        yield from circle_section(scale)
         yield _item_section(scale)
         yield judge_section(scale)
         yield scope_section(scale)
@@ -59,14 +62,14 @@ def scale_sections(scale: ScaleState) -> Iterator[Section]:
 
 
 def has_sets(scale: ScaleState) -> bool:
-    return any(each.found and len(each.part.sets) > 1 for each in scale.fits)
+    return any(each.found and each.part.compares_sets for each in scale.fits)
 
 
 def _part_table(scale: ScaleState) -> Table:
     parts, leaders = pd.DataFrame(scale.parts), scale.items[scale.items["rank"] == 1]
+    sets = scale.sets.groupby("part")["set_id"].agg(["first", "size"]).reindex(parts["part"])
     names = [
-        first + (f" and {len(more):,} more" if more else "")
-        for first, *more in (each.part.sets for each in scale.fits)
+        name + (f" and {size - 1:,} more" if size > 1 else "") for name, size in sets.to_numpy()
     ]
     first = leaders.groupby("part")["item_id"].first().reindex(parts["part"]).fillna(MISSING)
     figures = {name: [f"{n:,}" for n in parts[name]] for name in ("items", "judgements")}
@@ -78,7 +81,7 @@ def _set_section(scale: ScaleState) -> Section:
     def plots() -> list[Part]:
         from cjlink.workflows.scale.report.plots import set_plot
 
-        parts = [x.part.number for x in scale.fits if x.found and len(x.part.sets) > 1]
+        parts = [x.part.number for x in scale.fits if x.found and x.part.compares_sets]
         return [set_plot(scale, number) for number in parts[:_MOST_PLOTS]]
 
     sets = scale.sets.sort_values(["part", "mean"], ascending=[True, False], kind="stable")
@@ -137,7 +140,7 @@ def _all_or_ends(
     if len(shown) > most:
         shown = pd.concat([shown[:top], shown[-bottom:]])
         which = f"the first {top:,} and the last {bottom:,}"
-    if len(scale.fits) > 1:
+    if scale.n_parts > 1:
         which += f" of part {part}"
     where = f"{what}.csv" if scale.folder else "--out or --json"
     note = Paragraph(f"These are {which}. For all {len(rows):,}, see {where}.", "aside")
@@ -151,6 +154,7 @@ def _set_table(scale: ScaleState, sets: pd.DataFrame) -> Table:
     figures["unadjusted"] = (
         map(scale.display.number, sets[UNADJUSTED]) if UNADJUSTED in sets else None
     )
+    figures["reliability"] = [number(value, 2) for value in sets["reliability"]]
     words = {"set": sets["set_id"], "flags": map(flag_text, sets["flags"])}
     return table_of(words, figures | {"items": map("{:,}".format, sets["items"])})
 
@@ -192,21 +196,28 @@ def _item_table(scale: ScaleState, items: pd.DataFrame) -> Table:
 
 def _unit_note(scale: ScaleState) -> Paragraph:
     display, origin = scale.display, scale.options.origin
-    whose = "all the items" if len(scale.fits) == 1 else "a part's items"
+    whose = "all the items" if scale.n_parts == 1 else "a part's items"
     if origin is not None:
         whose = f"the items of {origin}"
-        if len(scale.fits) > 1:
+        if scale.n_parts > 1:
             whose += " (in another part, its own items)"
     if own := display.own_scale:
         said = (
             f"The scale is set so that {whose} have a mean of {own[0]:g} and an SD of {own[1]:g}."
         )
     else:
-        line = scale.by_part[0].line
-        said = (
-            f"Figures are in {display.units}, and the mean of {whose} is {line.shift:g}. An item "
-            f"that leads by {line.factor:.0f} wins about 73% of its pairs, ties aside."
-        )
+        line = scale.by_fit[0].line
+        said = f"Figures are in {display.units}, and the mean of {whose} is {line.shift:g}."
+        if scale.in_observable_unit:
+            said += (
+                f" An item that leads by {line.factor:.0f} wins about 73% of its pairs, with a tie "
+                "as half."
+            )
+        else:
+            said += (
+                f" An item that leads by {line.factor:.0f} wins about 73% of its pairs in one "
+                "judge's view, ties and lapses aside."
+            )
     return Paragraph(
         f"{said} An item's true rank lies in its rank range with 95% probability.", "aside"
     )
@@ -236,7 +247,7 @@ def _history(scale: ScaleState) -> Table:
     }
     if latest := next((x for x in history[-1].conclusions if " − " in x.name), None):
         sign = -1 if latest.estimate < 0 else 1
-        factor = sign * scale.by_part[0].line.factor
+        factor = sign * scale.by_fit[0].line.factor
         found = [
             next((x for x in each.conclusions if x.name == latest.name), None) for each in history
         ]

@@ -91,6 +91,7 @@ def _marks_chart(scale: ScaleState, lines: MarkLines) -> Chart:
         looks[charts.label(name)] = look
     floor, pairs = axes.get_ylim()[0], scale.boundaries.dropna(subset="mean")
     pairs = pairs[pairs["from_set"].isin(drawn) & pairs["to_set"].isin(drawn)]
+    pairs = pairs[pairs["part"] == part.number]
     for row in pairs.to_dict("records"):
         (level,) = lines.quality(part.sets.index(row["from_set"]), np.array([row["from_mark"]]))
         ends = np.repeat([row["from_mark"], row["mean"]], 2)

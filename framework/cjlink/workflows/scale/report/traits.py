@@ -32,11 +32,11 @@ def adjustment_answer(scale: ScaleState) -> Iterator[Paragraph]:
     display, names = scale.display, [each.name for each in scale.options.adjust]
     told = scale.adjustments.head(max(_MOST_TOLD, len(names))).dropna(subset="mean")
     for row in told.to_dict("records"):
-        name, rows = row["name"], scale.fits[row["part"] - 1].part.rows
+        name, rows = row["name"], scale.tables_of(row["part"]).fitted.part.rows
         usual = np.abs(rows.differences[names.index(name)]).mean()
         step = 10.0 ** round(math.log10(usual))
         said = (
-            f"{in_parts([row['part']], len(scale.fits))}The figures are adjusted for {name}. "
+            f"{in_parts([row['part']], scale.n_parts)}The figures are adjusted for {name}. "
             f"A lead of {step:,g} in {name} is worth "
             f"{display.number(step * row['mean'])} {display.units} "
             f"(95% interval {display.interval(step * row['lower'], step * row['upper'])})"
@@ -96,10 +96,24 @@ def _group_note(scale: ScaleState) -> Paragraph:
 
 
 def _has_sets_to_compare(scale: ScaleState) -> bool:
-    return any(len(x.part.sets) > 1 for x in scale.fits)
+    return any(x.part.compares_sets for x in scale.fits)
 
 
-def equivalent_answer(marks: pd.DataFrame, from_set: str, to_set: str) -> Paragraph:
+def equivalent_answer(
+    scale: ScaleState, marks: pd.DataFrame, from_set: str, to_set: str
+) -> Iterator[Paragraph]:
+    if marks["part"].nunique() < 2:
+        yield _in_one_part(marks, from_set, to_set)
+        return
+    said = "These sets were judged in parts that never met, such as papers. Each has its answer."
+    yield Paragraph(said, "answer")
+    first_items = scale.placed_items.groupby("part")["item_id"].first()
+    for part, own in marks.groupby("part"):
+        found = _in_one_part(own, from_set, to_set).text
+        yield Paragraph(f"Part {part}, which holds {first_items[part]}: {found}", "answer")
+
+
+def _in_one_part(marks: pd.DataFrame, from_set: str, to_set: str) -> Paragraph:
     rows = marks.dropna(subset="mean").head(_MOST_TOLD).to_dict("records")
     if not rows:
         return Paragraph(f"No equivalent can be given in {to_set}.", "answer")
@@ -121,7 +135,7 @@ def boundary_answer(scale: ScaleState) -> Iterator[Paragraph]:
         table = scale.boundaries
         own = table[(table["from_set"] == saved.from_set) & (table["to_set"] == saved.to_set)]
         if len(own):
-            yield equivalent_answer(own, saved.from_set, saved.to_set)
+            yield from equivalent_answer(scale, own, saved.from_set, saved.to_set)
 
 
 def mark_section(scale: ScaleState) -> Section:
@@ -136,8 +150,7 @@ def mark_section(scale: ScaleState) -> Section:
 
 def _mark_parts(scale: ScaleState) -> Iterator[Part]:
     own = [(lines, at) for lines in mark_lines(scale) for at in lines.sets]
-    parts = [lines.part.number for lines, _ in own] if len(scale.fits) > 1 else None
-    relations = relation_table(scale, (lines.relation(at) for lines, at in own), parts)
+    relations = relation_table(scale, (lines.relation(at) for lines, at in own))
     yield Long.of("sets", relations, "marks.csv", _MOST_BOUNDARIES)
     if len(scale.boundaries):
         yield Paragraph(
@@ -152,13 +165,11 @@ def _mark_parts(scale: ScaleState) -> Iterator[Part]:
         yield Paragraph(NO_SETS, "aside")
 
 
-def relation_table(
-    scale: ScaleState, relations: Iterable[Relation], parts: list[int] | None = None
-) -> Table:
+def relation_table(scale: ScaleState, relations: Iterable[Relation]) -> Table:
     found, heading = list(relations), scale.options.covariate
     words = {
         "set": [x.set_id for x in found],
-        "part": parts,
+        "part": [x.part for x in found] if scale.n_parts > 1 else None,
         "relation": [
             ("straight" if x.straight else "curved") if x.predicts else "too weak" for x in found
         ],
@@ -185,6 +196,7 @@ def equivalent_table(marks: pd.DataFrame) -> Table:
     words = {
         "from": marks["from_set"],
         "to": marks["to_set"],
+        "part": marks["part"] if marks["part"].nunique() > 1 else None,
         "begins": marks.get("begins"),
         "flags": map(flag_text, marks["flags"]),
     }

@@ -1,0 +1,43 @@
+# The contract that is used when none is named. Every value here is ours.
+schema: 1
+id: standard
+version: 3
+extends: standard@2
+reason: >-
+  A scale whose unit is the one in which leads are won, whose priors come from published judging
+  and never stand in for judging that was not done, and which gives no say to a judge who guesses.
+
+priors:
+  offset: {mean: 0, sd: 1.5} # also that of the difference between any two sets of a scale that met
+  epsilon: {a: 1, b: 40}
+
+scale:
+  terms:
+    conduct: true
+  priors: # the built-in methods no longer read set_sd and shared_side_bias, but others' may
+    item_sd: {median: 1.2, log_sd: 0.5}
+    taste_sd: {median: 0.25, log_sd: 0.7}
+    cluster_sd: {median: 1, log_sd: 0.7}
+    shared_side_bias_sd: {median: 0.2, log_sd: 0.7}
+    side_bias_sd: {median: 0.25, log_sd: 0.7}
+    sharpness_sd: {median: 0.25, log_sd: 0.5}
+    lopsided: 0.2
+    epsilon: {a: 1, b: 40}
+  design:
+    plugin: scale_design@2
+  questions:
+    plugin: scale_questions@2
+  judge_flags:
+    plugin: judge_agreement@2
+  methods:
+    EP:
+      plugin: joint_scale_ep@2
+      tolerance: 0.05
+      large_tolerance: 0.3
+      fresh_variances_up_to: 2e8
+      max_rounds: 100
+      max_sweeps: 30
+      sweep_samples: 8
+      sampled_rows: 20000
+    MCMC:
+      plugin: joint_scale_mcmc@2

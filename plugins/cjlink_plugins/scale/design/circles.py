@@ -1,0 +1,82 @@
+"""Circles: bodies of work, such as schools or classes, that were judged mostly among themselves."""
+
+import numpy as np
+
+from cjlink.model import Floats, Ints, Mask, Meetings
+from cjlink.model.arrays import components, sum_by
+from cjlink.model.columns import coded, representatives
+from cjlink.model.logistic import logistic
+from cjlink.model.scale_problem import bodies_of_work
+from cjlink_plugins.scale.design.communities import communities
+from cjlink_plugins.scale.design.settings import DesignSettings2
+
+_NEARLY_ALL = 0.75  # Where this share of all the possible pairs met, no circle could stand out.
+_NEIGHBOURS = 0.05  # Two bands are neighbours if this share of one's meetings is with the other.
+_BULK = 5  # A few items of a set go with its bulk, if that is so many times as large.
+
+
+def distinct_pairs(meetings: Meetings) -> Ints:
+    ends = np.sort([meetings.a, meetings.b], axis=0)
+    pair = coded(*ends)
+    return np.asarray(ends[:, representatives(pair, pair.max(initial=-1) + 1)])
+
+
+def circles_in(meetings: Meetings, score: Floats, settings: DesignSettings2) -> Ints:
+    """Each item's circle, from 1, or 0 for an item in none. `score` is A's share of each row."""
+    size, (a, b) = len(meetings.set_of), distinct_pairs(meetings)
+    if size < 2 * settings.judged_apart_from or len(a) > _NEARLY_ALL * size * (size - 1) / 2:
+        return np.zeros(size, np.intp)
+    label = communities(a, b, size)
+    if label.any():
+        label = _without_bands(label, a, b, _rough_scores(meetings, score), settings.bands_from)
+
+    sizes = np.bincount(label)
+    ends = np.bincount(label[np.r_[a, b]], minlength=len(sizes))
+    pairs_inside = np.bincount(label[a[label[a] == label[b]]], minlength=len(sizes))
+    outside, by_chance = ends - 2 * pairs_inside, ends * (1 - ends / ends.sum())
+    is_circle = stands_alone(sizes, pairs_inside, settings)
+    is_circle &= outside < settings.outside_up_to * by_chance
+    circle_of = np.where(is_circle, is_circle.cumsum(), 0)[label]
+    return _beyond_the_sets(circle_of, meetings, settings.judged_apart_from)
+
+
+def stands_alone(items: Ints, pairs: Ints, settings: DesignSettings2) -> Mask:
+    """Whether bodies of so many items, with so many distinct pairs inside, are more than chance."""
+    return (items >= settings.judged_apart_from) & (pairs >= settings.pairs_an_item * items)
+
+
+def _rough_scores(meetings: Meetings, score: Floats) -> Floats:
+    """A few steps towards the Bradley–Terry scores, under a standard Normal prior."""
+    size, ends = len(meetings.set_of), np.r_[meetings.a, meetings.b]
+    theta, curvature = np.zeros(size), 1 + sum_by(ends, np.tile(meetings.count, 2), size) / 3
+    for _ in range(20):
+        surprise = meetings.count * (score - logistic(theta[meetings.a] - theta[meetings.b]))
+        theta += (sum_by(ends, np.r_[surprise, -surprise], size) - theta) / curvature
+    return theta
+
+
+def _without_bands(label: Ints, a: Ints, b: Ints, theta: Floats, bands_from: float) -> Ints:
+    """Merge neighbouring bands of quality. Adaptive pairing makes those out of the outcomes."""
+    sizes = np.bincount(label)
+    mean = np.bincount(label, theta) / sizes
+    variance = np.bincount(label, (theta - mean[label]) ** 2) / sizes
+    between = np.sort([label[a], label[b]], axis=0)[:, label[a] != label[b]]
+    (one, other), met = np.unique(between, axis=1, return_counts=True)
+    ends = np.bincount(label[np.r_[a, b]], minlength=len(sizes))
+    gap = np.abs(mean[one] - mean[other]) / np.sqrt((variance[one] + variance[other]) / 2 + 1e-9)
+    are_bands = (met >= _NEIGHBOURS * np.minimum(ends[one], ends[other])) & (gap > bands_from)
+    return coded(components(one[are_bands], other[are_bands], len(sizes)))[label]
+
+
+def _beyond_the_sets(circle_of: Ints, meetings: Meetings, least: int) -> Ints:
+    """Only the circles that divide a set, since the sets have levels anyway."""
+    set_of, size = bodies_of_work(meetings.set_of), len(circle_of)
+    cell = coded(set_of, circle_of)
+    in_cell = np.bincount(cell)[cell]
+    by_size = np.lexsort([-in_cell, set_of])
+    bulk = by_size[np.searchsorted(set_of[by_size], set_of)]
+    is_judged = np.bincount(np.r_[meetings.a, meetings.b], minlength=size) > 0
+    is_stray = ~is_judged | ((in_cell < least) & (in_cell[bulk] >= _BULK * least))
+    circle_of = np.where(is_stray, circle_of[bulk], circle_of)
+    is_divided = np.bincount(set_of, circle_of != circle_of[bulk]) > 0
+    return np.asarray(coded(np.r_[0, np.where(is_divided[set_of], circle_of, 0)])[1:])

@@ -1,0 +1,96 @@
+"""The rules by which `standard@3` chooses a model from the rows."""
+
+import numpy as np
+from attrs import evolve
+
+from cjlink.model import Grouping, Ints, Meetings, ModelProblem, Note, ScaleModel
+from cjlink.model.arrays import components
+from cjlink.model.columns import representatives
+from cjlink.model.scale_problem import ALWAYS_FIRST
+from cjlink_plugins.descriptions import BLONDEL
+from cjlink_plugins.scale.design import order
+from cjlink_plugins.scale.design.circles import circles_in, distinct_pairs, stands_alone
+from cjlink_plugins.scale.design.parts import numbered_parts
+from cjlink_plugins.scale.design.periods import periods_in
+from cjlink_plugins.scale.design.scale_design import RuledDesign
+from cjlink_plugins.scale.design.settings import DesignSettings2
+
+TOGETHER = Note(
+    "parts_fitted_together",
+    "The small parts were fitted together. They share their judges and their usual spread, and "
+    "still no scale.",
+)
+
+
+class ScaleDesign2(RuledDesign[DesignSettings2]):
+    """This is version 1, with these differences.
+
+    A body of work that no row joins to the rest is a part of its own, whatever sets it spans.
+    Within a part, circles that were judged mostly apart are found in the graph of the pairs. An
+    item that is nearly always first is treated as a set that is. The judge is a cluster wherever
+    judges see items again. Each judge's rows are divided into periods, and many small parts are
+    fitted together.
+    """
+
+    id = "scale_design"
+    version = 2
+    summary = "Also finds the schools and classes that were judged apart, and each judge's periods."
+    description = (
+        "The parts, clusters and side biases were chosen from the rows by fixed rules, and circles "
+        "of work that was judged apart were sought by Louvain's method (Blondel et al., 2008)."
+    )
+    credit = (BLONDEL,)
+    Settings = DesignSettings2
+
+    def parts(self, meetings: Meetings, settings: DesignSettings2) -> Ints:
+        size, set_of = len(meetings.set_of), meetings.set_of
+        piece = components(meetings.a, meetings.b, size)
+        if not meetings.has_sets:
+            return numbered_parts(piece, meetings)
+        pairs = np.bincount(piece[distinct_pairs(meetings)[0]], minlength=size)
+        stands = stands_alone(np.bincount(piece, minlength=size), pairs, settings)[piece]
+        # A small piece is placed by its sets. Where a set has several homes, none is the likelier.
+        n_sets = int(set_of.max()) + 1
+        homes = np.bincount(np.unique([set_of[stands], piece[stands]], axis=1)[0], minlength=n_sets)
+        joins = ~stands | (homes == 1)[set_of]
+        joined = components(piece[joins], size + set_of[joins], size + n_sets)
+        return numbered_parts(joined[piece], meetings)
+
+    def together(self, meetings: Meetings, part_of: Ints, settings: DesignSettings2) -> int:
+        n_parts, size = int(part_of[meetings.a].max()) + 1, len(part_of)
+        set_of_part = meetings.set_of[representatives(part_of, part_of.max() + 1)]
+        is_idle = np.bincount(np.r_[meetings.a, meetings.b], minlength=size) == 0
+        is_odd = np.bincount(part_of, is_idle | (meetings.set_of != set_of_part[part_of])) > 0
+        is_small = (np.bincount(part_of) <= settings.together_up_to) & ~is_odd
+        small = int(np.cumprod(is_small[:n_parts][::-1]).sum())
+        return small if small >= settings.together_from else 0
+
+    def sees_items_often(
+        self, judges: Grouping, occasions: Ints, showings: Ints, settings: DesignSettings2
+    ) -> bool:
+        once = representatives(occasions, occasions.max() + 1)
+        showing, judge = showings.reshape(2, -1)[:, once].ravel(), np.tile(judges.level[once], 2)
+        seen = np.bincount(showing)[showing]
+        by_judge = np.bincount(judge, seen) / np.bincount(judge)
+        return bool(
+            seen.mean() >= settings.views_from or by_judge.max() >= settings.judge_cluster_from
+        )
+
+    def model(self, problem: ModelProblem, settings: DesignSettings2) -> ScaleModel:
+        problem, by_ids = self.without_order_of_ids(problem, settings)
+        meetings, lopsided = problem.meetings, self.lopsided(problem, settings)
+        periods = periods_in(problem, settings.least_period)
+        if problem.sets_are_parts:
+            model = self.assembled(problem, settings, by_ids, lopsided, periods)
+            return evolve(model, decisions=(*model.decisions, TOGETHER))
+
+        stated = problem.probability
+        score = np.where(np.isnan(stated), (1 + np.sign(problem.margin)) / 2, stated)
+        circle_of = circles_in(meetings, score, settings)
+        if problem.terms.side_bias:
+            is_first = order.always_first(meetings, lopsided < 0, settings)
+            theirs = meetings.ordered & (lopsided < 0) & is_first[meetings.a]
+            lopsided = np.where(theirs, lopsided.max() + 1, lopsided)
+            circle_of = np.where(is_first, ALWAYS_FIRST, circle_of)
+        model = self.assembled(problem, settings, by_ids, lopsided, periods)
+        return evolve(model, circle_of=circle_of if circle_of.any() else None)

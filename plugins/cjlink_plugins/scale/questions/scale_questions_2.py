@@ -1,0 +1,43 @@
+"""The answers that `standard@3` gives from a fit."""
+
+from attrs import evolve
+
+from cjlink.model import Compared, FittedPart, Flags, Mask, ScaleFit, ScaleProblem
+from cjlink.model.questions import RESTS_ON_PRIOR, FitCheck
+from cjlink_plugins.scale.questions.compare import compared
+from cjlink_plugins.scale.questions.fit_check import fit_check
+from cjlink_plugins.scale.questions.flags import flags_beside_priors
+from cjlink_plugins.scale.questions.scale_questions import SharedQuestions
+from cjlink_plugins.scale.questions.settings import QuestionSettings2
+
+
+class ScaleQuestions2(SharedQuestions[QuestionSettings2]):
+    """This is version 1, with other flags, and with a check of the fit against the rows.
+
+    A figure is flagged if it rests mostly on priors that the rows cannot teach, or if it won or
+    lost every one of many rows. The wins between each two sets or circles that met are set against
+    those that the fit expects.
+    """
+
+    id = "scale_questions"
+    version = 2
+    summary = (
+        "Also flags what rests on the prior, and checks the wins between sets against the fit."
+    )
+    Settings = QuestionSettings2
+
+    def flags(
+        self, problem: ScaleProblem, fit: ScaleFit | None, settings: QuestionSettings2
+    ) -> Flags:
+        return flags_beside_priors(problem, fit, settings)
+
+    def fit_check(self, part: FittedPart, settings: QuestionSettings2) -> FitCheck | None:
+        return fit_check(part, settings)
+
+    def compare(
+        self, part: FittedPart, first: Mask, second: Mask, settings: QuestionSettings2
+    ) -> Compared:
+        found = compared(part, first, second, settings.one_way_from)
+        if found.from_prior > settings.prior_share:
+            return evolve(found, flags=(*found.flags, RESTS_ON_PRIOR))
+        return found

@@ -1,0 +1,81 @@
+"""Stage 5 of the fit: the Gaussian that is reported, in the observable unit."""
+
+import numpy as np
+
+from cjlink.model import Arrays, Floats
+from cjlink.model.arrays import sum_by
+from cjlink_plugins.numerics import ep
+from cjlink_plugins.scale.mixture import Mixture, with_sharpness
+from cjlink_plugins.scale.terms import LOPSIDED
+from cjlink_plugins.scale.v2.fit import Centre
+from cjlink_plugins.scale.v2.integrate import Integrated
+from cjlink_plugins.scale.v2.model import Model
+from cjlink_plugins.scale.v2.settings import EpSettings
+from cjlink_plugins.scale.v2.widening import RowScores, showing_variances, widening
+
+_PRIOR_SAMPLES = 16
+
+
+def stored_state(centre: Centre, integrated: Integrated) -> Arrays:
+    """All that is needed to build the Gaussian again. Each length is multiplied by c."""
+    fit, unit, model = centre.evidence.fit, integrated.unit, centre.model
+    state = {
+        "mean": integrated.mean,
+        "loadings": integrated.loadings,
+        "by_prior": integrated.by_prior,
+        "weights": centre.weights.of_rows,
+        "precision": fit.sites.precision / unit**2,
+        "log_sd": fit.spreads.log_sd + np.log(unit),
+        "log_sharpness_sd": fit.matched.sharpness.log_sd,
+    }
+    pull = sum_by(model.outcomes.source, fit.pull * model.outcomes.sign, len(model.problem.rows))
+    scores = _row_scores(model, state)._replace(pull=pull / unit)
+    return state | {"showing_variances": showing_variances(model, scores)}
+
+
+def _row_scores(model: Model, state: Arrays) -> RowScores:
+    outcomes, rows, weights = model.outcomes, model.problem.rows, state["weights"]
+    precision = sum_by(
+        outcomes.source, outcomes.share * state["precision"][: model.size], len(rows)
+    )
+    return RowScores(0 * weights, weights * precision, np.minimum(weights, rows.count))
+
+
+def reported_belief(model: Model, state: Arrays, settings: EpSettings) -> Mixture:
+    design, mean = model.design(state["weights"]), state["mean"]
+    sites = ep.Sites(state["precision"], 0 * state["precision"], state["log_sd"])
+    if len(state["log_sharpness_sd"]):
+        # The unit is that of a judge who is drawn at random, however much each one judged.
+        has_say = np.bincount(model.problem.rows.judge, state["weights"]) > 0
+        leads = design.times(mean)[: model.size]
+        design = with_sharpness(design, model.rows.judge, leads, has_say / has_say.sum())
+        sites = sites._replace(log_sd=np.r_[sites.log_sd, state["log_sharpness_sd"], 0])
+    engine = model.policy.last_engine(design, settings.final_samples)
+    belief = Mixture(model.layout, engine, sites, mean, state["loadings"], settings)
+    belief.widen(
+        *widening(model, _row_scores(model, state), state["showing_variances"], belief.products)
+    )
+    belief.by_prior = np.vstack([state["by_prior"], belief.products(_prior_pushes(model, sites))])
+    return belief
+
+
+def _prior_pushes(model: Model, sites: ep.Sites) -> Floats:
+    """Rows whose squares add up to the precision of the priors that the rows cannot teach.
+
+    Those are the prior on the differences between levels, and that on a side bias which is always
+    for the same work.
+    """
+    differences, size = model.differences, model.layout.size
+    roots = np.sqrt(sites.precision[model.size : model.size + len(differences.mean)])
+    if len(roots) <= 4 * _PRIOR_SAMPLES:
+        amounts = np.diag(roots)
+    else:
+        signs = np.random.default_rng(model.problem.seed).choice(
+            [-1, 1], (_PRIOR_SAMPLES, len(roots))
+        )
+        amounts = signs * roots / np.sqrt(_PRIOR_SAMPLES)
+    pushes = [sum_by(differences.ends.ravel(), np.r_[-x, x], size) for x in amounts]
+    if lopsided := model.layout.unknowns.get(LOPSIDED):
+        own = np.equal.outer(np.arange(size)[lopsided.span][:_PRIOR_SAMPLES], np.arange(size))
+        pushes += list(own * np.exp(-sites.log_sd[lopsided.group]))
+    return np.reshape(pushes, (-1, size))

@@ -1,0 +1,125 @@
+"""Stage 2 of the fit: EP, with each SD at the centre of its posterior.
+
+It goes in rounds. A round takes one step for the SDs, and then sweeps until the sites match again.
+Once the fit is near, the rows' weights are reviewed.
+"""
+
+import numpy as np
+
+from cjlink.model import FitFailure, Mask
+from cjlink_plugins.numerics.ep.anderson import Anderson
+from cjlink_plugins.numerics.ep.frozen_variances import FrozenVariances
+from cjlink_plugins.scale.v2.model import Model
+from cjlink_plugins.scale.v2.review import Weights, first_weights, review
+from cjlink_plugins.scale.v2.spreads import LONGEST_STEP, Evidence, first_spreads, packed, unpacked
+from cjlink_plugins.scale.v2.sweeps import Gaussian, Matched, Spreads, first_match, swept
+from cjlink_plugins.scale.v2.unit import fitted_unit
+
+_NEAR = 1.0  # In posterior SDs: close enough for a first review.
+_SAME_UNIT = 0.15  # A smaller change in log c would hardly move the priors.
+_MEMORY = 3
+_PROGRESS_STEPS = 10
+
+
+class Centre:
+    """A fit that has settled.
+
+    Attributes
+    ----------
+    evidence : Evidence
+        It holds the fit's matrices, until `release`.
+    model : Model
+    matched : Matched
+    spreads : Spreads
+    weights : Weights
+    rounds : int
+    """
+
+    def __init__(self, evidence: Evidence, weights: Weights, rounds: int) -> None:
+        fit = evidence.fit
+        self.model, self.matched, self.spreads = fit.model, fit.matched, fit.spreads
+        self.evidence, self.weights, self.rounds = evidence, weights, rounds
+
+    def release(self) -> None:
+        """Free those matrices, before others take as much again."""
+        del self.evidence
+
+    @property
+    def has_say(self) -> Mask:
+        """The judges who have any."""
+        return np.bincount(self.model.problem.rows.judge, self.weights.of_rows) > 0
+
+    @property
+    def level_sd(self) -> float:
+        """What independent levels would have, to differ as much as two that meet may."""
+        return float(self.model.differences.sd * np.exp(self.spreads.log_stretch) / np.sqrt(2))
+
+
+def central_fit(model: Model) -> Centre:
+    """Settle roughly, and then review and settle in turn until a review changes nothing."""
+    weights = first_weights(model)
+    evidence, rounds = settle(_weighed(model, weights, None, first_spreads(model)), _NEAR)
+    for number in range(model.settings.max_reviews):
+        fit = evidence.fit
+        reviewed, unit = review(fit, weights, is_first=number == 0), fitted_unit(fit)
+        if not reviewed.is_like(weights) or abs(np.log(unit / model.unit)) > _SAME_UNIT:
+            model, weights = model.with_priors_in(unit), reviewed
+            evidence, taken = settle(
+                _weighed(model, weights, fit.matched, fit.spreads), model.policy.tolerance
+            )
+        elif number == 0 and evidence.newton()[1] >= model.policy.tolerance:
+            evidence, taken = settle(fit, model.policy.tolerance, evidence)
+        else:
+            break
+        rounds += taken
+    model.problem.workers.progress("Fitting the scale", _PROGRESS_STEPS, _PROGRESS_STEPS)
+    return Centre(evidence, weights, rounds)
+
+
+def _weighed(model: Model, weights: Weights, matched: Matched | None, spreads: Spreads) -> Gaussian:
+    design = model.design(weights.of_rows)
+    stated = np.log([group.sd for group in model.groups])
+    spreads = spreads._replace(log_sd=np.where(design.learnt, spreads.log_sd, stated))
+    engine = model.policy.engine(design, model.settings.sweep_samples)
+    return Gaussian(
+        model, engine, matched or first_match(model, design.count[: model.size]), spreads
+    )
+
+
+def settle(fit: Gaussian, tolerance: float, known: Evidence | None = None) -> tuple[Evidence, int]:
+    """Take rounds until the SDs' step is shorter than this. Also, how many were taken.
+
+    With the `known` evidence of a fit whose sites match, the first round can step at once.
+    """
+    model, spreads = fit.model, fit.spreads
+    step, distance = known.newton() if known else (0 * packed(spreads), 2.0)
+    anderson = Anderson(np.ones(len(step)), 1, _MEMORY, climbing=slice(None))
+    for rounds in range(1, model.settings.max_rounds + 1):
+        target = packed(spreads) + step
+        # A step that was cut short says nothing of how far there is to go.
+        if 0 < np.abs(step).max() < 0.99 * LONGEST_STEP:
+            spreads = unpacked(anderson.step(packed(spreads), target))
+        elif step.any():
+            spreads = unpacked(target)
+        # Sweeping far below what the next step will change would be wasted.
+        fit, has_matched = rematched(fit, spreads, min(max(distance, tolerance), 2) / 5)
+        evidence = Evidence(fit)
+        step, distance = evidence.newton()
+        if has_matched and distance < tolerance:
+            return evidence, rounds
+        done = _PROGRESS_STEPS * rounds // (rounds + 4)  # The number is not known beforehand.
+        model.problem.workers.progress("Fitting the scale", done, _PROGRESS_STEPS)
+    raise FitFailure(
+        "ep_not_converged", "Expectation propagation did not settle within max_rounds."
+    )
+
+
+def rematched(fit: Gaussian, spreads: Spreads, tolerance: float) -> tuple[Gaussian, bool]:
+    """The fit at these spreads, under fresh variances, and whether its sweeps settled."""
+    model, engine = fit.model, fit.solver
+    if not model.policy.freezes_variances:
+        is_there = spreads is fit.spreads
+        return swept(fit if is_there else Gaussian(model, engine, fit.matched, spreads), tolerance)
+    frozen_there = FrozenVariances(fit.design, engine, fit.sites, fit.solution)  # type: ignore[arg-type]
+    found, has_matched = swept(Gaussian(model, frozen_there, fit.matched, spreads), tolerance)
+    return Gaussian(model, engine, found.matched, spreads), has_matched

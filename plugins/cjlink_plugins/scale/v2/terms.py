@@ -1,0 +1,68 @@
+"""The table of version 2's terms, of which most are version 1's."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from attrs import evolve
+
+from cjlink.model import Columns, Key, LogNormalPrior, ScalePairs, ScaleProblem, Term
+from cjlink_plugins.scale import terms as first
+from cjlink_plugins.scale.terms import CLUSTER, LOPSIDED, SET, SHARED_SIDE_BIAS, TASTE
+
+
+def _levels(problem: ScaleProblem, _: ScalePairs) -> Iterator[Columns]:
+    level = problem.level_of
+    yield Columns([level], np.full(problem.n_items, level.any()))
+
+
+def _views(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
+    return (columns for columns in first.showings(problem, pairs) if columns.of_judges)
+
+
+def _tastes(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
+    return first.tastes_for(problem.body_of, pairs)
+
+
+JUDGES_CONDUCT = Term(
+    name="conduct",
+    switch=Key(
+        "conduct", "Whether a judge who guesses, keeps to one side or chooses the worse has no say."
+    ),
+    present=lambda problem: problem.n_judges > 1 or len(problem.rows.periods) > 0,
+    sentence="no say for a judge who was found to guess, keep to one side or choose the worse",
+)
+_REPLACED = {
+    SET: Term(
+        name=SET,
+        acts_on="location",
+        columns=_levels,
+        sentence="a level for each set, and for any circle of items that were judged mostly apart, "
+        "with a Normal prior on the difference between each two that met",
+    ),
+    CLUSTER: Term(
+        name=CLUSTER,
+        switch=first.CLUSTERS,
+        priors=(first.CLUSTER_SD,),
+        acts_on="quality",
+        columns=_views,
+        sentence="each judge's own view of each item",
+    ),
+}
+_PRIORS = {
+    SHARED_SIDE_BIAS: Key(
+        "shared_side_bias_sd", "Of the SD of the side bias that all judges share.", LogNormalPrior
+    ),
+    LOPSIDED: Key("lopsided", "The SD of a further side bias for what is always first.", float),
+}
+
+
+def _in_version_2(term: Term) -> Term:
+    if term.name in _PRIORS:
+        return evolve(term, priors=(_PRIORS[term.name],))
+    if term.name == TASTE:
+        return evolve(term, columns=_tastes)
+    return _REPLACED.get(term.name, term)
+
+
+# Version 1 has two terms for the sets' levels, and both become the same one.
+TERMS = (*dict.fromkeys(map(_in_version_2, first.TERMS)), JUDGES_CONDUCT)

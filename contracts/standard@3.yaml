@@ -18,6 +18,7 @@ scale:
     item_sd: {median: 1.2, log_sd: 0.5}
     taste_sd: {median: 0.25, log_sd: 0.7}
     cluster_sd: {median: 1, log_sd: 0.7}
+    set_cluster_sd: {median: 0.25, log_sd: 0.7}
     shared_side_bias_sd: {median: 0.2, log_sd: 0.7}
     side_bias_sd: {median: 0.25, log_sd: 0.7}
     sharpness_sd: {median: 0.25, log_sd: 0.5}
@@ -29,13 +30,16 @@ scale:
     plugin: scale_questions@2
   judge_flags:
     plugin: judge_agreement@2
+  fallback: # without these the likelihood is log-concave, which leaves EP little to cycle on
+    after: [ep_not_converged]
+    without: [lapse, sharpness, caution]
   methods:
     EP:
       plugin: joint_scale_ep@2
       tolerance: 0.05
       large_tolerance: 0.3
       fresh_variances_up_to: 2e8
-      max_rounds: 100
+      max_rounds: 60
       max_sweeps: 30
       sweep_samples: 8
       sampled_rows: 20000

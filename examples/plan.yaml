@@ -2,7 +2,7 @@ schema: 1
 id: cohorts
 version: 1
 question: Is this year's writing better than last year's?
-contract: standard@2
+contract: standard@3
 seed: 1
 analysis:
   command: scale

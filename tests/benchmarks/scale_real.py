@@ -1,24 +1,29 @@
 """The joint scale on real judgements: split halves, held-out rows, and the sampler.
 
 Run from the checkout, with CJLINK_REAL_DATA set:
-    python -m tests.benchmarks.scale_real judges|prompts|held_out|sampler [NAME…]
+    python -m tests.benchmarks.scale_real STUDY [NAME…]
+
+STUDY is judges, prompts, held_out, win_rates or sampler.
 """
 
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, xlogy
 
 import cjlink
 from tests.scale_designs import Design, simulate
 
 DATA = Path(os.environ.get("CJLINK_REAL_DATA", ""))
-SPLITS, LINK_SPLITS, PROMPT_SPLITS, FOLDS = 40, 2, 10, 5
-HUBS = {"alevel-maths": "1968", "ofqual-maths": "ENGAQ"}
-PENALTIES = (0.03, 0.1, 0.2, 0.3, 0.5, 1, 2)
+SPLITS, PROMPT_SPLITS, FOLDS = 40, 10, 5
+PENALTIES = (0.03, 0.1, 0.2, 0.3, 0.5, 1, 2, 4)
+HELD_OUT_FROM = 2000
 SIMULATED = {
     "4 judges, taste": Design(size=30, rows=1000, judges=4, taste=0.35),
     "chain, ties, leans": Design(
@@ -45,26 +50,15 @@ def disagree(one, other, keys):
 
 def judges(*names):
     """How often the halves of a panel disagree about a difference between sets."""
-    for name in names or HUBS:
-        (rows, items), hub, apart, sds, from_hub = read(name), HUBS[name], [], [], []
+    for name in names or ("alevel-maths", "ofqual-maths"):
+        (rows, items), apart, sds = read(name), [], []
         for seed in range(SPLITS):
             fits = [cjlink.fit_scale(x, items=items) for x in halves(rows, "judge", seed)]
             assert all(fit.all_valid for fit in fits)
             apart.append(disagree(*(fit.differences for fit in fits), ["first", "second"]).mean())
             both = pd.concat([fit.differences for fit in fits])
             sds.append(both["sd"].mean())
-            from_hub.append(both["sd"][(both["first"] == hub) | (both["second"] == hub)].mean())
-        linked = []
-        for half in (x for seed in range(LINK_SPLITS) for x in halves(rows, "judge", seed)):
-            given = cjlink.prepare_link_input(half, items=items, hub=hub)
-            session = cjlink.start_link_session(given, "E3-EP", contract="standard@1")
-            linked += [link.offset.delta_sd for link in session.linked()]
-        print(
-            f"{name}: {np.mean(apart):.1%} disagree; mean SD {np.mean(sds):.3f}. From {hub}, on "
-            f"{LINK_SPLITS} splits: {np.mean(from_hub[:LINK_SPLITS]):.3f}; "
-            f"link {np.mean(linked):.3f}",
-            flush=True,
-        )
+        print(f"{name}: {np.mean(apart):.1%} disagree; mean SD {np.mean(sds):.3f}", flush=True)
 
 
 def prompts(*files):
@@ -85,37 +79,128 @@ def prompts(*files):
         )
 
 
-def held_out(*names):
-    """Log loss over five folds. choix gets the penalty that does best on those same folds."""
-    import choix
+def files_of_pairs():
+    found = [*DATA.glob("*/*.csv")]
+    others = "items", "published", "reference", "marks", "rankings"
+    return sorted(path for path in found if path.stem not in others)
 
-    for name in names or ("alevel-maths", "icle-cefr", "ofqual-maths"):
-        rows, items = read(name)
-        columns = {"judge": rows.columns[0], "winner": "chosen", "loser": "notChosen"}
-        if "chosen" not in rows:
-            columns |= {"winner": rows.columns[1], "loser": rows.columns[2]}
-        rows = pd.DataFrame({role: rows[heading] for role, heading in columns.items()})
-        pairs = np.column_stack(
-            [pd.Index(items["item"]).get_indexer(rows[x]) for x in ("winner", "loser")]
-        )
-        fold, losses = np.random.default_rng(0).integers(FOLDS, size=len(rows)), {}
-        for test in (fold == at for at in range(FOLDS)):
-            scale = cjlink.fit_scale(rows[~test], items=items)
-            for label, given in (("scale", rows), ("new judge", rows.drop(columns="judge"))):
-                losses.setdefault(label, []).extend(-np.log(scale.predict(given[test])["p_A_wins"]))
-            theta = None
-            for penalty in PENALTIES:
-                train = list(map(tuple, pairs[~test]))
-                theta = choix.opt_pairwise(len(items), train, alpha=penalty, initial_params=theta)
-                lead = theta[pairs[test, 0]] - theta[pairs[test, 1]]
-                losses.setdefault(penalty, []).extend(np.logaddexp(0, -lead))
-        mean = {label: np.mean(values) for label, values in losses.items()}
-        best = min(PENALTIES, key=mean.get)
-        print(
-            f"{name}: {mean['scale']:.4f}; not told the judge {mean['new judge']:.4f}; "
-            f"choix {mean[best]:.4f} at {best}",
-            flush=True,
-        )
+
+def as_rows(path):
+    """The judgements as cjlink reads them, in its own layout, and how to fit them."""
+    items = path.parent / "items.csv"
+    scale = cjlink.fit_scale(path, items=items if items.exists() else None)
+    rows = scale.input.evidence.rows.dropna(subset="y_A")
+    names = {"A_set": "a_set", "A_item": "a", "B_set": "b_set", "B_item": "b", "y_A": "y_a"}
+    names |= {name: name.split(":")[-1] for name in rows if name.startswith("cluster:")}
+    rows = rows.loc[rows.index.repeat(rows["count"].astype(int))].reset_index(drop=True)
+    table = rows[[*names, "judge"]].rename(columns=names).assign(observation_id=rows.index)
+    blank = [name for name in table if (table[name] == "").all()]
+    return scale, table.drop(columns=blank), bool(rows["ordered"].any())
+
+
+def folds_of(rows):
+    """Fifths of the judges, or of the rows where fewer than five judges are named."""
+    by_judge = "judge" in rows and rows["judge"].nunique() >= FOLDS
+    units = rows["judge" if by_judge else "observation_id"]
+    shuffled = np.random.default_rng(0).permutation(sorted(set(units)))
+    return units.map({unit: at % FOLDS for at, unit in enumerate(shuffled)}).to_numpy()
+
+
+def penalised_scores(a, b, y, size, penalty, start):
+    """The minimum of choix's `opt_pairwise`, by a quicker route. A tie is half a win each way."""
+
+    def loss(theta):
+        lead = theta[a] - theta[b]
+        surprise = expit(lead) - y
+        slope = np.bincount(a, surprise, size) - np.bincount(b, surprise, size)
+        return log_losses(
+            y, expit(lead)
+        ).sum() + penalty * theta @ theta, slope + 2 * penalty * theta
+
+    return minimize(loss, start, jac=True, method="L-BFGS-B").x
+
+
+def log_losses(y, chance):
+    return -xlogy(y, chance) - xlogy(1 - y, 1 - chance)
+
+
+def held_out_figures(rows, ordered):
+    """Each held-out row's lead, and its chance by each method, for a judge who is not known."""
+    ends = [rows.get(f"{side}_set", "") + " " + rows[side] for side in "ab"]
+    a, b = pd.factorize(pd.concat(ends))[0].reshape(2, -1)
+    y, size, fold, found = rows["y_a"].to_numpy(), max(a.max(), b.max()) + 1, folds_of(rows), []
+    for test in (fold == at for at in range(FOLDS)):
+        known = np.isin(a, np.r_[a[~test], b[~test]]) & np.isin(b, np.r_[a[~test], b[~test]])
+        asked = test & known
+        pairs = rows[asked].filter(["a_set", "a", "b_set", "b"])
+        figures = pd.DataFrame({"y": y[asked]})
+        for contract in "standard@2", "standard@3":
+            scale = cjlink.fit_scale(rows[~test], contract=contract, ordered=ordered)
+            figures[contract] = np.nan
+            if scale.all_valid:
+                chances = scale.predict(pairs, ordered=False)
+                figures[contract] = (1 + chances["p_A_wins"] - chances["p_B_wins"]).to_numpy() / 2
+        assert scale.all_valid
+        means = scale.items.set_axis(scale.items["set_id"] + " " + scale.items["item_id"])["mean"]
+        figures["lead"] = means[ends[0][asked]].to_numpy() - means[ends[1][asked]].to_numpy()
+        theta = np.zeros(size)
+        for penalty in PENALTIES:
+            theta = penalised_scores(a[~test], b[~test], y[~test], size, penalty, theta)
+            figures[penalty] = expit(theta[a[asked]] - theta[b[asked]])
+        found.append(figures.dropna(subset="standard@3"))
+    return pd.concat(found)
+
+
+def held_out(*names):
+    """Every file is fitted, and each fifth of its judges is predicted from the rest.
+
+    choix gets the penalty that does best on those same folds.
+    """
+    lines = {}
+    for path in [DATA / name for name in names] or files_of_pairs():
+        name = str(path.relative_to(DATA))
+        try:
+            scale, rows, ordered = as_rows(path)
+        except cjlink.InputError as error:
+            print(f"{name} is refused: {error}")
+            continue
+        line = lines[name] = {"rows": len(rows), "valid": scale.all_valid}
+        line["fell back"] = any(each.part.without for each in scale.fits)
+        if len(rows) >= HELD_OUT_FROM:
+            found = held_out_figures(rows, ordered)
+            y, lead = found.pop("y"), found.pop("lead")
+            line["slope"] = brentq(lambda c, y=y, x=lead: x @ (y - expit(c * x)), -1, 5)
+            losses = found.apply(partial(log_losses, y)).mean(skipna=False)
+            line |= {x: losses[x] for x in ("standard@3", "standard@2")}
+            line["choix"] = losses[list(PENALTIES)].min()
+        print(name, line, flush=True)
+    table = pd.DataFrame(lines).T.astype(float)
+    print(f"Of {len(table)} files, {table['valid'].sum():.0f} are valid.")
+    large = table.dropna(subset="slope")
+    slopes, both = large["slope"], large.dropna(subset="standard@2")
+    print(f"Of {len(large)} slopes, {slopes.between(0.85, 1.15).sum()} are 0.85 to 1.15.")
+    print(f"They run from {slopes.min():.2f} to {slopes.max():.2f}.")
+    print(f"The loss is below choix's in {(large['standard@3'] < large['choix']).sum()}.")
+    print(f"Where both contracts fit ({len(both)}):", both.iloc[:, -3:].mean().round(4).to_dict())
+
+
+def win_rate_errors(data, rounded):
+    """Each model's win chance against the baseline less its published rate, in published SEs."""
+    folder = data / "alpaca-leaderboard"
+    rows, published = (pd.read_csv(folder / f"{x}.csv") for x in ("judgements", "published"))
+    if rounded:
+        rows["preference"] = (3 + np.sign(rows["preference"] - 1.5)) / 2
+    scale, (baseline,) = cjlink.fit_scale(rows), rows["generator_1"].unique()
+    published = published.set_index("model").drop(baseline, errors="ignore")
+    found = [100 * scale.compare(model, baseline).win_chance for model in published.index]
+    rates = published["discrete_win_rate" if rounded else "win_rate"]
+    return (found - rates) / published["standard_error"]
+
+
+def win_rates():
+    for rounded in False, True:
+        errors = win_rate_errors(DATA, rounded).abs()
+        print(f"rounded {rounded}: median {errors.median():.2f} SE, worst {errors.max():.2f} SE")
 
 
 def sampler(*names):

@@ -34,7 +34,7 @@ ASKING = [
     f"rubric apply scale {LABELS}",
     "study report run",
 ]
-TRUST = "can be trusted|Use this with care|forecast is rough|likely to show"
+TRUST = "No check found a fault|Use this with care|forecast is rough|likely to show"
 JARGON = r"logit|@\d|[βεδθ]|\bE[123]\b|hub|spoke|Phase A|[0-9a-f]{12}"
 
 
@@ -189,7 +189,7 @@ def test_the_trust_follows_the_warnings_and_the_contract(cjlink):
     assert "Use this with care" in cjlink("compare", "warned", "2024-001", "2024-002").out
     assert "Use this with care" in warned and "Warning: 1 of 9 judges" in warned
     sound = cjlink(*school, "--exclude-judge", "teacher9", "--set", "scale.priors.group=1").out
-    assert "can be trusted" in sound and "Warning" not in sound and "changed some" in sound
+    assert "No check found a fault" in sound and "Warning" not in sound and "changed some" in sound
     failed = cjlink(*school, "--set", "scale.methods.EP.max_rounds=1", status=3).out
     assert failed.startswith("Do not rely on this")
 

@@ -8,6 +8,7 @@ from scipy import special, stats
 import cjlink
 from cjlink_plugins.scale.density import Density
 from cjlink_plugins.scale.fit import central_fit
+from cjlink_plugins.scale.joint_scale_mcmc import _guide
 from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import CentralSettings
 from tests.scale_designs import Design, simulate
@@ -19,11 +20,11 @@ EVERY_TERM = Design(
 
 @pytest.fixture(scope="module")
 def density():
-    scale = cjlink.fit_scale(simulate(EVERY_TERM).judgements)
+    scale = cjlink.fit_scale(simulate(EVERY_TERM).judgements, contract="standard@2")
     problem = scale.problem_of(scale.fits[0].part)
     model = Model(problem, CentralSettings())
     guide = central_fit(model)
-    return model, guide, Density(model, guide)
+    return model, guide, Density(_guide(model, guide))
 
 
 def test_the_samplers_gradient_is_that_of_its_density(density):
@@ -99,7 +100,8 @@ def test_the_samplers_density_is_the_model_as_the_manual_writes_it(density):
 @pytest.mark.parametrize(("wins", "losses"), [(60, 40), (30, 8)])
 def test_two_items_agree_with_quadrature(wins, losses):
     rows = pd.DataFrame({"player1": ["p"], "player2": ["q"], "win1": [wins], "win2": [losses]})
-    found = cjlink.fit_scale(rows, overrides={"scale.terms.repeats": False}).compare("p", "q")
+    unweighed = {"scale.terms.repeats": False}
+    found = cjlink.fit_scale(rows, contract="standard@2", overrides=unweighed).compare("p", "q")
     gap, log_sd, epsilon = np.ix_(
         np.linspace(-3, 9, 601), np.linspace(-5, 5, 101), np.arange(0.002, 0.5, 0.004)
     )
@@ -116,13 +118,36 @@ def test_two_items_agree_with_quadrature(wins, losses):
     assert found.sd == pytest.approx(sd, rel=0.2)
 
 
-def test_the_large_engine_agrees_with_the_dense_one():
+@pytest.mark.parametrize(("wins", "losses"), [(60, 40), (30, 8), (390, 10), (5, 1)])
+def test_two_items_agree_with_quadrature_in_the_observable_unit(wins, losses):
+    rows = pd.DataFrame({"player1": ["p"], "player2": ["q"], "win1": [wins], "win2": [losses]})
+    found = cjlink.fit_scale(rows, overrides={"scale.terms.repeats": False}).compare("p", "q")
+    gap, log_sd, epsilon = np.ix_(
+        np.linspace(-4, 12, 801), np.linspace(-3, 3, 61), np.arange(0.0005, 0.3, 0.001)
+    )
+    prior = stats.norm.pdf(gap, 0, np.sqrt(2) * 1.2 * np.exp(log_sd))
+    prior = (prior * stats.norm.pdf(log_sd, 0, np.hypot(0.5, 0.3))).sum(axis=1, keepdims=True)
+    p = epsilon / 2 + (1 - epsilon) * special.expit(gap)
+    weights = prior * (1 - epsilon) ** 39 * p**wins * (1 - p) ** losses
+    mean = np.average(special.logit(p), weights=weights)
+    sd = np.sqrt(np.average((special.logit(p) - mean) ** 2, weights=weights))
+    assert abs(found.mean - mean) < 0.2 * sd
+    assert found.sd == pytest.approx(sd, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("contract", "exactly"),
+    [("standard@2", {}), ("standard@3", {"scale.methods.EP.exact_variances_up_to": 1e12})],
+)
+def test_the_large_engine_agrees_with_the_dense_one(contract, exactly):
     design = Design(
         tuple(np.linspace(-1, 1, 8)), size=40, rows=3200, taste=0.3, sharpness=0.3, epsilon=0.05
     )
     rows = simulate(design).judgements
-    dense = cjlink.fit_scale(rows, ordered=False)
-    large = cjlink.fit_scale(rows, ordered=False, overrides={"scale.methods.EP.dense_up_to": 0})
+    dense, large = (
+        cjlink.fit_scale(rows, ordered=False, contract=contract, overrides=changes)
+        for changes in (exactly, {"scale.methods.EP.dense_up_to": 0})
+    )
     assert [x.fits[0].diagnostics["engine"] for x in (dense, large)] == ["dense", "large"]
     for name, within in (("differences", 0.05), ("placed_items", 0.15)):
         one, other = getattr(dense, name), getattr(large, name)

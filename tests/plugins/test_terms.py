@@ -61,6 +61,12 @@ def test_a_contract_that_does_not_switch_it_on_leaves_it_out(installed):
     pd.testing.assert_frame_equal(scale.items, fitted({}).items)
 
 
+def test_a_method_that_lacks_it_says_so(installed):
+    overrides = {key: x for key, x in WITH_LIKINGS.items() if "methods" not in key}
+    warnings = {x.code: x.concerns for x in fitted(overrides).warnings}
+    assert list(warnings["term_not_fitted"]["terms"]) == ["liking"]
+
+
 @pytest.mark.parametrize(
     "changes, said",
     [

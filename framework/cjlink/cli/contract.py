@@ -55,7 +55,7 @@ def show(
 
     For example:
 
-        cjlink contract show standard@2
+        cjlink contract show standard@3
 
     Parameters
     ----------
@@ -114,7 +114,7 @@ def diff(first: str, second: str, /, *, as_json: JsonOption = False) -> None:
 
     For example:
 
-        cjlink contract diff standard@2 demo/writing.yaml
+        cjlink contract diff standard@3 demo/writing.yaml
 
     Parameters
     ----------

@@ -1,6 +1,7 @@
 """The checks of a scale plugin, on three sets whose every term is drawn from its priors."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from attrs import astuple, evolve
@@ -15,6 +16,7 @@ from cjlink.model import (
     Floats,
     Ints,
     LogNormalPrior,
+    NormalPrior,
     ScaleFit,
     ScalePriors,
     ScaleProblem,
@@ -23,6 +25,7 @@ from cjlink.model import (
     Traits,
 )
 from cjlink.model.columns import coded
+from cjlink.model.logistic import logistic
 
 _SIZES, _JUDGES, _ROWS = (6, 5, 5), 6, 600
 # These are narrow, so that the posteriors are as near to Normal as the limits assume.
@@ -34,8 +37,12 @@ _PRIORS = ScalePriors(
     sharpness_sd=LogNormalPrior(0.2, 0.1),
     caution_sd=LogNormalPrior(0.2, 0.1),
     shared_side_bias=0.3,
+    shared_side_bias_sd=LogNormalPrior(0.3, 0.1),
+    lopsided=0.3,
+    offset=NormalPrior(0, 0.85),
     side_bias_sd=LogNormalPrior(0.3, 0.1),
     cluster_sd=LogNormalPrior(0.3, 0.1),
+    set_cluster_sd=LogNormalPrior(0.01, 0.1),
     epsilon=BetaPrior(20, 380),
     threshold_gap=LogNormalPrior(0.4, 0.1),
     group=0.6,
@@ -60,8 +67,32 @@ _TERMS = ScaleTerms(
     bends=True,
     nests=True,
     adjustments=True,
+    conduct=True,
 )
 _PROMPTS, _WORTH = 5, 0.008
+
+
+class _Truth(NamedTuple):
+    """The locations and side biases in the model's logits, and the observable unit's c."""
+
+    theta: Floats
+    side: Floats
+    unit: float
+
+    def in_unit_of(self, fit: ScaleFit) -> tuple[Floats, Floats]:
+        unit = self.unit if fit.is_observable else 1
+        return unit * self.theta, unit * self.side
+
+
+def _observable_unit(leads: Floats, epsilon: float, rng: np.random.Generator) -> float:
+    """By brute force: new judges on new prompts judge these leads again and again."""
+    leads = np.tile(leads, 50)
+    spreads = _PRIORS.taste_sd.median, _PRIORS.cluster_sd.median, _PRIORS.side_bias_sd.median
+    noise = np.sqrt(np.square(spreads) @ [4 / 3, 2, 1])  # Two rows in three cross the sets.
+    eta, tie = rng.normal(leads, noise), _PRIORS.threshold_gap.median
+    won = (1 + (1 - epsilon) * (logistic(eta - tie) - logistic(-eta - tie))) / 2
+    units = np.linspace(0.5, 1.1, 61)
+    return float(units[np.abs([leads @ (won - logistic(c * leads)) for c in units]).argmin()])
 
 
 class ScalerSuite(ReplicatedSuite):
@@ -69,7 +100,8 @@ class ScalerSuite(ReplicatedSuite):
 
     It must recover known locations; follow renumbering, swapped sides, negation and another origin;
     give contrasts that agree with its fit; predict; count copies once; and leave out a term that is
-    switched off. The SDs of its items, differences and side biases must be calibrated.
+    switched off. The SDs of its items, differences and side biases must be calibrated, in the
+    observable unit if the fit says that it is in that.
     """
 
     def checks(self) -> dict[str, Check]:
@@ -91,8 +123,8 @@ class ScalerSuite(ReplicatedSuite):
             ),
         }
 
-    def simulated(self, rng: np.random.Generator) -> tuple[ScaleProblem, Floats, Floats]:
-        """A problem with ties and prompts, and its true locations and side biases."""
+    def simulated(self, rng: np.random.Generator) -> tuple[ScaleProblem, _Truth]:
+        """A problem with ties and prompts."""
 
         def drawn(prior: LogNormalPrior, *shape: int) -> Floats:
             return prior.median * rng.lognormal(0, prior.log_sd) * rng.standard_normal(shape)
@@ -112,7 +144,8 @@ class ScalerSuite(ReplicatedSuite):
         sharpness = np.exp(designs.centred(drawn(_PRIORS.sharpness_sd, _JUDGES)))
         felt = sharpness[judge] * (seen[0] - seen[1]) + side[judge] + rng.logistic(size=_ROWS)
         margin = (np.sign(felt) * (np.abs(felt) > _PRIORS.threshold_gap.median)).astype(int)
-        lapsed = rng.random(_ROWS) < rng.beta(_PRIORS.epsilon.a, _PRIORS.epsilon.b)
+        chances, epsilon = rng.random(_ROWS), rng.beta(_PRIORS.epsilon.a, _PRIORS.epsilon.b)
+        lapsed = chances < epsilon
         margin = np.where(lapsed, rng.permutation(margin) * rng.choice([-1, 1], _ROWS), margin)
         problem = ScaleProblem(
             set_of=set_of,
@@ -123,7 +156,8 @@ class ScalerSuite(ReplicatedSuite):
             seed=int(rng.integers(2**31)),
             workers=self.workers,
         )
-        return problem, designs.centred(theta), side
+        unit = _observable_unit(theta[a] - theta[b], epsilon, rng)
+        return problem, _Truth(designs.centred(theta), side, unit)
 
     def fit(self, problem: ScaleProblem) -> ScaleFit:
         fit: ScaleFit = self.call("fit", problem, self.settings)
@@ -146,12 +180,10 @@ class ScalerSuite(ReplicatedSuite):
         return self.base.sampler is not None
 
     def replicate(self, rng: np.random.Generator) -> dict[str, Floats]:
-        problem, theta, side = self.simulated(rng)
-        found, (first, second), sets = (
-            self.fit(problem),
-            problem.set_pairs,
-            self.set_weights @ theta,
-        )
+        problem, truth = self.simulated(rng)
+        found, (first, second) = self.fit(problem), problem.set_pairs
+        theta, side = truth.in_unit_of(found)
+        sets = self.set_weights @ theta
         gaps, sides = found.differences.estimate, found.side_bias
         return {
             "the items' SDs": verdicts.in_sds(found.items.mean - theta, found.items.sd),
@@ -181,7 +213,8 @@ class ScalerSuite(ReplicatedSuite):
         require(abs(gaps) < 1e-6, "A difference is not the first set's mean less the second's.")
 
     def recovery(self) -> None:
-        error = np.sqrt(np.mean((self.base.items.mean - self.simulated(self.rng())[1]) ** 2))
+        theta, _ = self.simulated(self.rng())[1].in_unit_of(self.base)
+        error = np.sqrt(np.mean((self.base.items.mean - theta) ** 2))
         require(error < 0.6, f"The items are {error:.2f} from the truth, in root mean square.")
 
     def determinism(self) -> None:

@@ -14,6 +14,18 @@ from cjlink.model.priors import NormalPrior
 
 _Value = TypeVar("_Value")
 _SD = "_sd"
+# The SD of one of these is zero where it was not fitted. That of any other term is then missing.
+_USUAL_TERMS = (
+    "set",
+    "taste",
+    "sharpness",
+    "caution",
+    "side_bias",
+    "nest",
+    "slope",
+    "bend",
+    "blank",
+)
 _NODES = np.linspace(-5, 5, 41)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
@@ -136,9 +148,10 @@ class ScaleConstants:
         self.__attrs_init__(sds={**(sds or {}), **named}, **others)
 
     def __getattr__(self, name: str) -> float:
-        if not name.endswith(_SD):
+        term = name.removesuffix(_SD)
+        if term == name or (term not in _USUAL_TERMS and term not in self.sds):
             raise AttributeError(name)
-        return self.sds.get(name.removesuffix(_SD), 0.0)
+        return self.sds.get(term, 0.0)
 
     def keywords(self) -> dict[str, Any]:
         """Every figure by its own name, as the constructor takes them."""

@@ -30,7 +30,13 @@ class ContractStamp:
     changes: tuple[Change, ...]
 
     def __str__(self) -> str:
-        changes = f": {'; '.join(map(str, self.changes))}" if self.changes else ""
+        # A plugin that is added brings all its settings, which would fill the screen.
+        added = [x.key for x in self.changes if x.old is None and x.key.endswith(".plugin")]
+        sections = tuple(key.removesuffix("plugin") for key in added)
+        shown = [str(x) for x in self.changes if x.key in added or not x.key.startswith(sections)]
+        if len(shown) < len(self.changes):
+            shown.append("and the settings of what was added")
+        changes = f": {'; '.join(shown)}" if shown else ""
         return f"{self.id}@{self.version} ({self.status}{changes})"
 
 

@@ -65,7 +65,7 @@ def load_contract(source: ContractSource = None, overrides: Overrides = ()) -> C
     ----------
     source : str, path or Contract, optional
         The `id@version` of a shipped contract, a YAML file, a contract's or a protocol's lock,
-        a result folder, or a contract that is loaded already. The default is `standard@2`.
+        a result folder, or a contract that is loaded already. The default is `standard@3`.
     overrides : mapping or iterable of str, optional
         Values by dotted key, or texts of the form `key=value`. Any that changes a value gives the
         contract the status `deviation`.

@@ -240,12 +240,13 @@ REPEATS = Term(
     present=lambda problem: bool((problem.rows.repeats > 1).any()),
     sentence="weights for a judge's repeats of a pair, from their estimated correlation",
 )
+SET_LEVELS = Key("set_levels", "Each set's own level, μ.")
 
 TERMS = (
     ITEMS,
     Term(
         name=SET,
-        switch=Key("set_levels", "Each set's own level, μ."),
+        switch=SET_LEVELS,
         priors=(Key("set_sd", "Of the SD of the sets' levels, μ.", LogNormalPrior),),
         present=lambda problem: problem.n_sets > 1 and problem.stated.offset is None,
         acts_on="location",

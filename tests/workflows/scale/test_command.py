@@ -51,7 +51,7 @@ def test_the_json_has_the_public_names(here, cjlink):
     }.items():
         assert names <= found[key][0].keys()
     assert found["rows"] == {"read": 400, "used": 400, "left_out": {}, "judgements": 400}
-    assert (found["contract"]["version"], found["provenance"]["plugin"]) == (2, "joint_scale_ep@1")
+    assert (found["contract"]["version"], found["provenance"]["plugin"]) == (3, "joint_scale_ep@2")
     assert found["diagnostics"]["fit_valid"]
     assert cjlink("show", "new", "--json").json == found
     first = found["items"][0]

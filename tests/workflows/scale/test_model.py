@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
 from scipy.special import expit
 
-from cjlink import InputError, fit_scale
+from cjlink import InputError, fit_scale, load_result, verify
+from cjlink.model import FitFailure
+from cjlink_plugins.scale.v2.fit import central_fit
 from tests.scale_designs import Design, simulate
 
 SMALL = Design((0, -0.8, 0.5), size=12, rows=700, judges=6, taste=0.3, sharpness=0.3)
@@ -95,7 +98,7 @@ def test_every_term_is_recovered():
         prompt_sd=0.6,
     )
     sample = simulate(design)
-    scale = fit_scale(sample.judgements, cluster=["none", "prompt"])
+    scale = fit_scale(sample.judgements, cluster=["none", "prompt"], contract="standard@2")
     (part,), judges = scale.parts, scale.judges
     assert part["thresholds"] == pytest.approx([0.6, 1.8], rel=0.1)
     assert part["cluster_sd"] == {"prompt": pytest.approx(0.6, rel=0.15)}
@@ -104,6 +107,21 @@ def test_every_term_is_recovered():
     assert judges["side_bias"].to_numpy() == pytest.approx(0.7 * (-1) ** np.arange(30), abs=0.45)
     (gap,) = scale.differences.to_dict("records")
     assert gap["lower"] < sample.difference("S0", "S1") < gap["upper"]
+
+
+def test_every_term_is_recovered_in_the_observable_unit():
+    design = Design((0, 1), 20, 6000, judges=30, taste=0.4, sharpness=0.4, thresholds=(0.6, 1.8))
+    sample = simulate(design)
+    rows, theta = sample.judgements, sample.truth.set_index("item_id")["theta"]
+    lead, won = rows["a"].map(theta) - rows["b"].map(theta), (1 + np.sign(rows["response"] - 2)) / 2
+    unit = brentq(lambda c: lead @ (won - expit(c * lead)), 0.1, 2)
+    scale = fit_scale(rows)
+    (part,) = scale.parts
+    assert part["unit"] == pytest.approx(unit, rel=0.1)
+    assert part["thresholds"] == pytest.approx(unit * np.array([0.6, 1.8]), rel=0.1)
+    assert [part["taste_sd"], part["sharpness_sd"]] == pytest.approx([unit * 0.4, 0.4], rel=0.35)
+    (gap,) = scale.differences.to_dict("records")
+    assert gap["lower"] < unit * sample.difference("S0", "S1") < gap["upper"]
 
 
 def test_a_judge_who_often_ties_is_cautious_and_no_less_sharp():
@@ -155,23 +173,28 @@ def test_rank_ranges_hold_the_true_ranks(size):
     assert items["rank"].tolist() == list(range(1, 2 * size + 1))
 
 
-def test_a_set_that_wins_everything_is_flagged_and_spoils_nothing(rows, base):
+@pytest.mark.parametrize(("contract", "within"), [("standard@2", 0.1), ("standard@3", 0.15)])
+def test_a_set_that_wins_everything_is_flagged_and_spoils_nothing(rows, contract, within):
+    base = fit_scale(rows, ordered=False, contract=contract).differences[["mean", "sd"]]
     thin = pd.DataFrame({"a_set": "W", "a": [f"w{n % 3}" for n in range(12)], "b_set": "S0"})
     thin = thin.assign(
         b=[f"i{n:05}" for n in range(12)], y_a=1, judge="j00", observation_id=range(-12, 0)
     )
-    scale = fit_scale(pd.concat([rows, thin]), ordered=False)
+    scale = fit_scale(pd.concat([rows, thin]), ordered=False, contract=contract)
     assert [bool(flags) for flags in scale.sets["flags"]] == [False, False, False, True]
     assert "won_every_row" in scale.sets["flags"][3]
     flagged = scale.differences["flags"].map(bool)
     assert flagged.tolist() == (scale.differences["second"] == "W").tolist()
     rest = scale.differences[~flagged][["mean", "sd"]].to_numpy()
-    assert rest == pytest.approx(base.differences[["mean", "sd"]].to_numpy(), abs=0.03)
+    # Under standard@3 the new set's lead widens the prior on every difference a little.
+    assert (np.abs(rest - base.to_numpy()) < within * base[["sd"]].to_numpy()).all()
 
 
-def test_sets_that_lose_every_row_to_another_group_are_one_sided():
+@pytest.mark.parametrize(("contract", "each"), [("standard@2", 1), ("standard@3", 4)])
+def test_sets_that_lose_every_row_to_another_group_are_one_sided(contract, each):
     level = ["A1 B1", "B1 A1", "A2 B1", "B2 A1", "C1 D1", "D1 C1", "C2 D1", "D2 C1"]
-    found = fit_scale(pairs(*level, "A1 C1", "B1 D2"), ordered=False).differences
+    across = [f"{high}{n} {low}{n}" for high, low in ("AC", "BD") for n in range(1, each + 1)]
+    found = fit_scale(pairs(*level, *across), ordered=False, contract=contract).differences
     assert ["one_sided" in flags for flags in found["flags"]] == [False, *[True] * 4, False]
 
 
@@ -179,16 +202,16 @@ def test_a_far_set_with_one_upset_fails_the_self_check():
     rows = simulate(levels=(0, -7), size=10, rows=200, across=0.3, judges=1).judgements
     across = rows.index[rows["a_set"] != rows["b_set"]]
     rows.loc[across[0], "y_a"] = 1 - rows.loc[across[0], "y_a"]
-    scale = fit_scale(rows, ordered=False)
+    scale = fit_scale(rows, ordered=False, contract="standard@2")
     assert scale.differences["flags"][0] == ["failed_self_check"]
     assert "--method MCMC" in str(scale)
 
 
-def test_a_class_that_was_judged_apart_is_a_part_and_a_few_strays_are_not():
+def test_under_standard_2_a_chain_judged_apart_is_a_part_and_a_few_strays_are_not():
     apart = [f"B{n} B{n + 1}" for n in range(10, 14)]
     rows = pairs("A1 B1", "B2 A2", "A1 A2", "B3 B4", *apart, "C1 C2", "C3 C4")
     listed = pd.DataFrame({"item": ["A9", "D1"], "set": ["A", "D"]})
-    scale = fit_scale(rows, items=listed, ordered=False)
+    scale = fit_scale(rows, items=listed, ordered=False, contract="standard@2")
     sets = scale.sets[["set_id", "part", "items"]].astype(object).fillna(0).to_numpy().tolist()
     assert sets == [["A", 1, 2], ["B", 1, 4], ["B", 2, 5], ["C", 3, 4], ["D", 0, 1]]
     assert scale.sets["mean"].notna().tolist() == [True, True, False, False, False]
@@ -217,7 +240,8 @@ def test_with_no_sets_each_connected_group_is_a_part():
 @pytest.mark.parametrize(
     ("design", "cluster", "used"),
     [
-        ({"judges": 30}, None, ["prompt"]),
+        ({"judges": 1000}, None, ["prompt"]),
+        ({"judges": 30}, None, ["judge", "prompt"]),
         ({"judges": 2}, None, ["judge", "prompt"]),
         ({"judges": 2}, "none", []),
         ({"judges": 1, "prompts": 1}, None, []),
@@ -261,7 +285,8 @@ def test_judges_who_toss_a_coin_lean_or_hurry_are_flagged_and_their_exclusion_is
     without = fit_scale(rows, exclude_judges=["j00", "j01", "j02"])
     (shown,) = scale.exclusions
     assert shown.differences["mean"][0] == pytest.approx(without.differences["mean"][0])
-    assert shown.judgements == without.rows["left_out"]["excluded_judge"]
+    assert scale.judges["say"].tolist() == [0, *[1] * 7]
+    assert shown.judgements == rows["judge"].isin(["j01", "j02"]).sum()
     assert "j00" in str(scale)
     assert "j00" not in scale.to_html()
 
@@ -289,10 +314,31 @@ def test_the_least_evidence_gives_a_valid_fit(outcomes):
     assert "<svg" in scale.to_html()
 
 
+def test_the_contracts_fallback_runs_where_ep_does_not_settle_and_says_so(
+    rows, monkeypatch, tmp_path
+):
+    def only_without_lapses(model):
+        if model.problem.terms.lapse:
+            raise FitFailure("ep_not_converged", "It did not settle.")
+        return central_fit(model)
+
+    plain = {f"scale.terms.{term}": False for term in ("lapse", "sharpness", "caution")}
+    expected = fit_scale(rows, overrides=plain)
+    monkeypatch.setattr("cjlink_plugins.scale.v2.joint_scale_ep.central_fit", only_without_lapses)
+    fit_scale(rows, out=tmp_path / "scale")
+    scale = load_result(tmp_path / "scale")
+    assert scale.items["mean"].tolist() == expected.items["mean"].tolist()
+    assert scale.compare("S0", "S1").sd == expected.compare("S0", "S1").sd
+    assert scale.parts[0]["terms"] == expected.parts[0]["terms"]
+    assert [x.code for x in scale.warnings] == ["fallback_ran"]
+    assert verify(tmp_path / "scale").verified
+    assert not fit_scale(rows, overrides={"scale.fallback.after": []}).all_valid
+
+
 @pytest.mark.parametrize(
     ("how", "said"),
     [
-        ({"contract": "standard@1"}, "no `scale` section.*standard@2"),
+        ({"contract": "standard@1"}, "no `scale` section.*standard@3"),
         ({"origin": "S9"}, "S9"),
         ({"method": "MCMD"}, "Did you mean 'MCMC'"),
         ({"cluster": "topic"}, "topic"),

@@ -1,9 +1,11 @@
 """The joint scale on published judgements."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from cjlink import fit_scale
+from tests.benchmarks import scale_real
 
 
 def fitted(real_data, name, file="judgements.csv", **how):
@@ -11,24 +13,56 @@ def fitted(real_data, name, file="judgements.csv", **how):
     return fit_scale(real_data / name / file, items=items if items.exists() else None, **how)
 
 
-def test_a_level_standards(real_data):
-    scale = fitted(real_data, "alevel-maths", origin="1968")
+def test_a_level_standards_are_as_standard_2_gave_them(real_data):
+    scale = fitted(real_data, "alevel-maths", origin="1968", contract="standard@2")
     assert scale.sets["mean"].tolist() == pytest.approx([-0.28, 0, -1.63, -1.31], abs=0.03)
     gap = scale.compare(2012, 1968)
     assert (gap.sd, gap.win_chance) == pytest.approx((0.16, 0.32), abs=0.015)
 
 
+def test_a_level_leads_are_won_as_often_as_their_odds_say(real_data):
+    scale = fitted(real_data, "alevel-maths")
+    (part,) = scale.parts
+    assert not any(each["misfit"] for each in part["fit_check"])
+    assert scale.compare(2012, 1968).win_chance == pytest.approx(0.32, abs=0.015)
+
+
+def test_win_chances_are_alpaca_evals_published_rates(real_data):
+    assert scale_real.win_rate_errors(real_data, rounded=False).abs().max() < 0.5
+
+
+def test_rounded_to_wins_only_the_weakest_models_draws_move_them_further(real_data):
+    errors = scale_real.win_rate_errors(real_data, rounded=True).abs()
+    drew_thrice_or_more = ["phi-2", "minichat-3b"]
+    assert errors.drop(drew_thrice_or_more).max() < 0.5
+    assert errors[drew_thrice_or_more].max() < 0.6
+
+
+def test_gpt_4_has_the_plain_elo_of_the_workers_who_have_a_say(real_data):
+    rows = pd.read_csv(real_data / "llmfao/judgements.csv", dtype=str)
+    scale = fit_scale(rows, unit="elo")
+    everyone = fit_scale(rows, unit="elo", overrides={"scale.terms.conduct": False})
+    assert everyone.items.set_index("item_id")["mean"]["GPT 4"] == pytest.approx(1171, abs=25)
+
+    rows = rows[rows["worker"].isin(scale.judges.query("say == 1")["judge"])]
+    ends, models = pd.factorize(pd.concat([rows["left"], rows["right"]]))
+    won = rows["winner"].map({"left": 1, "tie": 0.5, "right": 0}).to_numpy()
+    theta = scale_real.penalised_scores(*ends.reshape(2, -1), won, 59, 1e-3, np.zeros(59))
+    plain = 1000 + 400 / np.log(10) * theta[models.get_loc("GPT 4")]
+    assert scale.items.set_index("item_id")["mean"]["GPT 4"] == pytest.approx(plain, abs=25)
+
+
 @pytest.mark.parametrize(
     ("name", "file", "parts", "clusters"),
     [
-        ("primary-writing", "judgements.csv", 6, []),
+        ("primary-writing", "judgements.csv", 6, ["judge"]),
         ("ukp-arguments", "judgements.csv", 32, []),
         ("alpaca-eval", "judgements.csv", 1, ["instruction"]),
-        ("llmfao", "judgements.csv", 1, ["prompt"]),
+        ("llmfao", "judgements.csv", 1, ["judge", "prompt"]),
         ("llmfao", "judgements-gpt4.csv", 1, ["prompt"]),
         ("european-cup", "judgements.csv", 1, []),
         ("citations", "matrix.csv", 1, []),
-        ("wiki-survey", "experts.csv", 1, []),
+        ("wiki-survey", "experts.csv", 1, ["judge"]),
     ],
 )
 def test_a_published_file_gives_a_valid_fit(name, file, parts, clusters, real_data):

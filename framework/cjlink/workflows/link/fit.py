@@ -52,7 +52,7 @@ def fit_link(
         A label of the contract, such as "E3-EP", or a plugin's ID. There is no default.
     contract : Contract, str or path, optional
         A contract, the `id@version` of a shipped one, or a YAML file. The default is the
-        reference's contract if there is a reference, and otherwise `standard@2`.
+        reference's contract if there is a reference, and otherwise `standard@3`.
     previous : LinkResult, optional
         An earlier result whose evidence this input extends. Its Phase A, contract and seed are
         kept, and the link is fitted again from the original priors. The estimator is offered the

@@ -92,7 +92,7 @@ def start_link_session(
         A new or empty folder for the session. Without it, the session stays in memory.
     contract : Contract, str or path, optional
         A contract, the `id@version` of a shipped one, or a YAML file. The default is the
-        reference's contract if there is a reference, and otherwise `standard@2`.
+        reference's contract if there is a reference, and otherwise `standard@3`.
     seed : int, optional
         The seed of any sampling. The default is fixed.
     jobs : int, default 1

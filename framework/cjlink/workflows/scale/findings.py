@@ -58,6 +58,7 @@ def scale_findings(scale: ScaleState) -> Findings:
         part = fitted.part
         labels[f"failure of part {part.number}"] = fitted.failure_code
         labels[f"clusters of part {part.number}"] = list(part.cluster_names)
+        labels[f"terms left out of part {part.number}"] = list(part.without)
         labels[f"model of part {part.number}"] = model_digest(part)
     findings = {"The": Finding.exact(labels)}
 
@@ -147,6 +148,8 @@ def scale_analysis(scale: ScaleState) -> Analysis:
     reads = ["scale.method", "scale.terms", "scale.priors", DESIGN, JUDGE_FLAGS, QUESTIONS]
     if scale.options.covariate:
         reads.append("scale.equivalents")
+    if any(each.part.without for each in scale.fits):
+        reads.append("scale.fallback")
     reads.append(method_in(scale.options))
     if any("audit_gate" in x.diagnostics for x in scale.fits):
         reads.append(AUDIT_GATE)

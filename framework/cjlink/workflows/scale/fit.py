@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from cjlink.errors import PluginError
+from cjlink.errors import PluginError, listed
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask, plugin_for
 from cjlink.kernel.run import Run, failure_of, run
@@ -20,6 +20,7 @@ from cjlink.model import (
     Flags,
     Floats,
     MarkScale,
+    Note,
     Ranks,
     ScaleFit,
     ScaleProblem,
@@ -84,6 +85,27 @@ def fit_part(
     judge_check: str = JUDGE_FLAGS,
 ) -> PartFit:
     """`rows` are the part's rows of the evidence, and `judge_check` a section of the contract."""
+    fitted = _attempted(part, rows, contract, options, workers, judge_check)
+    fallback = scale_section(contract).fallback
+    if fallback is None or fitted.failure_code not in fallback.after:
+        return fitted
+    said = (
+        f"The first fit failed. {fitted.failure_message} So the contract's fallback ran, which is "
+        f"the same method without these terms: {listed(fallback.without)}."
+    )
+    decisions = (*part.decisions, Note("fallback_ran", said, warning=True))
+    plainer = evolve(part, without=fallback.without, decisions=decisions)
+    return _attempted(plainer, rows, contract, options, workers, judge_check)
+
+
+def _attempted(
+    part: Part,
+    rows: pd.DataFrame,
+    contract: Contract,
+    options: ScaleOptions,
+    workers: Workers,
+    judge_check: str,
+) -> PartFit:
     method = method_in(options)
     problem = part.problem(scale_section(contract), options.origin, options.seed, workers)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from attrs import evolve, field, frozen
-from attrs.validators import ge
+from attrs.validators import ge, le
 
 from cjlink.errors import InputError, nearest
 from cjlink.kernel.contract import DEFAULT_CONTRACT, Contract
@@ -14,6 +14,7 @@ from cjlink.kernel.sections import Section, section_in_role
 from cjlink.kernel.typed import Prior
 from cjlink.model import Key, NormalPrior, ScalePriors, Scaler, ScaleTerms, Term
 from cjlink.model.curves import EquivalentRules
+from cjlink.model.plugin import later_setting
 from cjlink.workflows.scale.options import ScaleOptions
 
 DESIGN, JUDGE_FLAGS, QUESTIONS = "scale.design", "scale.judge_flags", "scale.questions"
@@ -28,6 +29,24 @@ class PairRules:
     """How often one batch may show an item, unless twice an even share is more."""
     selector: Section
     """The plugin that chooses pairs, with its settings."""
+
+
+@frozen
+class Fallback:
+    after: tuple[str, ...]
+    """The codes of the failures after which a part is fitted again."""
+    without: tuple[str, ...]
+    """The `terms` that are then left out."""
+
+
+@frozen
+class WarningRules:
+    many_lapses: float = later_setting(0.25, [ge(0), le(1)])
+    """A greater lapse rate brings a warning."""
+    few_in_a_group: int = later_setting(3, ge(0))
+    """So do groups of which most have fewer items than this."""
+    far_out: float = later_setting(4.0, ge(0))
+    """So does a mark that lies so many interquartile ranges beyond a quartile."""
 
 
 @frozen(kw_only=True)
@@ -48,6 +67,9 @@ class ScaleSection:
     pairs: PairRules
     methods: dict[str, Section]
     """By label: a plugin, with its settings."""
+    fallback: Fallback | None = None
+    """What runs if a part's fit fails. The result then says so. Without it, the part is invalid."""
+    warnings: WarningRules = field(factory=WarningRules)
 
     def __attrs_post_init__(self) -> None:
         check_names(*self.methods)
@@ -87,6 +109,9 @@ class ScaleKeys(Keys):
         switches, priors = term_keys(_terms_of(registry().plugins))
         for name in sorted(self.scale.terms.keys() - switches.keys()):
             yield f"scale.terms.{name}", "is not a known key", nearest(name, switches)
+        for name in self.scale.fallback.without if self.scale.fallback else ():
+            if name not in switches:
+                yield "scale.fallback.without", f"names no term {name!r}", nearest(name, switches)
         for name, prior in self.scale.priors.items():
             key = f"scale.priors.{name}"
             if name not in priors:

@@ -59,6 +59,8 @@ class Part:
     traits : Traits
     circle_of, rows, clusters, needs, decisions
         As in `ScaleModel`.
+    without : tuple of str
+        The terms that the contract's fallback left out.
     """
 
     number: int
@@ -73,6 +75,7 @@ class Part:
     clusters: tuple[Cluster, ...]
     needs: dict[str, float] = field(factory=dict)
     decisions: tuple[Note, ...] = ()
+    without: tuple[str, ...] = ()
 
     @property
     def numbers(self) -> range:
@@ -115,7 +118,7 @@ class Part:
             origin=self.sets.index(origin)
             if origin in self.sets and not self.sets_are_parts
             else -1,
-            terms=section.model_terms,
+            terms=section.model_terms.but(**dict.fromkeys(self.without, False)),
             priors=section.model_priors,
             needs=self.needs,
             seed=seed,

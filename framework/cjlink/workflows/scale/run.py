@@ -63,7 +63,7 @@ def fit_scale(
         A folder for the result. If it holds a scale, that is updated: the sources must hold all its
         rows. Any option of the model that is not given stays as it was, as do its exclusions.
     contract : Contract, str or path, optional
-        By default, `standard@2`.
+        By default, `standard@3`.
     overrides : mapping or iterable of str, optional
         Values to change in the contract, by dotted key or as `key=value`.
     jobs : int, default 1

@@ -9,7 +9,7 @@ import pandas as pd
 from cjlink.errors import listed, some
 from cjlink.evidence.row_forms import of_kinds
 from cjlink.kernel.registry import registry
-from cjlink.model import Caveat, Note
+from cjlink.model import Caveat, Note, Scaler
 from cjlink.model.personal import Personal
 from cjlink.model.questions import (
     LOST_ALL,
@@ -22,6 +22,7 @@ from cjlink.model.questions import (
 from cjlink.report.text import counted, percent
 from cjlink.workflows.judges.report import judge_warnings
 from cjlink.workflows.reading import reading_warnings
+from cjlink.workflows.scale.keys import scale_section, term_keys
 from cjlink.workflows.scale.marks import NO_EQUIVALENT, NOT_STRAIGHT, OUTSIDE
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import INVALID, NOT_JUDGED, NOT_LINKED
@@ -49,9 +50,6 @@ _OF_MARKS = {
     "page's chart, and judge more work near any boundary whose interval is too wide.",
     NO_EQUIVALENT: "Where there is no equivalent, the marks say too little of quality to give one.",
 }
-_MANY_LAPSES = 0.25
-_FEW_IN_A_GROUP = 3
-_FAR_OUT = 4  # In interquartile ranges beyond a quartile.
 _ONLY_THE_PRIOR = "The judgements set no limit on how far apart such sets lie."
 
 
@@ -81,6 +79,7 @@ def found_warnings(scale: ScaleState) -> tuple[Caveat, ...]:
         *_of_sets(scale),
         *_of_priors(scale),
         *_of_misfits(scale),
+        *_of_terms(scale),
         *_of_decisions(scale),
         *_of_outcomes(scale),
         *_of_traits(scale),
@@ -154,30 +153,38 @@ def _of_misfits(scale: ScaleState) -> Iterator[Caveat]:
         check = tables.fitted.found.fit_check if tables.fitted.found else None
         if check is None or not (check.misfits.any() or check.misfit_in_all):
             continue
-        excess = np.abs(check.won - check.expected)
-        at = int(np.argmax(np.where(check.misfits, excess, 0)))
-        which = check.misfits if check.misfits.any() else np.ones(len(excess), bool)
-        if check.misfits.any():
-            who = f"{tables.level_name(check.higher[at])} won"
-            against, own = f"against {tables.level_name(check.lower[at])}", [at]
+        misfits = np.flatnonzero(check.misfits)
+        if len(misfits):
+            worst = misfits[np.abs(check.won - check.expected)[misfits].argmax()]
+            winner, loser = (tables.level_name(x[worst]) for x in (check.higher, check.lower))
+            concerned, quoted = misfits, np.array([worst])
         else:
-            who, against, own = (
-                "The sets that it places higher won",
-                "against the lower",
-                list(range(len(excess))),
-            )
-        size, won, due = (x[own].sum() for x in (check.judgements, check.won, check.expected))
+            winner, loser = "The sets that it places higher", "the lower"
+            concerned = quoted = np.arange(len(check.won))
+        size, won, due = (x[quoted].sum() for x in (check.judgements, check.won, check.expected))
         said = (
             f"{in_parts(tables.part.numbers, scale.n_parts)}The scale does not fit the judgements. "
-            f"{who} {percent(won / size)} of {size:,.0f} {against}, where it expects "
+            f"{winner} won {percent(won / size)} of {size:,.0f} against {loser}, where it expects "
             f"{percent(due / size)}."
         )
-        if others := int(check.misfits.sum()) - 1 if check.misfits.any() else 0:
-            said += f" So too for {counted(others, 'other pair')}."
+        if len(misfits) > 1:
+            said += f" So too for {counted(len(misfits) - 1, 'other pair')}."
         said += " No one order of the sets may suit all the judgements, so compare those directly."
-        ends = np.r_[check.higher[which], check.lower[which]]
+        ends = np.r_[check.higher[concerned], check.lower[concerned]]
         sets = dict.fromkeys(tables.part.sets[each] for each in tables.part.set_of[ends])
         yield Caveat("misfit", said, {"sets": sets, "parts": [tables.part.number]})
+
+
+def _of_terms(scale: ScaleState) -> Iterator[Caveat]:
+    """A plugin that declares no terms may have any."""
+    plugin = registry().plugins.get(scale.stamp.plugin)
+    if not (isinstance(plugin, Scaler) and plugin.terms):
+        return
+    known, _ = term_keys(list(plugin.terms))
+    asked = scale_section(scale.contract).terms
+    if lacking := [name for name, is_on in asked.items() if is_on and name not in known]:
+        said = f"Switched on, but not fitted, since {plugin.key} has no such term: {some(lacking)}."
+        yield Caveat("term_not_fitted", said, {"terms": lacking})
 
 
 def _of_decisions(scale: ScaleState) -> Iterator[Caveat]:
@@ -196,12 +203,13 @@ def _of_decisions(scale: ScaleState) -> Iterator[Caveat]:
 
 
 def _of_outcomes(scale: ScaleState) -> Iterator[Caveat]:
-    if lapsing := [part for part in scale.parts if part["epsilon"] > _MANY_LAPSES]:
+    many = scale_section(scale.contract).warnings.many_lapses
+    if lapsing := [part for part in scale.parts if part["epsilon"] > many]:
         yield Caveat(
             "many_lapses",
             f"As many as {percent(max(part['epsilon'] for part in lapsing))} of the judgements "
-            "look random. The scale discounts them, so its gaps are wider than the wins suggest. "
-            "Check the judges, if they are named, and go by the order and the win chance.",
+            "look random, so the size of a gap is a poor guide to how often it is won. Check the "
+            "judges, if they are named, and go by the order and the win chance.",
             {"parts": [part["part"] for part in lapsing]},
         )
     rows = scale.input.evidence.rows
@@ -222,10 +230,10 @@ def _of_outcomes(scale: ScaleState) -> Iterator[Caveat]:
 
 
 def _of_traits(scale: ScaleState) -> Iterator[Caveat]:
-    options = scale.options
+    options, rules = scale.options, scale_section(scale.contract).warnings
     if options.nested:
         yield from _of_nests(scale)
-    if len(scale.groups) and scale.groups["items"].median() < _FEW_IN_A_GROUP:
+    if len(scale.groups) and scale.groups["items"].median() < rules.few_in_a_group:
         yield Caveat(
             "small_groups",
             f"Most groups of {options.by} have only one or two judged items, so the prior of their "
@@ -256,12 +264,13 @@ def _of_nests(scale: ScaleState) -> Iterator[Caveat]:
 
 def _of_the_covariate(scale: ScaleState) -> Iterator[Caveat]:
     heading, level, far = scale.options.covariate, [], []
+    far_out = scale_section(scale.contract).warnings.far_out
     for part in (each.part for each in scale.fits):
         polynomials, marks = scale.problem_of(part).polynomials, pd.Series(part.traits.covariate)
         level += [part.sets[at] for at in np.flatnonzero(~polynomials.present[0])]
         by_set = marks.where(polynomials.used).groupby(part.set_of)
         low, high = (by_set.quantile(share).to_numpy()[part.set_of] for share in (0.25, 0.75))
-        beyond = (np.maximum(low - marks, marks - high) > _FAR_OUT * (high - low)) & (high > low)
+        beyond = (np.maximum(low - marks, marks - high) > far_out * (high - low)) & (high > low)
         far += list(part.items[beyond & polynomials.used])
     if level:
         where = some(level) if any(level) else "some items that share a scale"

@@ -4,7 +4,8 @@ import numpy as np
 from attrs import evolve
 
 from cjlink.model import Flags, Ints, Mask, ScaleFit, ScaleProblem
-from cjlink.model.arrays import leagues
+from cjlink.model.arrays import components, leagues
+from cjlink.model.columns import coded
 from cjlink.model.questions import LOST_ALL, RESTS_ON_PRIOR, SELF_CHECK, THIN_SET, WON_ALL
 from cjlink_plugins.scale.questions.settings import QuestionSettings2
 
@@ -45,7 +46,17 @@ def flags_beside_priors(
         sets[RESTS_ON_PRIOR] = (fit.sets_from_prior > settings.prior_share) & problem.crosses
         if fit.differences.from_prior is not None:
             between[problem.set_pairs] = fit.differences.from_prior > settings.prior_share
-    return Flags(items, sets, np.zeros(n_sets, np.intp), {RESTS_ON_PRIOR: between | between.T})
+    league = _clear_leagues(problem, found.league, settings.one_way_from)
+    return Flags(items, sets, league, {RESTS_ON_PRIOR: between | between.T})
+
+
+def _clear_leagues(problem: ScaleProblem, league: Ints, one_way_from: int) -> Ints:
+    """Two leagues become one if the rows between them are few, though all go one way."""
+    rows = problem.rows
+    first, second = np.sort(league[problem.set_of[np.array([rows.a, rows.b])]], axis=0)
+    two_leagues = coded(first, second)
+    few = np.bincount(two_leagues, rows.count)[two_leagues] < one_way_from
+    return np.asarray(components(first[few], second[few], problem.n_sets)[league])
 
 
 def _one_way(winner: Ints, loser: Ints, size: int) -> dict[str, Mask]:

@@ -17,6 +17,8 @@ from cjlink_plugins.scale.v2.unit import fitted_unit
 
 _NEAR = 1.0  # In posterior SDs: close enough for a first review.
 _SAME_UNIT = 0.15  # A smaller change in log c would hardly move the priors.
+# Where nearly every row is a tie, c is near zero, and priors divided by it would have no bound.
+_LEAST_UNIT = 0.15
 _MEMORY = 3
 _PROGRESS_STEPS = 10
 
@@ -56,19 +58,22 @@ class Centre:
 
 
 def central_fit(model: Model) -> Centre:
-    """Settle roughly, and then review and settle in turn until a review changes nothing."""
+    """Settle roughly, and then review and settle in turn until a review changes nothing.
+
+    Until the first review a judge who chooses the worse has a say, and the model is so wrong that
+    its sweeps may cycle. So the rough fit does not wait for them.
+    """
     weights = first_weights(model)
-    evidence, rounds = settle(_weighed(model, weights, None, first_spreads(model)), _NEAR)
+    evidence, rounds = settle(_weighed(model, weights, None, first_spreads(model)), roughly=True)
     for number in range(model.settings.max_reviews):
         fit = evidence.fit
-        reviewed, unit = review(fit, weights, is_first=number == 0), fitted_unit(fit)
+        reviewed = review(fit, weights, is_first=number == 0)
+        unit = max(fitted_unit(fit), _LEAST_UNIT)
         if not reviewed.is_like(weights) or abs(np.log(unit / model.unit)) > _SAME_UNIT:
             model, weights = model.with_priors_in(unit), reviewed
-            evidence, taken = settle(
-                _weighed(model, weights, fit.matched, fit.spreads), model.policy.tolerance
-            )
-        elif number == 0 and evidence.newton()[1] >= model.policy.tolerance:
-            evidence, taken = settle(fit, model.policy.tolerance, evidence)
+            evidence, taken = settle(_weighed(model, weights, fit.matched, fit.spreads))
+        elif number == 0:
+            evidence, taken = settle(fit, known=evidence)
         else:
             break
         rounds += taken
@@ -86,12 +91,15 @@ def _weighed(model: Model, weights: Weights, matched: Matched | None, spreads: S
     )
 
 
-def settle(fit: Gaussian, tolerance: float, known: Evidence | None = None) -> tuple[Evidence, int]:
-    """Take rounds until the SDs' step is shorter than this. Also, how many were taken.
+def settle(
+    fit: Gaussian, *, known: Evidence | None = None, roughly: bool = False
+) -> tuple[Evidence, int]:
+    """Take rounds until the SDs' step is within the tolerance. Also, how many were taken.
 
     With the `known` evidence of a fit whose sites match, the first round can step at once.
     """
     model, spreads = fit.model, fit.spreads
+    tolerance = _NEAR if roughly else model.policy.tolerance
     step, distance = known.newton() if known else (0 * packed(spreads), 2.0)
     anderson = Anderson(np.ones(len(step)), 1, _MEMORY, climbing=slice(None))
     for rounds in range(1, model.settings.max_rounds + 1):
@@ -105,7 +113,7 @@ def settle(fit: Gaussian, tolerance: float, known: Evidence | None = None) -> tu
         fit, has_matched = rematched(fit, spreads, min(max(distance, tolerance), 2) / 5)
         evidence = Evidence(fit)
         step, distance = evidence.newton()
-        if has_matched and distance < tolerance:
+        if (has_matched or roughly) and distance < tolerance:
             return evidence, rounds
         done = _PROGRESS_STEPS * rounds // (rounds + 4)  # The number is not known beforehand.
         model.problem.workers.progress("Fitting the scale", done, _PROGRESS_STEPS)

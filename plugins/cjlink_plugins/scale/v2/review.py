@@ -60,7 +60,7 @@ def first_weights(model: Model) -> Weights:
     # Repeats agree more where the leads are long. A fit that took them for copies would shorten the
     # leads, and so keep itself in that belief. It starts there only if they hardly ever differ.
     if found.rho < _PLAINLY_COPIES:
-        return evolve(found, rho=0.0, unsilenced=rows.count / _of_a_win(rows, found.dispersion))
+        return _weighed(rows, sound, 0.0, found.dispersion)
     return found
 
 
@@ -68,20 +68,29 @@ def review(fit: Gaussian, before: Weights, is_first: bool) -> Weights:
     problem, found = fit.model.problem, before
     if (problem.rows.share < 1).any() or REPEATS.is_in(problem):
         found = _weights(fit.model, expected_in(fit), before.conduct)
-    if JUDGES_CONDUCT.is_in(problem):
-        return evolve(found, conduct=conduct_of(fit, found.unsilenced, before.conduct, is_first))
-    return found
+    if not JUDGES_CONDUCT.is_in(problem):
+        return found
+    conduct = conduct_of(fit, found.unsilenced, before.conduct, is_first)
+    if is_first and conduct.any():
+        # Bad judges have shortened this fit's leads, so it would take sound repeats for copies.
+        return _weighed(problem.rows, conduct, before.rho, found.dispersion)
+    return evolve(found, conduct=conduct)
 
 
 def _weights(model: Model, expected: Expected, conduct: Ints) -> Weights:
     rows, settings, has_say = model.problem.rows, model.settings, conduct == 0
     dispersion = _dispersion(rows, expected, _are_stated(rows) & has_say)
     dispersion = min(max(dispersion, settings.least_dispersion), 1)
-    of_a_win, rho = _of_a_win(rows, dispersion), math.nan
+    rho = math.nan
     if REPEATS.is_in(model.problem):
+        of_a_win = _of_a_win(rows, dispersion)
         rho = _rho(rows, expected, of_a_win, has_say, settings.independent_share)
+    return _weighed(rows, conduct, rho, dispersion)
+
+
+def _weighed(rows: ScaleRows, conduct: Ints, rho: float, dispersion: float) -> Weights:
     as_wins = rows.count * repeat_weight(rows.repeats, rho)[rows.repeat]
-    return Weights(conduct, rho, dispersion, as_wins / of_a_win)
+    return Weights(conduct, rho, dispersion, as_wins / _of_a_win(rows, dispersion))
 
 
 def _are_stated(rows: ScaleRows) -> Mask:

@@ -12,7 +12,7 @@ class FitSettings:
     """The fit has settled once a round would move no SD by this many of its own posterior SDs."""
     large_tolerance: float = field(default=0.3, validator=gt(0))
     """That of a fit whose sweeps do not each make a factorisation."""
-    max_rounds: int = field(default=100, validator=ge(1))
+    max_rounds: int = field(default=60, validator=ge(1))
     """The most steps that the SDs may take."""
     max_sweeps: int = field(default=30, validator=ge(1))
     """The most passes over the sites in one round."""

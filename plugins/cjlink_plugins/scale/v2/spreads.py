@@ -19,6 +19,8 @@ from cjlink_plugins.scale.v2.sweeps import Gaussian, Spreads, cavities, tilts
 LONGEST_STEP = 0.6  # Of a log SD.
 _A_LOG_SD = 0.05  # A change in ε of this size counts as one in a log SD.
 _MOST_LAPSES = 0.9
+# At ε = 0 one gross upset has no bound on its curvature, and Newton's steps would hardly move.
+_FEWEST_LAPSES = 1e-4
 
 
 def first_spreads(model: Model) -> Spreads:
@@ -92,13 +94,11 @@ class Evidence:
         fit, problem = self.fit, self.fit.model.problem
         if not LAPSES.is_in(problem):
             return 0.0, 0.0
-        prior, epsilon = problem.priors.epsilon, fit.spreads.epsilon
-        slopes = tilts(fit, cavities(fit)).epsilon_slope
+        prior, epsilon = problem.priors.epsilon, max(fit.spreads.epsilon, _FEWEST_LAPSES)
+        slopes = tilts(fit, cavities(fit), epsilon).epsilon_slope
         lapses = prior.a if problem.is_link else max(prior.a - 1, 0)
-        slope = (
-            float(fit.count @ slopes) + lapses / max(epsilon, 1e-4) - (prior.b - 1) / (1 - epsilon)
-        )
-        curvature = float(fit.count @ slopes**2) + lapses / max(epsilon, 1e-4) ** 2 + prior.b
+        slope = float(fit.count @ slopes) + lapses / epsilon - (prior.b - 1) / (1 - epsilon)
+        curvature = float(fit.count @ slopes**2) + lapses / epsilon**2 + prior.b
         return slope * _A_LOG_SD, curvature * _A_LOG_SD**2
 
     @cached_property

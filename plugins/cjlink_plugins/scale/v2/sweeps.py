@@ -147,7 +147,7 @@ def _scales(fit: Gaussian) -> Floats:
 def match(fit: Gaussian) -> tuple[Matched, float]:
     """One update of every site and factor, and the furthest that it moves a factor, in SDs."""
     cavity = cavities(fit)
-    tilted = tilts(fit, cavity)
+    tilted = tilts(fit, cavity, fit.spreads.epsilon)
     precision, shift = new_sites(cavity, tilted)
     steps = factor_steps(fit, cavity, tilted)
     step, information = (
@@ -177,7 +177,7 @@ def cavities(fit: Gaussian) -> Cavity:
     return Cavity(lead - own_pull * variance, np.sqrt(variance), sharpness)
 
 
-def tilts(fit: Gaussian, cavity: Cavity) -> Tilted:
+def tilts(fit: Gaussian, cavity: Cavity, epsilon: float) -> Tilted:
     """The moments of each cavity times the likelihood of one whole judgement."""
     outcomes, judge, matched = fit.model.outcomes, fit.model.rows.judge, fit.matched
     sharpness, low, width = cavity.sharpness, np.zeros(()), None
@@ -187,7 +187,7 @@ def tilts(fit: Gaussian, cavity: Cavity) -> Tilted:
         low, width = caution * lows[outcomes.grade], caution * widths[outcomes.grade]
     mean, sd = sharpness * cavity.mean - low, sharpness * cavity.sd
     share = outcomes.lapse_shares[outcomes.grade]
-    return tilt(mean, sd, fit.spreads.epsilon, np.ones(len(mean)), share, width, coarse=True)
+    return tilt(mean, sd, epsilon, np.ones(len(mean)), share, width, coarse=True)
 
 
 def new_sites(cavity: Cavity, tilted: Tilted) -> tuple[Floats, Floats]:

@@ -31,9 +31,13 @@ JUDGES_CONDUCT = Term(
     present=lambda problem: problem.n_judges > 1 or len(problem.rows.periods) > 0,
     sentence="no say for a judge who was found to guess, keep to one side or choose the worse",
 )
+_SET_CLUSTER_SD = Key(
+    "set_cluster_sd", "Of the SD of a whole set's showing under one prompt.", LogNormalPrior
+)
 _REPLACED = {
     SET: Term(
         name=SET,
+        switch=first.SET_LEVELS,
         acts_on="location",
         columns=_levels,
         sentence="a level for each set, and for any circle of items that were judged mostly apart, "
@@ -42,7 +46,7 @@ _REPLACED = {
     CLUSTER: Term(
         name=CLUSTER,
         switch=first.CLUSTERS,
-        priors=(first.CLUSTER_SD,),
+        priors=(first.CLUSTER_SD, _SET_CLUSTER_SD),
         acts_on="quality",
         columns=_views,
         sentence="each judge's own view of each item",

@@ -46,8 +46,12 @@ def fitted_unit(fit: Gaussian) -> float:
     model, matched = fit.model, fit.matched
     if model.problem.is_link:
         return 1.0
-    chosen = typical_rows(fit.count, _MOST_ROWS)
-    a, b, theta = model.rows.a[chosen], model.rows.b[chosen], model.layout.items.times(fit.mean)
+    theta = model.layout.items.times(fit.mean)
+    gaps = np.abs(theta[model.rows.a] - theta[model.rows.b])
+    # In this order the sample is stratified, and does not depend on the items' names.
+    by_lead = np.lexsort([fit.lead_variance[: model.size], gaps])
+    chosen = by_lead[typical_rows(fit.count[by_lead], _MOST_ROWS)]
+    a, b = model.rows.a[chosen], model.rows.b[chosen]
     # The true leads spread further than their estimates. Each of these overstates by how much.
     sd = np.sqrt(np.minimum(fit.lead_variance[chosen], fit.variance[a] + fit.variance[b]))
     leads = np.r_[theta[a] - theta[b] - sd, theta[a] - theta[b] + sd]

@@ -107,7 +107,8 @@ def showing_variances(model: Model, scores: RowScores) -> Floats:
     for at, items, sets in showings_of(model, scores):
         found[at, 0] = items.variance(problem.priors.cluster_sd, 0.0)
         if sets.information.any():
-            found[at, 1] = sets.variance(problem.priors.taste_sd, found[at, 0] * sets.under(items))
+            by_items = found[at, 0] * sets.under(items)
+            found[at, 1] = sets.variance(problem.priors.set_cluster_sd, by_items)
     return found
 
 

@@ -1,0 +1,138 @@
+"""The default scale on ordinary designs whose truth is known."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cjlink import fit_scale
+from tests.designs import KINDS, draw, scoring
+
+INPUTS = Path(__file__).parents[2] / "inputs"
+
+
+def fitted(name, **options):
+    path = INPUTS / "fitting" / name
+    if path.is_dir():
+        items = path / "items.csv"
+        path = path / "judgements.csv"
+        options["items"] = items if items.exists() else None
+    scale = fit_scale(path, **options)
+    assert scale.all_valid and not any(each.part.without for each in scale.fits)
+    return scale
+
+
+def by_id(scale):
+    return scale.items.set_index("item_id")
+
+
+def flagged_judges(scale):
+    return {name: flags for name, flags in scale.judges[["judge", "flags"]].to_numpy() if flags}
+
+
+def test_a_class_that_one_row_joins_gives_no_false_finding():
+    gap = fitted("one-join").compare("2024", "2025")
+    assert gap.lower < 0 < gap.upper
+    assert gap.flags == ["rests_on_prior"]
+
+
+def test_schools_that_never_met_are_two_parts():
+    items = fitted("schools-never-met").items
+    assert items.groupby(items["item_id"].str[:3])["part"].unique().map(list).tolist() == [[1], [2]]
+
+
+def test_two_papers_each_get_their_own_equivalent():
+    found = fitted("two-papers", covariate="mark").equivalent("old", "new", [40]).marks
+    assert found["part"].tolist() == [1, 2]
+    assert ((found["lower"] < [44, 36.4]) & (found["upper"] > [44, 36.4])).all()
+    assert found["lower"][0] > found["upper"][1]
+
+
+def test_a_long_chain_keeps_its_rise():
+    gap = fitted("long-chain.csv").compare("Y29", "Y00")
+    assert 10 < gap.lower < 14.5 < gap.upper
+
+
+def test_items_that_met_only_a_baseline_keep_their_spread():
+    (part,) = fitted("against-a-baseline.csv").parts
+    assert (part["item_sd"], part["rho"]) == pytest.approx((1, 0), abs=0.15)
+
+
+def test_a_baseline_that_is_always_first_is_no_side_bias():
+    scale = fitted("baseline-first.csv")
+    gap = scale.compare("heron", "kestrel")
+    assert by_id(scale)["rank_lower"]["kestrel"] == 5
+    assert (gap.mean, gap.sd) == pytest.approx((2.2, 0.53), rel=0.15)
+
+
+def test_390_wins_to_10_are_those_odds():
+    gap = fitted("lopsided.csv", columns={"count": "none"}).compare("heron", "plover")
+    assert (gap.mean, gap.lower, gap.upper) == pytest.approx((3.66, 3.04, 4.41), abs=0.16)
+
+
+def test_repeats_with_no_judge_named_can_be_independent():
+    scale = fitted("independent.csv")
+    assert scale.parts[0]["rho"] == 0
+    assert by_id(scale).loc["x0", ["mean", "sd"]].tolist() == pytest.approx([2, 0.39], rel=0.1)
+
+
+def test_judges_own_views_do_not_stretch_the_unit():
+    means = by_id(fitted("own-views.csv"))["mean"]
+    assert means[["tea7", "tea0"]].tolist() == pytest.approx([0.85, -0.85], abs=0.2)
+
+
+def test_one_busy_model_does_not_drown_the_people():
+    items = by_id(fitted("people-and-model"))
+    truth = pd.read_csv(INPUTS / "fitting/people-and-model/truth.csv", index_col="item")["people"]
+    truth = truth[items.index] - truth.mean()
+    assert truth.between(items["lower"], items["upper"]).sum() >= 10
+
+
+def test_judges_with_orders_of_their_own_give_the_odds_of_the_wins():
+    items = by_id(fitted("own-orders.csv"))
+    assert items.loc["logo9", ["mean", "sd"]].tolist() == pytest.approx([1.41, 0.2], rel=0.2)
+    assert items["mean"].min() == pytest.approx(-0.92, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "bad"),
+    [
+        ("bad-workers.csv", ["w07", "w08", "w09"]),
+        ("bad-workers-slow.csv", [f"w{number}" for number in range(12, 20)]),
+        ("one-left-clicker.csv", ["w7"]),
+    ],
+)
+def test_bad_workers_are_flagged_and_change_nothing(name, bad):
+    scale = fitted(name)
+    assert list(flagged_judges(scale)) == bad
+    with_them, without = by_id(scale), by_id(fitted(name, exclude_judges=bad))
+    assert ((with_them["mean"] - without["mean"]).abs() / without["sd"]).max() < 0.15
+
+
+def test_each_bad_worker_is_flagged_for_what_they_did():
+    flags = flagged_judges(fitted("bad-workers.csv"))
+    assert flags == {"w07": ["leans"], "w08": ["leans"], "w09": ["disagrees"]}
+
+
+def test_a_big_crowd_is_fitted():
+    scale = fitted("big-crowd.csv")
+    assert scale.parts[0]["reliability"] > 0.9 and not flagged_judges(scale)
+
+
+def test_a_teacher_who_guesses_for_one_year_is_found_in_two():
+    scale = fit_scale(sorted((INPUTS / "trust").glob("judgements-202[34].csv")))
+    assert flagged_judges(scale) == {"Birch.t3": ["disagrees"]}
+    assert scale.judges.set_index("judge")["say"]["Birch.t3"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_slice_of_the_generated_designs_is_valid_and_covered():
+    kinds = [(by, kind) for by, named in KINDS.items() for kind in named]
+    designs = [
+        draw(seed, items=(10, 100), seen=(4, 30), **{by: kind})
+        for seed, (by, kind) in enumerate(kinds)
+    ]
+    table = pd.DataFrame(scoring.scores(each, scoring.fitted(each)[0]) for each in designs)
+    assert table["valid"].all()
+    assert 0.92 < np.mean(table["items covered"]) < 0.98
+    assert np.mean(table["good rows silenced"]) < 0.02

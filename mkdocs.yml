@@ -43,6 +43,7 @@ nav:
       - reference/formats.md
   - Methods:
       - methods/scale.md
+      - methods/scale-1.md
       - methods/linking.md
       - methods/evidence.md
       - methods/sources.md

@@ -124,6 +124,15 @@ def log_losses(y, chance):
     return -xlogy(y, chance) - xlogy(1 - y, 1 - chance)
 
 
+def in_no_order(scale, pairs):
+    """A's expected share. choix knows no side bias, so neither may this."""
+    swapped = pairs.rename(columns={"a": "b", "b": "a", "a_set": "b_set", "b_set": "a_set"})
+    forth, back = (
+        scale.predict(x).eval("p_A_wins - p_B_wins").to_numpy() for x in (pairs, swapped)
+    )
+    return 0.5 + (forth - back) / 4
+
+
 def held_out_figures(rows, ordered):
     """Each held-out row's lead, and its chance by each method, for a judge who is not known."""
     ends = [rows.get(f"{side}_set", "") + " " + rows[side] for side in "ab"]
@@ -138,8 +147,7 @@ def held_out_figures(rows, ordered):
             scale = cjlink.fit_scale(rows[~test], contract=contract, ordered=ordered)
             figures[contract] = np.nan
             if scale.all_valid:
-                chances = scale.predict(pairs, ordered=False)
-                figures[contract] = (1 + chances["p_A_wins"] - chances["p_B_wins"]).to_numpy() / 2
+                figures[contract] = in_no_order(scale, pairs)
         assert scale.all_valid
         means = scale.items.set_axis(scale.items["set_id"] + " " + scale.items["item_id"])["mean"]
         figures["lead"] = means[ends[0][asked]].to_numpy() - means[ends[1][asked]].to_numpy()

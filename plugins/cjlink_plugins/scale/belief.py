@@ -61,7 +61,8 @@ class Belief(ABC):
         if self.by_prior is None:
             return None
         owed = np.square(rows @ self.by_prior.T - np.sum(about * self.by_prior, axis=1)).sum(axis=1)
-        return np.asarray(np.clip(owed / np.maximum(found.sd**2, 1e-300), 0, 1))
+        # The origin's own variance is zero but for rounding, and so is what it owes.
+        return np.asarray(np.clip(owed / np.maximum(found.sd**2, 1e-10), 0, 1))
 
     @abstractmethod
     def rows(self, rows: SparseRows, about: Floats | None = None) -> Summary:

@@ -69,6 +69,7 @@ def test_an_origin_moves_no_difference_and_no_rank(rows, base):
     columns = ["item_id", "rank", "rank_lower", "rank_upper"]
     pd.testing.assert_frame_equal(found.items[columns], base.items[columns])
     assert found.sets.loc[1, ["mean", "sd"]].tolist() == pytest.approx([0, 0], abs=1e-7)
+    assert found.sets["flags"].tolist() == [[]] * 3
     assert found.sets.loc[0, "sd"] == pytest.approx(base.differences.loc[0, "sd"])
     assert base.items["mean"].mean() == pytest.approx(0, abs=1e-9)
 

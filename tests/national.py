@@ -2,6 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
+
+from tests.units import observable_unit
 
 SET_SIZE, ROWS_AN_ITEM, ACROSS = 50, 10, 0.2
 
@@ -9,7 +12,8 @@ SET_SIZE, ROWS_AN_ITEM, ACROSS = 50, 10, 0.2
 def national(items, seed=0, hard=False, epsilon=None):
     """Each school has 50 scripts and two judges, who also see a fifth of them against others'.
 
-    The hard form adds taste, sharpness and lapses. The truth has a mean of zero.
+    The hard form adds taste, sharpness and lapses. The truth has a mean of zero, and is in the
+    observable unit.
     """
     rng, n_sets, n = np.random.default_rng(seed), items // SET_SIZE, ROWS_AN_ITEM * items
     set_of = np.arange(items) // SET_SIZE
@@ -27,6 +31,7 @@ def national(items, seed=0, hard=False, epsilon=None):
         eta = np.exp(log_sharpness - log_sharpness.mean()) * (eta + taste[0] - taste[1])
     lapse = rng.random(n) < (0.03 * hard if epsilon is None else epsilon)
     wins = np.where(lapse, rng.random(n) < 0.5, eta + rng.logistic(size=n) > 0)
+    theta *= observable_unit(theta[own] - theta[other], np.where(lapse, 0.5, expit(eta)))
     ids = np.array([f"script{at:06}" for at in range(items)], object)
     judges = np.array([f"judge{at:05}" for at in range(2 * n_sets)], object)
     winner, loser = np.where(wins, [own, other], [other, own])

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
+
+from tests.units import observable_unit
 
 
 def judged(items, a, b, rng, judges=12, taste=0.0, lead=0.0):
@@ -12,6 +15,15 @@ def judged(items, a, b, rng, judges=12, taste=0.0, lead=0.0):
     ids, wins = items["item"].to_numpy(), eta + rng.logistic(size=len(a)) > 0
     rows = {"a": ids[a], "b": ids[b], "y_a": wins.astype(int), "judge": judge}
     return pd.DataFrame(rows).assign(observation_id=np.arange(len(a)))
+
+
+def unit(rows, items, taste):
+    """The observable one, in which tastes have shortened the leads."""
+    a, b = (items.set_index("item").loc[rows[side]] for side in "ab")
+    lead, crosses = a["theta"].values - b["theta"].values, a["set"].values != b["set"].values
+    nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+    seen = lead[:, None] + np.sqrt(2) * taste * np.outer(crosses, nodes)
+    return observable_unit(lead, expit(seen) @ weights / weights.sum())
 
 
 def any_pairs(n, rows, rng):

@@ -18,7 +18,7 @@ schema: 1
 id: timing
 version: 1
 question: How long does a study take?
-contract: standard@2
+contract: standard@3
 seed: 1
 estimators: [E3-MAP, E3-EP]
 metrics: {rmse: {plugin: rmse@1}}

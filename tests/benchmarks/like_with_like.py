@@ -23,6 +23,7 @@ def groups(seed):
     rows, items = designs.graded_scripts(seed, taste=0.2)
     scale = cjlink.fit_scale(rows, items=items, by="grade", nested="script")
     truth, found = items.groupby(["set", "grade"])[["theta", "level"]].mean(), {}
+    truth *= designs.unit(rows, items, taste=0.2)
     for new, old in ("BE", "AA"):
         gap = scale.compare(f"set=new,grade={new}", f"set=old,grade={old}")
         judged, population = truth.loc["new", new] - truth.loc["old", old]

@@ -14,11 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq, minimize
+from scipy.optimize import minimize
 from scipy.special import expit, xlogy
 
 import cjlink
 from tests.scale_designs import Design, simulate
+from tests.units import observable_unit
 
 DATA = Path(os.environ.get("CJLINK_REAL_DATA", ""))
 SPLITS, PROMPT_SPLITS, FOLDS = 40, 10, 5
@@ -94,6 +95,8 @@ def as_rows(path):
     names |= {name: name.split(":")[-1] for name in rows if name.startswith("cluster:")}
     rows = rows.loc[rows.index.repeat(rows["count"].astype(int))].reset_index(drop=True)
     table = rows[[*names, "judge"]].rename(columns=names).assign(observation_id=rows.index)
+    if not table["y_a"].isin([0, 0.5, 1]).all():
+        table = table.rename(columns={"y_a": "p_a"})
     blank = [name for name in table if (table[name] == "").all()]
     return scale, table.drop(columns=blank), bool(rows["ordered"].any())
 
@@ -137,7 +140,8 @@ def held_out_figures(rows, ordered):
     """Each held-out row's lead, and its chance by each method, for a judge who is not known."""
     ends = [rows.get(f"{side}_set", "") + " " + rows[side] for side in "ab"]
     a, b = pd.factorize(pd.concat(ends))[0].reshape(2, -1)
-    y, size, fold, found = rows["y_a"].to_numpy(), max(a.max(), b.max()) + 1, folds_of(rows), []
+    y = rows["y_a" if "y_a" in rows else "p_a"].to_numpy()
+    size, fold, found = max(a.max(), b.max()) + 1, folds_of(rows), []
     for test in (fold == at for at in range(FOLDS)):
         known = np.isin(a, np.r_[a[~test], b[~test]]) & np.isin(b, np.r_[a[~test], b[~test]])
         asked = test & known
@@ -177,11 +181,11 @@ def held_out(*names):
         if len(rows) >= HELD_OUT_FROM:
             found = held_out_figures(rows, ordered)
             y, lead = found.pop("y"), found.pop("lead")
-            line["slope"] = brentq(lambda c, y=y, x=lead: x @ (y - expit(c * x)), -1, 5)
+            line["slope"] = observable_unit(lead, y)
             losses = found.apply(partial(log_losses, y)).mean(skipna=False)
             line |= {x: losses[x] for x in ("standard@3", "standard@2")}
             line["choix"] = losses[list(PENALTIES)].min()
-        print(name, line, flush=True)
+        print(name, {key: round(float(x), 4) for key, x in line.items()}, flush=True)
     table = pd.DataFrame(lines).T.astype(float)
     print(f"Of {len(table)} files, {table['valid'].sum():.0f} are valid.")
     large = table.dropna(subset="slope")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
 from tests.designs import panels
 from tests.designs.pairings import PAIRINGS, Field, adaptive_rounds, log_uniform
+from tests.units import observable_unit
 
 OUTCOMES = (
     "wins",
@@ -212,11 +212,7 @@ class Design:
         # Each draw is made in both orders with the same luck, which halves the noise.
         ahead, behind = (judging.outcomes(by, x + noise, 0, luck) for x in (lead, -lead))
         won = (1 + judging.share(ahead) - judging.share(behind)) / 2
-
-        def slope(c):
-            return lead @ (won - expit(c * lead))
-
-        return brentq(slope, -100, 100) if slope(100) < 0 < slope(-100) else np.inf
+        return observable_unit(lead, won)
 
 
 def judge_names(numbers):

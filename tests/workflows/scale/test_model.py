@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import brentq
 from scipy.special import expit
 
 from cjlink import InputError, fit_scale, load_result, verify
 from cjlink.model import FitFailure
 from cjlink_plugins.scale.v2.fit import central_fit
 from tests.scale_designs import Design, simulate
+from tests.units import observable_unit
 
 SMALL = Design((0, -0.8, 0.5), size=12, rows=700, judges=6, taste=0.3, sharpness=0.3)
 FIGURES = ["mean", "sd", "win_chance"]
@@ -115,7 +115,7 @@ def test_every_term_is_recovered_in_the_observable_unit():
     sample = simulate(design)
     rows, theta = sample.judgements, sample.truth.set_index("item_id")["theta"]
     lead, won = rows["a"].map(theta) - rows["b"].map(theta), (1 + np.sign(rows["response"] - 2)) / 2
-    unit = brentq(lambda c: lead @ (won - expit(c * lead)), 0.1, 2)
+    unit = observable_unit(lead, won)
     scale = fit_scale(rows)
     (part,) = scale.parts
     assert part["unit"] == pytest.approx(unit, rel=0.1)

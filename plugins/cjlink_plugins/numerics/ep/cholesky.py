@@ -50,6 +50,9 @@ class CholeskyEngine:
     def solve(self, sites: Sites, vectors: Floats) -> Solution:
         return self._pass(sites, vectors)[0]
 
+    def rough_products(self, sites: Sites, vectors: Floats) -> Floats:
+        return self.products(sites, vectors)
+
     def products(self, sites: Sites, vectors: Floats) -> Floats:
         if not (self._held and self._held[0] is sites):
             return self.solve(sites, vectors).products

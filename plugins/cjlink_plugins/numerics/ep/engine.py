@@ -40,6 +40,9 @@ class Engine(Solver, Protocol):
     def precondition(self, sites: Sites, residuals: Floats) -> Floats:
         """A cheap stand-in for `products`."""
 
+    def rough_products(self, sites: Sites, vectors: Floats) -> Floats:
+        """`products`, near enough to choose a step by."""
+
 
 class SparseEngine(ABC, Generic[_Prepared]):
     """An engine that starts from the sparse precision, and keeps its work on the last sites."""
@@ -56,6 +59,9 @@ class SparseEngine(ABC, Generic[_Prepared]):
 
     @abstractmethod
     def variance(self, sites: Sites, rows: SparseRows, about: Floats | None = None) -> Floats: ...
+
+    def rough_products(self, sites: Sites, vectors: Floats) -> Floats:
+        return self.products(sites, vectors)
 
     def solve(self, sites: Sites, vectors: Floats) -> Solution:
         size = self.design.size

@@ -38,6 +38,9 @@ class PerturbationEngine(SparseEngine["_Sampled"]):
     def products(self, sites: Sites, vectors: Floats) -> Floats:
         return self.at(sites).products(vectors)
 
+    def rough_products(self, sites: Sites, vectors: Floats) -> Floats:
+        return self.at(sites).rough_products(vectors)
+
     def precondition(self, sites: Sites, residuals: Floats) -> Floats:
         return residuals / self.at(sites).diagonal
 
@@ -72,9 +75,13 @@ class _Sampled:
         self.scaled.data /= np.repeat(self.root, np.diff(self.scaled.indptr))
 
     @cached_property
+    def _single(self) -> Any:
+        return _in_single_precision(self.scaled)
+
+    @cached_property
     def _remainders(self) -> list[tuple[float, Floats]]:
         precision, samples, blocks = self._precision, self._samples, []
-        single = _in_single_precision(self.scaled)
+        single = self._single
         # Negative sites are few and weak, so fewer samples measure them as well.
         for sign, count in ((1, samples), (-1, (samples + 7) // 8)):
             if (sign * precision.weights > 0).any():
@@ -95,6 +102,10 @@ class _Sampled:
             return np.asarray(self._solved(self.scaled, targets, _EXACT) / self.root)
 
         return np.concatenate(self._workers.threaded(solved, range(0, len(vectors), _AT_ONCE)))
+
+    def rough_products(self, vectors: Floats) -> Floats:
+        targets: Any = np.asfortranarray(vectors / self.root, np.float32)
+        return np.asarray(self._solved(self._single, targets, _SAMPLE) / self.root)
 
     def exact_part(self, rows: SparseRows) -> Floats:
         """For each row, its variance under 2D⁻¹ − D⁻¹QD⁻¹, and a bound below on its true one."""

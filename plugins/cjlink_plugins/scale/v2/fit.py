@@ -124,10 +124,10 @@ def settle(
 
 def rematched(fit: Gaussian, spreads: Spreads, tolerance: float) -> tuple[Gaussian, bool]:
     """The fit at these spreads, under fresh variances, and whether its sweeps settled."""
-    model, engine = fit.model, fit.solver
+    model, engine = fit.model, fit.engine
     if not model.policy.freezes_variances:
         is_there = spreads is fit.spreads
         return swept(fit if is_there else Gaussian(model, engine, fit.matched, spreads), tolerance)
-    frozen_there = FrozenVariances(fit.design, engine, fit.sites, fit.solution)  # type: ignore[arg-type]
+    frozen_there = FrozenVariances(fit.design, engine, fit.sites, fit.solution)
     found, has_matched = swept(Gaussian(model, frozen_there, fit.matched, spreads), tolerance)
     return Gaussian(model, engine, found.matched, spreads), has_matched

@@ -116,7 +116,7 @@ class Evidence:
     @cached_property
     def responses(self) -> Floats:
         """How the means would move along each way, if the sites stood still."""
-        return 2 * self.fit.solver.products(self.fit.sites, self._pulls)
+        return 2 * self.fit.engine.rough_products(self.fit.sites, self._pulls)
 
     @cached_property
     def prior_information(self) -> Floats:

@@ -5,7 +5,7 @@ precision is negative, so every cavity is proper.
 """
 
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from attrs import frozen
@@ -13,7 +13,7 @@ from attrs import frozen
 from cjlink.model import Floats
 from cjlink.model.arrays import sum_by
 from cjlink_plugins.numerics.ep.anderson import Anderson
-from cjlink_plugins.numerics.ep.engine import Solution, Solver
+from cjlink_plugins.numerics.ep.engine import Engine, Solution, Solver
 from cjlink_plugins.numerics.ep.tilted import Tilted, tilt
 from cjlink_plugins.scale.judge_factors import A_ROW, JudgeFactors, Newton
 from cjlink_plugins.scale.terms import CAUTIONS, SHARPNESSES
@@ -87,6 +87,11 @@ class Gaussian:
         self.solution: Solution = solver.solve(sites, pull[None])
         (self.mean,), self.variance, self.lead_variance = self.solution
         self.lead = design.times(self.mean) + design.offset
+
+    @property
+    def engine(self) -> Engine:
+        """Its solver, which between rounds is always one that works the variances out afresh."""
+        return cast(Engine, self.solver)
 
     @property
     def count(self) -> Floats:

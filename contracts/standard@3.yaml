@@ -23,6 +23,7 @@ scale:
     side_bias_sd: {median: 0.25, log_sd: 0.7}
     sharpness_sd: {median: 0.25, log_sd: 0.5}
     lopsided: 0.2
+    ladder: 1.5
     epsilon: {a: 1, b: 40}
   design:
     plugin: scale_design@2

@@ -25,6 +25,7 @@ DATA = Path(os.environ.get("CJLINK_REAL_DATA", ""))
 SPLITS, PROMPT_SPLITS, FOLDS = 40, 10, 5
 PENALTIES = (0.03, 0.1, 0.2, 0.3, 0.5, 1, 2, 4)
 HELD_OUT_FROM = 2000
+CONTRACTS = "standard@2", "standard@3"
 SIMULATED = {
     "4 judges, taste": Design(size=30, rows=1000, judges=4, taste=0.35),
     "chain, ties, leans": Design(
@@ -98,7 +99,11 @@ def as_rows(path):
     if not table["y_a"].isin([0, 0.5, 1]).all():
         table = table.rename(columns={"y_a": "p_a"})
     blank = [name for name in table if (table[name] == "").all()]
-    return scale, table.drop(columns=blank), bool(rows["ordered"].any())
+    return (
+        scale,
+        table.drop(columns=blank),
+        any(each.part.rows.ordered.any() for each in scale.fits),
+    )
 
 
 def folds_of(rows):
@@ -147,7 +152,7 @@ def held_out_figures(rows, ordered):
         asked = test & known
         pairs = rows[asked].filter(["a_set", "a", "b_set", "b"])
         figures = pd.DataFrame({"y": y[asked]})
-        for contract in "standard@2", "standard@3":
+        for contract in CONTRACTS:
             scale = cjlink.fit_scale(rows[~test], contract=contract, ordered=ordered)
             figures[contract] = np.nan
             if scale.all_valid:
@@ -183,7 +188,7 @@ def held_out(*names):
             y, lead = found.pop("y"), found.pop("lead")
             line["slope"] = observable_unit(lead, y)
             losses = found.apply(partial(log_losses, y)).mean(skipna=False)
-            line |= {x: losses[x] for x in ("standard@3", "standard@2")}
+            line |= {x: losses[x] for x in CONTRACTS}
             line["choix"] = losses[list(PENALTIES)].min()
         print(name, {key: round(float(x), 4) for key, x in line.items()}, flush=True)
     table = pd.DataFrame(lines).T.astype(float)

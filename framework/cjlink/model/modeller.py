@@ -136,7 +136,7 @@ class ScaleModel:
     Attributes
     ----------
     rows : ScaleRows
-    circle_of : ndarray of int, or None
+    circle_of, rungs : ndarray or None
         As in `ScaleProblem`.
     clusters : tuple of Cluster
         Those that are not left out belong, in order, to the rows' clusters.
@@ -149,6 +149,7 @@ class ScaleModel:
 
     rows: ScaleRows
     circle_of: Ints | None = None
+    rungs: Floats | None = None
     clusters: tuple[Cluster, ...] = ()
     needs: dict[str, float] = field(factory=dict)
     decisions: tuple[Note, ...] = ()

@@ -122,6 +122,8 @@ class ScaleProblem:
     circle_of : ndarray of int, of shape (items,), or None
         Each item's circle, from 1, or 0 if it is in none. A circle is work that was judged mostly
         among itself. Items that are nearly always listed first have −1.
+    rungs : ndarray of shape (items,), or None
+        Each item's place along a ladder, if the items met only their neighbours in some order.
     rows : ScaleRows
         The judgements.
     traits : Traits
@@ -147,6 +149,7 @@ class ScaleProblem:
     set_of: Ints
     sets_are_parts: bool = False
     circle_of: Ints | None = None
+    rungs: Floats | None = None
     rows: ScaleRows
     traits: Traits = field(factory=Traits)
     judge_clusters: Mask

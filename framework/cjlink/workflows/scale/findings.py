@@ -36,7 +36,8 @@ def model_digest(part: Part) -> str:
     rows = [getattr(part.rows, each.name) for each in fields(ScaleRows)]
     digest = hashlib.sha256(repr((part.cluster_names, list(part.needs))).encode())
     circles = part.items[:0] if part.circle_of is None else part.circle_of
-    for array in (part.items, part.set_of, circles, list(part.needs.values()), *rows):
+    rungs = part.items[:0] if part.rungs is None else part.rungs.round(4)
+    for array in (part.items, part.set_of, circles, rungs, list(part.needs.values()), *rows):
         # Adding zero turns −0 into 0.
         digest.update((np.asarray(array, "<f8").round(9) + 0.0).tobytes())
     return digest.hexdigest()

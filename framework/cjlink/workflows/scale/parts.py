@@ -57,7 +57,7 @@ class Part:
     set_of : ndarray of int
     sets_are_parts : bool
     traits : Traits
-    circle_of, rows, clusters, needs, decisions
+    circle_of, rungs, rows, clusters, needs, decisions
         As in `ScaleModel`.
     without : tuple of str
         The terms that the contract's fallback left out.
@@ -70,6 +70,7 @@ class Part:
     judges: tuple[str, ...]
     sets_are_parts: bool = False
     circle_of: Ints | None = None
+    rungs: Floats | None = None
     traits: Traits = field(factory=Traits)
     rows: ScaleRows
     clusters: tuple[Cluster, ...]
@@ -112,6 +113,7 @@ class Part:
             set_of=self.set_of,
             sets_are_parts=self.sets_are_parts,
             circle_of=self.circle_of,
+            rungs=self.rungs,
             rows=self.rows,
             traits=self.traits,
             judge_clusters=np.array([name == JUDGE for name in self.cluster_names], bool),
@@ -249,6 +251,7 @@ def modelled_part(
         judges=judges.values,
         sets_are_parts=sets_are_parts,
         circle_of=model.circle_of,
+        rungs=model.rungs,
         rows=model.rows,
         clusters=model.clusters,
         needs=model.needs,

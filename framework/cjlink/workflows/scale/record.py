@@ -72,8 +72,8 @@ record(SavedMarks, "from_set to_set marks")
 record(PartFit, "part flags found diagnostics failure_code failure_message", upgrades.PART_FIT)
 record(
     Part,
-    """number items sets set_of sets_are_parts circle_of judges traits rows clusters needs decisions
-    without""",
+    """number items sets set_of sets_are_parts circle_of rungs judges traits rows clusters needs
+    decisions without""",
 )
 record(Traits, "group covariate nest")
 record(

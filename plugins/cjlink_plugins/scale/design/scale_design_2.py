@@ -10,6 +10,7 @@ from cjlink.model.scale_problem import ALWAYS_FIRST
 from cjlink_plugins.descriptions import BLONDEL
 from cjlink_plugins.scale.design import order
 from cjlink_plugins.scale.design.circles import circles_in, distinct_pairs, stands_alone
+from cjlink_plugins.scale.design.ladder import rungs_in
 from cjlink_plugins.scale.design.parts import numbered_parts
 from cjlink_plugins.scale.design.periods import periods_in
 from cjlink_plugins.scale.design.scale_design import RuledDesign
@@ -19,6 +20,12 @@ TOGETHER = Note(
     "parts_fitted_together",
     "The small parts were fitted together. They share their judges and their usual spread, and "
     "still no scale.",
+)
+
+LADDER = Note(
+    "ladder",
+    "The items met only their neighbours in some order, as when pairs are matched on marks. The "
+    "model lets quality rise along that order. Pairs from far apart in it would fix how steeply.",
 )
 
 
@@ -87,10 +94,13 @@ class ScaleDesign2(RuledDesign[DesignSettings2]):
         stated = problem.probability
         score = np.where(np.isnan(stated), (1 + np.sign(problem.margin)) / 2, stated)
         circle_of = circles_in(meetings, score, settings)
+        rungs = rungs_in(meetings, circle_of, settings.ladder_from)
         if problem.terms.side_bias:
             is_first = order.always_first(meetings, lopsided < 0, settings)
             theirs = meetings.ordered & (lopsided < 0) & is_first[meetings.a]
             lopsided = np.where(theirs, lopsided.max() + 1, lopsided)
             circle_of = np.where(is_first, ALWAYS_FIRST, circle_of)
         model = self.assembled(problem, settings, by_ids, lopsided, periods)
+        if rungs is not None:
+            model = evolve(model, rungs=rungs, decisions=(*model.decisions, LADDER))
         return evolve(model, circle_of=circle_of if circle_of.any() else None)

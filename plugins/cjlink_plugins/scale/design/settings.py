@@ -42,6 +42,8 @@ class DesignSettings2(DesignSettings):
     bands_from: float = field(default=2.0, validator=gt(0))
     """Two neighbouring circles whose scores lie so many of their SDs apart are taken for bands of
     quality, which adaptive pairing makes, and are merged."""
+    ladder_from: float = field(default=0.6, validator=[gt(0), le(1)])
+    """Circles are taken for stretches of a ladder if this share of its rise lies within them."""
     views_from: float = field(default=1.2, validator=ge(1))
     """The judge is a cluster where, in a typical row, the judge sees an item so often in all."""
     judge_cluster_from: float = field(default=5.0, validator=ge(1))

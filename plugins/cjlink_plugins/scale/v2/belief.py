@@ -6,11 +6,12 @@ from cjlink.model import Arrays, Floats
 from cjlink.model.arrays import sum_by
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.scale.mixture import Mixture, with_sharpness
-from cjlink_plugins.scale.terms import LOPSIDED
+from cjlink_plugins.scale.terms import LOPSIDED, SHARED_SIDE_BIAS
 from cjlink_plugins.scale.v2.fit import Centre
 from cjlink_plugins.scale.v2.integrate import Integrated
 from cjlink_plugins.scale.v2.model import Model
 from cjlink_plugins.scale.v2.settings import EpSettings
+from cjlink_plugins.scale.v2.terms import LADDER
 from cjlink_plugins.scale.v2.widening import RowScores, showing_variances, widening
 
 _PRIOR_SAMPLES = 16
@@ -62,20 +63,23 @@ def reported_belief(model: Model, state: Arrays, settings: EpSettings) -> Mixtur
 def _prior_pushes(model: Model, sites: ep.Sites) -> Floats:
     """Rows whose squares add up to the precision of the priors that the rows cannot teach.
 
-    Those are the prior on the differences between levels, and that on a side bias which is always
-    for the same work.
+    Those are the priors on the differences between levels, on a ladder's slope, and on the side
+    biases that all judges share. Where they are many, random sums stand for them.
     """
     differences, size = model.differences, model.layout.size
-    roots = np.sqrt(sites.precision[model.size : model.size + len(differences.mean)])
+    roots = list(np.sqrt(sites.precision[model.size : model.size + len(differences.mean)]))
+    n_differences, places = len(roots), []
+    for name in (LOPSIDED, SHARED_SIDE_BIAS, LADDER.name):
+        if unknowns := model.layout.unknowns.get(name):
+            own = range(size)[unknowns.span]
+            places += own
+            roots += [np.exp(-sites.log_sd[unknowns.group])] * len(own)
     if len(roots) <= 4 * _PRIOR_SAMPLES:
         amounts = np.diag(roots)
     else:
-        signs = np.random.default_rng(model.problem.seed).choice(
-            [-1, 1], (_PRIOR_SAMPLES, len(roots))
-        )
-        amounts = signs * roots / np.sqrt(_PRIOR_SAMPLES)
-    pushes = [sum_by(differences.ends.ravel(), np.r_[-x, x], size) for x in amounts]
-    if lopsided := model.layout.unknowns.get(LOPSIDED):
-        own = np.equal.outer(np.arange(size)[lopsided.span][:_PRIOR_SAMPLES], np.arange(size))
-        pushes += list(own * np.exp(-sites.log_sd[lopsided.group]))
+        rng = np.random.default_rng(model.problem.seed)
+        amounts = rng.choice([-1, 1], (_PRIOR_SAMPLES, len(roots))) * roots / _PRIOR_SAMPLES**0.5
+    # A difference pushes its first level down, and its second up.
+    at = np.r_[differences.ends.ravel(), places].astype(np.intp)
+    pushes = [sum_by(at, np.r_[-each[:n_differences], each], size) for each in amounts]
     return np.reshape(pushes, (-1, size))

@@ -4,9 +4,11 @@ A stint is a judge's rows, or those of one period. Its choices are set against t
 the other rows give, under each kind of conduct, and Bayes's rule weighs those.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from cjlink.model import Floats, Ints, Mask
+from cjlink.model import Floats, Ints, Mask, ScaleRows
 from cjlink.model.arrays import sum_by
 from cjlink.model.columns import coded
 from cjlink.model.logistic import logistic
@@ -18,6 +20,7 @@ from cjlink_plugins.scale.terms import (
     TASTE,
     difference_sizes,
 )
+from cjlink_plugins.scale.v2.camps import are_a_camp
 from cjlink_plugins.scale.v2.expected import likelihood_of, sd_of, view_sd
 from cjlink_plugins.scale.v2.sweeps import Gaussian
 
@@ -32,6 +35,25 @@ _KINDS_OF_BAD = np.array([0.5, 0.25, 0.25])  # Their shares, in the order of `Co
 _LARGE_PANEL = 100
 _AS_EXPECTED = 10  # The prior on the share of bad judges weighs as much as so many judges.
 _MOST_AT_ONCE = 1 / 3  # Of the stints. Several bad judges can make the sound ones look bad too.
+
+
+class _Others(NamedTuple):
+    """What all the other stints say of each row.
+
+    Attributes
+    ----------
+    lead, side : ndarray of shape (rows,)
+        The log odds that A is chosen, by their scores and by the side.
+    doubt : ndarray of shape (rows,)
+        The variance of those scores.
+    overlap : ndarray of shape (stints,)
+        How many of a stint's rows say as much as one, for sharing their items.
+    """
+
+    lead: Floats
+    side: Floats
+    doubt: Floats
+    overlap: Floats
 
 
 def conduct_of(fit: Gaussian, weights: Floats, before: Ints, is_first: bool) -> Ints:
@@ -49,7 +71,12 @@ def _in_stints(fit: Gaussian, weights: Floats, stint: Ints, silent: Mask, is_fir
     # Bad judges make everyone's views seem large. So the first review allows for none, and is
     # quick to suspect. Later ones give back the say of anyone whom the refit does not convict.
     views, sharpness_sd = (0.0, 0.0) if is_first else (view_sd(fit), fit.matched.sharpness.sd)
-    log_odds = _log_likelihoods(fit, weights, stint, views, np.clip(sharpness_sd, *_SHARPNESS_SDS))
+    rows = fit.model.problem.rows
+    weights = np.where(rows.margin == 0, 0, weights)
+    others = _by_the_others(fit, weights, stint, views)
+    log_odds = _log_likelihoods(
+        rows, weights, stint, others, np.clip(sharpness_sd, *_SHARPNESS_SDS)
+    )
     if stint.max() == 1:  # Of two who disagree, either might be the one who is wrong.
         log_odds[[Conduct.GUESSES, Conduct.CHOOSES_WORSE]] = -np.inf
     chances = _posterior(log_odds, settings.bad_share)
@@ -58,7 +85,15 @@ def _in_stints(fit: Gaussian, weights: Floats, stint: Ints, silent: Mask, is_fir
     was_bad = np.bincount(stint, silent) == np.bincount(stint)
     new = np.flatnonzero(is_bad & ~was_bad)
     is_bad[new[np.argsort(sound[new])][max(int(_MOST_AT_ONCE * len(sound)), 1) :]] = False
-    return np.where(is_bad, 1 + chances[1:].argmax(axis=0), 0)
+    conduct = np.where(is_bad, 1 + chances[1:].argmax(axis=0), 0)
+
+    dissents = np.isin(conduct, [Conduct.GUESSES, Conduct.CHOOSES_WORSE])
+    theirs = np.flatnonzero(dissents[stint])
+    if len(theirs) and are_a_camp(
+        rows.take(theirs), weights[theirs], others.lead[theirs], others.doubt[theirs].mean()
+    ):
+        conduct[dissents] = Conduct.SOUND
+    return conduct
 
 
 def _posterior(log_likelihoods: Floats, bad_share: float) -> Floats:
@@ -78,12 +113,10 @@ def _posterior(log_likelihoods: Floats, bad_share: float) -> Floats:
 
 
 def _log_likelihoods(
-    fit: Gaussian, weights: Floats, stint: Ints, views: float, sharpness_sd: float
+    rows: ScaleRows, weights: Floats, stint: Ints, others: _Others, sharpness_sd: float
 ) -> Floats:
     """Conducts × stints, of the way in which each decided row went."""
-    rows, size = fit.model.problem.rows, int(stint.max()) + 1
-    weights = np.where(rows.margin == 0, 0, weights)
-    lead, side, overlap = _by_the_others(fit, weights, stint, views)
+    size, (lead, side, _, overlap) = int(stint.max()) + 1, others
     for_a, for_b = weights * rows.score, weights * (1 - rows.score)
 
     def of(chance: Floats) -> Floats:
@@ -111,13 +144,7 @@ def _log_likelihoods(
     return found
 
 
-def _by_the_others(
-    fit: Gaussian, weights: Floats, stint: Ints, views: float
-) -> tuple[Floats, Floats, Floats]:
-    """For each row, the log odds that A is chosen, by the other stints' rows and by the side.
-
-    Also each stint's overlap: how many of its rows say as much as one, for sharing their items.
-    """
+def _by_the_others(fit: Gaussian, weights: Floats, stint: Ints, views: float) -> _Others:
     model, problem, layout = fit.model, fit.model.problem, fit.model.layout
     rows, outcomes, n_rows = problem.rows, model.outcomes, len(problem.rows)
     item, twice = np.r_[rows.a, rows.b], np.r_[stint, stint]
@@ -146,7 +173,8 @@ def _by_the_others(
         1
         + np.bincount(stint_of, together * doubt) / np.maximum(np.bincount(stint, slope), 1e-9) / 2
     )
-    return np.log(a_wins / b_wins), _side(fit), overlap
+    of_rows = np.mean(np.split(variance[sighting], 2), axis=0)
+    return _Others(np.log(a_wins / b_wins), _side(fit), of_rows, overlap)
 
 
 def _adjusted(fit: Gaussian) -> Floats:

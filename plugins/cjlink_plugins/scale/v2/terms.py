@@ -23,6 +23,19 @@ def _tastes(problem: ScaleProblem, pairs: ScalePairs) -> Iterator[Columns]:
     return first.tastes_for(problem.body_of, pairs)
 
 
+def _rungs(problem: ScaleProblem, _: ScalePairs) -> Iterator[Columns]:
+    if problem.rungs is not None:
+        yield Columns([np.zeros(problem.n_items, np.intp)], problem.rungs != 0, problem.rungs)
+
+
+LADDER = Term(
+    name="ladder",
+    priors=(Key("ladder", "The SD of the slope along a ladder, for one SD of its rungs.", float),),
+    present=lambda problem: problem.rungs is not None,
+    acts_on="location",
+    columns=_rungs,
+    sentence="a slope along the order in which the items met their neighbours",
+)
 JUDGES_CONDUCT = Term(
     name="conduct",
     switch=Key(
@@ -69,4 +82,4 @@ def _in_version_2(term: Term) -> Term:
 
 
 # Version 1 has two terms for the sets' levels, and both become the same one.
-TERMS = (*dict.fromkeys(map(_in_version_2, first.TERMS)), JUDGES_CONDUCT)
+TERMS = (*dict.fromkeys(map(_in_version_2, first.TERMS)), LADDER, JUDGES_CONDUCT)

@@ -211,7 +211,7 @@ def _unit_note(scale: ScaleState) -> Paragraph:
         if scale.in_observable_unit:
             said += (
                 f" An item that leads by {line.factor:.0f} wins about 73% of its pairs, with a tie "
-                "as half."
+                "as half, and apart from any advantage of being first."
             )
         else:
             said += (

@@ -27,7 +27,17 @@ SHOWN = [
     "bad rows silenced",
     "good rows silenced",
 ]
-HONEST = ("unnamed", "one judge", "3 to 30", "crowd", "busy model", "tastes", "own orders")
+HONEST = (
+    "unnamed",
+    "one judge",
+    "3 to 30",
+    "crowd",
+    "busy model",
+    "tastes",
+    "own orders",
+    "two camps",
+    "strong side bias",
+)
 
 
 class OutOfPatience(BaseException):

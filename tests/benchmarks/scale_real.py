@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from scipy.special import expit, xlogy
+from scipy.special import expit, logit, xlogy
 
 import cjlink
 from tests.scale_designs import Design, simulate
@@ -187,6 +187,7 @@ def held_out(*names):
             found = held_out_figures(rows, ordered)
             y, lead = found.pop("y"), found.pop("lead")
             line["slope"] = observable_unit(lead, y)
+            line["slope on chances"] = observable_unit(logit(found["standard@3"]), y)
             losses = found.apply(partial(log_losses, y)).mean(skipna=False)
             line |= {x: losses[x] for x in CONTRACTS}
             line["choix"] = losses[list(PENALTIES)].min()
@@ -194,10 +195,14 @@ def held_out(*names):
     table = pd.DataFrame(lines).T.astype(float)
     print(f"Of {len(table)} files, {table['valid'].sum():.0f} are valid.")
     large = table.dropna(subset="slope")
-    slopes, both = large["slope"], large.dropna(subset="standard@2")
-    print(f"Of {len(large)} slopes, {slopes.between(0.85, 1.15).sum()} are 0.85 to 1.15.")
-    print(f"They run from {slopes.min():.2f} to {slopes.max():.2f}.")
-    print(f"The loss is below choix's in {(large['standard@3'] < large['choix']).sum()}.")
+    both = large.dropna(subset="standard@2")
+    for name in "slope", "slope on chances":
+        near, ends = large[name].between(0.85, 1.15).sum(), large[name].agg(["min", "max"])
+        print(f"{name}: {near} of {len(large)} are 0.85 to 1.15, and all {ends.round(2).tolist()}")
+    excess = large["standard@3"] - large["choix"]
+    print(
+        f"The loss is below choix's in {sum(excess < 0)}, or within 0.001 in {sum(excess < 1e-3)}"
+    )
     print(f"Where both contracts fit ({len(both)}):", both.iloc[:, -3:].mean().round(4).to_dict())
 
 

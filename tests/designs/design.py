@@ -74,6 +74,7 @@ class Judging:
     def __init__(self, rng, field, panel, style):
         self.rng, self.field, self.panel, self.style, self.rows = rng, field, panel, style, []
         self._streams = rng.integers(2**62, size=3)
+        self.divides = rng.standard_normal(len(field.theta))
 
     def __call__(self, pairs):
         """Judge these pairs, and give A's share of each."""
@@ -113,6 +114,8 @@ class Judging:
 
         def quality(item):
             seen = self.field.theta[item] + self.panel.view_sd * _lasting_normal(views, judge, item)
+            if self.panel.camp is not None:
+                seen += self.panel.camp[judge] * self.divides[item]
             if set_of is not None:
                 seen += self.panel.taste_sd * _lasting_normal(tastes, judge, set_of[item])
             return seen + self.style.prompt_sd * _lasting_normal(showings, prompt, item)
@@ -209,6 +212,8 @@ class Design:
             variance = variance + np.where(across, 2 * judging.panel.taste_sd**2, 0)
         lead = field.theta[a] - field.theta[b]
         noise, luck = np.sqrt(variance) * rng.standard_normal(draws), judging.luck(draws)
+        if judging.panel.camp is not None:
+            noise += judging.panel.camp[by["judge"]] * (judging.divides[a] - judging.divides[b])
         # Each draw is made in both orders with the same luck, which halves the noise.
         ahead, behind = (judging.outcomes(by, x + noise, 0, luck) for x in (lead, -lead))
         won = (1 + judging.share(ahead) - judging.share(behind)) / 2
@@ -233,8 +238,12 @@ def draw(seed, *, items=(2, 3000), seen=(2, 200), **kinds):
     seen = max(seen / style.times, 2)
     field = PAIRINGS[kinds["pairing"]](rng, n_items, seen)
     needs_sides = field.sides_are_fixed or kinds["outcome"] == "both orders"
-    clicks = kinds["panel"] in ("some click one side", "bad in one file")
-    ordered = bool(rng.random() < 0.5 or needs_sides or clicks)
+    leans = kinds["panel"] in (
+        "some click one side",
+        "bad in one file",
+        "strong side bias",
+    )
+    ordered = bool(rng.random() < 0.5 or needs_sides or leans)
     n_rows = round(n_items * seen / 2) if field.pairs is None else field.pairs.shape[1]
     judging = Judging(rng, field, panels.panel_of(kinds["panel"], rng, n_rows, ordered), style)
     if field.pairs is None:

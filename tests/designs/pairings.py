@@ -111,6 +111,17 @@ def simplified(rng, items, seen):
     return Field(theta, set_of, np.hstack(rounds), marks=marks if rng.random() < 0.5 else None)
 
 
+def matched(rng, items, seen):
+    """Each script meets its neighbours by marks that nobody gives, so the pairs form a ladder."""
+    items = max(items, 30)
+    marks = np.sort(rng.uniform(-1.7, 1.7, items))
+    theta = _spread(rng) * (0.9 * marks + 0.4 * rng.standard_normal(items))
+    reach = max(round(items * rng.uniform(0.03, 0.12)), 3)
+    step = rng.integers(1, reach + 1, _rows(items, max(seen, 8)))
+    lower = rng.integers(items - step)
+    return Field(theta, None, np.array([lower, lower + step]))
+
+
 def sets_of_one(rng, items, seen):
     items = int(np.clip(items, 10, 300))
     theta = _spread(rng) * rng.standard_normal(items)
@@ -144,6 +155,7 @@ PAIRINGS = {
     "schools, 5 rows": lambda *given: schools(*given, 5),
     "schools, a fifth": lambda *given: schools(*given, "a fifth"),
     "simplified pairs": simplified,
+    "matched on marks": matched,
     "sets of one": sets_of_one,
     "many parts": many_parts,
     "390 to 10": far_apart,

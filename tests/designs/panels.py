@@ -15,6 +15,8 @@ PANELS = (
     "busy model",
     "tastes",
     "own orders",
+    "two camps",
+    "strong side bias",
     "never errs",
     "some guess",
     "some click one side",
@@ -41,6 +43,8 @@ class Panel:
     lapse: float
     taste_sd: float = 0.0
     view_sd: float = 0.0
+    camp: np.ndarray | None = None
+    """What each judge makes of whatever divides opinion. Its mean over all such judges is zero."""
 
     @property
     def size(self):
@@ -61,6 +65,8 @@ def panel_of(kind, rng, rows, ordered):
         size = 1
     elif kind == "crowd":
         size = max(rows // 3, 3)
+    elif kind == "two camps":
+        size = round(log_uniform(rng, 20, 100))
     elif kind == "busy model":
         size = 1 + max(rows // 50, 10)
     workload = np.exp(0.5 * rng.standard_normal(size))
@@ -77,14 +83,18 @@ def panel_of(kind, rng, rows, ordered):
     leans = ordered and kind != "never errs"
     lapses = kind != "never errs" and rng.random() < 0.5
     views = {"own orders": rng.uniform(0.5, 1.5), "busy model": rng.uniform(0.3, 0.8)}
+    side_bias = rng.uniform(0.8, 1.5) if kind == "strong side bias" else 0.3 * rng.standard_normal()
+    minority = rng.uniform(0.2, 0.45)
+    camp = rng.uniform(1, 2.5) * ((rng.random(size) < minority) - minority)
     return Panel(
         named=kind != "unnamed",
         workload=workload,
         sharpness=np.exp(differ * rng.standard_normal(size)) * (1e9 if kind == "never errs" else 1),
         lean=differ * rng.standard_normal(size) if leans else np.zeros(size),
-        side_bias=0.3 * rng.standard_normal() if leans else 0.0,
+        side_bias=side_bias if leans else 0.0,
         behaviour=behaviour,
         lapse=log_uniform(rng, 0.005, 0.05) if lapses else 0.0,
         taste_sd=rng.uniform(0.2, 0.6) if kind == "tastes" else 0.0,
         view_sd=views.get(kind, 0.0),
+        camp=camp if kind == "two camps" else None,
     )

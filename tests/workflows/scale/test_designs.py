@@ -126,6 +126,30 @@ def test_a_teacher_who_guesses_for_one_year_is_found_in_two():
     assert scale.judges.set_index("judge")["say"]["Birch.t3"] == pytest.approx(0.5, abs=0.02)
 
 
+def test_pairs_that_were_matched_on_marks_keep_their_spread():
+    kinds = {"pairing": "matched on marks", "panel": "3 to 30", "outcome": "wins"}
+    designs = [draw(seed, items=(60, 60), seen=(60, 60), **kinds) for seed in range(4)]
+    table = pd.DataFrame(scoring.scores(each, scoring.fitted(each)[0]) for each in designs)
+    assert table["items covered"].mean() > 0.9
+    assert table["slope"].mean() == pytest.approx(1, abs=0.25)
+
+
+def test_a_camp_keeps_its_say_and_judges_who_reverse_the_order_do_not():
+    rng = np.random.default_rng(0)
+    theta, divides = rng.standard_normal((2, 20))
+    a, judge = rng.integers(20, size=3000), rng.integers(60, size=3000)
+    b, luck = (a + rng.integers(1, 20, 3000)) % 20, rng.logistic(size=3000)
+
+    def silenced(minority_view):
+        views = np.where(judge[:, None] < 15, minority_view, theta)
+        lead = views[np.arange(3000), a] - views[np.arange(3000), b]
+        rows = pd.DataFrame({"a": a, "b": b, "y_a": 1 * (lead + luck > 0), "judge": judge})
+        return (fit_scale(rows).judges["say"] < 1).sum()
+
+    assert silenced(divides - theta / 2) == 0
+    assert silenced(-theta) == 15
+
+
 def test_a_slice_of_the_generated_designs_is_valid_and_covered():
     kinds = [(by, kind) for by, named in KINDS.items() for kind in named]
     designs = [

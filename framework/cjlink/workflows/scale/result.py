@@ -39,12 +39,14 @@ class Scale(ScaleState, Result):
     `flags` of sets, differences and items:
 
     - `won_every_row`, `lost_every_row`: an item won or lost all its judgements, or a set all those
-      against other sets. How far out it lies rests on the prior.
+      against other sets, and they were not few. How far out it lies rests on the prior.
     - `one_sided`: no chain of wins leads from each set to the other, so the judgements give a
       difference's direction and not its size.
-    - `failed_self_check`: a set's uncertainty is far from the bell shape that the default method
-      assumes.
-    - `thin_set`: an item's set has one of those flags. Its place within the set is unaffected.
+    - `rests_on_prior`: over half of the figure's variance comes from what was assumed beforehand.
+    - `failed_self_check`, under `standard@2`: a set's uncertainty is far from the bell shape that
+      the method assumes.
+    - `thin_set`, under `standard@2`: an item's set has one of those flags. Its place within the set
+      is unaffected.
     - `not_linked`, `not_judged`, `invalid`: there is no figure.
 
     Attributes

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cjlink.model import Floats, Ints, Meetings
+from cjlink.model import Floats, Ints, Mask, Meetings
 from cjlink_plugins.scale.design.circles import distinct_pairs
 
 _SMOOTHINGS = 60
@@ -37,12 +37,13 @@ def rungs_in(meetings: Meetings, circle_of: Ints, inside_from: float) -> Floats 
     return np.where(reached, (rung - rung[reached].mean()) / rung[reached].std(), 0.0)
 
 
-def _from_end_to_end(graph: Any, start: int) -> tuple[Floats, Any]:
+def _from_end_to_end(graph: Any, start: int) -> tuple[Floats, Mask]:
     """How many steps nearer each item is to one far end than to the other, and which have any."""
     from scipy.sparse.csgraph import dijkstra
 
     def steps_from(item: int) -> Floats:
-        return np.nan_to_num(dijkstra(graph, indices=item, unweighted=True), posinf=-1)
+        steps: Floats = dijkstra(graph, indices=item, unweighted=True)
+        return np.nan_to_num(steps, posinf=-1)
 
     from_one_end = steps_from(int(steps_from(start).argmax()))
     return from_one_end - steps_from(int(from_one_end.argmax())), from_one_end >= 0

@@ -68,7 +68,8 @@ def _prior_pushes(model: Model, sites: ep.Sites) -> Floats:
     """
     differences, size = model.differences, model.layout.size
     roots = list(np.sqrt(sites.precision[model.size : model.size + len(differences.mean)]))
-    n_differences, places = len(roots), []
+    n_differences = len(roots)
+    places: list[int] = []
     for name in (LOPSIDED, SHARED_SIDE_BIAS, LADDER.name):
         if unknowns := model.layout.unknowns.get(name):
             own = range(size)[unknowns.span]

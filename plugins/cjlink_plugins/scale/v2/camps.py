@@ -7,6 +7,7 @@ nobody, and those who choose the worse share only the others' order, reversed.
 import numpy as np
 
 from cjlink.model import Floats, ScaleRows
+from cjlink.model.arrays import sum_by
 from cjlink.model.columns import coded, representatives
 from cjlink.model.logistic import logistic
 
@@ -36,7 +37,7 @@ def are_a_camp(rows: ScaleRows, weights: Floats, lead: Floats, doubt: float) -> 
         return float(np.sum(np.bincount(item_of, values) ** 2) - values @ values)
 
     surprise, information = weights * (rows.score - chance), weights * chance * (1 - chance)
-    pulls = np.bincount(sighting, np.r_[surprise, -surprise])
-    by_unit_variance = over_pairs_of_judges(np.bincount(sighting, np.tile(information, 2)))
+    pulls = sum_by(sighting, np.r_[surprise, -surprise], len(item_of))
+    by_unit_variance = over_pairs_of_judges(sum_by(sighting, np.tile(information, 2), len(item_of)))
     excess = over_pairs_of_judges(pulls) - _TIMES_THE_DOUBT * doubt * by_unit_variance
     return bool(excess > _CLEAR * np.sqrt(2 * max(over_pairs_of_judges(pulls**2), 0)) > 0)

@@ -48,6 +48,11 @@ def give_up(*_):
     raise OutOfPatience
 
 
+def warm_up():
+    """Imports are no part of a fit."""
+    scoring.fitted(draw(0, items=(60, 60), seen=(20, 20), pairing="matched on marks"))
+
+
 def one(seed, kinds, options, patience):
     design = draw(seed, **kinds)
     found = {"seed": seed, **design.kinds, "items": len(design.items), "rows": len(design.rows)}
@@ -100,7 +105,7 @@ def main():
     asked = parser.parse_args()
     kinds = dict(each.split("=") for each in asked.kinds) | {"items": (2, asked.most_items)}
     work = partial(one, kinds=kinds, options={"contract": asked.contract}, patience=asked.patience)
-    with ProcessPoolExecutor(asked.jobs) as pool:
+    with ProcessPoolExecutor(asked.jobs, initializer=warm_up) as pool:
         table = pd.DataFrame(pool.map(work, range(asked.first, asked.first + asked.count)))
     if asked.csv:
         table.to_csv(asked.csv, index=False)

@@ -12,12 +12,16 @@ from cjlink.model.selector import Goal, PairProblem
 
 @frozen(eq=False)
 class PlacedFit:
-    """One part's valid fit, with the `places` of its items in a pool and its clusters' names."""
+    """One part's valid fit, with its clusters' names.
+
+    `places` and `judges` have the numbers that its items and its judges have in a pool.
+    """
 
     problem: ScaleProblem
     fit: ScaleFit
     places: Ints
     clusters: tuple[str, ...]
+    judges: Ints
 
 
 @frozen(eq=False, kw_only=True)

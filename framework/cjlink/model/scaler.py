@@ -95,8 +95,9 @@ class ScaleFit:
         What each row's judge was found to be doing, from `Conduct`.
     weights : ndarray of shape (rows,), or None
         The judgements that each row counted for. It is 0 where the judge had no say.
-    showing_sd : ndarray of shape (clusters,), or None
-        For a cluster that only widened the intervals: the SD of an item's showing in it.
+    showing_sd, set_showing_sd : ndarray of shape (clusters,), or None
+        For a cluster that only widened the intervals: the SD of an item's showing in it, and that
+        of a whole set's.
     state : mapping of ndarray
         Whatever `contrast` and `predict` need.
     sampler : SamplerDiagnostics or None
@@ -127,6 +128,7 @@ class ScaleFit:
     conduct: Ints | None = None
     weights: Floats | None = None
     showing_sd: Floats | None = None
+    set_showing_sd: Floats | None = None
     state: Arrays
     sampler: SamplerDiagnostics | None = None
     diagnostics: dict[str, Any] = field(factory=dict)

@@ -48,6 +48,16 @@ class PairProblem:
         Whether a judge may meet a pair again, as under a new prompt.
     among : ndarray of int, of shape (2, pairs), or None
         The only pairs that may be chosen, each as often as it is listed.
+    is_observable : bool
+        As in `ScaleFit`. Then the prior is on differences between levels, a cluster such as the
+        prompt only widens intervals, and the next two are given.
+    worth : ndarray or None
+        For each judge so far, and lastly for a new one: how many wins one judgement counts for. It
+        is 0 for a judge who has no say.
+    showing_sds : ndarray of shape (clusters, 2), or None
+        The fit's `showing_sd` and `set_showing_sd`.
+    measured : ndarray of bool, of shape (items,), or None
+        The items that a forecast is about. By default, all that will have been judged.
     """
 
     scale: ScaleProblem
@@ -64,6 +74,16 @@ class PairProblem:
     judges: Ints
     afresh: bool = False
     among: Ints | None = None
+    is_observable: bool = False
+    worth: Floats | None = None
+    showing_sds: Floats | None = None
+    measured: Mask | None = None
+
+    def worth_of(self, judges: Ints) -> Floats:
+        """How many wins one judgement by each of these judges counts for."""
+        if self.worth is None:
+            return np.ones(len(judges))
+        return self.worth[np.minimum(judges, len(self.worth) - 1)]
 
     def keys(self, a: Ints, b: Ints) -> Ints:
         """A number for each pair, whichever way round it stands."""
@@ -252,7 +272,7 @@ class Selector(Plugin[SettingsT], ABC):
         Returns
         -------
         float
-            The mean over the differences between sets, or over the judged items about their mean.
-            The default is NaN, for no forecast.
+            The mean over the differences between sets, or over the measured items about their
+            mean. The default is NaN, for no forecast.
         """
         return math.nan

@@ -12,7 +12,12 @@ from scipy.linalg import blas
 from cjlink.model import Batch, Floats, Ints, PairProblem
 from cjlink.model.arrays import sum_by
 from cjlink_plugins.selection.candidates import candidate_pairs
-from cjlink_plugins.selection.linear import LinearSelector, information, linear_belief
+from cjlink_plugins.selection.linear import (
+    LinearSelector,
+    information,
+    judges_variance,
+    linear_belief,
+)
 
 
 @frozen
@@ -47,10 +52,8 @@ class VarianceReduction(LinearSelector[VarianceSettings]):
     def select(self, problem: PairProblem, settings: VarianceSettings) -> Ints:
         rng = np.random.default_rng(problem.scale.seed)
         batch = Batch(problem, candidate_pairs(problem, settings.candidates, True, rng))
-        found = problem.constants
-        across = problem.scale.set_of[batch.a] != problem.scale.set_of[batch.b]
-        noise = 1 / information(problem, batch.a, batch.b).clip(1e-9)
-        noise += 2 * (np.where(across, found.taste_sd**2, 0) + found.cluster_sd @ found.cluster_sd)
+        precision = information(problem, batch.a, batch.b) * problem.worth_of(problem.judges).mean()
+        noise = 1 / precision.clip(1e-9) + judges_variance(problem, batch.a, batch.b)
         exact = len(problem.mean) <= settings.exact_up_to
         belief = (_Exact if exact else _Independent)(problem, batch, noise)
         # The jitter parts pairs that are alike, which would otherwise go by the items' IDs.

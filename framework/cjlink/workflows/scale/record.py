@@ -86,7 +86,7 @@ record(
     ScaleFit,
     """items sets groups expected adjustments nest_sd centred_sd differences items_from_judges
     sharpness caution side_bias constants terms is_observable doubtful items_from_prior
-    sets_from_prior conduct weights showing_sd state""",
+    sets_from_prior conduct weights showing_sd set_showing_sd state""",
 )
 record(Contrasts, "estimate from_judges from_prior")
 record(FittedTerm, "name sentence credit")

@@ -6,9 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from attrs import evolve
 
-from cjlink.model import FittedPart, Forecasts, Ints, Need, PairProblem, Pool, limits
+from cjlink.model import FittedPart, Floats, Forecasts, Ints, Need, PairProblem, Pool, limits
+from cjlink.model.arrays import sum_by
 from cjlink.model.columns import coded, representatives
 from cjlink.model.modeller import JUDGE
+from cjlink.model.scale_model import repeat_weight
 from cjlink.model.selector import Goal
 from cjlink_plugins.scale.questions.settings import QuestionSettings
 
@@ -35,7 +37,11 @@ def pair_problem(pool: Pool, settings: QuestionSettings) -> PairProblem:
         own_variance[at] = np.maximum(whole - level_variance[at], whole / 4)
 
     # Only the prior says how one part stands to another.
-    prior_sd = scale.priors.set_sd.median if "set_sd" in scale.priors else scale.priors.offset.sd
+    if largest.fit.is_observable or "set_sd" not in scale.priors:
+        prior_sd = scale.priors.offset.sd
+        set_sd = max(prior_sd / math.sqrt(2), constants.set_sd)
+    else:
+        prior_sd = set_sd = scale.priors.set_sd.median
     of_each_set = representatives(scale.set_of, scale.n_sets)
     level_variance = level_variance + np.where(part_of == 1, 0, prior_sd**2)
     cluster_sds = dict(zip(largest.clusters, constants.cluster_sd, strict=True))
@@ -44,7 +50,7 @@ def pair_problem(pool: Pool, settings: QuestionSettings) -> PairProblem:
         scale=scale,
         constants=constants.but(
             item_sd=spread[of_each_set],
-            set_sd=prior_sd if part_of.max() > 1 else constants.set_sd,
+            set_sd=set_sd if part_of.max() > 1 else constants.set_sd,
             cluster_sd=np.array([cluster_sds.get(name, 0.0) for name in pool.clusters]),
         ),
         nest_sd=largest.fit.nest_sd,
@@ -59,6 +65,66 @@ def pair_problem(pool: Pool, settings: QuestionSettings) -> PairProblem:
         judges=pool.judges,
         afresh=any(name != JUDGE for name in pool.clusters) or repeats_are_fresh,
     )
+
+
+def pair_problem_2(pool: Pool, settings: QuestionSettings) -> PairProblem:
+    """With what version 2 of the scale adds, and with forecasts for the items that have an SD now.
+
+    An item that is only listed would otherwise join the mean with its first pair, and raise it.
+    """
+    problem, largest = pair_problem(pool, settings), pool.fits[0]
+    measured = pool.scale.counted
+    if pool.goal == "sets":  # A set that nobody has judged has only its new items to go by.
+        measured = measured | ~np.isin(pool.goal_of, pool.goal_of[measured])
+    if not largest.fit.is_observable:
+        return evolve(problem, measured=measured)
+
+    showing_sds = np.zeros((len(pool.clusters), 2))
+    for kind, sds in enumerate((largest.fit.showing_sd, largest.fit.set_showing_sd)):
+        if sds is not None:
+            by_name = dict(zip(largest.clusters, sds, strict=True))
+            showing_sds[:, kind] = [by_name.get(name, 0.0) for name in pool.clusters]
+    terms = pool.scale.terms
+    if (
+        not pool.goal_of.any()
+    ):  # The parts of one set stand as sets, but nobody has a taste for one.
+        terms = terms.but(taste=False)
+    return evolve(
+        problem,
+        scale=evolve(pool.scale, circle_of=_circles(pool), terms=terms),
+        is_observable=True,
+        worth=_worth(pool),
+        showing_sds=showing_sds,
+        measured=measured,
+    )
+
+
+def _circles(pool: Pool) -> Ints | None:
+    """Those that the fits had. An item that nobody has judged goes with the bulk of its set."""
+    scale, circle_of = pool.scale, np.zeros(pool.scale.n_items, np.intp)
+    for placed in pool.fits:
+        if placed.problem.circle_of is not None:
+            circle_of[placed.places] = placed.problem.circle_of
+    if not circle_of.any():
+        return None
+    cell = coded(scale.set_of, circle_of)
+    by_size = np.lexsort([-np.bincount(cell, scale.counted)[cell], scale.set_of])
+    bulk = by_size[np.searchsorted(scale.set_of, scale.set_of)]
+    return np.where(scale.counted, circle_of, circle_of[bulk])
+
+
+def _worth(pool: Pool) -> Floats:
+    """What the fits made of each judge's rows, apart from weighing their repeats."""
+    weighed, as_wins = np.zeros((2, pool.scale.n_judges))
+    for placed in pool.fits:
+        rows, fit = placed.problem.rows, placed.fit
+        judge = placed.judges[rows.judge]
+        count = rows.count * repeat_weight(rows.repeats, fit.constants.rho)[rows.repeat]
+        as_wins += sum_by(judge, count, len(as_wins))
+        weighed += sum_by(judge, count if fit.weights is None else fit.weights, len(as_wins))
+    worth = weighed / as_wins
+    of_a_new_judge = np.median(worth[worth > 0])
+    return np.append(worth, of_a_new_judge)
 
 
 def goal_sd(part: FittedPart, goal: Goal) -> float:

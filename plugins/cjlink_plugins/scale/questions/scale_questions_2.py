@@ -2,11 +2,21 @@
 
 from attrs import evolve
 
-from cjlink.model import Compared, FittedPart, Flags, Mask, ScaleFit, ScaleProblem
+from cjlink.model import (
+    Compared,
+    FittedPart,
+    Flags,
+    Mask,
+    PairProblem,
+    Pool,
+    ScaleFit,
+    ScaleProblem,
+)
 from cjlink.model.questions import RESTS_ON_PRIOR, FitCheck
 from cjlink_plugins.scale.questions.compare import compared
 from cjlink_plugins.scale.questions.fit_check import fit_check
 from cjlink_plugins.scale.questions.flags import flags_beside_priors
+from cjlink_plugins.scale.questions.forecasts import pair_problem_2
 from cjlink_plugins.scale.questions.scale_questions import SharedQuestions
 from cjlink_plugins.scale.questions.settings import QuestionSettings2
 
@@ -16,7 +26,7 @@ class ScaleQuestions2(SharedQuestions[QuestionSettings2]):
 
     A figure is flagged if it rests mostly on priors that the rows cannot teach, or if it won or
     lost every one of many rows. The wins between each two sets or circles that met are set against
-    those that the fit expects.
+    those that the fit expects. A forecast is about the items that have been judged so far.
     """
 
     id = "scale_questions"
@@ -33,6 +43,9 @@ class ScaleQuestions2(SharedQuestions[QuestionSettings2]):
 
     def fit_check(self, part: FittedPart, settings: QuestionSettings2) -> FitCheck | None:
         return fit_check(part, settings)
+
+    def pair_problem(self, pool: Pool, settings: QuestionSettings2) -> PairProblem:
+        return pair_problem_2(pool, settings)
 
     def compare(
         self, part: FittedPart, first: Mask, second: Mask, settings: QuestionSettings2

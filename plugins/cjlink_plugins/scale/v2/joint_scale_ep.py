@@ -83,6 +83,7 @@ class EpFit(NamedTuple):
     conduct: Ints
     weights: Floats
     showing_sd: Floats
+    set_showing_sd: Floats
     state: Arrays
     diagnostics: dict[str, Any]
 
@@ -103,6 +104,7 @@ def fit_by_ep(problem: ScaleProblem, settings: EpSettings, table: Sequence[Term]
         conduct=weights.conduct,
         weights=weights.of_rows,
         showing_sd=np.sqrt(state["showing_variances"][:, 0]),
+        set_showing_sd=np.sqrt(state["showing_variances"][:, 1]),
         state=state,
         diagnostics={
             "controls": asdict(settings),

@@ -121,6 +121,7 @@ class JointScaleMcmc2(JointScale[NutsSettings2]):
             conduct=centre.weights.conduct,
             weights=centre.weights.of_rows,
             showing_sd=np.sqrt(guiding["showing_variances"][:, 0]),
+            set_showing_sd=np.sqrt(guiding["showing_variances"][:, 1]),
             state=state,
             sampler=report,
             diagnostics=diagnostics | {"unknowns": size},

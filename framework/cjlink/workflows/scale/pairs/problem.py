@@ -39,12 +39,19 @@ def pair_problem(
     order, joined = _as_one_part(scale)
     items = evidence.items.iloc[order].reset_index(drop=True)
     place = np.argsort(order)
-    fits = [
-        PlacedFit(scale.problem_of(x.part), x.found.fit, place[x.part.items], x.part.cluster_names)
-        for x in scale.fits
-        if x.found
-    ]
     everyone = _with_new(joined.judges, judges, evidence.reading.exclude_judges)
+    names = pd.Index(everyone)
+    fits = [
+        PlacedFit(
+            problem=scale.problem_of(each.part),
+            fit=each.found.fit,
+            places=place[each.part.items],
+            clusters=each.part.cluster_names,
+            judges=names.get_indexer(pd.Index(each.part.judges)),
+        )
+        for each in scale.fits
+        if each.found
+    ]
     goal_sets = pd.Index(between or evidence.sets)
     pool = Pool(
         scale=joined.problem(section, None, seed),
@@ -53,10 +60,13 @@ def pair_problem(
         judges_are_named=any(everyone),
         goal=goal,
         goal_of=goal_sets.get_indexer(pd.Index(items["set_id"])),
-        judges=pd.Index(everyone).get_indexer(pd.Index(judges or joined.judges)),
+        judges=names.get_indexer(pd.Index(judges or joined.judges)),
         max_per_item=section.pairs.max_per_item,
     )
-    return NamedProblem(ask(scale.contract, QUESTIONS, "pair_problem", pool), items, everyone)
+    problem: PairProblem = ask(scale.contract, QUESTIONS, "pair_problem", pool)
+    if not judges:  # Nobody would ask more of a judge who has no say.
+        problem = evolve(problem, judges=problem.judges[problem.worth_of(problem.judges) > 0])
+    return NamedProblem(problem, items, everyone)
 
 
 def _as_one_part(scale: ScaleState) -> tuple[Ints, Part]:

@@ -45,6 +45,10 @@ class NextPairs:
     repeats : int
         How many of the pairs have been judged before, or stand twice in the batch. It is 0 where
         the judges' names alone tell all such rows apart.
+    without_say : int
+        How many of the pairs go to judges who have no say, and so are expected to add nothing.
+    unmeasured : int
+        How many listed items the SDs leave out, since nobody has judged them yet.
     units : str
         Those of the SDs, such as logits.
     selector : str or None
@@ -64,6 +68,8 @@ class NextPairs:
     expected_sd: float = math.nan
     need: Need | None = None
     repeats: int = 0
+    without_say: int = 0
+    unmeasured: int = 0
     units: str = "logits"
     selector: str | None = None
     contract: ContractStamp | None = None
@@ -89,6 +95,9 @@ class NextPairs:
         if not math.isnan(self.expected_sd):
             more = counted(found, "pair")
             yield Paragraph(f"With {more} more, it should be about {self.expected_sd:.3g}.")
+        if self.unmeasured:
+            items = counted(self.unmeasured, "listed item")
+            yield Paragraph(f"The SDs leave out {items} that nobody has judged yet.", "aside")
         if found:
             yield Paragraph(self._instructions(), "aside")
         if found < self.asked:
@@ -97,6 +106,13 @@ class NextPairs:
                 f"Only {found:,} of the {self.asked:,} pairs could be given, since no judge may "
                 "meet a pair twice, and an item may be shown only so often. Name more --judges, "
                 "raise --max-per-item, or lengthen the list if you gave --among.",
+            )
+        if self.without_say:
+            yield Caveat(
+                "pairs_for_judge_without_say",
+                f"The batch gives {counted(self.without_say, 'pair')} to judges who have no say in "
+                "this scale, and the forecast expects nothing of those. Leave out of --judges "
+                "anyone whom `cjlink scale` gave no say.",
             )
         if self.repeats:
             yield Paragraph(

@@ -101,6 +101,8 @@ def next_pairs(
         expected_sd=factor * sd_after,
         need=need,
         repeats=0 if names_tell_apart else _repeats(problem, pairs),
+        without_say=int(np.sum(problem.worth_of(problem.judges[judge]) == 0)),
+        unmeasured=_unmeasured(problem),
         to_add=_to_add(scale, judge=not names and any(named.judges)),
         units=scale.display.units,
         selector=plugin.key,
@@ -125,6 +127,13 @@ def _repeats(problem: PairProblem, pairs: Ints) -> int:
     """How many of the pairs have been judged before, or stand in the batch already."""
     keys, rows = problem.keys(*pairs), problem.scale.rows
     return len(keys) - len(np.setdiff1d(keys, problem.keys(rows.a, rows.b)))
+
+
+def _unmeasured(problem: PairProblem) -> int:
+    """How many of the goal's items no SD is about, since nobody has judged them."""
+    if problem.measured is None:
+        return 0
+    return int(np.sum(~problem.measured & (problem.goal_of >= 0)))
 
 
 def _to_add(scale: ScaleState, judge: bool) -> tuple[str, ...]:

@@ -34,6 +34,9 @@ scale:
   fallback: # without these the likelihood is log-concave, which leaves EP little to cycle on
     after: [ep_not_converged]
     without: [lapse, sharpness, caution]
+  pairs:
+    selector:
+      plugin: variance_reduction@2
   methods:
     EP:
       plugin: joint_scale_ep@2

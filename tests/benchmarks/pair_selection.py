@@ -3,11 +3,12 @@
 import argparse
 import os
 import time
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.special import expit
 
@@ -18,25 +19,69 @@ RANDOM = "random_pairs@1"
 
 
 class World:
-    """Items with a truth, and judges who decide any pair. With one judge, none is named."""
+    """Items with a truth, and judges who decide any pair. With one judge, none is named.
 
-    def __init__(self, seed, sizes, gap=0.0, judges=1, taste=0.0):
-        self.rng, sets = np.random.default_rng(seed), np.repeat(["H", "S"][: len(sizes)], sizes)
+    Rows get one of the `prompts`, under which each item and set does better or worse. Once
+    `new_prompts` is set, each gets a prompt of its own. The last of the judges are `guessers`.
+    """
+
+    def __init__(
+        self, seed, sizes, gap=0.0, judges=1, taste=0.0, sd=1.0, view=0.0, prompts=0, guessers=0
+    ):
+        self.rng, size = np.random.default_rng(seed), sum(sizes)
+        self.set_of = np.repeat(range(len(sizes)), sizes)
+        sets = np.array(list("HSTUV"))[self.set_of]
         self.items = pd.DataFrame(
-            {"item": [f"i{x:03}" for x in self.rng.permutation(len(sets))], "set": sets}
+            {"item": [f"i{x:03}" for x in self.rng.permutation(size)], "set": sets}
         )
-        theta = pd.Series(self.rng.normal(0, 1, len(sets)), self.items["item"])
-        self.theta = theta - theta.groupby(sets).transform("mean") + gap * (sets == "S")
+        theta = pd.Series(self.rng.normal(0, sd, size), self.items["item"])
+        self.theta = theta - theta.groupby(sets).transform("mean") + gap * self.set_of
         self.judges = [f"j{at}" for at in range(judges)] if judges > 1 else []
-        self.taste = taste * self.rng.standard_normal((1000, 2))
+        self.guessers = range(judges - guessers, judges)
+        self.view, self.prompts, self.new_prompts = view, prompts, False
+        self.liking = self._effects(1000, view, taste)
+        self.showing = self._effects(prompts, 1.0, 0.3)
+
+    def _effects(self, count, of_items, of_sets):
+        by_set = of_sets * self.rng.standard_normal((count, self.set_of.max() + 1))
+        own = of_items * self.rng.standard_normal((count, len(self.set_of)))
+        return own + by_set[:, self.set_of]
 
     def judged(self, pairs):
         judge = pairs["judge"].str[1:].astype(int).to_numpy() if "judge" in pairs else 0
-        a, b = (
-            self.theta[pairs[x]].to_numpy() + self.taste[judge, 1 * (pairs[f"{x}_set"] == "S")]
-            for x in "ab"
-        )
-        return pairs.assign(y_a=1 * (a - b + self.rng.logistic(size=len(pairs)) > 0))
+        a, b = (self.theta.index.get_indexer(pairs[x]) for x in "ab")
+        theta = self.theta.to_numpy()
+        lead = theta[a] - theta[b] + self.liking[judge, a] - self.liking[judge, b]
+        if self.prompts:
+            prompt = self.rng.integers(self.prompts, size=len(a))
+            if self.new_prompts:
+                prompt = len(self.showing) + np.arange(len(a))
+                self.showing = np.r_[self.showing, self._effects(len(a), 1.0, 0.3)]
+            lead += self.showing[prompt, a] - self.showing[prompt, b]
+            pairs = pairs.assign(prompt=prompt)
+        lead = np.where(np.isin(judge, self.guessers), 0, lead)
+        return pairs.assign(y_a=1 * (lead + self.rng.logistic(size=len(pairs)) > 0))
+
+    def at_random(self, count, among=None):
+        """So many different pairs of these items, or of all, with no help from cjlink."""
+        items = self.items if among is None else self.items[among]
+        ends = np.array(np.triu_indices(len(items), 1))
+        ends = self.rng.permuted(self.rng.choice(ends, count, replace=False, axis=1), axis=0)
+        (a, a_set), (b, b_set) = (items.to_numpy()[end].T for end in ends)
+        pairs = pd.DataFrame({"a_set": a_set, "a": a, "b_set": b_set, "b": b})
+        if self.judges:
+            pairs["judge"] = np.resize(self.judges, count)
+        return self.judged(pairs)
+
+    @cached_property
+    def unit(self):
+        """The c for which logistic(c·lead) best matches the chances of random pairs, under views."""
+        if not self.view:
+            return 1.0
+        lead = np.subtract.outer(*[self.theta.to_numpy()] * 2).ravel()
+        nodes, weights = np.polynomial.hermite_e.hermegauss(15)
+        chance = expit(lead[:, None] + np.sqrt(2) * self.view * nodes) @ weights / weights.sum()
+        return brentq(lambda c: lead @ (chance - expit(c * lead)), 0, 2)
 
     def first(self, items, count):
         seed = int(self.rng.integers(2**31))
@@ -48,8 +93,9 @@ class World:
             ignore_index=True,
         )
 
-    def fit(self, rows):
-        return cjlink.fit_scale(rows.assign(observation_id=range(len(rows))))
+    def fit(self, rows, **options):
+        rows = rows.assign(observation_id=range(len(rows)))
+        return cjlink.fit_scale(rows, items=self.items, **options)
 
     def go_on(self, rows, scale, batches, choose=None, **how):
         for count in batches:
@@ -63,9 +109,18 @@ class World:
             scale = self.fit(rows)
         return rows, scale
 
+    def of_sets(self, scale):
+        found, means = scale.differences, self.theta.groupby(self.items["set"].to_numpy()).mean()
+        true = means[found["first"]].to_numpy() - means[found["second"]].to_numpy()
+        return {
+            "squared error": np.mean((found["mean"] - true) ** 2),
+            "reported variance": np.mean(found["sd"] ** 2),
+            "covers": np.mean((found["lower"] < true) & (true < found["upper"])),
+        }
+
     def of_items(self, scale):
         found = scale.items.set_index("item_id").loc[self.theta.index]
-        error = found["mean"] - self.theta + self.theta.mean()
+        error = found["mean"] - self.unit * (self.theta - self.theta.mean())
         true = np.corrcoef(found["mean"], self.theta)[0, 1] ** 2
         return {
             "items' squared error": np.mean(error**2),
@@ -75,18 +130,64 @@ class World:
         }
 
 
+def scored(scales, *scores):
+    return {
+        (arm, key): float(value)
+        for arm, scale in scales.items()
+        for score in scores
+        for key, value in score(scale).items()
+    }
+
+
 def two_sets(seed, gap):
-    world, found = World(seed, (50, 50), gap), {}
+    """Each set has been judged within itself."""
+    world = World(seed, (50, 50), gap)
     start = world.fit(rows := world.within())
-    for name, batches, selector in (("chosen", [50] * 4, None), ("random", [200], RANDOM)):
-        scale = world.go_on(rows, start, batches, selector=selector)[1]
-        offset = scale.compare("S", "H")
-        own = {
-            "squared error": (offset.mean - gap) ** 2,
-            "covers": offset.lower < gap < offset.upper,
-        }
-        found |= {(name, key): float(x) for key, x in (own | world.of_items(scale)).items()}
-    return found
+    scales = {
+        "chosen": world.go_on(rows, start, [50] * 4)[1],
+        "random": world.go_on(rows, start, [200], selector=RANDOM)[1],
+    }
+    return scored(scales, world.of_sets, world.of_items)
+
+
+def from_none(seed, sizes, others=(), **kind):
+    """Six pairs an item: a first batch and five chosen ones, or one first batch, or at random."""
+    world, size = World(seed, sizes, **kind), sum(sizes)
+    start = world.fit(rows := world.first(world.items, size))
+    arms = {"chosen": {}, **{name: OTHERS[name] for name in others}}
+    scales = {name: world.go_on(rows, start, [size] * 5, **how)[1] for name, how in arms.items()}
+    scales["all at once"] = world.fit(world.first(world.items, 6 * size))
+    scales["random"] = world.fit(world.at_random(6 * size))
+    return scored(scales, world.of_sets if len(sizes) > 1 else world.of_items)
+
+
+def from_some(seed, size, **kind):
+    """Four random pairs an item, and then six more."""
+    world = World(seed, (size,), **kind)
+    start = world.fit(rows := world.at_random(4 * size))
+    scales = {
+        "chosen": world.go_on(rows, start, [2 * size] * 3)[1],
+        "random": world.go_on(rows, start, [6 * size], selector=RANDOM)[1],
+    }
+    return scored(scales, world.of_items)
+
+
+def in_schools(world, n_schools, across):
+    """Rows for one set whose schools differ, and were judged apart but for a few."""
+    school = np.arange(len(world.items)) % n_schools
+    world.theta += world.rng.normal(0, 1, n_schools)[school]
+    within = [world.at_random(6 * sum(school == at), school == at) for at in range(n_schools)]
+    return pd.concat([*within, world.at_random(across)], ignore_index=True)
+
+
+def schools(seed):
+    world = World(seed, (120,))
+    start = world.fit(rows := in_schools(world, 4, 12))
+    scales = {
+        "chosen": world.go_on(rows, start, [50] * 2)[1],
+        "random": world.go_on(rows, start, [100], selector=RANDOM)[1],
+    }
+    return scored(scales, world.of_items)
 
 
 def asap(scale, count):
@@ -118,25 +219,15 @@ def asap(scale, count):
     return pd.DataFrame({"a_set": "H", "a": ids[a], "b_set": "H", "b": ids[b]})
 
 
-def one_set(seed):
-    world, found = World(seed, (100,)), {}
-    start = world.fit(rows := world.first(world.items, 100))
-    arms = {
-        "chosen": ([100] * 5, {}),
-        "random": ([500], {"selector": RANDOM}),
-        "ASAP": ([100] * 5, {"choose": asap}),
-    }
-    for name, (batches, how) in arms.items():
-        scores = world.of_items(world.go_on(rows, start, batches, **how)[1])
-        found |= {(name, key): x for key, x in scores.items()}
-    return found
-
-
 def targets(seed, gap=0.5, share=0.6, goal="sets", before=(60,), **panel):
     """Ask for a share of the present SD, and judge as many as are said to be needed."""
     world = World(seed, (50, 50) if goal == "sets" else (100,), gap, **panel)
-    rows = world.within() if goal == "sets" else world.first(world.items, 300)
+    if goal == "schools":
+        rows = in_schools(world, 4, 12)
+    else:
+        rows = world.within() if goal == "sets" else world.first(world.items, 600)
     rows, scale = world.go_on(rows, world.fit(rows), before)
+    world.new_prompts = True
     target = share * scale.pairs(1).sd
     need = scale.pairs(target_sd=target).need
     if need.judgements is None:
@@ -205,15 +296,24 @@ def speed(seed):
 
 
 TRUTHS = {}
+OTHERS = {"version 1": {"selector": "variance_reduction@1"}, "ASAP": {"choose": asap}}
 STUDIES = {
-    "near": (partial(two_sets, gap=0.5), 300),
-    "far": (partial(two_sets, gap=2), 300),
-    "one-set": (one_set, 300),
-    "target-near": (targets, 100),
-    "target-far": (partial(targets, gap=2), 100),
-    "target-far-later": (partial(targets, gap=2, share=0.75, before=(60, 60)), 100),
-    "target-taste": (partial(targets, share=0.7, judges=8, taste=0.3), 100),
-    "target-items": (partial(targets, share=0.7, goal="items"), 100),
+    "one-set": (partial(from_none, sizes=(100,), others=list(OTHERS)), 80),
+    "one-set-large": (partial(from_none, sizes=(1200,), others=["version 1"]), 10),
+    "one-set-later": (partial(from_some, size=60), 80),
+    "one-set-panel": (partial(from_some, size=60, sd=2, judges=8, view=0.7), 40),
+    "schools": (schools, 60),
+    "three-sets": (partial(from_none, sizes=(25, 25, 25), gap=0.7), 80),
+    "near": (partial(two_sets, gap=0.5), 80),
+    "far": (partial(two_sets, gap=2), 80),
+    "target-near": (targets, 20),
+    "target-far": (partial(targets, gap=2), 20),
+    "target-taste": (partial(targets, share=0.7, judges=8, taste=0.3), 20),
+    "target-prompts": (partial(targets, prompts=10), 20),
+    "target-items": (partial(targets, share=0.7, goal="items"), 20),
+    "target-items-prompts": (partial(targets, share=0.7, goal="items", prompts=5), 20),
+    "target-views": (partial(targets, share=0.8, goal="items", judges=8, view=0.7), 20),
+    "target-schools": (partial(targets, share=0.7, goal="schools", before=()), 20),
     "ofqual": (partial(replay, name="ofqual-maths", start=7000, batches=[1000] * 2), 10),
     "light-fields": (partial(replay, name="light-fields", start=1500, batches=[500] * 2), 10),
     "speed": (speed, 2),
@@ -223,10 +323,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
     parser.add_argument("--runs", type=int)
+    parser.add_argument("--first-seed", type=int, default=0)
     asked = parser.parse_args()
     for name in asked.studies:
         study, runs = STUDIES[name]
-        started, table = time.process_time(), pd.DataFrame(map(study, range(asked.runs or runs)))
+        started, seeds = time.process_time(), asked.first_seed + np.arange(asked.runs or runs)
+        table = pd.DataFrame(map(study, seeds.tolist()))
         print(f"{name}: {len(table)} runs in {time.process_time() - started:.0f} s")
         print(table.agg(["mean", "sem"]).T.round(4).to_string(), flush=True)
         for arm, key in (

@@ -2,10 +2,11 @@
 
 from cjlink.model import Register, hookimpl
 from cjlink_plugins.selection.random_pairs import RandomPairs
-from cjlink_plugins.selection.variance_reduction import VarianceReduction
+from cjlink_plugins.selection.variance_reduction import VarianceReduction, VarianceReduction2
 
 
 @hookimpl
 def register_plugins(register: Register) -> None:
     register(VarianceReduction())
+    register(VarianceReduction2())
     register(RandomPairs())

@@ -9,8 +9,10 @@ from attrs import field, frozen
 from attrs.validators import ge, gt, le
 from scipy.linalg import blas
 
-from cjlink.model import Batch, Floats, Ints, PairProblem
+from cjlink.model import Batch, Floats, Ints, Mask, PairProblem
 from cjlink.model.arrays import sum_by
+from cjlink.model.columns import coded, representatives
+from cjlink_plugins.scale.mixture import Mixture
 from cjlink_plugins.selection.candidates import candidate_pairs
 from cjlink_plugins.selection.linear import (
     LinearSelector,
@@ -18,6 +20,8 @@ from cjlink_plugins.selection.linear import (
     judges_variance,
     linear_belief,
 )
+
+_LAST_RESORT = 1e-9  # The share of its worth that an even pair keeps, on an uneven one's turn.
 
 
 @frozen
@@ -39,6 +43,14 @@ class VarianceSettings:
     exact_up_to: int = field(default=1000, validator=[ge(0), le(5000)])
 
 
+@frozen
+class VarianceSettings2(VarianceSettings):
+    uneven_every: int = field(default=4, validator=ge(0))
+    """Where the goal is the items, one pair in so many is the best of the uneven ones. 0 is none."""
+    uneven_lead: float = field(default=1.0, validator=gt(0))
+    """A pair is uneven from this lead, in logits, or from that of a random pair if it is less."""
+
+
 class VarianceReduction(LinearSelector[VarianceSettings]):
     id = "variance_reduction"
     version = 1
@@ -50,39 +62,93 @@ class VarianceReduction(LinearSelector[VarianceSettings]):
     Settings = VarianceSettings
 
     def select(self, problem: PairProblem, settings: VarianceSettings) -> Ints:
-        rng = np.random.default_rng(problem.scale.seed)
-        batch = Batch(problem, candidate_pairs(problem, settings.candidates, True, rng))
-        precision = information(problem, batch.a, batch.b) * problem.worth_of(problem.judges).mean()
-        noise = 1 / precision.clip(1e-9) + judges_variance(problem, batch.a, batch.b)
-        exact = len(problem.mean) <= settings.exact_up_to
-        belief = (_Exact if exact else _Independent)(problem, batch, noise)
-        # The jitter parts pairs that are alike, which would otherwise go by the items' IDs.
-        share = np.where(batch.times > 0, settings.repeat_worth, 1) * rng.uniform(
-            0.999, 1, len(noise)
-        )
-        while (at := batch.take(share * belief.gains())) is not None:
-            belief.judge(at)
-            share[at] = settings.repeat_worth
-        return batch.pairs
+        return _greedy(problem, settings, uneven_every=0, uneven_lead=0)
+
+
+class VarianceReduction2(LinearSelector[VarianceSettings2]):
+    """This is version 1, but where the goal is the items, some pairs are uneven on purpose.
+
+    Two items with equal estimates are a toss-up however far apart the items lie in general. So such
+    pairs teach nothing of that spread, which decides how far every estimate is drawn to the mean.
+    """
+
+    id = "variance_reduction"
+    version = 2
+    summary = "The pairs that would most reduce the variance, with some that show the spread."
+    description = (
+        f"{VarianceReduction.description} Where those were the items' locations, a fixed share of "
+        "the pairs were kept uneven, so that the items' spread was learnt too."
+    )
+    Settings = VarianceSettings2
+
+    def select(self, problem: PairProblem, settings: VarianceSettings2) -> Ints:
+        uneven_every = settings.uneven_every if problem.goal == "items" else 0
+        return _greedy(problem, settings, uneven_every, settings.uneven_lead)
+
+
+def _greedy(
+    problem: PairProblem, settings: VarianceSettings, uneven_every: int, uneven_lead: float
+) -> Ints:
+    rng = np.random.default_rng(problem.scale.seed)
+    candidates = candidate_pairs(problem, settings.candidates, True, rng)
+    if uneven_every:
+        at_random = candidate_pairs(problem, settings.candidates, False, rng)
+        candidates = np.c_[candidates, at_random[:, _are_uneven(problem, *at_random, uneven_lead)]]
+    batch = Batch(problem, candidates)
+    precision = information(problem, batch.a, batch.b) * problem.worth_of(problem.judges).mean()
+    noise = 1 / precision.clip(1e-9) + judges_variance(problem, batch.a, batch.b)
+    exact = len(problem.mean) <= settings.exact_up_to
+    belief = (_Exact if exact else _Independent)(problem, batch, noise)
+
+    # The jitter parts pairs that are alike, which would otherwise go by the items' IDs.
+    share = np.where(batch.times > 0, settings.repeat_worth, 1) * rng.uniform(0.999, 1, len(noise))
+    if_uneven = np.where(_are_uneven(problem, batch.a, batch.b, uneven_lead), 1, _LAST_RESORT)
+    for turn in range(1, problem.count + 1):
+        worth = share * belief.gains()
+        if uneven_every and turn % uneven_every == 0:
+            worth *= if_uneven
+        at = batch.take(worth)
+        if at is None:
+            break
+        belief.judge(at)
+        share[at] = settings.repeat_worth
+    return batch.pairs
+
+
+def _about_own_level(problem: PairProblem) -> Floats:
+    """Each item's mean, less that towards which the prior draws it."""
+    level_of = problem.scale.level_of if problem.is_observable else problem.scale.set_of
+    of_levels = np.bincount(level_of, problem.mean) / np.bincount(level_of)
+    return np.asarray(problem.mean - of_levels[level_of])
+
+
+def _are_uneven(problem: PairProblem, a: Ints, b: Ints, uneven_lead: float) -> Mask:
+    away = _about_own_level(problem)
+    of_a_random_pair = np.sqrt(2 * np.mean(away**2))
+    return np.asarray(np.abs(away[a] - away[b]) >= min(uneven_lead, of_a_random_pair))
 
 
 def _with_the_spread_in_doubt(problem: PairProblem, covariance: Floats) -> Floats:
     """Add how the means would stretch with the items' SDs, which only uneven pairs can show."""
     scale, set_of = problem.scale, problem.scale.set_of
-    prior, sizes = problem.constants.item_sd[set_of] ** 2, np.bincount(set_of)
-    away = problem.mean - (np.bincount(set_of, problem.mean) / sizes)[set_of]
+    prior, away = problem.constants.item_sd[set_of] ** 2, _about_own_level(problem)
     explained = (1 - problem.own_variance / prior).clip(0)
     precision = 2 * explained @ explained + scale.priors.item_sd.log_sd**-2
     stretch = 2 * covariance @ (away / prior)
     return np.asarray(covariance + np.outer(stretch, stretch) / precision)
 
 
+def _belief_now(problem: PairProblem) -> Mixture:
+    no_pairs = np.zeros((2, 0), np.intp)
+    return linear_belief(problem, no_pairs, no_pairs[0], 1)
+
+
 class _Exact:
     """Keeps Σ, and each candidate's aᵀΣMΣa and 1/w + aᵀΣa."""
 
     def __init__(self, problem: PairProblem, batch: Batch, noise: Floats) -> None:
-        size, none = len(problem.mean), np.zeros((2, 0), np.intp)
-        moments = linear_belief(problem, none, none[0], 1).item_moments(np.full(size, 1 / size))
+        size = len(problem.mean)
+        moments = _belief_now(problem).item_moments(np.full(size, 1 / size))
         self._covariance = np.asfortranarray(_with_the_spread_in_doubt(problem, moments[1]))
         self._a, self._b = batch.a, batch.b
         self._goal: Floats | None = None
@@ -111,33 +177,49 @@ class _Exact:
         self._covariance = blas.dger(-1, lost, lost, a=covariance, overwrite_a=True)
 
 
+def _levels(problem: PairProblem) -> tuple[Ints, Floats, Floats]:
+    """Each item's level, which is its set's or its circle's; their variances; and the items' own."""
+    scale = problem.scale
+    if scale.circle_of is None:
+        return scale.set_of, problem.level_variance.copy(), problem.own_variance
+    level_of = coded(scale.set_of, scale.circle_of)
+    of_its_set = problem.level_variance[scale.set_of]
+    variance = of_its_set[representatives(level_of, level_of.max() + 1)]
+    belief, judged = _belief_now(problem), np.unique(level_of[scale.counted])
+    means = belief.layout.means(level_of, judged)
+    variance[judged] = belief.means(means, belief.layout.centre).sd ** 2
+    of_its_circle = (variance[level_of] - of_its_set).clip(0)
+    own = np.maximum(problem.own_variance - of_its_circle, problem.own_variance / 4)
+    return level_of, variance, own
+
+
 class _Independent:
-    """Keeps a variance for each set's level, and one for each item about it."""
+    """Keeps a variance for each level, and one for each item about it."""
 
     def __init__(self, problem: PairProblem, batch: Batch, noise: Floats) -> None:
-        set_of, self._noise, self._of_items = problem.scale.set_of, noise, problem.goal == "items"
-        self._own, self._level = problem.own_variance.copy(), problem.level_variance.copy()
-        self._first_own, self._items = problem.own_variance, (batch.a, batch.b)
-        self._sets = set_of[batch.a], set_of[batch.b]
-        self._across = (self._sets[0] != self._sets[1]).astype(float)
+        level_of, self._level, self._first_own = _levels(problem)
+        self._noise, self._of_items = noise, problem.goal == "items"
+        self._own = self._first_own.copy()
+        self._items = batch.a, batch.b
+        self._levels = level_of[batch.a], level_of[batch.b]
+        self._across = (self._levels[0] != self._levels[1]).astype(float)
         # How much of the goal's variance a unit of each level's is.
-        self._weights = np.bincount(set_of).astype(float)
+        self._weights = np.bincount(level_of).astype(float)
         if not self._of_items:
             goal_of = problem.goal_of + 1
-            self._weights = (
-                sum_by(set_of, (goal_of > 0) / np.bincount(goal_of)[goal_of], len(self._level)) ** 2
-            )
+            share_of_set = (goal_of > 0) / np.bincount(goal_of)[goal_of]
+            self._weights = sum_by(level_of, share_of_set, len(self._level)) ** 2
 
     def gains(self) -> Floats:
-        (one, other), (a, b) = self._sets, (self._own[x] for x in self._items)
+        (one, other), (a, b) = self._levels, (self._own[x] for x in self._items)
         level, of_level = self._level, self._weights * self._level**2
         fall = self._across * (of_level[one] + of_level[other])
         self._variance = self._noise + self._across * (level[one] + level[other]) + a + b
         return np.asarray((fall + a**2 + b**2 if self._of_items else fall) / self._variance)
 
     def judge(self, at: int) -> None:
-        items, sets = ([x[at] for x in ends] for ends in (self._items, self._sets))
-        self._level[sets] -= self._across[at] * self._level[sets] ** 2 / self._variance[at]
+        items, levels = ([x[at] for x in ends] for ends in (self._items, self._levels))
+        self._level[levels] -= self._across[at] * self._level[levels] ** 2 / self._variance[at]
         if self._of_items:
             self._own[items] -= self._own[items] ** 2 / self._variance[at]
         else:  # An item's error is the same in all its pairs, so each use says less of its set.

@@ -17,7 +17,7 @@ from cjlink.kernel.dispatch import dispatch
 from cjlink.model import Selector
 from cjlink.workflows.scale.pairs.problem import pair_problem
 from cjlink_plugins.selection.variance_reduction import VarianceReduction, VarianceSettings
-from tests.benchmarks.pair_selection import World
+from tests.benchmarks.pair_selection import World, in_schools
 from tests.scale_designs import simulate
 
 THREE = simulate(levels=(0, 0.5, 1), size=12, rows=500, judges=5, taste=0.3).judgements
@@ -94,6 +94,32 @@ def test_each_choice_is_the_best_by_brute_force():
 
 
 @pytest.mark.parametrize("overrides", [{}, INDEPENDENT])
+def test_one_pair_in_four_is_uneven_where_the_goal_is_the_items(overrides):
+    world = World(0, (80,))
+    small_sample = {"scale.pairs.selector.candidates": 100} | overrides
+    scale = world.fit(world.at_random(400), overrides=small_sample)
+    mean = scale.items.set_index("item_id")["mean"]
+
+    def share_uneven(selector):
+        pairs = scale.pairs(80, selector=selector).pairs
+        lead = mean[pairs["a"]].to_numpy() - mean[pairs["b"]].to_numpy()
+        return np.mean(np.abs(lead) >= min(1, np.sqrt(2 * mean.var(ddof=0))))
+
+    assert share_uneven("variance_reduction@1") < 0.15
+    assert 0.25 <= share_uneven(None) < 0.4
+
+
+@pytest.mark.parametrize("overrides", [{}, INDEPENDENT])
+def test_circles_that_were_judged_apart_are_joined(overrides):
+    world = World(0, (90,))
+    scale = world.fit(in_schools(world, 3, 6), overrides=overrides)
+    school = pd.Series(np.arange(90) % 3, world.theta.index)
+    pairs = scale.pairs(20).pairs
+    assert scale.fits[0].part.circle_of is not None
+    assert np.mean(school[pairs["a"]].to_numpy() != school[pairs["b"]].to_numpy()) >= 0.9
+
+
+@pytest.mark.parametrize("overrides", [{}, INDEPENDENT])
 def test_parts_are_joined_and_listed_items_come_in(overrides):
     made = simulate(levels=(0, 0, 0), size=10, rows=200, across=0)
     items = pd.concat([made.truth, pd.DataFrame({"set_id": ["S0", "S9"], "item_id": ["x", "y"]})])
@@ -146,14 +172,15 @@ def test_a_target_is_reached_with_the_judgements_that_were_said():
     assert scale.pairs(target_sd=1).need.judgements == 0
 
 
-def test_new_prompts_set_no_floor():
+# A row's variance. In the unit in which leads are won, the prompts' part is in the 4 already.
+@pytest.mark.parametrize(("contract", "noise"), [("standard@2", 4 + 2 * 1.5**2), (None, 4)])
+def test_new_prompts_set_no_floor(contract, noise):
     design = {"levels": (0,), "size": 20, "judges": 1, "prompt_sd": 1.5}
     first = simulate(rows=1500, prompts=10, **design)
-    scale, target = api.fit_scale(first.judgements), 0.07
+    scale, target = api.fit_scale(first.judgements, contract=contract), 0.07
     need = scale.pairs(target_sd=target).need
     assert need.least_sd < target / 5
     # With a prompt each, n rows give an item's mean a variance of about size / 2n times a row's.
-    noise = 4 + 2 * 1.5**2
     assert 1 < need.judgements / (20 / 2 * noise / target**2) < 3
 
 

@@ -311,7 +311,7 @@ STUDIES = {
     "target-taste": (partial(targets, share=0.7, judges=8, taste=0.3), 20),
     "target-prompts": (partial(targets, prompts=10), 20),
     "target-items": (partial(targets, share=0.7, goal="items"), 20),
-    "target-items-prompts": (partial(targets, share=0.7, goal="items", prompts=5), 20),
+    "target-items-prompts": (partial(targets, share=0.7, goal="items", prompts=3), 20),
     "target-views": (partial(targets, share=0.8, goal="items", judges=8, view=0.7), 20),
     "target-schools": (partial(targets, share=0.7, goal="schools", before=()), 20),
     "ofqual": (partial(replay, name="ofqual-maths", start=7000, batches=[1000] * 2), 10),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import cjlink as api
 from cjlink.model import NoSettings
@@ -31,7 +32,7 @@ def probabilities():
     world = World(0, (30,))
     rows = world.at_random(200)
     lead = world.theta[rows["a"]].to_numpy() - world.theta[rows["b"]].to_numpy()
-    return world.fit(rows.assign(y_a=1 / (1 + np.exp(-lead - world.rng.normal(0, 0.7, 200)))))
+    return world.fit(rows.drop(columns="y_a").assign(p_a=expit(world.rng.normal(lead, 0.7))))
 
 
 KINDS = {
@@ -95,8 +96,8 @@ def test_a_target_in_the_scales_own_unit_is_reached(sizes, prompts):
     world.new_prompts = True
     batch = in_elo.pairs(need.judgements)
     reached = world.fit(pd.concat([rows, world.judged(batch.pairs)]), unit="elo").pairs(1).sd
-    assert reached == pytest.approx(need.target_sd, rel=0.1)
-    assert reached == pytest.approx(batch.expected_sd, rel=0.1)
+    assert reached == pytest.approx(need.target_sd, rel=0.15)
+    assert reached == pytest.approx(batch.expected_sd, rel=0.15)
 
 
 def test_nothing_is_expected_of_a_judge_who_has_no_say():

@@ -75,7 +75,7 @@ class World:
 
     @cached_property
     def unit(self):
-        """The c for which logistic(c·lead) best matches the chances of random pairs, under views."""
+        """The c for which logistic(c·lead) best matches random pairs' chances, under views."""
         if not self.view:
             return 1.0
         lead = np.subtract.outer(*[self.theta.to_numpy()] * 2).ravel()

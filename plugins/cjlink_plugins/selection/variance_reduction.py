@@ -46,7 +46,7 @@ class VarianceSettings:
 @frozen
 class VarianceSettings2(VarianceSettings):
     uneven_every: int = field(default=4, validator=ge(0))
-    """Where the goal is the items, one pair in so many is the best of the uneven ones. 0 is none."""
+    """Where the goal is the items, one pair in so many is the best uneven one. With 0, none is."""
     uneven_lead: float = field(default=1.0, validator=gt(0))
     """A pair is uneven from this lead, in logits, or from that of a random pair if it is less."""
 
@@ -178,7 +178,7 @@ class _Exact:
 
 
 def _levels(problem: PairProblem) -> tuple[Ints, Floats, Floats]:
-    """Each item's level, which is its set's or its circle's; their variances; and the items' own."""
+    """Each item's level (its set's or its circle's), the levels' variances, and the items' own."""
     scale = problem.scale
     if scale.circle_of is None:
         return scale.set_of, problem.level_variance.copy(), problem.own_variance

@@ -223,7 +223,7 @@ def targets(seed, gap=0.5, share=0.6, goal="sets", before=(60,), **panel):
     """Ask for a share of the present SD, and judge as many as are said to be needed."""
     world = World(seed, (50, 50) if goal == "sets" else (100,), gap, **panel)
     if goal == "schools":
-        rows = in_schools(world, 4, 12)
+        rows = in_schools(world, 4, 24)
     else:
         rows = world.within() if goal == "sets" else world.first(world.items, 600)
     rows, scale = world.go_on(rows, world.fit(rows), before)
@@ -303,17 +303,17 @@ STUDIES = {
     "one-set-later": (partial(from_some, size=60), 80),
     "one-set-panel": (partial(from_some, size=60, sd=2, judges=8, view=0.7), 40),
     "schools": (schools, 60),
-    "three-sets": (partial(from_none, sizes=(25, 25, 25), gap=0.7), 80),
-    "near": (partial(two_sets, gap=0.5), 80),
-    "far": (partial(two_sets, gap=2), 80),
-    "target-near": (targets, 20),
-    "target-far": (partial(targets, gap=2), 20),
-    "target-taste": (partial(targets, share=0.7, judges=8, taste=0.3), 20),
-    "target-prompts": (partial(targets, prompts=10), 20),
-    "target-items": (partial(targets, share=0.7, goal="items"), 20),
-    "target-items-prompts": (partial(targets, share=0.7, goal="items", prompts=3), 20),
-    "target-views": (partial(targets, share=0.8, goal="items", judges=8, view=0.7), 20),
-    "target-schools": (partial(targets, share=0.7, goal="schools", before=()), 20),
+    "three-sets": (partial(from_none, sizes=(25, 25, 25), gap=0.7), 50),
+    "near": (partial(two_sets, gap=0.5), 50),
+    "far": (partial(two_sets, gap=2), 40),
+    "target-near": (targets, 12),
+    "target-far": (partial(targets, gap=2), 12),
+    "target-taste": (partial(targets, share=0.7, judges=8, taste=0.3), 12),
+    "target-prompts": (partial(targets, prompts=10), 12),
+    "target-items": (partial(targets, share=0.7, goal="items"), 12),
+    "target-items-prompts": (partial(targets, share=0.7, goal="items", prompts=3), 12),
+    "target-views": (partial(targets, share=0.8, goal="items", judges=8, view=0.7), 12),
+    "target-schools": (partial(targets, share=0.7, goal="schools", before=()), 12),
     "ofqual": (partial(replay, name="ofqual-maths", start=7000, batches=[1000] * 2), 10),
     "light-fields": (partial(replay, name="light-fields", start=1500, batches=[500] * 2), 10),
     "speed": (speed, 2),

@@ -86,7 +86,7 @@ def _log_sds(problem: PairProblem, layout: Layout, terms: list[str]) -> Floats:
         # A term that the fit lacked keeps its prior's median.
         if value and name in layout.unknowns:
             sd[layout.unknowns[name].group] = value
-    return np.log(sd)
+    return np.asarray(np.log(sd))
 
 
 def _of_version_1(problem: PairProblem, scale: ScaleProblem) -> Mixture:

@@ -93,7 +93,8 @@ def _greedy(
     candidates = candidate_pairs(problem, settings.candidates, True, rng)
     if uneven_every:
         at_random = candidate_pairs(problem, settings.candidates, False, rng)
-        candidates = np.c_[candidates, at_random[:, _are_uneven(problem, *at_random, uneven_lead)]]
+        is_uneven = _are_uneven(problem, at_random[0], at_random[1], uneven_lead)
+        candidates = np.c_[candidates, at_random[:, is_uneven]]
     batch = Batch(problem, candidates)
     precision = information(problem, batch.a, batch.b) * problem.worth_of(problem.judges).mean()
     noise = 1 / precision.clip(1e-9) + judges_variance(problem, batch.a, batch.b)

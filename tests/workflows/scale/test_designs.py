@@ -134,6 +134,13 @@ def test_pairs_that_were_matched_on_marks_keep_their_spread():
     assert table["slope"].mean() == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_bands_that_adaptive_pairing_makes_are_no_circles(seed):
+    kinds = {"pairing": "adaptive", "panel": "unnamed", "outcome": "wins"}
+    scale, _ = scoring.fitted(draw(seed, items=(150, 150), seen=(16, 16), **kinds))
+    assert "circle" not in scale.items
+
+
 def test_a_camp_keeps_its_say_and_judges_who_reverse_the_order_do_not():
     rng = np.random.default_rng(0)
     theta, divides = rng.standard_normal((2, 20))

@@ -27,8 +27,8 @@ def circles_in(meetings: Meetings, score: Floats, settings: DesignSettings2) -> 
     if size < 2 * settings.judged_apart_from or len(a) > _NEARLY_ALL * size * (size - 1) / 2:
         return np.zeros(size, np.intp)
     label = communities(a, b, size)
-    if label.any():
-        label = _without_bands(label, a, b, _rough_scores(meetings, score), settings.bands_from)
+    if label.any() and _are_bands(label, a, b, _rough_scores(meetings, score), settings):
+        label = _with_neighbours_merged(label, a, b)
 
     sizes = np.bincount(label)
     ends = np.bincount(label[np.r_[a, b]], minlength=len(sizes))
@@ -55,17 +55,25 @@ def _rough_scores(meetings: Meetings, score: Floats) -> Floats:
     return theta
 
 
-def _without_bands(label: Ints, a: Ints, b: Ints, theta: Floats, bands_from: float) -> Ints:
-    """Merge neighbouring bands of quality. Adaptive pairing makes those out of the outcomes."""
-    sizes = np.bincount(label)
-    mean = np.bincount(label, theta) / sizes
-    variance = np.bincount(label, (theta - mean[label]) ** 2) / sizes
+def _are_bands(label: Ints, a: Ints, b: Ints, theta: Floats, settings: DesignSettings2) -> bool:
+    """Whether these are bands of quality, which adaptive pairing has made out of the outcomes.
+
+    Schools may differ in quality too. But within a band, an item still meets others like itself.
+    """
+    mean = (np.bincount(label, theta) / np.bincount(label))[label]
+    own, inside = theta - mean, label[a] == label[b]
+    one, other = own[a[inside]], own[b[inside]]
+    meet_their_like = 2 * one @ other > settings.likeness_from * (one @ one + other @ other)
+    return bool(meet_their_like and mean.std() > settings.bands_from * own.std())
+
+
+def _with_neighbours_merged(label: Ints, a: Ints, b: Ints) -> Ints:
+    size = label.max() + 1
     between = np.sort([label[a], label[b]], axis=0)[:, label[a] != label[b]]
     (one, other), met = np.unique(between, axis=1, return_counts=True)
-    ends = np.bincount(label[np.r_[a, b]], minlength=len(sizes))
-    gap = np.abs(mean[one] - mean[other]) / np.sqrt((variance[one] + variance[other]) / 2 + 1e-9)
-    are_bands = (met >= _NEIGHBOURS * np.minimum(ends[one], ends[other])) & (gap > bands_from)
-    return coded(components(one[are_bands], other[are_bands], len(sizes)))[label]
+    ends = np.bincount(label[np.r_[a, b]], minlength=size)
+    near = met >= _NEIGHBOURS * np.minimum(ends[one], ends[other])
+    return coded(components(one[near], other[near], size))[label]
 
 
 def _beyond_the_sets(circle_of: Ints, meetings: Meetings, least: int) -> Ints:

@@ -39,10 +39,12 @@ class DesignSettings2(DesignSettings):
     apart by chance, as pieces of simplified pairs do, and is placed by its items' sets."""
     outside_up_to: float = field(default=0.6, validator=[gt(0), le(1)])
     """And it meets outsiders less than this share as often as it would by chance."""
-    bands_from: float = field(default=2.0, validator=gt(0))
-    """Two neighbouring circles whose scores lie so many of their SDs apart are taken for bands of
-    quality, which adaptive pairing makes, and are merged."""
-    ladder_from: float = field(default=0.6, validator=[gt(0), le(1)])
+    likeness_from: float = field(default=0.1, validator=[ge(0), le(1)])
+    """Pairing was adaptive if the scores of items that met, within circles, correlate this much."""
+    bands_from: float = field(default=0.4, validator=ge(0))
+    """Neighbouring circles are then merged, as mere bands of quality, if the SD of their means is
+    this share of that within them."""
+    ladder_from: float = field(default=0.5, validator=[gt(0), le(1)])
     """Circles are taken for stretches of a ladder if this share of its rise lies within them."""
     views_from: float = field(default=1.2, validator=ge(1))
     """The judge is a cluster where, in a typical row, the judge sees an item so often in all."""

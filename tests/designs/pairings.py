@@ -79,6 +79,27 @@ def chain(rng, items, seen, drifting=False):
     return Field(theta, set_of, np.hstack(pairs))
 
 
+def best_as_anchors(rng, items, seen):
+    """A few of each year's best, by marks that nobody gives, are judged with the next year."""
+    n_sets = rng.integers(2, 7)
+    size = max(items // n_sets, 20)
+    members = np.arange(n_sets * size).reshape(n_sets, size)
+    set_of, spread = np.repeat(np.arange(n_sets), size), _spread(rng)
+    theta = rng.uniform(0, 1) * set_of + spread * rng.standard_normal(len(set_of))
+    marks = theta + spread / 2 * rng.standard_normal(len(theta))
+    best = [own[np.argsort(marks[own])[-(size // 7) :]] for own in members]
+    pools = [members[0], *(np.r_[own, last] for own, last in zip(members[1:], best, strict=False))]
+    pairs = [_among(rng, pool, _rows(len(pool), max(seen, 6))) for pool in pools]
+    return Field(theta, set_of, np.hstack(pairs))
+
+
+def with_outliers(rng, items, seen):
+    """One item in thirty is wrecked on purpose, as an attention check."""
+    field = at_random(rng, max(items, 30), seen)
+    field.theta[::30] = field.theta.min() - rng.uniform(1, 4)
+    return field
+
+
 def schools(rng, items, seen, joined_by):
     """Nobody names the schools. They are one set, or each has two years, or they make up two."""
     n_schools = round(log_uniform(rng, 2, 12))
@@ -156,6 +177,8 @@ PAIRINGS = {
     "schools, a fifth": lambda *given: schools(*given, "a fifth"),
     "simplified pairs": simplified,
     "matched on marks": matched,
+    "best as anchors": best_as_anchors,
+    "outliers": with_outliers,
     "sets of one": sets_of_one,
     "many parts": many_parts,
     "390 to 10": far_apart,

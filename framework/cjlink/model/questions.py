@@ -24,6 +24,7 @@ from cjlink.model.selector import Goal, PairProblem
 WON_ALL, LOST_ALL, SELF_CHECK = "won_every_row", "lost_every_row", "failed_self_check"
 ONE_SIDED, THIN_SET = "one_sided", "thin_set"
 RESTS_ON_PRIOR = "rests_on_prior"
+PICKED_ANCHORS = "picked_anchors"
 
 
 @frozen(eq=False)

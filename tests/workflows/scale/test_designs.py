@@ -8,6 +8,7 @@ import pytest
 
 from cjlink import fit_scale
 from tests.designs import KINDS, draw, scoring
+from tests.scale_designs import simulate
 
 INPUTS = Path(__file__).parents[2] / "inputs"
 
@@ -139,6 +140,23 @@ def test_the_bands_that_adaptive_pairing_makes_are_no_circles(seed):
     kinds = {"pairing": "adaptive", "panel": "unnamed", "outcome": "wins"}
     scale, _ = scoring.fitted(draw(seed, items=(150, 150), seen=(16, 16), **kinds))
     assert "circle" not in scale.items
+
+
+@pytest.mark.parametrize(("pairing", "picked"), [("best as anchors", True), ("level chain", False)])
+def test_a_link_through_the_best_few_is_flagged(pairing, picked):
+    kinds = {"pairing": pairing, "panel": "unnamed", "outcome": "wins"}
+    scale, _ = scoring.fitted(draw(1, items=(150, 150), seen=(20, 20), **kinds))
+    first, *_, last = sorted(scale.sets["set_id"])
+    assert ("picked_anchors" in scale.compare(first, last).flags) == picked
+    assert ("picked_anchors" in [each.code for each in scale.warnings]) == picked
+
+
+def test_a_large_fit_widens_for_prompts_about_as_a_small_one_does(monkeypatch):
+    rows = simulate(levels=(0,), size=12, rows=150, judges=1, prompts=40, prompt_sd=1, repeats=8)
+    rows, unweighed = rows.judgements.drop(columns="judge"), {"scale.terms.repeats": False}
+    exact = fit_scale(rows, overrides=unweighed).items["sd"].mean()
+    monkeypatch.setattr("cjlink_plugins.scale.v2.widening._EXACT_UP_TO", 0)
+    assert fit_scale(rows, overrides=unweighed).items["sd"].mean() == pytest.approx(exact, rel=0.1)
 
 
 def test_a_camp_keeps_its_say_and_judges_who_reverse_the_order_do_not():

@@ -18,6 +18,7 @@ from cjlink.report.text import counted, number, percent
 from cjlink.workflows.judges.run import DISAGREES, FLAGS, LEANS, TOO_FAST
 
 _MOST_FLAGGED, _MOST_NAMED = 12, 5
+_FEW_JUDGEMENTS = 30
 _FLAG_WORDS = {DISAGREES: "disagrees", LEANS: "leans", TOO_FAST: "too fast"}
 _RENUMBERED = "These numbers are the page's own: the folder's table of judges gives each one's ID."
 
@@ -86,7 +87,10 @@ def judge_parts(judges: pd.DataFrame, unit: Unit = LOGITS) -> Iterator[Part]:
         yield _table(flagged, judges, unit)
     elif flagged.empty and made and total > 1:
         any_of = listed(made).replace(" and ", " or ")
-        yield Paragraph(f"None of the {total:,} judges stands out for {any_of}.")
+        said = f"None of the {total:,} judges stands out for {any_of}."
+        if judges["judgements"].median() < _FEW_JUDGEMENTS:
+            said += " But most made so few judgements that a guesser could pass unseen."
+        yield Paragraph(said)
     elif flagged.empty:
         yield Paragraph("There are no judges to compare.")
 

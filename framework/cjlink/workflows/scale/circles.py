@@ -15,7 +15,8 @@ _MOST_COLUMNS = 12
 def circle_table(part: Part, listing: pd.DataFrame) -> pd.DataFrame:
     """`outside` counts judgements against other work. `listing` has the part's items' columns."""
     circle, rows = part.circle_of, part.rows
-    if circle is None or not (circle > 0).any():
+    # The stretches of a ladder are no bodies of work.
+    if circle is None or not (circle > 0).any() or part.rungs is not None:
         return pd.DataFrame(columns=COLUMNS)
     inside, number = circle > 0, circle.clip(0)
     across = np.where(circle[rows.a] != circle[rows.b], rows.count, 0)

@@ -43,6 +43,7 @@ class Scale(ScaleState, Result):
     - `one_sided`: no chain of wins leads from each set to the other, so the judgements give a
       difference's direction and not its size.
     - `rests_on_prior`: over half of the figure's variance comes from what was assumed beforehand.
+    - `picked_anchors`: two sets met only through a few of the best or worst items of one.
     - `failed_self_check`, under `standard@2`: a set's uncertainty is far from the bell shape that
       the method assumes.
     - `thin_set`, under `standard@2`: an item's set has one of those flags. Its place within the set

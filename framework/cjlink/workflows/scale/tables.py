@@ -145,7 +145,7 @@ class PartTables:
             "judgements": part.judgements.round().astype(int),
             "flags": flag_lists(size, flags),
         }
-        if part.circle_of is not None and (part.circle_of > 0).any():
+        if part.circle_of is not None and (part.circle_of > 0).any() and part.rungs is None:
             columns["circle"] = np.where(part.circle_of > 0, part.circle_of, np.nan)
         if self._unadjusted:
             columns[UNADJUSTED] = np.where(self.judged, self._unadjusted.items, np.nan)

@@ -14,6 +14,7 @@ from cjlink.model.personal import Personal
 from cjlink.model.questions import (
     LOST_ALL,
     ONE_SIDED,
+    PICKED_ANCHORS,
     RESTS_ON_PRIOR,
     SELF_CHECK,
     THIN_SET,
@@ -117,6 +118,16 @@ def _of_sets(scale: ScaleState) -> Iterator[Caveat]:
             f"One-sided: {counted(len(one_sided), 'difference')}, with no chain of wins both ways. "
             "Judge more pairs of items that are closely matched.",
             {"sets": dict.fromkeys([*one_sided["first"], *one_sided["second"]])},
+        )
+    picked = _having(scale.differences, PICKED_ANCHORS)
+    if len(picked):
+        yield Caveat(
+            PICKED_ANCHORS,
+            f"Picked anchors: {counted(len(picked), 'difference')} between sets that met only "
+            "through a few of the best, or worst, of one. If those were picked by these same "
+            "judgements, that is allowed for. If they were picked by marks, the figures are "
+            "biased: give the marks with --covariate, or link by work from across the range.",
+            {"sets": dict.fromkeys([*picked["first"], *picked["second"]])},
         )
     placed = sets["set_id"][sets["part"].notna() & (sets["set_id"] != "")]
     if split := list(placed[placed.duplicated()].unique()):

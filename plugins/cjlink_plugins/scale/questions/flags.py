@@ -6,7 +6,15 @@ from attrs import evolve
 from cjlink.model import Flags, Ints, Mask, ScaleFit, ScaleProblem
 from cjlink.model.arrays import components, leagues
 from cjlink.model.columns import coded
-from cjlink.model.questions import LOST_ALL, RESTS_ON_PRIOR, SELF_CHECK, THIN_SET, WON_ALL
+from cjlink.model.questions import (
+    LOST_ALL,
+    PICKED_ANCHORS,
+    RESTS_ON_PRIOR,
+    SELF_CHECK,
+    THIN_SET,
+    WON_ALL,
+)
+from cjlink_plugins.scale.questions.anchors import through_picked_anchors
 from cjlink_plugins.scale.questions.settings import QuestionSettings2
 
 
@@ -47,7 +55,11 @@ def flags_beside_priors(
         if fit.differences.from_prior is not None:
             between[problem.set_pairs] = fit.differences.from_prior > settings.prior_share
     league = _clear_leagues(problem, found.league, settings.one_way_from)
-    return Flags(items, sets, league, {RESTS_ON_PRIOR: between | between.T})
+    differences = {RESTS_ON_PRIOR: between | between.T}
+    if fit is not None and between.size and problem.traits.covariate is None:
+        theta, item_sd = fit.items.mean, fit.constants.item_sd
+        differences[PICKED_ANCHORS] = through_picked_anchors(problem, theta, item_sd, settings)
+    return Flags(items, sets, league, differences)
 
 
 def _clear_leagues(problem: ScaleProblem, league: Ints, one_way_from: int) -> Ints:

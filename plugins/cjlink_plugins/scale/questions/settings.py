@@ -30,6 +30,10 @@ class QuestionSettings2(QuestionSettings):
     one_way_from: int = field(default=7, validator=ge(1))
     """An item or a set that won, or lost, every judgement is flagged if there were so many. With
     fewer that is common, and its interval allows for it."""
+    anchors_up_to: float = field(default=0.34, validator=[ge(0), le(1)])
+    """A set meets another through anchors if no greater share of its items do so."""
+    picked_from: float = field(default=0.75, validator=ge(0))
+    """The difference is flagged if those lie so many of their set's SDs from its mean."""
     false_alarm: float = field(default=0.05, validator=[gt(0), le(1)])
     """The most that the check of a sound fit against the rows may raise a warning."""
     least_misfit: float = field(default=0.05, validator=[ge(0), le(1)])

@@ -142,7 +142,7 @@ def widening(
     )
     if (n_rows + together.shape[0]) * len(reported) ** 2 <= _EXACT_UP_TO:
         return _exactly(design, together, apart, reported, products)
-    return _by_samples(design, together, apart, model.problem.seed, products)
+    return _by_samples(design, together, scores.judgements, model.problem.seed, products)
 
 
 def _exactly(
@@ -158,11 +158,11 @@ def _exactly(
 
 
 def _by_samples(
-    design: Any, together: Any, apart: Any, seed: int, products: Callable[[Floats], Floats]
+    design: Any, together: Any, judgements: Floats, seed: int, products: Callable[[Floats], Floats]
 ) -> tuple[Floats, Floats]:
     """Sampling both parts would leave their noise where they cancel, so this only widens."""
-    whole = np.asarray(together.sum(axis=1)), together.power(2).sum(axis=1)
-    beyond_each = 1 - whole[1] / np.maximum(abs(together).sum(axis=1) ** 2, 1e-300)
+    each_with_itself = together.power(2) @ (1 / np.maximum(judgements, 1))
+    beyond_each = 1 - each_with_itself / np.maximum(abs(together).sum(axis=1) ** 2, 1e-300)
     signs = np.random.default_rng(seed).choice([-1.0, 1.0], (_SAMPLES, together.shape[0]))
     pushes = (signs * np.sqrt(beyond_each.clip(0) / _SAMPLES)) @ (together @ design)
     return products(pushes), np.zeros((0, design.shape[1]))

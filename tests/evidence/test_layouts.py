@@ -8,6 +8,7 @@ import pytest
 
 from cjlink.errors import InputError
 from cjlink.evidence import parse_outcomes, read_judgements
+from cjlink.evidence.further import cluster_name
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model.evidence import Evidence
 
@@ -41,7 +42,7 @@ def test_all_our_ideas(write):
 )
 def test_pwcmp(write, text):
     found = brief(read_judgements(write(text)), "judge", "cluster:scene", "B_item", "y_A")
-    assert found == [["j", "car", "q", 1], ["j", "toy", "r", 0]]
+    assert found == [["j", cluster_name("car"), "q", 1], ["j", cluster_name("toy"), "r", 0]]
 
 
 @pytest.mark.parametrize(

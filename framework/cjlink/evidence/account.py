@@ -8,10 +8,16 @@ import pandas as pd
 from attrs import define, evolve, field
 
 from cjlink.errors import InputError
+from cjlink.evidence.doubts import listed_headings
+from cjlink.evidence.further import cluster_name, further_places
+from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.layouts import Roles
-from cjlink.evidence.table import Table, refuse_absent
+from cjlink.evidence.reader import file_of
+from cjlink.evidence.rows import as_two_items, unused_columns
+from cjlink.evidence.table import Table, refuse_absent, tidy
 from cjlink.evidence.table_options import TableOptions
-from cjlink.model.evidence import LEFT_OUT, Evidence, ReadingRecord
+from cjlink.model.columns import factorize
+from cjlink.model.evidence import CLUSTER, LEFT_OUT, Evidence, ReadingRecord
 
 
 @define
@@ -26,16 +32,36 @@ class Account:
     values: defaultdict[str, set[str]] = field(factory=lambda: defaultdict(set))
     """What stands in each column that `where` names."""
     judges: set[str] = field(factory=set)
+    items: set[str] = field(factory=set)
+    unused_columns: list[str] = field(factory=list)
+    names: list[Names] = field(factory=list)
+    criterion_heading: str = ""
+    criteria: dict[str, str] = field(factory=dict)
+    """The words behind each criterion's digest."""
 
     def add(self, table: Table, roles: Roles, left_out: Counter[str]) -> None:
         self.input_rows += len(table)
         self.left_out += left_out
         self.from_file |= table.from_file
         self.note_encoding(table)
-        for heading in self.options.asked.where:
+        for heading in self.options.chosen_by:
             self.values[heading].update(table.text(table.column(heading)))
         if self.options.asked.exclude_judges and "judge" in roles:
             self.judges.update(table.text(roles["judge"]))
+        if self.options.asked.exclude_items:
+            self.items.update(as_two_items(table, roles).text([0, 1]).ravel())
+        if "criterion" in roles:
+            self.criterion_heading = table.header[roles["criterion"]]
+            _, cells = factorize(table.cells[:, roles["criterion"]])
+            self.criteria |= {cluster_name(cell): tidy(cell) for cell in cells}
+        self.unused_columns += listed_headings(table, unused_columns(table, roles, self.options))
+
+    def note_names(self, table: Table, roles: Roles) -> None:
+        """Those that must match between files."""
+        further = further_places(table, roles, self.options.columns, self.options.keep)
+        prompts = [column for name, column in further.items() if name.startswith(CLUSTER)]
+        columns = {*roles.values(), *prompts, *map(table.column, self.options.chosen_by)}
+        self.names.append(Names.in_table(table, columns))
 
     def note_encoding(self, table: Table) -> None:
         self.encodings += other_encoding(table.file, table.encoding)
@@ -43,12 +69,13 @@ class Account:
     def check_choices(self, file: str | None) -> None:
         """Refuse a choice that matched in none of the tables."""
         asked = self.options.asked
-        for heading, values in asked.where.items():
+        for heading, values in zip(self.options.chosen_by, asked.where.values(), strict=True):
             refuse_absent(values, self.values[heading], f"under {heading!r}", file)
         if asked.exclude_judges and not self.judges:
             cause = "No column names the judges, so none can be excluded."
             raise InputError(cause, "Name it with --columns judge=HEADING.", file)
         refuse_absent(asked.exclude_judges, self.judges, "as its judge", file)
+        refuse_absent(asked.exclude_items, self.items, "as an item", file)
 
     def check_rows_remain(self, file: str | None) -> None:
         # A program may pass a DataFrame that has no judgements yet.
@@ -69,6 +96,8 @@ class Account:
             exclude_judges=self.options.asked.exclude_judges,
             encodings=tuple(self.encodings),
             ordered=self.options.asked.ordered,
+            exclude_items=self.options.asked.exclude_items,
+            unused_columns=tuple(dict.fromkeys(self.unused_columns)),
         )
 
 
@@ -82,6 +111,14 @@ def other_encoding(file: object, encoding: str) -> tuple[tuple[str, str], ...]:
 def encoding_of(source: object, frame: pd.DataFrame) -> tuple[tuple[str, str], ...]:
     """The same, for the frame that a reader such as `read_labels` made of `source`."""
     return other_encoding(source, frame.attrs.get("encoding", "utf-8"))
+
+
+def beside(evidence: Evidence, source: object, frame: pd.DataFrame, ids: Iterable[str]) -> Evidence:
+    """The evidence with the encoding of such a frame, whose `ids` must not be garbled."""
+    encodings = encoding_of(source, frame)
+    names = Names.of(file_of(source) or "DataFrame", dict(encodings).values(), ids)
+    refuse_garbled([Names.in_evidence(evidence), names])
+    return with_encodings(evidence, encodings)
 
 
 def with_encodings(evidence: Evidence, encodings: Iterable[tuple[str, str]]) -> Evidence:

@@ -38,7 +38,7 @@ def refuse_copied_block(table: Table, items: Texts, sets: Texts, judges: Texts) 
     if len(table) < 2 * BLOCK_ROWS:
         return
     # Most tables are cleared by their first items alone.
-    if _all_differ(_windows(_hashes([items[:, 0]]))):
+    if _all_differ(window_hashes(_hashes([items[:, 0]]))):
         return
 
     lines = _line_hashes(table, items)
@@ -84,8 +84,8 @@ def _copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
     if np.array_equal(lines[:half], lines[half:]):
         yield half, len(lines), half
 
-    same_lines = _earliest(_windows(lines))
-    same_pairs = _earliest(_windows(pairs))
+    same_lines = _earliest(window_hashes(lines))
+    same_pairs = _earliest(window_hashes(pairs))
     # Pairs that come again anywhere with other cells are a list that several judges went through.
     in_a_list = np.isin(same_pairs, same_pairs[same_lines != same_pairs])
     lags = np.arange(len(same_lines)) - same_lines
@@ -106,7 +106,7 @@ def _copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
 
 def _corrected_copies(lines: Hashes, pairs: Hashes) -> Iterator[tuple[int, int, int]]:
     """The long runs of earlier pairs, if every one of them has nearly all the earlier cells too."""
-    earliest = _earliest(_windows(pairs))
+    earliest = _earliest(window_hashes(pairs))
     lags = np.arange(len(earliest)) - earliest
     runs = []
     lag_changes = np.flatnonzero(np.diff(lags, prepend=-1, append=-1))
@@ -153,10 +153,10 @@ def _all_differ(hashes: Hashes) -> bool:
     return bool((np.diff(np.sort(hashes)) != 0).all())
 
 
-def _windows(hashes: Hashes) -> Hashes:
-    """A hash of each `BLOCK_ROWS` successive rows."""
-    windows = np.zeros(len(hashes) - BLOCK_ROWS + 1, np.int64)
-    for offset in range(BLOCK_ROWS):
+def window_hashes(hashes: Hashes, width: int = BLOCK_ROWS) -> Hashes:
+    """A hash of each `width` successive rows."""
+    windows = np.zeros(len(hashes) - width + 1, np.int64)
+    for offset in range(width):
         windows = windows * _MULTIPLIER + hashes[offset : offset + len(windows)]
     return windows
 

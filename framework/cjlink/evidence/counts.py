@@ -1,4 +1,4 @@
-"""Tables in which a line stands for several judgements."""
+"""Tables in which a line stands for several judgements, or for a share of one."""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +6,18 @@ from attrs import evolve
 
 from cjlink.errors import InputError
 from cjlink.evidence.formats.lines import SMALLER
-from cjlink.evidence.layouts import NO_COLUMN, Roles
+from cjlink.evidence.layouts import NO_COLUMN, Roles, has_row_names, numbers_the_rows
 from cjlink.evidence.table import Table, heading_key, number
-from cjlink.model import Ints, limits
+from cjlink.model import Floats, Ints, limits
 from cjlink.model.columns import each
+from cjlink.model.evidence import WEIGHT
 
+COUNT_HEADINGS = (
+    *("n", "num", "number", "counts", "tally", "total", "times", "votes", "wins", "occurrences"),
+    *("n_votes", "num_votes", "vote_count", "n_wins", "num_wins", "win_count", "n_obs"),
+    *("n_judgements", "n_judgments", "n_comparisons", "n_games", "n_times", "repeats"),
+)
+"""Headings that may stand over counts, and often stand over something else."""
 _OWN_LAYOUT = {"observation_id", "A_set", "A_item", "B_set", "B_item", "y_A", "count"}
 
 
@@ -31,20 +38,52 @@ def row_counts(table: Table, roles: Roles, named: bool) -> Ints:
     column = roles["count"]
     surely_counts = named or _OWN_LAYOUT.issubset(table.header) or _is_tally(table)
     if not surely_counts and (each(number, table.text(column), float) != 1).any():
-        raise _is_it_a_count(table, table.header[column])
+        raise is_it_a_count(table, table.header[column])
     return table.counts(column, limits.ROWS)
 
 
 def _is_tally(table: Table) -> bool:
     """Each winner and loser once, with a number and nothing else, as R's `table` gives them."""
     keys = [heading_key(heading) for heading in table.header]
-    if set(keys) - {""} not in ({"winner", "loser", "count"}, {"winner", "loser", "freq"}):
+    if len(set(keys) - {""}) != 3 or not {"winner", "loser"} < set(keys) or "frequency" in keys:
         return False
     pairs = table.cells[:, [keys.index("winner"), keys.index("loser")]]
     return not pd.DataFrame(pairs, dtype=object).duplicated().any()
 
 
-def _is_it_a_count(table: Table, heading: str) -> InputError:
+def tally_column(table: Table, roles: Roles) -> int | None:
+    """The counts of a tally under one of `COUNT_HEADINGS`, unless they could be the rows' IDs."""
+    column = table.find(*COUNT_HEADINGS) if len(table.header) <= 4 else None
+    if column is None or column in roles.values() or "loser" not in roles or not _is_tally(table):
+        return None
+    cells = table.text(column)
+    if not all(map(str.isdecimal, cells)) or numbers_the_rows(cells):
+        return None
+    pairs = {(a, b) for a, b in table.cells[:, [roles["winner"], roles["loser"]]].tolist()}
+    has_both_ways = any((b, a) in pairs for a, b in pairs)
+    return column if has_both_ways or len(set(cells)) < len(cells) else None
+
+
+def row_weights(table: Table, column: int) -> Floats:
+    weights = table.numbers(column)
+    table.refuse_cells(weights < 0, column, "is not a weight.", "Write a number from 0 up.")
+    return weights
+
+
+def judgements_in(rows: pd.DataFrame) -> Floats:
+    """How many judgements each row of evidence stands for, whatever they weigh."""
+    return np.asarray(rows["count"].to_numpy(float) / weights_in(rows)).round(9)
+
+
+def weights_in(rows: pd.DataFrame) -> Floats:
+    """What each judgement of a row of evidence weighs."""
+    if WEIGHT not in rows:
+        return np.ones(len(rows))
+    cells = rows[WEIGHT].fillna("").to_numpy(object)
+    return each(lambda cell: float(cell or 1), cells, float)
+
+
+def is_it_a_count(table: Table, heading: str) -> InputError:
     return table.error(
         f"Is the column {heading!r} a count of the judgements that each row stands for?",
         f"If so, say --columns count={heading}. If not, say --columns count={NO_COLUMN}.",
@@ -53,8 +92,12 @@ def _is_it_a_count(table: Table, heading: str) -> InputError:
 
 def matrix_as_counts(table: Table) -> Table:
     """A cell counts the wins of its row's item over its column's. The diagonal is not read."""
-    names = table.ids(0)
-    columns = [table.header.index(name, 1) for name in names]
+    if has_row_names(table):
+        names = table.ids(0)
+        columns = [table.header.index(name, 1) for name in names]
+    else:
+        names = np.array(table.header[-len(table) :], object)
+        columns = [table.header.index(name) for name in names]
     cells = table.cells.copy()
     cells[np.arange(len(table)), columns] = ""
     wins = evolve(table, cells=cells).counts(columns, limits.ROWS, blank=True)

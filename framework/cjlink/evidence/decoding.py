@@ -1,7 +1,7 @@
 """A file's bytes as text.
 
-UTF-8 is always recognised, and so is UTF-16 with a byte-order mark, which overrules
-`--encoding`. Otherwise the library chardet guesses, from the start of the file, among UTF-16 and
+UTF-8 is always recognised, and so is UTF-16 with a byte-order mark. `--encoding` is for the other
+files. Without it, the library chardet guesses, from the start of the file, among UTF-16 and
 Windows' Western, Cyrillic, Greek, Chinese, Japanese and Korean encodings.
 """
 
@@ -13,22 +13,23 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp1252", "cp1251", "cp1253", "gb18030", "cp932", "cp949"),
 )
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_CERTAIN = ("utf-8", "utf-8-sig", "utf-16")
+"""chardet names these only for valid UTF-8 that is not plain ASCII, or for a byte-order mark."""
 
 
 def decoded(data: bytes, encoding: str | None = None, file: object = None) -> tuple[str, str]:
-    """The text, and the name of its encoding. A byte-order mark overrules `encoding`."""
+    """The text, and the name of its encoding. UTF-8 or a byte-order mark overrules `encoding`."""
     if data and not data.strip(b"\0"):
         cause = "The file holds only NUL bytes, as one does when saving or copying it has failed."
         raise InputError(cause, "Export or copy it again.", file)
-    if encoding is None or data.startswith(_BYTE_ORDER_MARKS):
-        import chardet
+    import chardet
 
-        detected = chardet.detect(
-            data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
-        )
+    detected = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+    )["encoding"]
+    if encoding is None or detected in _CERTAIN:
         # A few control characters in a short file make chardet name no encoding.
-        encoding = detected["encoding"] or "utf-8"
+        encoding = detected or "utf-8"
     try:
         text = data.decode(encoding)
         name = codecs.lookup(encoding).name

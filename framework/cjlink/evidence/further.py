@@ -1,69 +1,133 @@
 """The columns that say more about a judgement than who won: its prompt, its time, and so on.
 
-Results are handed on, so they keep unasked only the prompt and the times, and never a prompt's
-own words.
+Results are handed on, so they keep unasked only the prompt, the criterion and the times, and never
+the words of a prompt or a criterion.
 
-A cluster's value is kept as a short name in lower case, or else as a digest. Times are numbers
+A cluster's value is kept as a digest, in any script, unless it is a number. Times are numbers
 in the file's own unit, and time stamps stay as written. None is part of a row's identity. A
 folder stores a digest of each, and when it gains rows, the new export's values replace the
 stored ones.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from cjlink.errors import InputError
-from cjlink.evidence.layouts import Roles
+from cjlink.evidence.layouts import Roles, own_key
 from cjlink.evidence.spelling import plain
 from cjlink.evidence.table import MISSING, Table, heading_key, number, tidy
 from cjlink.model import Floats
 from cjlink.model.columns import Texts, each
 from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN
 
-CLUSTER_HEADINGS = ("prompt", "question_id", "instruction", "scene")
-TIME_TAKEN_HEADINGS = ("time_taken", "response_time_s", "response_time")
-TIME_STAMP_HEADINGS = ("created_at", "date_created", "received_at", "timestamp", "tstamp")
+
+def _spellings(*stems: str) -> tuple[str, ...]:
+    endings = ("", "_id", "_idx", "_index", "_no", "_number", "_name", "_text")
+    return tuple(stem + ending for stem in stems for ending in endings)
+
+
+CLUSTER_HEADINGS = {
+    "prompt": _spellings("prompt", "query"),
+    "question_id": tuple(dict.fromkeys(["question_id", *_spellings("question"), "qid"])),
+    "instruction": _spellings("instruction"),
+    "scene": _spellings("scene"),
+}
+"""The headings of each usual cluster. Of two that a table has, the earlier is used."""
+TIME_TAKEN_HEADINGS = (
+    *("time_taken", "response_time_s", "response_time"),
+    "annotations.lead_time",
+)
+TIME_STAMP_HEADINGS = (
+    "annotations.created_at",
+    *("created_at", "date_created", "received_at", "timestamp", "tstamp"),
+)
+_PROMPT_KEYS = {heading_key(each) for headings in CLUSTER_HEADINGS.values() for each in headings}
 _SHORT_NAME = re.compile(r"[\w.-]{0,40}")
+_WORDLESS = re.compile(r"[0-9._-]*|~[0-9a-f]{16}")
 
 
-def further_columns(table: Table, roles: Roles, keep: Sequence[str]) -> dict[str, NDArray[Any]]:
-    """A fault in a column that nobody asked for never refuses the table."""
+def further_places(
+    table: Table, roles: Roles, named: Mapping[str, str], keep: Sequence[str] = ()
+) -> dict[str, int]:
+    """The table's column for each further column of the evidence. `named` is `--columns`."""
+    kept = {KEPT + heading: table.column(heading) for heading in keep}
     without_role: dict[str, int] = {}
     for at, heading in enumerate(table.header):
         if at not in roles.values():
-            without_role.setdefault(heading_key(heading), at)
+            without_role.setdefault(own_key(heading), at)
 
     def headed(*headings: str) -> list[int]:
         return [without_role[key] for key in map(heading_key, headings) if key in without_role]
 
-    columns: dict[str, NDArray[Any]] = {}
-    for heading in CLUSTER_HEADINGS:
-        if found := headed(heading):
-            columns[CLUSTER + heading] = each(cluster_name, table.cells[:, found[0]])
+    places: dict[str, int] = {}
+    if "prompt" in roles:
+        places[CLUSTER + "prompt"] = roles["prompt"]
+    elif "prompt" not in named:
+        for name, spellings in CLUSTER_HEADINGS.items():
+            # Under another spelling, a column that was asked for goes by that heading alone.
+            found = headed(name) or [at for at in headed(*spellings) if at not in kept.values()]
+            if found:
+                places[CLUSTER + name] = found[0]
     if found := headed(*TIME_TAKEN_HEADINGS):
-        columns[TIME_TAKEN] = _times(table, found[0])
+        places[TIME_TAKEN] = found[0]
     if found := headed(*TIME_STAMP_HEADINGS):
-        columns[JUDGED_AT] = _time_stamps(table.cells[:, found[0]])
-    for heading in keep:
-        columns[KEPT + heading] = table.text(table.column(heading))
+        places[JUDGED_AT] = found[0]
+    return places | kept
+
+
+def further_columns(table: Table, places: Mapping[str, int]) -> dict[str, NDArray[Any]]:
+    """A fault in a column that nobody asked for never refuses the table."""
+    columns: dict[str, NDArray[Any]] = {}
+    for name, column in places.items():
+        if name.startswith(CLUSTER):
+            columns[name] = each(cluster_name, table.cells[:, column])
+        elif name == TIME_TAKEN:
+            columns[name] = _times(table, column)
+        elif name == JUDGED_AT:
+            columns[name] = _time_stamps(table.cells[:, column])
+        else:
+            columns[name] = table.text(column)
     return columns
 
 
+def holds_prompts(heading: str) -> bool:
+    return own_key(heading) in _PROMPT_KEYS
+
+
 def cluster_name(cell: str) -> str:
-    """A short name in its plain spelling, or else a digest: a fit asks only which are equal."""
+    """A number in its plain spelling, or else a digest: a fit asks only which are equal."""
     text = tidy(cell)
     if text.casefold() in MISSING:
         return ""
     if _SHORT_NAME.fullmatch(text):
-        return plain(text)
+        return without_words(plain(text))
     # Windows and spreadsheets rewrite the line ends within a cell.
-    words = " ".join(text.split()).encode(errors="surrogatepass")
-    return "~" + sha256(words).hexdigest()[:16]
+    return _digest(" ".join(text.split()))
+
+
+def without_words(name: str) -> str:
+    """The same, of a name that has its plain spelling already, or is a digest."""
+    return name if _WORDLESS.fullmatch(name) else _digest(name)
+
+
+def with_wordless_clusters(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows from anywhere, with their clusters' values as reading would give them."""
+    clusters = {
+        name: pd.Series(each(without_words, cells.fillna("").to_numpy(object)), rows.index, object)
+        for name, cells in rows.items()
+        if isinstance(name, str) and name.startswith(CLUSTER)
+    }
+    return rows.assign(**clusters)
+
+
+def _digest(text: str) -> str:
+    return "~" + sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def _times(table: Table, column: int) -> Floats:

@@ -10,22 +10,21 @@ as ASCII JSON without spaces, with y_A to at most 12 decimal places. `occurrence
 from 0, so sorting a file changes nothing. In an unordered row the winner is put first, and a count
 is no part of it.
 
-Where only one of two files gives IDs, judges or the order, they are compared on what both give.
-With `--distinct-files`, occurrences count on from file to file, and an ID that clashes gets a
-suffix, as in `17#2`.
+Occurrences count on from file to file. Where only one of two files gives IDs, judges or the order,
+they are compared on what both give. With `--distinct-files`, a given ID that clashes gets a suffix,
+as in `17#2`.
 """
 
 import json
 import math
-from collections import Counter
 from hashlib import sha256
-from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cjlink.errors import InputError
+from cjlink.evidence.overlap import overlap
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.columns import Texts, coded, factorize, representatives
 
@@ -33,25 +32,20 @@ DERIVED = "~"
 """Starts an ID that was made from its row's content."""
 _ID_BYTES = 12
 _AT_ONCE = 2**14  # Rows.
-_OVERLAP_MEND = "Give only the latest export, or --distinct-files if these are separate judgements."
+_OVERLAP_MEND = (
+    "If they are separate judgements, add --distinct-files. If one file is a later export of the "
+    "other, give only that. Otherwise delete the shared rows from one of them."
+)
 
 
 def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> Texts:
     """The given ID of each row, or else a derived one. `source` numbers the rows' files."""
-    several_files = source.any()
-    if several_files and not distinct_files:
-        files = [part for _, part in rows.groupby(source)]
-        for earlier, later in combinations(files, 2):
-            refuse_reexport(later, earlier, _OVERLAP_MEND)
-
     ids = rows["observation_id"].to_numpy(dtype=object, copy=True)
     blank = ids == ""
     if blank.all():
-        ids = _derived_ids(rows, source, distinct_files)
-        if not several_files:  # Their occurrences tell these apart.
-            return ids
-    elif blank.any():
-        ids[blank] = _derived_ids(rows[blank], source[blank], distinct_files)
+        return _derived_ids(rows, source)
+    if blank.any():
+        ids[blank] = _derived_ids(rows[blank], source[blank])
     if len(set(ids)) == len(ids):
         return ids
 
@@ -59,8 +53,13 @@ def observation_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> T
     _refuse_repeat_within_a_file(rows, ids, codes, source)
     came_earlier = _occurrences(codes) > 0
     if not distinct_files:
-        raise _overlap(rows, codes, source, came_earlier)
+        raise _shared_ids(rows, codes, source, came_earlier)
     return _suffixed(ids, came_earlier)
+
+
+def is_derived(rows: pd.DataFrame) -> Mask:
+    """Which rows have no ID of their own."""
+    return np.array([name[:1] in ("", DERIVED) for name in rows["observation_id"].tolist()], bool)
 
 
 def _refuse_repeat_within_a_file(rows: pd.DataFrame, ids: Texts, codes: Ints, source: Ints) -> None:
@@ -74,54 +73,76 @@ def _refuse_repeat_within_a_file(rows: pd.DataFrame, ids: Texts, codes: Ints, so
         raise error_at(rows, at, cause, mend)
 
 
-def _overlap(rows: pd.DataFrame, codes: Ints, source: Ints, came_earlier: Mask) -> InputError:
+def _shared_ids(rows: pd.DataFrame, codes: Ints, source: Ints, came_earlier: Mask) -> InputError:
     at = int(came_earlier.argmax())
     first = int((codes == codes[at]).argmax())
     shared = int(came_earlier[source == source[at]].sum())
-    cause = (
+    return error_at(rows, at, _overlap_cause(shared, rows.iloc[first]), _OVERLAP_MEND)
+
+
+def _overlap_cause(shared: int, earlier: "pd.Series[Any]") -> str:
+    return (
         f"The files overlap: {shared:,} of this file's judgements came earlier too, "
-        f"this one at row {rows['row'].iloc[first]} of {rows['file'].iloc[first]}."
+        f"this one at row {earlier['row']} of {earlier['file']}."
     )
-    return error_at(rows, at, cause, _OVERLAP_MEND)
+
+
+def refuse_overlaps(rows: pd.DataFrame, source: Ints) -> int:
+    """Refuse a source that repeats earlier ones. Count the rows that are alike by chance."""
+    if not source.any():
+        return 0
+    alike = 0
+    earlier: dict[frozenset[str], pd.DataFrame] = {}
+    for _, later in rows.groupby(source):
+        alike += max((refuse_overlap(later, each) for each in earlier.values()), default=0)
+        # Sources are compared on what both give, so only those that give the same are joined.
+        basis = _basis(later)
+        earlier[basis] = pd.concat([earlier[basis], later]) if basis in earlier else later
+    return alike
+
+
+def refuse_overlap(rows: pd.DataFrame, earlier: pd.DataFrame, mend: str = _OVERLAP_MEND) -> int:
+    """Refuse judgements that come again without their IDs, or count those that are only alike."""
+    one, other = _basis(rows), _basis(earlier)
+    in_both = one & other
+    if "IDs" in in_both:
+        rows, earlier = rows[is_derived(rows)], earlier[is_derived(earlier)]
+    found = overlap(_on_basis(in_both, rows), _on_basis(in_both, earlier))
+    if not found.beyond_chance:
+        return found.shared
+    like_it = earlier.iloc[found.earlier_at]
+    cause = _overlap_cause(found.shared, like_it)
+    if one != other:
+        cause = (
+            f"{found.shared:,} of this file's judgements are also in {like_it['file']}, "
+            f"though only one of the two gives {' and '.join(sorted(one ^ other))}."
+        )
+    raise error_at(rows, found.at, cause, mend)
 
 
 def refuse_reexport(rows: pd.DataFrame, earlier: pd.DataFrame, mend: str) -> None:
-    """Refuse judgements that come again with IDs, judges or their order added or taken away.
-
-    Their identities then differ, so they are compared on what both exports have.
-    """
-    one, other = _basis(rows), _basis(earlier)
-    in_both = one & other
-    if one == other or "IDs" in in_both:
-        return
-    now, before = _contents_on(in_both, rows), _contents_on(in_both, earlier)
-    if shared := Counter(now) & Counter(before):
-        cause = (
-            f"{shared.total():,} of this file's judgements are also in {earlier['file'].iloc[0]}, "
-            f"though only one of the two gives {' and '.join(sorted(one ^ other))}."
-        )
-        first_shared = next(iter(shared))
-        raise error_at(rows, now.index(first_shared), cause, mend)
+    """Refuse judgements that come again with IDs, judges or their order added or taken away."""
+    if _basis(rows) != _basis(earlier):
+        refuse_overlap(rows, earlier, mend)
 
 
-def _contents_on(basis: set[str], rows: pd.DataFrame) -> list[bytes]:
-    """What each row says, without the order or the judge unless the basis has them."""
+def _on_basis(basis: frozenset[str], rows: pd.DataFrame) -> pd.DataFrame:
+    """Without the order or the judge, unless the basis has them."""
     if "order" not in basis:
         rows = rows.assign(ordered=False)
     if "judges" not in basis:
         rows = rows.assign(judge="")
-    codes, contents = _contents(rows)
-    return list(contents[codes])
+    return rows
 
 
-def _basis(rows: pd.DataFrame) -> set[str]:
+def _basis(rows: pd.DataFrame) -> frozenset[str]:
     """What the rows give, of the things that an export may lack."""
     has = {
-        "IDs": any(name[:1] not in ("", DERIVED) for name in rows["observation_id"].tolist()),
+        "IDs": not is_derived(rows).all(),
         "judges": any(rows["judge"].tolist()),
         "order": rows["ordered"].any(),
     }
-    return {what for what, present in has.items() if present}
+    return frozenset(what for what, present in has.items() if present)
 
 
 def _suffixed(ids: Texts, clashing: Mask) -> Texts:
@@ -140,12 +161,12 @@ def error_at(rows: pd.DataFrame, at: int, cause: str, mend: str) -> InputError:
     return InputError(cause, mend, rows["file"].iloc[at], int(rows["row"].iloc[at]))
 
 
-def _derived_ids(rows: pd.DataFrame, source: Ints, distinct_files: bool) -> Texts:
+def _derived_ids(rows: pd.DataFrame, source: Ints) -> Texts:
     """Digest the JSON array [judge, A_set, A_item, B_set, B_item, outcome, y_A, occurrence]."""
     codes, contents = _contents(rows)
     # Rows that differ only in their counts are numbered by count, so position does not matter.
-    group = codes if distinct_files else coded(codes, source)
-    occurrence = _occurrences(group, coded(source, rows["count"].to_numpy()))
+    count_rank, _ = pd.factorize(rows["count"].to_numpy(), sort=True)
+    occurrence = _occurrences(codes, coded(source, count_rank))
     ends = np.array([b",%d]" % nth for nth in range(occurrence.max(initial=0) + 1)], object)
     ids = np.empty(len(rows), object)
     for start in range(0, len(rows), _AT_ONCE):

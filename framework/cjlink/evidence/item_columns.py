@@ -12,7 +12,7 @@ from cjlink.evidence.table import Table, heading_key
 from cjlink.model.evidence import ITEM_COLUMNS
 
 
-def item_table(source: Source, encoding: str | None) -> Table:
+def item_table(source: Source | Table, encoding: str | None) -> Table:
     return read_table(source, expect=ITEM_HEADINGS + SET_HEADINGS, encoding=encoding)
 
 

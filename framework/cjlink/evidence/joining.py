@@ -2,8 +2,9 @@
 
 A fuller export continues a stored one only if it holds every stored row, unchanged. You may choose
 a further value with `--where`, or exclude a further judge, so long as every stored row is still
-read. A new row is refused if its judge was excluded before, or if `--where` no longer names a
-column that it did. No later option reaches a reference's rows.
+read. A new row is refused if its judge or one of its items was excluded before, or if `--where` no
+longer names a column that it did, or a value that it left out. No later option reaches a
+reference's rows.
 """
 
 from collections import Counter
@@ -15,15 +16,28 @@ import pandas as pd
 from attrs import evolve
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.identity import error_at, observation_ids, refuse_reexport
+from cjlink.evidence.conditions import condition
+from cjlink.evidence.criteria import refuse_other_criterion
+from cjlink.evidence.further import with_wordless_clusters
+from cjlink.evidence.garbling import Names, refuse_garbled
+from cjlink.evidence.identity import (
+    error_at,
+    is_derived,
+    observation_ids,
+    refuse_overlap,
+    refuse_reexport,
+)
+from cjlink.evidence.layouts import named_roles
 from cjlink.evidence.options import Reading
-from cjlink.evidence.row_forms import has_own_id, one_way_round, within
+from cjlink.evidence.overlap import overlap
+from cjlink.evidence.row_forms import one_way_round, within
 from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins
 from cjlink.evidence.spelling import unknown_id
-from cjlink.evidence.table import heading_key, refuse_absent
+from cjlink.evidence.table import Where, heading_key, refuse_absent
 from cjlink.model import Ints, Mask, limits
 from cjlink.model.columns import factorize
 from cjlink.model.evidence import (
+    CRITERION,
     JUDGED_AT,
     KEPT,
     ROW_COLUMNS,
@@ -145,16 +159,37 @@ def _continued_reading(
         judge = theirs["judge"].iloc[0]
         cause = f"This row is by {judge!r}, who was excluded before ({len(theirs):,} such rows)."
         raise error_at(theirs, 0, cause, f"Give --exclude-judge {judge!r} again. {AFRESH}")
-    chosen_by = set(map(heading_key, new.where))
-    for heading, values in old.where.items():
-        if len(added) and heading_key(heading) not in chosen_by:
-            options = " ".join(f"--where {f'{heading}={value}'!r}" for value in values)
+    for item in old.exclude_items:
+        if len(theirs := added[_has_any(added, [item])]):
+            cause = f"This row has {item!r}, which was excluded before ({len(theirs):,} such rows)."
+            raise error_at(theirs, 0, cause, f"Give --exclude-item {item!r} again. {AFRESH}")
+    for name, values in old.where.items():
+        if len(added) and not _still_chooses(new.where, name, values):
+            heading, _ = condition(name)
+            options = " ".join(f"--where {f'{name}={value}'!r}" for value in values)
             cause = f"The rows were chosen by {heading!r} before, and these are not."
             raise error_at(added, 0, cause, f"Give {options} again. {AFRESH}")
     # An exclusion holds even through an export that lacks the judge.
     excluded = tuple(dict.fromkeys(old.exclude_judges + new.exclude_judges))
     ordered = old.ordered if new.ordered is None else new.ordered
-    return evolve(new, exclude_judges=excluded, ordered=ordered)
+    items = tuple(dict.fromkeys(old.exclude_items + new.exclude_items))
+    return evolve(new, exclude_judges=excluded, exclude_items=items, ordered=ordered)
+
+
+def _still_chooses(where: Where, name: str, values: Sequence[str]) -> bool:
+    """Whether a column still has wanted values, or still leaves out all that it did."""
+    heading, wanted = condition(name)
+    for other, now in where.items():
+        other_heading, other_wanted = condition(other)
+        if heading_key(other_heading) != heading_key(heading):
+            continue
+        if other_wanted or (not wanted and set(values) <= set(now)):
+            return True
+    return False
+
+
+def _has_any(rows: pd.DataFrame, items: Collection[str]) -> Mask:
+    return np.asarray(rows["A_item"].isin(list(items)) | rows["B_item"].isin(list(items)))
 
 
 # Several bodies of rows, none of which need hold another.
@@ -168,11 +203,12 @@ def pooled(
 ) -> Evidence:
     """The rows of some results and of files, each once. `barred` judges were excluded before.
 
-    A judge whom any of them excluded is left out of them all.
+    A judge or an item that any of them excluded is left out of them all.
     """
     bodies = [*results, files] if files else list(results)
     records = [body.reading for body in bodies]
-    rows = pd.concat([body.rows for body in bodies], ignore_index=True)
+    refuse_garbled(map(Names.in_evidence, bodies))
+    rows = with_wordless_clusters(pd.concat([body.rows for body in bodies], ignore_index=True))
     source = np.repeat(np.arange(len(bodies)), [len(body.rows) for body in bodies])
 
     excluded_before = [judge for record in records for judge in record.exclude_judges]
@@ -180,31 +216,51 @@ def pooled(
     refuse_absent(reading.exclude_judges, known_judges, "as its judge", None)
     excluded = tuple(dict.fromkeys([*barred, *reading.exclude_judges, *excluded_before]))
     theirs = rows["judge"].isin(excluded).to_numpy()
-    again = np.zeros(len(rows), bool)
+    listed = list(dict.fromkeys(item for body in bodies for item in as_items(body.items)))
+    items_before = [item for record in records for item in record.exclude_items]
+    known_items = {*(item for _, item in listed), *items_before}
+    refuse_absent(reading.exclude_items, known_items, "as an item", None)
+    excluded_items = tuple(dict.fromkeys([*reading.exclude_items, *items_before]))
+    with_item = _has_any(rows, excluded_items) & ~theirs
+    counting = ~theirs & ~with_item
+    if not counting.any():
+        cause = "There are no judgements, since every judge is excluded, or an item of every row."
+        raise InputError(cause, "Keep some.")
+
+    again, alike = np.zeros(len(rows), bool), 0
     if not reading.distinct_files:
-        again = _held_already(rows, in_files=source >= len(results), counting=~theirs)
-    kept = ~theirs & ~again
-    if not kept.any():
-        raise InputError("There are no judgements, since every judge is excluded.", "Keep some.")
+        again = _held_already(rows, in_files=source >= len(results), counting=counting)
+        again, alike = _beyond_chance(rows, source, again, counting)
+    kept = counting & ~again
 
     left_out = sum((Counter(record.left_out) for record in records), Counter[str]())
-    left_out += Counter(excluded_judge=int(theirs.sum()), in_two_sources=int(again.sum()))
+    left_out += Counter(excluded_judge=int(theirs.sum()), excluded_item=int(with_item.sum()))
+    left_out += Counter(in_two_sources=int(again.sum()))
     account = ReadingRecord(
         input_rows=_rows_read(records, source, kept),
         left_out=dict(left_out),
         where=records[-1].where,
         exclude_judges=excluded,
-        encodings=tuple(each for record in records for each in record.encodings),
+        encodings=tuple(dict.fromkeys(each for record in records for each in record.encodings)),
         ordered=True if any(record.ordered for record in records) else None,
+        exclude_items=excluded_items,
+        unused_columns=tuple(dict.fromkeys(x for each in records for x in each.unused_columns)),
+        alike_by_chance=alike + sum(record.alike_by_chance for record in records),
     )
 
     rows = rows[kept].reset_index(drop=True)
     limits.refuse_past(limits.ROWS, len(rows), "rows", "Give fewer sources.")
+    if "criterion" in named_roles(reading.columns):
+        rows = rows.drop(columns=CRITERION, errors="ignore")
+    refuse_other_criterion(rows)
+    if not reading.distinct_files and rows["observation_id"].duplicated().any():
+        # Rows that are alike by chance get the IDs that they would have had in one file.
+        rows["observation_id"] = rows["observation_id"].mask(is_derived(rows), "")
     ids = observation_ids(rows, source[kept], reading.distinct_files)
     rows["observation_id"] = pd.Series(ids, dtype=object)
     judges = rows["judge"].to_numpy(object)
     refuse_twins(rows, judges, factorize(judges)[1], "judges")
-    listed = list(dict.fromkeys(item for body in bodies for item in as_items(body.items)))
+    listed = [(set_id, item) for set_id, item in listed if item not in excluded_items]
     return Evidence(rows, all_items(rows, listed), account)
 
 
@@ -223,6 +279,28 @@ def _held_already(rows: pd.DataFrame, in_files: Mask, counting: Mask) -> Mask:
     files_hold_all = shared.sum() == (judged & ~again & ~in_files).sum()
     files_hold_no_others = shared.sum() == (judged & in_files).sum()
     return again if files_hold_all or files_hold_no_others else again & ~shared
+
+
+def _beyond_chance(
+    rows: pd.DataFrame, source: Ints, again: Mask, counting: Mask
+) -> tuple[Mask, int]:
+    """Those rows that come `again` by more than chance, and the number of the others.
+
+    A source that overlaps an earlier one, and cannot be read as a second export, is refused.
+    """
+    again, alike = again.copy(), 0
+    derived, judged = is_derived(rows), rows["y_A"].notna().to_numpy()
+    for number in np.unique(source)[1:]:
+        own = (source == number) & counting
+        earlier = [rows[(source == other) & counting] for other in range(number)]
+        if not (again & own & judged).any():
+            alike += max(refuse_overlap(rows[own], each) for each in earlier)
+        elif (again & own & derived).any():
+            found = [overlap(rows[own], each) for each in earlier]
+            if not any(each.beyond_chance for each in found):
+                again[own & derived] = False
+                alike += max(each.shared for each in found)
+    return again, alike
 
 
 def _rows_read(records: Sequence[ReadingRecord], source: Ints, kept: Mask) -> int:
@@ -244,7 +322,7 @@ def without_judges(body: Evidence, judges: Collection[str]) -> Evidence:
     to_count = theirs
     if "no_outcome" in account.left_out:  # Those lines are accounted for already.
         to_count = theirs & rows["y_A"].notna()
-    lines = len(rows[to_count].drop_duplicates(["file", "row"]))
+    lines = len(rows[to_count].drop_duplicates(["file", "row", "judge"]))
     account = evolve(
         account,
         left_out=dict(Counter(account.left_out) + Counter(excluded_judge=lines)),
@@ -271,8 +349,10 @@ def added_to_frozen(frozen: Evidence, new: Evidence, distinct_files: bool) -> Ev
             raise InputError(cause, "Put them back in the hub, or leave the hub's rows out.", file)
         _refuse_other_rows(new.rows[repeated], frozen.rows, by_id=not distinct_files)
     added = _under_free_ids(new.rows[~repeated], frozen.rows, distinct_files)
+    rows = pd.concat([frozen.rows, added], ignore_index=True)
+    refuse_other_criterion(rows)
     items = item_frame({*as_items(frozen.items), *as_items(new.items)})
-    return new.with_rows(pd.concat([frozen.rows, added], ignore_index=True), items)
+    return new.with_rows(rows, items)
 
 
 def judged_items(rows: pd.DataFrame) -> set[Item]:
@@ -295,7 +375,7 @@ def _refuse_other_rows(repeated: pd.DataFrame, frozen: pd.DataFrame, by_id: bool
     left: Counter[Hashable] = Counter()
     for content, count in zip(known, frozen["count"], strict=True):
         left[content] += count
-    own_ids = repeated["observation_id"].where(has_own_id(repeated))
+    own_ids = repeated["observation_id"].mask(is_derived(repeated))
     for at, (content, name, count) in enumerate(zip(said, own_ids, repeated["count"], strict=True)):
         left[content] -= count
         if with_id.get(name, content) != content:

@@ -1,18 +1,22 @@
 """`read_judgements`: users' files → `Evidence`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from cjlink.errors import InputError
 from cjlink.evidence.account import Account
+from cjlink.evidence.criteria import refuse_pooled_criteria
 from cjlink.evidence.formats.lines import SMALLER
-from cjlink.evidence.identity import observation_ids
+from cjlink.evidence.garbling import Names, refuse_garbled
+from cjlink.evidence.identity import observation_ids, refuse_overlaps
+from cjlink.evidence.item_columns import item_table
 from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.layouts import JUDGEMENT_HEADINGS, by_position
 from cjlink.evidence.options import Reading, Values
@@ -72,11 +76,27 @@ def read_judgements(
         return source
     if isinstance(source, str) or not isinstance(source, Sequence):
         source = [source]
-    account = Account(options)
-    rows, source_numbers, file = _read_rows(source, account, asked.encoding)
+    return read_files(source, items, options)
+
+
+def read_files(
+    sources: Sequence[Source | Table],
+    items: Source | Table | None,
+    options: TableOptions,
+    known_items: Collection[str] = (),
+) -> Evidence:
+    """An item that is to be excluded may be among the `known_items` and in none of the files."""
+    asked = options.asked
+    account = Account(options, items=set(known_items))
+    has_others = len(sources) > 1 or items is not None
+    rows, source_numbers, file = _read_rows(sources, account, asked.encoding, has_others)
+    if items is not None:
+        items = item_table(items, asked.encoding)
+        account.names.append(Names.in_table(items))
+    refuse_garbled(account.names)
     account.check_choices(file)
     account.check_rows_remain(file)
-    return _evidence(rows, source_numbers, account, items, asked.encoding, asked.distinct_files)
+    return _evidence(rows, source_numbers, account, items)
 
 
 def read_apart(tables: Sequence[Table], options: Sequence[TableOptions]) -> list[Evidence]:
@@ -88,12 +108,13 @@ def read_apart(tables: Sequence[Table], options: Sequence[TableOptions]) -> list
         return []
     accounts = [Account(own) for own in options]
     parts = [
-        _read_rows([table], account, encoding=None)
+        _read_rows([table], account, encoding=None, has_others=False)
         for table, account in zip(tables, accounts, strict=True)
     ]
     together = Account(options[0])
     for account in accounts:
         together.judges |= account.judges
+        together.items |= account.items
         for heading, values in account.values.items():
             together.values[heading] |= values
     together.check_choices(None)
@@ -108,14 +129,14 @@ def _evidence(
     rows: pd.DataFrame,
     source_numbers: Ints,
     account: Account,
-    items: Source | Table | None = None,
-    encoding: str | None = None,
-    distinct_files: bool = False,
+    items: Table | None = None,
 ) -> Evidence:
+    asked = account.options.asked
     listed: list[Item] = []
     if items is not None:
         some_lack_a_set = not all(rows["A_set"].tolist())
-        listed, table = listed_items(items, encoding, unique_ids=some_lack_a_set)
+        listed, table = listed_items(items, asked.encoding, unique_ids=some_lack_a_set)
+        listed = [(set_id, item) for set_id, item in listed if item not in asked.exclude_items]
         mend = "Add it to that list, with its set."
         rows = with_sets(rows, listed, f"any set of {table.file}", mend)
         account.note_encoding(table)
@@ -123,16 +144,23 @@ def _evidence(
     judges = rows["judge"].to_numpy(dtype=object)
     _, names = factorize(judges)
     refuse_twins(rows, judges, names, "judges")
-    ids = observation_ids(rows, source_numbers, distinct_files)
+    refuse_pooled_criteria(rows, account.criterion_heading, account.criteria)
+    alike = 0 if asked.distinct_files else refuse_overlaps(rows, source_numbers)
+    ids = observation_ids(rows, source_numbers, asked.distinct_files)
     rows["observation_id"] = pd.Series(ids, dtype=object, copy=False)
     further = sorted(set(rows.columns) - set(ROW_COLUMNS))
-    return Evidence(rows[[*ROW_COLUMNS, *further]], known, account.record())
+    return Evidence(
+        rows[[*ROW_COLUMNS, *further]], known, evolve(account.record(), alike_by_chance=alike)
+    )
 
 
 def _read_rows(
-    sources: Sequence[Source | Table], account: Account, encoding: str | None
+    sources: Sequence[Source | Table], account: Account, encoding: str | None, has_others: bool
 ) -> tuple[pd.DataFrame, Ints, str | None]:
-    """All the rows in file order, the number of each one's source, and the file if it is alone."""
+    """All the rows in file order, the number of each one's source, and the file if it is alone.
+
+    `has_others` says that the names in these tables must match those in another.
+    """
     options = account.options
     if not sources:
         raise InputError("No judgements were given.", "Name at least one file.")
@@ -148,6 +176,8 @@ def _read_rows(
         part, left_out = table_rows(table, roles, options)
         parts.append(part)
         account.add(table, roles, left_out)
+        if has_others:
+            account.note_names(table, roles)
         limits.refuse_past(limits.ROWS, sum(map(len, parts)), "rows", SMALLER, table.file)
         judgements = sum(int(part["count"].sum()) for part in parts)
         mend = "Check the counts."

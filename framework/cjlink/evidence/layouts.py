@@ -17,18 +17,32 @@ that it names, and numbers in it count the columns of a file with no header.
 - `won_a`, `won_b`, `tied`, `valid` and `exclude` are true or false: `TRUE`, `1`, `yes`, their
   opposites, or a spreadsheet's translation.
 - `wins_a`, `wins_b` and `ties` are counts, which have an order only with `--ordered`. A square
-  matrix gives the wins of each row's item over each column's.
+  matrix gives the wins of each row's item over each column's. If its rows have no names, they are
+  in the order of its columns, and its diagonal must be blank or 0.
 - `count` is how many judgements a row stands for. It is taken unasked only in cjlink's own layout,
   or in a tally that has just `winner` and `loser` beside it and lists no pair twice. Otherwise
   cjlink asks, unless every value is 1.
+- `weight` is what a row's judgement is worth, from 0 up: 0.5 is half a judgement, and 2 is two
+  independent ones. It counts only when `--columns` names it.
+- `neutral` is true where neither side was at home, so that the row has no order. The heading
+  `neutral` is taken unasked beside a home team.
+- `blind` is false where the voter knew which item was which. Such rows are left out, unless
+  `--where` names that column.
+- `criterion` is what the items were compared on. An item's rows on two criteria are refused, unless
+  `--where` names both, `--cluster` names the column, or `--columns` says `criterion=none`.
+- `prompt` names a column of prompts whose heading is not a usual one.
+- `judges` is several columns, joined by `+`, each with the winners that one judge chose.
 - `set` is the set of both items, and counts only when `--columns` names it.
 - In an export of All Our Ideas, the vote's ID is the row's identity, and the session is the judge.
 """
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from cjlink.errors import InputError, nearest, some
-from cjlink.evidence.table import Table, heading_key
+from cjlink.evidence.table import MISSING, Table, heading_key, number
+from cjlink.model.columns import Texts, each
 
 Roles = dict[str, int]
 Headings = dict[str, tuple[str, ...]]
@@ -53,6 +67,8 @@ _ITEMS = _sides(
     "script_{} team_{} journal_{}",
 )
 _WINS = _sides("wins_a", "wins_b", "wins_{} win_{} {}_wins")
+
+_CRITERIA = ("criterion", "criteria", "dimension", "aspect", "attribute", "trait", "construct")
 
 ALIASES: Headings = {
     "a": (*_ITEMS["a"], "a", "left", "left_id", "left_item", "first", "home_team"),
@@ -84,6 +100,10 @@ ALIASES: Headings = {
     "observation_id": ("observation_id",),
     "valid": ("valid", "is_valid"),
     "exclude": ("exclude", "excluded", "is_excluded"),
+    "blind": ("anony",),
+    "neutral": ("neutral_site", "neutral_venue", "neutral_ground", "neutral_field"),
+    "criterion": (*_CRITERIA, "metric", "criterion_id", "criterion_name"),
+    **dict.fromkeys(("weight", "prompt", "judges"), ()),
     **dict.fromkeys(("p_a", "preference", "match_result", "score_a", "score_b"), ()),
     **dict.fromkeys(("game_1", "game_2"), ()),
 }
@@ -133,6 +153,23 @@ _ALL_OUR_IDEAS: Headings = {
 
 _BESIDE_WINS: Headings = {"ties": ("n_ties", "ties_n", "num_ties", "n_tied", "n_draws", "drawn")}
 """These count where a table has counts of wins."""
+
+_BESIDE_HOME: Headings = {"neutral": ("neutral", "is_neutral")}
+"""These count where a table has a home team."""
+
+TASK = "data."
+"""Starts the heading of each of a task's own columns, in an export of Label Studio."""
+SELECTED = "annotations.result.value.selected"
+_LABEL_STUDIO: Headings = {
+    **{
+        role: tuple(TASK + heading for heading in ALIASES[role])
+        for role in ("a", "b", "a_set", "b_set", "valid", "exclude", "blind")
+    },
+    "side": (SELECTED,),
+    "judge": ("annotations.completed_by.id", "annotations.completed_by"),
+    "criterion": (*(TASK + heading for heading in _CRITERIA), "annotations.result.from_name"),
+}
+"""These count wherever they are, since no other table has such headings."""
 
 LAYOUTS = (
     ("a", "b", "winner_id"),
@@ -198,7 +235,9 @@ def find_roles(
     ruled_out = named.keys() - given.keys()
     keys = {heading_key(name) for at, name in enumerate(table.header) if at not in given.values()}
 
-    sure = [ALIASES]
+    sure = [ALIASES, _LABEL_STUDIO]
+    if any(heading_key(heading).startswith("home") for heading in table.header):
+        sure.append(_BESIDE_HOME)
     if _is_all_our_ideas(table):
         sure.append(_ALL_OUR_IDEAS)
     if "wins_a" in given or keys.intersection(map(heading_key, ALIASES["wins_a"])):
@@ -274,14 +313,48 @@ def shows_no_order(table: Table, roles: Roles) -> bool:
     return "a" in roles and heading_key(table.header[roles["a"]]) == "generator1"
 
 
+def own_key(heading: str) -> str:
+    """The heading's key, which is the same within a task of Label Studio as outside one."""
+    return heading_key(heading.removeprefix(TASK))
+
+
 def is_winner_first(roles: Roles) -> bool:
     return "loser" in roles or "loser_id" in roles
 
 
 def is_matrix(table: Table) -> bool:
+    return has_row_names(table) or _is_bare_matrix(table)
+
+
+def has_row_names(table: Table) -> bool:
     """Whether the first column names the same items as the rest of the header."""
     is_square = len(table) >= 2 and len(table.header) == len(table) + 1
     return is_square and sorted(table.text(0)) == sorted(set(table.header[1:]))
+
+
+def _is_bare_matrix(table: Table) -> bool:
+    """Whether numbers stand in a square round an empty diagonal, with the rows at most numbered."""
+    size = len(table)
+    is_numbered = len(table.header) == size + 1 and not table.header[0]
+    if size < 2 or not (len(table.header) == size or is_numbered):
+        return False
+    if is_numbered and not numbers_the_rows(table.cells[:, 0]):
+        return False
+    names, cells = table.header[-size:], table.cells[:, -size:]
+    if "" in names or len(set(names)) < size or find_roles(table, {}):
+        return False
+    # The first of some pairs of numbers, in a file with no header, is no list of items.
+    if all(map(str.isdecimal, names)) and not (size > 2 and numbers_the_rows(np.array(names))):
+        return False
+    values = each(number, cells, float)
+    is_blank = each(lambda cell: cell.strip().casefold() in MISSING, cells, bool)
+    readable = np.isfinite(values) | is_blank | np.eye(size, dtype=bool)
+    return bool(readable.all() and not np.nan_to_num(values.diagonal()).any())
+
+
+def numbers_the_rows(cells: Texts) -> bool:
+    """Whether the cells, in some order, count up in ones."""
+    return bool((np.diff(np.sort(each(number, cells, float))) == 1).all())
 
 
 def is_judgement_table(table: Table, columns: Mapping[str, str] | None = None) -> bool:
@@ -290,6 +363,11 @@ def is_judgement_table(table: Table, columns: Mapping[str, str] | None = None) -
 
 
 def unknown_layout(table: Table) -> InputError:
+    if len(table.header) == 2 and np.isin(table.header, table.cells).any():
+        return table.error(
+            f"The table has {len(table) + 1:,} pairs and no header. Which of a pair is the winner?",
+            "Say --columns winner=1,loser=2 if the first is, or else --columns winner=2,loser=1.",
+        )
     if len(table.header) > 2:
         row_names, column_names = set(table.text(0)), set(table.header[1:])
         if len(row_names & column_names) > 1:

@@ -1,11 +1,13 @@
 """The options for reading judgements, which every workflow's record of options includes."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Self
 
 from attrs import evolve, frozen
 
 from cjlink.errors import InputError
+from cjlink.evidence.conditions import NOT
 from cjlink.options import TEXT, TEXTS, TRUTH, Form, Options, option
 
 Value = str | int | float
@@ -13,6 +15,7 @@ Values = Value | Iterable[Value]
 
 OUTCOMES_LIKE = "Write it like first=H,second=A,tie=D."
 _GROUP = "Reading judgements"
+_WHERE_LIKE = "Write it like --where task=essay, or --where task!=practice."
 
 
 def texts(values: Values | None) -> tuple[str, ...]:
@@ -47,9 +50,9 @@ def parse_outcomes(text: str) -> dict[str, tuple[str, ...]]:
 
 
 def parse_where(conditions: str | Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """Read the texts of `--where`. Each is one `COLUMN=VALUE`, so a value may hold commas."""
+    """Read the texts of `--where`. Each is one `COLUMN=VALUE` or `COLUMN!=VALUE`."""
     several = [conditions] if isinstance(conditions, str) else conditions
-    return _grouped(several, "--where", "COLUMN=VALUE", "Write it like --where task=essay.")
+    return _grouped(several, "--where", "COLUMN=VALUE or COLUMN!=VALUE", _WHERE_LIKE)
 
 
 def parse_side_where(text: str, flag: str) -> dict[str, tuple[str, ...]]:
@@ -71,6 +74,17 @@ def _grouped(parts: Iterable[str], flag: str, form: str, mend: str) -> dict[str,
 
 def _headings(columns: Mapping[str, str | int] | None) -> dict[str, str]:
     return {str(role): str(heading) for role, heading in (columns or {}).items()}
+
+
+def _conditions(
+    given: Mapping[str, Values] | str | Iterable[str] | None,
+) -> dict[str, tuple[str, ...]]:
+    by_name = _values_by_name(given) if isinstance(given, Mapping) else parse_where(given or ())
+    conditions: dict[str, tuple[str, ...]] = {}
+    for name, values in by_name.items():
+        key = re.sub(r"\s*!=?$", NOT, name)
+        conditions[key] = texts([*conditions.get(key, ()), *values])
+    return conditions
 
 
 def _values_by_name(given: Mapping[str, Values] | None) -> dict[str, tuple[str, ...]]:
@@ -99,15 +113,25 @@ class Reading(Options):
     )
     where: dict[str, tuple[str, ...]] = option(
         Form("mapping", dict[str, str | list[str]], tuple[str, ...], parse_where),
-        "Read only the rows that have, in each column that is named, one of the values given.",
-        typed_as="Write it like task=essay. May be repeated.",
-        converter=_values_by_name,
+        "Read only the rows that have, in each column that is named, one of the values given, "
+        "or none of them after `!=`.",
+        typed_as="Write it like task=essay or task!=practice. May be repeated.",
+        given_as='Write it like `{"task": "essay", "year!=": [2020, 2021]}`.',
+        converter=_conditions,
         group=_GROUP,
     )
     exclude_judges: tuple[str, ...] = option(
         TEXTS,
         "Judges whose rows are left out.",
         flag="--exclude-judge",
+        typed_as="May be repeated.",
+        converter=texts,
+        group=_GROUP,
+    )
+    exclude_items: tuple[str, ...] = option(
+        TEXTS,
+        "Items, such as attention checks, that are left out with all their rows, in every set.",
+        flag="--exclude-item",
         typed_as="May be repeated.",
         converter=texts,
         group=_GROUP,
@@ -126,8 +150,8 @@ class Reading(Options):
     )
     encoding: str | None = option(
         TEXT,
-        "The encoding of text files that have no byte-order mark, such as cp1252. It is usually "
-        "detected.",
+        "The encoding of the text files that are not UTF-8 and have no byte-order mark, such as "
+        "cp1252. It is usually detected.",
         group=_GROUP,
     )
 

@@ -29,7 +29,8 @@ HIGHEST_RESPONSE = 100
 _UNKNOWN = -1.0
 _UNDECIDED = {
     **dict.fromkeys(["", "skip", "skipped"], np.nan),
-    **dict.fromkeys(["tie", "tied", "draw", "equal", "tie (bothbad)", "both_bad"], 0.5),
+    **dict.fromkeys(["tie", "tied", "draw", "equal", "both_bad"], 0.5),
+    **dict.fromkeys(["tie (bothbad)", "tie (inconsistent)"], 0.5),
 }
 _SIDES = {
     **dict.fromkeys(["a", "left", "first", "a1", "modela", "home"], 1.0),
@@ -225,6 +226,16 @@ def _winners(table: Table, roles: Roles, items: Texts, failed: str = "") -> Floa
             f"Say which, with --columns winner_id={heading} or --columns side={heading}.",
         )
     return y
+
+
+def names_winners(table: Table, roles: Roles, column: int) -> bool:
+    """Whether the column could be the winners, by ID or by side, in a table that lacks them."""
+    try:
+        items = table.ids([roles["a"], roles["b"]])
+        y = _winners(table, {**roles, "winner": column}, items)
+    except InputError:
+        return False
+    return not np.isnan(y).all()
 
 
 def _count_unknown(y: Floats) -> int:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cjlink.evidence.identity import DERIVED, observation_ids
+from cjlink.evidence.identity import is_derived, observation_ids
 from cjlink.evidence.sets import Item, as_items, item_frame
 from cjlink.evidence.spelling import plain
 from cjlink.model import Mask
 from cjlink.model.columns import each, factorize
-from cjlink.model.evidence import Evidence
+from cjlink.model.evidence import NEUTRAL, Evidence
 
 
 def regrouped(evidence: Evidence, set_of: Callable[[Item], str]) -> Evidence:
@@ -22,16 +22,12 @@ def regrouped(evidence: Evidence, set_of: Callable[[Item], str]) -> Evidence:
         named = zip(rows[f"{side}_set"], rows[f"{side}_item"], strict=True)
         rows[f"{side}_set"] = pd.Series([home[item] for item in named], rows.index, object)
     # A derived ID digests its row's sets.
-    given = rows["observation_id"].mask(~has_own_id(rows), "")
+    given = rows["observation_id"].mask(is_derived(rows), "")
     one_file = np.zeros(len(rows), np.intp)
     ids = observation_ids(rows.assign(observation_id=given), one_file, distinct_files=False)
     rows["observation_id"] = pd.Series(ids, rows.index, object)
     items = {(set_id, item) for (_, item), set_id in home.items()}
     return evidence.with_rows(rows, item_frame(items))
-
-
-def has_own_id(rows: pd.DataFrame) -> "pd.Series[bool]":
-    return ~rows["observation_id"].str.startswith(DERIVED).astype(bool)
 
 
 def one_way_round(rows: pd.DataFrame) -> pd.DataFrame:
@@ -42,6 +38,11 @@ def one_way_round(rows: pd.DataFrame) -> pd.DataFrame:
     mirror = {"A_set": "B_set", "B_set": "A_set", "A_item": "B_item", "B_item": "A_item"}
     sides = {name: rows[name].mask(turned, rows[other]) for name, other in mirror.items()}
     return rows.assign(**sides, y_A=rows["y_A"].mask(turned, 1 - rows["y_A"]))
+
+
+def in_order_shown(rows: pd.DataFrame) -> pd.DataFrame:
+    """With every row's columns taken for the order of presentation, except on neutral ground."""
+    return rows.assign(ordered=rows[NEUTRAL] != "1" if NEUTRAL in rows else True)
 
 
 def without_folders(rows: pd.DataFrame) -> pd.DataFrame:

@@ -4,12 +4,22 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 from numpy.typing import NDArray
 
+from cjlink.evidence.conditions import condition
 from cjlink.evidence.copies import refuse_copied_block
-from cjlink.evidence.counts import matrix_as_counts, row_counts, win_counts
-from cjlink.evidence.further import further_columns
+from cjlink.evidence.counts import (
+    matrix_as_counts,
+    row_counts,
+    row_weights,
+    tally_column,
+    win_counts,
+)
+from cjlink.evidence.doubts import refuse_doubts
+from cjlink.evidence.further import cluster_name, further_columns, further_places, holds_prompts
 from cjlink.evidence.layouts import (
+    NO_COLUMN,
     Roles,
     by_position,
     find_roles,
@@ -19,6 +29,7 @@ from cjlink.evidence.layouts import (
     shows_no_order,
     unknown_layout,
 )
+from cjlink.evidence.nesting import refuse_idle_lists, unnested, with_annotations
 from cjlink.evidence.outcomes import (
     game_outcomes,
     is_graded,
@@ -28,9 +39,10 @@ from cjlink.evidence.outcomes import (
 )
 from cjlink.evidence.table import Table
 from cjlink.evidence.table_options import TableOptions
+from cjlink.evidence.votes import as_votes
 from cjlink.model import Floats, Ints, Mask
-from cjlink.model.columns import Texts, factorize, repeated
-from cjlink.model.evidence import SWAPPED
+from cjlink.model.columns import Texts, each, factorize, repeated
+from cjlink.model.evidence import CRITERION, NEUTRAL, SWAPPED, WEIGHT
 
 Columns = dict[str, NDArray[np.generic]]
 
@@ -39,27 +51,64 @@ SORTED_BY_OUTCOME_FROM = 30
 
 
 def with_roles(table: Table, options: TableOptions) -> tuple[Table, Roles]:
-    """The table, with a matrix as a line for each pair that met, and the roles of its columns."""
-    if not options.columns and is_matrix(table):
+    """The table with a line for each judgement, or for each pair, and the roles of its columns."""
+    named = options.columns
+    if not named and is_matrix(table):
         if options.asked.ordered:
             cause = "A matrix of wins holds no order of presentation."
             raise table.error(cause, "Leave out --ordered, or give a table of counts.")
         table = matrix_as_counts(table)
-    roles = find_roles(table, options.columns)
+    table = unnested(with_annotations(table), [*named.values(), *options.chosen_by, *options.keep])
+    roles = None
+    if named.get("judges", NO_COLUMN) == NO_COLUMN:
+        roles = find_roles(table, named)
     if roles is None:
-        raise unknown_layout(table)
-    refuse_doubtful_scores(table, roles, options.columns)
-    return table, roles
+        votes = as_votes(table, named)
+        if votes is None:
+            raise unknown_layout(table)
+        table, roles = votes
+    refuse_idle_lists(table, roles)
+    refuse_doubtful_scores(table, roles, named)
+    counts = None if "count" in named else tally_column(table, roles)
+    if counts is not None:
+        roles["count"] = counts
+    return table, _in_use(table, roles, options)
+
+
+def _in_use(table: Table, roles: Roles, options: TableOptions) -> Roles:
+    """Without the roles that the layout has no use for, or that an option has taken over."""
+    idle = set()
+    if is_winner_first(roles):
+        idle.add("neutral")
+    if "wins_a" in roles:
+        idle.add("count")
+    if "game_1" in roles or is_graded(roles, options.outcomes):
+        idle |= {"tied", "ties"}
+    if roles.get("blind") in map(table.column, options.chosen_by):
+        idle.add("blind")
+    several_wanted = [
+        name for name, values in options.asked.where.items() if condition(name)[1] and values[1:]
+    ]
+    if roles.get("criterion") in map(table.column, [*several_wanted, *options.keep]):
+        idle.add("criterion")
+    return {role: column for role, column in roles.items() if role not in idle}
+
+
+def unused_columns(table: Table, roles: Roles, options: TableOptions) -> list[int]:
+    further = further_places(table, roles, options.columns, options.keep)
+    used = {*roles.values(), *further.values(), *map(table.column, options.chosen_by)}
+    return [column for column in range(len(table.header)) if column not in used]
 
 
 def table_rows(
-    table: Table, roles: Roles, options: TableOptions
+    whole: Table, roles: Roles, options: TableOptions
 ) -> tuple[pd.DataFrame, Counter[str]]:
     """The table's judgements, and how many of its rows gave none, by reason.
 
     A set, judge or observation ID that the table does not give is "".
     """
-    table, left_out = _chosen_rows(table, roles, options)
+    table, left_out = _chosen_rows(whole, roles, options)
+    refuse_doubts(whole, table, roles, options.columns, unused_columns(whole, roles, options))
     items = item_ids(table, roles)
     sets = set_ids(table, roles)
     if by_position(options.columns) and table.from_file:
@@ -73,6 +122,8 @@ def table_rows(
 
     given_ids = _optional_ids(table, roles.get("observation_id"))
     judges = _optional_ids(table, roles.get("judge"))
+    if "judge" in roles and holds_prompts(table.header[roles["judge"]]):
+        judges = each(cluster_name, judges)
     has_ids = "observation_id" in roles and any(given_ids)
     if not has_ids:  # An ID that repeats is refused in its own words.
         refuse_copied_block(table, items, sets, judges)
@@ -82,16 +133,29 @@ def table_rows(
         "judge": judges,
         "file": repeated(table.file, len(table)),
         "row": table.rows,
-        **further_columns(table, roles, options.keep),
+        **further_columns(table, further_places(table, roles, options.columns, options.keep)),
     }
+    if "criterion" in roles:
+        columns[CRITERION] = each(cluster_name, table.cells[:, roles["criterion"]])
+    if "neutral" in roles:
+        is_neutral = table.flags(roles["neutral"], role="neutral")
+        columns[NEUTRAL] = np.where(is_neutral, "1", "").astype(object)
+    weights = np.ones(len(table))
+    if "weight" in roles:
+        weights = row_weights(table, roles["weight"])
+        columns[WEIGHT] = weights
     columns, judgements_in_line = _with_outcomes(columns, table, roles, items, options)
-    left_out["zero_count"] = int((judgements_in_line == 0).sum())
+    left_out["zero_count"] = int((judgements_in_line * weights == 0).sum())
+    if "weight" in roles:
+        columns = _weighted(columns)
 
     y = columns["y_A"].astype(float)
     if table.from_file and len(y) > 1 and np.isnan(y).all():
         raise table.error("No row has an outcome.", "Export the file again, with its outcomes.")
     columns["outcome"] = outcome_kinds(y, graded=is_graded(roles, options.outcomes))
     columns["ordered"] = np.full(len(y), _is_ordered(table, roles, y, options))
+    if "neutral" in roles:
+        columns["ordered"] = np.logical_and(columns["ordered"], columns[NEUTRAL] == "")
     kept = columns["count"] != 0
     if not kept.all():
         columns = {name: values[kept] for name, values in columns.items()}
@@ -115,6 +179,13 @@ def _with_outcomes(
     return columns | {"y_A": read_outcomes(table, roles, items, options.outcomes)}, counts
 
 
+def _weighted(columns: Columns) -> Columns:
+    """With the weights in the counts, and kept beside them as text."""
+    weights = columns[WEIGHT].astype(float)
+    texts = np.array(list(map(repr, weights.tolist())), object)
+    return columns | {"count": columns["count"].astype(float) * weights, WEIGHT: texts}
+
+
 def is_self_pair(items: Texts, sets: Texts) -> Mask:
     """For each row. Sets are compared only where the IDs are equal, which is seldom."""
     same: Mask = items[:, 0] == items[:, 1]
@@ -134,11 +205,38 @@ def _chosen_rows(table: Table, roles: Roles, options: TableOptions) -> tuple[Tab
     table = without("where", ~table.meets(options.asked.where))
     if options.asked.exclude_judges and "judge" in roles:
         table = without("excluded_judge", table.holds(roles["judge"], options.asked.exclude_judges))
+    if excluded := options.asked.exclude_items:
+        table = without("excluded_item", _names_any(table, roles, excluded))
     if "valid" in roles:
         table = without("marked_invalid", ~table.flags(roles["valid"], blank=None, role="valid"))
     if "exclude" in roles:
         table = without("marked_excluded", table.flags(roles["exclude"], role="exclude"))
+    if "blind" in roles:
+        table = without("not_blind", ~table.flags(roles["blind"], blank=None, role="blind"))
     return table, left_out
+
+
+def _names_any(table: Table, roles: Roles, items: tuple[str, ...]) -> Mask:
+    sides = as_two_items(table, roles)
+    return sides.holds(0, items) | sides.holds(1, items)
+
+
+def as_two_items(table: Table, roles: Roles) -> Table:
+    """Just the columns of the two items. Unlike `item_ids`, this allows a blank."""
+    columns = _item_columns(roles)
+    if columns is None:
+        pairs = [pair.partition("_")[::2] for pair in table.text(roles["pair"])]
+        cells = np.array(pairs, object).reshape(-1, 2)
+        return evolve(table, header=(table.header[roles["pair"]],) * 2, cells=cells)
+    header = tuple(table.header[column] for column in columns)
+    return evolve(table, header=header, cells=table.cells[:, columns])
+
+
+def _item_columns(roles: Roles) -> list[int] | None:
+    for first, second in (("a", "b"), ("winner", "loser"), ("winner_id", "loser_id")):
+        if second in roles:
+            return [roles[first], roles[second]]
+    return None
 
 
 def text_frame(columns: Columns) -> pd.DataFrame:
@@ -153,9 +251,8 @@ def pair_columns(items: Texts, sets: Texts) -> Columns:
 
 def item_ids(table: Table, roles: Roles) -> Texts:
     """Rows × 2: the IDs of A and B, or of the winner and the loser."""
-    for first, second in (("a", "b"), ("winner", "loser"), ("winner_id", "loser_id")):
-        if second in roles:
-            return table.ids([roles[first], roles[second]])
+    if columns := _item_columns(roles):
+        return table.ids(columns)
     parts = [pair.split("_") for pair in table.ids(roles["pair"])]
     table.refuse_cells(
         np.array([len(pair) != 2 or "" in pair for pair in parts], dtype=bool),

@@ -10,6 +10,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError, nearest, some
+from cjlink.evidence.conditions import condition
 from cjlink.evidence.export import unescaped
 from cjlink.evidence.formats.lines import SMALLER, UNCALCULATED, Nested
 from cjlink.evidence.spelling import both, plain
@@ -35,7 +36,7 @@ _ERROR_SHAPE = re.compile(r"#[¡¿]?[^\W\d_]{3,}(?:[ /_.]\w+)?[!?]")
 _OTHER_ERRORS = {"#N/A", "#NV", "#N/B", "#N/D", "#Н/Д", "#GETTING_DATA"}
 
 Where = Mapping[str, Sequence[str]]
-"""For each column, the values of which a row must have one."""
+"""For each column, the values of which a row must have one, or none if its key ends in `!`."""
 
 _PUNCTUATION = re.compile(r"[\W_]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -69,6 +70,8 @@ class Table:
     levels: Mapping[int, tuple[str, ...]] = field(factory=dict)
     """The levels, lowest first, of each column that a DataFrame held as an ordered Categorical."""
     frame_index: "pd.Index[Any] | None" = None
+    spread_lists: tuple[str, ...] = ()
+    """The headings of the columns whose lists have made several rows of one."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -89,7 +92,8 @@ class Table:
 
     def where(self, conditions: Where) -> "Table":
         """The rows that meet every condition. A value that no row has is refused."""
-        for heading, values in conditions.items():
+        for name, values in conditions.items():
+            heading, _ = condition(name)
             present = set(self.text(self.column(heading)))
             refuse_absent(values, present, f"under {heading!r}", self.file)
         kept = self.meets(conditions)
@@ -98,10 +102,11 @@ class Table:
         return self.subset(kept)
 
     def meets(self, conditions: Where) -> Mask:
-        """Which rows have one of the values given for each column."""
+        """Which rows meet every condition."""
         kept = np.ones(len(self), dtype=bool)
-        for heading, values in conditions.items():
-            kept &= self.holds(self.column(heading), values)
+        for name, values in conditions.items():
+            heading, wanted = condition(name)
+            kept &= self.holds(self.column(heading), values) == wanted
         return kept
 
     def holds(self, column: int, values: Sequence[str]) -> Mask:

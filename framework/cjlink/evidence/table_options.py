@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from attrs import frozen
 
 from cjlink.errors import InputError, nearest
+from cjlink.evidence.conditions import condition
 from cjlink.evidence.layouts import named_roles
 from cjlink.evidence.options import OUTCOMES_LIKE, Reading, Values, texts
 from cjlink.evidence.outcomes import Codes
@@ -22,15 +23,18 @@ class TableOptions:
     columns: Mapping[str, str]
     outcomes: Codes
     keep: tuple[str, ...]
+    chosen_by: tuple[str, ...]
+    """The headings that `where` names."""
 
 
 def table_options(asked: Reading, keep: Values | None = None) -> TableOptions:
-    """Refuse a role or an outcome that no table could have."""
+    """Refuse a role, an outcome or a condition that no table could have."""
     return TableOptions(
         asked=asked,
         columns=named_roles(asked.columns),
         outcomes=_outcome_codes(asked.outcomes),
         keep=texts(keep),
+        chosen_by=tuple(condition(name)[0] for name in asked.where),
     )
 
 

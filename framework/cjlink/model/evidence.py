@@ -24,12 +24,17 @@ CLUSTER = "cluster:"
 KEPT = "kept:"
 """Starts the name of a further column that the caller asked for, such as `kept:length_1`."""
 TIME_TAKEN, JUDGED_AT, SWAPPED = "time_taken", "judged_at", "swapped"
+CRITERION = "judged_on"
+NEUTRAL = "on_neutral_ground"
+WEIGHT = "weight_in_count"
 
 LEFT_OUT = {
     "where": "not chosen by --where",
     "excluded_judge": "by a judge who was excluded",
+    "excluded_item": "with an item that was excluded",
     "marked_invalid": "marked as not valid",
     "marked_excluded": "marked as excluded",
+    "not_blind": "the voter knew which item was which",
     "self_pair": "an item against itself",
     "zero_count": "a count of 0",
     "extreme": "marked as extreme in a bank",
@@ -48,11 +53,17 @@ class ReadingRecord:
     left_out: dict[str, int] = field(factory=dict)
     """How many of them gave no judgement, by the keys of `LEFT_OUT`."""
     where: dict[str, tuple[str, ...]] = field(factory=dict)
+    """A heading that ends in `!` has the values that were not wanted."""
     exclude_judges: tuple[str, ...] = ()
     encodings: tuple[tuple[str, str], ...] = ()
     """The name and the encoding of each file that was not UTF-8."""
     ordered: bool | None = None
     """What the user said of the order, if anything."""
+    exclude_items: tuple[str, ...] = ()
+    unused_columns: tuple[str, ...] = ()
+    """The headings of the columns that hold something, and that nothing was read from."""
+    alike_by_chance: int = 0
+    """How many rows equal rows of an earlier source, and were taken for separate judgements."""
 
 
 @frozen(eq=False, repr=False)
@@ -62,12 +73,15 @@ class Evidence:
     `rows` has `ROW_COLUMNS`. `outcome` is `win` (y_A is 1 or 0), `tie` (0.5), `skipped` (NaN),
     `soft` (y_A is the probability, strictly between 0 and 1, that A is the better) or `graded`
     (y_A is a score from 0 up, high favouring A). A set or judge that is not named is "".
+    Where rows are weighted, `count` has been multiplied by the weight, and may be a fraction.
     `file` and `row` say where a row stood, for messages; they are no part of its identity.
 
     Further columns stand in `rows` after those, so that they go wherever their rows go. They are
     there only if a table gave them, and are no part of a row's identity either:
 
     - `cluster:NAME`, text that is equal in the rows of one prompt, question or scene;
+    - `judged_on`, text that is equal in the rows of one criterion;
+    - `weight_in_count`, the text of the row's weight, and `on_neutral_ground`, which is "1" there;
     - `kept:NAME`, the text of a column that was asked for;
     - `time_taken`, a number in the table's own unit, and `judged_at`, a time stamp as written;
     - `swapped`, which is "1" where A is its line's second item, as in MT-Bench's second game. A

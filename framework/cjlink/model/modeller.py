@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-from attrs import field, frozen
+from attrs import Factory, field, frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
 from cjlink.model.calibrator import Note
@@ -34,7 +34,9 @@ class Meetings:
     ordered : ndarray of bool
         Whether the table says that A was shown first.
     count : ndarray of float
-        The judgements that each row stands for.
+        The judgements that each row stands for, times their weight.
+    weight : ndarray of float
+        What each of a row's judgements weighs. By default it is 1.
     """
 
     set_of: Ints
@@ -44,6 +46,7 @@ class Meetings:
     b: Ints
     ordered: Mask
     count: Floats
+    weight: Floats = field(default=Factory(lambda self: np.ones(len(self.a)), takes_self=True))
 
 
 @frozen(eq=False)

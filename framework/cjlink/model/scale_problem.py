@@ -82,7 +82,9 @@ class ScaleRows(ScalePairs):
     share : ndarray of float
         1, except for a soft outcome, which gives this share to `margin` and the rest to −`margin`.
     count : ndarray of float
-        The number of judgements.
+        The number of judgements, times their weight.
+    weight : ndarray of float
+        What the user says that each of them weighs. By default it is 1.
     repeat : ndarray of int
         Equal in the rows of one judge, pair and cluster. It counts from 0 and never falls.
     periods : ndarray of int, of shape (ways, rows)
@@ -92,15 +94,21 @@ class ScaleRows(ScalePairs):
     margin: Ints
     share: Floats
     count: Floats
+    weight: Floats = field(default=Factory(lambda self: np.ones(len(self.a)), takes_self=True))
     repeat: Ints
     periods: Ints = field(
         default=Factory(lambda self: np.zeros((0, len(self.a)), np.intp), takes_self=True)
     )
 
     @property
+    def judgements(self) -> Floats:
+        """The number in each row, whatever they weigh. A weight of 2 is no repeat."""
+        return self.count / self.weight
+
+    @property
     def repeats(self) -> Floats:
         """The number of judgements that have each value of `repeat`."""
-        return np.bincount(self.repeat, self.count).astype(float)
+        return np.bincount(self.repeat, self.judgements).astype(float)
 
     @property
     def score(self) -> Floats:

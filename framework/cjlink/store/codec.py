@@ -208,7 +208,11 @@ record(ContractStamp, "id version digest status changes")
 record(Build, "plugin distribution version source")
 record(Stamp, "contract plugin digests seed software build")
 record(Contract, "content status changes departs_from")
-record(ReadingRecord, "input_rows left_out where exclude_judges encodings ordered")
+record(
+    ReadingRecord,
+    "input_rows left_out where exclude_judges encodings ordered exclude_items unused_columns "
+    "alike_by_chance",
+)
 record(Evidence, "rows items reading further_digests")
 record(Note, "code text warning")
 record(

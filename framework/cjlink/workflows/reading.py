@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from cjlink.errors import listed
+from cjlink.errors import listed, some
+from cjlink.evidence.conditions import condition
 from cjlink.kernel.digests import digest_further
 from cjlink.model import Caveat
 from cjlink.model.evidence import LEFT_OUT, Evidence, ReadingRecord
@@ -12,23 +13,43 @@ from cjlink.model.personal import Personal, Text, joined
 from cjlink.report.blocks import Paragraph
 from cjlink.report.text import counted
 
+_MOST_COLUMNS = 30
+
 
 def reading_blocks(reading: ReadingRecord, what: str = "The input") -> Iterator[Paragraph]:
     if reading.input_rows is not None:
         counts = [f"{LEFT_OUT[reason]} ({n:,})" for reason, n in reading.left_out.items()]
         size = f"{what} has {counted(reading.input_rows, 'row')}."
         left_out = f"Left out in reading: {'; '.join(counts) or 'none'}."
-        yield Paragraph(joined([size, left_out, *choice_sentences(reading)]))
+        yield Paragraph(joined([size, left_out, *choice_sentences(reading), *_passed(reading)]))
+
+
+def _passed(reading: ReadingRecord) -> Iterator[Text]:
+    """What was passed over. A heading may be a judge's name, so the list of them is personal."""
+    if unused := reading.unused_columns:
+        yield "Columns not used: " + Personal(some(unused, _MOST_COLUMNS), f"{len(unused):,}") + "."
+    if alike := reading.alike_by_chance:
+        yield (
+            f"The sources have {counted(alike, 'row')} in common, which chance explains, so they "
+            "count as separate judgements."
+        )
 
 
 def choice_sentences(reading: ReadingRecord) -> Iterator[Text]:
     """Any column may hold people's names, so the values of `where` are personal."""
     if where := reading.where.items():
         typed = [f"{heading}={value}" for heading, values in where for value in values]
-        counts = [f"{counted(len(values), 'value')} of {heading}" for heading, values in where]
+        counts = [f"{counted(len(values), 'value')} of {_chosen(name)}" for name, values in where]
         yield "Rows were chosen by " + Personal(", ".join(typed), ", ".join(counts)) + "."
     if excluded := len(reading.exclude_judges):
         yield f"{counted(excluded, 'judge')} {'was' if excluded == 1 else 'were'} excluded."
+    if items := reading.exclude_items:
+        yield f"Items excluded: {some(items)}."
+
+
+def _chosen(name: str) -> str:
+    heading, wanted = condition(name)
+    return heading if wanted else f"{heading} to leave out"
 
 
 def reading_warnings(reading: ReadingRecord) -> Iterator[Caveat]:

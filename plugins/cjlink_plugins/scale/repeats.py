@@ -44,7 +44,7 @@ class Repeats:
         at = np.empty(len(rows), np.intp)
         at[outcomes.source] = np.arange(len(eta))
         at, own = at[self._repeated], self._repeated
-        mean, count = eta[at] * outcomes.sign[at] * self._facing[own], rows.count[own]
+        mean, count = eta[at] * outcomes.sign[at] * self._facing[own], rows.judgements[own]
         alike = np.zeros(len(self._sizes))
         for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
             for margin in self._margins:
@@ -67,7 +67,7 @@ class Repeats:
             given = share * (faced == margin) + (1 - share) * (faced == -margin)
             order = np.lexsort([given, repeat])
             own = self._repeated[order]
-            count, sizes = rows.count[own], self._sizes[rows.repeat[own]]
+            count, sizes = rows.judgements[own], self._sizes[rows.repeat[own]]
             before = count.cumsum() - count
             before -= before[np.searchsorted(rows.repeat[own], rows.repeat[own])]
             # Gini's mean difference: each value counts for those below it and against those above.

@@ -61,6 +61,7 @@ def _with_pairs(problem: PairProblem, pairs: Ints, judge: Ints, times: float) ->
         "clusters": np.where(scale.judge_clusters[:, None], judge, -1),
         "lopsided": np.full(len(judge), -1),
         "count": np.full(len(judge), times),
+        "weight": np.ones(len(judge)),
     }
     weight = repeat_weight(old.repeats, problem.constants.rho)[old.repeat]
     old = evolve(old, count=old.count * weight)

@@ -12,7 +12,12 @@ from cjlink.errors import InputError
 from cjlink.evidence.decoding import decoded
 from cjlink.evidence.formats.delimited import delimited_lines
 from cjlink.evidence.formats.excel import excel_sheets
-from cjlink.evidence.formats.json_records import is_json, json_lines
+from cjlink.evidence.formats.json_records import (
+    is_json,
+    is_json_arrays,
+    json_array_lines,
+    json_lines,
+)
 from cjlink.evidence.formats.lines import SAVE_AS, SMALLER, Line, Lines
 from cjlink.evidence.formats.parquet import parquet_lines
 from cjlink.model import limits
@@ -49,6 +54,8 @@ def read_content(path: Path, encoding: str | None, known: Callable[[Line], int])
         raise InputError(cause, SAVE_AS)
     if is_json(text):
         return Content({"": json_lines(text)}, named_columns=True, encoding=encoding)
+    if is_json_arrays(text):
+        return Content({"": json_array_lines(text)}, encoding=encoding)
     return Content({"": delimited_lines(text, known)}, encoding=encoding)
 
 

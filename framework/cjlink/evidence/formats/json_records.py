@@ -1,4 +1,4 @@
-"""JSON Lines, or one JSON array of objects.
+"""JSON Lines, or one JSON array, of objects or of arrays.
 
 Parsed JSON is many times the size of its text, so records are parsed one at a time.
 """
@@ -12,6 +12,9 @@ from cjlink.evidence.formats.lines import CELL_CHARACTERS, SMALLER, Lines, cell_
 from cjlink.model import limits
 
 _DECODER = json.JSONDecoder(parse_int=str)
+_OPENING = re.compile(r"\s*\[\s*")
+# One array of arrays, or a whole array of several values on the first line.
+_ARRAYS = re.compile(r'\s*\[\s*(\[\s*["\d-]|("[^"\n]*"|-?\d+)\s*,[^\n\]]*\][ \t]*([\n\r]|$))')
 _SEPARATOR = re.compile(r"\s*([,\]]?)\s*")
 _MEND = (
     'Give each row as one whole object, such as {"winner": "a", "loser": "b"}, with no comma '
@@ -21,6 +24,26 @@ _MEND = (
 
 def is_json(text: str) -> bool:
     return bool(re.match(r'\s*(\{\s*"|\[\s*\{)', text))
+
+
+def is_json_arrays(text: str) -> bool:
+    """A table of text may begin with an ID such as `[1]`, but hardly with `["a",` or `[[`."""
+    return bool(_ARRAYS.match(text))
+
+
+def json_array_lines(text: str) -> Lines:
+    """A line for each inner array. As in CSV, the first may be a header."""
+    is_one_array = re.match(r"\s*\[\s*\[", text)
+    records = _array_entries(text) if is_one_array else _line_entries(text)
+
+    def cells() -> Iterator[list[str]]:
+        for row, record in enumerate(records, 1):
+            if not isinstance(record, list) and record != {}:
+                mend = 'Give each row as one whole array, such as ["a", "b"].'
+                raise InputError("This is not a JSON array.", mend, row=row)
+            yield [cell_text(value) for value in record]
+
+    return within_limits(cells(), [])
 
 
 def json_lines(text: str) -> Lines:
@@ -53,7 +76,7 @@ def _line_entries(text: str) -> Iterator[object]:
 
 def _array_entries(text: str) -> Iterator[object]:
     """Each entry of the array, and None where the text stops being JSON."""
-    at = text.index("{")
+    at = _OPENING.match(text).end()  # type: ignore[union-attr]
     # The parser sees only a window of the text, which bounds what one entry can take.
     start = at
     window = ""

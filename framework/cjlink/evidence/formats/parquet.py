@@ -42,7 +42,18 @@ def _refuse_large(metadata: Any, columns: int) -> None:
 def _rows(file: Any, names: list[str]) -> Iterator[Line]:
     unpacked = 0
     for batch in file.iter_batches(_BATCH_ROWS):
-        unpacked += batch.nbytes  # A repeated value is stored once, so the stated size is too low.
+        columns = batch.select(names).columns
+        # A repeated value is stored once, so the stated size is too low. But it does cover a
+        # categorical's dictionary, which every batch carries whole.
+        unpacked += sum(getattr(column, "indices", column).nbytes for column in columns)
         limits.refuse_past(limits.UNPACKED_BYTES, unpacked, "unpacked bytes", SMALLER)
-        columns = [map(cell_text, column.to_pylist()) for column in batch.select(names)]
-        yield from zip(*columns, strict=True)
+        yield from zip(*map(_cells, columns), strict=True)
+
+
+def _cells(column: Any) -> list[str]:
+    """Each of a categorical's values becomes text once, however many rows have it."""
+    if not hasattr(column, "indices"):
+        return [cell_text(value) for value in column.to_pylist()]
+    used = column.indices.unique()
+    texts = dict(zip(used.to_pylist(), _cells(column.dictionary.take(used)), strict=True))
+    return [texts[index] for index in column.indices.to_pylist()]

@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source, read_judgements, unknown_id
 from cjlink.evidence.options import Reading, Values
+from cjlink.evidence.row_forms import in_order_shown
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest_texts
 from cjlink.kernel.dispatch import plugin_for
@@ -230,7 +231,7 @@ def calibrate(
     if not _reads_order(contract):
         rows = rows.assign(ordered=False)
     elif order != "unknown":
-        rows = rows.assign(ordered=True)
+        rows = in_order_shown(rows)
     _refuse_repeated_ids(evidence)
     problem = evolve(_problem(rows, anchors), cluster=cluster, order_stated=order == "stated")
 
@@ -248,7 +249,7 @@ def calibrate(
     thresholds = None
     if problem.m > 1:
         thresholds = pd.DataFrame({"tau": found.thresholds, "se": found.threshold_se})
-    skipped = int(evidence.rows["count"].sum()) - problem.rows.total
+    skipped = round(evidence.rows["count"].sum()) - problem.rows.total
     left_out = {"skipped": skipped} | found.left_out
     return BtlFit(
         objects=objects[found.estimated | found.extreme].reset_index(drop=True),

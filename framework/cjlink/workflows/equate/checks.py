@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
+from cjlink.evidence.row_forms import in_order_shown
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask
 from cjlink.kernel.run import run
@@ -79,7 +80,7 @@ def _with_order(evidence: Evidence, order: Order) -> Evidence:
     if order == "unknown":
         return evidence
     reading = evolve(evidence.reading, ordered=True if order == "stated" else None)
-    return Evidence(evidence.rows.assign(ordered=True), evidence.items, reading)
+    return Evidence(in_order_shown(evidence.rows), evidence.items, reading)
 
 
 def _rows_used(rows: pd.DataFrame, estimated: "pd.Index[str]", side: SideSummary) -> pd.DataFrame:

@@ -6,13 +6,17 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from cjlink.errors import InputError
-from cjlink.evidence import JUDGEMENT_HEADINGS, Table, is_judgement_table, read_table
+from cjlink.evidence import ITEM_HEADINGS, JUDGEMENT_HEADINGS, Table, is_judgement_table, read_table
 from cjlink.evidence.account import other_encoding
+from cjlink.evidence.conditions import condition
+from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.judgements import read_apart
-from cjlink.evidence.layouts import by_position, is_winner_first
+from cjlink.evidence.layouts import by_position, is_matrix, is_winner_first
+from cjlink.evidence.nesting import unnested, with_annotations
 from cjlink.evidence.options import parse_side_where
 from cjlink.evidence.row_forms import without_folders
 from cjlink.evidence.rows import layout_gives_order, with_roles
+from cjlink.evidence.table import heading_key
 from cjlink.evidence.table_options import TableOptions, table_options
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.equate.bank_file import BANK_HEADINGS, read_bank
@@ -81,6 +85,12 @@ def _read_sides(paths: dict[str, Path], options: EquateOptions) -> tuple[SideInp
     banks = [side for side, file in files.items() if file.is_bank]
     judged = [side for side, file in files.items() if not file.is_bank]
     _refuse_idle_options(options, banks, judged)
+    stored = {
+        side: _of_folder(path, _own_where(side, options))
+        for side, path in paths.items()
+        if side not in files
+    }
+    _refuse_garbled(files, stored, options)
 
     tables = [files[side].chosen for side in judged]
     read = read_apart(tables, [files[side].options for side in judged])
@@ -91,9 +101,21 @@ def _read_sides(paths: dict[str, Path], options: EquateOptions) -> tuple[SideInp
             return _of_judgements(files[side], evidence[side], options.ordered)
         if side in banks:
             return _of_bank(files[side], options, is_described=side == banks[-1])
-        return _of_folder(paths[side], _own_where(side, options))
+        return stored[side]
 
     return side_input("first"), side_input("second")
+
+
+def _refuse_garbled(
+    files: dict[str, _SideFile], stored: dict[str, SideInput], options: EquateOptions
+) -> None:
+    """An object whose name is garbled on one side would pass for two that are not common."""
+    tables = [file.whole for file in files.values()]
+    if options.objects and options.match:
+        expect = (*ITEM_HEADINGS, options.match)
+        tables.append(read_table(options.objects, expect=expect, encoding=options.encoding))
+    of_folders = [Names.of(side.name, (), side.ids) for side in stored.values()]
+    refuse_garbled([*map(Names.in_table, tables), *of_folders])
 
 
 def _own_where(side: str, options: EquateOptions) -> dict[str, tuple[str, ...]]:
@@ -108,6 +130,7 @@ def _side_file(side: str, path: Path, shared: TableOptions, options: EquateOptio
     table = _table(path, own, options.encoding)
     name = path.resolve().name
     where = _own_where(side, options)
+    table = unnested(with_annotations(table), (condition(key)[0] for key in where))
     if where:
         # The name heads the page, so it cannot hold the values, which may be judges' names.
         name += f" (part {position + 1})"
@@ -155,6 +178,9 @@ def _refuse_idle_options(options: EquateOptions, banks: list[str], judged: list[
     if (options.outcomes or options.where or options.exclude_judges) and not judged:
         cause = "--outcomes, --where and --exclude-judge read judgements, and neither side has any."
         raise InputError(cause, "Leave them out. --first-where and --second-where suit a bank.")
+    if options.exclude_items and not judged:
+        cause = "--exclude-item reads judgements, and neither side has any."
+        raise InputError(cause, "Leave it out. --first-where and --second-where suit a bank.")
     if options.distinct_files:
         cause = "--distinct-files is for files that are pooled, and each side is read by itself."
         raise InputError(cause, "Leave it out. --independent says that the sides share nothing.")
@@ -173,13 +199,12 @@ def _of_judgements(file: _SideFile, evidence: Evidence, ordered: bool | None) ->
 
 def _order(file: _SideFile, stated: bool | None) -> Order:
     """What is stated holds for each side whose layout can give an order."""
-    pairs, roles = with_roles(file.chosen, file.options)
-    was_reshaped = pairs is not file.chosen
-    if stated is False or is_winner_first(roles) or was_reshaped:
+    table, roles = with_roles(file.chosen, file.options)
+    if stated is False or is_winner_first(roles) or is_matrix(file.chosen):
         return "unknown"
     if stated:
         return "stated"
-    return "layout" if layout_gives_order(file.chosen, roles) else "unknown"
+    return "layout" if layout_gives_order(table, roles) else "unknown"
 
 
 def _of_bank(file: _SideFile, options: EquateOptions, is_described: bool) -> SideInput:
@@ -214,14 +239,23 @@ def _whole_reading(file: _SideFile, of_chosen: ReadingRecord) -> ReadingRecord:
     chosen_rows = len(file.chosen) if of_chosen.input_rows is None else of_chosen.input_rows
     left_out = Counter(where=file.unselected_rows) + Counter(of_chosen.left_out)
     where = dict(of_chosen.where)
-    for heading, values in file.where.items():
-        allowed = of_chosen.where.get(heading, values)
-        where[heading] = tuple(value for value in values if value in allowed)
-    return ReadingRecord(
+    chosen_by = set()
+    for name, values in file.where.items():
+        heading, wanted = condition(name)
+        chosen_by.add(heading_key(heading))
+        if wanted:
+            where[name] = tuple(value for value in values if value in where.get(name, values))
+        else:
+            where[name] = tuple(dict.fromkeys([*where.get(name, ()), *values]))
+    return evolve(
+        of_chosen,
         input_rows=file.unselected_rows + chosen_rows,
         left_out=dict(left_out),
         where=where,
-        exclude_judges=of_chosen.exclude_judges,
+        ordered=None,
+        unused_columns=tuple(
+            x for x in of_chosen.unused_columns if heading_key(x) not in chosen_by
+        ),
         encodings=other_encoding(file.whole.file, file.whole.encoding),
     )
 

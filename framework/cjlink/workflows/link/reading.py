@@ -8,7 +8,8 @@ import pandas as pd
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_draws, read_judgements, read_points, unknown_id
-from cjlink.evidence.account import encoding_of, other_encoding, with_encodings
+from cjlink.evidence.account import beside, other_encoding, with_encodings
+from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.joining import added_to_frozen, judged_items
 from cjlink.evidence.options import Values
@@ -68,6 +69,7 @@ def prepare_link_input(
     if frozen:
         hub = frozen.set_id
         new = _read_beside(frozen, rows, items, keep, options)
+        refuse_garbled([Names.in_evidence(frozen.evidence), Names.in_evidence(new)])
         new, alias = _with_hub_named(new, frozen, options)
         evidence = added_to_frozen(frozen.evidence, new, options.distinct_files)
     elif options.hub is None:
@@ -130,12 +132,14 @@ def _with_brought(
     points: dict[str, pd.Series[float]] = {}
     if options.points is not None:
         scores = read_points(options.points, encoding=options.encoding)
-        evidence = with_encodings(evidence, encoding_of(options.points, scores))
+        evidence = beside(evidence, options.points, scores, scores["item_id"])
+        scores = scores[~scores["item_id"].isin(options.exclude_items)]
         points = _points_by_set(scores, evidence, options.points)
     draws = {}
     for set_id, source in options.draws.items():
-        draws[set_id] = read_draws(source, encoding=options.encoding)
-        evidence = with_encodings(evidence, encoding_of(source, draws[set_id]))
+        table = read_draws(source, encoding=options.encoding)
+        evidence = beside(evidence, source, table, table.columns)
+        draws[set_id] = table.drop(columns=list(options.exclude_items), errors="ignore")
     if unknown := [set_id for set_id in draws if set_id not in (*evidence.sets, *points)]:
         cause = f"Draws are given for {unknown[0]!r}, which is no set."
         raise InputError(cause, nearest(unknown[0], evidence.sets))
@@ -182,6 +186,8 @@ def _read_beside(
     if items is None:
         return read_judgements(rows, keep=keep, **reading)
     listed, table = listed_items(items, options.encoding)
+    refuse_garbled([Names.in_evidence(frozen.evidence), Names.in_table(table)])
+    listed = [(set_id, item) for set_id, item in listed if item not in options.exclude_items]
     alias = _hub_name(listed, frozen, options.hub)
     named = {item for _, item in listed}
     lent = [(alias, item) for item in frozen.item_ids if item not in named]

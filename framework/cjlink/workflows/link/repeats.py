@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
+from cjlink.evidence.counts import judgements_in
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask
 from cjlink.kernel.run import run
@@ -82,7 +83,7 @@ class RepeatWeights:
             a=self._ends[0, own],
             b=self._ends[1, own],
             levels=self._levels[:, own],
-            count=self._rows["count"].to_numpy(float)[own],
+            count=judgements_in(self._rows)[own],
             min_share=guards.min_repeated_share,
             terms=scale_section(self._contract).model_terms,
             rho=partial(self._rho, sets),

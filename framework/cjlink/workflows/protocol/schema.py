@@ -35,6 +35,8 @@ class Files:
     """As `--where`, as a mapping."""
     exclude_judges: OneOrMore = field(factory=list, metadata=_IF_USED)
     """Judges to leave out."""
+    exclude_items: OneOrMore = field(factory=list, metadata=_IF_USED)
+    """Items to leave out."""
     ordered: bool | None = None
     """Whether the columns give the order shown."""
     hub: str

@@ -6,6 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from cjlink.errors import InputError
+from cjlink.evidence.counts import weights_in
 from cjlink.evidence.identity import error_at
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
@@ -68,6 +69,7 @@ def _read_files(name: str, files: Files, folder: Path) -> LinkInput:
         outcomes=files.outcomes,
         where=files.where,
         exclude_judges=files.exclude_judges,
+        exclude_items=files.exclude_items,
         ordered=files.ordered,
     )
 
@@ -76,6 +78,9 @@ def _refuse_all_but_wins(name: str, files: Files, selection: Selection, used: Ma
     if (used & (selection.rows["outcome"] == "tie")).any():
         cause = f"The arm {name!r} has ties, and the contract keeps them, but a split takes wins."
         raise InputError(cause, "Use a contract with `evidence.ties: drop`.", files.judgements)
+    if (weights_in(selection.rows) != 1).any():
+        cause = f"The arm {name!r} has weights, but a split takes whole judgements."
+        raise InputError(cause, "Give it `weight: none` among its columns.", files.judgements)
     soft = used & selection.soft
     if soft.any():
         cause = f"The arm {name!r} has soft outcomes ({soft.sum():,} rows), but a split takes wins."

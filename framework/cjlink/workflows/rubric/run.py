@@ -8,7 +8,7 @@ from attrs import evolve
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_judgements, read_points
-from cjlink.evidence.account import with_encodings
+from cjlink.evidence.account import beside
 from cjlink.evidence.options import Values
 from cjlink.evidence.row_forms import regrouped, within, without_folders
 from cjlink.kernel.contract import Contract, ContractSource
@@ -100,7 +100,8 @@ def prepare_linked_rubric_reference(
     judgements = _judgements(rows, items=items, keep=keep, **options.reading.keywords())
     evidence, set_id = _with_hub(judgements, options.hub)
     table = label_table(labels, options)
-    evidence = with_encodings(evidence, table.encodings)
+    evidence = beside(evidence, labels, table.rows, table.rows["item_id"])
+    table = evolve(table, rows=table.rows[~table.rows["item_id"].isin(options.exclude_items)])
     own_labels = table.of_set(set_id, evidence.items, "the judgements")
     # These may refuse, and so come before Phase A, which may take minutes.
     method_of(under)

@@ -9,22 +9,24 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from cjlink.errors import InputError
-from cjlink.evidence import Source, Table, read_judgements, unknown_id
+from cjlink.evidence import Source, Table, unknown_id
 from cjlink.evidence.account import other_encoding
 from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name
+from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.item_columns import aligned, item_table, listed_columns, names_sets
 from cjlink.evidence.joining import pooled
+from cjlink.evidence.judgements import read_files
 from cjlink.evidence.options import Reading
 from cjlink.evidence.row_forms import regrouped, without_folders
 from cjlink.evidence.sets import Item, all_items, as_items, item_frame, with_sets
 from cjlink.evidence.table import heading_key
+from cjlink.evidence.table_options import table_options
 from cjlink.model.columns import each
 from cjlink.model.evidence import (
     CLUSTER,
     ITEM_COLUMNS,
     KEPT,
     Evidence,
-    ReadingRecord,
 )
 from cjlink.model.modeller import JUDGE
 from cjlink.options import is_given
@@ -78,14 +80,20 @@ def scale_input(
 
     bodies = [in_sets(each.evidence, known) for each in results]
     barred = earlier.evidence.reading.exclude_judges if earlier else ()
+    # An item that is to be excluded may be in none of the files, and so may a judge.
+    held = [each.evidence for each in (earlier, *results) if each]
+    gone = [item for body in held for item in body.reading.exclude_items]
+    options = evolve(options, exclude_items=(*gone, *options.exclude_items))
+    known_ids = [*gone, *(item for body in bodies for item in body.items["item_id"])]
     if results or barred:
         read = None
-        if files:  # A judge who is to be excluded may be in none of the files.
-            read = _from_files(files, listed, evolve(options, exclude_judges=()))
+        if files:
+            read = _from_files(files, listed, evolve(options, exclude_judges=()), known_ids)
         evidence = pooled(bodies, read, options, barred)
     else:
-        evidence = _from_files(files, listed, options)
+        evidence = _from_files(files, listed, options, known_ids)
     if table:
+        refuse_garbled([Names.in_evidence(evidence), Names.in_table(table)])
         evidence = _with_listed(evidence, table, as_items(listings[-1]))
     evidence = _with_account(evidence)
     return ScaleInput(evidence, aligned(listings, evidence.items))
@@ -116,7 +124,7 @@ def _is_read(source: object) -> bool:
 
 
 def _opened(source: Any) -> ScaleInput:
-    """A result's rows are read as they stand, so only its exclusions carry over."""
+    """A result's rows are read as they stand, so they are counted afresh."""
     if isinstance(source, Evidence):
         return ScaleInput(source, pd.DataFrame(index=source.items.index))
     if not isinstance(source, ScaleInput):
@@ -130,9 +138,7 @@ def _opened(source: Any) -> ScaleInput:
             raise InputError(cause, "Give the files of judgements instead.", source)
     evidence: Evidence = source.evidence
     was = evidence.reading
-    account = ReadingRecord(
-        len(evidence.rows), exclude_judges=was.exclude_judges, ordered=was.ordered
-    )
+    account = evolve(was, input_rows=len(evidence.rows), left_out={}, where={}, alike_by_chance=0)
     return ScaleInput(Evidence(evidence.rows, evidence.items, account), source.item_columns)
 
 
@@ -147,14 +153,14 @@ def in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
 
 
 def _from_files(
-    files: Sequence[Any], listed: Source | Table | None, options: ScaleOptions
+    files: Sequence[Any], listed: Source | Table | None, options: ScaleOptions, known_ids: list[str]
 ) -> Evidence:
-    """A cluster's column is kept as short names, and never as a prompt's own words."""
+    """A cluster's column is kept as digests, and never as a prompt's own words."""
     usual = {JUDGE, *(CLUSTER + heading for heading in CLUSTER_HEADINGS)}
     asked = [x for x in options.clusters if x != NONE and cluster_column(x) not in usual]
     numbers = [heading for x in options.adjust for heading in (x.first, x.second)]
     keep = list(dict.fromkeys([*asked, *numbers]))
-    evidence = read_judgements(files, items=listed, keep=keep, **options.reading.keywords())
+    evidence = read_files(files, listed, table_options(options.reading, keep), known_ids)
     rows = evidence.rows
     for name in asked:
         names = each(cluster_name, rows[KEPT + name].to_numpy(object))
@@ -172,6 +178,7 @@ def _with_listed(evidence: Evidence, table: Table, listed: list[Item]) -> Eviden
             mend = "List the items as the judgements name them."
             raise unknown_id(listed[0][1], ids, "the judgements", mend, table.file)
         listed = listed if evidence.sets == [""] else own
+    listed = [item for item in listed if item[1] not in evidence.reading.exclude_items]
     items = evidence.items
     if not set(listed) <= set(own):
         items = item_frame({*own, *as_items(all_items(evidence.rows, listed))})
@@ -189,7 +196,7 @@ def _with_account(evidence: Evidence) -> Evidence:
         raise InputError("No row has an outcome.", "Check the column of outcomes.", file)
     left_out = dict(account.left_out)
     if skipped.any():
-        lines = int(skipped.groupby([rows["file"], rows["row"]]).all().sum())
+        lines = int(skipped.groupby([rows["file"], rows["row"], rows["judge"]]).all().sum())
         if lines:
             left_out["no_outcome"] = lines
     account = evolve(account, left_out=left_out, input_rows=account.input_rows or len(rows))

@@ -8,6 +8,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError, some
+from cjlink.evidence.counts import weights_in
 from cjlink.evidence.further import CLUSTER_HEADINGS
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.row_forms import of_kinds
@@ -204,6 +205,7 @@ def meetings_in(rows: pd.DataFrame, ends: Ints, set_of: Ints, item_ids: Iterable
         b=ends[1],
         ordered=rows["ordered"].to_numpy(bool),
         count=rows["count"].to_numpy(float),
+        weight=weights_in(rows),
     )
 
 

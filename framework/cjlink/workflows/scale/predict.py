@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from cjlink.evidence import JUDGEMENT_HEADINGS, Source, read_pairs, read_table
-from cjlink.evidence.further import cluster_name
+from cjlink.evidence.further import cluster_name, further_places, without_words
 from cjlink.evidence.layouts import PAIR_LAYOUTS, find_roles
 from cjlink.evidence.sets import as_items, item_ends
 from cjlink.kernel.dispatch import ask
-from cjlink.model import Ints, ScalePairs
+from cjlink.model import Cluster, Ints, ScalePairs
 from cjlink.model.columns import Texts, each
+from cjlink.model.evidence import CLUSTER
 from cjlink.model.modeller import JUDGE
 from cjlink.workflows.scale.keys import method_in
 from cjlink.workflows.scale.state import ScaleState
@@ -22,10 +23,11 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
     a, b = item_ends(pairs, as_items(items))
     blank = np.full(len(table), "", dtype=object)
     roles = find_roles(table, {}, PAIR_LAYOUTS) or {}
+    further = further_places(table, roles, named={})
     judges = table.text(roles[JUDGE]) if JUDGE in roles else blank
 
     def cluster_values(name: str) -> Texts:
-        column = table.find(name)
+        column = further.get(CLUSTER + name, table.find(name))
         return blank if column is None else each(cluster_name, table.cells[:, column])
 
     differences = np.zeros((len(scale.options.adjust), len(a)))
@@ -44,7 +46,7 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
             continue
         values = [judges if x.name == JUDGE else cluster_values(x.name) for x in part.used_clusters]
         levels = [
-            _numbers(v[own], x.levels) for v, x in zip(values, part.used_clusters, strict=True)
+            _numbers(v[own], _levels(x)) for v, x in zip(values, part.used_clusters, strict=True)
         ]
         # With one judge, the scale is that judge's, and so is every prediction.
         judge = np.zeros(len(own), np.intp)
@@ -68,6 +70,11 @@ def predictions(scale: ScaleState, source: Source, encoding: str | None) -> pd.D
         pairs[JUDGE] = judges
     ties = np.round(1 - chances.sum(axis=0), 12).clip(0)
     return pairs.assign(status=status, p_A_wins=chances[0], p_tie=ties, p_B_wins=chances[1])
+
+
+def _levels(cluster: Cluster) -> tuple[str, ...]:
+    """As reading spells them."""
+    return cluster.levels if cluster.name == JUDGE else tuple(map(without_words, cluster.levels))
 
 
 def _numbers(values: Texts, known: tuple[str, ...]) -> Ints:

@@ -77,7 +77,8 @@ record(
 )
 record(Traits, "group covariate nest")
 record(
-    ScaleRows, "a b judge ordered clusters lopsided differences margin share count repeat periods"
+    ScaleRows,
+    "a b judge ordered clusters lopsided differences margin share count weight repeat periods",
 )
 record(Cluster, "name levels left_out")
 record(Flags, "items sets league differences")

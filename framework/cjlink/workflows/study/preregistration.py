@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cjlink.errors import listed
-from cjlink.evidence.options import texts
+from cjlink.evidence.options import Reading, texts
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.model.evidence import ReadingRecord
 from cjlink.workflows.protocol.resolved import Study
@@ -77,6 +77,10 @@ def _reading_sentences(files: Files) -> Iterator[str]:
     """A preregistration is deposited, so like a page it names no judge."""
     if codes := [f"{name}={x}" for name, given in files.outcomes.items() for x in texts(given)]:
         yield f"The outcomes are coded {', '.join(codes)}."
-    where = {heading: texts(values) for heading, values in files.where.items()}
-    choices = ReadingRecord(where=where, exclude_judges=texts(files.exclude_judges))
+    where = Reading(where=files.where).where
+    choices = ReadingRecord(
+        where=where,
+        exclude_judges=texts(files.exclude_judges),
+        exclude_items=texts(files.exclude_items),
+    )
     yield from map(str, choice_sentences(choices))

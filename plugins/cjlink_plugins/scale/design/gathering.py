@@ -36,6 +36,7 @@ def gathered_rows(
         *map(_ranked, lower_first),
     )
     entry = coded(repeat, a, meetings.ordered.astype(int), margin, _ranked(share), *periods)
+    entry = coded(entry, _ranked(meetings.weight))
     kept = representatives(entry, entry.max() + 1)
     levels = [each.level[kept] for each in clusters if not each.cluster.left_out]
     return ScaleRows(
@@ -49,6 +50,7 @@ def gathered_rows(
         margin=margin[kept],
         share=share[kept],
         count=np.bincount(entry, meetings.count).astype(float),
+        weight=meetings.weight[kept],
         repeat=repeat[kept],
         periods=periods[:, kept],
     )

@@ -125,7 +125,7 @@ def _rho(
     sizes, facing = rows.repeats, np.where(rows.a < rows.b, 1, -1)
 
     def mean(values: Floats) -> Floats:
-        return sum_by(rows.repeat, rows.count * values, len(sizes)) / sizes
+        return sum_by(rows.repeat, rows.judgements * values, len(sizes)) / sizes
 
     residual = facing * (rows.score - expected.score) / np.sqrt(of_a_win)
     within = (mean(residual**2) - mean(residual) ** 2).clip(0) * sizes / np.maximum(sizes - 1, 1)

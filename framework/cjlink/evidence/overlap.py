@@ -1,0 +1,263 @@
+"""Tells two exports of the same judgements from two batches that are alike by chance.
+
+Rows that have IDs are the same if their IDs are. Without IDs, two batches will share some rows by
+chance, and the more so if there are few items and no judges are named. They are taken as separate,
+and the summary counts the rows that are alike, unless:
+
+- a row comes again with its time stamp, where stamps tell the rows apart;
+- the two share a run of rows, in the same order or in reverse, that is too long for chance;
+- they share more rows than they would if all their rows had been dealt to them at random;
+- or one holds all of the other, and that is unlikely or the rows have been sorted or tallied.
+
+One list of pairs that was judged twice is no overlap, if more than one outcome in twenty differs.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cjlink.evidence.copies import BLOCK_ROWS, window_hashes
+from cjlink.evidence.counts import judgements_in
+from cjlink.model import Floats, Ints, Mask
+from cjlink.model.columns import coded, factorize
+from cjlink.model.evidence import CLUSTER, JUDGED_AT, TIME_TAKEN
+
+_CHANCE = 1e-4
+"""A run is too long for chance if two batches share one less often than this."""
+_BEYOND_CHANCE = 3.3  # Standard deviations.
+_MOST_CORRECTED = 0.05
+"""The share of its outcomes in which a second export may differ from the first."""
+_EXPECTED_UNSHARED = 3
+"""Where chance leaves so many rows unshared on average, it seldom leaves none."""
+_LONGEST_RUN = 200
+_SHORTEST_STAMP = 9  # Characters, so that a row's number is none.
+
+
+class Overlap(NamedTuple):
+    """What a later body of rows has in common with an earlier one."""
+
+    shared: int
+    """How many of its rows are like an earlier row."""
+    beyond_chance: bool
+    at: int = 0
+    earlier_at: int = 0
+    """With `at`, the positions of the first such row in each."""
+
+
+class _Rows(NamedTuple):
+    """Numbers that are equal where the judge and pair are, and where the outcome is too."""
+
+    pair: Ints
+    content: Ints
+    count: Ints
+
+    def take(self, rows: Ints | Mask | slice) -> "_Rows":
+        return _Rows(self.pair[rows], self.content[rows], self.count[rows])
+
+    def within(self, groups: Ints) -> "_Rows":
+        return _Rows(coded(self.pair, groups), coded(self.content, groups), self.count)
+
+
+def overlap(later: pd.DataFrame, earlier: pd.DataFrame) -> Overlap:
+    """Rows without an outcome decide nothing, since a pair that was skipped is handed out again."""
+    both = pd.concat([earlier, later], ignore_index=True)
+    positions = np.flatnonzero(both["y_A"].notna())
+    both = both.iloc[positions]
+    is_later = positions >= len(earlier)
+    if is_later.all() or not is_later.any():
+        return Overlap(0, False)
+    rows = _coded_rows(both)
+    old, new = rows.take(~is_later), rows.take(is_later)
+    size = rows.content.max() + 1
+    in_old, in_new = (np.bincount(each.content, minlength=size) for each in (old, new))
+    shared = int(np.minimum(in_old, in_new).sum())
+    if not shared:
+        return Overlap(0, False)
+
+    beyond_chance = (
+        _shares_a_stamp(both, rows, is_later)
+        or _stands_within(old, new)
+        or _shares_a_run(old, new)
+        or _shares_a_run(old, new.take(slice(None, None, -1)))
+        or any(_shares_too_many(each, is_later) for each in _ever_finer(both, rows))
+    )
+    at = int((in_old[new.content] > 0).argmax())
+    earlier_at = int((old.content == new.content[at]).argmax())
+    position = int(positions[is_later][at]) - len(earlier)
+    return Overlap(shared, beyond_chance, position, int(positions[earlier_at]))
+
+
+def _coded_rows(rows: pd.DataFrame) -> _Rows:
+    sets, _ = factorize(rows[["A_set", "B_set"]].to_numpy(object))
+    ids, _ = factorize(rows[["A_item", "B_item"]].to_numpy(object))
+    a, b = coded(sets.ravel(), ids.ravel()).reshape(-1, 2).T
+    ordered, y = rows["ordered"].to_numpy(bool), rows["y_A"].to_numpy(float)
+    turned = ~ordered & (rows["outcome"] != "graded").to_numpy() & (a > b)
+    a, b = np.where(turned, [b, a], [a, b])
+    outcome, _ = pd.factorize(np.where(turned, 1 - y, y).round(12))
+    pair = coded(factorize(rows["judge"])[0], a, b, ordered.astype(int))
+    return _Rows(pair, coded(pair, outcome), judgements_in(rows).round().astype(np.intp))
+
+
+def _ever_finer(both: pd.DataFrame, rows: _Rows) -> Iterator[_Rows]:
+    """Prompts and times show an overlap more clearly, but a second export may write them anew."""
+    yield rows
+    for name in both.columns:
+        if name.startswith(CLUSTER) or name in (JUDGED_AT, TIME_TAKEN):
+            yield rows.within(pd.factorize(both[name].to_numpy(object))[0])
+
+
+def _shares_a_stamp(both: pd.DataFrame, rows: _Rows, is_later: Mask) -> bool:
+    if JUDGED_AT not in both:
+        return False
+    stamp, texts = factorize(both[JUDGED_AT].fillna(""))
+    is_stamp = np.array([len(text) >= _SHORTEST_STAMP for text in texts])[stamp]
+    stamped = coded(rows.content, stamp)
+    for own in (is_later, ~is_later):
+        if 2 * len(np.unique(stamp[own & is_stamp])) <= own.sum():
+            return False
+    return bool(np.isin(stamped[is_later & is_stamp], stamped[~is_later]).any())
+
+
+# Runs of rows in the same order.
+
+
+def _shares_a_run(old: _Rows, new: _Rows) -> bool:
+    old, new = _without_echoes(old), _without_echoes(new)
+    old_lines, new_lines, chance_of_a_match = _lines(old, new)
+    if chance_of_a_match == 1:
+        return False
+    surprise_of_a_match = -math.log(chance_of_a_match)
+
+    # Exports that were cut by date meet end to end, where a short run is unlikely enough.
+    at_an_end = math.ceil(-math.log(_CHANCE) / surprise_of_a_match)
+    # Twice what rows in a random order would need, since a file may be sorted by one item.
+    anywhere = 2 * math.log(len(old_lines) * len(new_lines) / _CHANCE) / surprise_of_a_match
+    width = min(max(BLOCK_ROWS, math.ceil(anywhere)), _LONGEST_RUN)
+    for start, new_start, length in _runs(old_lines, new_lines, at_an_end, width):
+        in_old, in_new = _same_pairs(old.pair, new.pair, start, new_start, length)
+        if (old_lines[in_old] != new_lines[in_new]).mean() <= _MOST_CORRECTED:
+            return True
+    return False
+
+
+def _stands_within(old: _Rows, new: _Rows) -> bool:
+    """Whether all of one is a run of the other, unless it is so short that chance ensures that."""
+    *both, chance_of_a_match = _lines(old, new)
+    shorter, longer = sorted(both, key=len)
+    places = len(longer) - len(shorter) + 1
+    if places * chance_of_a_match ** len(shorter) >= 2:
+        return False
+    # Hashed, so that one row's bytes are not found astride two others.
+    return pd.util.hash_array(shorter).tobytes() in pd.util.hash_array(longer).tobytes()
+
+
+def _lines(old: _Rows, new: _Rows) -> tuple[Ints, Ints, float]:
+    """A number for each row with its count, and the chance that two at random are equal."""
+    lines = coded(np.r_[old.content, new.content], np.r_[old.count, new.count])
+    shares = np.bincount(lines) / len(lines)
+    return lines[: len(old.pair)], lines[len(old.pair) :], float(shares @ shares)
+
+
+def _without_echoes(rows: _Rows) -> _Rows:
+    """Equal rows that stand together become one, as sorting alone would make a run of them."""
+    starts = np.flatnonzero(np.diff(rows.content, prepend=-1))
+    return rows.take(starts)._replace(count=np.add.reduceat(rows.count, starts))
+
+
+def _runs(old: Ints, new: Ints, at_an_end: int, width: int) -> Iterator[tuple[int, int, int]]:
+    """Where a shared run starts in each, and its length: one for each shift between the two."""
+    shortest = min(len(old), len(new))
+    for length in range(at_an_end, min(width, shortest + 1)):
+        if np.array_equal(old[-length:], new[:length]):
+            yield len(old) - length, 0, length
+        if np.array_equal(old[:length], new[-length:]):
+            yield 0, len(new) - length, length
+    if shortest < width:
+        return
+    old_windows, new_windows = window_hashes(old, width), window_hashes(new, width)
+    _, starts, new_starts = np.intersect1d(old_windows, new_windows, return_indices=True)
+    for at in np.unique(starts - new_starts, return_index=True)[1]:
+        yield int(starts[at]), int(new_starts[at]), width
+
+
+def _same_pairs(
+    old: Ints, new: Ints, start: int, new_start: int, length: int
+) -> tuple[slice, slice]:
+    """A run, with the rows on either side of it for as long as their pairs are the same.
+
+    The furthest such row on each side is left out, since its pair may be the same by chance.
+    """
+
+    def matching(one: Ints, other: Ints) -> int:
+        size = min(len(one), len(other))
+        first_to_differ = int(np.r_[one[:size] != other[:size], True].argmax())
+        return max(first_to_differ - 1, 0)
+
+    before = matching(old[:start][::-1], new[:new_start][::-1])
+    after = length + matching(old[start + length :], new[new_start + length :])
+    return slice(start - before, start + after), slice(new_start - before, new_start + after)
+
+
+# Rows in any order.
+
+
+class _Shared(NamedTuple):
+    """How many judgements both bodies have, and how that exceeds a random deal's mean."""
+
+    found: float
+    excess: float
+    variance: float
+
+
+def _shares_too_many(rows: _Rows, is_later: Mask) -> bool:
+    contents = _shared(rows.content, rows.count, is_later)
+    n_earlier, n_later = rows.count[~is_later].sum(), rows.count[is_later].sum()
+    if contents.found == n_earlier == n_later:
+        return True
+    if contents.found == min(n_earlier, n_later) and contents.excess > _EXPECTED_UNSHARED:
+        return True
+    if contents.found == n_earlier and _hides_its_order(rows.take(is_later)):
+        return True
+    if contents.excess <= _BEYOND_CHANCE * math.sqrt(contents.variance):
+        return False
+
+    # One list that was judged twice shares its pairs more than its outcomes.
+    pairs = _shared(rows.pair, rows.count, is_later)
+    by_chance = 2 * math.sqrt(abs(pairs.variance - contents.variance))
+    return pairs.excess - contents.excess <= max(by_chance, _MOST_CORRECTED * pairs.excess)
+
+
+def _shared(kind: Ints, count: Ints, is_later: Mask) -> _Shared:
+    in_both = np.bincount(kind, count)
+    in_later = np.bincount(kind, count * is_later)
+    found = float(np.minimum(in_later, in_both - in_later).sum())
+    share = in_later.sum() / in_both.sum()
+    mean = variance = 0.0
+    for total, kinds in zip(*np.unique(in_both.astype(np.intp), return_counts=True), strict=True):
+        dealt = np.arange(total + 1)
+        shared, chance = np.minimum(dealt, total - dealt), _binomial(total, share)
+        mean += kinds * (chance @ shared)
+        variance += kinds * (chance @ (shared - chance @ shared) ** 2)
+    return _Shared(found, found - mean, variance)
+
+
+def _binomial(trials: int, chance: float) -> Floats:
+    successes = np.arange(1, trials + 1)
+    log_ratios = np.log((trials - successes + 1) / successes * chance / (1 - chance))
+    log_chances = np.r_[0, log_ratios.cumsum()]
+    chances = np.exp(log_chances - log_chances.max())
+    return np.asarray(chances / chances.sum())
+
+
+def _hides_its_order(rows: _Rows) -> bool:
+    """Whether the rows were tallied or sorted, so that an earlier export leaves no run in them."""
+    if rows.count.max() > 1:
+        return True
+    n_pairs = len(np.unique(rows.pair))
+    comes_again = len(rows.pair) - n_pairs
+    comes_next = np.count_nonzero(np.diff(rows.pair) == 0)
+    return n_pairs > 1 and comes_again > 0 and comes_next > 0.9 * comes_again

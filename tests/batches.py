@@ -51,6 +51,7 @@ def overlapping_exports(rng, design):
     n_items, n_judges, n_rows = DESIGNS[design]
     whole = batch(rng, rng.normal(size=n_items), n_judges, 2 * n_rows)
     first = whole[:n_rows]
+    middle = whole[n_rows // 2 : -n_rows // 2]
     corrected = whole.copy()
     corrected.loc[[50, 150], "y_a"] ^= 1
     return {
@@ -58,13 +59,13 @@ def overlapping_exports(rng, design):
         "an earlier export": (whole, first),
         "newest first": (first, whole[::-1]),
         "corrected": (first, corrected),
-        "half": (first, whole[n_rows // 2 : -n_rows // 2]),
+        "half": (first, middle),
         "twenty rows": (first, whole[n_rows - 20 :]),
         "a shuffled copy": (first, first.sample(frac=1, random_state=rng)),
         "a later export, sorted": (in_order(first), in_order(whole)),
         "a later export, shuffled": (first, whole.sample(frac=1, random_state=rng)),
         "half, shuffled": (
             first,
-            whole[n_rows // 2 : -n_rows // 2].sample(frac=1, random_state=rng),
+            middle.sample(frac=1, random_state=rng),
         ),
     }

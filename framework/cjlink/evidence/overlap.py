@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from attrs import evolve, frozen
 
 from cjlink.evidence.copies import BLOCK_ROWS, window_hashes
 from cjlink.evidence.counts import judgements_in
@@ -32,6 +33,8 @@ _MOST_CORRECTED = 0.05
 """The share of its outcomes in which a second export may differ from the first."""
 _EXPECTED_UNSHARED = 3
 """Where chance leaves so many rows unshared on average, it seldom leaves none."""
+_SORTED_FROM = 0.9
+"""In a sorted file, at least this share of the pairs that come again do so at once."""
 _LONGEST_RUN = 200
 _SHORTEST_STAMP = 9  # Characters, so that a row's number is none.
 
@@ -47,7 +50,8 @@ class Overlap(NamedTuple):
     """With `at`, the positions of the first such row in each."""
 
 
-class _Rows(NamedTuple):
+@frozen(eq=False)
+class _Rows:
     """Numbers that are equal where the judge and pair are, and where the outcome is too."""
 
     pair: Ints
@@ -126,8 +130,9 @@ def _shares_a_stamp(both: pd.DataFrame, rows: _Rows, is_later: Mask) -> bool:
 
 
 def _shares_a_run(old: _Rows, new: _Rows) -> bool:
-    old, new = _without_echoes(old), _without_echoes(new)
-    old_lines, new_lines, chance_of_a_match = _lines(old, new)
+    # Equal rows that stand together count as one, since sorting alone would make a run of them.
+    old_edges, new_edges = _edges(old), _edges(new)
+    old_lines, new_lines, chance_of_a_match = _lines(_merged(old), _merged(new))
     if chance_of_a_match == 1:
         return False
     surprise_of_a_match = -math.log(chance_of_a_match)
@@ -137,9 +142,13 @@ def _shares_a_run(old: _Rows, new: _Rows) -> bool:
     # Twice what rows in a random order would need, since a file may be sorted by one item.
     anywhere = 2 * math.log(len(old_lines) * len(new_lines) / _CHANCE) / surprise_of_a_match
     width = min(max(BLOCK_ROWS, math.ceil(anywhere)), _LONGEST_RUN)
-    for start, new_start, length in _runs(old_lines, new_lines, at_an_end, width):
-        in_old, in_new = _same_pairs(old.pair, new.pair, start, new_start, length)
-        if (old_lines[in_old] != new_lines[in_new]).mean() <= _MOST_CORRECTED:
+    for at, new_at, length in _runs(old_lines, new_lines, at_an_end, width):
+        start, new_start = old_edges[at], new_edges[new_at]
+        n_rows = min(old_edges[at + length] - start, new_edges[new_at + length] - new_start)
+        in_old, in_new = _same_pairs(old.pair, new.pair, start, new_start, n_rows)
+        one, other = old.take(in_old), new.take(in_new)
+        differs = (one.content != other.content) | (one.count != other.count)
+        if differs.mean() <= _MOST_CORRECTED:
             return True
     return False
 
@@ -162,10 +171,14 @@ def _lines(old: _Rows, new: _Rows) -> tuple[Ints, Ints, float]:
     return lines[: len(old.pair)], lines[len(old.pair) :], float(shares @ shares)
 
 
-def _without_echoes(rows: _Rows) -> _Rows:
-    """Equal rows that stand together become one, as sorting alone would make a run of them."""
-    starts = np.flatnonzero(np.diff(rows.content, prepend=-1))
-    return rows.take(starts)._replace(count=np.add.reduceat(rows.count, starts))
+def _edges(rows: _Rows) -> Ints:
+    """Where each stretch of equal rows starts, and where the last one ends."""
+    return np.flatnonzero(np.diff(rows.content, prepend=-1, append=-1))
+
+
+def _merged(rows: _Rows) -> _Rows:
+    starts = _edges(rows)[:-1]
+    return evolve(rows.take(starts), count=np.add.reduceat(rows.count, starts))
 
 
 def _runs(old: Ints, new: Ints, at_an_end: int, width: int) -> Iterator[tuple[int, int, int]]:
@@ -260,4 +273,4 @@ def _hides_its_order(rows: _Rows) -> bool:
     n_pairs = len(np.unique(rows.pair))
     comes_again = len(rows.pair) - n_pairs
     comes_next = np.count_nonzero(np.diff(rows.pair) == 0)
-    return n_pairs > 1 and comes_again > 0 and comes_next > 0.9 * comes_again
+    return bool(n_pairs > 1 and comes_next > _SORTED_FROM * comes_again)

@@ -84,12 +84,12 @@ def _in_use(table: Table, roles: Roles, options: TableOptions) -> Roles:
         idle.add("count")
     if "game_1" in roles or is_graded(roles, options.outcomes):
         idle |= {"tied", "ties"}
-    if roles.get("blind") in map(table.column, options.chosen_by):
+    if roles.get("blind") in [table.column(x) for x in options.chosen_by]:
         idle.add("blind")
     several_wanted = [
         name for name, values in options.asked.where.items() if condition(name)[1] and values[1:]
     ]
-    if roles.get("criterion") in map(table.column, [*several_wanted, *options.keep]):
+    if roles.get("criterion") in [table.column(x) for x in (*several_wanted, *options.keep)]:
         idle.add("criterion")
     return {role: column for role, column in roles.items() if role not in idle}
 

@@ -31,7 +31,7 @@ def _passed(reading: ReadingRecord) -> Iterator[Text]:
     if alike := reading.alike_by_chance:
         yield (
             f"The sources have {counted(alike, 'row')} in common, which chance explains, so they "
-            "count as separate judgements."
+            "count as separate judgements. If one is a later export of another, give only that."
         )
 
 

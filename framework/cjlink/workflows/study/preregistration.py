@@ -77,7 +77,7 @@ def _reading_sentences(files: Files) -> Iterator[str]:
     """A preregistration is deposited, so like a page it names no judge."""
     if codes := [f"{name}={x}" for name, given in files.outcomes.items() for x in texts(given)]:
         yield f"The outcomes are coded {', '.join(codes)}."
-    where = Reading(where=files.where).where
+    where = Reading.of({"where": files.where}).where
     choices = ReadingRecord(
         where=where,
         exclude_judges=texts(files.exclude_judges),

@@ -6,6 +6,7 @@ import pytest
 from attrs import evolve
 
 import cjlink as api
+from cjlink.evidence.further import cluster_name
 from cjlink.kernel.digests import digest_further
 from cjlink.workflows.folders import load_result
 from cjlink.workflows.link.predict import predict_session
@@ -175,7 +176,9 @@ def test_a_continuation_keeps_and_gains_further_columns(
         linked(save(rows.drop(columns=["prompt"] * (at == lacking))), "--out", tmp_path / "out")
     session = load_result(tmp_path / "out")
     evidence = session.run.input.evidence
-    assert list(evidence.further["cluster:prompt"][:360]) == list(clean["prompt"])
+    assert list(evidence.further["cluster:prompt"][:360]) == list(
+        map(cluster_name, clean["prompt"])
+    )
     assert evidence.further_digests == digest_further(evolve(evidence, further_digests={})) != {}
 
 

@@ -24,7 +24,7 @@ from cjlink.evidence.spelling import plain
 from cjlink.evidence.table import MISSING, Table, heading_key, number, tidy
 from cjlink.model import Floats
 from cjlink.model.columns import Texts, each
-from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN
+from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN, Evidence
 
 
 def _spellings(*stems: str) -> tuple[str, ...]:
@@ -116,14 +116,15 @@ def without_words(name: str) -> str:
     return name if _WORDLESS.fullmatch(name) else _digest(name)
 
 
-def with_wordless_clusters(rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows from anywhere, with their clusters' values as reading would give them."""
+def with_wordless_clusters(evidence: Evidence) -> Evidence:
+    """Evidence from anywhere, with its clusters' values as reading would give them."""
+    rows = evidence.rows
     clusters = {
         name: pd.Series(each(without_words, cells.fillna("").to_numpy(object)), rows.index, object)
         for name, cells in rows.items()
         if isinstance(name, str) and name.startswith(CLUSTER)
     }
-    return rows.assign(**clusters)
+    return evidence.with_rows(rows.assign(**clusters), evidence.items) if clusters else evidence
 
 
 def _digest(text: str) -> str:

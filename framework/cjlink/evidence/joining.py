@@ -208,7 +208,7 @@ def pooled(
     bodies = [*results, files] if files else list(results)
     records = [body.reading for body in bodies]
     refuse_garbled(map(Names.in_evidence, bodies))
-    rows = with_wordless_clusters(pd.concat([body.rows for body in bodies], ignore_index=True))
+    rows = pd.concat([with_wordless_clusters(body).rows for body in bodies], ignore_index=True)
     source = np.repeat(np.arange(len(bodies)), [len(body.rows) for body in bodies])
 
     excluded_before = [judge for record in records for judge in record.exclude_judges]

@@ -14,13 +14,14 @@ One list of pairs that was judged twice is no overlap, if more than one outcome 
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from cjlink.evidence.copies import BLOCK_ROWS, window_hashes
+from cjlink.evidence.copies import window_hashes
 from cjlink.evidence.counts import judgements_in
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.columns import coded, factorize
@@ -73,7 +74,7 @@ def overlap(later: pd.DataFrame, earlier: pd.DataFrame) -> Overlap:
     is_later = positions >= len(earlier)
     if is_later.all() or not is_later.any():
         return Overlap(0, False)
-    rows = _coded_rows(both)
+    rows, clumping = _coded_rows(both)
     old, new = rows.take(~is_later), rows.take(is_later)
     size = rows.content.max() + 1
     in_old, in_new = (np.bincount(each.content, minlength=size) for each in (old, new))
@@ -84,8 +85,8 @@ def overlap(later: pd.DataFrame, earlier: pd.DataFrame) -> Overlap:
     beyond_chance = (
         _shares_a_stamp(both, rows, is_later)
         or _stands_within(old, new)
-        or _shares_a_run(old, new)
-        or _shares_a_run(old, new.take(slice(None, None, -1)))
+        or _shares_a_run(old, new, clumping)
+        or _shares_a_run(old, new.take(slice(None, None, -1)), clumping)
         or any(_shares_too_many(each, is_later) for each in _ever_finer(both, rows))
     )
     at = int((in_old[new.content] > 0).argmax())
@@ -94,16 +95,26 @@ def overlap(later: pd.DataFrame, earlier: pd.DataFrame) -> Overlap:
     return Overlap(shared, beyond_chance, position, int(positions[earlier_at]))
 
 
-def _coded_rows(rows: pd.DataFrame) -> _Rows:
+def _coded_rows(rows: pd.DataFrame) -> tuple[_Rows, float]:
+    """With how many times likelier than two at random two neighbours are to be equal."""
     sets, _ = factorize(rows[["A_set", "B_set"]].to_numpy(object))
     ids, _ = factorize(rows[["A_item", "B_item"]].to_numpy(object))
     a, b = coded(sets.ravel(), ids.ravel()).reshape(-1, 2).T
+    judge, _ = factorize(rows["judge"])
+    clumping = math.prod(map(_clumping, (judge, a, b)))
     ordered, y = rows["ordered"].to_numpy(bool), rows["y_A"].to_numpy(float)
     turned = ~ordered & (rows["outcome"] != "graded").to_numpy() & (a > b)
     a, b = np.where(turned, [b, a], [a, b])
     outcome, _ = pd.factorize(np.where(turned, 1 - y, y).round(12))
-    pair = coded(factorize(rows["judge"])[0], a, b, ordered.astype(int))
-    return _Rows(pair, coded(pair, outcome), judgements_in(rows).round().astype(np.intp))
+    pair = coded(judge, a, b, ordered.astype(int))
+    count = judgements_in(rows).round().astype(np.intp)
+    return _Rows(pair, coded(pair, outcome), count), clumping
+
+
+def _clumping(codes: Ints) -> float:
+    """It is 1 for a column in a random order, and more if the file was sorted by it."""
+    shares = np.bincount(codes) / len(codes)
+    return max(float((np.diff(codes) == 0).mean() / (shares @ shares)), 1.0)
 
 
 def _ever_finer(both: pd.DataFrame, rows: _Rows) -> Iterator[_Rows]:
@@ -129,19 +140,18 @@ def _shares_a_stamp(both: pd.DataFrame, rows: _Rows, is_later: Mask) -> bool:
 # Runs of rows in the same order.
 
 
-def _shares_a_run(old: _Rows, new: _Rows) -> bool:
+def _shares_a_run(old: _Rows, new: _Rows, clumping: float) -> bool:
     # Equal rows that stand together count as one, since sorting alone would make a run of them.
     old_edges, new_edges = _edges(old), _edges(new)
     old_lines, new_lines, chance_of_a_match = _lines(_merged(old), _merged(new))
-    if chance_of_a_match == 1:
+    surprise_of_a_match = -math.log(chance_of_a_match * clumping)
+    if surprise_of_a_match <= 0:
         return False
-    surprise_of_a_match = -math.log(chance_of_a_match)
 
-    # Exports that were cut by date meet end to end, where a short run is unlikely enough.
+    # Few runs could lie at the ends of both, so there a shorter one is unlikely enough.
     at_an_end = math.ceil(-math.log(_CHANCE) / surprise_of_a_match)
-    # Twice what rows in a random order would need, since a file may be sorted by one item.
-    anywhere = 2 * math.log(len(old_lines) * len(new_lines) / _CHANCE) / surprise_of_a_match
-    width = min(max(BLOCK_ROWS, math.ceil(anywhere)), _LONGEST_RUN)
+    anywhere = math.log(len(old_lines) * len(new_lines) / _CHANCE) / surprise_of_a_match
+    width = min(math.ceil(anywhere), _LONGEST_RUN)
     for at, new_at, length in _runs(old_lines, new_lines, at_an_end, width):
         start, new_start = old_edges[at], new_edges[new_at]
         n_rows = min(old_edges[at + length] - start, new_edges[new_at + length] - new_start)
@@ -185,10 +195,9 @@ def _runs(old: Ints, new: Ints, at_an_end: int, width: int) -> Iterator[tuple[in
     """Where a shared run starts in each, and its length: one for each shift between the two."""
     shortest = min(len(old), len(new))
     for length in range(at_an_end, min(width, shortest + 1)):
-        if np.array_equal(old[-length:], new[:length]):
-            yield len(old) - length, 0, length
-        if np.array_equal(old[:length], new[-length:]):
-            yield 0, len(new) - length, length
+        for at, new_at in product((0, len(old) - length), (0, len(new) - length)):
+            if np.array_equal(old[at : at + length], new[new_at : new_at + length]):
+                yield at, new_at, length
     if shortest < width:
         return
     old_windows, new_windows = window_hashes(old, width), window_hashes(new, width)

@@ -5,6 +5,7 @@ from typing import Any, Literal, cast
 
 from attrs import evolve
 
+from cjlink.evidence.further import with_wordless_clusters
 from cjlink.kernel.contract import Contract, ContractSource, Overrides
 from cjlink.model import Workers
 from cjlink.model.stamp import Change
@@ -80,6 +81,7 @@ def rebuilt_session(
     stands = given is None and seed == old.run.seed and _phase_a_stands(old.run, contract, labels)
     settled = old.run.phase_a if stands else None
     given = given or old.run.given
+    given = evolve(given, evidence=with_wordless_clusters(given.evidence))
     with threads_for(len(given.evidence.items)):
         run = start_run(given, contract, labels, seed, workers, settled)
     # A sensitivity analysis keeps only its variants' conclusions, and gives them no lineage.

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from cjlink.errors import InputError
 from cjlink.evidence import Source, Table, unknown_id
 from cjlink.evidence.account import other_encoding
-from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name
+from cjlink.evidence.further import CLUSTER_HEADINGS, cluster_name, with_wordless_clusters
 from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.item_columns import aligned, item_table, listed_columns, names_sets
 from cjlink.evidence.joining import pooled
@@ -45,6 +45,10 @@ class ScaleInput:
     @property
     def listing(self) -> pd.DataFrame:
         return pd.concat([self.evidence.items, self.item_columns], axis=1)
+
+    def without_words(self) -> "ScaleInput":
+        """As a new folder may store it."""
+        return evolve(self, evidence=with_wordless_clusters(self.evidence))
 
 
 def cluster_column(name: str) -> str:

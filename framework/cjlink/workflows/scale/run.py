@@ -267,5 +267,6 @@ def rebuilt_scale(scale: Scale, request: Request, workers: Workers) -> Scale:
     if asked is None and stored != scale_section(scale.contract).method:
         asked = stored if stored in section.methods else scale.stamp.plugin
     contract, method = chosen_method(request.contract, asked)
+    scale = evolve(scale, input=scale.input.without_words())
     options = scale.options.with_given({"method": method, "seed": request.seed})
     return fitted_scale(scale.input, contract, options, workers, scale.saved_marks)

@@ -235,7 +235,7 @@ def test_no_row_enters_a_link_because_a_choice_was_left_off(cjlink, noisy, save,
 
 
 @pytest.mark.parametrize("contract", ["standard@2", "standard@3"])
-@pytest.mark.parametrize("weight", [0.25, 3])
+@pytest.mark.parametrize("weight", [0.75, 300])
 def test_a_weight_is_not_taken_for_repeats(contract, weight):
     """Each judge sees each pair once, and a win over z weighs three times a loss to it."""
     rng, judges = np.random.default_rng(0), np.arange(200)

@@ -6,11 +6,12 @@ import pytest
 
 from cjlink.errors import InputError
 from cjlink.evidence import read_judgements
-from cjlink.evidence.counts import COUNT_HEADINGS, judgements_in
+from cjlink.evidence.counts import COUNT_HEADINGS
 from cjlink.evidence.doubts import DOUBTS
 from cjlink.evidence.further import CLUSTER_HEADINGS
-from cjlink.evidence.joining import pooled
+from cjlink.evidence.joining import continued, pooled
 from cjlink.evidence.options import Reading
+from cjlink.evidence.weights import judgements_in
 from cjlink.kernel.digests import digest_evidence
 
 SEEDS = range(5)
@@ -88,11 +89,24 @@ def test_weights_multiply_counts_and_leave_their_number(seed):
     frame = judged(rng).assign(k=rng.integers(1, 4, 60), worth=rng.choice([0, 0.1, 2.5], 60))
     found = read_judgements(frame, columns={"count": "k", "weight": "worth"})
     kept = frame[frame["worth"] > 0]
-    np.testing.assert_allclose(found.rows["count"], kept["k"] * kept["worth"])
+    np.testing.assert_allclose(found.rows["count"], kept["k"] * kept["worth"] / 2.5)
     assert list(judgements_in(found.rows)) == list(kept["k"])
-    assert found.reading.left_out == {"zero_count": 60 - len(kept)}
+    assert found.reading.left_out == {"zero_weight": 60 - len(kept)}
     shuffled = frame.sample(frac=1, random_state=rng)
     assert same(found, read_judgements(shuffled, columns={"count": "k", "weight": "worth"}))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_weights_in_two_batches_are_those_of_one(seed):
+    rng = np.random.default_rng(seed)
+    frame = judged(rng).assign(w=np.sort(rng.uniform(0.1, 9, 60)))
+    sources = frame, frame[:30], frame[30:], [frame[:30], frame[30:]]
+    whole, first, second, both = (read_judgements(x, columns={"weight": "w"}) for x in sources)
+    assert whole.rows["count"].max() == 1
+    assert same(both, whole)
+    assert same(pooled([first], second, Reading()), whole)
+    assert same(pooled([first], whole, Reading()), whole)
+    assert same(continued(first, whole).evidence, whole)
 
 
 @pytest.mark.parametrize("cell", ["-1", "", "heavy", "inf"])

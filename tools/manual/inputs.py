@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cjlink.evidence import ITEM_HEADINGS, further, layouts
+from cjlink.evidence import ITEM_HEADINGS, doubts, further, layouts
 from cjlink.evidence.formats import lines
 from cjlink.model import limits
 from cjlink.model.evidence import LEFT_OUT
@@ -11,11 +11,16 @@ from tools.manual.markdown import codes, meanings, module_prose, table
 
 _RULES = {
     "Outcomes": "evidence.outcomes",
+    "Weights": "evidence.weights",
+    "A column for each judge": "evidence.votes",
+    "Nested values": "evidence.nesting",
     "Tables": "evidence.reader",
     "Encodings": "evidence.decoding",
+    "Names that an encoding has garbled": "evidence.garbling",
     "IDs": "evidence.spelling",
     "Sets": "evidence.sets",
     "A row's identity": "evidence.identity",
+    "Files that overlap": "evidence.overlap",
     "Rows that were pasted twice": "evidence.copies",
     "Choosing rows when a folder is continued": "evidence.joining",
     "Banks": "workflows.equate.bank_file",
@@ -35,9 +40,11 @@ def page() -> Iterator[str]:
     yield table(["Role", "Headings", "If those make no layout"], rows)
     yield "Each of these sets of roles makes a judgement. The first that a table has is used."
     yield "\n".join(f"- {codes(layout)}" for layout in layouts.LAYOUTS)
+    yield from ("## Columns that are asked about", module_prose(doubts.__name__))
+    yield table(["Role", "Headings"], ([f"`{x.role}`", codes(x.headings)] for x in doubts.DOUBTS))
     yield from ("## Further columns", module_prose(further.__name__))
     kept = {
-        "a cluster": further.CLUSTER_HEADINGS,
+        **{f"the cluster `{name}`": own for name, own in further.CLUSTER_HEADINGS.items()},
         "the time taken": further.TIME_TAKEN_HEADINGS,
         "a time stamp": further.TIME_STAMP_HEADINGS,
     }

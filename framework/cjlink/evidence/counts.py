@@ -1,4 +1,4 @@
-"""Tables in which a line stands for several judgements, or for a share of one."""
+"""Tables in which a line stands for several judgements."""
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,8 @@ from cjlink.errors import InputError
 from cjlink.evidence.formats.lines import SMALLER
 from cjlink.evidence.layouts import NO_COLUMN, Roles, has_row_names, numbers_the_rows
 from cjlink.evidence.table import Table, heading_key, number
-from cjlink.model import Floats, Ints, limits
+from cjlink.model import Ints, limits
 from cjlink.model.columns import each
-from cjlink.model.evidence import WEIGHT
 
 COUNT_HEADINGS = (
     *("n", "num", "number", "counts", "tally", "total", "times", "votes", "wins", "occurrences"),
@@ -62,25 +61,6 @@ def tally_column(table: Table, roles: Roles) -> int | None:
     pairs = {(a, b) for a, b in table.cells[:, [roles["winner"], roles["loser"]]].tolist()}
     has_both_ways = any((b, a) in pairs for a, b in pairs)
     return column if has_both_ways or len(set(cells)) < len(cells) else None
-
-
-def row_weights(table: Table, column: int) -> Floats:
-    weights = table.numbers(column)
-    table.refuse_cells(weights < 0, column, "is not a weight.", "Write a number from 0 up.")
-    return weights
-
-
-def judgements_in(rows: pd.DataFrame) -> Floats:
-    """How many judgements each row of evidence stands for, whatever they weigh."""
-    return np.asarray(rows["count"].to_numpy(float) / weights_in(rows)).round(9)
-
-
-def weights_in(rows: pd.DataFrame) -> Floats:
-    """What each judgement of a row of evidence weighs."""
-    if WEIGHT not in rows:
-        return np.ones(len(rows))
-    cells = rows[WEIGHT].fillna("").to_numpy(object)
-    return each(lambda cell: float(cell or 1), cells, float)
 
 
 def is_it_a_count(table: Table, heading: str) -> InputError:

@@ -45,7 +45,7 @@ DOUBTS = (
         "weight",
         ("weight", "weights", "wt", "w", "sample_weight", "case_weight", "row_weight", "wgt"),
         _are_not_all_one,
-        "what each judgement is worth, so that 0.5 is half a judgement and 2 is two",
+        "a weight, which says how much each judgement matters beside the others",
     ),
     Doubt(
         "neutral",

@@ -34,6 +34,7 @@ from cjlink.evidence.row_forms import one_way_round, within
 from cjlink.evidence.sets import Item, all_items, as_items, item_frame, refuse_twins
 from cjlink.evidence.spelling import unknown_id
 from cjlink.evidence.table import Where, heading_key, refuse_absent
+from cjlink.evidence.weights import weighted
 from cjlink.model import Ints, Mask, limits
 from cjlink.model.columns import factorize
 from cjlink.model.evidence import (
@@ -94,6 +95,7 @@ def with_another_export(
 
 def _extended(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows and the added rows, as `Continued` has them."""
+    old = weighted(old, among=new)
     is_known = new["observation_id"].isin(old["observation_id"])
     again, unseen = new[is_known], new[~is_known]
     _refuse_missing(old[~old["observation_id"].isin(new["observation_id"])], unseen)
@@ -209,6 +211,7 @@ def pooled(
     records = [body.reading for body in bodies]
     refuse_garbled(map(Names.in_evidence, bodies))
     rows = pd.concat([with_wordless_clusters(body).rows for body in bodies], ignore_index=True)
+    rows = weighted(rows)
     source = np.repeat(np.arange(len(bodies)), [len(body.rows) for body in bodies])
 
     excluded_before = [judge for record in records for judge in record.exclude_judges]
@@ -246,9 +249,10 @@ def pooled(
         exclude_items=excluded_items,
         unused_columns=tuple(dict.fromkeys(x for each in records for x in each.unused_columns)),
         alike_by_chance=alike + sum(record.alike_by_chance for record in records),
+        weighted=any(record.weighted for record in records),
     )
 
-    rows = rows[kept].reset_index(drop=True)
+    rows = weighted(rows[kept].reset_index(drop=True))
     limits.refuse_past(limits.ROWS, len(rows), "rows", "Give fewer sources.")
     if "criterion" in named_roles(reading.columns):
         rows = rows.drop(columns=CRITERION, errors="ignore")

@@ -25,9 +25,10 @@ from cjlink.evidence.rows import table_rows, with_roles
 from cjlink.evidence.sets import Item, all_items, refuse_twins, with_sets
 from cjlink.evidence.table import Table
 from cjlink.evidence.table_options import TableOptions, table_options
+from cjlink.evidence.weights import weighted
 from cjlink.model import Ints, limits
 from cjlink.model.columns import factorize
-from cjlink.model.evidence import ROW_COLUMNS, Evidence
+from cjlink.model.evidence import ROW_COLUMNS, WEIGHT, Evidence
 from cjlink.options import takes
 
 
@@ -140,6 +141,7 @@ def _evidence(
         mend = "Add it to that list, with its set."
         rows = with_sets(rows, listed, f"any set of {table.file}", mend)
         account.note_encoding(table)
+    rows = weighted(rows)
     known = all_items(rows, listed)
     judges = rows["judge"].to_numpy(dtype=object)
     _, names = factorize(judges)
@@ -150,7 +152,9 @@ def _evidence(
     rows["observation_id"] = pd.Series(ids, dtype=object, copy=False)
     further = sorted(set(rows.columns) - set(ROW_COLUMNS))
     return Evidence(
-        rows[[*ROW_COLUMNS, *further]], known, evolve(account.record(), alike_by_chance=alike)
+        rows[[*ROW_COLUMNS, *further]],
+        known,
+        evolve(account.record(), alike_by_chance=alike, weighted=WEIGHT in rows),
     )
 
 

@@ -22,8 +22,8 @@ that it names, and numbers in it count the columns of a file with no header.
 - `count` is how many judgements a row stands for. It is taken unasked only in cjlink's own layout,
   or in a tally that has just `winner` and `loser` beside it and lists no pair twice. Otherwise
   cjlink asks, unless every value is 1.
-- `weight` is what a row's judgement is worth, from 0 up: 0.5 is half a judgement, and 2 is two
-  independent ones. It counts only when `--columns` names it.
+- `weight` is how much a row matters beside the others, from 0 up. It counts only when `--columns`
+  names it.
 - `neutral` is true where neither side was at home, so that the row has no order. The heading
   `neutral` is taken unasked beside a home team.
 - `blind` is false where the voter knew which item was which. Such rows are left out, unless

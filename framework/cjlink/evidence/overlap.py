@@ -22,7 +22,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from cjlink.evidence.copies import window_hashes
-from cjlink.evidence.counts import judgements_in
+from cjlink.evidence.weights import judgements_in
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.columns import coded, factorize
 from cjlink.model.evidence import CLUSTER, JUDGED_AT, TIME_TAKEN

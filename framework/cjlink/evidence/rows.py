@@ -12,7 +12,6 @@ from cjlink.evidence.copies import refuse_copied_block
 from cjlink.evidence.counts import (
     matrix_as_counts,
     row_counts,
-    row_weights,
     tally_column,
     win_counts,
 )
@@ -40,9 +39,10 @@ from cjlink.evidence.outcomes import (
 from cjlink.evidence.table import Table
 from cjlink.evidence.table_options import TableOptions
 from cjlink.evidence.votes import as_votes
+from cjlink.evidence.weights import as_texts, given_weights
 from cjlink.model import Floats, Ints, Mask
 from cjlink.model.columns import Texts, each, factorize, repeated
-from cjlink.model.evidence import CRITERION, NEUTRAL, SWAPPED, WEIGHT
+from cjlink.model.evidence import CRITERION, GIVEN_WEIGHT, NEUTRAL, SWAPPED
 
 Columns = dict[str, NDArray[np.generic]]
 
@@ -140,14 +140,10 @@ def table_rows(
     if "neutral" in roles:
         is_neutral = table.flags(roles["neutral"], role="neutral")
         columns[NEUTRAL] = np.where(is_neutral, "1", "").astype(object)
-    weights = np.ones(len(table))
     if "weight" in roles:
-        weights = row_weights(table, roles["weight"])
-        columns[WEIGHT] = weights
+        columns[GIVEN_WEIGHT] = as_texts(given_weights(table, roles["weight"]))
     columns, judgements_in_line = _with_outcomes(columns, table, roles, items, options)
-    left_out["zero_count"] = int((judgements_in_line * weights == 0).sum())
-    if "weight" in roles:
-        columns = _weighted(columns)
+    left_out["zero_count"] = int((judgements_in_line == 0).sum())
 
     y = columns["y_A"].astype(float)
     if table.from_file and len(y) > 1 and np.isnan(y).all():
@@ -179,13 +175,6 @@ def _with_outcomes(
     return columns | {"y_A": read_outcomes(table, roles, items, options.outcomes)}, counts
 
 
-def _weighted(columns: Columns) -> Columns:
-    """With the weights in the counts, and kept beside them as text."""
-    weights = columns[WEIGHT].astype(float)
-    texts = np.array(list(map(repr, weights.tolist())), object)
-    return columns | {"count": columns["count"].astype(float) * weights, WEIGHT: texts}
-
-
 def is_self_pair(items: Texts, sets: Texts) -> Mask:
     """For each row. Sets are compared only where the IDs are equal, which is seldom."""
     same: Mask = items[:, 0] == items[:, 1]
@@ -213,6 +202,8 @@ def _chosen_rows(table: Table, roles: Roles, options: TableOptions) -> tuple[Tab
         table = without("marked_excluded", table.flags(roles["exclude"], role="exclude"))
     if "blind" in roles:
         table = without("not_blind", ~table.flags(roles["blind"], blank=None, role="blind"))
+    if "weight" in roles:
+        table = without("zero_weight", given_weights(table, roles["weight"]) == 0)
     return table, left_out
 
 

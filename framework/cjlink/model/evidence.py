@@ -26,7 +26,7 @@ KEPT = "kept:"
 TIME_TAKEN, JUDGED_AT, SWAPPED = "time_taken", "judged_at", "swapped"
 CRITERION = "judged_on"
 NEUTRAL = "on_neutral_ground"
-WEIGHT = "weight_in_count"
+GIVEN_WEIGHT, WEIGHT = "weight_as_given", "weight_in_count"
 
 LEFT_OUT = {
     "where": "not chosen by --where",
@@ -35,6 +35,7 @@ LEFT_OUT = {
     "marked_invalid": "marked as not valid",
     "marked_excluded": "marked as excluded",
     "not_blind": "the voter knew which item was which",
+    "zero_weight": "a weight of 0",
     "self_pair": "an item against itself",
     "zero_count": "a count of 0",
     "extreme": "marked as extreme in a bank",
@@ -64,6 +65,7 @@ class ReadingRecord:
     """The headings of the columns that hold something, and that nothing was read from."""
     alike_by_chance: int = 0
     """How many rows equal rows of an earlier source, and were taken for separate judgements."""
+    weighted: bool = False
 
 
 @frozen(eq=False, repr=False)
@@ -81,7 +83,9 @@ class Evidence:
 
     - `cluster:NAME`, text that is equal in the rows of one prompt, question or scene;
     - `judged_on`, text that is equal in the rows of one criterion;
-    - `weight_in_count`, the text of the row's weight, and `on_neutral_ground`, which is "1" there;
+    - `weight_as_given` and `weight_in_count`, the text of a row's weight before and after all were
+      scaled so that none exceeds 1;
+    - `on_neutral_ground`, which is "1" where neither side was at home;
     - `kept:NAME`, the text of a column that was asked for;
     - `time_taken`, a number in the table's own unit, and `judged_at`, a time stamp as written;
     - `swapped`, which is "1" where A is its line's second item, as in MT-Bench's second game. A

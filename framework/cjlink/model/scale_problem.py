@@ -84,7 +84,7 @@ class ScaleRows(ScalePairs):
     count : ndarray of float
         The number of judgements, times their weight.
     weight : ndarray of float
-        What the user says that each of them weighs. By default it is 1.
+        What each of them weighs, which is at most 1. By default it is 1.
     repeat : ndarray of int
         Equal in the rows of one judge, pair and cluster. It counts from 0 and never falls.
     periods : ndarray of int, of shape (ways, rows)
@@ -102,8 +102,8 @@ class ScaleRows(ScalePairs):
 
     @property
     def judgements(self) -> Floats:
-        """The number in each row, whatever they weigh. A weight of 2 is no repeat."""
-        return self.count / self.weight
+        """The number in each row, whatever they weigh."""
+        return (self.count / self.weight).round(9)
 
     @property
     def repeats(self) -> Floats:

@@ -211,7 +211,7 @@ record(Contract, "content status changes departs_from")
 record(
     ReadingRecord,
     "input_rows left_out where exclude_judges encodings ordered exclude_items unused_columns "
-    "alike_by_chance",
+    "alike_by_chance weighted",
 )
 record(Evidence, "rows items reading further_digests")
 record(Note, "code text warning")

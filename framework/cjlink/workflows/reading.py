@@ -21,11 +21,15 @@ def reading_blocks(reading: ReadingRecord, what: str = "The input") -> Iterator[
         counts = [f"{LEFT_OUT[reason]} ({n:,})" for reason, n in reading.left_out.items()]
         size = f"{what} has {counted(reading.input_rows, 'row')}."
         left_out = f"Left out in reading: {'; '.join(counts) or 'none'}."
-        yield Paragraph(joined([size, left_out, *choice_sentences(reading), *_passed(reading)]))
+        yield Paragraph(
+            joined([size, left_out, *choice_sentences(reading), *_other_sentences(reading)])
+        )
 
 
-def _passed(reading: ReadingRecord) -> Iterator[Text]:
-    """What was passed over. A heading may be a judge's name, so the list of them is personal."""
+def _other_sentences(reading: ReadingRecord) -> Iterator[Text]:
+    """A heading may be a judge's name, so the list of those that were not used is personal."""
+    if reading.weighted:
+        yield "Rows are weighted, and the heaviest counts as no more than one judgement."
     if unused := reading.unused_columns:
         yield "Columns not used: " + Personal(some(unused, _MOST_COLUMNS), f"{len(unused):,}") + "."
     if alike := reading.alike_by_chance:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
-from cjlink.evidence.counts import judgements_in
+from cjlink.evidence.weights import judgements_in
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask
 from cjlink.kernel.run import run

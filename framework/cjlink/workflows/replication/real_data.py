@@ -6,8 +6,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from cjlink.errors import InputError
-from cjlink.evidence.counts import weights_in
 from cjlink.evidence.identity import error_at
+from cjlink.evidence.weights import weights_in
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Comparisons, Ints, Mask, Rows, Sample

@@ -8,11 +8,11 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError, some
-from cjlink.evidence.counts import weights_in
 from cjlink.evidence.further import CLUSTER_HEADINGS
 from cjlink.evidence.identity import error_at
 from cjlink.evidence.row_forms import of_kinds
 from cjlink.evidence.sets import as_items, item_ends
+from cjlink.evidence.weights import weights_in
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask, plugin_for
 from cjlink.model import (

@@ -113,6 +113,9 @@ def test_label_studios_skips_accounts_and_criteria(write):
     assert sorted(rows["judge"][rows["outcome"] == "win"]) == sorted(frame["judge"])
     assert (rows["outcome"] == "skipped").sum() == 2
 
+    export[1]["annotations"][0]["result"][0]["type"] = "Pairwise"
+    assert len(read_judgements(write(json.dumps(export))).rows) == len(rows)
+
     depth = {"from_name": "depth", "type": "pairwise", "value": {"selected": "left"}}
     file = write(json.dumps(tasks(frame, depth)))
     with pytest.raises(InputError, match="several criteria"):
@@ -164,6 +167,11 @@ def test_a_column_for_each_judge(write, seed):
     with pytest.raises(InputError, match=r"a judge, or a criterion.*judges=Ann\+Bo\+Cy"):
         read_judgements(file)
     assert digest(file, columns={"judges": "Ann+Bo+Cy"}) == digest(frame.replace(names))
+
+
+def test_a_row_of_votes_is_no_second_header(write):
+    text = "left,right,rater1,rater2,rater3\np,q,left,left,left\nq,r,left,right,tie\nr,p,left,,"
+    assert sorted(read_judgements(write(text)).rows["y_A"]) == [0, 0.5, 1, 1, 1, 1, 1]
 
 
 def test_a_parquet_dictionary_is_counted_once(write, monkeypatch):

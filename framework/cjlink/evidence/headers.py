@@ -11,6 +11,8 @@ from cjlink.evidence.table import heading_key
 from cjlink.model.columns import Texts, factorize
 
 _SAMPLE_LINES = 200
+_VOTES = {"left", "right", "first", "second", "modela", "modelb", "tie", "tied", "draw"}
+"""Headings that also fill the rows of a table with a column for each judge."""
 
 
 def count_filled(line: Line) -> int:
@@ -175,7 +177,8 @@ def _telling_cells(line: Line, names: set[str], own: set[str]) -> set[str]:
         if key in found and len(key) > 1 and (key in own or key[-1].isalpha())
     }
     like_the_first_header = own <= found or len(found & own) > 2
-    if like_the_first_header or len(telling) > 1:
+    may_be_votes = {keys[cell] for cell in telling} <= _VOTES
+    if like_the_first_header or (len(telling) > 1 and not may_be_votes):
         return telling
     return set()
 

@@ -89,7 +89,7 @@ def _overlap_cause(shared: int, earlier: "pd.Series[Any]") -> str:
 
 def refuse_overlaps(rows: pd.DataFrame, source: Ints) -> int:
     """Refuse a source that repeats earlier ones. Count the rows that are alike by chance."""
-    if not source.any():
+    if not source.any() or not is_derived(rows).any():
         return 0
     alike = 0
     earlier: dict[frozenset[str], pd.DataFrame] = {}

@@ -48,7 +48,8 @@ def with_annotations(table: Table) -> Table:
     if SELECTED not in table.header or _KIND not in table.header:
         return table
     # An annotation's other results, such as a comment, are no judgements.
-    return table.subset(np.isin(table.cells[:, table.header.index(_KIND)], ["", "pairwise"]))
+    kind, selected = (table.cells[:, table.header.index(name)] for name in (_KIND, SELECTED))
+    return table.subset((selected != "") | np.isin(kind, ["", "pairwise"]))
 
 
 def refuse_idle_lists(table: Table, roles: Roles) -> None:

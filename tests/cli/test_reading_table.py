@@ -205,13 +205,14 @@ def test_every_command_chooses_rows_lists_columns_and_stores_no_prompt(
     assert_holds_none(out, PROMPTS)
 
 
-def test_a_plan_chooses_rows(clean, noisy, tmp_path):
+def test_a_plan_chooses_rows(cjlink, clean, noisy, tmp_path):
     choices = {"analysis__where": {"task!=": "practice"}, "analysis__exclude_items": "check"}
     hypotheses = {"fell": {"first": "S", "second": "H", "below": 0}}
     folder = write(tmp_path, PLAN | {"hypotheses": hypotheses}, **choices)
     api.freeze_study(folder)
     noisy.to_csv(folder / "judgements.csv", index=False)
-    evidence = api.run_study(folder).exploratory.input.evidence
+    evidence = api.run_study(folder, tmp_path / "run").exploratory.input.evidence
+    assert "Columns not used: 'remark'." in " ".join(cjlink("show", tmp_path / "run").out.split())
     assert digest_evidence(evidence) == digest_evidence(read_judgements(clean))
 
 

@@ -96,7 +96,10 @@ def _options_text(command: Command[Any]) -> str:
 
 def _value_text(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} = {_value_text(entry)}" for key, entry in value.items())
+        # A key of `where` may bring its own operator.
+        names = [key if key.endswith("!=") else f"{key} =" for key in value]
+        entries = map(_value_text, value.values())
+        return ", ".join(f"{name} {entry}" for name, entry in zip(names, entries, strict=True))
     if isinstance(value, list):
         return ", ".join(value)
     return str(value).lower() if isinstance(value, bool) else str(value)

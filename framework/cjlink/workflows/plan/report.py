@@ -21,6 +21,7 @@ from cjlink.workflows.plan.warnings import DEVIATIONS
 from cjlink.workflows.plan.wording import DEPOSIT, excluded_text, hypothesis_text, verdict_rule_text
 from cjlink.workflows.protocol.report import amended_text, amendment_parts, listing_of
 from cjlink.workflows.protocol.resolved import PINS, without
+from cjlink.workflows.reading import reading_blocks
 
 _EXPLORATORY = ("draft", "reanalysis")
 
@@ -109,6 +110,8 @@ def _sample_parts(run: Preregistered) -> Iterator[Part]:
     kept = sample_sizes(run.used)
     rows = [[x, number(planned[x], 0), number(read[x], 0), number(kept[x], 0)] for x in read]
     yield Table(["", "planned, at least", "read", "analysed"], rows)
+    for body in run.as_read:
+        yield from reading_blocks(body.reading)
     for position, applied in enumerate(run.exclusions, 1):
         whom = excluded_text(run.command.own.exclude, applied.rule)
         yield Paragraph(f"Rule {position}, on {whom}, left out " + _left_out_text(applied))

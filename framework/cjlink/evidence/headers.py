@@ -11,7 +11,8 @@ from cjlink.evidence.table import heading_key
 from cjlink.model.columns import Texts, factorize
 
 _SAMPLE_LINES = 200
-_VOTES = {"left", "right", "first", "second", "modela", "modelb", "tie", "tied", "draw"}
+_TIES = {"tie", "tied", "draw"}
+_VOTES = {"left", "right", "first", "second", "modela", "modelb", *_TIES}
 """Headings that also fill the rows of a table with a column for each judge."""
 
 
@@ -26,7 +27,7 @@ def count_known(line: Line, keys: set[str]) -> int:
 def header_position(lines: Lines, keys: set[str]) -> int:
     """The line with the most expected headings, or else the first that is as wide as the table."""
     top = lines[:HEADER_WITHIN]
-    known = [count_known(line, keys) for line in top]
+    known = [count_known(line, keys - _TIES) for line in top]
     widths = [count_filled(line) for line in top]
     best = known.index(max(known))
     under_titles = all(width < widths[best] for width in widths[:best])

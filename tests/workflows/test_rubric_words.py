@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 import cjlink
-from cjlink.model import Caveat
+from cjlink.model import Caveat, Workers
 from cjlink.report.blocks import Paragraph
-from cjlink.workflows.rubric.cohort import grade_session
-from cjlink.workflows.rubric.report.cohort import graded_cohort_report
+from cjlink.workflows.grading.options import ApplyOptions
+from cjlink.workflows.rubric.apply import applied
 from tests.folders import report_of
 from tests.workflows.rubric.cohorts import LEVELS, simulated
 from tests.workflows.test_methods import methods
@@ -71,7 +71,7 @@ def test_the_opening_tells_of_every_cohort_in_doubt(reference):
     contract = cjlink.load_contract(None, ["safeguards.refuse_unscored_sets=false"])
     session = linked(reference, "E1", rows, contract, items=items)
     labels = renamed(DATA.spoke_labels, "t").assign(label="D")
-    report = graded_cohort_report(session, grade_session(session, labels))
+    report = applied(session, labels, ApplyOptions(), (), Workers()).report
     _, parts = report.laid_out()[0]
     opening = words(parts)
     assert "The labels of 'harsh' disagree" in opening

@@ -8,8 +8,10 @@ from attrs import evolve
 from cjlink.conformance import verdicts
 from cjlink.conformance.suite import Check, ReplicatedSuite
 from cjlink.conformance.verdicts import NotTested, require
+from cjlink.kernel.dispatch import ask
 from cjlink.model import Cohort, Floats, GradedScores, Ints, RubricCalibration, SimulatedGrades
 from cjlink.model.logistic import logistic
+from cjlink.workflows.grading.fit import RULES
 
 _THRESHOLDS = np.array([-0.8, 0.7, 2.2])
 _SLOPE = 1.4
@@ -81,7 +83,7 @@ class RubricSuite(ReplicatedSuite):
         fit = self.calibrate(self.simulated(rng))
         truth = np.r_[_THRESHOLDS - _SLOPE * fit.centre, _SLOPE * fit.scale]
         errors = verdicts.in_sds(np.r_[fit.thresholds, fit.slope] - truth, np.diag(fit.cov) ** 0.5)
-        cuts = fit.cutpoints
+        cuts = ask(self.contract, RULES, "cutpoints", fit)
         return {
             "the thresholds' SEs": errors[:-1],
             "the slope's SE": errors[-1:],

@@ -12,6 +12,7 @@ from attrs import frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
 from cjlink.model.caveat import Caveat
+from cjlink.model.estimator import Summary
 from cjlink.model.outputs import require, require_finite, require_sds, require_type
 from cjlink.model.plugin import OutputChecks, Plugin, SettingsT
 from cjlink.model.questions import FittedPart, Flags
@@ -156,6 +157,11 @@ def _check_warnings(found: list[Caveat], *_: object) -> None:
         require_type(each, Caveat)
 
 
+def _check_cutpoints(found: Summary, calibration: RubricCalibration, *_: object) -> None:
+    require_type(found, Summary)
+    require(np.shape(found.mean) == calibration.thresholds.shape, "other than one cut a threshold")
+
+
 def _check_agreement(found: LabelAgreement | None, *_: object) -> None:
     if found is not None:
         require_type(found, LabelAgreement)
@@ -220,6 +226,7 @@ class GradingRules(Plugin[SettingsT], ABC):
     kind = "grading"
     output_checks: ClassVar[OutputChecks] = {
         "screen": _check_nothing,
+        "cutpoints": _check_cutpoints,
         "review": _check_warnings,
         "sampling": _check_warnings,
         "cross_validate": _check_agreement,
@@ -244,6 +251,10 @@ class GradingRules(Plugin[SettingsT], ABC):
 
         `level_order_z` is the contract's safeguard of that name, if it has one.
         """
+
+    @abstractmethod
+    def cutpoints(self, calibration: RubricCalibration, settings: SettingsT) -> Summary:
+        """Give the scores at which a level or above becomes an even chance."""
 
     @abstractmethod
     def review(

@@ -67,6 +67,9 @@ class RubricCalibration:
         The log likelihood at the estimate.
     score_variance : float
         The mean posterior variance of z that the fit integrated over.
+    cutpoints : Summary or None
+        The scores at which a level or above becomes an even chance. A rubric plugin leaves it out,
+        and the rules of grading give it.
     """
 
     centre: float
@@ -76,6 +79,7 @@ class RubricCalibration:
     cov: Floats = field(repr=False)
     loglik: float
     score_variance: float = 0.0
+    cutpoints: Summary | None = field(default=None, repr=False)
 
     def standardised(self, theta: Floats) -> Floats:
         """Put scores on the scale of the slope.
@@ -91,15 +95,6 @@ class RubricCalibration:
             z = (θ − centre) / scale.
         """
         return (theta - self.centre) / self.scale
-
-    @property
-    def cutpoints(self) -> Summary:
-        """The scores at which a level or above becomes an even chance, with delta-method SDs."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = self.thresholds / self.slope
-            jacobian = np.c_[np.eye(len(ratio)), -ratio] * self.scale / self.slope
-            variance = np.einsum("ij,jk,ik->i", jacobian, self.cov, jacobian)
-            return Summary.normal(self.centre + self.scale * ratio, np.sqrt(variance))
 
 
 @frozen(eq=False)

@@ -73,6 +73,8 @@ class Workflow(Generic[ResultT]):
         What can be seen to be wrong without a refit.
     rebuild : callable
         What the raw files would give under another contract.
+    finish : callable
+        The result with what was added to its fit, such as grades, worked out from that fit anew.
     analysis : callable
         The result's conclusions, and what they depend on.
     warnings : callable
@@ -93,6 +95,7 @@ class Workflow(Generic[ResultT]):
     findings: Callable[[ResultT], Findings]
     faults: Callable[[ResultT], Iterable[str]] = lambda _: ()
     rebuild: Callable[[ResultT, Request, Workers], "Result"]
+    finish: Callable[[ResultT, Workers], ResultT] = lambda result, _: result
     analysis: Callable[[ResultT], Analysis]
     warnings: Callable[[ResultT], Iterable[Caveat]]
     as_json: Callable[[ResultT], dict[str, Any]]

@@ -186,12 +186,14 @@ def test_a_stored_exception_is_a_fault_and_is_refitted_once_mended(install, cjli
     assert api.verify(tmp_path / "link").verified
 
 
-def test_shares_that_need_a_missing_plugin_are_not_compared(install, files, tmp_path):
+def test_stored_shares_are_compared_though_their_plugin_is_missing(install, files, tmp_path):
     install(SOURCE)
     cohort = build("cohort", files, "standard@1", tmp_path / "cohort", ["theirs@1"])
     install(None)
     found = api.sensitivity(cohort, contracts=["standard@1"], estimators="E1").table
-    assert list(found["verdict"]).count("not available") == 2
+    shares = found[found["unit"] == "share"]
+    assert len(shares) == 4
+    assert shares["estimate"].between(0, 1).all()
     assert not (found["change"] == "conclusion changes").any()
 
 

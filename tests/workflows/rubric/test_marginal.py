@@ -6,6 +6,7 @@ from scipy.optimize import approx_fprime
 from cjlink.model import Cohort, GradedScores, RubricCalibration
 from cjlink_plugins.numerics.gaussian import expected_logistic
 from cjlink_plugins.rubric import OrdinalLinear, OrdinalMarginal
+from cjlink_plugins.rubric.grading.grades import cut_scores
 from cjlink_plugins.rubric.logistic_normal import expectation
 from cjlink_plugins.rubric.ordinal_marginal import MarginalPosterior, MarginalSettings
 
@@ -46,7 +47,8 @@ def test_it_recovers_the_slope_that_points_flatten():
     marginal = OrdinalMarginal().calibrate(scores, SETTINGS)
     linear = OrdinalLinear().calibrate(scores, SETTINGS)
     assert abs(marginal.slope - 2.5 * marginal.scale) < 3 * np.sqrt(marginal.cov[-1, -1])
-    assert (abs(marginal.cutpoints.mean - CUTS) < 3 * marginal.cutpoints.sd).all()
+    cuts = cut_scores(marginal)
+    assert (abs(cuts.mean - CUTS) < 3 * cuts.sd).all()
     assert linear.slope < 2.1
 
 

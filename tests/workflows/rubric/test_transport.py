@@ -7,13 +7,15 @@ from attrs import evolve
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from cjlink import CheckError, InputError, fit_link, load_contract, start_link_session
-from cjlink.model import Judge
+from cjlink import CheckError, InputError, fit_link, load_contract, load_result, start_link_session
+from cjlink.kernel.registry import registry
+from cjlink.model import Judge, Workers
 from cjlink.workflows.grading.fit import calibrate
 from cjlink.workflows.grading.options import ApplyOptions
 from cjlink.workflows.link.reading import prepare_link_input
 from cjlink.workflows.link.record import sealed
-from cjlink.workflows.rubric.cohort import grade_session, transport_rubric
+from cjlink.workflows.rubric.apply import applied
+from cjlink.workflows.rubric.cohort import transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 from tests.workflows.rubric.cohorts import LEVELS
 from tests.workflows.rubric.test_reference import with_sets
@@ -202,10 +204,14 @@ def test_labels_check_and_never_refit(data, links):
 def test_labels_must_say_which_of_two_spokes_with_the_same_ids(data, reference):
     rows = pd.concat(with_sets(data.new_rows, spoke=name) for name in ("one", "two"))
     session = start_link_session(prepare_link_input(rows, reference=reference), "E1")
+
+    def graded(labels, **options):
+        return applied(session, labels, ApplyOptions(**options), (), Workers()).gradings
+
     with pytest.raises(InputError, match="More than one spoke has the items"):
-        grade_session(session, data.spoke_labels)
-    assert grade_session(session, data.spoke_labels, ApplyOptions(spokes="two")).transports[0].check
-    one, two = grade_session(session, data.spoke_labels.assign(set="two")).transports
+        graded(data.spoke_labels)
+    assert graded(data.spoke_labels, spokes="two")[0].check
+    one, two = graded(data.spoke_labels.assign(set="two"))
     assert (one.check, two.check.agreement.items) == (None, 30)
 
 
@@ -254,3 +260,14 @@ def test_the_commands_need_only_the_session(data, cjlink, tmp_path, monkeypatch)
     (found,) = cjlink(*apply, "--json").json["transports"]
     assert found["provenance"]["digests"]["reference"] == digest
     assert found["check"]["agreement"]["items"] == len(found["items"]) == 30
+
+
+def test_a_stored_cohort_is_drawn_without_asking_a_rubric(data, reference, tmp_path, monkeypatch):
+    given = prepare_link_input(data.new_rows, reference=reference)
+    page = start_link_session(given, "E3-MAP", out=tmp_path / "s").to_html()
+    for key in ("ordinal_linear@1", "ordinal_marginal@1"):
+        monkeypatch.setattr(type(registry().plugins[key]), "probabilities", None)
+    monkeypatch.setattr(type(registry().plugins["mean_chances@1"]), "cutpoints", None)
+    assert "The chance of each level, by score" in page
+    assert load_result(tmp_path / "s").to_html() == page
+    assert "The chance of each level, by score" in reference.to_html()

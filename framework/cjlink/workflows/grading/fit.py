@@ -29,6 +29,7 @@ from cjlink.model import (
 )
 from cjlink.model.logistic import logistic
 from cjlink.model.stamp import DEFAULT_SEED, Stamp
+from cjlink.workflows.grading.curves import level_curves
 from cjlink.workflows.grading.labels import checked_levels, level_numbers
 from cjlink.workflows.grading.result import CalibratedRubric, Specimen
 
@@ -108,16 +109,17 @@ def calibrate(
 
     methods = _methods_for(graded, contract)
     attempts = {key: method.attempt(graded) for key, method in methods.items()}
-    calibrations = {key: attempt.required() for key, attempt in attempts.items()}
-    agreement, specimens = {}, {}
+    calibrations, agreement, specimens = {}, {}, {}
     for key, method in methods.items():
+        fitted = attempts[key].required()
+        calibrations[key] = evolve(fitted, cutpoints=ask(contract, RULES, "cutpoints", fitted))
         in_use = RubricInUse(method.settings, method.calibration_or_none, method.probabilities)
         if found := ask(contract, RULES, "cross_validate", graded, in_use):
             agreement[key] = found
         specimens[key] = _rubric_specimen(method, calibrations[key], graded)
 
     on_points = next(iter(calibrations.values()))
-    *_, last = attempts.values()
+    *_, last = attempts
     digests = {
         "labels": digest_texts(labels.index.tolist(), labelled["label"], list(levels)),
         "points": digest_arrays(scores["theta"]),
@@ -128,9 +130,10 @@ def calibrate(
         hub_mean=float(scores["theta"].to_numpy().mean()),
         labelled=labelled.rename_axis("item_id").reset_index(),
         calibrations=calibrations,
+        curves=level_curves(methods[last].plugin, calibrations[last], graded.theta),
         agreement=agreement,
         label_warnings=tuple(ask(contract, RULES, "review", graded, levels, on_points)),
-        stamp=evolve(last.stamp, contract=contract.stamp, digests=digests),
+        stamp=evolve(attempts[last].stamp, contract=contract.stamp, digests=digests),
         rules_stamp=of_rules,
         builds={key: registry().builds[key] for key in calibrations},
         specimens=specimens | {of_rules.plugin: _rules_specimen(contract)},

@@ -1,6 +1,7 @@
 """Labels, the order of their levels, and the items that they belong to."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ class LabelTable:
     """What `read_labels` gave, with what a message calls its file, and that file's encoding."""
 
     rows: pd.DataFrame
-    file: object
+    file: Any
     encodings: tuple[tuple[str, str], ...]
 
     @property

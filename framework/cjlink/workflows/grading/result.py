@@ -1,15 +1,19 @@
-"""A calibrated rubric, and a grading by one. Both are plain records, with a stored form."""
+"""A calibrated rubric, a grading by one, and a result's grades. Each has a stored form."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 from attrs import field, frozen
 
+from cjlink.errors import CjlinkError
+from cjlink.kernel.contract import Contract
 from cjlink.model import Caveat, Floats, LabelAgreement, RubricCalibration
 from cjlink.model.stamp import Build, Stamp
 from cjlink.store.codec import record, record_options
 from cjlink.workflows.grading import upgrades
-from cjlink.workflows.grading.options import ReferenceOptions
+from cjlink.workflows.grading.curves import LevelCurves
+from cjlink.workflows.grading.labels import LabelTable
+from cjlink.workflows.grading.options import ApplyOptions, ReferenceOptions
 
 Specimen: TypeAlias = tuple[Floats, Floats]
 """What a plugin gives for a small problem: some exact figures, and some that are simulated."""
@@ -30,6 +34,8 @@ class CalibratedRubric:
     calibrations : dict of RubricCalibration
         By plugin. `centre`, `scale`, `thresholds`, `slope`, `cov` and `loglik` are those of the
         first, which takes scores as exact.
+    curves : LevelCurves
+        Those of the last calibration, over the labelled scores.
     agreement : dict of LabelAgreement
         Cross-validated, by plugin. It is absent if some fold could not be fitted.
     label_warnings, input_warnings : tuple of Caveat
@@ -46,6 +52,7 @@ class CalibratedRubric:
     hub_mean: float
     labelled: pd.DataFrame
     calibrations: dict[str, RubricCalibration]
+    curves: LevelCurves = field(factory=LevelCurves)
     agreement: dict[str, LabelAgreement]
     label_warnings: tuple[Caveat, ...]
     input_warnings: tuple[Caveat, ...] = ()
@@ -102,7 +109,7 @@ class CalibratedRubric:
 
     @property
     def cutpoints_theta(self) -> Floats:
-        return self.on_points.cutpoints.mean
+        return self.cutpoints_by(self.point_method)["theta"].to_numpy()
 
     @property
     def cutpoints(self) -> pd.DataFrame:
@@ -111,6 +118,7 @@ class CalibratedRubric:
 
     def cutpoints_by(self, method: str) -> pd.DataFrame:
         cuts = self.calibrations[method].cutpoints
+        assert cuts is not None
         figures = {"theta": cuts.mean, "sd": cuts.sd, "lower": cuts.lower, "upper": cuts.upper}
         return pd.DataFrame({"method": method, "level": self.levels[1:], **figures})
 
@@ -152,6 +160,8 @@ class Grading:
     rubric : CalibratedRubric
     calibration_method : str
         Which of its calibrations was applied.
+    curves : LevelCurves
+        That calibration's, over the labelled scores and these.
     items, shares : DataFrame
         A row for each item, and for each set and level.
     confidence : float or None
@@ -174,6 +184,7 @@ class Grading:
 
     rubric: CalibratedRubric
     calibration_method: str
+    curves: LevelCurves
     items: pd.DataFrame
     shares: pd.DataFrame
     confidence: float | None
@@ -204,18 +215,60 @@ class Grading:
         return [row[f"p_{row['grade']}"] for row in self.items.to_dict("records")]
 
 
+@frozen(eq=False, kw_only=True)
+class GradeRequest:
+    """What `rubric apply` was given: all that is needed to grade the same way after another fit."""
+
+    labels: LabelTable | None = None
+    options: ApplyOptions = field(factory=ApplyOptions)
+    overrides: dict[str, Any] = field(factory=dict)
+
+
+@frozen(eq=False, kw_only=True)
+class Grades:
+    """The grades that a scale or a cohort holds.
+
+    Attributes
+    ----------
+    request : GradeRequest or None
+        None for a cohort that was graded as it was linked, with no options.
+    contract : Contract
+        The result's, with the request's overrides.
+    gradings : tuple of Grading
+        One for each part, or link, that could be graded.
+    warnings : tuple of Caveat
+        What grading has to add to the result's own.
+    why_none : str
+        Why there are no gradings, if there are none.
+    refusals : tuple of CjlinkError
+        What kept each other part or link from being graded. They are not stored.
+    """
+
+    request: GradeRequest | None
+    contract: Contract
+    gradings: tuple[Grading, ...] = ()
+    warnings: tuple[Caveat, ...] = ()
+    why_none: str = ""
+    refusals: tuple[CjlinkError, ...] = ()
+
+
 record_options(ReferenceOptions)
-record(RubricCalibration, "centre scale thresholds slope cov loglik score_variance")
+record_options(ApplyOptions)
+record(LabelTable, "rows file encodings")
+record(GradeRequest, "labels options overrides")
+record(Grades, "request contract gradings warnings why_none")
+record(RubricCalibration, "centre scale thresholds slope cov loglik score_variance cutpoints")
 record(LabelAgreement, "items exact adjacent quadratic_kappa")
 record(
     CalibratedRubric,
-    """levels hub_mean labelled calibrations agreement label_warnings input_warnings stamp
+    """levels hub_mean labelled calibrations curves agreement label_warnings input_warnings stamp
     rules_stamp builds specimens options""",
     upgrades.RUBRIC,
+    upgrades.RUBRIC_COMPLETIONS,
 )
 record(LabelCheck, "agreement shares level_gap level_gap_lower level_gap_upper consistent")
 record(
     Grading,
-    """rubric calibration_method items shares confidence item_uncertainty takes_as_known check
-    warnings stamp rules_stamp graded_by estimator part n_parts""",
+    """rubric calibration_method curves items shares confidence item_uncertainty takes_as_known
+    check warnings stamp rules_stamp graded_by estimator part n_parts""",
 )

@@ -22,6 +22,7 @@ from cjlink.model import (
 )
 from cjlink.model.grading import UNLABELLED
 from cjlink.report.text import interval, number
+from cjlink.workflows.grading.curves import level_curves
 from cjlink.workflows.grading.fit import RULES, Method, calibrate, method_of, rules_stamp
 from cjlink.workflows.grading.result import CalibratedRubric, Grading, LabelCheck
 
@@ -155,9 +156,13 @@ class _Grader:
             tables.append(self._set_table(row, members, simulated))
         of_items = self.grades.iloc[scores.unit_of].reset_index(drop=True)
         item_uncertainty = self.method.plugin.integrates and not scores.are_points
+        every_score = np.append(self.rubric.labelled["theta"], scores.units["theta"])
         return Grading(
             rubric=self.rubric,
             calibration_method=self.key,
+            curves=level_curves(
+                self.method.plugin, self.rubric.calibrations[self.key], every_score
+            ),
             items=scores.items.reset_index(drop=True).join(of_items),
             shares=pd.concat(tables, ignore_index=True),
             confidence=confidence,

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from attrs import evolve
+
+from cjlink.kernel.dispatch import dispatch
 from cjlink.kernel.formats import Upgrades
 from cjlink.kernel.registry import registry
+from cjlink.workflows.grading.curves import level_curves
 
 Fields = dict[str, Any]
 
@@ -20,4 +24,18 @@ def _to_version_3(old: Fields) -> Fields:
     }
 
 
+def _with_cuts_and_curves(rubric: Any) -> Any:
+    """They were worked out at each showing, from the cumulative logit that every rubric fits."""
+    rules = registry().plugins[rubric.rules_stamp.plugin]
+    for_points: Any = registry().plugins[registry().in_role("points")]
+    calibrations = {
+        key: evolve(each, cutpoints=dispatch(rules, "cutpoints", each, rules.Settings()))
+        for key, each in rubric.calibrations.items()
+    }
+    last = calibrations[rubric.stamp.plugin]
+    curves = level_curves(for_points, last, rubric.labelled["theta"].to_numpy())
+    return evolve(rubric, calibrations=calibrations, curves=curves)
+
+
 RUBRIC: Upgrades = {3: _to_version_3}
+RUBRIC_COMPLETIONS: Upgrades = {3: _with_cuts_and_curves}

@@ -10,6 +10,7 @@ from cjlink.model import Caveat, Judge, Moments, Stopping
 from cjlink.store.codec import record, record_options
 from cjlink.store.folder import FolderPath, Stored, load
 from cjlink.store.plain import plain
+from cjlink.workflows.grading.result import Grades
 from cjlink.workflows.lineage import lineage_in, wording_in
 from cjlink.workflows.link import upgrades
 from cjlink.workflows.link.checks import (
@@ -53,6 +54,7 @@ class _Found:
 
     checks: SessionChecks = field(factory=SessionChecks)
     caveats: tuple[Caveat, ...] = ()
+    grades: Grades | None = None
 
 
 def session_parts(session: LinkSession) -> dict[str, object]:
@@ -69,7 +71,7 @@ def session_parts(session: LinkSession) -> dict[str, object]:
         "decisions": run.decisions,
         "phase_a": evolve(run.phase_a, sets=own_sets),
         "ledger": session.ledger,
-        "found": _Found(session.checks, session.caveats),
+        "found": _Found(session.checks, session.caveats, session.grades),
         **{f"link_{at}": link for at, link in enumerate(session.links)},
     }
 
@@ -97,6 +99,7 @@ def open_session(stored: Stored) -> LinkSession:
         ledger=stored.get("ledger", Ledger),
         checks=found.checks,
         caveats=found.caveats,
+        grades=found.grades,
         folder=stored.folder,
         digest=stored.manifest.digest,
         lineage=lineage_in(stored),
@@ -199,7 +202,7 @@ record(
 )
 record(JointCheck, "mean sd withheld stamp")
 
-record(_Found, "checks caveats")
+record(_Found, "checks caveats grades")
 record(SessionChecks, "judging links calibration")
 record(LinkFigures, "spoke_id estimator win_chance stopping learnt_side_bias")
 record(Stopping, "verdict reasons offset_sd offset_change reliability")

@@ -9,10 +9,11 @@ from attrs import asdict, evolve, field, fields, frozen
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.kernel.contract import Contract
-from cjlink.model import Caveat
+from cjlink.model import Caveat, Workers
 from cjlink.model.stamp import Build
 from cjlink.report.sections import Report
 from cjlink.store.manifest import read_manifest
+from cjlink.workflows.grading.result import Grades
 from cjlink.workflows.interface import Result, Workflow, workflow_named
 from cjlink.workflows.lineage import Analysis, Lineage, Update
 from cjlink.workflows.link.checks import SessionChecks, check_links
@@ -138,6 +139,8 @@ class LinkSession(Result):
         The history, held-out scores and other records.
     checks : SessionChecks
         The checks on the judging, and each link's win chance and advice on stopping.
+    grades : Grades or None
+        If it was linked to a reference: the grades that its links give.
     updates : tuple of Update
         Its history, oldest first. Each has a conclusion for every link that it fitted.
     folder : Path or None
@@ -152,6 +155,7 @@ class LinkSession(Result):
     ledger: Ledger
     checks: SessionChecks = field(factory=SessionChecks)
     caveats: tuple[Caveat, ...] = ()
+    grades: Grades | None = None
     folder: Path | None = None
     digest: str | None = None
     lineage: Lineage = field(factory=Lineage)
@@ -162,10 +166,11 @@ class LinkSession(Result):
         return self.ledger.updates
 
     def checked(self) -> Self:
-        """With the checks on its links, and the warnings that they and the fits raise."""
+        """With the checks on its links, the warnings that they and the fits raise, and grades."""
         checks = check_links(self.run, self.links, self.ledger.history)
         caveats = found_warnings(self.run, self.links, checks.judging)
-        return evolve(self, checks=checks, caveats=caveats)
+        whole: Self = self.workflow.finish(evolve(self, checks=checks, caveats=caveats), Workers())
+        return whole
 
     @property
     def earlier_analysis(self) -> Analysis | None:

@@ -137,7 +137,7 @@ def _exploratory_sections(run: Preregistered) -> Iterator[Section]:
     """The command's own sections, for the page alone. Its warnings are among the plan's."""
     inner = run.exploratory
     lead, *rest = inner.workflow.report(inner).sections
-    note = "The whole fit is on the page. Whatever it shows beyond the hypotheses was not planned."
+    note = "Whatever the full report shows beyond the hypotheses was not planned."
     opening = OnPage(partial(_without_emphasis, lead.parts))
     yield Section("Exploratory: the whole fit", [Paragraph(note, "aside"), opening])
     for section in rest:

@@ -5,20 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.errors import CjlinkError, InputError
 from cjlink.evidence import Source
-from cjlink.kernel.contract import Overrides
+from cjlink.kernel.contract import Overrides, by_key
 from cjlink.model import Workers
 from cjlink.report.blocks import Block
 from cjlink.report.sections import Report
 from cjlink.store.folder import stored_kind
+from cjlink.workflows.grading.labels import label_table
 from cjlink.workflows.grading.options import ApplyOptions, Labelling
-from cjlink.workflows.grading.result import Grading
+from cjlink.workflows.grading.result import GradeRequest, Grading
 from cjlink.workflows.interface import Result
 from cjlink.workflows.link.result import LinkSession
-from cjlink.workflows.rubric.cohort import grade_session
+from cjlink.workflows.rubric.cohort import checked_reference, grade_session
 from cjlink.workflows.rubric.exports import grade_tables, session_grades_json
 from cjlink.workflows.rubric.report.cohort import graded_cohort_report
 from cjlink.workflows.rubric.report.grades import summary_of
@@ -75,9 +76,16 @@ def applied(
     workers: Workers,
 ) -> Applied:
     if isinstance(result, LinkSession):
-        of_links = grade_session(result, labels, options, overrides)
-        report, figures = graded_cohort_report(result, of_links), session_grades_json(of_links)
-        return Applied(result, of_links.transports, report, figures, of_links.refusals)
+        for link in result.links:
+            checked_reference(link)
+        table = None if labels is None else label_table(labels, options)
+        request = GradeRequest(labels=table, options=options, overrides=by_key(overrides))
+        grades = grade_session(result, request)
+        if not grades.gradings:
+            raise grades.refusals[0]
+        graded = evolve(result, grades=grades)
+        report, figures = graded.report(graded_cohort_report(graded)), session_grades_json(graded)
+        return Applied(result, grades.gradings, report, figures, grades.refusals)
     assert isinstance(result, Scale)
     assert labels is not None
     labelling = Labelling.of(options.keywords()).keywords()

@@ -1,7 +1,6 @@
 """Grade a cohort that was linked to a reference, by that reference's rubric."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import compress
 from typing import Any
 
@@ -23,7 +22,7 @@ from cjlink.store.folder import FolderPath
 from cjlink.workflows.grading.fit import RULES, method_of, with_grading_changes
 from cjlink.workflows.grading.labels import LabelTable, label_table, level_numbers
 from cjlink.workflows.grading.options import ApplyOptions, LabelReading
-from cjlink.workflows.grading.result import Grading
+from cjlink.workflows.grading.result import GradeRequest, Grades, Grading
 from cjlink.workflows.grading.run import Scores, graded_by_rubric, refuse_upside_down
 from cjlink.workflows.link.estimators import choose_estimators
 from cjlink.workflows.link.link import global_item_id, plugin_of
@@ -101,18 +100,6 @@ class Transport(Grading, Reported):
         )
 
 
-@frozen(eq=False)
-class SessionGrades:
-    """The grades of those of a session's links that give any, and why each other gives none.
-
-    `warnings` are what grading has to add to the links' own.
-    """
-
-    transports: list[Transport]
-    refusals: list[CjlinkError]
-    warnings: list[Caveat]
-
-
 @takes(LabelReading)
 def transport_rubric(
     link: LinkResult | LinkSession,
@@ -159,7 +146,7 @@ def transport_rubric(
     if not isinstance(link, LinkResult):
         mend = "Give a result of fit_link, or session.link(spoke, estimator)."
         raise InputError("transport_rubric takes one link.", mend)
-    hub = _checked_reference(link, reference)
+    hub = checked_reference(link, reference)
     contract = with_grading_changes(link.contract, overrides)
     if refusal := refusal_of(link, contract):
         raise refusal
@@ -170,48 +157,52 @@ def transport_rubric(
     return transport
 
 
-def grade_session(
-    session: LinkSession,
-    labels: Source | None = None,
-    options: ApplyOptions | None = None,
-    overrides: Overrides = (),
-) -> SessionGrades:
-    """Grade every link that can be graded. If none can, the first reason is raised."""
-    options = options or ApplyOptions()
-    links = _chosen_links(session, options)
-    contract = with_grading_changes(session.contract, overrides)
-    table = None if labels is None else label_table(labels, options)
-    if table:
-        _refuse_ambiguous(table, session, {link.spoke_id for link in links})
+def grade_session(session: LinkSession, request: GradeRequest | None = None) -> Grades:
+    """Grade every link that can be graded."""
+    asked, hub = request or GradeRequest(), reference_of(session)
+    links, labels = _chosen_links(session, asked.options), asked.labels
+    contract = with_grading_changes(session.contract, asked.overrides)
+    if labels:
+        _refuse_ambiguous(labels, session, {link.spoke_id for link in links})
 
-    transports, refusals, warnings = [], [], []
+    gradings, refusals, warnings = [], [], []
     for link in links:
         if refusal := refusal_of(link, contract):
             refusals.append(refusal)
             warnings.append(_not_graded(link, refusal))
         else:
-            transport = _transport(link, _checked_reference(link, None), contract, table)
+            transport = _transport(link, hub, contract, labels)
             warnings += transport.warnings
-            transports.append(_after(link, transport))
-    if not transports:
-        raise refusals[0]
-    if table and not any(transport.check for transport in transports):
+            gradings.append(_after(link, transport))
+    if labels and gradings and not any(each.check for each in gradings):
         cause = "No item that is being graded has a label."
-        raise InputError(cause, "Give the labels of spoke items.", table.file)
-    return SessionGrades(transports, refusals, list(dict.fromkeys(warnings)))
+        raise InputError(cause, "Give the labels of spoke items.", labels.file)
+    return Grades(
+        request=request,
+        contract=contract,
+        gradings=tuple(gradings),
+        warnings=tuple(dict.fromkeys([*warnings, *_of_the_reference(hub)])),
+        why_none="" if gradings else refusals[0].cause,
+        refusals=tuple(refusals),
+    )
 
 
-def foreseen_warnings(session: LinkSession) -> list[Caveat]:
-    """Those that `grade_session` gives with no options. They need no grades to be worked out."""
-    hub, contract = reference_of(session), session.contract
-    found = list(_of_the_reference(hub))
-    with suppress(CjlinkError):  # Without its plugins, the page has no grades to warn of.
-        for link in session.links:
-            if refusal := refusal_of(link, contract):
-                found.append(_not_graded(link, refusal))
-            else:
-                found += _of_the_scores(link, hub, contract)
-    return list(dict.fromkeys(found))
+def regraded_cohort(session: LinkSession, _: Workers) -> LinkSession:
+    """As it was last asked to be graded. A link stands even if that is refused."""
+    request = session.grades.request if session.grades else None
+    try:
+        grades = grade_session(session, request)
+    except CjlinkError as refusal:
+        warnings = tuple(_of_the_reference(reference_of(session)))
+        grades = Grades(
+            request=request, contract=session.contract, warnings=warnings, why_none=refusal.cause
+        )
+    return evolve(session, grades=grades)
+
+
+def grades_of(session: LinkSession) -> Grades:
+    assert session.grades is not None  # A cohort is graded as it is checked.
+    return session.grades
 
 
 def reference_of(session: LinkSession) -> FrozenHub:
@@ -245,7 +236,6 @@ def _transport(
     """Its warnings do not yet include the link's own."""
     rubric = hub.rubric
     refuse_upside_down(rubric, "Fit the reference again, with --levels lowest first.")
-    agreeing_builds(hub, Workers(), among=[*rubric.calibrations, rubric.rules_stamp.plugin])
     grading = graded_by_rubric(_scores(link, hub, labels), rubric, contract)
     warnings = [*grading.warnings, *_of_the_scores(link, hub, contract), *_of_the_reference(hub)]
     if labels and grading.check:
@@ -348,7 +338,8 @@ def refusal_of(link: LinkResult, contract: Contract) -> CjlinkError | None:
     return InputError(cause, "Use an estimator that fits all the rows, which scores them too.")
 
 
-def _checked_reference(link: LinkResult, given: FrozenHub | FolderPath | None) -> FrozenHub:
+def checked_reference(link: LinkResult, given: FrozenHub | FolderPath | None = None) -> FrozenHub:
+    """The link's, if it is as it was frozen and today's plugins give its figures."""
     held = link.continuation.input.reference
     if held is None:
         mend = "Freeze the hub with `cjlink rubric fit`, and link with --reference DIR."
@@ -357,6 +348,7 @@ def _checked_reference(link: LinkResult, given: FrozenHub | FolderPath | None) -
     if changed := _departures(link, hub):
         cause = f"The link's hub differs from the reference in its {', '.join(changed)}."
         raise CheckError(cause, "Link again, with --reference and the reference unchanged.")
+    agreeing_builds(hub, Workers(), among=[*hub.rubric.calibrations, hub.rubric.rules_stamp.plugin])
     return hub
 
 

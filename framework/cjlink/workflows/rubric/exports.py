@@ -10,8 +10,9 @@ from cjlink.kernel.digests import named_fields
 from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.workflows.grading.result import Grading
 from cjlink.workflows.link.reference import SCOPE, FrozenHub
+from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.reading import soft_judgements
-from cjlink.workflows.rubric.cohort import SessionGrades, Transport
+from cjlink.workflows.rubric.cohort import grades_of, reference_of
 from cjlink.workflows.scale.exports import with_flags_as_text
 
 _OF_A_LINK = ["spoke_id", "estimator"]
@@ -48,23 +49,27 @@ def reference_tables(reference: FrozenHub) -> dict[str, pd.DataFrame]:
     }
 
 
-def session_grades_json(grades: SessionGrades) -> dict[str, Any]:
+def session_grades_json(session: LinkSession) -> dict[str, Any]:
+    grades = grades_of(session)
     return {
-        "contract": grades.transports[0].stamp.contract,
-        "transports": [_transport_json(transport) for transport in grades.transports],
+        "contract": grades.contract.stamp,
+        "transports": [_transport_json(each, reference_of(session)) for each in grades.gradings],
         "refused": [str(refusal) for refusal in grades.refusals],
     }
 
 
-def _transport_json(transport: Transport) -> dict[str, Any]:
+def _transport_json(grading: Grading, reference: FrozenHub) -> dict[str, Any]:
     return {
-        **named_fields(transport, "hub_id spoke_id estimator trait items shares cutpoints"),
-        **named_fields(transport, "confidence item_uncertainty takes_as_known check warnings"),
-        "calibration_method": transport.calibration_method,
-        "method": transport.stamp.plugin,
-        "rules": transport.rules_stamp.plugin,
-        "levels": transport.rubric.levels,
-        "provenance": transport.stamp,
+        "hub_id": reference.set_id,
+        "spoke_id": grading.items["set_id"].iloc[0],
+        "trait": reference.trait,
+        **named_fields(grading, "estimator items shares cutpoints"),
+        **named_fields(grading, "confidence item_uncertainty takes_as_known check warnings"),
+        "calibration_method": grading.calibration_method,
+        "method": grading.stamp.plugin,
+        "rules": grading.rules_stamp.plugin,
+        "levels": grading.rubric.levels,
+        "provenance": grading.stamp,
     }
 
 

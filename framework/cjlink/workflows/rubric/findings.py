@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
-from cjlink.errors import InputError
 from cjlink.kernel.digests import named_fields
 from cjlink.kernel.registry import registry
 from cjlink.model import RubricCalibration
@@ -19,10 +18,11 @@ from cjlink.workflows.link.findings import phase_a_findings, session_analysis
 from cjlink.workflows.link.history import by_estimator
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult, LinkSession
-from cjlink.workflows.rubric.cohort import reference_of, refusal_of, transport_rubric
+from cjlink.workflows.rubric.cohort import grades_of, reference_of, refusal_of
 
 # For shares of simulated or hard grades, which rounding can move by a step.
 _COUNTED = 0.01
+_AT_OR_ABOVE = ["at_or_above", "at_or_above_lower", "at_or_above_upper"]
 
 
 def reference_steps(reference: FrozenHub) -> list[tuple[str, Stamp]]:
@@ -52,6 +52,7 @@ def reference_findings(reference: FrozenHub) -> Findings:
 
 def _parameters(calibration: RubricCalibration) -> "pd.Series[float]":
     named = named_fields(calibration, "centre scale thresholds slope cov")
+    named |= {f"cut point's {x}": getattr(calibration.cutpoints, x) for x in ("mean", "sd")}
     return pd.Series(
         {f"{name}[{at}]": x for name, each in named.items() for at, x in enumerate(np.ravel(each))}
     )
@@ -78,31 +79,32 @@ def reference_analysis(reference: FrozenHub) -> Analysis:
 
 def cohort_analysis(session: LinkSession) -> Analysis:
     own = session_analysis(session)
-    shares = [share for link in session.links for share in _shares(link, reference_of(session))]
+    shares = [share for link in session.links for share in _shares(link, session)]
     return evolve(own, reads=(*own.reads, RUBRIC, RULES), conclusions=(*own.conclusions, *shares))
 
 
-def _shares(link: LinkResult, reference: FrozenHub) -> Iterator[Conclusion]:
+def _shares(link: LinkResult, session: LinkSession) -> Iterator[Conclusion]:
     """Those at or above each level, from the highest down."""
-    rubric = reference.rubric
-    needed = {link.provenance.plugin, rubric.rules_stamp.plugin, *rubric.calibrations}
-    is_known = needed <= registry().plugins.keys() and not reference.departures_from(link.contract)
-    table = _share_table(link) if is_known else None
-    for level in rubric.levels[:0:-1]:
+    reference = reference_of(session)
+    grades = grades_of(session)
+    own = [
+        each.shares.set_index("level")
+        for each in grades.gradings
+        if (each.estimator, each.items["set_id"].iloc[0]) == (link.estimator, link.spoke_id)
+    ]
+    is_refused = _is_known(link, reference) and refusal_of(link, link.contract) is not None
+    why_not = "no grades" if is_refused else UNAVAILABLE
+    for level in reference.rubric.levels[:0:-1]:
         what = f"{link.spoke_id} at {level} or above"
         names = by_estimator(what, link.estimator, link.provenance.plugin)
-        if table is None:
-            yield Conclusion(*names, "share", verdict="no grades" if is_known else UNAVAILABLE)
-        else:
-            columns = ["at_or_above", "at_or_above_lower", "at_or_above_upper"]
-            share, lower, upper = (float(table[column][level]) for column in columns)
+        if own:
+            share, lower, upper = (float(own[0][column][level]) for column in _AT_OR_ABOVE)
             yield Conclusion(*names, "share", share, lower, upper)
+        else:
+            yield Conclusion(*names, "share", verdict=why_not)
 
 
-def _share_table(link: LinkResult) -> pd.DataFrame | None:
-    if refusal_of(link, link.contract):
-        return None
-    try:
-        return transport_rubric(link).shares.set_index("level")
-    except InputError:
-        return None
+def _is_known(link: LinkResult, reference: FrozenHub) -> bool:
+    """Whether today's plugins can say why a link has no grades."""
+    needed = {link.provenance.plugin, reference.rubric.rules_stamp.plugin}
+    return needed <= registry().plugins.keys() and not reference.departures_from(link.contract)

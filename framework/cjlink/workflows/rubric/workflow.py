@@ -7,7 +7,7 @@ from cjlink.workflows.interface import Workflow
 from cjlink.workflows.link.record import load_reference, open_reference
 from cjlink.workflows.link.workflow import LINK
 from cjlink.workflows.reading import further_faults, reading_warnings
-from cjlink.workflows.rubric.cohort import foreseen_warnings, reference_of
+from cjlink.workflows.rubric.cohort import grades_of, reference_of, regraded_cohort
 from cjlink.workflows.rubric.exports import reference_json, reference_tables
 from cjlink.workflows.rubric.findings import (
     cohort_analysis,
@@ -50,7 +50,8 @@ COHORT = evolve(
     refit=refitted_cohort,
     findings=lambda session: reference_findings(reference_of(session)) | LINK.findings(session),
     rebuild=rebuilt_cohort,
+    finish=regraded_cohort,
     analysis=cohort_analysis,
-    warnings=lambda session: [*LINK.warnings(session), *foreseen_warnings(session)],
+    warnings=lambda session: [*LINK.warnings(session), *grades_of(session).warnings],
     report=cohort_report,
 )

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from attrs import asdict, frozen
+from attrs.filters import exclude
 
 from cjlink.errors import InputError
 from cjlink.kernel.dispatch import ask
-from cjlink.model import Compared, Summary
+from cjlink.model import Caveat, Compared, Summary
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.keys import QUESTIONS
 from cjlink.workflows.scale.selectors import Selector, conditions_of, selected
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import INVALID, NOT_JUDGED, NOT_LINKED
+from cjlink.workflows.scale.warnings import difference_warnings
 
 
 @frozen(kw_only=True)
@@ -47,6 +49,8 @@ class Difference(Interval):
         The share of the variance that is owed to judges differing.
     flags : list of str
         Why the difference is missing, or should not be trusted.
+    warnings : tuple of Caveat
+        The same in words, where there is a figure.
     """
 
     first: str
@@ -56,10 +60,11 @@ class Difference(Interval):
     population: Interval | None = None
     from_judges: float = math.nan
     flags: list[str]
+    warnings: tuple[Caveat, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         """What `cjlink compare --json` prints, beside the contract."""
-        return asdict(self)
+        return asdict(self, filter=exclude("warnings"))
 
 
 def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference:
@@ -91,13 +96,15 @@ def compared(scale: ScaleState, first: Selector, second: Selector) -> Difference
     if found.population and is_sample:
         population = Interval(**_figures(found.population, factor))
     sets = (int(part.set_of[each.argmax()]) for each in members)
+    flags = list(dict.fromkeys([*tables.difference_flags(*sets), *found.flags]))
     return Difference(
         **names,
         **_figures(found.estimate, factor),
         win_chance=found.win_chance,
         population=population,
         from_judges=found.from_judges,
-        flags=list(dict.fromkeys([*tables.difference_flags(*sets), *found.flags])),
+        flags=flags,
+        warnings=tuple(difference_warnings(flags)),
     )
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from attrs import asdict, evolve, frozen
+from attrs.filters import exclude
 from numpy.typing import ArrayLike
 
 from cjlink.errors import InputError
 from cjlink.kernel.dispatch import ask
-from cjlink.model import Floats, MarkScale, Mask, ScaleProblem, Summary
+from cjlink.model import Caveat, Floats, MarkScale, Mask, ScaleProblem, Summary
 from cjlink.workflows.scale.display import ESTIMATE
 from cjlink.workflows.scale.fit import mark_scale
 from cjlink.workflows.scale.keys import QUESTIONS
@@ -88,6 +89,8 @@ class Equivalents:
         Those of the two sets, if they share a scale.
     refusal : str
         Why no equivalent can be given at all, or "".
+    warnings : tuple of Caveat
+        What the flags mean, in words.
     """
 
     from_set: str
@@ -95,10 +98,12 @@ class Equivalents:
     marks: pd.DataFrame
     relations: tuple[Relation, ...] = ()
     refusal: str = ""
+    warnings: tuple[Caveat, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         """What `cjlink equivalent --json` prints, beside the contract."""
-        return asdict(self, recurse=False) | {"refusal": self.refusal or None}
+        figures = asdict(self, recurse=False, filter=exclude("warnings"))
+        return figures | {"refusal": self.refusal or None}
 
 
 class MarkLines:

@@ -26,7 +26,7 @@ from cjlink.workflows.scale.pairs.run import next_pairs
 from cjlink.workflows.scale.predict import predictions
 from cjlink.workflows.scale.selectors import Selector
 from cjlink.workflows.scale.state import ScaleState
-from cjlink.workflows.scale.warnings import found_warnings
+from cjlink.workflows.scale.warnings import equivalent_warnings, found_warnings
 
 
 class Scale(ScaleState, Result):
@@ -128,7 +128,10 @@ class Scale(ScaleState, Result):
         InputError
             If the scale was fitted without a `covariate`, or a set is unknown.
         """
-        return equivalents(self, from_set, to_set, marks)
+        found = equivalents(self, from_set, to_set, marks)
+        if found.refusal:
+            return found
+        return evolve(found, warnings=tuple(equivalent_warnings(found.marks)))
 
     def pairs(
         self,

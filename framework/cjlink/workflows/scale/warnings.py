@@ -297,6 +297,12 @@ def _of_the_covariate(scale: ScaleState) -> Iterator[Caveat]:
         )
 
 
+def difference_warnings(flags: Sequence[str]) -> Iterator[Caveat]:
+    if flags:
+        said = f"Flagged: {flag_text(flags)}. The size of this difference is not to be trusted."
+        yield Caveat("flagged_difference", f"{said} `cjlink show` on the folder says more.")
+
+
 def equivalent_warnings(marks: pd.DataFrame) -> Iterator[Caveat]:
     """For a table of marks, each with its `flags`."""
 

@@ -9,11 +9,22 @@ from cjlink.model import (
     ItemGrades,
     LabelAgreement,
     LabelComparison,
+    RubricCalibration,
     RubricInUse,
     RubricSettings,
     Shares,
     SimulatedGrades,
+    Summary,
 )
+
+
+def cut_scores(calibration: RubricCalibration) -> Summary:
+    """Where slope·z meets each threshold, with delta-method SDs."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = calibration.thresholds / calibration.slope
+        jacobian = np.c_[np.eye(len(ratio)), -ratio] * calibration.scale / calibration.slope
+        variance = np.einsum("ij,jk,ik->i", jacobian, calibration.cov, jacobian)
+        return Summary.normal(calibration.centre + calibration.scale * ratio, np.sqrt(variance))
 
 
 def item_grades(chances: Floats, rubric: RubricSettings) -> ItemGrades:

@@ -19,9 +19,11 @@ from cjlink.model import (
     RubricSettings,
     Shares,
     SimulatedGrades,
+    Summary,
 )
 from cjlink_plugins.rubric.grading.grades import (
     cross_validated,
+    cut_scores,
     item_grades,
     label_comparison,
     level_shares,
@@ -38,6 +40,8 @@ from cjlink_plugins.rubric.grading.units import graded_units, set_as_cohort
 
 class MeanChances(GradingRules[GradingSettings]):
     """A share's interval is read from the quantiles of the rubric's simulated gradings.
+
+    A cut point's interval is by the delta method.
 
     Labels are refused if a level is plainly out of order, or the slope has no finite estimate. They
     look picked if their counts are too even by χ², or their scores unlike the rest by the
@@ -61,6 +65,9 @@ class MeanChances(GradingRules[GradingSettings]):
         if level_order_z is not None:
             refuse_level_out_of_order(graded, levels, level_order_z, settings)
         refuse_unbounded_slope(graded)
+
+    def cutpoints(self, calibration: RubricCalibration, settings: GradingSettings) -> Summary:
+        return cut_scores(calibration)
 
     def review(
         self,

@@ -9,12 +9,12 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.ticker import PercentFormatter
 
-from cjlink.model import Floats, RubricCalibration
-from cjlink.model.logistic import logistic
+from cjlink.model import Floats
 from cjlink.report import charts
 from cjlink.report.blocks import Plot
 from cjlink.report.charts import BLUE, Chart, label
 from cjlink.report.text import in_natural_order
+from cjlink.workflows.grading.curves import LevelCurves
 from cjlink.workflows.grading.result import CalibratedRubric, Grading
 
 _MOST_WITH_INTERVALS, _MOST_SETS, _MOST_TICKS = 4, 40, 150
@@ -26,7 +26,13 @@ def grade_plots(gradings: Sequence[Grading], leading: Sequence[Grading]) -> Iter
     if len({each.part for each in leading}) == 1:
         linked = [each.items for each in leading if each.estimator]
         cohorts = {items["set_id"].iloc[0]: items["theta"].to_numpy() for items in linked}
-        yield curves_plot(leading[0].rubric, leading[0].calibration_method, cohorts)
+        yield curves_plot(leading[0].rubric, _joined([each.curves for each in leading]), cohorts)
+
+
+def _joined(curves: Sequence[LevelCurves]) -> LevelCurves:
+    """Those of one calibration, each over a range of its own."""
+    theta, first = np.unique(np.concatenate([x.theta for x in curves]), return_index=True)
+    return LevelCurves(theta, np.concatenate([x.chances for x in curves])[first])
 
 
 def _shares_plot(gradings: Sequence[Grading]) -> Plot:
@@ -64,7 +70,9 @@ def _named_shares(gradings: Sequence[Grading], shortened: bool) -> dict[str, pd.
     return named
 
 
-def curves_plot(rubric: CalibratedRubric, method: str, cohorts: Mapping[str, Floats]) -> Plot:
+def curves_plot(
+    rubric: CalibratedRubric, curves: LevelCurves, cohorts: Mapping[str, Floats]
+) -> Plot:
     ticks = "the graded work that set the standard"
     if cohorts:
         ticks += ", and then that now being graded"
@@ -73,7 +81,7 @@ def curves_plot(rubric: CalibratedRubric, method: str, cohorts: Mapping[str, Flo
         "The chance of each level, by score",
         "Each curve is the chance of a level for work whose score is known exactly. Where curves "
         f"overlap, the grade is in doubt. Each tick below is an estimated score: {ticks}.",
-        partial(curves_chart, rubric, rubric.calibrations[method], cohorts),
+        partial(curves_chart, rubric, curves, cohorts),
     )
 
 
@@ -83,7 +91,7 @@ def _shades(levels: int) -> Floats:
 
 
 def curves_chart(
-    rubric: CalibratedRubric, calibration: RubricCalibration, cohorts: Mapping[str, Floats]
+    rubric: CalibratedRubric, found: LevelCurves, cohorts: Mapping[str, Floats]
 ) -> Chart:
     """The curves, over a row of ticks for each level's labelled items and for each cohort."""
     labelled, shades = rubric.labelled, _shades(len(rubric.levels))
@@ -95,10 +103,7 @@ def curves_chart(
     rows: list[tuple[str, Any, Any]] = [*of_levels[::-1], *of_cohorts]
     figure, (above, below) = charts.stacked([2.2, 0.22 * len(rows)], "Score (logits)")
 
-    everything = np.concatenate([scores for _, scores, _ in rows])
-    theta = np.linspace(everything.min() - 0.2, everything.max() + 0.2, 120)
-    edges = calibration.thresholds[:, None] - calibration.slope * calibration.standardised(theta)
-    curves = np.diff(logistic(edges), axis=0, prepend=0, append=1)
+    theta, curves = found.theta, found.chances.T
     for curve, shade in zip(curves, shades, strict=True):
         above.plot(theta, curve, color=shade, linewidth=2)
     above.set(xlim=theta[[0, -1]], ylim=(0, 1.14), yticks=[0, 0.5, 1], ylabel="Chance of the level")

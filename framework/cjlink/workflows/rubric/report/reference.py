@@ -87,7 +87,7 @@ def _cut_parts(rubric: CalibratedRubric) -> Iterator[Part]:
     def plot() -> list[Part]:
         from cjlink.workflows.rubric.report.plots import curves_plot
 
-        return [curves_plot(rubric, rubric.stamp.plugin, {})]
+        return [curves_plot(rubric, rubric.curves, {})]
 
     columns: dict[str, Sequence[str]] = {
         "level": rubric.levels,

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 from attrs import asdict
 
-from cjlink.model import Caveat
 from cjlink.report.blocks import Block, Paragraph, Table
 from cjlink.report.text import percent
 from cjlink.workflows.scale.compare import Difference
@@ -18,7 +17,6 @@ from cjlink.workflows.scale.report.traits import (
 )
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import NOT_JUDGED, NOT_LINKED
-from cjlink.workflows.scale.warnings import equivalent_warnings, flag_text
 
 
 def difference_blocks(scale: ScaleState, found: Difference) -> Iterator[Block]:
@@ -64,11 +62,7 @@ def difference_blocks(scale: ScaleState, found: Difference) -> Iterator[Block]:
         yield Paragraph(
             f"{percent(found.from_judges)} of the variance is owed to judges differing."
         )
-    if found.flags:
-        said = (
-            f"Flagged: {flag_text(found.flags)}. The size of this difference is not to be trusted."
-        )
-        yield Caveat("flagged_difference", f"{said} `cjlink show` on the folder says more.")
+    yield from found.warnings
 
 
 def equivalent_blocks(scale: ScaleState, found: Equivalents) -> Iterator[Block]:
@@ -77,6 +71,6 @@ def equivalent_blocks(scale: ScaleState, found: Equivalents) -> Iterator[Block]:
     else:
         yield from equivalent_answer(scale, found.marks, found.from_set, found.to_set)
         yield equivalent_table(found.marks.assign(from_set=found.from_set, to_set=found.to_set))
-        yield from equivalent_warnings(found.marks)
+        yield from found.warnings
     if found.relations:
         yield relation_table(scale, found.relations)

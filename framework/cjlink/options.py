@@ -19,6 +19,8 @@ from cjlink.errors import InputError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTION = "option"
+UNLESS_GIVEN, BESIDE_GIVEN, NEVER = "unless given", "beside what is given", "never"
+"""When a result lends an option's value to a run that builds on it."""
 
 
 @frozen
@@ -71,6 +73,8 @@ class Option:
         The flag that sets a truth to false.
     group : str
         The heading under which `--help` lists it.
+    lent : str
+        `BESIDE_GIVEN` suits a list of what to leave out, and `NEVER` a fact about one run alone.
     """
 
     name: str = ""
@@ -82,6 +86,7 @@ class Option:
     given_as: str = ""
     opposite: str = ""
     group: str = ""
+    lent: str = UNLESS_GIVEN
 
 
 def option(
@@ -126,6 +131,18 @@ class Options:
         }
         return attrs.evolve(self, **given)  # type: ignore[misc]
 
+    def beyond(self, earlier: "Options") -> Self:
+        """With only what the `earlier` record did not say already."""
+        usual, news = type(self)(), {}
+        for each in self.declared():
+            value = getattr(self, each.name)
+            before = getattr(earlier, each.name, getattr(usual, each.name))
+            if each.lent == BESIDE_GIVEN:
+                news[each.name] = tuple(entry for entry in value if entry not in before)
+            elif value != before:
+                news[each.name] = value
+        return attrs.evolve(usual, **news)  # type: ignore[misc]
+
     def keywords(self) -> dict[str, Any]:
         """What `of` would make this record from."""
         return {each.keyword: getattr(self, each.name) for each in self.declared()}
@@ -148,6 +165,17 @@ class Options:
     def _files(self) -> dict[str, str]:
         names = [each.name for each in self.declared() if each.form.on_command_line is Path]
         return {name: getattr(self, name) for name in names if getattr(self, name)}
+
+
+@frozen
+class Forgetting(Options):
+    """For a command that builds on a result."""
+
+    forget: Any = option(
+        TEXTS_AT_ONCE,
+        "What not to inherit from an earlier result. Name options, such as `outcomes`, or whatever "
+        "else the summary says was inherited.",
+    )
 
 
 def is_given(value: object) -> bool:

@@ -82,7 +82,9 @@ def test_a_reference_and_its_cohort(linked, cjlink, clean, noisy, save, tmp_path
     assert_accounted(
         cjlink("rubric", "fit", save(noisy), *labels, *FILTERS, *options).json["reading"], hub
     )
-    linked(save(noisy), "--reference", hub, "--out", cohort)
+    lent = linked(save(noisy), "--reference", hub)
+    assert lent["evidence"]["reading"]["left_out"] == {"where": 20, "excluded_judge": 30}
+    linked(save(noisy), "--reference", hub, "--forget", "exclude-judge", "where", "--out", cohort)
     assert "excluded from the reference gave 30" in " ".join(cjlink("show", cohort).out.split())
     check = cjlink("rubric", "apply", cohort, *labels, "--json").json["transports"][0]["check"]
     assert check["agreement"]["items"] == sum(item.startswith("s") for item in items) - 1
@@ -93,7 +95,10 @@ def test_a_reference_and_its_cohort(linked, cjlink, clean, noisy, save, tmp_path
 )
 def test_a_forgotten_filter_lets_no_row_in(linked, noisy, save, tmp_path, again, says):
     linked(save(noisy), *FILTERS, "--out", tmp_path / "out")
-    assert says in linked(save(noisy), *again, "--out", tmp_path / "out", status=2)
+    lent = linked(save(noisy), *again, "--out", tmp_path / "out")
+    assert lent["evidence"]["reading"]["left_out"] == {"where": 20, "excluded_judge": 30}
+    forget = "--forget", "where", "exclude-judge"
+    assert says in linked(save(noisy), *again, *forget, "--out", tmp_path / "out", status=2)
     wider = linked(save(noisy), *FILTERS, "--where", "task=poem", "--out", tmp_path / "out")
     assert wider["evidence"]["reading"]["left_out"] == {"excluded_judge": 30}
 
@@ -102,7 +107,7 @@ def test_an_exclusion_outlasts_an_export_without_the_judge(linked, noisy, save, 
     out = "--out", tmp_path / "out"
     linked(save(noisy[:390]), "--exclude-judge", ANN, *out)
     linked(save(noisy[noisy["judge"] != ANN]), *out)
-    assert "was excluded before" in linked(save(noisy), *out, status=2)
+    assert linked(save(noisy), *out)["evidence"]["reading"]["left_out"] == {"excluded_judge": 30}
 
 
 def held_out(clean):

@@ -82,6 +82,6 @@ def test_a_stored_result_prints_just_what_it_lists(cjlink, folder):
 
 
 def test_the_stored_results_are_of_every_kind():
-    """But for a cohort's grades, which are a view of a link's folder, and are tested above."""
-    kinds = {entry.name for entry in installed("cjlink.workflows")} - {"cohort"}
+    """But for cohorts and graded scales, whose folders are a link's and a scale's."""
+    kinds = {entry.name for entry in installed("cjlink.workflows")} - {"cohort", "graded_scale"}
     assert {load_result(folder).kind for folder in STORED} == kinds

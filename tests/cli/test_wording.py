@@ -169,12 +169,6 @@ def test_a_replaced_equating_loses_its_title(cjlink):
     assert cjlink("show", "twice").out.startswith("To put")
 
 
-def test_a_change_that_clears_grades_says_so(cjlink):
-    cjlink(*shlex.split(MAKING["cohort"]), "--out", "cleared")
-    cjlink("rubric", "apply", "cleared")
-    assert "cleared the folder's grades" in cjlink("status", "cleared", "2025", "frozen").err
-
-
 def test_saved_boundaries_lead_the_page(cjlink, made):
     cjlink(*shlex.split("scale demo/exams.csv --items demo/answers.csv --covariate mark --out b"))
     assert "does not say whether the standard has changed" in page(made, "b")

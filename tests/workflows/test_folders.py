@@ -37,12 +37,12 @@ def test_every_kind_is_shown_and_its_files_are_made_again(cjlink, folders, tmp_p
     assert "\x1b" not in cjlink("show", folder).out
 
 
-def test_a_link_to_a_reference_shows_its_grades_without_being_asked(cjlink, folders, tmp_path):
+def test_a_link_to_a_reference_keeps_its_grades_and_their_check(cjlink, folders, tmp_path):
     folder = shutil.copytree(folders / "transport", tmp_path / "transport")
     cjlink("report", folder)
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert ") reached =b or above" in page
-    assert "Check against" not in page
+    assert "Check against" in page
 
 
 def test_a_page_never_outlives_its_result(cjlink, link):

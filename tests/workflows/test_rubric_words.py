@@ -4,10 +4,9 @@ import pandas as pd
 import pytest
 
 import cjlink
-from cjlink.model import Caveat, Workers
+from cjlink.model import Caveat
 from cjlink.report.blocks import Paragraph
-from cjlink.workflows.grading.options import ApplyOptions
-from cjlink.workflows.rubric.apply import applied
+from cjlink.workflows.rubric.apply import graded_cohort, grades_report
 from tests.folders import report_of
 from tests.workflows.rubric.cohorts import LEVELS, simulated
 from tests.workflows.test_methods import methods
@@ -71,7 +70,7 @@ def test_the_opening_tells_of_every_cohort_in_doubt(reference):
     contract = cjlink.load_contract(None, ["safeguards.refuse_unscored_sets=false"])
     session = linked(reference, "E1", rows, contract, items=items)
     labels = renamed(DATA.spoke_labels, "t").assign(label="D")
-    report = applied(session, labels, ApplyOptions(), (), Workers()).report
+    report = grades_report(graded_cohort(session, labels, (), {}))
     _, parts = report.laid_out()[0]
     opening = words(parts)
     assert "The labels of 'harsh' disagree" in opening

@@ -59,7 +59,7 @@ def equate(
     from cjlink.workflows.wording import Wording
 
     asked = EquateOptions.of(chosen)
-    presenter = Presenter(page, items, asked.encoding).before(out)
+    presenter = Presenter(page, items, asked.encoding).checked()
     # As texts, so that an option and a --set that contradict each other are refused.
     overrides = [f"{key}={value}" for key, value in asked.contract_keys().items()]
     inputs = read_inputs(first, second, asked, DEFAULT_SEED if seed is None else seed)

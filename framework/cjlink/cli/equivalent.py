@@ -14,6 +14,7 @@ def equivalent(
     to_set: Annotated[str, Parameter(name="--to")],
     mark: Annotated[tuple[float, ...], Parameter(consume_multiple=True)],
     save: bool = False,
+    replace: bool = False,
     page: options.Page = options.USUAL_PAGE,
     as_json: options.JsonOption = False,
 ) -> int:
@@ -39,19 +40,22 @@ def equivalent(
     mark
         One or more marks.
     save
-        Make these marks the boundaries on the folder's page, and in its boundaries.csv. This clears
-        any grades from the folder.
+        Add these marks to the boundaries on the folder's page, and in its boundaries.csv.
+    replace
+        Save them in place of all that were saved before.
     """
     from cjlink.cli.results import Presenter, scale_in
     from cjlink.workflows.scale.report.queries import equivalent_blocks
     from cjlink.workflows.scale.run import save_boundaries
+    from cjlink.workflows.scale.state import SavedMarks
     from cjlink.workflows.scale.tables import INVALID
 
     scale, label = scale_in(folder, page)
-    found, presenter = scale.equivalent(from_set, to_set, mark), Presenter(page).before(folder)
-    if save:
-        save_boundaries(folder, found.from_set, found.to_set, mark)
-    with presenter.then_page(folder if save else None):
+    found, presenter = scale.equivalent(from_set, to_set, mark), Presenter(page)
+    saves = save or replace
+    if saves:
+        save_boundaries(folder, SavedMarks(found.from_set, found.to_set, mark), replace)
+    with presenter.then_page(folder if saves else None):
         context = {"unit": scale.display.unit, "contract": scale.contract.stamp}
         blocks = scale.answering(equivalent_blocks(scale, found))
         options.output(as_json, found.as_json() | context | label, blocks)

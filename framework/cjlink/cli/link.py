@@ -5,11 +5,12 @@ import cjlink
 from cjlink.cli import options
 from cjlink.cli.flags import flags
 from cjlink.errors import InputError
+from cjlink.options import Forgetting
 from cjlink.report.terminal import show
 from cjlink.workflows.link.options import InputOptions, LinkOptions
 
 
-@flags(InputOptions, LinkOptions)
+@flags(InputOptions, LinkOptions, Forgetting)
 def link(
     files: list[Path],
     /,
@@ -30,7 +31,8 @@ def link(
     may also add a spoke, or a new set, which is scored under the stored judge. These need a new
     folder: a changed or missing row; new rows or items within a set that is scored already; and
     other points, draws, hub or reference. Another contract, estimator or seed needs `cjlink
-    reanalyse`.
+    reanalyse`. Whatever you do not give is inherited from the folder, or on a first run the options
+    for reading from the reference, and the summary names it.
 
     With --reference, the file may repeat the reference's rows, which count once, but may not add to
     them or change them. If it names no sets, every item that the reference does not know joins one
@@ -56,13 +58,18 @@ def link(
     from cjlink.workflows.link.sessions import stored_contract
 
     asked = LinkOptions.of(chosen)
-    presenter = Presenter(page, items, asked.encoding).before(out)
+    presenter = Presenter(page, items, asked.encoding).checked()
     stored = stored_contract(out) if out else None
     if not asked.estimators and not stored:
         show([estimator_table(cjlink.load_contract(contract, overrides))], stderr=True)
         raise InputError("No estimator is named, and there is no default.", "Add --estimator NAME.")
     given = cjlink.prepare_link_input(
-        files, items=items, reference=reference, **asked.of_the_input.keywords()
+        files,
+        items=items,
+        reference=reference,
+        continuing=out if stored else None,
+        forget=chosen.get("forget"),
+        **{each.keyword: chosen.get(each.keyword) for each in InputOptions.declared()},
     )
     under = cjlink.load_contract(contract or stored or default_contract(given), overrides)
     with options.workers_for(jobs) as workers:

@@ -42,7 +42,7 @@ def reanalyse(
     """
     from cjlink.cli.results import Presenter
 
-    presenter = Presenter(page, items).before(out)
+    presenter = Presenter(page, items).checked()
     with options.workers_for(jobs) as workers:
         asked: dict[str, Any] = {"overrides": overrides, "estimators": estimator, "seed": seed}
         asked |= {"out": out, "jobs": workers}

@@ -2,7 +2,6 @@ from pathlib import Path
 
 from cjlink.cli import options
 from cjlink.report.blocks import Paragraph
-from cjlink.report.terminal import tell
 
 
 def report(
@@ -26,10 +25,7 @@ def report(
         One that --out made.
     """
     from cjlink.cli.results import Presenter
-    from cjlink.store.folder import stored_kind
     from cjlink.workflows.folders import write_page
 
     path = str(write_page(folder, Presenter(page, items).html, tables=True, unit=unit))
-    if stored_kind(folder) == "scale" and (folder / "grades.csv").exists():
-        tell("This page has no grades. To show them, give these options to `cjlink rubric apply`.")
     options.output(as_json, {"page": path}, [Paragraph(path, "verbatim")])

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from cjlink.report.sections import Report
     from cjlink.workflows.scale.result import Scale
 
-_GRADES = "grades.csv"
-
 
 @frozen
 class Presenter:
@@ -33,8 +31,6 @@ class Presenter:
     page: Page
     items: Path | None = None
     encoding: str | None = None
-    graded: bool = False
-    """Whether the folder held grades when the command began."""
 
     @cached_property
     def _listing(self) -> pd.DataFrame | None:
@@ -42,11 +38,11 @@ class Presenter:
             return None
         return listed_columns(item_table(self.items, self.encoding))
 
-    def before(self, folder: Path | None) -> Self:
+    def checked(self) -> Self:
         """Refuse a column that the table lacks now, and not after a long fit."""
         if self._listing is not None:
             chosen_columns(self._listing, self.page.show)
-        return evolve(self, graded=folder is not None and (folder / _GRADES).exists())
+        return self
 
     def columns(self, result: Reported) -> pd.DataFrame | None:
         if not self.page.show:
@@ -78,8 +74,6 @@ class Presenter:
                 evolve(self, page=replace(self.page, show=()))._write(folder)
             raise
         tell(f"Stored in {folder}. The report is {page}")
-        if self.graded and not (folder / _GRADES).exists():
-            tell("That has cleared the folder's grades. `cjlink rubric apply` makes them again.")
 
     def finish(self, result: Result, folder: Path | None, as_json: bool) -> int:
         """Print the result, give its folder its words, tables and page, and give the status."""

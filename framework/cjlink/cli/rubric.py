@@ -8,6 +8,7 @@ from cyclopts import App
 import cjlink
 from cjlink.cli import options
 from cjlink.cli.flags import flags
+from cjlink.options import Forgetting
 from cjlink.report.terminal import tell
 from cjlink.workflows.grading.options import ApplyOptions, ReferenceOptions
 
@@ -63,7 +64,7 @@ def fit(
     """
     from cjlink.cli.results import Presenter
 
-    presenter = Presenter(page, items, chosen.get("encoding")).before(out)
+    presenter = Presenter(page, items, chosen.get("encoding")).checked()
     with options.workers_for(jobs) as workers:
         reference = cjlink.prepare_linked_rubric_reference(
             files,
@@ -78,7 +79,7 @@ def fit(
 
 
 @rubric.command
-@flags(ApplyOptions)
+@flags(ApplyOptions, Forgetting)
 def apply(
     folder: Path,
     /,
@@ -92,10 +93,12 @@ def apply(
 ) -> int:
     """Grade every set of a scale, or those of a link that was made with --reference.
 
-    It writes `grades.csv`, `shares.csv` and `cutpoints.csv` in the folder, and puts the grades at
-    the head of its page. Any later change to the folder clears them, so grade last. A set that is
-    not linked gets no grades. Nor does E1 give any to a set that was mostly judged only against
-    the hub, whose items it would give one score.
+    The grades become part of the result. They head its page, and are in `grades.csv`, `shares.csv`
+    and `cutpoints.csv`. An update or a reanalysis grades again from the same labels, and a second
+    `rubric apply` inherits whatever it is not given, but for --spoke and --estimator.
+
+    A set that is not linked gets no grades. Nor does E1 give any to a set that was mostly judged
+    only against the hub, whose items it would give one score.
 
     For example:
 
@@ -104,27 +107,22 @@ def apply(
     Parameters
     ----------
     folder
-        The scale or the link, which gains those tables.
+        The scale or the link, which gains the grades.
     labels
         A table of item and label. For a scale, they set the standard. A link only checks them.
     """
     from cjlink.cli.results import Presenter
-    from cjlink.store.exports import PAGE
-    from cjlink.store.writer import writing
-    from cjlink.workflows.folders import add_exports, load_result
-    from cjlink.workflows.reported import page_of
-    from cjlink.workflows.rubric.apply import applied, kind_to_grade
+    from cjlink.workflows.rubric.apply import grade_folder, grades_json, grades_report
+    from cjlink.workflows.rubric.report.grades import summary_of
 
-    asked = ApplyOptions.of(chosen)
-    presenter = Presenter(page, items, asked.encoding).before(folder)
-    kind = kind_to_grade(folder, labels, asked)
-    with writing(folder, kind) as writer, options.workers_for(None) as workers:
-        result = load_result(folder).worded(page.wording)
-        grades = applied(result, labels, asked, overrides, workers)
-        html = page_of(grades.report, page.name_judges, presenter.columns(result)).html()
-        add_exports(writer, grades.tables, html)
-    options.output(as_json, grades.json, grades.summary)
-    for refusal in grades.refusals:
+    presenter = Presenter(page, items, chosen.get("encoding")).checked()
+    with options.workers_for(None) as workers:
+        result = grade_folder(folder, labels, overrides, chosen, workers).worded(page.wording)
+    assert result.grades is not None
+    with presenter.then_page(folder):
+        summary = summary_of(grades_report(result), result.wording)
+        options.output(as_json, grades_json(result), summary)
+    for refusal in result.grades.refusals:
         tell(f"cjlink: {refusal}")
-    tell(f"Each item's grade is in {folder / 'grades.csv'}, and the report is {folder / PAGE}")
-    return max((refusal.exit_status for refusal in grades.refusals), default=0)
+    tell(f"Each item's grade is in {folder / 'grades.csv'}")
+    return max((refusal.exit_status for refusal in result.grades.refusals), default=0)

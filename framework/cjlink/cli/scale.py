@@ -4,10 +4,11 @@ from typing import Any
 import cjlink
 from cjlink.cli import options
 from cjlink.cli.flags import flags
+from cjlink.options import Forgetting
 from cjlink.workflows.scale.options import ScaleOptions
 
 
-@flags(ScaleOptions)
+@flags(ScaleOptions, Forgetting)
 def scale(
     sources: list[Path],
     /,
@@ -24,10 +25,13 @@ def scale(
     """Rank the items, put every set on one scale, and check the judges.
 
     To add judgements, run it again with the same --out and a fuller export, or with the folder
-    itself and a file of new rows. Every stored row must still be there. The folder remembers its
-    contract, its excluded judges and the options of the model, but not those for reading. A row
-    that is in two folders, or in a fuller export, counts once. A file that shares only some rows
-    with a folder is refused until you say --distinct-files.
+    itself and a file of new rows. Every stored row must still be there. A row that is in two
+    folders, or in a fuller export, counts once. A file that shares only some rows with a folder is
+    refused until you say --distinct-files.
+
+    Whatever you do not give is inherited from the folder that is updated or, with a new --out, from
+    the folders among the sources: the contract, the saved boundaries, the labels that set the
+    grades, and every option but --distinct-files. The summary names what was inherited.
 
     For example:
 
@@ -44,8 +48,8 @@ def scale(
     from cjlink.cli.results import Presenter
 
     if not any(x and x.is_dir() for x in [*sources, out]):  # A folder may keep other columns.
-        Presenter(page, items, chosen.get("encoding")).before(out)
-    presenter = Presenter(page).before(out)
+        Presenter(page, items, chosen.get("encoding")).checked()
+    presenter = Presenter(page)
     with options.workers_for(jobs) as workers:
         result = cjlink.fit_scale(
             sources,

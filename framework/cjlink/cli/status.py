@@ -37,7 +37,7 @@ def status(
     from cjlink.cli.results import Presenter
     from cjlink.workflows.link.report.history import status_blocks
 
-    presenter = Presenter(page, items).before(folder)
+    presenter = Presenter(page, items).checked()
     session = cjlink.set_spoke_status(folder, spoke, status).worded(page.wording)
     with presenter.then_page(folder):
         blocks = session.answering(status_blocks(session, spoke))

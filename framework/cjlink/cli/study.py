@@ -144,7 +144,7 @@ def run(
     """
     from cjlink.cli.results import Presenter
 
-    presenter = Presenter(page, items).before(out)
+    presenter = Presenter(page, items).checked()
     with _workers(jobs, scheduler) as workers:
         found = cjlink.run_study(
             protocol,

@@ -12,6 +12,7 @@ from cjlink.evidence.doubts import listed_headings
 from cjlink.evidence.further import cluster_name, further_places
 from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.layouts import Roles
+from cjlink.evidence.options import Reading
 from cjlink.evidence.reader import file_of
 from cjlink.evidence.rows import as_two_items, unused_columns
 from cjlink.evidence.table import Table, refuse_absent, tidy
@@ -66,11 +67,12 @@ class Account:
     def note_encoding(self, table: Table) -> None:
         self.encodings += other_encoding(table.file, table.encoding)
 
-    def check_choices(self, file: str | None) -> None:
-        """Refuse a choice that matched in none of the tables."""
-        asked = self.options.asked
-        for heading, values in zip(self.options.chosen_by, asked.where.values(), strict=True):
-            refuse_absent(values, self.values[heading], f"under {heading!r}", file)
+    def check_choices(self, file: str | None, earlier: Reading | None = None) -> None:
+        """Refuse a choice that matched in none of the tables, unless it was made `earlier`."""
+        asked = self.options.asked.beyond(earlier or Reading())
+        if asked.where:
+            for heading, values in zip(self.options.chosen_by, asked.where.values(), strict=True):
+                refuse_absent(values, self.values[heading], f"under {heading!r}", file)
         if asked.exclude_judges and not self.judges:
             cause = "No column names the judges, so none can be excluded."
             raise InputError(cause, "Name it with --columns judge=HEADING.", file)

@@ -38,6 +38,7 @@ def read_judgements(
     *,
     items: Source | Table | None = None,
     keep: Values | None = None,
+    earlier: Reading | None = None,
     **reading: Any,
 ) -> Evidence:
     """Read one or more tables of judgements, in any known layout.
@@ -50,6 +51,8 @@ def read_judgements(
         A table of each item's set.
     keep : str or iterable of str, optional
         Headings of columns to keep beside the rows, as `kept:HEADING`.
+    earlier : Reading, optional
+        The options of an earlier batch. A choice that is among them need match no row of this one.
 
     Returns
     -------
@@ -77,7 +80,7 @@ def read_judgements(
         return source
     if isinstance(source, str) or not isinstance(source, Sequence):
         source = [source]
-    return read_files(source, items, options)
+    return read_files(source, items, options, earlier=earlier)
 
 
 def read_files(
@@ -85,6 +88,7 @@ def read_files(
     items: Source | Table | None,
     options: TableOptions,
     known_items: Collection[str] = (),
+    earlier: Reading | None = None,
 ) -> Evidence:
     """An item that is to be excluded may be among the `known_items` and in none of the files."""
     asked = options.asked
@@ -95,7 +99,7 @@ def read_files(
         items = item_table(items, asked.encoding)
         account.names.append(Names.in_table(items))
     refuse_garbled(account.names)
-    account.check_choices(file)
+    account.check_choices(file, earlier)
     account.check_rows_remain(file)
     return _evidence(rows, source_numbers, account, items)
 

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from cjlink.errors import InputError
 from cjlink.evidence.conditions import NOT
-from cjlink.options import TEXT, TEXTS, TRUTH, Form, Options, option
+from cjlink.options import BESIDE_GIVEN, NEVER, TEXT, TEXTS, TRUTH, Form, Options, option
 
 Value = str | int | float
 Values = Value | Iterable[Value]
@@ -124,6 +124,7 @@ class Reading(Options):
         TEXTS,
         "Judges whose rows are left out.",
         flag="--exclude-judge",
+        lent=BESIDE_GIVEN,
         typed_as="May be repeated.",
         converter=texts,
         group=_GROUP,
@@ -132,6 +133,7 @@ class Reading(Options):
         TEXTS,
         "Items, such as attention checks, that are left out with all their rows, in every set.",
         flag="--exclude-item",
+        lent=BESIDE_GIVEN,
         typed_as="May be repeated.",
         converter=texts,
         group=_GROUP,
@@ -146,6 +148,7 @@ class Reading(Options):
         TRUTH,
         "Rows that two sources share are separate judgements, not the same ones exported twice.",
         default=False,
+        lent=NEVER,
         group=_GROUP,
     )
     encoding: str | None = option(

@@ -4,7 +4,7 @@ Each list of exports is named by its own digest. So a new list stands beside the
 files match it, and copying one folder onto another loses neither folder's list.
 
 A list is JSON: `result` is the manifest's digest, and `files` has each export's SHA-256 by name,
-or "" where that is not known.
+or "" where that is not known. `format` is that of the cjlink which wrote it.
 """
 
 import json
@@ -19,7 +19,12 @@ from attrs import define, field, frozen
 from cjlink.errors import CheckError, listed
 from cjlink.kernel.files import file_digest, replace_file, set_aside, sha256
 from cjlink.store.folder import OBJECTS, UNFINISHED
-from cjlink.store.upgrades import names_in_superseded_lists, superseded_lists
+from cjlink.store.upgrades import (
+    FORMAT_VERSION,
+    names_in_superseded_lists,
+    sole_copies,
+    superseded_lists,
+)
 
 PAGE = "report.html"
 _LIST_NAME = re.compile(r"[0-9a-f]{64}\.exports")
@@ -36,7 +41,8 @@ class _ExportList:
     """Each export's digest, by name."""
 
     def to_bytes(self) -> bytes:
-        return json.dumps({"result": self.result, "files": self.files}, sort_keys=True).encode()
+        fields = {"result": self.result, "files": self.files, "format": FORMAT_VERSION}
+        return json.dumps(fields, sort_keys=True).encode()
 
 
 @define
@@ -187,5 +193,7 @@ def _read_list(path: Path) -> _ExportList | None:
                 for name, digest in fields["files"].items()
                 if _EXPORT_NAME.fullmatch(name)
             }
+            # With no digest to vouch for it, a file is set aside where it would be deleted.
+            files |= dict.fromkeys(sole_copies(files, fields.get("format")), _UNKNOWN)
             return _ExportList(str(fields["result"]), files)
     return None

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,7 +15,7 @@ from cjlink.errors import CheckError, CjlinkError, InputError, refusing_os_error
 from cjlink.kernel.files import sha256
 from cjlink.kernel.formats import Upgrades, upgraded
 from cjlink.model.evidence import Evidence
-from cjlink.store.codec import decode, with_arrays
+from cjlink.store.codec import decode, encode, with_arrays
 from cjlink.store.manifest import (
     MANIFEST,
     OBJECT_NAME,
@@ -25,7 +25,7 @@ from cjlink.store.manifest import (
     is_ours,
     read_manifest,
 )
-from cjlink.store.upgrades import array_names
+from cjlink.store.upgrades import FORMAT_VERSION, array_names
 
 _T = TypeVar("_T")
 FolderPath: TypeAlias = str | os.PathLike[str]
@@ -71,6 +71,12 @@ class Stored:
         text, *packed = (self._files[name] for name in self.manifest.parts[part])
         arrays = _unpack(packed[0], self.manifest.version) if packed else []
         return with_arrays(json.loads(text), arrays)
+
+
+def evidence_among(parts: Mapping[str, object]) -> list[Evidence]:
+    """What `Stored.evidence` would give, if a folder held these parts."""
+    trees = [with_arrays(*encode(part)) for part in parts.values()]
+    return [decode(tree, Evidence, FORMAT_VERSION, {}) for tree in _evidence_in(trees)]
 
 
 def _evidence_in(node: Any) -> Iterator[Any]:

@@ -46,6 +46,16 @@ def undigested_exports(made_again: Callable[[], Mapping[str, str]], version: int
     return dict(upgraded({}, version, {2: lambda _: made_again()}))
 
 
+def sole_copies(names: Collection[str], version: int | None) -> list[str]:
+    """Those of a list's exports that must never be deleted, since nothing can make them again.
+
+    Before version 3, grades were no part of the stored result, and a list gave no version.
+    """
+    if version is not None or "grades.csv" not in names:
+        return []
+    return [name for name in ("grades.csv", "shares.csv", "cutpoints.csv") if name in names]
+
+
 def superseded_lists(folder: Path) -> list[Path]:
     """Before version 2, one file listed the exports, with a name on each line and no digests.
 

@@ -184,12 +184,6 @@ def _is_cut_short(exports: Exports) -> bool:
     return bool(exports.missing or exports.stale)
 
 
-def add_exports(writer: Writer, tables: Mapping[str, pd.DataFrame], page: str) -> None:
-    """Put further tables beside the stored result's own, and a page in place of its own."""
-    restore_exports(writer)
-    writer.export(csv_files(tables) | {PAGE: page})
-
-
 def write_page(
     folder: FolderPath,
     page_of: Callable[[Result], str] = Result.to_html,

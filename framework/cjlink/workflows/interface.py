@@ -9,9 +9,11 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from cjlink.errors import InputError
+from cjlink.evidence.options import Reading
 from cjlink.kernel.contract import Contract, namesakes
 from cjlink.kernel.registry import installed
 from cjlink.model import Caveat, Workers
+from cjlink.model.personal import joined, with_names
 from cjlink.model.stamp import Build, Stamp
 from cjlink.report.blocks import Block, Paragraph
 from cjlink.report.sections import Report, after_finding, with_trust
@@ -61,6 +63,8 @@ class Workflow(Generic[ResultT]):
     ----------
     load, parts : callable
         From a folder's parts to the result, and back.
+    options : callable
+        The record of options that it was made with, which it lends to whatever builds on it.
     steps : callable
         The stamp of each plugin that the result rests on, with the name of its job.
     refit : callable
@@ -88,6 +92,7 @@ class Workflow(Generic[ResultT]):
 
     load: Callable[[Stored], ResultT]
     parts: Callable[[ResultT], Mapping[str, object]]
+    options: Callable[[ResultT], Reading] = lambda _: Reading()
     steps: Callable[[ResultT], list[tuple[str, Stamp]]]
     refit: Callable[[ResultT, Extent, Workers], ResultT]
     checked: str
@@ -215,7 +220,7 @@ class Result(Reported):
     def report(self, own: Report | None = None) -> Report:
         """The workflow's, or else `own`, with how it compares to the analyses that led to it."""
         own = own or self.workflow.report(self)
-        analyses, opening = self.lineage.analyses, self._other_builds()
+        analyses, opening = self.lineage.analyses, [*self._inherited(), *self._other_builds()]
         if self._is_compared:
             opening += comparison_answer(comparison_table(analyses))
         return evolve(
@@ -234,20 +239,35 @@ class Result(Reported):
         """The answer to a question about it, which is no more to be trusted than it is."""
         given = list(blocks)
         at = after_finding(given)
-        given[at:at] = self.inherited_warning()
+        given[at:at] = [*self.inherited_warning(), *self._inherited()]
         changed = bool((under or self.contract).changes) and not self.lists_deviations
         warned = any(isinstance(block, Caveat) for block in given)
         return self._titled(with_trust(given, self.all_valid, warned, changed))
 
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""
-        found = self.workflow.as_json(self) | {"warnings": self.warnings, "builds": self.builds}
+        found = (
+            self.workflow.as_json(self)
+            | {"warnings": self.warnings, "builds": self.builds}
+            | self.inherited_json()
+        )
         if analyses := self.lineage.analyses:
             own = [
                 {"contract": x.contract.stamp, "reference": x.reference or None} for x in analyses
             ]
             found |= {"analyses": own, "comparison": comparison_table(analyses)}
         return found
+
+    def inherited_json(self) -> dict[str, Any]:
+        """What the JSON of a run adds, if it took anything over from an earlier result."""
+        taken = {name: with_names(words) for name, words in self.lineage.inherited.items()}
+        return {"inherited": taken} if taken else {}
+
+    def _inherited(self) -> list[Paragraph]:
+        if not self.lineage.inherited:
+            return []
+        taken = joined(self.lineage.inherited.values(), "; ")
+        return [Paragraph("Inherited from before: " + taken + ". --forget drops any of these.")]
 
     @property
     def _is_compared(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from attrs import evolve, field, frozen
 
 from cjlink.kernel.contract import Contract
+from cjlink.model.personal import Text
 from cjlink.model.stamp import Build, Change
 from cjlink.store.codec import record, record_options
 from cjlink.store.folder import Stored
@@ -81,6 +82,8 @@ class Lineage:
     """Beside those that it is stamped with: builds that were shown to give the same numbers."""
     software: dict[str, str] = field(factory=dict)
     """What last stored it."""
+    inherited: dict[str, Text] = field(factory=dict)
+    """What the run in hand took over from earlier results, in words. It is not stored."""
 
     def with_builds(self, builds: Iterable[Build]) -> Self:
         return evolve(self, builds=tuple(dict.fromkeys([*self.builds, *builds])))

@@ -150,5 +150,3 @@ def test_the_command_adds_tables_and_a_page(tmp_path, monkeypatch, cjlink):
     )
     assert "Grades on one standard" in (tmp_path / "s/report.html").read_text("utf-8")
     cjlink("verify", "s")
-    saved = cjlink("equivalent", "s", "--from", "2020", "--to", "2021", "--mark", "0", "--save")
-    assert "cleared the folder's grades" in saved.err

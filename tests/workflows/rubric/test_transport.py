@@ -9,12 +9,11 @@ from scipy.special import expit
 
 from cjlink import CheckError, InputError, fit_link, load_contract, load_result, start_link_session
 from cjlink.kernel.registry import registry
-from cjlink.model import Judge, Workers
+from cjlink.model import Judge
 from cjlink.workflows.grading.fit import calibrate
-from cjlink.workflows.grading.options import ApplyOptions
 from cjlink.workflows.link.reading import prepare_link_input
 from cjlink.workflows.link.record import sealed
-from cjlink.workflows.rubric.apply import applied
+from cjlink.workflows.rubric.apply import graded_cohort
 from cjlink.workflows.rubric.cohort import transport_rubric
 from cjlink.workflows.rubric.run import prepare_linked_rubric_reference
 from tests.workflows.rubric.cohorts import LEVELS
@@ -206,7 +205,7 @@ def test_labels_must_say_which_of_two_spokes_with_the_same_ids(data, reference):
     session = start_link_session(prepare_link_input(rows, reference=reference), "E1")
 
     def graded(labels, **options):
-        return applied(session, labels, ApplyOptions(**options), (), Workers()).gradings
+        return graded_cohort(session, labels, (), options).grades.gradings
 
     with pytest.raises(InputError, match="More than one spoke has the items"):
         graded(data.spoke_labels)
@@ -247,9 +246,10 @@ def test_the_commands_need_only_the_session(data, cjlink, tmp_path, monkeypatch)
     ]
     cjlink(*link)
     assert "idle' is prior_only" in cjlink("rubric", "apply", "s", status=2).err
-    assert set(pd.read_csv("s/grades.csv")["spoke_id"]) == {"new"}
+    before = pd.read_csv("s/grades.csv")
+    assert set(before["spoke_id"]) == {"new"}
     cjlink(*link[:2], "more.csv", *link[2:], "--distinct-files")
-    assert not (tmp_path / "s" / "grades.csv").exists()
+    assert pd.read_csv("s/grades.csv")["score"].tolist() != pytest.approx(before["score"].tolist())
 
     assert "reference itself" in cjlink("rubric", "apply", "ref", status=2).err
     shutil.rmtree("ref")

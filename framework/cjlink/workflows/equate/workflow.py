@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from cjlink.evidence.options import Reading
 from cjlink.kernel.digests import named_fields
 from cjlink.model import Caveat
 from cjlink.workflows.equate.bank_file import MOST_WITH_COVARIANCE, bank_table
@@ -64,6 +65,7 @@ def _tables(result: Equating) -> dict[str, pd.DataFrame]:
 EQUATING = Workflow(
     load=open_equating,
     parts=equating_parts,
+    options=lambda result: result.inputs.options if result.inputs else Reading(),
     steps=equating_steps,
     refit=refitted_equating,
     checked="The result agrees with equating the stored input again.",

@@ -1,11 +1,12 @@
 """Labels, the order of their levels, and the items that they belong to."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_labels, unknown_id
@@ -31,6 +32,10 @@ class LabelTable:
     @property
     def by_item(self) -> "pd.Series[str]":
         return self.rows.set_index("item_id")["label"]
+
+    def without_path(self) -> Self:
+        """A folder must not tell where a file lay."""
+        return evolve(self, file=Path(self.file).name) if self.file else self
 
     @property
     def warnings(self) -> list[Caveat]:

@@ -6,7 +6,18 @@ from attrs import evolve, frozen
 
 from cjlink.evidence.options import Reading, texts
 from cjlink.model.stamp import DEFAULT_SEED
-from cjlink.options import TEXT, TEXTS, TEXTS_AT_ONCE, TRUTH, WHOLE, Form, Options, as_seed, option
+from cjlink.options import (
+    NEVER,
+    TEXT,
+    TEXTS,
+    TEXTS_AT_ONCE,
+    TRUTH,
+    WHOLE,
+    Form,
+    Options,
+    as_seed,
+    option,
+)
 
 
 def _levels(stated: str | Iterable[object] | None) -> tuple[str, ...] | None:
@@ -96,12 +107,14 @@ class ApplyOptions(Labelling):
         TEXTS_AT_ONCE,
         "For a link: the sets to grade. Without it, every spoke.",
         flag="--spoke",
+        lent=NEVER,
         converter=texts,
     )
     estimators: tuple[str, ...] = option(
         TEXTS,
         "For a link: a method, such as E3-EP, or a plugin's ID. Without it, every one.",
         flag="--estimator",
+        lent=NEVER,
         typed_as="May be repeated.",
         converter=texts,
     )

@@ -1,14 +1,15 @@
 """A calibrated rubric, a grading by one, and a result's grades. Each has a stored form."""
 
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any, Protocol, Self, TypeAlias
 
 import pandas as pd
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from cjlink.errors import CjlinkError
 from cjlink.kernel.contract import Contract
-from cjlink.model import Caveat, Floats, LabelAgreement, RubricCalibration
-from cjlink.model.stamp import Build, Stamp
+from cjlink.model import Caveat, Floats, LabelAgreement, RubricCalibration, Summary
+from cjlink.model.stamp import Build, Change, Stamp
 from cjlink.store.codec import record, record_options
 from cjlink.workflows.grading import upgrades
 from cjlink.workflows.grading.curves import LevelCurves
@@ -180,6 +181,8 @@ class Grading:
         What gave the scores, where several methods may have.
     part, n_parts : int
         Which part of the fit it is, and how many that has. Parts share no scale.
+    unit : str
+        That of its scores. What is stored is in logits.
     """
 
     rubric: CalibratedRubric
@@ -198,6 +201,7 @@ class Grading:
     estimator: str = ""
     part: int = 1
     n_parts: int = 1
+    unit: str = "logit"
 
     @property
     def calibration(self) -> RubricCalibration:
@@ -207,7 +211,40 @@ class Grading:
     @property
     def cutpoints(self) -> pd.DataFrame:
         """The score at which each level begins, by that calibration."""
-        return self.rubric.cutpoints_by(self.calibration_method).assign(part=self.part)
+        cuts = self.rubric.cutpoints_by(self.calibration_method)
+        return cuts.assign(part=self.part, unit=self.unit)
+
+    def in_unit(self, unit: str, shift: float, factor: float) -> Self:
+        """With each score as shift + factor × logits. No chance changes."""
+
+        def restated(calibration: RubricCalibration) -> RubricCalibration:
+            cuts = calibration.cutpoints
+            assert cuts is not None
+            mean, lower, upper = (shift + factor * x for x in (cuts.mean, cuts.lower, cuts.upper))
+            return evolve(
+                calibration,
+                centre=shift + factor * calibration.centre,
+                scale=factor * calibration.scale,
+                cutpoints=Summary(mean, factor * cuts.sd, lower, upper),
+            )
+
+        items, labelled = self.items, self.rubric.labelled
+        rubric = evolve(
+            self.rubric,
+            labelled=labelled.assign(
+                theta=shift + factor * labelled["theta"], sd=factor * labelled["sd"]
+            ),
+            calibrations={key: restated(x) for key, x in self.rubric.calibrations.items()},
+        )
+        return evolve(
+            self,
+            unit=unit,
+            rubric=rubric,
+            curves=evolve(self.curves, theta=shift + factor * self.curves.theta),
+            items=items.assign(
+                theta=shift + factor * items["theta"], theta_sd=factor * items["theta_sd"]
+            ),
+        )
 
     @property
     def grade_chances(self) -> list[float]:
@@ -222,6 +259,12 @@ class GradeRequest:
     labels: LabelTable | None = None
     options: ApplyOptions = field(factory=ApplyOptions)
     overrides: dict[str, Any] = field(factory=dict)
+
+    def after(self, changes: Iterable[Change]) -> Self:
+        """For a reanalysis, which has the last word on each value that it changes."""
+        changed = {change.key for change in changes}
+        kept = {key: value for key, value in self.overrides.items() if key not in changed}
+        return evolve(self, overrides=kept)
 
 
 @frozen(eq=False, kw_only=True)
@@ -250,6 +293,28 @@ class Grades:
     warnings: tuple[Caveat, ...] = ()
     why_none: str = ""
     refusals: tuple[CjlinkError, ...] = ()
+
+    @classmethod
+    def refused(
+        cls, request: GradeRequest | None, contract: Contract, refusal: CjlinkError
+    ) -> Self:
+        """A fit stands though it cannot be graded, and keeps the request for the next fit."""
+        warning = Caveat(
+            "not_graded", f"There are no grades. {refusal.cause} {refusal.mend}".strip()
+        )
+        warnings = (warning,) if request else ()
+        return cls(request=request, contract=contract, warnings=warnings, why_none=refusal.cause)
+
+
+class _Graded(Protocol):
+    @property
+    def grades(self) -> Grades | None: ...
+
+
+def grades_of(result: _Graded) -> Grades:
+    """Those of a graded scale, or of a cohort, which is graded as it is linked."""
+    assert result.grades is not None
+    return result.grades
 
 
 record_options(ReferenceOptions)

@@ -13,6 +13,7 @@ from cjlink.model import Workers
 from cjlink.model.stamp import DEFAULT_SEED
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.folders import load_contract
+from cjlink.workflows.grading.result import Grades
 from cjlink.workflows.interface import Extent
 from cjlink.workflows.link.checks import check_links
 from cjlink.workflows.link.continuation import extended_run
@@ -125,9 +126,16 @@ def default_contract(link_input: LinkInput) -> Contract:
 
 
 def fitted_session(
-    run: LinkRun, ledger: Ledger, workers: Workers, old: LinkSession | None = None
+    run: LinkRun,
+    ledger: Ledger,
+    workers: Workers,
+    old: LinkSession | None = None,
+    grades: Grades | None = None,
 ) -> LinkSession:
-    """Every link of the run, with its checks. An `old` one stands if its input is unchanged."""
+    """Every link of the run, with its checks. An `old` one stands if its input is unchanged.
+
+    It is graded as the earlier `grades` were.
+    """
     earlier = {(x.spoke_id, x.estimator): x for x in (old.links if old else ())}
     kept: dict[tuple[str, str], Link] = {}
     fresh: dict[tuple[str, str], Link] = {}
@@ -148,7 +156,7 @@ def fitted_session(
     links = tuple(LinkResult.of(every_link[key], run) for key in in_order)
     update = update_of(run, [fresh[key] for key in in_order if key in fresh])
     ledger = evolve(ledger.for_links(run, links), updates=(*ledger.updates, update))
-    return LinkSession(run=run, links=links, ledger=ledger).checked()
+    return LinkSession(run=run, links=links, ledger=ledger, grades=grades).checked()
 
 
 def _fit_all(tasks: list[LinkTask], workers: Workers) -> list[Link]:

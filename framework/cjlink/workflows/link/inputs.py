@@ -10,6 +10,7 @@ from cjlink.errors import some
 from cjlink.evidence.sets import as_items, item_ends, item_frame
 from cjlink.model import Floats, Mask
 from cjlink.model.evidence import Evidence
+from cjlink.model.personal import Text
 from cjlink.workflows.link.link import APART
 from cjlink.workflows.link.options import InputOptions
 from cjlink.workflows.link.reference import FrozenHub
@@ -33,6 +34,8 @@ class LinkInput:
         The reference that is the hub, if one was given.
     options : InputOptions
         Those that it was prepared with. Of a table they keep only the name.
+    inherited : dict
+        What it took over from a session or a reference, in words. It is not stored.
     """
 
     evidence: Evidence
@@ -42,6 +45,7 @@ class LinkInput:
     draws: dict[str, Floats] = field(factory=dict)
     reference: FrozenHub | None = None
     options: InputOptions = field(factory=InputOptions)
+    inherited: dict[str, Text] = field(factory=dict)
 
     @property
     def linked_sets(self) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import pandas as pd
 from attrs import evolve, field, frozen
 
+from cjlink.evidence.options import Reading
 from cjlink.model import Floats, Judge
 from cjlink.model.evidence import ReadingRecord
 from cjlink.model.stamp import Change
@@ -64,6 +65,8 @@ class Ledger:
     probe_scores: tuple[ProbeScore, ...] = ()
     probe_calibration: tuple[Calibration, ...] = ()
     probe_readings: dict[str, ReadingRecord] = field(factory=dict)
+    probe_options: Reading | None = None
+    """Those with which held-out rows were last read."""
     parent: Parent | None = None
 
     @property

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from cjlink.errors import InputError
 from cjlink.evidence.options import Reading, Values
 from cjlink.model.stamp import DEFAULT_SEED
-from cjlink.options import TEXT, TEXTS, TEXTS_AT_ONCE, WHOLE, Form, as_seed, option
+from cjlink.options import NEVER, TEXT, TEXTS, TEXTS_AT_ONCE, WHOLE, Form, as_seed, option
 
 
 def _name(value: object) -> str | None:
@@ -62,6 +62,7 @@ class InputOptions(Reading):
         Form("path or DataFrame", str, Path, str),
         "Scores fitted elsewhere, for an estimator that needs points, such as E1. They must owe "
         "nothing to the judgements across the sets. An item that only they name joins its set.",
+        lent=NEVER,
     )
     draws: dict[str, Any] = option(
         Form(
@@ -78,9 +79,12 @@ class InputOptions(Reading):
         "prior's mean unless you state it; under standard@1 you must, as in --set judge.beta=0 "
         "--set judge.epsilon=0.05.",
         converter=_by_set,
+        lent=NEVER,
     )
     package_commit: str | None = option(
-        TEXT, "The commit of the code that ran, to be recorded in each link's provenance."
+        TEXT,
+        "The commit of the code that ran, to be recorded in each link's provenance.",
+        lent=NEVER,
     )
 
     @property

@@ -56,7 +56,8 @@ def predict_session(
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """A row for each pair and each link that holds it. A pair within the hub is in every link."""
-    table = read_pairs(pairs, session.run.given.evidence.items, encoding=encoding)
+    given = session.run.given
+    table = read_pairs(pairs, given.evidence.items, encoding=encoding or given.options.encoding)
     index = table.index
     table = table.reset_index(drop=True)
     crossing = (table["A_set"] != table["B_set"]).to_numpy()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from cjlink.errors import InputError, nearest, some
 from cjlink.evidence import Source, read_draws, read_judgements, read_points, unknown_id
@@ -12,28 +13,31 @@ from cjlink.evidence.account import beside, other_encoding, with_encodings
 from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.item_tables import listed_items
 from cjlink.evidence.joining import added_to_frozen, judged_items
-from cjlink.evidence.options import Values
+from cjlink.evidence.options import Reading, Values
 from cjlink.evidence.reader import file_of
 from cjlink.evidence.row_forms import loosely_spelt, regrouped
 from cjlink.evidence.sets import Item, as_items, item_frame
 from cjlink.model import Floats
 from cjlink.model.evidence import Evidence
-from cjlink.options import takes
-from cjlink.store.folder import FolderPath
+from cjlink.options import Forgetting, takes
+from cjlink.store.folder import FolderPath, load
+from cjlink.workflows.inheritance import Inheritance
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.options import InputOptions
 from cjlink.workflows.link.record import load_reference
 from cjlink.workflows.link.reference import FrozenHub
+from cjlink.workflows.link.result import LinkSession
 
 UNNAMED_SPOKE = "new"
 
 
-@takes(InputOptions)
+@takes(InputOptions, Forgetting)
 def prepare_link_input(
     rows: Evidence | Source | Sequence[Source],
     *,
     items: Source | None = None,
     reference: FrozenHub | FolderPath | None = None,
+    continuing: LinkSession | FolderPath | None = None,
     keep: Values | None = None,
     **chosen: Any,
 ) -> LinkInput:
@@ -47,7 +51,10 @@ def prepare_link_input(
         A table of item and set, for judgements that do not name the sets.
     reference : FrozenHub or path, optional
         A frozen rubric reference, or its folder. It becomes the hub, and brings its own judgements,
-        scores and judge.
+        scores and judge. It lends its options for reading.
+    continuing : LinkSession or path, optional
+        The session that this input is to extend. It lends whatever is not given: its options, its
+        reference, its items' sets, and any points or draws.
     keep : str or iterable of str, optional
         As for `read_judgements`.
 
@@ -64,11 +71,72 @@ def prepare_link_input(
     CheckError
         If the reference has changed since it was frozen.
     """
-    options = InputOptions.of(chosen)
+    inheritance = Inheritance(InputOptions, chosen, also=("reference",))
+    old = _input_of(continuing)
+    held = old.reference if old else None
+    if reference is None and held and inheritance.takes("reference", "the reference"):
+        reference = held
     frozen = None if reference is None else load_reference(reference)
+
+    lenders: list[Reading] = []
+    if old:
+        lenders = [old.options]
+    elif frozen:
+        lenders = [frozen.rubric.options.reading]
+    if isinstance(rows, Evidence):
+        lenders = [each.with_reading(Reading()) for each in lenders]
+    options = inheritance.options(lenders)
+    if old:
+        options = _with_old_scores(options, old, inheritance)
+
+    def read(items: Source | None) -> Evidence:
+        reading: dict[str, Any] = options.reading.keywords()
+        reading |= {"keep": keep, "earlier": inheritance.lent}
+        if frozen and items is not None:
+            return _read_beside(frozen, rows, items, reading, options)
+        return read_judgements(rows, items=items, **reading)
+
+    with inheritance.explained():
+        new = read(items)
+        if old and new.sets == [""] and _knows_the_sets(old, new):
+            new = read(old.evidence.items)
+        return evolve(_linkable(new, frozen, options), inherited=inheritance.taken)
+
+
+def _input_of(session: LinkSession | FolderPath | None) -> LinkInput | None:
+    if session is None:
+        return None
+    if isinstance(session, LinkSession):
+        return session.run.given
+    return load(session, LinkSession.kind).get("input", LinkInput)
+
+
+def _knows_the_sets(old: LinkInput, new: Evidence) -> bool:
+    """Beside a reference, an item that nobody knows joins a spoke of its own accord."""
+    ids = old.evidence.items["item_id"]
+    return old.reference is None or bool(new.items["item_id"].isin(ids).all() and ids.is_unique)
+
+
+def _with_old_scores(
+    options: InputOptions, old: LinkInput, inheritance: Inheritance[InputOptions]
+) -> InputOptions:
+    """A session keeps the scores that were brought, and only the names of their files."""
+    if old.points and options.points is None and inheritance.takes("points", "the points"):
+        tables = [
+            pd.DataFrame({"set_id": name, "item_id": old.evidence.item_ids(name), "theta": points})
+            for name, points in old.points.items()
+        ]
+        options = evolve(options, points=pd.concat(tables, ignore_index=True))
+    lacking = [name for name in old.draws if name not in options.draws]
+    if lacking and inheritance.takes("draws", "the draws"):
+        draws = {x: pd.DataFrame(old.draws[x], columns=old.evidence.item_ids(x)) for x in lacking}
+        options = evolve(options, draws=draws | options.draws)
+    return options
+
+
+def _linkable(new: Evidence, frozen: FrozenHub | None, options: InputOptions) -> LinkInput:
     if frozen:
         hub = frozen.set_id
-        new = _read_beside(frozen, rows, items, keep, options)
         refuse_garbled([Names.in_evidence(frozen.evidence), Names.in_evidence(new)])
         new, alias = _with_hub_named(new, frozen, options)
         evidence = added_to_frozen(frozen.evidence, new, options.distinct_files)
@@ -77,7 +145,7 @@ def prepare_link_input(
         raise InputError("No hub is named.", mend)
     else:
         hub = options.hub
-        evidence = read_judgements(rows, items=items, keep=keep, **options.reading.keywords())
+        evidence = new
     files = ", ".join(evidence.rows["file"].unique()) or None
     if "" in evidence.sets:
         mend = "Add the columns A_set and B_set, or give --items, a table of item and set."
@@ -179,19 +247,16 @@ def _aligned(values: Any, evidence: Evidence, set_id: str, what: str, source: ob
 
 
 def _read_beside(
-    frozen: FrozenHub, rows: Any, items: Source | None, keep: Values | None, options: InputOptions
+    frozen: FrozenHub, rows: Any, items: Source, reading: dict[str, Any], options: InputOptions
 ) -> Evidence:
     """The new evidence. A list of items need not have the hub's."""
-    reading = options.reading.keywords()
-    if items is None:
-        return read_judgements(rows, keep=keep, **reading)
     listed, table = listed_items(items, options.encoding)
     refuse_garbled([Names.in_evidence(frozen.evidence), Names.in_table(table)])
     listed = [(set_id, item) for set_id, item in listed if item not in options.exclude_items]
     alias = _hub_name(listed, frozen, options.hub)
     named = {item for _, item in listed}
     lent = [(alias, item) for item in frozen.item_ids if item not in named]
-    new = read_judgements(rows, items=item_frame(listed + lent), keep=keep, **reading)
+    new = read_judgements(rows, items=item_frame(listed + lent), **reading)
     new = with_encodings(new, other_encoding(table.file, table.encoding))
     return new.with_rows(new.rows, item_frame({*listed, *judged_items(new.rows)}))
 

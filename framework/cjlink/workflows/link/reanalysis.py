@@ -11,6 +11,7 @@ from cjlink.model import Workers
 from cjlink.model.stamp import Change
 from cjlink.model.workers import Jobs
 from cjlink.store.folder import FolderPath
+from cjlink.workflows.grading.result import Grades
 from cjlink.workflows.interface import Request
 from cjlink.workflows.lineage import Analysis
 from cjlink.workflows.link.estimators import choose_estimators, estimator_of
@@ -87,7 +88,18 @@ def rebuilt_session(
     # A sensitivity analysis keeps only its variants' conclusions, and gives them no lineage.
     analyses = request.lineage.analyses
     parent = _parent(old, analyses[-2], run) if analyses else None
-    return fitted_session(run, evolve(old.ledger, updates=(), parent=parent), workers)
+    ledger = evolve(old.ledger, updates=(), parent=parent)
+    return fitted_session(run, ledger, workers, grades=_grades_to_repeat(old, run))
+
+
+def _grades_to_repeat(old: LinkSession, run: LinkRun) -> Grades | None:
+    """A choice among the old estimators does not hold for others."""
+    if old.grades is None or old.grades.request is None:
+        return None
+    request = old.grades.request.after(old.contract.changes_to(run.contract))
+    if set(run.estimators) != set(old.run.estimators):
+        request = evolve(request, options=evolve(request.options, estimators=()))
+    return evolve(old.grades, request=request)
 
 
 def rebuilt_estimators(run: LinkRun, request: Request) -> tuple[Contract, tuple[str, ...]]:

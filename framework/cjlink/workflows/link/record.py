@@ -3,6 +3,7 @@
 from attrs import evolve, field, frozen
 
 from cjlink.errors import CheckError, InputError
+from cjlink.evidence.options import Reading
 from cjlink.evidence.row_forms import one_way_round, without_folders
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_rows, digest_texts, named_fields
@@ -178,6 +179,7 @@ def load_reference(source: FolderPath | FrozenHub) -> FrozenHub:
 
 record(_Choices, "estimators seed links")
 record(LinkInput, "evidence hub spokes points draws reference options", upgrades.LINK_INPUT)
+record_options(Reading)
 record_options(InputOptions)
 record(Decisions, "apart set_aside stamps")
 record(OrderSetAside, "rows reason")
@@ -210,7 +212,8 @@ record(Calibration, "estimator groups unavailable")
 
 record(
     Ledger,
-    "fates updates statuses probes probe_scores probe_calibration probe_readings parent",
+    """fates updates statuses probes probe_scores probe_calibration probe_readings probe_options
+    parent""",
     upgrades.LEDGER,
 )
 record(Fate, "code used reason judgements")

@@ -82,7 +82,8 @@ class LinkResult(Link, Result):
             decisions=evolve(whole.decisions, apart=None),
         )
         ledger = Ledger().for_links(run, [self])
-        return LinkSession(run=run, links=(self,), ledger=ledger).checked()
+        lineage = Lineage(inherited=whole.given.inherited)
+        return LinkSession(run=run, links=(self,), ledger=ledger, lineage=lineage).checked()
 
     def report(self, own: Report | None = None) -> Report:
         return self.subject.report(own or self.workflow.report(self.subject))

@@ -21,10 +21,11 @@ from cjlink.kernel.digests import digest_evidence
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
-from cjlink.options import takes
+from cjlink.options import Forgetting, takes
 from cjlink.store.folder import FolderPath, holds_result, load, stored_kind
 from cjlink.store.writer import Writer, writing, writing_if
 from cjlink.workflows.folders import restore_exports, save_result
+from cjlink.workflows.inheritance import Inheritance, with_inherited
 from cjlink.workflows.link.continuation import extended_run
 from cjlink.workflows.link.fit import first_run, fitted_session
 from cjlink.workflows.link.inputs import LinkInput
@@ -115,7 +116,8 @@ def start_link_session(
             mend = "Give a new folder, or continue it with `cjlink link` or resume_link_session."
             raise InputError("It holds a session already.", mend, out)
         run = first_run(link_input, estimators, contract, seed, workers)
-        return save_result(fitted_session(run, Ledger(), workers), writer)
+        session = save_result(fitted_session(run, Ledger(), workers), writer)
+        return with_inherited(session, link_input.inherited)
 
 
 def resume_link_session(
@@ -159,15 +161,17 @@ def resume_link_session(
     """
     with _changing(session) as (old, writer), Workers.of(jobs) as workers:
         run = extended_run(old.run, link_input, estimators, contract, seed, workers)
-        if _has_news(run, old):
-            return save_result(_continued(old, run, workers), writer)
         before, now = old.run.given.evidence.reading, run.given.evidence.reading
-        if before.input_rows is not None and before.left_out != now.left_out:
+        session = old
+        if _has_news(run, old):
+            session = save_result(_continued(old, run, workers), writer)
+        elif before.input_rows is not None and before.left_out != now.left_out:
             # Only the account of the rows has changed, and the links rest on the old decisions.
             run = evolve(run, decisions=evolve(run.decisions, stamps=old.run.decisions.stamps))
-            return save_result(evolve(old, run=run), writer)
-        restore_exports(writer)
-        return old
+            session = save_result(evolve(old, run=run), writer)
+        else:
+            restore_exports(writer)
+        return with_inherited(session, link_input.inherited)
 
 
 def _has_news(run: LinkRun, old: LinkSession) -> bool:
@@ -192,10 +196,10 @@ def _continued(old: LinkSession, run: LinkRun, workers: Workers) -> LinkSession:
     if ledger.parent:
         ledger = evolve(ledger, parent=evolve(ledger.parent, item_means=()))
     lineage = evolve(old.lineage, analyses=analyses).with_builds(builds)
-    return fitted_session(run, ledger, workers, old).with_lineage(lineage)
+    return fitted_session(run, ledger, workers, old, old.grades).with_lineage(lineage)
 
 
-@takes(Reading)
+@takes(Reading, Forgetting)
 def probe_link_session(
     session: SessionSource,
     rows: Source | Sequence[Source],
@@ -211,7 +215,8 @@ def probe_link_session(
     session : LinkSession or path
         A session, or its folder. A stored session is read again, and its folder is updated.
     rows : path, DataFrame, or sequence of these
-        Judgements of the session's items. They are stored, and never fitted.
+        Judgements of the session's items. They are stored, and never fitted. They are read as
+        the last held-out rows were, or else as the session's were, unless options say otherwise.
     items, keep : optional
         As for `read_judgements`. By default, an item is in the set that the session has it in.
 
@@ -229,16 +234,26 @@ def probe_link_session(
     """
     with _changing(session) as (old, writer):
         evidence, ledger = old.run.given.evidence, old.ledger
-        probes = _read_probes(rows, evidence, items, reading | {"keep": keep})
+        inheritance = Inheritance(Reading, reading)
+        lender = ledger.probe_options or old.run.given.options.reading
+        options = inheritance.options([] if isinstance(rows, Evidence) else [lender])
+        with inheritance.explained():
+            how = options.keywords() | {"keep": keep, "earlier": inheritance.lent}
+            probes = _read_probes(rows, evidence, items, how)
         files = ", ".join(without_folders(probes.rows)["file"].unique())
         _refuse_overlap(probes.rows, evidence.rows, "fitted")
         if ledger.probes is not None:
             probes = with_another_export(ledger.probes, probes, ledger.probe_readings.get(files))
         lineage = old.lineage.with_builds(agreeing_builds(old, Workers()))
         readings = ledger.probe_readings | {files: probes.reading}
-        ledger = evolve(ledger, probes=without_folders(probes.rows), probe_readings=readings)
+        ledger = evolve(
+            ledger,
+            probes=without_folders(probes.rows),
+            probe_readings=readings,
+            probe_options=options,
+        )
         scored = evolve(old, ledger=ledger.scored(old.run, old.links), lineage=lineage)
-        return save_result(scored, writer)
+        return inheritance.noted_in(save_result(scored, writer))
 
 
 def _read_probes(

@@ -29,6 +29,7 @@ def _warnings(session: LinkSession) -> Iterator[Caveat]:
 LINK = Workflow(
     load=open_session,
     parts=session_parts,
+    options=lambda session: session.run.given.options,
     steps=session_steps,
     refit=refitted,
     checked="Each link agrees with a refit from the stored judgements and Phase A.",

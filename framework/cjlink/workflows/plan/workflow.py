@@ -55,6 +55,7 @@ def _tables(run: Preregistered) -> dict[str, pd.DataFrame]:
 PREREGISTERED = Workflow(
     load=open_preregistered,
     parts=preregistered_parts,
+    options=lambda run: run.exploratory.workflow.options(run.exploratory),
     steps=plan_steps,
     refit=refitted_plan,
     checked="The exclusions, the fit, the verdicts and the deviations agree with running the plan "

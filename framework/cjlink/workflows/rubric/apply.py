@@ -1,64 +1,59 @@
-"""What `cjlink rubric apply` makes of a stored scale or cohort."""
+"""`cjlink rubric apply`: grade a scale or a cohort, and keep the grades in its folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve
 
-from cjlink.errors import CjlinkError, InputError
+from cjlink.errors import InputError
 from cjlink.evidence import Source
-from cjlink.kernel.contract import Overrides, by_key
+from cjlink.kernel.contract import Overrides
 from cjlink.model import Workers
-from cjlink.report.blocks import Block
+from cjlink.options import Forgetting
 from cjlink.report.sections import Report
 from cjlink.store.folder import stored_kind
-from cjlink.workflows.grading.labels import label_table
+from cjlink.store.writer import writing
+from cjlink.workflows.folders import load_result, save_result
 from cjlink.workflows.grading.options import ApplyOptions, Labelling
-from cjlink.workflows.grading.result import GradeRequest, Grading
-from cjlink.workflows.interface import Result
+from cjlink.workflows.grading.request import as_kept, grade_request
+from cjlink.workflows.grading.result import grades_of
 from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.rubric.cohort import checked_reference, grade_session
-from cjlink.workflows.rubric.exports import grade_tables, session_grades_json
+from cjlink.workflows.rubric.exports import scale_grades_json, session_grades_json
 from cjlink.workflows.rubric.report.cohort import graded_cohort_report
-from cjlink.workflows.rubric.report.grades import summary_of
+from cjlink.workflows.rubric.report.scale import graded_scale_report
 from cjlink.workflows.rubric.scale import grade_scale
 from cjlink.workflows.scale.result import Scale
 
 
-@frozen(eq=False)
-class Applied:
-    """`refusals` say why each link that has no grades has none."""
-
-    result: Result
-    gradings: Sequence[Grading]
-    report: Report
-    figures: dict[str, Any]
-    refusals: Sequence[CjlinkError] = ()
-
-    @property
-    def json(self) -> dict[str, Any]:
-        return self.figures | {"warnings": self.report.warnings}
-
-    @property
-    def summary(self) -> list[Block]:
-        return summary_of(self.report, self.result.wording)
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return grade_tables(self.gradings, self.result.item_columns)
+def grade_folder(
+    folder: Path,
+    labels: Source | None,
+    overrides: Overrides,
+    chosen: Mapping[str, Any],
+    workers: Workers,
+) -> Scale | LinkSession:
+    """The result, with its new grades."""
+    with writing(folder, _kind_to_grade(folder, ApplyOptions.of(chosen))) as writer:
+        result = load_result(folder)
+        if isinstance(result, LinkSession):
+            return save_result(graded_cohort(result, labels, overrides, chosen), writer)
+        assert isinstance(result, Scale)
+        labelling = {
+            each.keyword: chosen.get(each.keyword)
+            for each in (*Labelling.declared(), *Forgetting.declared())
+        }
+        grades = grade_scale(result, labels, overrides=overrides, jobs=workers, **labelling)
+        return save_result(grades.scale, writer)
 
 
-def kind_to_grade(folder: Path, labels: Source | None, options: ApplyOptions) -> str:
+def _kind_to_grade(folder: Path, options: ApplyOptions) -> str:
     """The kind that the folder must hold. Options that cannot apply to it are refused."""
     kind = stored_kind(folder)
     if kind == Scale.kind:
         if options.spokes or options.estimators:
             raise InputError("A scale has no spokes or estimators.", "Leave those options out.")
-        if labels is None:
-            mend = "Give a table of them, as --labels FILE."
-            raise InputError("A scale is graded from labels.", mend)
         return kind
     if options.levels is not None:
         raise InputError("A link's levels are those of its reference.", "Leave out --levels.")
@@ -68,26 +63,31 @@ def kind_to_grade(folder: Path, labels: Source | None, options: ApplyOptions) ->
     return LinkSession.kind
 
 
-def applied(
-    result: Result,
-    labels: Source | None,
-    options: ApplyOptions,
-    overrides: Overrides,
-    workers: Workers,
-) -> Applied:
-    if isinstance(result, LinkSession):
-        for link in result.links:
-            checked_reference(link)
-        table = None if labels is None else label_table(labels, options)
-        request = GradeRequest(labels=table, options=options, overrides=by_key(overrides))
-        grades = grade_session(result, request)
-        if not grades.gradings:
-            raise grades.refusals[0]
-        graded = evolve(result, grades=grades)
-        report, figures = graded.report(graded_cohort_report(graded)), session_grades_json(graded)
-        return Applied(result, grades.gradings, report, figures, grades.refusals)
-    assert isinstance(result, Scale)
-    assert labels is not None
-    labelling = Labelling.of(options.keywords()).keywords()
-    of_parts = grade_scale(result, labels, overrides=overrides, jobs=workers, **labelling)
-    return Applied(result, of_parts.gradings, of_parts.report(), of_parts.as_json())
+def graded_cohort(
+    session: LinkSession, labels: Source | None, overrides: Overrides, chosen: Mapping[str, Any]
+) -> LinkSession:
+    """If no link can be graded, the first reason is raised."""
+    for link in session.links:
+        checked_reference(link)
+    request, inheritance = grade_request(session, session.grades, labels, overrides, chosen)
+    with inheritance.explained():
+        grades = grade_session(session, request)
+    if not grades.gradings:
+        raise grades.refusals[0]
+    return inheritance.noted_in(evolve(session, grades=as_kept(grades)))
+
+
+def grades_report(result: Scale | LinkSession) -> Report:
+    """With the fit's own sections on the page alone."""
+    if isinstance(result, Scale):
+        return result.report(graded_scale_report(result, whole=False))
+    return result.report(graded_cohort_report(result))
+
+
+def grades_json(result: Scale | LinkSession) -> dict[str, Any]:
+    if isinstance(result, Scale):
+        figures = scale_grades_json(result)
+    else:
+        refused = [str(refusal) for refusal in grades_of(result).refusals]
+        figures = session_grades_json(result) | {"refused": refused}
+    return figures | {"warnings": list(dict.fromkeys(result.warnings))} | result.inherited_json()

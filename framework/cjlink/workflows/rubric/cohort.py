@@ -193,16 +193,10 @@ def regraded_cohort(session: LinkSession, _: Workers) -> LinkSession:
     try:
         grades = grade_session(session, request)
     except CjlinkError as refusal:
-        warnings = tuple(_of_the_reference(reference_of(session)))
-        grades = Grades(
-            request=request, contract=session.contract, warnings=warnings, why_none=refusal.cause
-        )
+        grades = Grades.refused(request, session.contract, refusal)
+        of_reference = _of_the_reference(reference_of(session))
+        grades = evolve(grades, warnings=(*grades.warnings, *of_reference))
     return evolve(session, grades=grades)
-
-
-def grades_of(session: LinkSession) -> Grades:
-    assert session.grades is not None  # A cohort is graded as it is checked.
-    return session.grades
 
 
 def reference_of(session: LinkSession) -> FrozenHub:

@@ -1,4 +1,4 @@
-"""What references and cohorts find, and the plugins behind that."""
+"""What references, cohorts and graded scales find, and the plugins behind that."""
 
 from collections.abc import Iterator
 
@@ -11,14 +11,17 @@ from cjlink.kernel.registry import registry
 from cjlink.model import RubricCalibration
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.checks.run import judging_findings
-from cjlink.workflows.findings import Finding, Findings
-from cjlink.workflows.grading.fit import RUBRIC, RULES
+from cjlink.workflows.findings import Finding, Findings, table_findings
+from cjlink.workflows.grading.fit import CALIBRATION_KEYS, RUBRIC, RULES
+from cjlink.workflows.grading.result import CalibratedRubric, Grades, Grading, grades_of
 from cjlink.workflows.lineage import UNAVAILABLE, Analysis, Conclusion
-from cjlink.workflows.link.findings import phase_a_findings, session_analysis
+from cjlink.workflows.link.findings import phase_a_findings, session_analysis, session_steps
 from cjlink.workflows.link.history import by_estimator
 from cjlink.workflows.link.reference import FrozenHub
 from cjlink.workflows.link.result import LinkResult, LinkSession
-from cjlink.workflows.rubric.cohort import grades_of, reference_of, refusal_of
+from cjlink.workflows.rubric.cohort import reference_of, refusal_of
+from cjlink.workflows.scale.findings import scale_analysis, scale_steps
+from cjlink.workflows.scale.result import Scale
 
 # For shares of simulated or hard grades, which rounding can move by a step.
 _COUNTED = 0.01
@@ -29,9 +32,78 @@ def reference_steps(reference: FrozenHub) -> list[tuple[str, Stamp]]:
     rubric = reference.rubric
     steps = [("Phase A", run.stamp) for run in reference.phase_a.runs]
     steps += reference.checks.stamps.items()
-    for key in rubric.calibrations:
-        steps.append(("rubric", evolve(rubric.stamp, plugin=key, build=rubric.builds.get(key))))
+    return [*steps, *_rubric_steps(rubric)]
+
+
+def _rubric_steps(rubric: CalibratedRubric) -> list[tuple[str, Stamp]]:
+    steps = [
+        ("rubric", evolve(rubric.stamp, plugin=key, build=rubric.builds.get(key)))
+        for key in rubric.calibrations
+    ]
     return [*steps, ("grading", rubric.rules_stamp)]
+
+
+def graded_scale_steps(scale: Scale) -> list[tuple[str, Stamp]]:
+    steps = scale_steps(scale)
+    for grading in grades_of(scale).gradings[:1]:  # Every part is graded by the same plugins.
+        steps += _rubric_steps(evolve(grading.rubric, rules_stamp=grading.rules_stamp))
+    return steps
+
+
+def cohort_steps(session: LinkSession) -> list[tuple[str, Stamp]]:
+    """Its grades rest on the reference's plugins, unless other rules were asked for."""
+    steps = reference_steps(reference_of(session)) + session_steps(session)
+    for grading in grades_of(session).gradings[:1]:
+        if grading.rules_stamp.plugin != grading.rubric.rules_stamp.plugin:
+            steps.append(("grading", grading.rules_stamp))
+    return steps
+
+
+def grade_findings(grades: Grades) -> Findings:
+    names = [_name_of(each) for each in grades.gradings]
+    findings = {"The list of": Finding.exact({"what was graded": names})}
+    for name, grading in zip(names, grades.gradings, strict=True):
+        tolerance = registry().tolerance(grading.stamp.plugin)
+        items = grading.items.set_axis(_labels(grading.items, "set_id", "item_id"))
+        chances = [f"p_{level}" for level in grading.rubric.levels]
+        findings |= table_findings(f"{name}: the ", items[["grade", "theta", *chances]], tolerance)
+        cuts = grading.cutpoints.set_axis(_labels(grading.cutpoints, "level"))
+        of_cuts = cuts[["theta", "lower", "upper"]]
+        findings |= table_findings(f"{name}: the cut point's ", of_cuts, tolerance)
+
+        shares = grading.shares.set_axis(_labels(grading.shares, "set_id", "level"))
+        findings |= table_findings(f"{name}: the ", shares[["share", "at_or_above"]], tolerance)
+        one_item = 1 / shares["size"].to_numpy(float)
+        for end in ("share_lower", "share_upper", "at_or_above_lower", "at_or_above_upper"):
+            findings[f"{name}: the {end} of"] = Finding(shares[end], _COUNTED + one_item)
+        if grading.check:
+            gap = pd.Series({"the labels": grading.check.level_gap})
+            findings[f"{name}: the gap of"] = Finding.close(gap, tolerance)
+    return findings
+
+
+def _name_of(grading: Grading) -> str:
+    if grading.estimator:
+        return f"The grades of {grading.items['set_id'].iloc[0]} by {grading.estimator}"
+    return f"The grades of part {grading.part}"
+
+
+def _labels(table: pd.DataFrame, *keys: str) -> "pd.Index[str]":
+    return pd.Index([repr(tuple(row)) for row in table[list(keys)].to_numpy(object)])
+
+
+def graded_scale_analysis(scale: Scale) -> Analysis:
+    own, shares = scale_analysis(scale), []
+    for grading in grades_of(scale).gradings:
+        above_lowest = grading.shares[grading.shares["level"] != grading.rubric.levels[0]]
+        for row in above_lowest[::-1].to_dict("records"):
+            whose = row["set_id"] or "the items"
+            if grading.n_parts > 1:
+                whose += f" in part {grading.part}"
+            name = f"{whose} at {row['level']} or above"
+            shares.append(Conclusion(name, (), "share", *(row[x] for x in _AT_OR_ABOVE)))
+    reads = (*own.reads, *CALIBRATION_KEYS)
+    return evolve(own, reads=reads, conclusions=(*own.conclusions, *shares))
 
 
 def reference_findings(reference: FrozenHub) -> Findings:

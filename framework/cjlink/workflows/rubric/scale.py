@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from cjlink.errors import CheckError, CjlinkError, InputError, some
 from cjlink.evidence import Source, unknown_id
 from cjlink.kernel.contract import Contract, Overrides
-from cjlink.kernel.digests import digest_texts, named_fields
+from cjlink.kernel.digests import digest_texts
 from cjlink.kernel.dispatch import ask
 from cjlink.model import Caveat, Cohort, GradedUnits, Ints, Mask, Workers
 from cjlink.model.columns import Texts
@@ -19,19 +19,28 @@ from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.model.grading import UNLABELLED
 from cjlink.model.stamp import Stamp
 from cjlink.model.workers import Jobs, one_blas_thread
-from cjlink.options import takes
+from cjlink.options import Forgetting, takes
 from cjlink.report.blocks import Block
 from cjlink.report.sections import Report
 from cjlink.report.terminal import as_text
+from cjlink.report.text import counted
 from cjlink.store.folder import FolderPath
 from cjlink.workflows.grading.fit import RULES, method_of, with_grading_changes
-from cjlink.workflows.grading.labels import LabelTable, checked_levels, label_table, level_numbers
+from cjlink.workflows.grading.labels import LabelTable, checked_levels, level_numbers
 from cjlink.workflows.grading.options import Labelling
-from cjlink.workflows.grading.result import CalibratedRubric, Grading
+from cjlink.workflows.grading.request import as_kept, grade_request
+from cjlink.workflows.grading.result import (
+    CalibratedRubric,
+    GradeRequest,
+    Grades,
+    Grading,
+    grades_of,
+)
 from cjlink.workflows.grading.run import Scores, graded_by_labels
 from cjlink.workflows.reported import Reported
+from cjlink.workflows.rubric.exports import scale_grades_json
 from cjlink.workflows.rubric.report.grades import graded_unit, summary_of
-from cjlink.workflows.rubric.report.scale import graded_scale_report
+from cjlink.workflows.rubric.report.scale import graded_scale_report, shown_gradings
 from cjlink.workflows.scale.fit import PartFit
 from cjlink.workflows.scale.record import load_scale
 from cjlink.workflows.scale.result import Scale
@@ -48,17 +57,19 @@ _ASSUMPTIONS = (
 class ScaleGrades(Reported):
     """The grades of a scale's items and sets, on one standard. Print it for its summary.
 
+    Scores are in the unit that the scale is shown in.
+
     Attributes
     ----------
     items : DataFrame
-        Each judged item that shares a part with graded ones: its score `theta` in logits, its
+        Each judged item that shares a part with graded ones: its score `theta`, its
         `grade`, its probability `p_<level>` of each level, and any `label` that it was given.
     shares : DataFrame
         For each set and level, `share` and `at_or_above`, with intervals in columns that end in
         `_lower` and `_upper`. `graded` counts the labels of that level, and `flags` says why the
         set's place on the scale is doubtful.
     rubrics : dict of CalibratedRubric
-        For each part that was graded.
+        For each part that was graded, in logits.
     graded_by : str
         `"item"`, or the heading of the nests if each label is that of a whole nest.
     confidence : float or None
@@ -66,18 +77,23 @@ class ScaleGrades(Reported):
     warnings : tuple of Caveat
         What to know before relying on the grades, the scale's own warnings included.
     scale : Scale
-        The scale as it was given.
+        The scale, which now holds these grades. `fit_scale(grades.scale, out=…)` stores both.
     contract : Contract
         The scale's, with any values that were changed for the grading.
     stamp : Stamp
         The plugin that graded, and the digests of its input.
     """
 
-    gradings: tuple[Grading, ...]
-    """One for each part that was graded."""
-    own_warnings: tuple[Caveat, ...]
     scale: Scale
-    contract: Contract
+
+    @cached_property
+    def gradings(self) -> tuple[Grading, ...]:
+        """One for each part that was graded."""
+        return shown_gradings(self.scale)
+
+    @property
+    def contract(self) -> Contract:
+        return grades_of(self.scale).contract
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -89,12 +105,12 @@ class ScaleGrades(Reported):
 
     @property
     def cutpoints(self) -> pd.DataFrame:
-        """The score at which each level begins, in each part, in logits."""
+        """The score at which each level begins, in each part, in the scale's unit."""
         return pd.concat([each.cutpoints for each in self.gradings], ignore_index=True)
 
     @property
     def rubrics(self) -> dict[int, CalibratedRubric]:
-        return {each.part: each.rubric for each in self.gradings}
+        return {each.part: each.rubric for each in grades_of(self.scale).gradings}
 
     @property
     def graded_by(self) -> str:
@@ -110,7 +126,7 @@ class ScaleGrades(Reported):
 
     @property
     def warnings(self) -> tuple[Caveat, ...]:
-        return tuple(dict.fromkeys([*self.own_warnings, *self.scale.warnings]))
+        return tuple(dict.fromkeys(self.scale.warnings))
 
     @property
     def item_columns(self) -> pd.DataFrame:
@@ -118,19 +134,11 @@ class ScaleGrades(Reported):
 
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return {
-            **named_fields(self, "items shares cutpoints graded_by confidence warnings"),
-            "levels": self.gradings[0].rubric.levels,
-            "agreement": [{"part": part, **x.agreement} for part, x in self.rubrics.items()],
-            "method": self.stamp.plugin,
-            "rules": self.gradings[0].rules_stamp.plugin,
-            "contract": self.stamp.contract,
-            "provenance": self.stamp,
-        }
+        return scale_grades_json(self.scale) | {"warnings": self.warnings}
 
     def report(self) -> Report:
         """The scale's sections, with the grades at their head."""
-        return graded_scale_report(self.scale, self.gradings, self.own_warnings, self.contract)
+        return self.scale.report(graded_scale_report(self.scale, whole=False))
 
     def summary(self) -> list[Block]:
         """Its report, as the terminal prints it."""
@@ -143,10 +151,10 @@ class ScaleGrades(Reported):
         return f"<ScaleGrades: {len(self.items):,} items, by {self.stamp.plugin}>"
 
 
-@takes(Labelling)
+@takes(Labelling, Forgetting)
 def grade_scale(
     scale: Scale | FolderPath,
-    labels: Source,
+    labels: Source | None = None,
     *,
     overrides: Overrides = (),
     jobs: Jobs = 1,
@@ -159,9 +167,10 @@ def grade_scale(
     scale : Scale or path
         If it was fitted with `by` or `covariate`, the scores are fitted again without them, so
         that the labels do not count twice.
-    labels : path or DataFrame
+    labels : path or DataFrame, optional
         A table of item and label, for items of any of the sets. If the scale was fitted with
-        `nested`, it may name the nests in place of the items.
+        `nested`, it may name the nests in place of the items. A scale that has been graded lends
+        its labels, and whatever else is not given.
     overrides : mapping or sequence of str, optional
         Changes to the contract's `rubric` or `grading` section, by dotted key or as `KEY=VALUE`.
     jobs : int, default 1
@@ -182,13 +191,43 @@ def grade_scale(
     --------
     >>> grade_scale("demo/scale", "demo/hub-grades.csv", levels="D,C,B,A").shares
     """
-    options = Labelling.of(chosen)
     given = scale if isinstance(scale, Scale) else load_scale(scale)
-    contract = with_grading_changes(given.contract, overrides)
+    request, inheritance = grade_request(given, given.grades, labels, overrides, chosen)
+    if request.labels is None:
+        raise InputError(
+            "A scale is graded from labels.", "Give a table of them, as --labels FILE."
+        )
+    with Workers.of(jobs) as workers, inheritance.explained():
+        grades = _grades(given, request, request.labels, workers)
+    return ScaleGrades(scale=inheritance.noted_in(evolve(given, grades=as_kept(grades))))
+
+
+def regraded_scale(scale: Scale, workers: Workers) -> Scale:
+    """As it was last asked to be graded. Labels of work that has since left it are not used."""
+    request = grades_of(scale).request
+    assert request is not None
+    assert request.labels is not None
+    labels = request.labels
+    known = {*scale.input.evidence.items["item_id"]}
+    if scale.options.nested:
+        known.update(values_of(scale.input, scale.options.nested))
+    is_known = labels.rows["item_id"].isin(known)
+    try:
+        grades = _grades(scale, request, evolve(labels, rows=labels.rows[is_known]), workers)
+    except CjlinkError as refusal:
+        return evolve(scale, grades=Grades.refused(request, scale.contract, refusal))
+    if gone := int((~is_known).sum()):
+        said = f"Not used: {counted(gone, 'label')} of work that the scale no longer has."
+        grades = evolve(grades, warnings=(*grades.warnings, Caveat("labels_unused", said)))
+    return evolve(scale, grades=grades)
+
+
+def _grades(given: Scale, request: GradeRequest, labels: LabelTable, workers: Workers) -> Grades:
+    """If no part can be graded, the reason is raised."""
+    contract = with_grading_changes(given.contract, request.overrides)
     method_of(contract)  # This may refuse, and so comes before any refit.
-    placed = _placed_labels(label_table(labels, options), options, given)
-    with Workers.of(jobs) as workers:
-        blind = _blind_to_labels(given, workers)
+    placed = _placed_labels(labels, request.options, given)
+    blind = _blind_to_labels(given, workers)
 
     gradings: list[Grading] = []
     refusals: dict[int, CjlinkError] = {}
@@ -209,7 +248,7 @@ def grade_scale(
         *_of_refused_parts(refusals),
     ]
     own = tuple(dict.fromkeys(warnings))
-    return ScaleGrades(gradings=tuple(gradings), own_warnings=own, scale=given, contract=contract)
+    return Grades(request=request, contract=contract, gradings=tuple(gradings), warnings=own)
 
 
 @frozen(eq=False)

@@ -32,23 +32,34 @@ def mark_table(scale: ScaleState) -> pd.DataFrame:
 
 def boundary_table(scale: ScaleState) -> pd.DataFrame:
     """The marks that were saved, or else the origin's or the first set's, in each other set."""
-    saved, tables = scale.saved_marks, []
+    tables = []
     for lines in mark_lines(scale):
         part = lines.part
         names = [part.sets[at] for at in lines.sets]
-        preferred = (saved.from_set if saved else None, scale.options.origin)
-        source = next((name for name in preferred if name in names), None) or names[0]
-        begins = _grade_boundaries(scale, lines, source)
-        if saved and saved.from_set == source:
-            marks = list(saved.marks)
-        else:
-            marks = list(begins) or _round_marks(lines, part.sets.index(source))
-        for target in (name for name in names if name != source and marks):
-            one, other = ({"set": name, "part": str(part.number)} for name in (source, target))
-            found = equivalents(scale, one, other, marks).marks
-            grades = [begins.get(mark, "") for mark in marks]
-            tables.append(found.assign(from_set=source, to_set=target, begins=grades))
+        for source, marks in _marks_to_carry(scale, lines, names).items():
+            begins = _grade_boundaries(scale, lines, source)
+            for target in (name for name in names if name != source and marks):
+                one, other = ({"set": name, "part": str(part.number)} for name in (source, target))
+                found = equivalents(scale, one, other, marks).marks
+                grades = [begins.get(mark, "") for mark in marks]
+                tables.append(found.assign(from_set=source, to_set=target, begins=grades))
     return _stacked(tables, BOUNDARY_COLUMNS)
+
+
+def _marks_to_carry(
+    scale: ScaleState, lines: MarkLines, names: list[str]
+) -> dict[str, list[float]]:
+    """By the set whose marks they are."""
+    saved: dict[str, list[float]] = {}
+    for each in scale.saved_marks:
+        if each.from_set in names:
+            saved[each.from_set] = list(dict.fromkeys([*saved.get(each.from_set, ()), *each.marks]))
+    if saved:
+        return saved
+    origin = scale.options.origin
+    source = origin if origin is not None and origin in names else names[0]
+    begins = _grade_boundaries(scale, lines, source)
+    return {source: list(begins) or _round_marks(lines, lines.part.sets.index(source))}
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -62,14 +62,19 @@ def scale_input(
     items: Source | None,
     options: ScaleOptions,
     earlier: ScaleInput | None = None,
+    lent: Reading | None = None,
 ) -> ScaleInput:
-    """Read and join the sources. `earlier` is a folder's input, which lends its items' sets."""
+    """Read and join the sources. `earlier` is a folder's input, which lends its items' sets.
+
+    `lent` has those of the options that were inherited, and so need not bear on these sources.
+    """
+    lent = lent or Reading()
     if not sources:
         raise InputError("No judgements were given.", "Name at least one file or result folder.")
     files = [source for source in sources if not _is_read(source)]
     results = [_opened(source) for source in sources if _is_read(source)]
     if not files:
-        _refuse_reading_again(options)
+        _refuse_reading_again(options.beyond(lent))
     table = None if items is None else _item_table(items, options)
     listings = [each.listing for each in (earlier, *results) if each]
     if table:
@@ -92,10 +97,10 @@ def scale_input(
     if results or barred:
         read = None
         if files:
-            read = _from_files(files, listed, evolve(options, exclude_judges=()), known_ids)
+            read = _from_files(files, listed, evolve(options, exclude_judges=()), known_ids, lent)
         evidence = pooled(bodies, read, options, barred)
     else:
-        evidence = _from_files(files, listed, options, known_ids)
+        evidence = _from_files(files, listed, options, known_ids, lent)
     if table:
         refuse_garbled([Names.in_evidence(evidence), Names.in_table(table)])
         evidence = _with_listed(evidence, table, as_items(listings[-1]))
@@ -157,14 +162,18 @@ def in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
 
 
 def _from_files(
-    files: Sequence[Any], listed: Source | Table | None, options: ScaleOptions, known_ids: list[str]
+    files: Sequence[Any],
+    listed: Source | Table | None,
+    options: ScaleOptions,
+    known_ids: list[str],
+    lent: Reading,
 ) -> Evidence:
     """A cluster's column is kept as digests, and never as a prompt's own words."""
     usual = {JUDGE, *(CLUSTER + heading for heading in CLUSTER_HEADINGS)}
     asked = [x for x in options.clusters if x != NONE and cluster_column(x) not in usual]
     numbers = [heading for x in options.adjust for heading in (x.first, x.second)]
     keep = list(dict.fromkeys([*asked, *numbers]))
-    evidence = read_files(files, listed, table_options(options.reading, keep), known_ids)
+    evidence = read_files(files, listed, table_options(options.reading, keep), known_ids, lent)
     rows = evidence.rows
     for name in asked:
         names = each(cluster_name, rows[KEPT + name].to_numpy(object))

@@ -63,7 +63,7 @@ def as_scale(result: Result, folder: FolderPath) -> Scale:
 
 record(
     Scale,
-    "options stamp other_stamps fits exclusions saved_marks boundaries caveats updates",
+    "options stamp other_stamps fits exclusions saved_marks grades boundaries caveats updates",
     upgrades.SCALE,
 )
 record_options(ScaleOptions)

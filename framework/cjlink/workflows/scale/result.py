@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 from attrs import evolve
@@ -13,10 +13,12 @@ from cjlink.evidence import Source
 from cjlink.evidence.options import Values
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import plugin_for, stamp
+from cjlink.model import Workers
 from cjlink.model.evidence import ITEM_COLUMNS
 from cjlink.model.stamp import Stamp
 from cjlink.report.terminal import as_text
-from cjlink.workflows.interface import Result
+from cjlink.workflows.grading.result import GradeRequest, Grades
+from cjlink.workflows.interface import Result, Workflow, workflow_named
 from cjlink.workflows.scale.boundaries import boundary_table
 from cjlink.workflows.scale.compare import Difference, compared
 from cjlink.workflows.scale.keys import DESIGN, JUDGE_FLAGS, QUESTIONS
@@ -170,7 +172,7 @@ class Scale(ScaleState, Result):
         seed : int, optional
             The default is fixed, so that the same scale gives the same batch.
         encoding : str, optional
-            That of `among`. By default it is detected.
+            That of `among`. By default it is the scale's, or else detected.
 
         Returns
         -------
@@ -194,7 +196,7 @@ class Scale(ScaleState, Result):
             among=among,
             selector=selector,
             seed=seed,
-            encoding=encoding,
+            encoding=encoding or self.options.encoding,
         )
 
     def predict(self, pairs: Source, *, encoding: str | None = None) -> pd.DataFrame:
@@ -207,14 +209,14 @@ class Scale(ScaleState, Result):
             judges, or of a cluster, is used. Without one, the judge or the cluster is a new one.
             So are an adjustment's two columns, without which the items are alike in it.
         encoding : str, optional
-            That of a text file. By default it is detected.
+            That of a text file. By default it is the scale's, or else detected.
 
         Returns
         -------
         DataFrame
             The pairs, with their `status`, `p_A_wins`, `p_tie` and `p_B_wins`.
         """
-        return predictions(self, pairs, encoding)
+        return predictions(self, pairs, encoding or self.options.encoding)
 
     def in_unit(self, unit: str | Sequence[float] | None) -> Self:
         """Restate every figure. Nothing is refitted.
@@ -242,6 +244,11 @@ class Scale(ScaleState, Result):
         return restated
 
     @property
+    def workflow(self) -> Workflow[Any]:
+        """Grades add to all that is stored, checked and shown."""
+        return workflow_named("graded_scale" if self.grades else self.kind)
+
+    @property
     def all_valid(self) -> bool:
         """Whether every part's fit is valid."""
         return all(fitted.found for fitted in self.fits)
@@ -266,6 +273,15 @@ def other_stamps(contract: Contract) -> dict[str, Stamp]:
     """Those of the plugins that a scale rests on, beside the one that fits."""
     paths = {"model": DESIGN, "judges": JUDGE_FLAGS, "questions": QUESTIONS}
     return {job: stamp(contract, plugin_for(contract, path)[0], {}) for job, path in paths.items()}
+
+
+def graded(scale: Scale, request: GradeRequest | None, workers: Workers) -> Scale:
+    """With the grades that an earlier fit was asked for, if it was asked for any."""
+    if request is None:
+        return scale
+    pending = evolve(scale, grades=Grades(request=request, contract=scale.contract))
+    whole: Scale = pending.workflow.finish(pending, workers)
+    return whole
 
 
 def finished(scale: Scale) -> Scale:

@@ -16,12 +16,12 @@ from cjlink.kernel.registry import registry
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
-from cjlink.options import takes
+from cjlink.options import Forgetting, takes
 from cjlink.store.folder import FolderPath
 from cjlink.store.plain import plain
 from cjlink.store.writer import writing, writing_if
-from cjlink.workflows.folders import load_contract, save_result
-from cjlink.workflows.interface import Extent, Request
+from cjlink.workflows.folders import save_result
+from cjlink.workflows.interface import Extent, Request, Result
 from cjlink.workflows.lineage import Update
 from cjlink.workflows.scale.exclusion import exclusion_of
 from cjlink.workflows.scale.findings import model_digest, scale_conclusions, scale_steps
@@ -31,16 +31,17 @@ from cjlink.workflows.scale.keys import chosen_method, method_in, scale_section
 from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.parts import Part, parts_of, refuse_unknown_clusters
 from cjlink.workflows.scale.record import load_scale, open_scale
-from cjlink.workflows.scale.result import Scale, finished, other_stamps
+from cjlink.workflows.scale.result import Scale, finished, graded, other_stamps
+from cjlink.workflows.scale.sources import settled
 from cjlink.workflows.scale.state import SavedMarks
 from cjlink.workflows.scale.traits import refuse_switched_off, traits_of, with_headings
 from cjlink.workflows.verification import agreeing_builds
 from cjlink.workflows.wording import Wording
 
-ScaleSource = Source | Evidence | Scale
+ScaleSource = Source | Evidence | Result
 
 
-@takes(ScaleOptions, Wording)
+@takes(ScaleOptions, Forgetting, Wording)
 def fit_scale(
     source: ScaleSource | Sequence[ScaleSource],
     *,
@@ -55,15 +56,16 @@ def fit_scale(
 
     Parameters
     ----------
-    source : path, DataFrame or Scale, or a sequence of them
-        Files or tables of judgements, and result folders of any kind.
+    source : path, DataFrame or Result, or a sequence of them
+        Files or tables of judgements, and results of any kind or their folders. Whatever is not
+        given is inherited from those results: options, contract, saved boundaries and labels.
     items : path or DataFrame, optional
         A table of items. It may give each one's set, and its other columns join the result's.
     out : path, optional
         A folder for the result. If it holds a scale, that is updated: the sources must hold all its
-        rows. Any option of the model that is not given stays as it was, as do its exclusions.
+        rows, and it alone lends what is not given. Its grades follow the new fit.
     contract : Contract, str or path, optional
-        By default, `standard@3`.
+        By default, the one that is inherited, or else `standard@3`.
     overrides : mapping or iterable of str, optional
         Values to change in the contract, by dotted key or as `key=value`.
     jobs : int, default 1
@@ -86,23 +88,28 @@ def fit_scale(
     ['p', 'q', 'r']
     """
     several = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
-    sources = [each.input if isinstance(each, Scale) else each for each in several]
     with writing_if(out, Scale.kind) as writer, Workers.of(jobs) as workers:
         old = open_scale(writer.previous) if writer and writer.previous else None
-        options = ScaleOptions.of(chosen)
-        if old:
-            options = old.options.with_reading(options).with_given(chosen)
-        under = load_contract(old.contract if old and contract is None else contract, overrides)
-        under, method = chosen_method(under, options.method)
-        if old:
-            _refuse_other_contract(old.contract, under)
-        given = scale_input(sources, items, options, old.input if old else None)
-        options = with_headings(evolve(options, method=method), given)
-        if old:
-            scale = _updated(old, given, options, workers)
-        else:
-            scale = fitted_scale(given, under, options, workers)
-        return save_result(evolve(scale, wording=Wording.of(chosen)).in_unit(None), writer)
+        run = settled(several, old, contract, chosen)
+        under = run.contract.amended(overrides)
+        with run.inheritance.explained():
+            under, method = chosen_method(under, run.options.method)
+            if old:
+                _refuse_other_contract(old.contract, under)
+            earlier = old.input if old else None
+            given = scale_input(run.sources, items, run.options, earlier, run.inheritance.lent)
+            options = with_headings(evolve(run.options, method=method), given)
+            if old:
+                scale = _updated(old, given, options, workers)
+            else:
+                scale = fitted_scale(given, under, options, workers)
+        if scale.saved_marks != run.saved_marks:
+            scale = finished(evolve(scale, saved_marks=run.saved_marks))
+        # Only a fit that an update left as it was has grades already.
+        if not (scale.grades and run.grade_request):
+            scale = graded(evolve(scale, grades=None), run.grade_request, workers)
+        scale = evolve(scale, wording=run.wording).in_unit(None)
+        return run.inheritance.noted_in(save_result(scale, writer))
 
 
 def fitted_scale(
@@ -110,7 +117,7 @@ def fitted_scale(
     contract: Contract,
     options: ScaleOptions,
     workers: Workers,
-    saved_marks: SavedMarks | None = None,
+    saved_marks: tuple[SavedMarks, ...] = (),
     apart: bool = False,
 ) -> Scale:
     """Without a method, the options get the contract's. With `apart`, each part is fitted alone."""
@@ -237,11 +244,13 @@ def _refuse_losses(before: Evidence, now: Evidence) -> None:
             raise InputError(cause, AFRESH)
 
 
-def save_boundaries(folder: FolderPath, from_set: str, to_set: str, marks: Sequence[float]) -> None:
-    """Keep these marks as those that the folder's page and tables carry to the other sets."""
+def save_boundaries(folder: FolderPath, marks: SavedMarks, replace: bool = False) -> None:
+    """Add to the marks that the folder's page and tables carry to the other sets."""
     with writing(folder, Scale.kind) as writer:
-        scale = evolve(load_scale(folder), saved_marks=SavedMarks(from_set, to_set, tuple(marks)))
-        save_result(finished(scale), writer)
+        scale = load_scale(folder)
+        earlier = () if replace else scale.saved_marks
+        saved = tuple(dict.fromkeys([*earlier, marks]))
+        save_result(finished(evolve(scale, saved_marks=saved)), writer)
 
 
 def refitted_scale(scale: Scale, extent: Extent, workers: Workers) -> Scale:
@@ -269,4 +278,7 @@ def rebuilt_scale(scale: Scale, request: Request, workers: Workers) -> Scale:
     contract, method = chosen_method(request.contract, asked)
     scale = evolve(scale, input=scale.input.without_words())
     options = scale.options.with_given({"method": method, "seed": request.seed})
-    return fitted_scale(scale.input, contract, options, workers, scale.saved_marks)
+    rebuilt = fitted_scale(scale.input, contract, options, workers, scale.saved_marks)
+    if scale.grades is None or scale.grades.request is None:
+        return rebuilt
+    return graded(rebuilt, scale.grades.request.after(scale.contract.changes_to(contract)), workers)

@@ -11,6 +11,7 @@ from cjlink.evidence.item_columns import free_name
 from cjlink.kernel.contract import Contract
 from cjlink.model import Caveat, FittedPart, ScaleProblem
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.grading.result import Grades
 from cjlink.workflows.judges.run import FLAGS, judges_numbers
 from cjlink.workflows.lineage import Lineage, Update
 from cjlink.workflows.scale.circles import circle_table
@@ -48,7 +49,8 @@ class ScaleState:
     other_stamps: dict[str, Stamp] = field(factory=dict)
     fits: tuple[PartFit, ...]
     exclusions: tuple[Exclusion, ...] = ()
-    saved_marks: SavedMarks | None = None
+    saved_marks: tuple[SavedMarks, ...] = ()
+    grades: Grades | None = None
     boundaries: pd.DataFrame = field(factory=lambda: pd.DataFrame(columns=BOUNDARY_COLUMNS))
     caveats: tuple[Caveat, ...] = ()
     updates: tuple[Update, ...] = ()

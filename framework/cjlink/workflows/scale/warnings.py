@@ -10,6 +10,8 @@ from cjlink.errors import listed, some
 from cjlink.evidence.row_forms import of_kinds
 from cjlink.kernel.registry import registry
 from cjlink.model import Caveat, Note, Scaler
+from cjlink.model.evidence import CLUSTER
+from cjlink.model.modeller import JUDGE
 from cjlink.model.personal import Personal
 from cjlink.model.questions import (
     LOST_ALL,
@@ -23,8 +25,10 @@ from cjlink.model.questions import (
 from cjlink.report.text import counted, percent
 from cjlink.workflows.judges.report import judge_warnings
 from cjlink.workflows.reading import reading_warnings
+from cjlink.workflows.scale.inputs import cluster_column
 from cjlink.workflows.scale.keys import scale_section, term_keys
 from cjlink.workflows.scale.marks import NO_EQUIVALENT, NOT_STRAIGHT, OUTSIDE
+from cjlink.workflows.scale.options import NONE
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import INVALID, NOT_JUDGED, NOT_LINKED
 from cjlink.workflows.scale.traits import values_of
@@ -83,6 +87,7 @@ def found_warnings(scale: ScaleState) -> tuple[Caveat, ...]:
         *_of_terms(scale),
         *_of_decisions(scale),
         *_of_outcomes(scale),
+        *_of_absent_columns(scale),
         *_of_traits(scale),
         *equivalent_warnings(scale.boundaries),
         *judge_warnings(scale.checked_judges),
@@ -238,6 +243,32 @@ def _of_outcomes(scale: ScaleState) -> Iterator[Caveat]:
     if idle := list(items["item_id"][items["judgements"] == 0]):
         said = f"Listed but never judged, and so not placed: {counted(len(idle), 'item')}."
         yield Caveat(NOT_JUDGED, said, {"items": idle})
+
+
+def _of_absent_columns(scale: ScaleState) -> Iterator[Caveat]:
+    """A column that some tables have, and of which others have nothing."""
+    evidence, asked = scale.input.evidence, scale.options.clusters
+    rows, further = evidence.rows, evidence.further
+    columns = {JUDGE: rows["judge"]}
+    for name in further.columns:
+        is_used = NONE not in asked or name in map(cluster_column, asked)
+        if name.startswith(CLUSTER) and is_used:
+            columns[name.removeprefix(CLUSTER)] = further[name]
+    # Tables may share a name, as DataFrames do, but each numbers its rows from the start.
+    table = ((rows["file"] != rows["file"].shift()) | (rows["row"].diff() < 0)).cumsum()
+    for heading, values in columns.items():
+        lacking = ~(values != "").groupby(table).transform("any") & rows["y_A"].notna()
+        if lacking.any() and (values != "").any():
+            files = list(rows["file"][lacking].unique())
+            judgements = counted(int(rows["count"][lacking].sum()), "judgement")
+            # A file may be named after its judge.
+            which = Personal(some(files), counted(len(files), "file"))
+            said = f"No {heading} is given for {judgements}, from " + which
+            said += (
+                ", though the other rows have one. The fit cannot allow for what those rows share, "
+                "so its intervals may be too narrow. Add the column, or head it as the others do."
+            )
+            yield Caveat("column_absent", said, {"files": files, "columns": [heading]})
 
 
 def _of_traits(scale: ScaleState) -> Iterator[Caveat]:

@@ -32,6 +32,7 @@ def _predict(
 SCALE = Workflow(
     load=open_scale,
     parts=scale_parts,
+    options=lambda scale: scale.options,
     steps=scale_steps,
     refit=refitted_scale,
     checked="Every set, difference and item agrees with a refit from the stored judgements.",

@@ -7,11 +7,12 @@ from attrs import evolve
 from cjlink.report.blocks import OnPage, Paragraph
 from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.sections import Report, Section
+from cjlink.workflows.grading.result import grades_of
 from cjlink.workflows.link.findings import session_steps
 from cjlink.workflows.link.report.methods import link_methods
 from cjlink.workflows.link.report.sections import input_digests, link_digests, link_sections
 from cjlink.workflows.link.result import LinkSession
-from cjlink.workflows.rubric.cohort import grades_of, reference_of
+from cjlink.workflows.rubric.cohort import reference_of
 from cjlink.workflows.rubric.report.grades import (
     TRANSPORT,
     cohort_title,
@@ -34,7 +35,7 @@ def cohort_report(session: LinkSession) -> Report:
     grades = grades_of(session)
     lead, *others = link_sections(session)
     if not grades.gradings:
-        note = Paragraph(f"There are no grades. {grades.why_none}")
+        note = OnPage(lambda: [Paragraph(f"There are no grades. {grades.why_none}")])
         return _closed(session, [evolve(lead, parts=[*lead.parts, note]), *others])
     answer, *of_grades = grade_sections(grades.gradings)
     if grades.request:

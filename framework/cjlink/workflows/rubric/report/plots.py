@@ -16,6 +16,8 @@ from cjlink.report.charts import BLUE, Chart, label
 from cjlink.report.text import in_natural_order
 from cjlink.workflows.grading.curves import LevelCurves
 from cjlink.workflows.grading.result import CalibratedRubric, Grading
+from cjlink.workflows.scale.display import Display
+from cjlink.workflows.scale.options import LOGIT
 
 _MOST_WITH_INTERVALS, _MOST_SETS, _MOST_TICKS = 4, 40, 150
 
@@ -26,7 +28,8 @@ def grade_plots(gradings: Sequence[Grading], leading: Sequence[Grading]) -> Iter
     if len({each.part for each in leading}) == 1:
         linked = [each.items for each in leading if each.estimator]
         cohorts = {items["set_id"].iloc[0]: items["theta"].to_numpy() for items in linked}
-        yield curves_plot(leading[0].rubric, _joined([each.curves for each in leading]), cohorts)
+        curves = _joined([each.curves for each in leading])
+        yield curves_plot(leading[0].rubric, curves, cohorts, leading[0].unit)
 
 
 def _joined(curves: Sequence[LevelCurves]) -> LevelCurves:
@@ -71,7 +74,7 @@ def _named_shares(gradings: Sequence[Grading], shortened: bool) -> dict[str, pd.
 
 
 def curves_plot(
-    rubric: CalibratedRubric, curves: LevelCurves, cohorts: Mapping[str, Floats]
+    rubric: CalibratedRubric, curves: LevelCurves, cohorts: Mapping[str, Floats], unit: str = LOGIT
 ) -> Plot:
     ticks = "the graded work that set the standard"
     if cohorts:
@@ -81,7 +84,7 @@ def curves_plot(
         "The chance of each level, by score",
         "Each curve is the chance of a level for work whose score is known exactly. Where curves "
         f"overlap, the grade is in doubt. Each tick below is an estimated score: {ticks}.",
-        partial(curves_chart, rubric, curves, cohorts),
+        partial(curves_chart, rubric, curves, cohorts, Display(unit).units),
     )
 
 
@@ -91,7 +94,7 @@ def _shades(levels: int) -> Floats:
 
 
 def curves_chart(
-    rubric: CalibratedRubric, found: LevelCurves, cohorts: Mapping[str, Floats]
+    rubric: CalibratedRubric, found: LevelCurves, cohorts: Mapping[str, Floats], units: str
 ) -> Chart:
     """The curves, over a row of ticks for each level's labelled items and for each cohort."""
     labelled, shades = rubric.labelled, _shades(len(rubric.levels))
@@ -101,7 +104,7 @@ def curves_chart(
     ]
     of_cohorts = [(label(name, 16), scores, BLUE) for name, scores in cohorts.items()]
     rows: list[tuple[str, Any, Any]] = [*of_levels[::-1], *of_cohorts]
-    figure, (above, below) = charts.stacked([2.2, 0.22 * len(rows)], "Score (logits)")
+    figure, (above, below) = charts.stacked([2.2, 0.22 * len(rows)], f"Score ({units})")
 
     theta, curves = found.theta, found.chances.T
     for curve, shade in zip(curves, shades, strict=True):

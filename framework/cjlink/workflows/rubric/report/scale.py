@@ -1,15 +1,15 @@
 """A scale's report, with its grades at the head."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from attrs import evolve
 
 from cjlink.errors import listed
 from cjlink.kernel.contract import Contract
-from cjlink.model import Caveat
 from cjlink.report.blocks import Paragraph
 from cjlink.report.provenance import Methods, stamped_report
 from cjlink.report.sections import Report
+from cjlink.workflows.grading.result import Grading, grades_of
 from cjlink.workflows.rubric.report.grades import (
     Gradings,
     grade_sections,
@@ -19,16 +19,26 @@ from cjlink.workflows.rubric.report.grades import (
 from cjlink.workflows.rubric.report.methods import calibration_sentences, share_sentences
 from cjlink.workflows.scale.findings import scale_steps
 from cjlink.workflows.scale.report.methods import scale_methods
-from cjlink.workflows.scale.report.sections import scale_sections
+from cjlink.workflows.scale.report.sections import scale_report, scale_sections
 from cjlink.workflows.scale.result import Scale
 
 
-def graded_scale_report(
-    scale: Scale, gradings: Gradings, warnings: Sequence[Caveat], contract: Contract
-) -> Report:
+def shown_gradings(scale: Scale) -> tuple[Grading, ...]:
+    """In the unit that the scale is shown in."""
+    unit = scale.display.unit
+    return tuple(x.in_unit(unit, *scale.tables_of(x.part).line) for x in grades_of(scale).gradings)
+
+
+def graded_scale_report(scale: Scale, whole: bool = True) -> Report:
+    """Unless it is `whole`, the scale's own sections are on the page alone."""
+    gradings, contract = shown_gradings(scale), grades_of(scale).contract
+    if not gradings:
+        return scale_report(scale)
     answer, *others = scale_sections(scale)
-    of_scale = on_page_only([evolve(answer, heading="The scale"), *others])
-    own = stamped_report(
+    of_scale = [evolve(answer, heading="The scale"), *others]
+    if not whole:
+        of_scale = on_page_only(of_scale)
+    return stamped_report(
         "Scale",
         "Grades on one standard",
         [*grade_sections(gradings, _refit_note(scale)), *of_scale],
@@ -37,7 +47,6 @@ def graded_scale_report(
         gradings[0].stamp.digests,
         lambda: _methods(scale, gradings, contract),
     )
-    return scale.report(evolve(own, warnings=warnings))
 
 
 def _refit_note(scale: Scale) -> Iterator[Paragraph]:

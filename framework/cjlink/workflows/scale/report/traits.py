@@ -131,11 +131,11 @@ def _in_one_part(marks: pd.DataFrame, from_set: str, to_set: str) -> Paragraph:
 
 def boundary_answer(scale: ScaleState) -> Iterator[Paragraph]:
     """Boundaries that were saved are what the user came for."""
-    if saved := scale.saved_marks:
-        table = scale.boundaries
-        own = table[(table["from_set"] == saved.from_set) & (table["to_set"] == saved.to_set)]
+    table = scale.boundaries
+    for from_set, to_set in dict.fromkeys((x.from_set, x.to_set) for x in scale.saved_marks):
+        own = table[(table["from_set"] == from_set) & (table["to_set"] == to_set)]
         if len(own):
-            yield from equivalent_answer(scale, own, saved.from_set, saved.to_set)
+            yield from equivalent_answer(scale, own, from_set, to_set)
 
 
 def mark_section(scale: ScaleState) -> Section:

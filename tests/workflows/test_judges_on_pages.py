@@ -5,9 +5,11 @@ import re
 
 import pandas as pd
 import pytest
+import yaml
 
-from cjlink import load_result
+from cjlink import fit_scale, grade_scale, load_result, transport_rubric
 from cjlink.cli import main
+from cjlink.kernel.registry import installed
 from tests.folders import report_of
 from tests.workflows.hostile import example_tables
 
@@ -117,3 +119,111 @@ def test_a_page_counts_the_chosen_values_of_any_column(root, cjlink, tmp_path):
         page = (tmp_path / folder / "report.html").read_text("utf-8")
         assert "1 value of marker" in page
         assert "zq.org" not in page
+
+
+# Every kind of page, made from rows in which a judge is flagged and another is excluded by name.
+
+GONE = "--exclude-judge j05@zq.org"
+LABELS = "--labels hub-grades.csv --levels D,C,B,A"
+VARY = "--vary priors.offset.sd=1"
+CHANGE = "--set priors.offset.sd=1"
+ROWS = "judgements.csv --items items.csv"
+PAGES = {
+    "scale": f"scale {ROWS} {GONE}",
+    "scale-built-on": "scale scale --exclude-judge j06@zq.org",
+    "scale-reanalysed": f"reanalyse scale {CHANGE}",
+    "scale-varied": f"reanalyse scale {VARY}",
+    "graded": f"scale {ROWS}",
+    "graded-reanalysed": f"reanalyse graded {CHANGE}",
+    "link": f"link {ROWS} --hub 2024 --estimator E3-MAP {GONE}",
+    "link-reanalysed": f"reanalyse link {CHANGE}",
+    "link-varied": f"reanalyse link {VARY}",
+    "reference": f"rubric fit hub.csv --hub 2024 {LABELS} --no-draws {GONE}",
+    "reference-reanalysed": "reanalyse reference --set priors.epsilon.b=10",
+    "cohort": f"link {ROWS} --reference reference --estimator E3-MAP",
+    "cohort-reanalysed": f"reanalyse cohort {CHANGE}",
+    "equating": "equate some.csv others.csv --independent",
+    "equating-reanalysed": "reanalyse equating --set equating.method.alpha=0.1",
+    "plan": f"study run of-scale --data . {GONE}",
+    "plan-reanalysed": f"reanalyse plan {CHANGE}",
+    "plan-varied": f"reanalyse plan {VARY}",
+    "plan-with-rules": "study run with-rules --data .",
+    "plan-of-link": "study run of-link --data .",
+    "plan-of-link-reanalysed": f"reanalyse plan-of-link {CHANGE}",
+    "plan-of-equating": "study run of-equating --data .",
+    "power": "study power with-rules",
+}
+THEN = {
+    "graded": f"rubric apply graded {LABELS}",
+    "link": "probe link held-out.csv",
+    "cohort": "rubric apply cohort --labels spoke-grades.csv",
+    "plan": "study run of-scale --data . --exclude-judge j06@zq.org --out plan --jobs 1",
+}
+
+
+def write_plans(folder):
+    plan = yaml.safe_load((folder / "plan.yaml").read_text("utf-8"))
+    read = {"judgements": ["judgements.csv"], "items": "items.csv"}
+    rules = {"judges": ["j05@zq.org"], "judges_who_disagree": True}
+    of_sets = {"rose": {"first": "2025", "second": "2024", "above": 0}}
+    power = plan.pop("power")
+    power["expected"] |= {"grid": {"rows": [500]}, "replications": 2}
+    for name, analysis, further in [
+        ("of-scale", {"command": "scale", **read}, {}),
+        ("with-rules", {"command": "scale", **read, "exclude": rules}, {"power": power}),
+        ("of-link", {"command": "link", **read, "hub": "2024", "estimator": "E3-MAP"}, {}),
+        ("of-equating", EQUATE, {"hypotheses": {"moved": {"of": "shift", "above": 0}}}),
+    ]:
+        (folder / name).mkdir()
+        own = plan | {"analysis": analysis, "hypotheses": of_sets} | further
+        (folder / name / "study.yaml").write_text(yaml.safe_dump(own), "utf-8")
+        run("study", "freeze", name)
+
+
+EQUATE = {"command": "equate", "judgements": ["some.csv", "others.csv"], "independent": True}
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pages")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(root)
+        run("example", ".")
+        write_files(root, "{}@zq.org".format)
+        rows = pd.read_csv("judgements.csv")
+        rows[rows["judge"] < "j07"].to_csv("some.csv", index=False)
+        rows[rows["judge"] >= "j07"].to_csv("others.csv", index=False)
+        write_plans(root)
+        for name, command in PAGES.items():
+            run(*command.split(), "--jobs", 1, "--out", name)
+            if name in THEN:
+                run(*THEN[name].split())
+    return root
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_no_kind_of_page_names_any_judge(pages, name):
+    result = load_result(pages / name)
+    assert "zq.org" not in (pages / name / "report.html").read_text("utf-8")
+    assert "zq.org" not in result._repr_html_()
+    if not name.endswith(("varied", "power")):
+        assert CONTRARY in result.to_html(name_judges=True)
+        was_left_out = name == "plan-with-rules"
+        assert was_left_out or any(CONTRARY in each.message for each in result.warnings)
+
+
+def test_every_kind_that_has_judges_is_among_those_pages(pages):
+    kinds = {id(load_result(pages / name).workflow) for name in PAGES}
+    others = [x.name for x in installed("cjlink.workflows") if id(x.load()) not in kinds]
+    assert others == ["study"]
+
+
+def test_nor_does_the_page_of_anything_that_is_never_stored(pages):
+    cohort = load_result(pages / "cohort")
+    for each in (
+        cohort.links[0],
+        transport_rubric(cohort),
+        grade_scale(pages / "graded"),
+        fit_scale(pages / "scale"),
+    ):
+        assert "zq.org" not in each.to_html()

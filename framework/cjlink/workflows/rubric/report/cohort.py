@@ -15,6 +15,7 @@ from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.rubric.cohort import reference_of
 from cjlink.workflows.rubric.report.grades import (
     TRANSPORT,
+    below_grades,
     cohort_title,
     grade_sections,
     grading_steps,
@@ -26,7 +27,7 @@ from cjlink.workflows.rubric.report.methods import cohort_sentences
 def graded_cohort_report(session: LinkSession) -> Report:
     """With the link's own sections on the page alone."""
     answer, *others = link_sections(session)
-    of_link = on_page_only([evolve(answer, heading="The link"), *others])
+    of_link = on_page_only([below_grades(answer, "The link"), *others])
     return _closed(session, [*grade_sections(grades_of(session).gradings), *of_link])
 
 
@@ -39,7 +40,7 @@ def cohort_report(session: LinkSession) -> Report:
         return _closed(session, [evolve(lead, parts=[*lead.parts, note]), *others])
     answer, *of_grades = grade_sections(grades.gradings)
     if grades.request:
-        return _closed(session, [answer, *of_grades, evolve(lead, heading="The link"), *others])
+        return _closed(session, [answer, *of_grades, below_grades(lead, "The link"), *others])
     lead = evolve(lead, parts=[*lead.parts, OnPage(answer.parts.copy)])
     return _closed(session, [lead, *on_page_only(of_grades), *others])
 

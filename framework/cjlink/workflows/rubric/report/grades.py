@@ -39,6 +39,12 @@ def grade_sections(gradings: Gradings, notes: Iterable[Part] = ()) -> list[Secti
     return [Section("", answer_parts(gradings)), shares, *others]
 
 
+def below_grades(answer: Section, heading: str) -> Section:
+    """The fit's own answer, without its word on the checks, which the report gives at its head."""
+    parts = [x for x in answer.parts if not (isinstance(x, Paragraph) and x.tone == "trust")]
+    return Section(heading, parts)
+
+
 def on_page_only(sections: Iterable[Section]) -> list[Section]:
     """They draw no warnings, so that a summary gives those after its answer."""
     return [Section(each.heading, [OnPage(partial(list, each.parts))]) for each in sections]

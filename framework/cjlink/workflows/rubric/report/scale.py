@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from attrs import evolve
-
 from cjlink.errors import listed
 from cjlink.kernel.contract import Contract
 from cjlink.report.blocks import Paragraph
@@ -12,6 +10,7 @@ from cjlink.report.sections import Report
 from cjlink.workflows.grading.result import Grading, grades_of
 from cjlink.workflows.rubric.report.grades import (
     Gradings,
+    below_grades,
     grade_sections,
     grading_steps,
     on_page_only,
@@ -35,7 +34,7 @@ def graded_scale_report(scale: Scale, whole: bool = True) -> Report:
     if not gradings:
         return scale_report(scale)
     answer, *others = scale_sections(scale)
-    of_scale = [evolve(answer, heading="The scale"), *others]
+    of_scale = [below_grades(answer, "The scale"), *others]
     if not whole:
         of_scale = on_page_only(of_scale)
     return stamped_report(

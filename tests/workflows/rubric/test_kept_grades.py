@@ -94,9 +94,15 @@ def test_the_mark_sheet_has_every_item_in_the_scales_unit(cjlink):
     assert_same_grades(logits, points)
 
 
-@pytest.mark.parametrize("options", [{}, {"covariate": "mark", "unit": "elo"}])
-def test_a_reanalysed_scale_has_the_grades_of_a_rebuild(cjlink, options):
-    changes = ["priors.offset.sd=0.1", "rubric.hard_score=mode"]
+@pytest.mark.parametrize(
+    ("options", "change"),
+    [
+        ({}, "priors.offset.sd=0.1"),
+        ({"covariate": "mark", "unit": "elo"}, "scale.priors.epsilon.b=1"),
+    ],
+)
+def test_a_reanalysed_scale_has_the_grades_of_a_rebuild(cjlink, options, change):
+    changes = [change, "rubric.hard_score=mode"]
     original = graded(cjlink, "original", **options)
     found = api.reanalyse(original, overrides=changes, out="again")
     assert_same_grades("again", graded(cjlink, "rebuilt", overrides=changes, **options))

@@ -207,6 +207,8 @@ class Scaler(Plugin[SettingsT], ABC):
         terms read.
     fits_parts_together : bool
         Whether it takes a problem whose `sets_are_parts`. If not, it gets each part alone.
+    gives_observable_unit : bool
+        Whether its fits are in the observable unit, unless they are a link's.
     """
 
     kind = "scaler"
@@ -218,6 +220,7 @@ class Scaler(Plugin[SettingsT], ABC):
     advice: ClassVar[str] = ""
     terms: ClassVar[tuple[Term, ...]] = ()
     fits_parts_together: ClassVar[bool] = False
+    gives_observable_unit: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, problem: ScaleProblem, settings: SettingsT) -> ScaleFit:

@@ -63,6 +63,10 @@ class Sample:
         Further judgements, on which metrics can test predictions.
     theta : ndarray of float or None
         The items' true scores, on any origin. Real data has none.
+    unit : float or None
+        The true c: logistic(c·lead) best matches the chance that a lead in `theta` is won in these
+        `rows`, before a judge drawn at random, with a tie as half a win. Without it, a study cannot
+        score a scale that is in the observable unit.
     n_others : tuple of int
         The sizes of any further sets, whose items follow the spoke's. No held-out row has them.
     names : tuple of str
@@ -78,6 +82,7 @@ class Sample:
     rows: Rows
     held_out: Rows
     theta: Floats | None = None
+    unit: float | None = None
     n_others: tuple[int, ...] = ()
     names: tuple[str, ...] = ("hub", "spoke")
     groups: NDArray[np.object_] | None = None
@@ -112,6 +117,12 @@ def _check_sample(sample: Sample, *_: object) -> None:
     _check_rows(sample.held_out, sample.n_hub + sample.n_spoke)
     if sample.theta is not None:
         require_finite(sample.theta, (n_items,), "true scores")
+    require(sample.unit is None or 0 < sample.unit < math.inf, "a unit that is not positive")
+
+
+def _check_any_sample(sample: Sample | None, *_: object) -> None:
+    if sample is not None:
+        _check_sample(sample)
 
 
 def _check_rows(rows: Rows, n_items: int) -> None:
@@ -132,7 +143,10 @@ class Simulator(Plugin[SettingsT], ABC):
     """
 
     kind = "simulator"
-    output_checks: ClassVar[OutputChecks] = {"simulate": _check_sample}
+    output_checks: ClassVar[OutputChecks] = {
+        "simulate": _check_sample,
+        "simulate_observable": _check_any_sample,
+    }
 
     @abstractmethod
     def simulate(self, settings: SettingsT, rng: np.random.Generator) -> Sample:
@@ -151,3 +165,21 @@ class Simulator(Plugin[SettingsT], ABC):
             Every row, held out or not, must compare two different items of the sample and have a
             `y` of 0, 0.5 or 1. If `theta` is given, it must have a finite score for each item.
         """
+
+    def simulate_observable(self, settings: SettingsT, rng: np.random.Generator) -> Sample | None:
+        """Draw one in which the scores that the settings state are in the observable unit.
+
+        The power of a plan asks for this if its analysis reports in that unit.
+
+        Parameters
+        ----------
+        settings, rng
+            As in `simulate`.
+
+        Returns
+        -------
+        Sample or None
+            Its `theta` times its `unit` are the stated scores. It is None by default, and where the
+            judges err too often for any scores to be so far apart in that unit.
+        """
+        return None

@@ -1,14 +1,15 @@
 """Any number of sets, with groups, before judges who differ in taste, sharpness and side."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, le, min_len
 
-from cjlink.model import Floats, Ints, Rows, Sample, Simulator, limits
+from cjlink.model import Floats, Ints, Mask, Rows, Sample, Simulator, limits
 from cjlink.model.arrays import sum_by
+from cjlink_plugins.simulation.true_unit import Panel
 
 _SHARE = [ge(0.0), le(1.0)]
 _EFFECT = re.compile(r"(?:set=)?(?P<set>.+?)(?:,[^,=]+=(?P<group>.+))?")
@@ -99,46 +100,69 @@ class ManySets(Simulator[ManySetsSettings]):
     Settings = ManySetsSettings
 
     def simulate(self, settings: ManySetsSettings, rng: np.random.Generator) -> Sample:
-        n_sets = len(settings.sets)
-        size = settings.items
-        # A sample has the spoke second. This is each of its sets' place in the settings' list.
-        place = np.array([0, n_sets - 1, *range(1, n_sets - 1)])
-        names = tuple(settings.sets[at] for at in place)
-        set_of = np.repeat(range(n_sets), size)
-        nest_in_set = np.tile(np.arange(size) // settings.nest_size, n_sets)
-        nest = nest_in_set + size * set_of
-        group_names = np.array(list(settings.groups) if settings.groups else [""], object)
-        groups = group_names[nest_in_set % len(group_names)]
+        sample = _sample(settings, rng, is_observable=False)
+        assert sample
+        return sample
 
-        of_items = rng.normal(0, settings.sd, len(nest))
-        of_nests = rng.normal(0, settings.nest_sd, len(nest))
-        own = of_items + of_nests[nest]
-        if not settings.groups:  # A set is then compared as judged, so its level must be exact.
-            set_means = sum_by(set_of, own, n_sets) / size
-            own -= set_means[set_of]
-        theta = own + settings.offset * place[set_of] / (n_sets - 1)
-        theta += [settings.groups.get(group, 0.0) for group in groups]
-        for selector, effect in settings.effects.items():
-            set_name, group = _selected(selector)
-            affected = set_of == names.index(set_name)
-            if group is not None:
-                affected &= groups == group
-            theta[affected] += effect
+    def simulate_observable(
+        self, settings: ManySetsSettings, rng: np.random.Generator
+    ) -> Sample | None:
+        return _sample(settings, rng, is_observable=True)
 
-        ends = _pairs(settings, place.argsort(), rng)
-        rows = _judged(ends, theta, set_of, settings, rng)
-        held_out = rows[settings.rows :]
-        return Sample(
-            n_hub=size,
-            n_spoke=size,
-            n_others=(size,) * (n_sets - 2),
-            names=names,
-            rows=rows[: settings.rows],
-            held_out=held_out[held_out.y != 0.5],
-            theta=theta,
-            groups=groups if settings.groups else None,
-            nests=nest if settings.nest_size > 1 else None,
-        )
+
+def _sample(
+    settings: ManySetsSettings, rng: np.random.Generator, is_observable: bool
+) -> Sample | None:
+    n_sets = len(settings.sets)
+    size = settings.items
+    # A sample has the spoke second. This is each of its sets' place in the settings' list.
+    place = np.array([0, n_sets - 1, *range(1, n_sets - 1)])
+    names = tuple(settings.sets[at] for at in place)
+    set_of = np.repeat(range(n_sets), size)
+    nest_in_set = np.tile(np.arange(size) // settings.nest_size, n_sets)
+    nest = nest_in_set + size * set_of
+    group_names = np.array(list(settings.groups) if settings.groups else [""], object)
+    groups = group_names[nest_in_set % len(group_names)]
+
+    of_items = rng.normal(0, settings.sd, len(nest))
+    of_nests = rng.normal(0, settings.nest_sd, len(nest))
+    own = of_items + of_nests[nest]
+    if not settings.groups:  # A set is then compared as judged, so its level must be exact.
+        set_means = sum_by(set_of, own, n_sets) / size
+        own -= set_means[set_of]
+    theta = own + settings.offset * place[set_of] / (n_sets - 1)
+    theta += [settings.groups.get(group, 0.0) for group in groups]
+    for selector, effect in settings.effects.items():
+        set_name, group = _selected(selector)
+        affected = set_of == names.index(set_name)
+        if group is not None:
+            affected &= groups == group
+        theta[affected] += effect
+
+    ends = _pairs(settings, place.argsort(), rng)
+    judging = _judging(ends, set_of, settings, rng)
+    a, b = ends[:, : settings.rows]
+    panel = _panel(judging, set_of[a] != set_of[b], settings)
+    if is_observable:
+        stretch = panel.stretch(theta[a] - theta[b])
+        if stretch is None:
+            return None
+        theta = stretch * theta
+
+    rows = _judged(ends, theta, judging, settings, rng)
+    held_out = rows[settings.rows :]
+    return Sample(
+        n_hub=size,
+        n_spoke=size,
+        n_others=(size,) * (n_sets - 2),
+        names=names,
+        rows=rows[: settings.rows],
+        held_out=held_out[held_out.y != 0.5],
+        theta=theta,
+        unit=panel.unit(theta[a] - theta[b]),
+        groups=groups if settings.groups else None,
+        nests=nest if settings.nest_size > 1 else None,
+    )
 
 
 def _pairs(settings: ManySetsSettings, numbers: Ints, rng: np.random.Generator) -> Ints:
@@ -164,25 +188,71 @@ def _pairs(settings: ManySetsSettings, numbers: Ints, rng: np.random.Generator) 
     return np.asarray(np.where(as_drawn, ends, ends[::-1]))
 
 
-def _judged(
-    ends: Ints, theta: Floats, set_of: Ints, settings: ManySetsSettings, rng: np.random.Generator
-) -> Rows:
+class _Judging(NamedTuple):
+    """Each row's judge and cluster, what those add to its two items, and each judge's habits."""
+
+    judge: Ints
+    cluster: Ints
+    taste: Floats
+    showing: Floats
+    sharpness: Floats
+    side_bias: Floats
+    is_careless: Mask
+
+
+def _judging(
+    ends: Ints, set_of: Ints, settings: ManySetsSettings, rng: np.random.Generator
+) -> _Judging:
     n_rows = len(ends[0])
     n_judges = settings.judges
     judge = rng.integers(n_judges, size=n_rows)
     cluster = rng.integers(max(settings.clusters, 1), size=n_rows)
 
-    # How good each item looks to its judge.
     taste = rng.normal(0, settings.taste_sd, (n_judges, len(settings.sets)))
-    seen = theta[ends] + taste[judge, set_of[ends]]
+    showing = np.zeros(ends.shape)
     if settings.clusters:
         showings, showing_of = np.unique(ends * settings.clusters + cluster, return_inverse=True)
-        seen += rng.normal(0, settings.cluster_sd, len(showings))[showing_of.reshape(ends.shape)]
+        showing = rng.normal(0, settings.cluster_sd, len(showings))[showing_of.reshape(ends.shape)]
 
     log_sharpness = rng.normal(0, settings.judge_slope_log_sd, n_judges)
-    sharpness = np.exp(log_sharpness - log_sharpness.mean())
-    side_bias = rng.normal(settings.beta, settings.judge_beta_sd, n_judges)
-    eta = sharpness[judge] * (seen[0] - seen[1]) + side_bias[judge]
+    return _Judging(
+        judge=judge,
+        cluster=cluster,
+        taste=taste[judge, set_of[ends]],
+        showing=showing,
+        sharpness=np.exp(log_sharpness - log_sharpness.mean()),
+        side_bias=rng.normal(settings.beta, settings.judge_beta_sd, n_judges),
+        is_careless=np.arange(n_judges) < round(settings.careless * n_judges),
+    )
+
+
+def _panel(judging: _Judging, across: Mask, settings: ManySetsSettings) -> Panel:
+    lean = judging.side_bias
+    if settings.ordered:
+        lean = lean - lean.mean()
+    by_prompts = 2 * settings.cluster_sd**2 if settings.clusters else 0.0
+    by_tastes = 2 * settings.taste_sd**2
+    return Panel(
+        sharpness=judging.sharpness[~judging.is_careless],
+        lean=lean[~judging.is_careless],
+        tie_threshold=settings.tie_threshold,
+        across=across,
+        epsilon=(settings.epsilon, settings.epsilon),
+        noise_sd=(np.sqrt(by_prompts), np.sqrt(by_prompts + by_tastes)),
+    )
+
+
+def _judged(
+    ends: Ints,
+    theta: Floats,
+    judging: _Judging,
+    settings: ManySetsSettings,
+    rng: np.random.Generator,
+) -> Rows:
+    judge = judging.judge
+    n_rows = len(judge)
+    seen = theta[ends] + judging.taste + judging.showing
+    eta = judging.sharpness[judge] * (seen[0] - seen[1]) + judging.side_bias[judge]
     felt = eta + rng.logistic(size=n_rows)
     considered = np.where(np.abs(felt) < settings.tie_threshold, 0.5, felt > 0)
 
@@ -191,12 +261,11 @@ def _judged(
     coin = rng.random(n_rows) < 0.5
     guess = np.where(guessed_a_tie, 0.5, coin)
     lapsed = rng.random(n_rows) < settings.epsilon
-    careless = judge < round(settings.careless * n_judges)
     return Rows(
         a=ends[0],
         b=ends[1],
-        y=np.where(lapsed | careless, guess, considered),
+        y=np.where(lapsed | judging.is_careless[judge], guess, considered),
         ordered=np.full(n_rows, settings.ordered),
         judge=judge,
-        cluster=cluster if settings.clusters else None,
+        cluster=judging.cluster if settings.clusters else None,
     )

@@ -4,8 +4,9 @@ import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
-from cjlink.model import Floats, Ints, Mask, Rows, Sample, Simulator, limits
+from cjlink.model import Ints, Rows, Sample, Simulator, limits
 from cjlink.model.logistic import logistic
+from cjlink_plugins.simulation.true_unit import Panel
 
 _SHARE = [ge(0.0), le(1.0)]
 
@@ -70,25 +71,62 @@ class TwoSets(Simulator[TwoSetsSettings]):
     Settings = TwoSetsSettings
 
     def simulate(self, settings: TwoSetsSettings, rng: np.random.Generator) -> Sample:
-        n_hub, n_spoke = settings.sizes
-        hub = rng.normal(0, settings.sd, n_hub)
-        spoke = rng.normal(0, settings.sd * settings.spoke_sd_ratio, n_spoke)
-        theta = np.r_[hub - hub.mean(), spoke - spoke.mean() + settings.offset]
-        a, b = np.hstack(
-            [
-                _within_pairs(n_hub, settings.within, rng),
-                _within_pairs(n_spoke, settings.within, rng) + n_hub,
-                _cross_pairs(settings, rng),
-            ]
-        )
-        is_cross = (a < n_hub) != (b < n_hub)
-        p = _win_probabilities(theta[a] - theta[b], is_cross, settings, rng)
-        a_won = rng.random(len(a)) < p
-        rows = Rows(a, b, a_won.astype(float), np.full(len(a), settings.ordered))
-        seen = len(rows) - settings.held_out
-        return Sample(
-            n_hub=n_hub, n_spoke=n_spoke, rows=rows[:seen], held_out=rows[seen:], theta=theta
-        )
+        sample = _sample(settings, rng, is_observable=False)
+        assert sample
+        return sample
+
+    def simulate_observable(
+        self, settings: TwoSetsSettings, rng: np.random.Generator
+    ) -> Sample | None:
+        return _sample(settings, rng, is_observable=True)
+
+
+def _sample(
+    settings: TwoSetsSettings, rng: np.random.Generator, is_observable: bool
+) -> Sample | None:
+    n_hub, n_spoke = settings.sizes
+    hub = rng.normal(0, settings.sd, n_hub)
+    spoke = rng.normal(0, settings.sd * settings.spoke_sd_ratio, n_spoke)
+    theta = np.r_[hub - hub.mean(), spoke - spoke.mean() + settings.offset]
+    a, b = np.hstack(
+        [
+            _within_pairs(n_hub, settings.within, rng),
+            _within_pairs(n_spoke, settings.within, rng) + n_hub,
+            _cross_pairs(settings, rng),
+        ]
+    )
+    is_cross = (a < n_hub) != (b < n_hub)
+    fitted = slice(len(a) - settings.held_out)
+
+    slopes = rng.lognormal(0, settings.judge_slope_log_sd, settings.judges)
+    biases = rng.normal(settings.beta, settings.judge_beta_sd, settings.judges)
+    panel = Panel(
+        sharpness=slopes / slopes.mean(),
+        lean=biases - biases.mean() if settings.ordered else biases,
+        across=is_cross[fitted],
+        epsilon=(settings.epsilon, settings.epsilon + settings.extra_cross_epsilon),
+    )
+    if is_observable:
+        stretch = panel.stretch((theta[a] - theta[b])[fitted])
+        if stretch is None:
+            return None
+        theta = stretch * theta
+
+    lead = theta[a] - theta[b]
+    judge = rng.integers(settings.judges, size=len(a))
+    beta = biases[judge] + np.where(is_cross, settings.extra_cross_beta, 0)
+    epsilon = settings.epsilon + np.where(is_cross, settings.extra_cross_epsilon, 0)
+    eta = panel.sharpness[judge] * lead + beta
+    a_won = rng.random(len(a)) < epsilon / 2 + (1 - epsilon) * logistic(eta)
+    rows = Rows(a, b, a_won.astype(float), np.full(len(a), settings.ordered))
+    return Sample(
+        n_hub=n_hub,
+        n_spoke=n_spoke,
+        rows=rows[fitted],
+        held_out=rows[fitted.stop :],
+        theta=theta,
+        unit=panel.unit(lead[fitted]),
+    )
 
 
 def _within_pairs(size: int, per_item: float, rng: np.random.Generator) -> Ints:
@@ -103,16 +141,3 @@ def _cross_pairs(settings: TwoSetsSettings, rng: np.random.Generator) -> Ints:
     hub = rng.integers(n_hub, size=count)
     spoke = n_hub + rng.integers(n_spoke, size=count)
     return np.where(rng.random(count) < settings.spoke_first, [spoke, hub], [hub, spoke])
-
-
-def _win_probabilities(
-    difference: Floats, is_cross: Mask, settings: TwoSetsSettings, rng: np.random.Generator
-) -> Floats:
-    slopes = rng.lognormal(0, settings.judge_slope_log_sd, settings.judges)
-    biases = rng.normal(settings.beta, settings.judge_beta_sd, settings.judges)
-    judge = rng.integers(settings.judges, size=len(difference))
-    beta = biases[judge] + np.where(is_cross, settings.extra_cross_beta, 0)
-    epsilon = settings.epsilon + np.where(is_cross, settings.extra_cross_epsilon, 0)
-    eta = slopes[judge] / slopes.mean() * difference + beta
-    p: Floats = epsilon / 2 + (1 - epsilon) * logistic(eta)
-    return p

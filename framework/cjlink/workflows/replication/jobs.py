@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from attrs import frozen
 
-from cjlink.errors import CheckError, PluginError, listed
+from cjlink.errors import CheckError, InputError, PluginError, listed
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import REPORT_IT, dispatch
 from cjlink.kernel.registry import registry
@@ -45,6 +45,8 @@ class Job:
     sources: dict[str, str | None]
     """The digest of each plugin's source, where the run is directed from."""
     task: Task
+    is_observable: bool = False
+    """Whether the scores that the simulator's settings state are in the observable unit."""
 
 
 def draw(job: Job, replication: int) -> tuple[Sample, int]:
@@ -54,12 +56,22 @@ def draw(job: Job, replication: int) -> tuple[Sample, int]:
     seed = int(for_fits.generate_state(1)[0])
     if job.real is not None:
         return split(job.real, typed(job.condition.data, Split), rng), seed
-    return simulated(job.condition, rng), seed
+    return simulated(job.condition, rng, job.is_observable), seed
 
 
-def simulated(condition: Condition, rng: np.random.Generator) -> Sample:
+def simulated(
+    condition: Condition, rng: np.random.Generator, is_observable: bool = False
+) -> Sample:
     plugin, settings = configured(condition.data, "simulator", condition.arm)
-    sample: Sample = dispatch(plugin, "simulate", settings, rng)
+    operation = "simulate_observable" if is_observable else "simulate"
+    sample: Sample | None = dispatch(plugin, operation, settings, rng)
+    if sample is None:
+        raise InputError(
+            f"{plugin.key} cannot simulate {condition.name!r} in the unit that the scale reports, in "
+            "which a lead of d is won with odds of exp(d).",
+            "No item can lead by much if the judges often guess, so lower the lapse rate or the "
+            "spread. A simulator of your own needs the method `simulate_observable`.",
+        )
     return sample
 
 

@@ -90,6 +90,10 @@ class Schedule(ABC):
         simulator = self.conditions[at].settings.get("plugin")
         return [Step("simulator", simulator, "simulator")] if simulator else []
 
+    def states_observable_scores(self, at: int) -> bool:
+        """Whether a condition's scores are in the observable unit, and not in its judges' own."""
+        return False
+
     def closing_steps(self) -> list[Step]:
         """Those that all the conditions share."""
         return [self.rules]
@@ -148,6 +152,7 @@ class Schedule(ABC):
             real=real.get(self.conditions[at].arm),
             sources={key: builds[key].source for key in self.plugins if key in builds},
             task=self.task(at),
+            is_observable=self.states_observable_scores(at),
         )
 
     def table(self, rows: list[Row]) -> pd.DataFrame:

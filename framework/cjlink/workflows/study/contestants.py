@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.errors import InputError, PluginError
 from cjlink.kernel.contract import Contract
-from cjlink.kernel.dispatch import dispatch
+from cjlink.kernel.dispatch import dispatch, plugin_for
 from cjlink.kernel.sections import Section, configured
 from cjlink.model import Floats, Pairs, Sample, Summary, Trial, Workers
 from cjlink.workflows.link.inputs import LinkInput
@@ -39,6 +39,7 @@ FIT_COLUMNS = {
     "failure": "object",
     "warnings": "object",
     "true_offset": "float64",
+    "unit": "float64",
     **dict.fromkeys(OFFSET_COLUMNS, "float64"),
     "cpu_seconds": "float64",
     "phase_a_seconds": "float64",
@@ -72,13 +73,17 @@ def steps_of(contract: Contract, labels: Sequence[str]) -> Iterator[Step]:
 
 @frozen(eq=False)
 class Attempt:
-    """One contestant's fit. `own` has its interval before any widening."""
+    """One contestant's fit. `own` has its interval before any widening.
+
+    Its estimates have been divided by `unit`, which puts them in that of the true scores.
+    """
 
     status: str
     failure: str
     warnings: Sequence[str]
     trial: Trial
     own: Trial
+    unit: float = 1.0
 
 
 @frozen(eq=False, kw_only=True)
@@ -106,7 +111,7 @@ class Comparison:
                 run = shared if shared else self._phase_a(given, contract, [label], seed)
                 attempt = _link_attempt(sample, run, label, phase_a_seconds)
             else:
-                attempt = _scale_attempt(sample, contract, seed)
+                attempt = _scale_attempt(sample, contract, seed, self._unit(sample, contract))
             offset = attempt.trial.offset
             yield {
                 "estimator": label,
@@ -114,6 +119,7 @@ class Comparison:
                 "failure": attempt.failure,
                 "warnings": " ".join(attempt.warnings),
                 "true_offset": sample.true_offset,
+                "unit": attempt.unit,
                 **{f"delta_{name}": float(getattr(offset, name)) for name in ESTIMATE},
                 "cpu_seconds": attempt.trial.cpu_seconds,
                 "phase_a_seconds": phase_a_seconds,
@@ -134,6 +140,21 @@ class Comparison:
             cause = f"The condition {self.condition!r} cannot be fitted: {error.cause}"
             mend = "Change that arm or the contract, in an amendment if the study is frozen."
             raise InputError(cause, mend) from None
+
+    def _unit(self, sample: Sample, contract: Contract) -> float:
+        """The true size of the scale's unit. Its error is divided by that, so it gains nothing by
+        reporting smaller numbers."""
+        scaler = plugin_for(contract, contestant_key(contract, SCALE))[0]
+        if sample.theta is None or not scaler.gives_observable_unit:
+            return 1.0
+        if sample.unit is None:
+            raise InputError(
+                f"`{SCALE}` cannot be scored in the condition {self.condition!r}: its simulator "
+                "does not give the true size of the unit in which that reports.",
+                "Judges who only guess have no such unit. A simulator of your own gives it as "
+                "`Sample.unit`, and `contract: standard@2` needs none.",
+            )
+        return sample.unit
 
     def _scores(self, attempt: Attempt) -> dict[str, float]:
         scores = {}
@@ -179,7 +200,7 @@ def _link_attempt(
     return Attempt(link.status, failure, warnings, trial(link.offset), trial(own))
 
 
-def _scale_attempt(sample: Sample, contract: Contract, seed: int) -> Attempt:
+def _scale_attempt(sample: Sample, contract: Contract, seed: int, unit: float) -> Attempt:
     """Where the scale gives the hub and the spoke no difference, it has failed."""
     hub, spoke = sample.names[:2]
     evidence = evidence_of(sample)
@@ -193,20 +214,20 @@ def _scale_attempt(sample: Sample, contract: Contract, seed: int) -> Attempt:
         refuse_crash(part.failure_code, part.failure_message)
     if math.isnan(found.mean):
         causes = [*(part.failure_code for part in scale.fits if part.failure_code), *found.flags]
-        return _failed(sample, causes[0], (), seconds, 0.0)
+        return evolve(_failed(sample, causes[0], (), seconds, 0.0), unit=unit)
 
     in_sample_order = scale.placed_items.set_axis(sorted_items(sample).index).sort_index()
     of_hub_and_spoke = in_sample_order[ESTIMATE][: sample.n_hub + sample.n_spoke]
     trial = Trial(
         sample=sample,
         valid=True,
-        offset=Summary(found.mean, found.sd, found.lower, found.upper),
-        items=Summary(*of_hub_and_spoke.to_numpy(float).T),
+        offset=Summary(*(getattr(found, name) / unit for name in ESTIMATE)),
+        items=Summary(*of_hub_and_spoke.to_numpy(float).T / unit),
         predict=partial(_win_chances, scale, item_names(sample)),
         cpu_seconds=seconds,
         phase_a_seconds=0.0,
     )
-    return Attempt("linked", "", found.flags, trial, trial)
+    return Attempt("linked", "", found.flags, trial, trial, unit)
 
 
 def _win_chances(scale: Scale, names: pd.DataFrame, pairs: Pairs) -> Floats:

@@ -16,7 +16,14 @@ from cjlink.workflows.study.result import StudyRun
 def study_findings(run: StudyRun) -> Findings:
     plan, tally = run.plan, run.tally
     untimed = [name for name, measure in plan.measures.items() if not measure.timed]
-    columns = ["status", "failure", "true_offset", *OFFSET_COLUMNS, *map(score_column, untimed)]
+    columns = [
+        "status",
+        "failure",
+        "true_offset",
+        "unit",
+        *OFFSET_COLUMNS,
+        *map(score_column, untimed),
+    ]
     tolerances = {
         step.job: registry().tolerance(step.plugin)
         for step in plan.steps

@@ -13,7 +13,7 @@ from cjlink.workflows.scale.keys import scale_section
 from cjlink.workflows.study.contestants import is_scale
 from cjlink.workflows.study.result import StudyRun
 from cjlink.workflows.study.schedule import StudySchedule
-from cjlink.workflows.study.wording import choice_text
+from cjlink.workflows.study.wording import UNIT_TEXT, choice_text
 
 _STANDINGS = {
     "pilot": "in a pilot, on other seeds, of the",
@@ -33,6 +33,8 @@ def study_methods(run: StudyRun) -> Methods:
         yield f"{each.name} amended {each.parent}, for this reason: {each.reason.rstrip('.')}."
     yield from _contestants(plan)
     yield from _design(plan)
+    if (run.fits["unit"] != 1).any():
+        yield UNIT_TEXT
 
     if not run.complete:
         yield f"So far {run.replications:,} of {plan.replications:,} replications had finished."

@@ -12,7 +12,7 @@ from cjlink.workflows.study.tally import Tally
 
 
 def open_study_run(stored: Stored) -> StudyRun:
-    return stored.completed(open_run(stored, StudyRun), upgrades.RUN)
+    return stored.completed(open_run(stored, StudyRun, upgrades.FITS), upgrades.RUN)
 
 
 def load_study_run(folder: FolderPath) -> StudyRun:

@@ -17,7 +17,7 @@ from cjlink.workflows.reading import reading_blocks
 from cjlink.workflows.replication.conditions import level_text, levels_text
 from cjlink.workflows.study.methods import study_methods
 from cjlink.workflows.study.result import StudyRun
-from cjlink.workflows.study.wording import choice_text, error_text, smallest_text
+from cjlink.workflows.study.wording import UNIT_TEXT, choice_text, error_text, smallest_text
 
 _METRICS_ACROSS = 4  # A wider table does not fit a terminal.
 _MOST_FIGURES = 300  # Rows of an arm's table.
@@ -201,6 +201,8 @@ def _note_parts(run: StudyRun) -> Iterator[Part]:
     if unlinked := int((run.fits["status"] == "not linked").sum()):
         said = "had no cross rows to learn from: not linked, and scored on the offset's prior."
         yield Paragraph(f"{counted(unlinked, 'fit')} {said}")
+    if (run.fits["unit"] != 1).any():
+        yield Paragraph(UNIT_TEXT)
     if any(arm.files for arm in study.protocol.arms.values()):
         yield Paragraph("On real files, the errors are those of the split alone, given the data.")
     for arm, reading in run.work.readings.items():

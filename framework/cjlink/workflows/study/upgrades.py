@@ -23,4 +23,6 @@ def _without_crashes(run: StudyRun) -> StudyRun:
     return evolve(run, fits=fits, tally=run.plan.tally(fits), work=work)
 
 
+FITS: Upgrades = {3: lambda fits: fits.assign(unit=1.0)}
+"""Every method reported in the unit of the true scores."""
 RUN: Upgrades = {3: _without_crashes}

@@ -6,6 +6,12 @@ from cjlink.report.provenance import description_of
 from cjlink.workflows.protocol.resolved import Study
 from cjlink.workflows.replication.keys import STUDY_RULES
 
+UNIT_TEXT = (
+    "The joint scale reported in the unit in which leads are won. Its estimates were divided by "
+    "the true size of that unit in each sample, so that all errors are in the unit of the true "
+    "scores."
+)
+
 
 def _scope_text(scope: Scope) -> str:
     noun = "arms" if len(scope.arms) > 1 else "arm"

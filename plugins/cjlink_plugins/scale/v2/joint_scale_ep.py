@@ -63,6 +63,7 @@ class JointScaleEp2(JointScale[EpSettings]):
     terms = TERMS
     fits_parts_together = True
     sharpness_scales_sides = True
+    gives_observable_unit = True
 
     def fit(self, problem: ScaleProblem, settings: EpSettings) -> ScaleFit:
         return scale_fit(

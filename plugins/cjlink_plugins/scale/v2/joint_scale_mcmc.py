@@ -61,6 +61,7 @@ class JointScaleMcmc2(JointScale[NutsSettings2]):
     Settings = NutsSettings2
     terms = TERMS
     sharpness_scales_sides = True
+    gives_observable_unit = True
 
     def describe(self, settings: NutsSettings2, facts: Mapping[str, Any]) -> str:
         return (

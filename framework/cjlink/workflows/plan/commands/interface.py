@@ -169,6 +169,10 @@ class Simulable(Command[OptionsT]):
     def steps(self, contract: Contract) -> Iterable[Step]:
         """The plugins that `fit` will use."""
 
+    def gives_observable_unit(self, contract: Contract) -> bool:
+        """Whether its estimates will be in that unit, and not in the judges' own logits."""
+        return False
+
     @abstractmethod
     def failures(self, result: Any) -> Iterable[tuple[str | None, str | None]]:
         """The code and the message of each of its fits' failures, where there is one."""

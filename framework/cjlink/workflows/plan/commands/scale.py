@@ -10,6 +10,7 @@ from attrs import evolve
 from cjlink.errors import InputError
 from cjlink.evidence.item_columns import heading_among
 from cjlink.kernel.contract import Contract
+from cjlink.kernel.dispatch import plugin_for
 from cjlink.model import Estimated, Sample, Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.modeller import JUDGE
@@ -20,7 +21,7 @@ from cjlink.workflows.protocol.schema import Hypothesis
 from cjlink.workflows.replication.samples import evidence_of, names_of, sorted_items
 from cjlink.workflows.replication.steps import Step, steps_of_scale
 from cjlink.workflows.scale.inputs import ScaleInput, cluster_column, scale_input
-from cjlink.workflows.scale.keys import chosen_method, scale_section
+from cjlink.workflows.scale.keys import chosen_method, method_path, scale_section
 from cjlink.workflows.scale.options import ELO, LOGIT, NONE, ScaleOptions
 from cjlink.workflows.scale.report.methods import scale_methods
 from cjlink.workflows.scale.result import Scale
@@ -109,6 +110,10 @@ class ScaleCommand(Simulable[ScaleOptions]):
 
     def steps(self, contract: Contract) -> Iterator[Step]:
         return steps_of_scale(contract, self.options.method)
+
+    def gives_observable_unit(self, contract: Contract) -> bool:
+        contract, label = chosen_method(contract, self.options.method)
+        return bool(plugin_for(contract, method_path(label))[0].gives_observable_unit)
 
     def fit(self, given: ScaleInput, contract: Contract, seed: int, workers: Workers) -> Scale:
         contract, label = chosen_method(contract, self.options.method)

@@ -100,6 +100,10 @@ class PowerSchedule(Schedule):
         contract = self.contracts[at]
         return [*self.command.steps(contract), *own_steps(self.command, contract)]
 
+    def states_observable_scores(self, at: int) -> bool:
+        """A scenario is in the unit of the hypotheses, which is that of the analysis."""
+        return self.command.gives_observable_unit(self.contracts[at])
+
     def keys_read(self, at: int) -> list[str]:
         of_links = [*link_keys([]), "estimators", "priors", "judge", "evidence", "phase_a"]
         return [*of_links, "gates", "scale", PLAN_RULES]

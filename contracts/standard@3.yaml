@@ -11,6 +11,17 @@ priors:
   offset: {mean: 0, sd: 1.5} # also that of the difference between any two sets of a scale that met
   epsilon: {a: 1, b: 40}
 
+estimators:
+  E3-EP:
+    plugin: joint_offset_ep@3
+
+safeguards:
+  method:
+    plugin: standard_safeguards@2
+
+judge_checks:
+  plugin: judge_agreement@2
+
 scale:
   terms:
     conduct: true

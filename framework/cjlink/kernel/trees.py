@@ -38,8 +38,19 @@ def merged(parent: Any, child: Any) -> Any:
     if "plugin" in child and child["plugin"] != parent.get("plugin"):
         plugin = registry().plugins.get(str(child["plugin"]))
         shared = attrs.fields_dict(plugin.Settings) if plugin else {}
-        parent = {key: value for key, value in parent.items() if key in shared}
+        parent = {
+            key: value
+            for key, value in parent.items()
+            if key in shared and _can_hold(shared[key].type, value)
+        }
     return parent | {key: merged(parent.get(key), value) for key, value in child.items()}
+
+
+def _can_hold(setting: Any, value: Any) -> bool:
+    """A section of settings with other keys belongs to another method, and is not inherited."""
+    if attrs.has(setting) and isinstance(value, dict):
+        return value.keys() <= attrs.fields_dict(setting).keys()
+    return True
 
 
 def nested(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -190,6 +190,8 @@ class LinkDesign:
         The modeller's fewest items for a class.
     decisions : tuple of Note
         What the modeller decided of these rows.
+    is_divided : tuple of bool
+        Whether the joint scale gives classes within the set levels of their own.
     """
 
     sets: tuple[str, str]
@@ -203,6 +205,7 @@ class LinkDesign:
     unjoined: int
     least_class: int
     decisions: tuple[Note, ...]
+    is_divided: tuple[bool, bool] = (False, False)
 
 
 @frozen(eq=False, kw_only=True)

@@ -6,7 +6,7 @@ from cjlink_plugins.estimators.gaussian_posterior_bridge import GaussianPosterio
 from cjlink_plugins.estimators.joint_offset import JointOffset
 from cjlink_plugins.estimators.joint_offset_ep import JointOffsetEp
 from cjlink_plugins.estimators.joint_offset_mcmc import JointOffsetMcmc
-from cjlink_plugins.estimators.joint_offset_scale import JointOffsetScale
+from cjlink_plugins.estimators.joint_offset_scale import JointOffsetScale, JointOffsetScale3
 
 
 @hookimpl
@@ -17,3 +17,4 @@ def register_plugins(register: Register) -> None:
     register(JointOffsetMcmc())
     register(JointOffsetEp())
     register(JointOffsetScale())
+    register(JointOffsetScale3())

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from attrs import asdict, evolve, field, frozen
@@ -19,7 +19,8 @@ from cjlink.model import (
     ScaleProblem,
     Summary,
 )
-from cjlink_plugins.descriptions import CSEKE_HESKES, MINKA, joint_text
+from cjlink.model.scale_model import Conduct
+from cjlink_plugins.descriptions import CSEKE_HESKES, GILMOUR, MINKA, joint_text
 from cjlink_plugins.estimators.joint_offset_ep import (
     USE_MCMC,
     JointOffsetEp,
@@ -30,6 +31,8 @@ from cjlink_plugins.numerics.dense import contrast_variance
 from cjlink_plugins.scale.joint_scale_ep import fit_by_ep
 from cjlink_plugins.scale.mixture import Mixture
 from cjlink_plugins.scale.settings import ScaleEpSettings
+from cjlink_plugins.scale.v2 import joint_scale_ep as version_2
+from cjlink_plugins.scale.v2.settings import EpSettings
 
 _OF_THE_ITEMS = {"n_hub", "mean", "covariance", "loading", "own_variance"}
 """The rest of a state holds the constants."""
@@ -48,6 +51,25 @@ class LinkScaleSettings(LinkEpSettings):
     joint: ScaleEpSettings = field(factory=ScaleEpSettings)
 
 
+@frozen
+class LinkScaleSettings3(LinkEpSettings):
+    """The settings of version 1 serve where the judge is held fixed.
+
+    Parameters
+    ----------
+    joint : EpSettings
+        How the joint scale is fitted.
+    """
+
+    joint: EpSettings = field(factory=EpSettings)
+
+
+class _JointFit(NamedTuple):
+    belief: Mixture
+    constants: ScaleConstants
+    diagnostics: dict[str, Any]
+
+
 class JointOffsetScale(JointOffsetEp):
     """This is E3-EP under `standard@2`, and it has the failure codes of version 1.
 
@@ -61,32 +83,47 @@ class JointOffsetScale(JointOffsetEp):
 
     version = 2
     summary = "The joint scale on the hub and spoke: every row, ties too, and judges who differ."
-    credit = (MINKA, CSEKE_HESKES)
+    credit: ClassVar[tuple[str, ...]] = (MINKA, CSEKE_HESKES)
     tolerance = 5e-3
     needs_joint_scale = True
-    Settings = LinkScaleSettings
+    Settings: ClassVar[type[Any]] = LinkScaleSettings
+    how = "by expectation propagation (Minka, 2001), with a self-check (Cseke & Heskes, 2011)"
 
     def describe(self, settings: LinkEpSettings, facts: Mapping[str, Any]) -> str:
         if not (settings.carry_judge_sd and facts.get("joint_scale")):
             return super().describe(settings, facts)
-        how = "by expectation propagation (Minka, 2001), with a self-check (Cseke & Heskes, 2011)"
         return (
-            f"{joint_text(how, facts, settings.learn_shape_sd)} Its model was the joint scale, "
+            f"{joint_text(self.how, facts, settings.learn_shape_sd)} Its model was the joint scale, "
             "which learns from all those rows whatever the contract or a reference leaves open of "
             "the judges, allows them to differ, and weighs repeats."
         )
 
     def fit(self, problem: LinkProblem, settings: LinkEpSettings) -> Estimate:
         judged = problem.judged
-        if not (judged and settings.carry_judge_sd and isinstance(settings, LinkScaleSettings)):
+        if not (judged and settings.carry_judge_sd and isinstance(settings, self.Settings)):
             return super().fit(problem, settings)
         if not settings.learn_shape_sd:
             judged = evolve(judged, stated=evolve(judged.stated, item_sd=problem.shape_sd))
         try:
-            return _joint_estimate(problem, judged, settings)
+            return _joint_estimate(problem, judged, self._joint_fit(judged, settings))
         except FitFailure as failure:
             message = f"{failure.message} {USE_MCMC}"
             raise FitFailure(failure.code, message, failure.diagnostics) from None
+
+    def _joint_fit(self, judged: ScaleProblem, settings: Any) -> _JointFit:
+        joint = evolve(
+            settings.joint,
+            max_shift=settings.max_offset_shift,
+            max_sd_ratio=settings.max_offset_sd_ratio,
+            tail_from=settings.tail_from,
+        )
+        found = fit_by_ep(judged, joint)
+        check = found.diagnostics.pop("self_check")
+        diagnostics = found.diagnostics | _of_any_fit(found.constants, settings)
+        diagnostics["offset_check"] = {name: float(of_sets[1]) for name, of_sets in check.items()}
+        if found.doubtful.any():
+            raise not_gaussian(diagnostics)
+        return _JointFit(found.belief, found.constants, diagnostics)
 
     def predict(self, state: Arrays, pairs: Pairs, judge: Judge) -> Floats:
         """Under the joint scale, it is for a new judge, and given that the pair is not a tie."""
@@ -110,28 +147,44 @@ class JointOffsetScale(JointOffsetEp):
         return covariance
 
 
-def _joint_estimate(
-    problem: LinkProblem, judged: ScaleProblem, settings: LinkScaleSettings
-) -> Estimate:
-    joint = evolve(
-        settings.joint,
-        max_shift=settings.max_offset_shift,
-        max_sd_ratio=settings.max_offset_sd_ratio,
-        tail_from=settings.tail_from,
+class JointOffsetScale3(JointOffsetScale):
+    """This is E3-EP under `standard@3`: version 2, on version 2 of the joint scale.
+
+    It stays in the unit of the published design, and the offset has exactly the contract's prior.
+    A class that was judged mostly apart has a level of its own. A judge who guesses, keeps to one
+    side or chooses the worse has no say, and the diagnostic `judgements_without_say` counts their
+    judgements. It has no self-check, so it fails only with `ep_not_converged`.
+    """
+
+    version = 3
+    summary = "The joint scale on the hub and spoke, with classes, and no say for a bad judge."
+    credit = (MINKA, GILMOUR)
+    Settings = LinkScaleSettings3
+    how = (
+        "by expectation propagation (Minka, 2001), with the SDs found by average information "
+        "(Gilmour et al., 1995)"
     )
-    found = fit_by_ep(judged, joint)
-    belief, constants = found.belief, found.constants
-    check = found.diagnostics.pop("self_check")
-    diagnostics = found.diagnostics | {
+
+    def _joint_fit(self, judged: ScaleProblem, settings: Any) -> _JointFit:
+        found = version_2.fit_by_ep(judged, settings.joint)
+        diagnostics = found.diagnostics | _of_any_fit(found.constants, settings)
+        without_say = judged.rows.count[found.conduct != Conduct.SOUND]
+        diagnostics["judgements_without_say"] = int(without_say.sum())
+        return _JointFit(found.belief, found.constants, diagnostics)
+
+
+def _of_any_fit(constants: ScaleConstants, settings: LinkEpSettings) -> dict[str, Any]:
+    return {
         "controls": asdict(settings),
         "convergence_code": 0,
         "shape_sd": constants.item_sd.tolist(),
-        "offset_check": {name: float(of_sets[1]) for name, of_sets in check.items()},
     }
-    if found.doubtful.any():
-        raise not_gaussian(diagnostics)
+
+
+def _joint_estimate(problem: LinkProblem, judged: ScaleProblem, found: _JointFit) -> Estimate:
+    belief, constants, diagnostics = found
     in_hub = judged.set_of == 0
-    if found.diagnostics["engine"] == "dense":
+    if belief.is_factorised:
         mean, covariance = belief.item_moments(in_hub / in_hub.sum())
         state = {"mean": mean, "covariance": covariance}
         variance = covariance.diagonal()

@@ -36,6 +36,18 @@ def design_warnings(design: LinkDesign, settings: SafeguardSettings) -> Iterator
         yield _LONE_JUDGE
 
 
+def one_way_warnings(design: LinkDesign) -> Iterator[Note]:
+    spoke_won, spoke_lost = np.array([design.rows.winner, design.rows.loser]) >= design.sizes[0]
+    winners = np.unique(spoke_won[spoke_won != spoke_lost])
+    if len(winners) == 1:
+        said = (
+            f"{design.sets[int(winners[0])]} won every judgement across that was decided, so how "
+            "far ahead it lies rests on the prior. Judge its weakest items against the other "
+            "set's best."
+        )
+        yield Note("one_set_always_won", said, warning=True)
+
+
 def _counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
@@ -61,13 +73,25 @@ def _classes_apart(design: LinkDesign) -> Iterator[Note]:
 def _classes_thinly_joined(design: LinkDesign, settings: SafeguardSettings) -> Iterator[Note]:
     set_of = np.repeat([0, 1], design.sizes)
     for at, name in enumerate(design.sets):
-        if thin := thin_join(design.rows, set_of == at, design.least_class, settings):
+        thin = thin_join(design.rows, set_of == at, design.least_class, settings)
+        if thin is None:
+            continue
+        joined = (
+            f"A group of {_counted(thin.items, 'item')} of {name} is joined to all the others by "
+            f"only {_counted(thin.judgements, 'judgement')}"
+        )
+        mend = "Judge more of it against the others, or name it as a set of its own."
+        if design.is_divided[at]:
             said = (
-                f"A group of {_counted(thin.items, 'item')} of {name} is joined to all the others "
-                f"by only {_counted(thin.judgements, 'judgement')}, so it is largely taken to be "
-                "like the rest of its set. If it is a stronger or a weaker class, the offset and "
-                "any grades are wrong by more than their intervals allow. Judge more of it against "
-                "the others, or name it as a set of its own."
+                f"{joined}, so little is known of its level. The joint scale allows for that, "
+                f"which widens the offset's interval. {mend}"
+            )
+            yield Note("class_poorly_placed", said, warning=True)
+        else:
+            said = (
+                f"{joined}, so it is largely taken to be like the rest of its set. If it is a "
+                "stronger or a weaker class, the offset and any grades are wrong by more than "
+                f"their intervals allow. {mend}"
             )
             yield Note("class_thinly_joined", said, warning=True)
 

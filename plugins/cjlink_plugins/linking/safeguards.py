@@ -1,4 +1,4 @@
-"""The safeguards that `standard@2` adds to the published design."""
+"""The safeguards that `standard` adds to the published design."""
 
 import numpy as np
 
@@ -23,8 +23,8 @@ from cjlink.model.columns import coded
 from cjlink.model.scale_model import repeat_weight
 from cjlink_plugins.linking import widening
 from cjlink_plugins.linking.brought_scores import contradiction
-from cjlink_plugins.linking.design import design_warnings
-from cjlink_plugins.linking.settings import SafeguardSettings
+from cjlink_plugins.linking.design import design_warnings, one_way_warnings
+from cjlink_plugins.linking.settings import SafeguardSettings, SafeguardSettings2
 
 
 class StandardSafeguards(Safeguard[SafeguardSettings]):
@@ -80,6 +80,29 @@ class StandardSafeguards(Safeguard[SafeguardSettings]):
         self, brought: BroughtScores, settings: SafeguardSettings
     ) -> Contradiction | None:
         return contradiction(brought)
+
+
+class StandardSafeguards2(StandardSafeguards):
+    """This is version 1, for version 2 of the joint scale, which stays in the link's own unit.
+
+    A class that was judged mostly apart has a level of its own there. A judge who guesses, keeps to
+    one side or chooses the worse has no say, unless the hub is a reference. It also warns where one
+    set won every judgement across.
+    """
+
+    version = 2
+    summary = "Also allows for thinly joined classes, and for judges who should have no say."
+    Settings = SafeguardSettings2
+
+    def joint_model(self, link: LinkModel, settings: SafeguardSettings) -> JointModel | None:
+        assert isinstance(settings, SafeguardSettings2)
+        model = super().joint_model(link, settings)
+        if model is None:
+            return None
+        return widening.with_classes_and_conduct(model, link, settings.class_sd)
+
+    def check_design(self, design: LinkDesign, settings: SafeguardSettings) -> tuple[Note, ...]:
+        return (*super().check_design(design, settings), *one_way_warnings(design))
 
 
 def _as_copies(sets: tuple[str, ...], failure: FitFailure) -> Note:

@@ -1,6 +1,6 @@
 """The thresholds of the safeguards, and of the checks."""
 
-from attrs import frozen
+from attrs import field, frozen
 from attrs.validators import ge, gt, le
 
 from cjlink.model.plugin import later_setting
@@ -16,6 +16,13 @@ class SafeguardSettings:
     that a chain needs. Pairs that are drawn at random leave no such group."""
     walk_steps: int = later_setting(60, [ge(1), le(10_000)])
     """The steps of the random walk along whose values such a class is sought."""
+
+
+@frozen
+class SafeguardSettings2(SafeguardSettings):
+    class_sd: float = field(default=1.5, validator=gt(0))
+    """The prior SD of the difference between two classes of one set that were judged mostly apart.
+    It is not the offset's, since what is known of that says nothing of the classes."""
 
 
 @frozen

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from attrs import evolve
 
 from cjlink.model import (
     Floats,
@@ -10,6 +11,7 @@ from cjlink.model import (
     LinkModel,
     Locations,
     LogNormalPrior,
+    NormalPrior,
     OffsetOnScale,
     ScaleFit,
     ScalePriors,
@@ -56,6 +58,21 @@ def joint_model(link: LinkModel) -> JointModel | None:
         terms=modelled_terms.but(side_bias=has_side_bias and not holds_beta),
         priors=_priors(link),
         stated=stated,
+    )
+
+
+def with_classes_and_conduct(model: JointModel, link: LinkModel, class_sd: float) -> JointModel:
+    """With what version 2 of the joint scale reads beside."""
+    # A reference's lapse rate and unit were found with every judge's rows counted.
+    conduct = link.terms.get("conduct", False) and not link.has_reference
+    return evolve(
+        model,
+        modelled_terms=model.modelled_terms.but(conduct=conduct, set_levels=True),
+        terms=model.terms.but(conduct=conduct, set_levels=True),
+        # A plain number is an SD that is held, and not learnt.
+        priors=model.priors.but(
+            shared_side_bias_sd=link.beta_prior.sd, offset=NormalPrior(0, class_sd)
+        ),
     )
 
 

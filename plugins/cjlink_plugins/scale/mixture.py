@@ -61,6 +61,11 @@ class Mixture(Belief):
         engine = model.policy.engine(design, settings.final_samples)
         return cls(model.layout, engine, sites, state["mean"], state["loadings"], settings)
 
+    @property
+    def is_factorised(self) -> bool:
+        """Whether the whole covariance is cheap and exact, as it is not with the large engine."""
+        return not isinstance(self._engine, PerturbationEngine)
+
     def widen(self, added: Floats, taken: Floats) -> None:
         """Add the squares of some loadings to the covariance, and take away those of others."""
         self._loadings = np.vstack([self._loadings, added, taken])

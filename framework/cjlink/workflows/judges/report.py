@@ -41,11 +41,19 @@ def flagged_in(judges: pd.DataFrame) -> pd.DataFrame:
     return judges[judges[list(FLAGS)].any(axis=1)].sort_values("number", kind="stable")
 
 
-def judge_warnings(judges: pd.DataFrame, where: str = "") -> Iterator[Caveat]:
-    """One for each flag that anyone has. `where` opens each, if there are several tables."""
-    allowed_for = ", which the fit allows for" if "side_bias" in judges else ""
+def judge_warnings(
+    judges: pd.DataFrame, where: str = "", of_the_fit: bool = False
+) -> Iterator[Caveat]:
+    """One for each flag that anyone has. `where` opens each, if there are several tables.
+
+    The table is `of_the_fit` if the scale that checked the judges is the result itself.
+    """
+    allowed_for = ", which the fit allows for" if of_the_fit and "side_bias" in judges else ""
+    disagreed = "did not follow the others"
+    if "infit" in judges:
+        disagreed = "disagreed with the rest more than chance explains (infit)"
     meanings = {
-        DISAGREES: "did not follow the others",
+        DISAGREES: disagreed,
         LEANS: f"leant to one side{allowed_for}",
         TOO_FAST: "took implausibly little time, against the other judges",
     }
@@ -59,7 +67,9 @@ def judge_warnings(judges: pd.DataFrame, where: str = "") -> Iterator[Caveat]:
         if flag == TOO_FAST and "median_time" in judges:
             typical = _time(judges["median_time"].median())
             said += f" A typical judge's time is {typical}, in the file's own unit."
-        said += _of_their_say(raised) + Personal("", f" {_RENUMBERED}")
+        if of_the_fit:
+            said += _of_their_say(raised)
+        said += Personal("", f" {_RENUMBERED}")
         yield Caveat(f"judge_{flag}", said, {"judges": raised["judge"]})
 
 
@@ -152,7 +162,7 @@ def _table(shown: pd.DataFrame, judges: pd.DataFrame, unit: Unit) -> Table:
 def _key(judges: pd.DataFrame) -> str:
     meanings = {
         "infit": "A higher infit means more surprising decisions.",
-        "say": "A judge's say is the share of their judgements that counted.",
+        "say": "A judge's say is the share of their judgements that a joint scale counts.",
         "sharpness": "Sharpness is how surely a judge tells better from worse, and 1 is typical.",
         "caution": "Caution is how large a difference a judge needs before taking a side, and 1 is "
         "typical.",
@@ -206,7 +216,8 @@ def _agreement(judges: pd.DataFrame) -> tuple[str, _Measure]:
         "Each point is a judge. A higher infit means more surprising decisions. Scores flatter the "
         "judgements that they were fitted to, so compare a judge with the panel (dashed, "
         f"{number(usual, 2)}), not with 1. A flag allows for how much a judge did, which pairs "
-        "they saw, and the size of the panel."
+        "they saw, and the size of the panel: by default, a sound panel gets one at most about 1 "
+        "time in 20."
     )
     return caption, _Measure(judges["infit"], "Infit", usual)
 

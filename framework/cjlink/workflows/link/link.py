@@ -86,6 +86,9 @@ class Diagnostics:
       joined to this spoke. It stays in the hub, so that all offsets have one origin.
     - `class_thinly_joined`: a class has so few judgements with the rest of its set, beside those
       within itself, that it is largely taken to be like the rest.
+    - `class_poorly_placed`: the joint scale gives such a class a level of its own, and so the
+      interval is wide.
+    - `one_set_always_won`: it won every judgement across, so the offset's size rests on the prior.
     - `one_judge_across`: one judge of a panel made every judgement across.
     - `unit_from_prior`: no judgement contradicts another, so go by the win chance.
     - `conditional_interval`: the joint scale could not widen the interval.

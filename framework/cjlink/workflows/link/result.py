@@ -128,6 +128,7 @@ class LinkSession(Result):
     - `spread_wider`, `spread_narrower`: a set contradicts an SD that the contract fixes.
     - `set_in_parts`: no chain of judgements joins the parts of a set.
     - `judges_not_checked`: the scale on which the contract checks them is invalid.
+    - `no_better_than_a_coin`: a link did not beat one on the held-out judgements.
     - `unjudged`: an item is listed, and never judged.
 
     Attributes

@@ -29,6 +29,7 @@ from cjlink.model import (
     Workers,
 )
 from cjlink.model.estimator import Needs
+from cjlink.model.scale_problem import ALWAYS_FIRST
 from cjlink.model.stamp import Stamp
 from cjlink.model.workers import one_blas_thread
 from cjlink.workflows.link.keys import SAFEGUARD, LinkKeys, Safeguards
@@ -224,7 +225,15 @@ class GuardedLink:
             unjoined=int(_unjoined(selection, [spoke]).sum()),
             least_class=least_class(self._contract),
             decisions=(*of_the_model, *of_the_order),
+            is_divided=(self._is_divided(0), self._is_divided(1)),
         )
+
+    def _is_divided(self, at: int) -> bool:
+        problem = self.problem
+        if problem is None or problem.circle_of is None:
+            return False
+        circles = problem.circle_of[(problem.set_of == at) & (problem.circle_of != ALWAYS_FIRST)]
+        return len(np.unique(circles)) > 1
 
     def widened(self, link: Link, workers: Workers) -> Link:
         """A link that was just fitted, with the judge taken as known."""

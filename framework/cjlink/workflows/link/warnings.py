@@ -7,12 +7,11 @@ from cjlink.errors import some
 from cjlink.model import Caveat
 from cjlink.model.personal import Personal, Text
 from cjlink.model.safeguard import ONE_JUDGE_ACROSS
-from cjlink.report.text import counted, number
+from cjlink.report.text import counted
 from cjlink.workflows.checks.run import Checks, judging_warnings
-from cjlink.workflows.link.estimators import centred_advice
 from cjlink.workflows.link.inputs import LinkInput
 from cjlink.workflows.link.ledger import Ledger
-from cjlink.workflows.link.link import APART, BROUGHT, OFF_CENTRE, Link, leading, score_sources
+from cjlink.workflows.link.link import APART, BROUGHT, Link, leading, score_sources
 from cjlink.workflows.link.run import LinkRun
 from cjlink.workflows.reading import excluded_elsewhere, reading_warnings
 
@@ -30,7 +29,6 @@ def found_warnings(run: LinkRun, links: Sequence[Link], judging: Checks) -> tupl
         *_of_the_answer(leading(links, run.estimators)),
         *_of_brought_scores(run, links),
         *_of_each_link(run, links),
-        *_off_centre(run, links),
         *_of_a_fixed_spread(run, judging),
         *judging_warnings(judging),
         *_of_unjudged_items(run),
@@ -49,7 +47,18 @@ def input_warnings(given: LinkInput) -> Iterator[Caveat]:
 
 
 def probe_warnings(given: LinkInput, ledger: Ledger) -> Iterator[Caveat]:
-    """The same, for the held-out rows."""
+    """The same for the held-out rows, after the stored verdict on each link that they tested."""
+    failing = [score for score in ledger.probe_scores if not score.beats_a_coin]
+    if ledger.probes is not None and (failing or not ledger.probe_scores):
+        said = (
+            "Held-out judgements lend no support to a link that does not beat a coin on them. "
+            "Either the link is poor, or too few of them could be scored."
+        )
+        concerns = {
+            "sets": dict.fromkeys(score.spoke_id for score in failing),
+            "estimators": dict.fromkeys(score.estimator for score in failing),
+        }
+        yield Caveat("no_better_than_a_coin", said, concerns)
     for reading in ledger.probe_readings.values():
         yield from reading_warnings(reading)
     if ledger.probes is not None:
@@ -127,26 +136,13 @@ def _of_one_link(run: LinkRun, link: Link) -> Iterator[Caveat]:
         for warning in diagnostics.warnings:
             if warning.code == ONE_JUDGE_ACROSS:
                 yield Caveat(warning.code, warning.text + _lone_judge(run, link.spoke_id))
-            elif warning.code != OFF_CENTRE:
+            else:
                 yield Caveat(warning.code, warning.text)
 
 
 def _lone_judge(run: LinkRun, spoke: str) -> Text:
     judge = run.selection.rows["judge"][run.selection.cross([spoke])].iloc[0]
     return Personal(f" That judge is {judge!r}.", "")
-
-
-def _off_centre(run: LinkRun, links: Sequence[Link]) -> Iterator[Caveat]:
-    warned = [x for x in links if x.status == "linked" and x.diagnostics.warns_of(OFF_CENTRE)]
-    for label in run.estimators:
-        if own := [link for link in warned if link.estimator == label]:
-            gaps = (f"{x.spoke_id} {number(x.diagnostics.mode_to_mean, 1, sign=True)}" for x in own)
-            said = (
-                f"{label}'s interval is off centre. From it to the posterior mean, in SDs: "
-                f"{', '.join(gaps)}. {centred_advice(run.contract)}"
-            )
-            concerns = {"sets": [link.spoke_id for link in own], "estimators": [label]}
-            yield Caveat(OFF_CENTRE, said, concerns)
 
 
 def _of_a_fixed_spread(run: LinkRun, judging: Checks) -> Iterator[Caveat]:

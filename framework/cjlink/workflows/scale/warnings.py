@@ -90,7 +90,7 @@ def found_warnings(scale: ScaleState) -> tuple[Caveat, ...]:
         *_of_absent_columns(scale),
         *_of_traits(scale),
         *equivalent_warnings(scale.boundaries),
-        *judge_warnings(scale.checked_judges),
+        *judge_warnings(scale.checked_judges, of_the_fit=True),
     )
 
 

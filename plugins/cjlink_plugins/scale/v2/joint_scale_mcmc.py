@@ -143,6 +143,7 @@ def _guide(centre: Centre) -> Guide:
             of_prior, sites.precision[model.size :], sites.shift[model.size :], strict=True
         )
     ]
+    factors += design.terms
     rows = design.rows.take(own)
     return Guide(
         design=ep.Design(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from attrs import evolve
 
-from cjlink.model import Floats, Ints, NormalPrior, ScaleProblem, Term
+from cjlink.model import Floats, Ints, ScaleProblem, Term
 from cjlink.model.arrays import components
 from cjlink.model.columns import coded, representatives
 from cjlink_plugins.numerics import ep
@@ -61,6 +61,7 @@ class Model:
         entries, sign = self.layout.entries(self.rows), self.outcomes.sign
         self.quality = entries.quality.scaled(sign)
         self.differences = _differences(self.layout)
+        self._factors = _factors_of_a_link(self.layout, self.differences)
         self._matrix = self.quality.plus(entries.side.scaled(sign)).above(self._prior_rows())
         self._known_side = problem.stated.side_bias * self.rows.ordered * sign
         self.policy = policy_for(self.layout, self.size, settings)
@@ -94,7 +95,7 @@ class Model:
         layout, n_priors = self.layout, self._matrix.values.shape[1] - self.size
         count = np.r_[weights[self.outcomes.source] * self.outcomes.share, np.ones(n_priors)]
         offset = np.r_[self._known_side, np.zeros(n_priors)]
-        return ep.Design(self._matrix, count, offset, self.groups, pool=layout.pool)
+        return ep.Design(self._matrix, count, offset, self.groups, self._factors, pool=layout.pool)
 
     def sites(self, precision: Floats, shift: Floats, log_sd: Floats, stretch: float) -> ep.Sites:
         """Those of the outcomes, followed by those of the prior on the differences."""
@@ -114,21 +115,31 @@ def _differences(layout: Layout) -> Differences:
     set_of = problem.set_of[representatives(level, n_levels)]
     met = np.sort([level[problem.rows.a], level[problem.rows.b]], axis=0)
     met = np.c_[met[:, met[0] != met[1]], _to_join_the_rest(met, set_of)]
+    rank = n_levels - 1
+    if problem.is_link:  # It states the prior between its two sets, which leaves those within each.
+        met = np.array(np.nonzero(np.triu(np.equal.outer(set_of, set_of), 1)))
+        rank = n_levels - 2
     pair = coded(*met)
-    first, second = met[:, representatives(pair, pair.max() + 1)]
+    first, second = met[:, representatives(pair, pair.max(initial=-1) + 1)]
 
     # Many differences that run side by side would hold two levels tighter than one does. With
     # these shares they never do, and where all the levels meet each has exactly the stated SD.
     meets = np.bincount(np.r_[first, second], minlength=n_levels)
     share = 1 / (meets[first] + 1) + 1 / (meets[second] + 1)
-    stated = problem.stated.offset
-    prior = stated or NormalPrior(0, problem.priors.offset.sd)
-    mean = np.where(set_of[first] == set_of[second], 0.0, prior.mean)
+    sd = problem.priors.offset.sd
     ends = levels.span.start + np.array([first, second])
-    return Differences(ends, mean, share / prior.sd**2, n_levels - 1, prior.sd)
+    return Differences(ends, np.zeros(len(first)), share / sd**2, rank, sd)
+
+
+def _factors_of_a_link(layout: Layout, differences: Differences) -> list[ep.RankOne]:
+    """The prior of its offset, which is never stretched, and a pin if no row of the prior is one."""
+    if differences.rank or not layout.problem.is_link:
+        return layout.prior_factors
+    first_level = np.eye(1, layout.size, layout.unknowns[SET].span.start)[0]
+    return [*layout.prior_factors, ep.RankOne(first_level, 1.0)]
 
 
 def _to_join_the_rest(met: Ints, set_of: Ints) -> Ints:
-    """Levels that no chain of rows joins to the first, as in a link with no row across."""
+    """Levels that no chain of rows joins to the first."""
     apart = np.unique(components(met[0], met[1], len(set_of)))[1:]
     return np.array([0 * apart, apart])

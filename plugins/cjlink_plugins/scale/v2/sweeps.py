@@ -84,6 +84,7 @@ class Gaussian:
         pull = design.transposed_times(
             design.count * (sites.shift - sites.precision * design.offset)
         )
+        pull += sum(term.precision * term.mean * term.vector for term in design.terms)
         self.solution: Solution = solver.solve(sites, pull[None])
         (self.mean,), self.variance, self.lead_variance = self.solution
         self.lead = design.times(self.mean) + design.offset

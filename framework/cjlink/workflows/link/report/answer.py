@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from cjlink.errors import listed, some
 from cjlink.report.blocks import Paragraph
-from cjlink.report.finding import LOGIT, finding
+from cjlink.report.finding import finding
 from cjlink.report.text import interval, number
 from cjlink.workflows.lineage import direction
 from cjlink.workflows.link.link import Link
 from cjlink.workflows.link.result import LinkSession
 from cjlink.workflows.link.warnings import why_not_linked
 
+_UNIT = (
+    "These are the logits of the published design: an item that leads by one wins about 73% of its "
+    "pairs before a judge who does not guess, lean or call a tie. By default `cjlink scale` counts "
+    "those in, and so usually gives a smaller difference."
+)
 _MOST_TOLD = 3
 _ABOVE, _BELOW, _LEVEL = direction(1, 2), direction(-2, -1), direction(-1, 1)
 _NO_INTERVAL = direction(math.nan, math.nan)
@@ -28,7 +33,7 @@ def answer_parts(session: LinkSession) -> Iterator[Paragraph]:
         sizes = "; ".join(map(_size, found))
     else:
         sizes = f"at the two ends, {_size(found[0])}; {_size(found[-1])}"
-    yield Paragraph(f"By {found[0].estimator}, {sizes}. {LOGIT}")
+    yield Paragraph(f"By {found[0].estimator}, {sizes}. {_UNIT}")
 
 
 def _no_link(session: LinkSession) -> str:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from cjlink.model import Caveat
 from cjlink.report.blocks import Block, Heading, OnPage, Paragraph, Part, Table
 from cjlink.report.sections import Section, printed_parts
 from cjlink.report.text import MISSING, counted, number
@@ -88,19 +87,9 @@ def _stopping_section(session: LinkSession) -> Section:
 def probe_blocks(session: LinkSession) -> list[Block]:
     """What `cjlink probe` prints."""
     scores = session.ledger.probe_scores
-    failing = [score for score in scores if not score.beats_a_coin]
-    warnings = list(probe_warnings(session.run.given, session.ledger))
-    if failing or not scores:
-        said = (
-            "This test lends no support to a link that does not beat a coin. Either the link is "
-            "poor, or too few of these judgements could be scored."
-        )
-        concerns = {
-            "sets": dict.fromkeys(score.spoke_id for score in failing),
-            "estimators": dict.fromkeys(score.estimator for score in failing),
-        }
-        warnings.insert(0, Caveat("no_better_than_a_coin", said, concerns))
-    answer = Paragraph(_probe_answer(len(scores) - len(failing), len(scores)), "answer")
+    better = sum(score.beats_a_coin for score in scores)
+    answer = Paragraph(_probe_answer(better, len(scores)), "answer")
+    warnings = probe_warnings(session.run.given, session.ledger)
     return [answer, *warnings, *_printed(_probe_section(session))]
 
 

@@ -243,8 +243,15 @@ def _judge_found_afresh(session: LinkSession, links: Sequence[Link]) -> Iterator
             learnt.append(f"a first-shown bias of {number(found.shared_side_bias, 2)}")
         if found.taste_sd:
             learnt.append(f"tastes for the sets with an SD of {number(found.taste_sd, 2)}")
+        whose = f"From all the rows of {link.spoke_id}'s link"
+        if without_say := link.diagnostics.details.get("judgements_without_say"):
+            yield Paragraph(
+                f"In {link.spoke_id}'s link, {link.estimator} gives no say to "
+                f"{counted(without_say, 'judgement')} by judges who were found to guess, keep to "
+                "one side or choose the worse."
+            )
+            whose = "From the rest"
         if learnt:
-            whose = f"From all the rows of {link.spoke_id}'s link"
             yield Paragraph(f"{whose}, {link.estimator} finds {listed(learnt)}.")
 
 

@@ -34,6 +34,10 @@ class Design:
     coin_across: bool = False
     apart: int = 0
     """Rows within a weaker class of the spoke, which meets nothing else."""
+    joins: int = 0
+    """Rows between that class and the rest of the spoke, which then has it as a part."""
+    bad: tuple[str, ...] = ()
+    """What each of the first few judges does: guesses, left or worse."""
     points: bool = False
     size: int = 30
 
@@ -52,6 +56,12 @@ DESIGNS = {
     "class apart": Design(0.0, apart=120),
     "brought points": Design(0.6, points=True),
     "taste": Design(within=300, across=600, judges=12, taste=0.35),
+    "one join": Design(1.0, apart=120, joins=1),
+    "ten joins": Design(1.0, apart=120, joins=10),
+    "bad workers": Design(1.0, 300, 300, judges=10, bad=("left", "left", "worse")),
+    "left clicker": Design(1.0, 300, 300, judges=8, bad=("left",)),
+    "guessers": Design(1.0, 300, 300, judges=8, bad=("guesses", "guesses")),
+    "far apart": Design(3.0, within=300, across=50),
 }
 
 
@@ -69,7 +79,8 @@ def simulate(design, seed):
     within = n * group + [one, (one + rng.integers(1, n, size=len(group))) % n]
     across = rng.integers(n, size=(2, design.across)) + np.array([[n], [0]])
     across = np.where(design.spoke_first | (rng.random(design.across) < 0.5), across, across[::-1])
-    a, b = np.c_[within, across]
+    joining = rng.integers(n, size=(2, design.joins)) + np.array([[n], [3 * n]])
+    a, b = np.c_[within, across, joining]
     if design.by_id:
         a, b = np.where(theta[a] < theta[b], [a, b], [b, a])
     crosses, judge = a // n != b // n, rng.integers(design.judges, size=len(a))
@@ -79,6 +90,9 @@ def simulate(design, seed):
     if design.coin_across:
         eta[crosses], judge[crosses] = 0, design.judges
     seen = eta + rng.logistic(size=len(a))
+    for at, habit in enumerate(design.bad):
+        instead = {"guesses": rng.logistic(size=len(a)), "left": 1.0, "worse": -seen}[habit]
+        seen = np.where(judge == at, instead, seen)
     sets = np.repeat(["H", "S", "X", "S"], n)
     places = theta.argsort().argsort() if design.by_id else rng.permutation(len(theta))
     ids = np.array([f"p{place:03}" for place in places])
@@ -104,7 +118,9 @@ def one_run(design, labels, seed):
             return [one_run(design, [label], seed)[0] for label in labels]
         links = ()
     linked = {x.estimator: x for x in links if x.spoke_id == "S" and x.status == "linked"}
-    return [_scores(linked.get(label), design.offset) for label in labels]
+    # A class that is joined is half of the spoke, and lies 2 logits below the other half.
+    truth = design.offset - 1 if design.joins else design.offset
+    return [_scores(linked.get(label), truth) for label in labels]
 
 
 def _scores(link, truth):
@@ -122,7 +138,9 @@ def _scores(link, truth):
 
 
 def main(runs="200", estimators="E1,E2,E3-MAP,E3-EP", *names):
-    print("refused, flagged; covered if unflagged (in all, by its own interval); RMSE, mean SD")
+    print(
+        "refused, flagged; covered if unflagged (in all, by its own interval); bias, RMSE, mean SD"
+    )
     labels = estimators.split(",")
     for name in names or DESIGNS:
         started = time.process_time()
@@ -136,7 +154,7 @@ def main(runs="200", estimators="E1,E2,E3-MAP,E3-EP", *names):
             print(
                 f"  {label}: {table['refused'].sum():.0f}, {table['flagged'].sum():.0f}; "
                 f"{unflagged:.1%} ({mean['covered']:.1%}, {mean['own']:.1%}); "
-                f"{(table['error'] ** 2).mean() ** 0.5:.2f}, {mean['sd']:.2f}",
+                f"{mean['error']:+.2f}, {(table['error'] ** 2).mean() ** 0.5:.2f}, {mean['sd']:.2f}",
                 flush=True,
             )
 

@@ -82,8 +82,10 @@ def test_repeats_that_cannot_be_weighed_count_once_and_say_so(cjlink, inputs, tm
 
 @pytest.mark.parametrize("name", ["clean", "spoke-always-first", "cross-only"])
 def test_e3_ep_is_the_scale_of_two_sets(session, inputs, name):
-    gap = api.fit_scale(inputs / f"{name}.csv").compare("S", "H")
-    assert figures(session(name)) == pytest.approx((gap.mean, gap.sd), abs=gap.sd / 10)
+    """That is so where the two share a unit."""
+    gap = api.fit_scale(inputs / f"{name}.csv", contract="standard@2").compare("S", "H")
+    found = figures(session(name, contract="standard@2"))
+    assert found == pytest.approx((gap.mean, gap.sd), abs=gap.sd / 10)
 
 
 def test_a_strong_lean_is_found_and_a_set_that_is_always_first_is_named(session):
@@ -172,7 +174,8 @@ def test_points_that_the_rows_contradict_are_refused(cjlink, inputs):
     command = "link", files / "judgements.csv", *options
     assert "logits, not 1" in cjlink(*command, files / "scaled.csv", status=2).err
     assert "Reverse their sign" in cjlink(*command, files / "reversed.csv", status=2).err
-    found = cjlink(*command, files / "logits.csv", "--package-commit", "abc123", "--json").json
+    as_measured = "--contract=standard@2", "--package-commit", "abc123", "--json"
+    found = cjlink(*command, files / "logits.csv", *as_measured).json
     assert found["links"][0]["offset"]["delta_mean"] == pytest.approx(0.64, abs=0.015)
     assert found["links"][0]["provenance"]["package_commit"] == "abc123"
     assert [each["reliability"] for each in found["checks"]["sets"]] == [None, None]
@@ -251,7 +254,7 @@ def test_a_class_that_one_win_joins_is_graded_with_a_warning(inputs, reference):
     weak = min(x for x in rows["loser"] if not x.startswith(("top", "h")))
     rows.loc[len(rows)] = {"winner": "top00", "loser": weak}
     link = api.fit_link(api.prepare_link_input(rows, reference=reference), "E3-EP")
-    (warning,) = [x for x in api.transport_rubric(link).warnings if x.code == "class_thinly_joined"]
+    (warning,) = [x for x in api.transport_rubric(link).warnings if x.code == "class_poorly_placed"]
     assert "20 items of new is joined to all the others by only 1 judgement," in warning.message
 
 

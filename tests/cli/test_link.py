@@ -124,7 +124,7 @@ def test_contract_commands(cjlink, tmp_path):
     )
     changes = cjlink("contract", "diff", "standard@1", "copy.yaml", "--json").json["changes"]
     assert changes == [{"key": "id", "old": "standard", "new": "copy"}]
-    assert cjlink("contract", "list", "--json").json["default"] == "standard@2"
+    assert cjlink("contract", "list", "--json").json["default"] == "standard@3"
     assert "joint_offset@1" in cjlink("plugins", "list").out
 
 

@@ -69,9 +69,11 @@ def with_classes_and_conduct(model: JointModel, link: LinkModel, class_sd: float
         model,
         modelled_terms=model.modelled_terms.but(conduct=conduct, set_levels=True),
         terms=model.terms.but(conduct=conduct, set_levels=True),
-        # A plain number is an SD that is held, and not learnt.
+        # The link's prior of a side bias holds for a further one too, as it does in version 1.
         priors=model.priors.but(
-            shared_side_bias_sd=link.beta_prior.sd, offset=NormalPrior(0, class_sd)
+            shared_side_bias_sd=link.beta_prior.sd,
+            lopsided=link.beta_prior.sd,
+            offset=NormalPrior(0, class_sd),
         ),
     )
 

@@ -137,7 +137,15 @@ def measure(model: Model, repeats: Repeats, start: Start) -> Round:
         taste_gap = np.abs(log_sd - sites.log_sd).max()
         sites = sites._replace(log_sd=log_sd)
 
-    _, mismatch = match_moments(posterior, learn, policy.guard)
+    with np.errstate(invalid="ignore"):
+        _, mismatch = match_moments(posterior, learn, policy.guard)
+    # A contrary judge's log sharpness has no floor here, and as it falls the others' rise. Their
+    # rows then outweigh the prior by more digits than a float has, and variances turn negative.
+    if math.isnan(mismatch):
+        raise FitFailure(
+            "ep_not_converged",
+            "Expectation propagation diverged, as it can where a judge chooses the worse.",
+        )
     return Round(
         start=start,
         engine=engine,

@@ -13,7 +13,8 @@ from cjlink.kernel.registry import registry
 from cjlink.model import FitFailure, Note
 from cjlink.workflows.link.history import Outcome, history_of
 from cjlink_plugins.linking import design, predictions, sets, widening
-from cjlink_plugins.scale.design import clusters, scale_design
+from cjlink_plugins.scale.design import scale_design_2
+from cjlink_plugins.scale.design.scale_design_2 import ScaleDesign2
 from tests.folders import SAMPLES, contents
 from tests.plugin_doubles import offering, variant_of
 from tests.workloads import simulate
@@ -50,10 +51,10 @@ def edit(monkeypatch, key, module=None, name=None, changed=None):
     monkeypatch.setitem(registry().builds, key, evolve(registry().builds[key], source="edited"))
 
 
-JUDGE_IS_NO_CLUSTER = "scale_design@1", clusters, "_judges_see_items_often", lambda *_: False
+JUDGE_IS_NO_CLUSTER = "scale_design@2", ScaleDesign2, "sees_items_often", lambda *_: False
 EDITS = {
-    "widening": ("standard_safeguards@1", widening, "mean_squared_error", lambda _, x: x.sd**2 * 2),
-    "thin joins": ("standard_safeguards@1", design, "thin_join", lambda *_: design.ThinJoin(5, 1)),
+    "widening": ("standard_safeguards@2", widening, "mean_squared_error", lambda _, x: x.sd**2 * 2),
+    "thin joins": ("standard_safeguards@2", design, "thin_join", lambda *_: design.ThinJoin(5, 1)),
     "model": JUDGE_IS_NO_CLUSTER,
     "reliability": ("standard_link_checks@1", sets, "reliability", lambda *_: 0.5),
     "left out": (
@@ -81,7 +82,7 @@ def test_a_scale_is_not_continued_once_a_rule_for_its_model_has_changed(cjlink, 
     before = contents(Path("out"))
     edit(monkeypatch, *JUDGE_IS_NO_CLUSTER)
     said = cjlink("scale", "all.csv", "--out=out", status=3).err
-    assert "numbers have moved, and its version has not. The code of scale_design@1" in said
+    assert "numbers have moved, and its version has not. The code of scale_design@2" in said
     assert contents(Path("out")) == before
 
 
@@ -91,8 +92,7 @@ def test_a_link_is_not_continued_once_other_classes_are_judged_apart(monkeypatch
     items = pd.DataFrame({"item": ids, "set": ["H" if x.startswith("h") else "S" for x in ids]})
     session = linked(rows[["winner", "loser"]], items=items)
     assert session.run.input.spokes == ("S", "S (judged apart)")
-    parts = scale_design.part_of_items
-    edit(monkeypatch, "scale_design@1", scale_design, "part_of_items", lambda x, _: parts(x, 999))
+    edit(monkeypatch, "scale_design@2", scale_design_2, "stands_alone", lambda size, *_: size < 0)
     with pytest.raises(api.CheckError, match="number of items in the set S differs"):
         api.reanalyse(session)
 
@@ -122,35 +122,42 @@ def assert_alike(judges, scale):
 
 
 @pytest.mark.parametrize("ordered", [None, True])
-def test_a_link_can_flag_the_judges_that_a_scale_does(ordered):
+def test_a_link_flags_the_judges_that_a_scale_does(ordered):
     """Rows that are sorted by ID get a side bias only because their order is stated."""
     rows = ROWS.drop(columns="observation_id")
     turned = rows["A_item"] > rows["B_item"]
     mirror = {"A_set": "B_set", "B_set": "A_set", "A_item": "B_item", "B_item": "A_item"}
     if ordered:
         rows = pd.concat([rows[~turned], rows[turned].rename(columns=mirror).eval("y_A = 1 - y_A")])
-    as_a_scale = {"judge_checks.plugin": "judge_agreement@1"}
 
-    judges = linked(rows, overrides=as_a_scale, ordered=ordered).checks.judging.judges
+    judges = linked(rows, ordered=ordered).checks.judging.judges
     assert_alike(judges, api.fit_scale(rows, ordered=ordered))
     assert "disagrees" in flagged(judges)[CONTRARY]
     assert judges["side_bias"].notna().all()
 
 
-def test_an_equating_can_flag_the_judges_that_a_scale_does(cjlink):
+def test_an_equating_flags_the_judges_that_a_scale_does(cjlink):
     rows = ROWS[["A_item", "B_item", "y_A", "judge"]]
     rows.to_csv("one.csv", index=False)
     rows[::2].assign(judge="k" + rows["judge"]).to_csv("two.csv", index=False)
-    as_a_scale = "--set=judge_checks.plugin=judge_agreement@1"
-    cjlink("equate", "one.csv", "two.csv", "--jobs=1", as_a_scale, "--out=out")
+    cjlink("equate", "one.csv", "two.csv", "--jobs=1", "--out=out")
     sides = api.load_result("out").checks.sides
     for side, file in {"first": "one.csv", "second": "two.csv"}.items():
         assert_alike(sides[side].judges, api.fit_scale(file))
     assert CONTRARY in flagged(sides["first"].judges)
 
 
+def test_an_older_contract_checks_infit_and_says_so():
+    session = api.start_link_session(
+        api.prepare_link_input(ROWS, hub="H"), "E1", contract="standard@1"
+    )
+    (warning,) = [each for each in session.warnings if each.code == "judge_disagrees"]
+    assert f"more than chance explains (infit): '{CONTRARY}'" in warning.message
+    assert "a sound panel gets one at most about 1 time in 20" in session.to_html()
+
+
 def test_judges_who_were_checked_on_a_scale_are_stored_and_verified(cjlink):
-    cjlink("link", "all.csv", *LINK, "--set=judge_checks.plugin=judge_agreement@1")
+    cjlink("link", "all.csv", *LINK)
     assert "judge_disagrees" in codes(api.load_result("out"))
     assert CONTRARY not in Path("out/report.html").read_text("utf-8")
     assert api.verify("out").verified
@@ -160,8 +167,8 @@ def test_a_link_says_if_the_scale_for_its_judges_is_invalid():
     def fails(_):
         raise FitFailure("stalled", "The search stalled.")
 
-    overrides = {"judge_checks.plugin": "judge_agreement@1", "scale.methods.EP.plugin": "broken@1"}
-    with offering(variant_of("joint_scale_ep@1", "broken", "fit", fails)):
+    overrides = {"scale.methods.EP.plugin": "broken@1"}
+    with offering(variant_of("joint_scale_ep@2", "broken", "fit", fails)):
         assert "judges_not_checked" in codes(linked(overrides=overrides))
 
 
@@ -170,7 +177,7 @@ def test_the_joint_scale_is_that_of_the_contracts_modeller():
         decisions = (*model.decisions, Note("odd", "It is odd.", warning=True))
         return evolve(model, decisions=decisions)
 
-    with offering(variant_of("scale_design@1", "theirs", "model", with_a_decision)):
+    with offering(variant_of("scale_design@2", "theirs", "model", with_a_decision)):
         session = linked(overrides={"scale.design.plugin": "theirs@1"})
     assert "odd" in codes(session)
     assert "theirs@1" in {stamp.plugin for _, stamp in session.workflow.steps(session)}

@@ -89,7 +89,7 @@ def test_exclusions_are_applied_in_order_and_equal_those_of_the_command(tmp_path
 def test_a_reanalysis_works_out_the_exclusions_afresh(tmp_path):
     folder = frozen(tmp_path, panel(), analysis__exclude=RULES)
     run_study(folder, tmp_path / "run")
-    lenient = {"scale.judge_flags.min_agreement": -5}
+    lenient = {"scale.judge_flags.min_agreement": -5, "scale.terms.conduct": False}
     again = package.reanalyse(tmp_path / "run", overrides=lenient, out=tmp_path / "again")
     direct = run_study(folder, overrides=lenient)
     assert again.exclusions == direct.exclusions and again.exclusions[-1].judges == ()

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import cjlink
 from cjlink import InputError, fit_scale, freeze_study, run_study, study_power
 from cjlink.workflows.plan.inputs import command_in
-from cjlink.workflows.plan.power.schedule import Rehearsal
+from cjlink.workflows.plan.power.inputs import design_of
+from cjlink.workflows.plan.power.schedule import PowerSchedule, Rehearsal
+from cjlink.workflows.preregistration.inputs import load_study
 from cjlink.workflows.replication import jobs
 from cjlink.workflows.replication.jobs import draw
 from cjlink.workflows.replication.samples import evidence_of
@@ -42,7 +44,7 @@ def test_outcomes_follow_the_model_and_a_chain_meets_only_its_neighbours():
 
 def test_the_scale_finds_the_tastes_and_clusters_that_were_simulated():
     found = sample(items=10, rows=6000, judges=30, taste_sd=0.6, clusters=20, cluster_sd=0.7)
-    constants = fit_scale(evidence_of(found)).fits[0].found.fit.constants
+    constants = fit_scale(evidence_of(found), contract="standard@2").fits[0].found.fit.constants
     assert constants.taste_sd == pytest.approx(0.6, rel=0.3)
     assert constants.cluster_sd[-1] == pytest.approx(0.7, rel=0.25)
 
@@ -55,7 +57,7 @@ def test_a_plan_that_ignores_the_order_is_simulated_without_it():
 def test_the_scale_competes_on_the_same_samples(tmp_path):
     simulator = SIMULATOR | {"sets": ["z", "m", "a"], "offset": 1, "tie_threshold": 0.3}
     arms = {"main": {"simulator": simulator, "grid": {"meet": ["all", "chain"]}, "replications": 2}}
-    base = SMALL | {"contract": "standard@2", "estimators": ["E3-EP", "scale"], "arms": arms}
+    base = SMALL | {"contract": "standard@3", "estimators": ["E3-EP", "scale"], "arms": arms}
     folder = write(tmp_path / "study", base, metrics__items={"plugin": "item_rmse@1"})
     freeze_study(folder)
     run = run_study(folder, tmp_path / "run")
@@ -63,11 +65,25 @@ def test_the_scale_competes_on_the_same_samples(tmp_path):
     assert fits.loc[1, 0]["status"].tolist() == ["not linked", "linked"]
     found, seed = draw(run.plan.job(1, {}), 0)
     own, fit = fit_scale(evidence_of(found), origin="z", seed=seed), fits.loc[1, 0, "scale"]
-    assert fit["delta_mean"] == pytest.approx(own.compare("a", "z").mean)
-    means = own.items.set_index("item_id")["mean"].sort_index()[:16]
+    assert fit["unit"] == found.unit < 1 == fits.loc[1, 0, "E3-EP"]["unit"]
+    assert fit["delta_mean"] == pytest.approx(own.compare("a", "z").mean / found.unit)
+    means = own.items.set_index("item_id")["mean"].sort_index()[:16] / found.unit
     assert fit["score_items"] == pytest.approx(np.mean((means - found.true_items) ** 2))
     assert 0 < fit["score_log_loss"] < 0.69 and "joint scale of all" in run.to_html()
+    assert "divided by the true size of that unit" in run.to_html()
     assert cjlink.verify(tmp_path / "run").verified
+
+
+@pytest.mark.parametrize(("contract", "observed"), [("standard@3", 1.0), ("standard@2", 0.75)])
+def test_a_scenario_is_in_the_unit_of_its_analysis(tmp_path, contract, observed):
+    """These judges guess one time in five, which takes a quarter from their own logits."""
+    simulator = SIMULATOR | {"offset": 1, "sd": 0.1, "epsilon": 0.2, "rows": 20_000, "across": 1}
+    power = {"stated": {"simulator": simulator, "replications": 2}}
+    path = write(tmp_path, PLAN, power=power, contract=contract) / "study.yaml"
+    schedule = PowerSchedule.of(design_of(load_study(path, tmp_path), path))
+    rows = draw(schedule.job(0, {}), 0)[0].rows
+    spoke_won = np.where(rows.a >= 8, rows.y, 1 - rows.y)
+    assert logit(spoke_won.mean()) == pytest.approx(observed, abs=0.06)
 
 
 def test_power_is_found_once_and_goes_into_the_preregistration(tmp_path, cjlink, monkeypatch):
@@ -108,6 +124,7 @@ def test_power_goes_on_after_a_stop(tmp_path, monkeypatch):
     [
         ({"hypotheses__fell__first": "2025"}, "simulates no set '2025'"),
         ({"analysis": {"items": "items.csv", "by": "label"}}, "simulates no groups"),
+        ({"power__stated__simulator__epsilon": 0.6}, "lower the lapse rate"),
         ({"analysis__adjust": "length=one,two"}, "`adjust`"),
         ({"power__stated__simulator__effects": {"S7": 1}}, "S7"),
     ],

@@ -29,7 +29,7 @@ SMALL = {
     },
 }
 PLAN = {key: SMALL[key] for key in ("schema", "id", "version", "question", "seed")} | {
-    "contract": "standard@2",
+    "contract": "standard@3",
     "analysis": {"command": "scale", "judgements": ["judgements.csv"]},
     "hypotheses": {"fell": {"first": "S1", "second": "S0", "below": 0}},
 }

@@ -9,6 +9,7 @@ import numpy as np
 from cjlink.model import FitFailure, Mask
 from cjlink_plugins.numerics.ep.anderson import Anderson
 from cjlink_plugins.numerics.ep.frozen_variances import FrozenVariances
+from cjlink_plugins.scale.terms import LAPSES
 from cjlink_plugins.scale.v2.model import Model
 from cjlink_plugins.scale.v2.review import Weights, first_weights, review
 from cjlink_plugins.scale.v2.spreads import LONGEST_STEP, Evidence, first_spreads, packed, unpacked
@@ -125,6 +126,8 @@ def settle(
 def rematched(fit: Gaussian, spreads: Spreads, tolerance: float) -> tuple[Gaussian, bool]:
     """The fit at these spreads, under fresh variances, and whether its sweeps settled."""
     model, engine = fit.model, fit.engine
+    if spreads.epsilon != fit.spreads.epsilon and not LAPSES.is_in(model.problem):
+        spreads = spreads._replace(epsilon=fit.spreads.epsilon)  # A stated one has no upper limit.
     if not model.policy.freezes_variances:
         is_there = spreads is fit.spreads
         return swept(fit if is_there else Gaussian(model, engine, fit.matched, spreads), tolerance)

@@ -22,6 +22,8 @@ class Design:
     across: int = 120
     judges: int = 1
     taste: float = 0.0
+    views: float = 0.0
+    """The SD of each judge's own view of each item."""
     lean_within: float = 0.0
     lean_across: float = 0.0
     spoke_first: bool = False
@@ -87,6 +89,9 @@ def simulate(design, seed):
     taste = design.taste * rng.standard_normal((design.judges, 4))
     lean = np.where(crosses, design.lean_across, np.where(a // n == 2, 1.5, design.lean_within))
     eta = theta[a] - theta[b] + taste[judge, a // n] - taste[judge, b // n] + lean
+    if design.views:
+        view = design.views * rng.standard_normal((design.judges, len(theta)))
+        eta += view[judge, a] - view[judge, b]
     if design.coin_across:
         eta[crosses], judge[crosses] = 0, design.judges
     seen = eta + rng.logistic(size=len(a))

@@ -186,7 +186,7 @@ class ScaleProblem:
 
     @property
     def is_link(self) -> bool:
-        """A link's offset has a stated prior, and its unit is the model's own."""
+        """A link's offset has a stated prior, and its unit is the published design's."""
         return self.stated.offset is not None
 
     @property

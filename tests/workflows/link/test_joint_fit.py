@@ -43,6 +43,20 @@ def test_a_link_keeps_the_judges_own_unit_and_says_so():
     assert "logits of the published design" in words(session)
 
 
+def test_judges_own_views_do_not_stretch_a_links_unit():
+    """Within one judge's view the offset is 1.5, and the published design sees far less."""
+    rows = rows_of(Design(within=1000, across=1000, judges=30, views=1.2, size=15))
+    joint, published = linked(rows, ["E3-EP", "E3-MAP"]).links
+    assert joint.constants.cluster_sd[0] / joint.constants.unit == pytest.approx(1.2, rel=0.2)
+    assert joint.offset.delta_mean == pytest.approx(published.offset.delta_mean, rel=0.08)
+    assert published.offset.delta_mean < 1.2
+
+    stated = {"priors.offset": {"mean": 0.8, "sd": 0.02}}
+    offset = linked(rows, overrides=stated).links[0].offset
+    assert offset.delta_mean == pytest.approx(0.8, abs=0.03)
+    assert offset.delta_sd == pytest.approx(0.02, rel=0.25)
+
+
 def test_a_class_that_one_row_joins_widens_every_interval():
     files = Path(__file__).parents[2] / "inputs" / "fitting" / "one-join"
     reading = {"items": files / "items.csv", "hub": "2024"}

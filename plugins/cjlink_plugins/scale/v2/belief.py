@@ -43,7 +43,7 @@ def _row_scores(model: Model, state: Arrays) -> RowScores:
 
 
 def reported_belief(model: Model, state: Arrays, settings: EpSettings) -> Mixture:
-    design, mean = model.design(state["weights"]), state["mean"]
+    design, mean = model.with_priors_in(1).design(state["weights"]), state["mean"]
     sites = ep.Sites(state["precision"], 0 * state["precision"], state["log_sd"])
     if len(state["log_sharpness_sd"]):
         # The unit is that of a judge who is drawn at random, however much each one judged.

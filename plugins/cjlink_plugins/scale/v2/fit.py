@@ -18,6 +18,7 @@ from cjlink_plugins.scale.v2.unit import fitted_unit
 
 _NEAR = 1.0  # In posterior SDs: close enough for a first review.
 _SAME_UNIT = 0.15  # A smaller change in log c would hardly move the priors.
+_SAME_UNIT_OF_A_LINK = 0.02  # Its priors may be tight.
 # Where nearly every row is a tie, c is near zero, and priors divided by it would have no bound.
 _LEAST_UNIT = 0.15
 _MEMORY = 3
@@ -64,13 +65,14 @@ def central_fit(model: Model) -> Centre:
     Until the first review a judge who chooses the worse has a say, and the model is so wrong that
     its sweeps may cycle. So the rough fit does not wait for them.
     """
+    same_unit = _SAME_UNIT_OF_A_LINK if model.problem.is_link else _SAME_UNIT
     weights = first_weights(model)
     evidence, rounds = settle(_weighed(model, weights, None, first_spreads(model)), roughly=True)
     for number in range(model.settings.max_reviews):
         fit = evidence.fit
         reviewed = review(fit, weights, is_first=number == 0)
         unit = max(fitted_unit(fit), _LEAST_UNIT)
-        if not reviewed.is_like(weights) or abs(np.log(unit / model.unit)) > _SAME_UNIT:
+        if not reviewed.is_like(weights) or abs(np.log(unit / model.unit)) > same_unit:
             model, weights = model.with_priors_in(unit), reviewed
             evidence, taken = settle(_weighed(model, weights, fit.matched, fit.spreads))
         elif number == 0:

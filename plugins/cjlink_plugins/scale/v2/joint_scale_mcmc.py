@@ -198,7 +198,7 @@ def _judging(centre: Centre, density: Density, points: Point) -> Judging:
 
 def _units(centre: Centre, x: Floats, judging: Judging) -> Floats:
     model = centre.model
-    if model.problem.is_link:
+    if model.keeps_its_unit:
         return np.ones(len(x))
     chosen = typical_rows(centre.evidence.fit.count, _ROWS_FOR_THE_UNIT)
     items = model.layout.item_matrix

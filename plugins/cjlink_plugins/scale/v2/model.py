@@ -80,7 +80,17 @@ class Model:
         model.differences = stated._replace(
             mean=stated.mean / unit, precision=stated.precision * unit**2, sd=stated.sd / unit
         )
+        model._known_side = self._known_side * self.unit / unit
+        model._factors = [
+            factor._replace(precision=factor.precision * unit**2, mean=factor.mean / unit)
+            for factor in _factors_of_a_link(self.layout, stated)
+        ]
         return model
+
+    @property
+    def keeps_its_unit(self) -> bool:
+        """Whether c is 1, as it is in a link whose judges have no views of their own."""
+        return self.problem.is_link and not self.problem.judge_clusters.any()
 
     def _prior_rows(self) -> ep.SparseRows:
         """One for each difference, and then one that pins a level, since no row can."""

@@ -42,9 +42,8 @@ class Judging(NamedTuple):
 
 
 def fitted_unit(fit: Gaussian) -> float:
-    """A link keeps the model's own unit, which is that of the published design."""
     model, matched = fit.model, fit.matched
-    if model.problem.is_link:
+    if model.keeps_its_unit:
         return 1.0
     theta = model.layout.items.times(fit.mean)
     gaps = np.abs(theta[model.rows.a] - theta[model.rows.b])
@@ -80,6 +79,8 @@ def units(model: Model, chosen: Ints, leads: Floats, judging: Judging) -> Floats
 
     `leads` has θ[A] − θ[B] in each draw and each of the `chosen` outcomes.
     """
+    if model.problem.is_link:
+        judging = _as_published(judging)
     rows, body_of = model.rows, model.problem.body_of
     across: Mask = body_of[rows.a[chosen]] != body_of[rows.b[chosen]]
     noise = 2 * judging.view_sd**2 + rows.ordered[chosen].mean() * judging.lean_sd**2
@@ -100,6 +101,15 @@ def units(model: Model, chosen: Ints, leads: Floats, judging: Judging) -> Floats
         if step.max() < 1e-7:
             break
     return unit[:, 0]
+
+
+def _as_published(judging: Judging) -> Judging:
+    """A link's unit is the published design's, which takes out lapses, ties and leans.
+
+    That design has no term for a judge's own views, so they alone are averaged in.
+    """
+    none, one = np.zeros_like(judging.view_sd), np.ones((len(judging.view_sd), 1))
+    return Judging(judging.view_sd, none, none, none, none, one, one)
 
 
 def _chance(lead: Floats, variance: Floats, judging: Judging) -> Floats:

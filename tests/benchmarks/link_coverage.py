@@ -159,7 +159,8 @@ def main(runs="200", estimators="E1,E2,E3-MAP,E3-EP", *names):
             print(
                 f"  {label}: {table['refused'].sum():.0f}, {table['flagged'].sum():.0f}; "
                 f"{unflagged:.1%} ({mean['covered']:.1%}, {mean['own']:.1%}); "
-                f"{mean['error']:+.2f}, {(table['error'] ** 2).mean() ** 0.5:.2f}, {mean['sd']:.2f}",
+                f"{mean['error']:+.2f}, "
+                f"{(table['error'] ** 2).mean() ** 0.5:.2f}, {mean['sd']:.2f}",
                 flush=True,
             )
 

@@ -25,7 +25,7 @@ def check_session(session):
 
 
 def judge_table(rows, chance, fit):
-    return check_judges(cjlink.load_contract(), rows, chance, fit).table
+    return check_judges(cjlink.load_contract("standard@2"), rows, chance, fit).table
 
 
 def panel(seed, judges=20, cross=300):

@@ -75,7 +75,7 @@ def test_the_table_gives_the_name_behind_each_number(root, kind):
     for judge in judges.itertuples():
         row = re.search(rf">Judge {judge.number}</td>.*?</tr>", page, re.DOTALL)[0]
         assert f">{judge.judgements}<" in row
-        assert f">{judge.infit:.2f}<" in row
+        assert f">{judge.agreement:.0%}<" in row
 
 
 def test_the_terminal_and_the_option_give_names_and_a_later_page_none(root, cjlink):

@@ -93,9 +93,9 @@ class JointOffsetScale(JointOffsetEp):
         if not (settings.carry_judge_sd and facts.get("joint_scale")):
             return super().describe(settings, facts)
         return (
-            f"{joint_text(self.how, facts, settings.learn_shape_sd)} Its model was the joint scale, "
-            "which learns from all those rows whatever the contract or a reference leaves open of "
-            "the judges, allows them to differ, and weighs repeats."
+            f"{joint_text(self.how, facts, settings.learn_shape_sd)} Its model was the joint "
+            "scale, which learns from all those rows whatever the contract or a reference leaves "
+            "open of the judges, allows them to differ, and weighs repeats."
         )
 
     def fit(self, problem: LinkProblem, settings: LinkEpSettings) -> Estimate:

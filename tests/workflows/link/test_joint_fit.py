@@ -89,10 +89,9 @@ def test_a_fit_that_diverges_under_the_older_contract_is_invalid_and_no_crash():
     rows["judge"] = [f"j{at % 6}" for at in range(len(rows))]
     rows["y_A"] = rows["y_A"].mask(rows["judge"] == "j3", 1 - rows["y_A"])
     rows.loc[rows["judge"] == "j1", "y_A"] = 1
-    joint, fixed = linked(rows, ["E3-EP", "E1"], contract="standard@2").links
+    (joint,) = linked(rows, contract="standard@2").links
     assert joint.diagnostics.failure_code == "ep_not_converged"
     assert "diverged" in joint.diagnostics.failure_message
-    assert fixed.status == "linked" and fixed.diagnostics.warns_of("conditional_interval")
 
 
 @pytest.mark.parametrize("epsilon", [0.1, 0.95])

@@ -67,8 +67,8 @@ def simulated(
     sample: Sample | None = dispatch(plugin, operation, settings, rng)
     if sample is None:
         raise InputError(
-            f"{plugin.key} cannot simulate {condition.name!r} in the unit that the scale reports, in "
-            "which a lead of d is won with odds of exp(d).",
+            f"{plugin.key} cannot simulate {condition.name!r} in the unit that the scale reports, "
+            "in which a lead of d is won with odds of exp(d).",
             "No item can lead by much if the judges often guess, so lower the lapse rate or the "
             "spread. A simulator of your own needs the method `simulate_observable`.",
         )

@@ -142,7 +142,7 @@ def _differences(layout: Layout) -> Differences:
 
 
 def _factors_of_a_link(layout: Layout, differences: Differences) -> list[ep.RankOne]:
-    """The prior of its offset, which is never stretched, and a pin if no row of the prior is one."""
+    """The prior of its offset, which is never stretched, and a pin if the prior has no rows."""
     if differences.rank or not layout.problem.is_link:
         return layout.prior_factors
     first_level = np.eye(1, layout.size, layout.unknowns[SET].span.start)[0]

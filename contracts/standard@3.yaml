@@ -33,7 +33,8 @@ scale:
     shared_side_bias_sd: {median: 0.2, log_sd: 0.7}
     side_bias_sd: {median: 0.25, log_sd: 0.7}
     sharpness_sd: {median: 0.25, log_sd: 0.5}
-    lopsided: 0.2
+    lopsided: 1
+    item_first: 0.2
     ladder: 1.5
     epsilon: {a: 1, b: 40}
   design:

@@ -39,6 +39,7 @@ _PRIORS = ScalePriors(
     shared_side_bias=0.3,
     shared_side_bias_sd=LogNormalPrior(0.3, 0.1),
     lopsided=0.3,
+    item_first=0.3,
     ladder=0.6,
     offset=NormalPrior(0, 0.85),
     side_bias_sd=LogNormalPrior(0.3, 0.1),

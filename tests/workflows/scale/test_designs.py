@@ -67,6 +67,11 @@ def test_a_baseline_that_is_always_first_is_no_side_bias():
     assert (gap.mean, gap.sd) == pytest.approx((2.2, 0.53), rel=0.15)
 
 
+def test_a_set_that_is_always_first_keeps_an_interval_that_holds():
+    gap = fit_scale(INPUTS / "spoke-always-first.csv").compare("S", "H")
+    assert gap.lower < 0.5 < gap.upper and gap.flags == ["rests_on_prior"]
+
+
 def test_390_wins_to_10_are_those_odds():
     gap = fitted("lopsided.csv", columns={"count": "none"}).compare("heron", "plover")
     assert (gap.mean, gap.lower, gap.upper) == pytest.approx((3.66, 3.04, 4.41), abs=0.16)

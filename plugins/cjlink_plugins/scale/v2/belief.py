@@ -11,7 +11,7 @@ from cjlink_plugins.scale.v2.fit import Centre
 from cjlink_plugins.scale.v2.integrate import Integrated
 from cjlink_plugins.scale.v2.model import Model
 from cjlink_plugins.scale.v2.settings import EpSettings
-from cjlink_plugins.scale.v2.terms import LADDER
+from cjlink_plugins.scale.v2.terms import ITEM_FIRST, LADDER
 from cjlink_plugins.scale.v2.widening import RowScores, showing_variances, widening
 
 _PRIOR_SAMPLES = 16
@@ -70,7 +70,7 @@ def _prior_pushes(model: Model, sites: ep.Sites) -> Floats:
     roots = list(np.sqrt(sites.precision[model.size : model.size + len(differences.mean)]))
     n_differences = len(roots)
     places: list[int] = []
-    for name in (LOPSIDED, SHARED_SIDE_BIAS, LADDER.name):
+    for name in (LOPSIDED, ITEM_FIRST.name, SHARED_SIDE_BIAS, LADDER.name):
         if unknowns := model.layout.unknowns.get(name):
             own = range(size)[unknowns.span]
             places += own

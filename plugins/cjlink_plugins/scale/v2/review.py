@@ -18,7 +18,7 @@ from cjlink_plugins.scale.v2.terms import JUDGES_CONDUCT
 _ALIKE = 0.05  # A weight that changes by a smaller share is not worth another fit.
 _MOST_PAIRS = 4  # A group of repeats says no more of ρ than so many pairs of rows would.
 _AS_WINS = 5  # So many made-up rows scatter as wins do, beside the stated probabilities.
-_PLAINLY_COPIES, _MOSTLY_COPIES, _MANY_ROWS = 0.95, 0.5, 20
+_PLAINLY_COPIES = 0.95
 _RHOS = np.linspace(0, 1, 101)
 
 
@@ -58,16 +58,10 @@ def first_weights(model: Model) -> Weights:
     sound = np.zeros(len(rows), np.intp)
     found = _weights(model, level, sound)
     # Repeats agree more where the leads are long. A fit that took them for copies would shorten the
-    # leads, and so keep itself in that belief. It starts there only where copying is plain.
-    if found.rho < _PLAINLY_COPIES and not _was_copied(rows, found.rho):
+    # leads, and so keep itself in that belief. It starts there only if they hardly ever differ.
+    if found.rho < _PLAINLY_COPIES:
         return _weighed(rows, sound, 0.0, found.dispersion)
     return found
-
-
-def _was_copied(rows: ScaleRows, rho: float) -> bool:
-    """Copies of a whole file give every count a common factor, though some pairs met anyway."""
-    counts = np.ceil(rows.count).astype(np.int64)
-    return rho >= _MOSTLY_COPIES and len(rows) >= _MANY_ROWS and np.gcd.reduce(counts) > 1
 
 
 def review(fit: Gaussian, before: Weights, is_first: bool) -> Weights:

@@ -61,3 +61,14 @@ scale:
       sampled_rows: 20000
     MCMC:
       plugin: joint_scale_mcmc@2
+
+equating:
+  fit:
+    plugin: ml_btl@2
+    ties: half # or drop
+    separated: refuse # groups that never meet; or drop, to keep the largest
+    prior_sd: 3 # of the locations about their mean
+  method:
+    plugin: common_objects@2
+  checks:
+    plugin: separation_agreement@2

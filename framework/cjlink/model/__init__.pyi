@@ -24,6 +24,8 @@ from .equating_check import ComparedObjects as ComparedObjects
 from .equating_check import EquatingCheck as EquatingCheck
 from .equating_check import FittedSide as FittedSide
 from .equating_check import SideFindings as SideFindings
+from .equating_check import VoteAgreement as VoteAgreement
+from .equating_check import Votes as Votes
 from .estimator import JOINT as JOINT
 from .estimator import OFFSET_ONLY as OFFSET_ONLY
 from .estimator import Estimate as Estimate

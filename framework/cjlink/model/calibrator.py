@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from attrs import Factory, field, frozen
@@ -67,6 +68,9 @@ class ScoredRows:
         The position of the row's judge.
     ordered : ndarray of bool
         Whether `a` was shown before `b`. By default that is not known of any row.
+    levels : ndarray of int, of shape (rows, columns)
+        The position of the row's value in each of the problem's `columns`. By default there are
+        none.
     """
 
     a: Ints
@@ -77,9 +81,12 @@ class ScoredRows:
     ordered: Mask = field(
         default=Factory(lambda rows: np.zeros(len(rows.a), bool), takes_self=True)
     )
+    levels: Ints = field(
+        default=Factory(lambda rows: np.zeros((len(rows.a), 0), np.intp), takes_self=True)
+    )
 
     def __getitem__(self, kept: NDArray[Any]) -> Self:
-        columns = (self.a, self.b, self.score, self.count, self.judge, self.ordered)
+        columns = (self.a, self.b, self.score, self.count, self.judge, self.ordered, self.levels)
         return type(self)(*(column[kept] for column in columns))
 
     @property
@@ -108,6 +115,11 @@ class CalibrationProblem:
         The heading of the column that was asked to stand for the judges, such as `prompt`, or "".
     order_stated : bool
         Whether the user vouches for `rows.ordered`. Otherwise it comes from the table's layout.
+    columns : dict of str to tuple of str
+        The values of each further column that may group the rows, such as `prompt`, by its
+        heading. A blank is "".
+    finds_clusters : bool
+        Whether the errors may allow for those columns.
     """
 
     objects: tuple[str, ...]
@@ -117,6 +129,8 @@ class CalibrationProblem:
     anchors: Floats
     cluster: str = ""
     order_stated: bool = False
+    columns: dict[str, tuple[str, ...]] = field(factory=dict)
+    finds_clusters: bool = True
 
 
 class Panel(ABC):
@@ -134,12 +148,15 @@ class Panel(ABC):
         The least that each location's resampled variance may be, if resampling can miss some.
     cluster : str
         As in the problem.
+    further_covariance : ndarray of float or None
+        What other clusters, such as prompts, add to the covariance that resampling finds.
     """
 
     judges: tuple[str, ...]
     information_variance: Floats
     least_variance: Floats | None = None
     cluster: str = ""
+    further_covariance: Floats | None = None
 
     @abstractmethod
     def without(self, judge: int) -> Floats:
@@ -170,6 +187,10 @@ class Panel(ABC):
         ndarray of float or None
             How far each location moves, or None if the refit fails.
         """
+
+
+OwnVariance: TypeAlias = Callable[[Floats], Floats]
+"""See `Calibration`."""
 
 
 @frozen(eq=False, kw_only=True)
@@ -207,6 +228,14 @@ class Calibration:
         The judges, if they can be resampled.
     messages : tuple of Note
         What the user should know of this fit.
+    prior_variance : ndarray of float or None
+        If the fit had a prior: the part of each variance that comes from it. The rest is the
+        variance that the location would show if the judging were done again.
+    own_variance : callable or None
+        Given a move for each estimated object, it gives the inverse of each one's own information,
+        were it alone to make its move. A test of drift can then allow for a lopsided likelihood.
+    clusters : tuple of str
+        Those of the problem's `columns` that the errors allow for.
     """
 
     location: Floats
@@ -225,6 +254,9 @@ class Calibration:
     side_bias_se: float = math.nan
     panel: Panel | None = None
     messages: tuple[Note, ...] = ()
+    prior_variance: Floats | None = None
+    own_variance: OwnVariance | None = None
+    clusters: tuple[str, ...] = ()
 
 
 def _check_calibration(found: Calibration, problem: CalibrationProblem, _: object) -> None:
@@ -234,6 +266,8 @@ def _check_calibration(found: Calibration, problem: CalibrationProblem, _: objec
     require_finite(np.where(found.estimated, found.location, 0), shape, "locations")
     require_finite(found.extreme, shape, "flags")
     require_sds(found.se, shape, "SEs")
+    if found.prior_variance is not None:
+        require_sds(found.prior_variance, shape, "prior variances")
     if found.covariance is not None:
         require_finite(found.covariance, (estimated, estimated), "a covariance")
 
@@ -243,7 +277,7 @@ class Calibrator(Plugin[SettingsT], ABC):
 
     `describe` receives three facts: `m`, the number of score steps, and whether the fit had
     `firth`'s penalty and a `side_bias`. Only a calibrator with a setting `side_bias` that is true
-    is told which rows are ordered.
+    is told which rows are ordered, and only one with `further_clusters` is given `columns`.
     """
 
     kind = "calibrator"

@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
-from cjlink.model.calibrator import Note, Panel
+from cjlink.model.calibrator import Note, OwnVariance, Panel
 from cjlink.model.outputs import (
     require,
     require_finite,
@@ -45,6 +45,12 @@ class Side:
         Whether the errors are conditional on a frame model, and so cannot support tests.
     panel : Panel or None
         The side's judges, if they can be resampled.
+    prior_variance : ndarray of float or None
+        As in a `Calibration`.
+    own_variance : callable or None
+        As in a `Calibration`.
+    is_bank : bool
+        Whether the locations were brought, so that nothing vouches for their unit.
     """
 
     objects: tuple[str, ...]
@@ -56,6 +62,9 @@ class Side:
     arbitrary_origin: bool = False
     conditional: bool = False
     panel: Panel | None = None
+    prior_variance: Floats | None = None
+    own_variance: OwnVariance | None = None
+    is_bank: bool = False
 
 
 @frozen(eq=False, kw_only=True)
@@ -163,7 +172,8 @@ class Comparison:
         One row for each common object. It must have the columns `object`, `location_1`, `se_1`,
         `location_2`, `se_2` and `shifted_difference` (the first location less the equated second),
         and those of the drift test: `se_diff`, `df`, `p`, `p_adj` and `drifting` (a nullable
-        boolean). The built-in equaters add `difference` and `t`.
+        boolean). The built-in equaters add `difference` and `t`. One that tests something other
+        than the shifted difference gives that as `drift`, with `se_drift`.
     shift, shift_se, shift_df : float
         The shift of origin, its standard error, and that error's degrees of freedom.
     shift_lower, shift_upper : float
@@ -208,6 +218,12 @@ class Comparison:
     purification: tuple[PurificationStep, ...] = ()
     messages: tuple[Note, ...] = ()
 
+    @property
+    def allows_for_unit(self) -> bool:
+        """Whether drift was measured from another line than the equating's."""
+        table = self.table
+        return "drift" in table and not table["drift"].equals(table["shifted_difference"])
+
 
 _COMPARED = {"object", "location_1", "se_1", "location_2", "se_2", "shifted_difference"}
 _TESTED = {"se_diff", "df", "p", "p_adj", "drifting"}
@@ -232,6 +248,12 @@ def _check_equating(found: tuple[Comparison, Side], problem: EquatingProblem, _:
     require_sds(moved.se, moved.location.shape, "equated locations")
 
 
+def _check_recentred(moved: Side | None, side: Side, _: object) -> None:
+    if moved is not None:
+        require_type(moved, Side)
+        require_sds(moved.se, side.location.shape, "recentred locations")
+
+
 class Equater(Plugin[SettingsT], ABC):
     """The base class of a plugin that puts a second calibration on the first one's scale.
 
@@ -239,7 +261,28 @@ class Equater(Plugin[SettingsT], ABC):
     """
 
     kind = "equater"
-    output_checks: ClassVar[OutputChecks] = {"equate": _check_equating}
+    output_checks: ClassVar[OutputChecks] = {
+        "equate": _check_equating,
+        "about_the_mean": _check_recentred,
+    }
+
+    def about_the_mean(self, side: Side, settings: SettingsT) -> Side | None:
+        """Restate the errors of a bank that gives them as those of differences from one object.
+
+        Parameters
+        ----------
+        side : Side
+            The bank, in which that object has an SE of 0.
+        settings : Settings
+            The plugin's section of the contract.
+
+        Returns
+        -------
+        Side or None
+            The bank with its errors taken about the mean of its objects, or with none if they
+            cannot be. None, the default, leaves this to the plugin with the role `banks`.
+        """
+        return None
 
     @abstractmethod
     def equate(self, problem: EquatingProblem, settings: SettingsT) -> tuple[Comparison, Side]:

@@ -32,6 +32,8 @@ class FittedSide:
         How many judgements the row stands for.
     tied : ndarray of bool
         Whether the row is a tie.
+    se, prior_variance : ndarray of float, or None
+        Those of each estimated object, as in a `Calibration`.
     """
 
     location: Floats
@@ -40,6 +42,8 @@ class FittedSide:
     b: Ints
     count: Floats
     tied: Mask
+    se: Floats | None = None
+    prior_variance: Floats | None = None
 
 
 @frozen(eq=False, kw_only=True)
@@ -59,6 +63,30 @@ class SideFindings:
 
 
 @frozen(eq=False, kw_only=True)
+class Votes:
+    """One side's judgements between common objects.
+
+    Attributes
+    ----------
+    a, b : ndarray of int
+        The positions of each row's two objects among the common ones.
+    occasion : ndarray of int
+        It is equal in any two rows, of either side, that agree in each column such as `prompt`
+        that both sides have.
+    share : ndarray of float
+        The share of the points that `a` took, which is 0.5 in a tie.
+    count : ndarray of float
+        How many judgements the row stands for.
+    """
+
+    a: Ints
+    b: Ints
+    occasion: Ints
+    share: Floats
+    count: Floats
+
+
+@frozen(eq=False, kw_only=True)
 class ComparedObjects:
     """The common objects, as an equater left them. NaN marks a number that is withheld.
 
@@ -68,9 +96,13 @@ class ComparedObjects:
         On the first side, and on the second before it was moved.
     shifted_difference, se_diff, df : ndarray of float
         The first location less the equated second, its standard error, and that error's degrees
-        of freedom.
+        of freedom. They are those of the `drift`, if the equater gave one.
     confidence : float
         The level of the intervals.
+    prior_variance : ndarray of float, of shape (2, objects), or 0
+        As in a `Calibration`. It is 0 on a side that had no prior.
+    votes : tuple of Votes, or None
+        Each side's, if both have judgements.
     """
 
     location: Floats
@@ -79,6 +111,8 @@ class ComparedObjects:
     se_diff: Floats
     df: Floats
     confidence: float
+    prior_variance: Floats | float = 0.0
+    votes: tuple[Votes, Votes] | None = None
 
 
 @frozen
@@ -88,6 +122,26 @@ class Agreement:
     correlation: float
     lower: float
     upper: float
+
+
+@frozen
+class VoteAgreement:
+    """How often the two sides chose the same object, where both judged the same pair.
+
+    Attributes
+    ----------
+    share : float
+        The chance that a vote from each side, on one of those pairs, agree.
+    lower, upper : float
+        The ends of its interval.
+    pairs : int
+        The number of those pairs. A pair under another prompt is another pair.
+    """
+
+    share: float
+    lower: float
+    upper: float
+    pairs: int
 
 
 @frozen(eq=False, kw_only=True)
@@ -102,12 +156,18 @@ class CommonFindings:
         In full sentences: how to read the agreement, or why there is none.
     drift_lower, drift_upper : ndarray of float
         The ends of each shifted difference's own interval, or NaN.
+    observed_correlation : float or None
+        That of the locations as they stand, if the agreement allows for their errors.
+    votes : VoteAgreement or None
+        The agreement vote by vote, if it can be found.
     """
 
     agreement: Agreement | None
     remark: str
     drift_lower: Floats
     drift_upper: Floats
+    observed_correlation: float | None = None
+    votes: VoteAgreement | None = None
 
 
 def _check_side(found: SideFindings, side: FittedSide, _: object) -> None:
@@ -126,6 +186,12 @@ def _check_common(found: CommonFindings, common: ComparedObjects, _: object) -> 
         require_type(found.agreement, Agreement)
         require_finite(found.agreement.correlation, (), "an agreement")
         require_interval(found.agreement.lower, found.agreement.upper, (), "an agreement")
+    if found.observed_correlation is not None:
+        require_finite(found.observed_correlation, (), "an observed correlation")
+    if found.votes is not None:
+        require_type(found.votes, VoteAgreement)
+        require(0 <= found.votes.share <= 1, "a share of votes outside 0 to 1")
+        require_interval(found.votes.lower, found.votes.upper, (), "a share of votes")
 
 
 class EquatingCheck(Plugin[SettingsT], ABC):

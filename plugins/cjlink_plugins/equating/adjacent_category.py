@@ -51,11 +51,13 @@ class RowSum:
     """The block of further parameters × locations."""
     corner: Floats
     """The block of the further parameters."""
+    ridge: float = 0.0
+    """λ, where a prior adds λ (I − 11ᵀ / n) to the block of locations."""
 
     def diagonal(self) -> Floats:
         as_a = sum_by(self.rows.a, self.weight, self.n)
         as_b = sum_by(self.rows.b, self.weight, self.n)
-        return np.concatenate([as_a + as_b, self.corner.diagonal()])
+        return np.concatenate([as_a + as_b + self.ridge * (1 - 1 / self.n), self.corner.diagonal()])
 
     def dense(self, free: Mask) -> Floats:
         """The matrix over the free parameters, which include all the further ones."""
@@ -66,6 +68,8 @@ class RowSum:
         cells = np.r_[a * size + b, b * size + a]
         entries = np.tile(-self.weight[both_free], 2)
         matrix = sum_by(cells, entries, size * size).reshape(size, size)
+        if self.ridge:
+            matrix -= self.ridge / self.n
 
         border = np.hstack([self.cross, self.corner])[:, free]
         first_further = size - len(self.corner)
@@ -102,6 +106,8 @@ class RowSum:
         def times(vector: Floats) -> Floats:
             location, further = vector[:n], vector[n:]
             within = diagonal[:n] * location - a_by_b @ location - b_by_a @ location
+            if self.ridge:
+                within -= self.ridge / n * (location.sum() - location)
             of_locations = within + further @ self.cross
             of_further = self.cross @ location + self.corner @ further
             return np.concatenate([of_locations, of_further]) * free
@@ -157,6 +163,8 @@ class Point:
         The numbers of locations and of further parameters.
     residual : ndarray
         Each row's r − E r.
+    variance : ndarray
+        That of each row's r.
     further_residual : ndarray
         The same for the statistics of the further parameters, as those × rows.
     """
@@ -175,6 +183,7 @@ class Point:
         self.side_bias = float(parameters[-1]) if biased else 0.0
 
         gaps = parameters.take(rows.a) - parameters.take(rows.b) + self.side_bias * rows.ordered
+        self._gaps = gaps
         self._p, log_p = score_probabilities(gaps, self.tau)
         scores = np.arange(m + 1.0)[:, None]
         # One-hot, but for a tie, which is half of each outcome.
@@ -185,7 +194,7 @@ class Point:
         self.residual = (self._p * (rows.score - scores)).sum(axis=0)
         expected_score = rows.score - self.residual
         self._deviation = scores - expected_score
-        self._variance = (self._p * self._deviation**2).sum(axis=0)
+        self.variance = (self._p * self._deviation**2).sum(axis=0)
 
         # Those of the thresholds' statistic, which is given as free thresholds × scores.
         self._statistic = -np.vstack([np.zeros(n_thresholds), basis.cumsum(axis=0)]).T
@@ -194,8 +203,16 @@ class Point:
         threshold_residual = self._statistic @ seen - self._expected
         self.further_residual = self._further(threshold_residual, self.residual)
 
+    def at(self, rows: ScoredRows, parameters: Floats) -> "Point":
+        """The same model, for these rows and parameters."""
+        return Point(rows, self.basis, parameters, self.biased)
+
     def moved(self, step: Floats) -> "Point":
-        return Point(self.rows, self.basis, self.parameters + step, self.biased)
+        return self.at(self.rows, self.parameters + step)
+
+    def height(self) -> float:
+        """What `maximise` raises."""
+        return self.loglik
 
     def deviations(self) -> Iterator[tuple[Floats, Floats, Floats]]:
         """For each score: its probability, and what the two kinds of residual would be."""
@@ -205,7 +222,7 @@ class Point:
     def dispersion(self) -> float:
         """The share of the model's variance that is left to rows with half wins among them."""
         half = self.rows.score % 1
-        lost = self.rows.count @ (half * (1 - half)) / (self.rows.count @ self._variance)
+        lost = self.rows.count @ (half * (1 - half)) / (self.rows.count @ self.variance)
         return max(0.0, 1 - float(lost))
 
     def gradient(self, count: Floats) -> Floats:
@@ -215,13 +232,24 @@ class Point:
     def information(self, count: Floats) -> RowSum:
         second_moment = (self._statistic * (self._p @ count)) @ self._statistic.T
         corner = second_moment - (self._expected * count) @ self._expected.T
-        cross = count * self._further(self._covariance, self._variance)
+        cross = count * self._further(self._covariance, self.variance)
         if self.biased:
             with_side_bias = cross @ self.rows.ordered
             corner = np.pad(corner, (0, 1))
             corner[-1] = with_side_bias
             corner[:, -1] = with_side_bias
-        return self._sum(count * self._variance, cross, corner)
+        return self._sum(count * self.variance, cross, corner)
+
+    def own_information(self, moves: Floats) -> Floats:
+        """What the rows would say of each object, were it alone to move so far."""
+        rows = self.rows
+        scores = np.arange(len(self.tau) + 1.0)
+        information = np.zeros(self.n)
+        for own, sign in ((rows.a, 1), (rows.b, -1)):
+            p, _ = score_probabilities(self._gaps + sign * moves[own], self.tau)
+            variance = scores**2 @ p - (scores @ p) ** 2
+            information += sum_by(own, rows.count * variance, self.n)
+        return information
 
     def score_products(self) -> RowSum:
         """Σ s sᵀ, with each comparison as a unit."""
@@ -277,6 +305,6 @@ def _line_search(point: Point, step: Floats) -> Point:
     rounding = 1e-12 * abs(point.loglik)
     for halvings in range(HALVINGS):
         trial = point.moved(step / 2**halvings)
-        if trial.loglik >= point.loglik - rounding:
+        if trial.height() >= point.height() - rounding:
             break
     return trial

@@ -11,8 +11,9 @@ from attrs.validators import ge
 
 from cjlink.errors import InputError, some
 from cjlink.model import Comparison, Equater, EquatingProblem, Floats, Mask, Side
+from cjlink_plugins.equating.brought import about_the_mean
 from cjlink_plugins.equating.common_set import SIDES, CommonSet
-from cjlink_plugins.equating.drift import equate_by
+from cjlink_plugins.equating.drift import Measure, equate_by
 from cjlink_plugins.equating.settings import DriftSettings
 from cjlink_plugins.equating.transform import Transform
 
@@ -49,14 +50,23 @@ class CommonObjects(Equater[ShiftSettings]):
             return "The shift was set exactly by the objects that both sides fix."
         return f"The shift of origin was their {found.shift_method} mean difference."
 
+    def about_the_mean(self, side: Side, settings: ShiftSettings) -> Side:
+        return about_the_mean(side)
+
     def equate(self, problem: EquatingProblem, settings: ShiftSettings) -> tuple[Comparison, Side]:
-        if settings.shift == "none":
-            _refuse_arbitrary_origins(problem)
-            fewest = 1
-        else:
-            _refuse_one_object(problem)
-            fewest = 3
-        return equate_by(partial(_shift, settings), problem, settings, settings.shift, fewest)
+        return equate_by_shift(problem, settings)
+
+
+def equate_by_shift(
+    problem: EquatingProblem, settings: ShiftSettings, measure: Measure | None = None
+) -> tuple[Comparison, Side]:
+    if settings.shift == "none":
+        _refuse_arbitrary_origins(problem)
+        fewest = 1
+    else:
+        _refuse_one_object(problem)
+        fewest = 3
+    return equate_by(partial(_shift, settings), problem, settings, settings.shift, fewest, measure)
 
 
 def _refuse_arbitrary_origins(problem: EquatingProblem) -> None:

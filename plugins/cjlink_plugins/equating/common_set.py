@@ -46,6 +46,16 @@ class CommonSet:
         return np.array([first.se[self.index[0]], second.se[self.index[1]]])
 
     @cached_property
+    def prior_variance(self) -> Floats:
+        """It is 0 on a side that had no prior."""
+        return np.array(
+            [
+                np.zeros(len(at)) if side.prior_variance is None else side.prior_variance[at]
+                for side, at in zip(self.sides, self.index, strict=True)
+            ]
+        )
+
+    @cached_property
     def exact(self) -> Mask:
         """The objects that both sides fix."""
         return self.sides[0].fixed[self.index[0]] & self.sides[1].fixed[self.index[1]]

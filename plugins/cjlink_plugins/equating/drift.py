@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from attrs import evolve
 
-from cjlink.model import Comparison, EquatingProblem, Mask, Side
+from cjlink.model import Comparison, EquatingProblem, Floats, Mask, Side
 from cjlink.model.equater import PurificationStep
 from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.notes import notes, reasons_to_withhold
@@ -21,8 +22,25 @@ Method = Callable[[CommonSet, Mask], Transform]
 """Finds the transform from those common objects that are kept in the link."""
 
 
+class Differences(NamedTuple):
+    """The first locations less the transformed second ones. SEs and df are NaN if not tested."""
+
+    value: Floats
+    se: Floats
+    df: Floats
+
+
+Measure = Callable[[CommonSet, Mask, Transform, bool], Differences]
+"""Finds the drifts, given the objects kept, their transform, and whether there are to be tests."""
+
+
 def equate_by(
-    estimate: Method, problem: EquatingProblem, settings: DriftSettings, setting: str, fewest: int
+    estimate: Method,
+    problem: EquatingProblem,
+    settings: DriftSettings,
+    setting: str,
+    fewest: int,
+    measure: Measure | None = None,
 ) -> tuple[Comparison, Side]:
     """Find the sides' errors and the transform, test for drift, and purify if that is asked for.
 
@@ -36,6 +54,8 @@ def equate_by(
         The result's `shift_setting`.
     fewest : int
         The number of usable objects that are needed to test for drift.
+    measure : callable, optional
+        Without it, an object's drift is its shifted difference.
 
     Returns
     -------
@@ -48,9 +68,15 @@ def equate_by(
     kept = common.usable
     transform = estimate(common, kept)
     withheld = list(reasons_to_withhold(common, setting, fewest, failure))
+
+    def table_of(kept: Mask, transform: Transform) -> pd.DataFrame:
+        tested = not withheld
+        drifts = measure(common, kept, transform, tested) if measure else None
+        return _drift_table(common, left_over(common, transform, tested), drifts, settings)
+
     steps: list[PurificationStep] = []
     if settings.purify and not withheld and not transform.fixed:
-        transform, kept, steps = _purified(estimate, common, transform, settings, fewest)
+        transform, kept, steps = _purified(estimate, table_of, common, transform, settings, fewest)
 
     if transform.fixed:
         se, df, scale_se = 0.0, math.inf, math.nan
@@ -60,7 +86,7 @@ def equate_by(
         se, df, scale_se = shift_errors(common, transform)
     half_width = se * float(stdtrit(df, (1 + settings.confidence) / 2))
     found = Comparison(
-        table=_drift_table(common, transform, settings, tested=not withheld),
+        table=table_of(kept, transform),
         shift=transform.shift,
         shift_se=se,
         shift_df=df,
@@ -82,14 +108,19 @@ def equate_by(
 
 
 def _purified(
-    estimate: Method, common: CommonSet, transform: Transform, settings: DriftSettings, fewest: int
+    estimate: Method,
+    table_of: Callable[[Mask, Transform], pd.DataFrame],
+    common: CommonSet,
+    transform: Transform,
+    settings: DriftSettings,
+    fewest: int,
 ) -> tuple[Transform, Mask, list[PurificationStep]]:
     """Drop the worst drifter and equate again, until none is left or too few objects would be."""
     kept = common.usable.copy()
     majority = math.floor(settings.purify_keep_over * kept.sum()) + 1
     steps = []
     while kept.sum() > max(fewest, majority):
-        table = _drift_table(common, transform, settings, tested=True)
+        table = table_of(kept, transform)
         worst = _worst_drifter(table, kept)
         if worst is None:
             break
@@ -103,17 +134,16 @@ def _purified(
 
 
 def _drift_table(
-    common: CommonSet, transform: Transform, settings: DriftSettings, tested: bool
+    common: CommonSet, shifted: Differences, drifts: Differences | None, settings: DriftSettings
 ) -> pd.DataFrame:
     from scipy.special import stdtr
 
     first, second = common.location
-    shifted = first - transform(second)
-    se_diff = np.full(len(first), np.nan)
-    df = np.full(len(first), np.nan)
-    if tested:
-        se_diff[common.usable], df[common.usable] = drift_errors(common, transform)
-    t = shifted / np.where(se_diff > 0, se_diff, np.nan)
+    drift, se, df = shifted if drifts is None else drifts
+    differences = {"shifted_difference": shifted.value, "se_diff": shifted.se}
+    if drifts is not None:
+        differences |= {"drift": drift, "se_drift": se}
+    t = drift / np.where(se > 0, se, np.nan)
     p = 2 * stdtr(df, -np.abs(t))
     p_adj = p_adjust(p, settings.p_adjust)
     return pd.DataFrame(
@@ -124,8 +154,7 @@ def _drift_table(
             "location_2": second,
             "se_2": common.se[1],
             "difference": first - second,
-            "shifted_difference": shifted,
-            "se_diff": se_diff,
+            **differences,
             "t": t,
             "df": df,
             "p": p,
@@ -133,6 +162,15 @@ def _drift_table(
             "drifting": pd.arrays.BooleanArray(p_adj < settings.alpha, np.isnan(p_adj)),
         }
     )
+
+
+def left_over(common: CommonSet, transform: Transform, tested: bool) -> Differences:
+    first, second = common.location
+    se = np.full(len(first), np.nan)
+    df = np.full(len(first), np.nan)
+    if tested:
+        se[common.usable], df[common.usable] = drift_errors(common, transform)
+    return Differences(first - transform(second), se, df)
 
 
 def _worst_drifter(table: pd.DataFrame, kept: Mask) -> int | None:

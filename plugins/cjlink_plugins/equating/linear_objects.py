@@ -4,6 +4,7 @@ import numpy as np
 
 from cjlink.errors import InputError
 from cjlink.model import Comparison, Equater, EquatingProblem, Mask, Side
+from cjlink_plugins.equating.brought import about_the_mean
 from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.drift import equate_by
 from cjlink_plugins.equating.settings import DriftSettings
@@ -20,6 +21,9 @@ class LinearObjects(Equater[DriftSettings]):
         "origin by their precision-weighted means."
     )
     Settings = DriftSettings
+
+    def about_the_mean(self, side: Side, settings: DriftSettings) -> Side:
+        return about_the_mean(side)
 
     def equate(self, problem: EquatingProblem, settings: DriftSettings) -> tuple[Comparison, Side]:
         return equate_by(_line, problem, settings, "linear", FEWEST + 1)

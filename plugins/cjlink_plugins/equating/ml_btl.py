@@ -10,7 +10,7 @@ import numpy as np
 from attrs import evolve, field, frozen
 from attrs.validators import ge, gt, le
 
-from cjlink.errors import InputError, some
+from cjlink.errors import some
 from cjlink.model import (
     Calibration,
     CalibrationProblem,
@@ -33,6 +33,14 @@ from cjlink_plugins.equating.adjacent_category import (
     threshold_basis,
 )
 from cjlink_plugins.equating.firth import maximise_penalised
+from cjlink_plugins.equating.fitting import (
+    has_one_judge,
+    left_out_notes,
+    renumbered,
+    sampled_judges,
+    scored_rows,
+    side_bias_is_fitted,
+)
 from cjlink_plugins.equating.panel import FittedPanel
 from cjlink_plugins.equating.sandwich import floored, information_variance, sandwich
 from cjlink_plugins.equating.separation import (
@@ -43,7 +51,6 @@ from cjlink_plugins.equating.separation import (
     classify_for_firth,
     extreme_locations,
 )
-from cjlink_plugins.equating.side_bias import objection_to_side_bias
 from cjlink_plugins.numerics.dense import invert_in_place
 
 
@@ -117,12 +124,7 @@ class MlBtl(Calibrator[MlBtlSettings]):
         return said
 
     def fit(self, problem: CalibrationProblem, settings: MlBtlSettings) -> Calibration:
-        scored = problem.rows
-        if settings.ties == "drop":
-            scored = scored[scored.score % 1 == 0]
-        if not len(scored.a):
-            cause = "No judgement is left once ties and skipped rows are dropped."
-            raise InputError(cause, "Add judgements, or count ties with --ties half.")
+        scored = scored_rows(problem, settings)
         try:
             return _fit(problem, scored, settings, settings.firth)
         except Separated:
@@ -161,12 +163,12 @@ def _fit(
     """Set objects aside, choose the model, find its maximum, and then the errors."""
     classes_of = classify_for_firth if firth else classify
     classes = classes_of(problem, scored, drop_separated=settings.separated == "drop")
-    rows, names = _renumbered(problem, scored, classes.estimated)
-    judges = _sampled_judges(problem, names, settings)
+    rows, names = renumbered(problem, scored, classes.estimated)
+    judges = sampled_judges(problem, names, settings)
     anchored = np.isfinite(problem.anchors[classes.estimated])
     centred = not anchored.any()
 
-    biased, order_notes = _side_bias_is_fitted(problem, rows, anchored, settings)
+    biased, order_notes = side_bias_is_fitted(problem, rows, anchored, settings)
     maximum = _maximum(problem, rows, classes.estimated, settings, biased, firth)
     point = maximum.point
 
@@ -219,45 +221,6 @@ def _fit(
             *errors.notes,
         ),
     )
-
-
-def _renumbered(
-    problem: CalibrationProblem, rows: ScoredRows, estimated: Mask
-) -> tuple[ScoredRows, tuple[str, ...]]:
-    """The rows among the estimated objects, as positions among those and the judges who remain."""
-    rows = among(rows, estimated)
-    position = np.cumsum(estimated) - 1
-    present, judge = np.unique(rows.judge, return_inverse=True)
-    rows = evolve(rows, a=position[rows.a], b=position[rows.b], judge=judge)
-    rows = rows[np.argsort(rows.a, kind="stable")]  # As `RowSum` needs them.
-    return rows, tuple(problem.judges[at] for at in present)
-
-
-def _sampled_judges(
-    problem: CalibrationProblem, judges: tuple[str, ...], settings: MlBtlSettings
-) -> tuple[str, ...]:
-    """The judges if they are the sampling units, and none if the comparisons are."""
-    if settings.cluster == "none" or problem.judges == ("",):
-        return ()
-    mend = 'treat each comparison as independent with --cluster none (cluster="none").'
-    if "" in judges:
-        raise InputError("Some rows name a judge, and some do not.", f"Fill them in, or {mend}")
-    if len(judges) == 1:
-        if settings.one_judge == "independent":
-            return ()
-        cause = f"Errors cannot be clustered by judge, as {judges[0]!r} is the only one."
-        raise InputError(cause, f"To draw conclusions about this judge alone, {mend}")
-    return judges
-
-
-def _side_bias_is_fitted(
-    problem: CalibrationProblem, rows: ScoredRows, anchored: Mask, settings: MlBtlSettings
-) -> tuple[bool, list[Note]]:
-    if not (settings.side_bias and rows.ordered.any()):
-        return False, []
-    if objection := objection_to_side_bias(problem, rows, anchored, settings.ordered_by_id_from):
-        return False, [objection]
-    return True, []
 
 
 def _maximum(
@@ -396,7 +359,7 @@ def _method_notes(
             "that always won or always lost."
         )
         yield Note("firth", text)
-    if not judges and settings.cluster == "auto" and problem.judges != ("",):
+    if has_one_judge(problem, judges, settings):
         text = (
             f"With only {counted_clusters(1, problem.cluster)}, its comparisons are taken as "
             "independent, so the errors hold for that one alone, and not for others like it."
@@ -407,8 +370,7 @@ def _method_notes(
 def _data_notes(
     problem: CalibrationProblem, classes: Classes, settings: MlBtlSettings
 ) -> Iterator[Note]:
-    extreme, separated = classes.extreme, classes.separated
-    only_tied = ~(classes.estimated | extreme | separated)
+    extreme = classes.extreme
     if extreme.any():
         text = (
             "Extreme objects (all points or none) have no finite estimate, and take no part in "
@@ -417,14 +379,4 @@ def _data_notes(
         if settings.separated == "firth":
             text += " To estimate them with the rest, use --set equating.fit.firth=true."
         yield Note("extreme_objects", text)
-    if separated.any():
-        names = some(compress(problem.objects, separated))
-        text = f"No finite estimate joins {names} to the rest, so they are left out."
-        yield Note("separated_objects", text, warning=True)
-    if only_tied.any():
-        names = some(compress(problem.objects, only_tied))
-        text = f"Objects that only ever tied are left out: {names}. --ties half places them."
-        yield Note("only_tied", text)
-    if problem.m > 1 and problem.rows.score.min() > 0:
-        text = f"No response is 0. They are read as 0 to {problem.m}; recode any that start at 1."
-        yield Note("no_zero_response", text, warning=True)
+    yield from left_out_notes(problem, classes)

@@ -78,7 +78,7 @@ def _on_errors(found: Comparison, common: CommonSet, fixed: bool) -> Iterator[No
         yield _resampling_note(found.resampling, common)
     elif tested and not fixed:
         text = "The errors take the shift's weights as known."
-        if any(side.panel for side in common.sides):
+        if any(side.panel and side.prior_variance is None for side in common.sides):
             text += " With few judges they run small, and --resampling jackknife is safer."
         yield Note("weights_taken_as_known", text)
 
@@ -117,7 +117,8 @@ def _on_unit_and_drift(
     drifting = found.table["drifting"].fillna(False).to_numpy(bool)
     stretched = unit is not None and unit.differs and found.shift_method != "linear"
     if stretched:
-        yield _unit_note(unit_check(common, kept & ~drifting, found.confidence))
+        without_drifters = unit_check(common, kept & ~drifting, found.confidence)
+        yield _unit_note(without_drifters, tests_allow=found.allows_for_unit)
     if fixed or not (drifting & kept).any():
         return
     if found.purification or 2 * drifting.sum() >= len(drifting):
@@ -148,7 +149,7 @@ def _resampling_note(resampling: Resampling, common: CommonSet) -> Note:
     return Note(f"judge_{resampling.method}", f"{text}.")
 
 
-def _unit_note(without_drifters: UnitCheck | None) -> Note:
+def _unit_note(without_drifters: UnitCheck | None, tests_allow: bool) -> Note:
     """One object that drifts far stretches a spread too, and rescaling for it would be wrong."""
     if without_drifters and not without_drifters.differs:
         text = (
@@ -157,8 +158,9 @@ def _unit_note(without_drifters: UnitCheck | None) -> Note:
             "cause. Compare --purify (purify=True) with --linear before changing the unit."
         )
         return Note("unit_or_drift", text, warning=True)
-    text = (
-        "A shift cannot mend a difference of unit, and objects may seem to drift for it. "
-        'Use --linear (method="linear_objects@1").'
-    )
+    if tests_allow:
+        fault = "The drift tests allow for that, but a shift cannot mend it."
+    else:
+        fault = "A shift cannot mend a difference of unit, and objects may seem to drift for it."
+    text = f'{fault} Use --linear (method="linear_objects@1").'
     return Note("unit_differs", text, warning=True)

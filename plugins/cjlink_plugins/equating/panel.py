@@ -9,6 +9,7 @@ from cjlink.model import Floats, Ints, Mask, Panel
 from cjlink_plugins.equating.adjacent_category import NoMaximum, Point, free_parameters, maximise
 from cjlink_plugins.equating.firth import Penalised, maximise_penalised
 from cjlink_plugins.equating.separation import connected_groups, finite_groups, main_group
+from cjlink_plugins.equating.shrinkage import Shrunk
 
 
 @frozen(eq=False, repr=False)
@@ -21,6 +22,7 @@ class FittedPanel(Panel):
     max_iterations: int
     least_variance: Floats | None = None
     cluster: str = ""
+    further_covariance: Floats | None = None
 
     def without(self, judge: int) -> Floats:
         """One Newton step from the full fit, on the score and information of the other judges."""
@@ -38,14 +40,14 @@ class FittedPanel(Panel):
         rows = rows[rows.count > 0]
         everything = np.ones(point.n, bool)
         firth = isinstance(point, Penalised)
-        if firth:
+        if firth or isinstance(point, Shrunk):
             placed = self._placed_by(times[point.rows.judge] > 0)
         else:
             placed = finite_groups(rows, len(point.basis), self.anchored) == 0
         if not placed.all():
             return None
         free = free_parameters(rows, everything, self.anchored, point.n_further)
-        start = Point(rows, point.basis, point.parameters, point.biased)
+        start = point.at(rows, point.parameters)
         climb = maximise_penalised if firth else maximise
         try:
             refit = climb(start, free, self.tolerance, self.max_iterations)

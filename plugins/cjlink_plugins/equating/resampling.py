@@ -183,6 +183,8 @@ def _with_roots(
         covariance = roots[at].T @ roots[at]
         if panel.least_variance is not None:
             covariance = floored(covariance, panel.least_variance, sides[at].arbitrary_origin)
+        if panel.further_covariance is not None:
+            covariance = covariance + panel.further_covariance
         se = np.sqrt(covariance.diagonal())
         sides[at] = evolve(sides[at], se=se, covariance=covariance, df=len(panel.judges) - 1.0)
         variance[at] = panel.information_variance[as_given.index[at]]

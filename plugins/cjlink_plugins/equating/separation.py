@@ -96,6 +96,18 @@ def classify_for_firth(
     return Classes(estimated, extreme=np.zeros(n, bool), separated=apart)
 
 
+def classify_for_prior(
+    problem: CalibrationProblem, rows: ScoredRows, drop_separated: bool
+) -> Classes:
+    """As under Firth's penalty. But stray objects that plain maximum likelihood would set aside,
+    such as a pair that met only each other, are left out and refuse nothing.
+    """
+    n = len(problem.objects)
+    apart = ~main_group(connected_groups(rows, n), np.isfinite(problem.anchors))
+    only_strays = not (apart & _not_extreme(rows, problem.m, n)).any()
+    return classify_for_firth(problem, rows, drop_separated or only_strays)
+
+
 def _names(problem: CalibrationProblem, which: Mask) -> str:
     return some(compress(problem.objects, which), 20)
 

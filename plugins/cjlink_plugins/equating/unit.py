@@ -28,17 +28,22 @@ def true_spreads(common: CommonSet, kept: Mask) -> tuple[Spread, Spread] | None:
     if within.sum() < FEWEST or not all(common.joint):
         return None
     location = common.location[:, common.usable]
-    first = _true_spread(location[0], common.blocks[0], within)
-    second = _true_spread(location[1], common.blocks[1], within)
+    prior_variance = common.prior_variance[:, common.usable]
+    first = _true_spread(location[0], common.blocks[0], prior_variance[0], within)
+    second = _true_spread(location[1], common.blocks[1], prior_variance[1], within)
     if first is None or second is None:
         return None
     return first, second
 
 
-def _true_spread(location: Floats, covariance: Floats, within: Mask) -> Spread | None:
+def _true_spread(
+    location: Floats, covariance: Floats, prior_variance: Floats, within: Mask
+) -> Spread | None:
     k = int(within.sum())
     centred = (location - location[within].mean()) * within
     error_squares = covariance.diagonal() @ within - within @ covariance @ within / k
+    # What a prior adds to a variance is doubt, and scatters no location.
+    error_squares -= prior_variance @ within * (1 - 1 / k)
     true_squares = centred @ centred - error_squares
     if not true_squares > 0:
         return None

@@ -17,8 +17,9 @@ from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.run import run
 from cjlink.model import Calibration, CalibrationProblem, Note, Panel, limits
-from cjlink.model.calibrator import ScoredRows, counted_clusters
-from cjlink.model.evidence import Evidence, ReadingRecord
+from cjlink.model.calibrator import OwnVariance, ScoredRows, counted_clusters
+from cjlink.model.columns import factorize
+from cjlink.model.evidence import CLUSTER, Evidence, ReadingRecord
 from cjlink.model.stamp import Stamp
 from cjlink.options import takes
 from cjlink.workflows.equate.inputs import Order
@@ -39,7 +40,8 @@ class BtlFit:
     ----------
     objects : pandas.DataFrame
         The columns `object`, `location`, `se` and `extreme`. An extreme object always won or always
-        lost, so its location is no estimate. A fit with Firth's penalty has none.
+        lost, so its location is no estimate. A fit with a prior or Firth's penalty has none. One
+        with a prior adds `prior_variance`, the part of the squared SE that comes from it.
     covariance : pandas.DataFrame or None
         The covariance of the estimated objects, labelled by object.
     df : float
@@ -64,8 +66,12 @@ class BtlFit:
         The locations that were held fixed, by object.
     messages : tuple of Note
         The notes and warnings of the fit, each with its code.
+    clusters : tuple of str
+        The columns, such as `prompt`, that the errors allow for beside the judges.
     panel : Panel or None
         What is needed to resample the judges, if the errors were clustered.
+    own_variance : callable or None
+        What is needed to find how an object's error would change with its location.
     rows : pandas.DataFrame
         The judgements as they were read.
     reading : ReadingRecord
@@ -94,7 +100,9 @@ class BtlFit:
     left_out: dict[str, int]
     anchors: dict[str, float]
     messages: tuple[Note, ...]
+    clusters: tuple[str, ...]
     panel: Panel | None
+    own_variance: OwnVariance | None
     rows: pd.DataFrame
     reading: ReadingRecord
     problem: CalibrationProblem
@@ -128,7 +136,7 @@ class BtlFit:
         return f"<BtlFit: {said}; {self.stamp.contract}>"
 
 
-@usually(cluster="auto", ties="drop", thresholds="free")
+@usually(cluster="auto", ties="half", thresholds="free")
 @takes(CalibrationOptions)
 def btl(
     rows: Source | Evidence,
@@ -141,7 +149,8 @@ def btl(
 ) -> BtlFit:
     """Fit the Bradley–Terry–Luce model to binary or graded comparisons, by maximum likelihood.
 
-    Under the default contract, separated data gets Firth's penalty and ordered rows a side bias.
+    Under the default contract, a weak prior places every object, ordered rows get a side bias, and
+    the errors allow for judges, prompts and repeats.
     An argument that is given amends the contract. One that is left out takes the contract's value.
 
     Parameters
@@ -182,7 +191,7 @@ def btl(
     reading = asked.reading
     if asked.cluster_heading:
         reading = evolve(reading, columns={**reading.columns, "judge": asked.cluster_heading})
-    evidence = _read(rows, items, keep, reading, _reads_order(amended))
+    evidence = _read(rows, items, keep, reading, _reads(amended, "side_bias"))
     anchors = {} if asked.anchors is None else read_anchors(asked.anchors)
     order: Order = "stated" if asked.ordered else "unknown"
     return calibrate(evidence, anchors, amended, asked.cluster_heading, order)
@@ -208,7 +217,12 @@ def _read(
 
 
 def calibrate(
-    evidence: Evidence, anchors: dict[str, float], contract: Contract, cluster: str, order: Order
+    evidence: Evidence,
+    anchors: dict[str, float],
+    contract: Contract,
+    cluster: str,
+    order: Order,
+    finds_clusters: bool = True,
 ) -> BtlFit:
     """Fit one side by the contract's calibrator.
 
@@ -222,18 +236,26 @@ def calibrate(
         The heading of the column that stands for the judges, or "".
     order : {"unknown", "layout", "stated"}
         Where it is unknown, each row says whether it gives the order of presentation.
+    finds_clusters : bool
+        Whether the errors may allow for columns such as the prompt.
 
     Returns
     -------
     BtlFit
     """
     rows = evidence.rows
-    if not _reads_order(contract):
+    if not _reads(contract, "side_bias"):
         rows = rows.assign(ordered=False)
     elif order != "unknown":
         rows = in_order_shown(rows)
     _refuse_repeated_ids(evidence)
-    problem = evolve(_problem(rows, anchors), cluster=cluster, order_stated=order == "stated")
+    columns = cluster_columns(rows) if _reads(contract, "further_clusters") else []
+    problem = evolve(
+        _problem(rows, anchors, columns),
+        cluster=cluster,
+        order_stated=order == "stated",
+        finds_clusters=finds_clusters,
+    )
 
     fit = run(contract, FIT, problem, digests=_digests(evidence, anchors, problem))
     found: Calibration = fit.required()
@@ -242,6 +264,8 @@ def calibrate(
     objects = pd.DataFrame(
         {"object": names, "location": found.location, "se": found.se, "extreme": found.extreme}
     )
+    if found.prior_variance is not None:
+        objects["prior_variance"] = found.prior_variance
     covariance = None
     if found.covariance is not None:
         estimated = names[found.estimated]
@@ -266,7 +290,9 @@ def calibrate(
         left_out={reason: count for reason, count in left_out.items() if count},
         anchors=anchors,
         messages=found.messages,
+        clusters=found.clusters,
         panel=found.panel,
+        own_variance=found.own_variance,
         rows=evidence.rows,
         reading=evidence.reading,
         problem=problem,
@@ -276,9 +302,15 @@ def calibrate(
     )
 
 
-def _reads_order(contract: Contract) -> bool:
+def _reads(contract: Contract, setting: str) -> bool:
+    """Whether the calibrator has this setting, by which it asks for more of the rows."""
     _, settings = plugin_for(contract, FIT)
-    return bool(getattr(settings, "side_bias", False))
+    return bool(getattr(settings, setting, False))
+
+
+def cluster_columns(rows: pd.DataFrame) -> list[str]:
+    """Those that hold a prompt or the like."""
+    return sorted(column for column in rows.columns if column.startswith(CLUSTER))
 
 
 def _refuse_repeated_ids(evidence: Evidence) -> None:
@@ -288,7 +320,9 @@ def _refuse_repeated_ids(evidence: Evidence) -> None:
         raise InputError(f"More than one set has the ID {some(repeated)}.", mend)
 
 
-def _problem(rows: pd.DataFrame, anchors: dict[str, float]) -> CalibrationProblem:
+def _problem(
+    rows: pd.DataFrame, anchors: dict[str, float], columns: list[str]
+) -> CalibrationProblem:
     rows = _soft_as_shares(rows[rows["outcome"] != "skipped"])
     graded = rows["outcome"] == "graded"
     if graded.any() and not graded.all():
@@ -303,14 +337,20 @@ def _problem(rows: pd.DataFrame, anchors: dict[str, float]) -> CalibrationProble
     count = rows["count"].to_numpy(float)
     judge, judges = pd.factorize(rows["judge"].to_numpy(), sort=True)
     ordered = rows["ordered"].to_numpy(bool)
+    levels = np.zeros((len(rows), len(columns)), np.intp)
+    values_by_heading = {}
+    for at, column in enumerate(columns):
+        levels[:, at], values = factorize(rows[column].fillna(""), sort=True)
+        values_by_heading[column.removeprefix(CLUSTER)] = tuple(values)
     # Sorted, so that the order of a file cannot reach the last bit of a sum.
-    in_order = np.lexsort((ordered, count, judge, score, b, a))
+    in_order = np.lexsort((*levels.T, ordered, count, judge, score, b, a))
     return CalibrationProblem(
         objects=tuple(objects),
         judges=tuple(judges),
-        rows=ScoredRows(a, b, score, count, judge, ordered)[in_order],
+        rows=ScoredRows(a, b, score, count, judge, ordered, levels)[in_order],
         m=int(score.max(initial=1)),
         anchors=np.array([anchors.get(name, np.nan) for name in objects], float),
+        columns=values_by_heading,
     )
 
 
@@ -333,8 +373,12 @@ def _digests(
     digests = {"evidence": digest_evidence(evidence), "anchors": digest(anchors)}
     ordered = problem.rows[problem.rows.ordered]
     if ordered.total:
-        rows = digest_arrays(ordered.a, ordered.b, ordered.score, ordered.count, ordered.judge)
-        digests["order"] = digest([rows, problem.order_stated])
+        shown = digest_arrays(ordered.a, ordered.b, ordered.score, ordered.count, ordered.judge)
+        digests["order"] = digest([shown, problem.order_stated])
+    if problem.columns:
+        rows = problem.rows
+        grouped = digest_arrays(rows.a, rows.b, rows.score, rows.count, *rows.levels.T)
+        digests["clusters"] = digest([grouped, list(problem.columns), problem.finds_clusters])
     return digests
 
 

@@ -1,5 +1,7 @@
 """The checks on an equating: the sides' agreement, and each one's reliability and judges."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 from attrs import evolve
@@ -8,19 +10,28 @@ from cjlink.evidence.row_forms import in_order_shown
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask
 from cjlink.kernel.run import run
-from cjlink.model import ComparedObjects, FittedSide, SideFindings
+from cjlink.model import ComparedObjects, FittedSide, Ints, SideFindings, Votes
+from cjlink.model.columns import coded, factorize
 from cjlink.model.evidence import Evidence
 from cjlink.model.stamp import Stamp
+from cjlink.workflows.equate.calibration import cluster_columns
 from cjlink.workflows.equate.caveats import raised_by
 from cjlink.workflows.equate.inputs import Order, SideInput
 from cjlink.workflows.equate.keys import CHECKS
 from cjlink.workflows.equate.result import Checks, Equating, SideChecks, SideSummary
+from cjlink.workflows.equate.sides import prior_variance_in
 from cjlink.workflows.panel import check_judges
 
+_Rows: TypeAlias = tuple[pd.DataFrame, pd.DataFrame]
 
-def checked(result: Equating) -> Equating:
-    """The equating with its checks, and with the warnings that they and its fits raise."""
-    common = run(result.contract, CHECKS, _compared_objects(result), operation="check_common")
+
+def checked(result: Equating, rows: _Rows | None = None) -> Equating:
+    """The equating with its checks, and with the warnings that they and its fits raise.
+
+    `rows` are the two sides' judgements, for a result that does not hold them.
+    """
+    compared = _compared_objects(result, _stored_rows(result) if rows is None else rows)
+    common = run(result.contract, CHECKS, compared, operation="check_common")
     stamps = {"reliability and agreement": common.stamp}
     sides = {}
     numbered = 0
@@ -34,15 +45,57 @@ def checked(result: Equating) -> Equating:
     return evolve(result, caveats=tuple(raised_by(result)))
 
 
-def _compared_objects(result: Equating) -> ComparedObjects:
-    table = result.table
+def _compared_objects(result: Equating, rows: _Rows | None) -> ComparedObjects:
+    table = result.drift_table
+    ids = pd.Index(table["object"]), pd.Index(table.get("object_2", table["object"]))
+    prior_variance = np.zeros((2, len(table)))
+    for at, side in enumerate(result.sides):
+        own = prior_variance_in(side.objects.set_index("object").reindex(ids[at]))
+        if own is not None:
+            prior_variance[at] = own
     return ComparedObjects(
         location=table[["location_1", "location_2"]].to_numpy(float).T,
         se=table[["se_1", "se_2"]].to_numpy(float).T,
-        shifted_difference=table["shifted_difference"].to_numpy(float, na_value=np.nan),
-        se_diff=table["se_diff"].to_numpy(float),
+        shifted_difference=table["drift"].to_numpy(float, na_value=np.nan),
+        se_diff=table["se_drift"].to_numpy(float),
         df=table["df"].to_numpy(float, na_value=np.nan),
         confidence=result.confidence,
+        prior_variance=prior_variance,
+        votes=None if rows is None else _votes(rows, ids, result.sides[0].m),
+    )
+
+
+def _stored_rows(result: Equating) -> _Rows | None:
+    if result.inputs is None:
+        return None
+    first, second = (side.evidence for side in result.inputs.sides)
+    return None if first is None or second is None else (first.rows, second.rows)
+
+
+def _votes(rows: _Rows, ids: "tuple[pd.Index[str], ...]", m: int) -> tuple[Votes, Votes]:
+    """`ids` are those of the common objects, on each side."""
+    first, second = rows
+    occasion = np.zeros(len(first) + len(second), np.intp)
+    for column in cluster_columns(first):
+        if column in second:
+            cells = pd.concat([first[column], second[column]]).fillna("")
+            occasion = coded(occasion, factorize(cells)[0])
+
+    def among_common(own: pd.DataFrame, common: "pd.Index[str]", occasion: Ints) -> Votes:
+        a = common.get_indexer(pd.Index(own["A_item"]))
+        b = common.get_indexer(pd.Index(own["B_item"]))
+        kept = (a >= 0) & (b >= 0) & (own["outcome"] != "skipped").to_numpy()
+        return Votes(
+            a=a[kept],
+            b=b[kept],
+            occasion=occasion[kept],
+            share=own["y_A"].to_numpy(float)[kept] / m,
+            count=own["count"].to_numpy(float)[kept],
+        )
+
+    return (
+        among_common(first, ids[0], occasion[: len(first)]),
+        among_common(second, ids[1], occasion[len(first) :]),
     )
 
 
@@ -62,6 +115,8 @@ def _check_side(
         b=objects.get_indexer(pd.Index(rows["B_item"])),
         count=rows["count"].to_numpy(float),
         tied=(rows["outcome"] == "tie").to_numpy(),
+        se=estimated["se"].to_numpy(float),
+        prior_variance=prior_variance_in(estimated),
     )
     found: SideFindings = ask(contract, CHECKS, "check_side", fitted)
 

@@ -21,7 +21,7 @@ from cjlink.workflows.reading import further_faults
 
 _NUMBERS = "shift shift_se shift_df shift_lower shift_upper scale scale_se alpha confidence"
 _LABELS = "shift_method shift_setting p_adjust resampling independent n_common"
-_SIDE = "name kind m n_judges n_comparisons left_out unselected_rows cluster firth"
+_SIDE = "name kind m n_judges n_comparisons left_out unselected_rows cluster clusters firth"
 _STAMP = "contract plugin digests seed"
 
 
@@ -97,6 +97,10 @@ def _of_checks(result: Equating) -> Findings:
     )
     findings = table_findings("The drift interval's ", drift, tolerance)
     numbers = _numbers_of("the agreement", asdict(common.agreement)) if common.agreement else {}
+    if common.observed_correlation is not None:
+        numbers["observed correlation"] = common.observed_correlation
+    if common.votes:
+        numbers |= _numbers_of("the votes that agree", asdict(common.votes))
     for title, checks in result.checks.sides.items():
         numbers[f"separation reliability of the {title} side"] = checks.separation_reliability
         judges = checks.judges.rename(index=lambda at: f"row {at + 1}")

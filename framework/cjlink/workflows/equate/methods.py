@@ -111,8 +111,11 @@ def _inference(result: Equating) -> Methods:
             yield "Drift was not tested."
         return
     for title, side in zip(SIDES, result.sides, strict=True):
+        clusters = list(side.clusters)
         if side.n_judges:
-            yield f"The {title} side's errors were clustered by {side.cluster or 'judge'}."
+            clusters.insert(0, side.cluster or "judge")
+        if clusters:
+            yield f"The {title} side's errors were clustered by {listed(clusters)}."
         elif side.kind == "fit":
             yield f"The {title} side's comparisons were taken as independent."
     resampling = result.resampling

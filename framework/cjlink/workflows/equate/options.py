@@ -30,11 +30,11 @@ _TABLE = Form("mapping, path or pandas.DataFrame", str, Path, str)
 class CalibrationOptions(Reading):
     """How a side's judgements are read and fitted."""
 
-    ties: str | None = option(_TIES, "Leave ties out, or count half a win to each object.")
+    ties: str | None = option(_TIES, "Count half a win to each object, or leave ties out.")
     cluster: str | None = option(
         TEXT,
-        "The column that names the judges, by whom the errors are clustered. `auto` uses the judge "
-        "column, if there is one, and `none` takes the comparisons as independent.",
+        "The column that names the judges, by whom the errors are clustered. `auto` uses any judge "
+        "column and any column such as the prompt, and `none` uses neither.",
         given_as="So does None.",
     )
     anchors: Any = option(
@@ -82,7 +82,7 @@ class ComparisonOptions(Options):
     resampling: str | None = option(
         _RESAMPLINGS,
         "How to resample the judges.",
-        typed_as="`auto` takes a jackknife where the clustered covariance fails.",
+        typed_as="`auto` takes a jackknife where the sides share judges, or where a fit has no covariance.",
         given_as="Here `auto` does not resample.",
     )
     purify: bool = option(

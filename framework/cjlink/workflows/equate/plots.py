@@ -39,6 +39,8 @@ def _calibrations(result: Equating, table: pd.DataFrame) -> Plot:
         "Each point is an object that both sides hold. The dashed line is the equating: an object "
         "that has kept its standing lies near it."
     )
+    if result.allows_for_unit:
+        caption += " If the units differ, such objects lie along a steeper or a flatter line."
     if len(table) <= _MOST_WHISKERS and table[["se_1", "se_2"]].notna().any(axis=None):
         caption += " The whiskers reach one standard error each way."
     if len(table) > _MOST_DOTS:
@@ -53,6 +55,8 @@ def _drift(result: Equating, table: pd.DataFrame) -> Plot:
         f"{result.wording.word} on the first side. A bar is one object's own interval, so by "
         "chance a few may miss the line: the verdict of drift comes from the adjusted tests."
     )
+    if result.allows_for_unit:
+        caption += " Any difference of unit has been taken out too."
     if len(table) > _MOST_ROWS:
         caption += f" These are the {_MOST_ROWS} that agree least."
     draw = partial(_drift_chart, table.head(_MOST_ROWS), result.confidence)
@@ -89,7 +93,7 @@ def _calibrations_chart(table: pd.DataFrame, result: Equating) -> Chart:
 
 
 def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
-    table = table.sort_values("shifted_difference", ascending=False).reset_index(drop=True)
+    table = table.sort_values("drift", ascending=False).reset_index(drop=True)
     measure = f"First less second (logits, {100 * confidence:g}% interval)"
     figure, axes = charts.chart(1.1 + 0.2 * len(table), measure)
     charts.name_rows(axes, [label(name, 18) for name in table["object"]])
@@ -97,7 +101,7 @@ def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
     for state, look in looks.items():
         own = table[table["state"] == state]
         charts.bars(axes, own.index, own["drift_lower"], own["drift_upper"], color=look["color"])
-        charts.dots(axes, own["shifted_difference"], own.index, **look)
+        charts.dots(axes, own["drift"], own.index, **look)
     charts.guide(axes, x=0)
     charts.legend(figure, looks)
     return figure

@@ -2,7 +2,7 @@
 
 from cjlink.errors import InputError
 from cjlink.kernel.contract import Contract
-from cjlink.model import Agreement, CommonFindings
+from cjlink.model import Agreement, CommonFindings, VoteAgreement
 from cjlink.model.equater import PurificationStep, Resampling, UnitCheck
 from cjlink.store.codec import record, record_options
 from cjlink.store.folder import FolderPath, Stored, load
@@ -63,10 +63,12 @@ record(PurificationStep, "object t p_adj shift_before shift_after remaining")
 record(
     SideSummary,
     """name kind objects m n_judges n_comparisons left_out unselected_rows stamp reading
-    soft_judgements cluster firth side_bias side_bias_se""",
+    soft_judgements cluster clusters firth side_bias side_bias_se""",
+    upgrades.SIDE,
 )
 record(Agreement, "correlation lower upper")
-record(CommonFindings, "agreement remark drift_lower drift_upper")
+record(VoteAgreement, "share lower upper pairs")
+record(CommonFindings, "agreement remark drift_lower drift_upper observed_correlation votes")
 record(SideChecks, "separation_reliability judges warnings")
 record(Checks, "common sides stamps")
 record(

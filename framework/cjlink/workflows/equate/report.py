@@ -8,13 +8,15 @@ from typing import Any
 import pandas as pd
 
 from cjlink.errors import some
+from cjlink.model import VoteAgreement
 from cjlink.model.calibrator import counted_clusters
 from cjlink.model.evidence import CLUSTER
 from cjlink.report.blocks import MOST_ITEMS, Long, OnPage, Paragraph, Part, Table
 from cjlink.report.finding import LOGIT
 from cjlink.report.provenance import stamped_report
 from cjlink.report.sections import Report, Section
-from cjlink.report.text import MISSING, counted, interval, number
+from cjlink.report.text import MISSING, counted, interval, number, percent
+from cjlink.workflows.equate.calibration import cluster_columns
 from cjlink.workflows.equate.caveats import calls_for_warning, spread_text, units_differ
 from cjlink.workflows.equate.findings import equating_steps
 from cjlink.workflows.equate.methods import equating_methods
@@ -36,9 +38,10 @@ def equating_report(result: Equating) -> Report:
         Section("The two sides", _two_sides(result), about="files"),
         Section("Notes", _notes(result)),
     ]
+    with_judges = [title for title, own in result.checks.sides.items() if not own.judges.empty]
     for title, side in zip(SIDES, result.sides, strict=True):
         if checks := result.checks.sides.get(title):
-            parts = partial(_side_checks, title, side, checks)
+            parts = partial(_side_checks, title, side, checks, is_last=[title] == with_judges[-1:])
             sections.append(Section(f"Checks on the {title} side", [OnPage(parts)]))
     first, second = result.sides
     return stamped_report(
@@ -56,7 +59,16 @@ def _lead(result: Equating) -> Iterator[Part]:
     answer = f"{_how_to_equate(result)} {_what_changed(result)}"
     if result.agreement:
         correlation = number(result.agreement.correlation, 2)
-        answer += f" The two lists of scores correlate {correlation}, where 1 is perfect."
+        if result.observed_correlation is None:
+            answer += f" The two lists of scores correlate {correlation}, where 1 is perfect."
+        else:
+            ends = interval(result.agreement.lower, result.agreement.upper)
+            answer += (
+                " Allowing for measurement error, the two lists of scores correlate "
+                f"{correlation} ({ends}), where 1 is perfect."
+            )
+    elif result.observed_correlation is not None:
+        answer += " One side tells those items apart too poorly to say how well the two agree."
     yield Paragraph(answer, "answer")
     if result.inferential and not result.warnings:
         yield Paragraph(_MAY_MISS, "trust")
@@ -87,12 +99,12 @@ def _what_changed(result: Equating) -> str:
         return f"Whether {shared} have kept their standing was not tested."
     if result.n_inference < result.n_common:
         shared = f"the {counted(result.n_inference, 'shared item')} that could be tested"
-    moved = result.table[result.table["drifting"].fillna(False)]
+    moved = result.drift_table[result.table["drifting"].fillna(False)]
     if moved.empty:
         return f"None of {shared} has clearly changed its standing."
 
     first, second = result.sides
-    rose = moved["shifted_difference"] < 0
+    rose = moved["drift"] < 0
     changes = []
     for objects, side in ((moved["object"][~rose], first), (moved["object"][rose], second)):
         if not objects.empty:
@@ -105,11 +117,15 @@ def _common_objects(result: Equating) -> Iterator[Part]:
     yield Paragraph(f"{_shift(result)} {_drift(result)} {LOGIT}")
     yield from _unit(result)
     yield Paragraph(_agreement(result))
+    if result.vote_agreement:
+        yield Paragraph(_votes(result.vote_agreement, _level(result)))
     yield OnPage(partial(_plots, result))
     yield Long("common objects", partial(_common_table, result))
     yield Paragraph(" ".join(["Locations and SEs are in logits.", *_missing_ses(result)]), "aside")
     if result.inferential:
         rule = f"An object drifts if p, adjusted by {result.p_adjust}, is under {result.alpha:g}."
+        if result.allows_for_unit:
+            rule += " Each difference is what is left once the origins and the units are matched."
         yield Paragraph(rule, "aside")
 
 
@@ -164,6 +180,10 @@ def _unit(result: Equating) -> Iterator[Paragraph]:
 
 def _agreement(result: Equating) -> str:
     found, remark = result.checks.common.agreement, result.checks.common.remark
+    if result.observed_correlation is not None:
+        remark += (
+            f" As they stand, the locations correlate {number(result.observed_correlation, 2)}."
+        )
     if found is None:
         return f"Agreement is not given. {remark}"
     return (
@@ -172,36 +192,47 @@ def _agreement(result: Equating) -> str:
     )
 
 
+def _votes(votes: VoteAgreement, level: str) -> str:
+    return (
+        f"Vote by vote: on the {counted(votes.pairs, 'pair')} that both sides judged, a vote from "
+        f"each agrees {percent(votes.share)} of the time ({level} {percent(votes.lower)} to "
+        f"{percent(votes.upper)}), where a coin would get 50%. Ties are left out."
+    )
+
+
 def _by_disagreement(table: pd.DataFrame) -> pd.DataFrame:
     """The common objects, from those that agree least."""
-    return table.assign(size=-table["shifted_difference"].abs()).sort_values(["p", "size"])
+    return table.assign(size=-table["drift"].abs()).sort_values(["p", "size"])
 
 
 def _plots(result: Equating) -> Iterator[Part]:
     from cjlink.workflows.equate.plots import equating_plots  # It loads matplotlib.
 
     common = result.checks.common
-    table = result.table.assign(drift_lower=common.drift_lower, drift_upper=common.drift_upper)
+    table = result.drift_table.assign(
+        drift_lower=common.drift_lower, drift_upper=common.drift_upper
+    )
     return equating_plots(result, _by_disagreement(table))
 
 
 def _common_table(result: Equating, most: int) -> list[Paragraph | Table]:
-    headers = ["object", "first", "SE", "second", "SE", "shifted diff", "SE", "adj. p", "drift"]
+    difference = "difference" if result.allows_for_unit else "shifted diff"
+    headers = ["object", "first", "SE", "second", "SE", difference, "SE", "adj. p", "drift"]
 
     def table_of(objects: pd.DataFrame) -> Table:
         return Table(headers, [_common_row(row) for row in objects.to_dict("records")])
 
     if result.n_common <= most:
-        return [table_of(result.table)]
+        return [table_of(result.drift_table)]
     note = f"These {most:,} of {result.n_common:,} agree least; --out and --json give all."
-    return [table_of(_by_disagreement(result.table).head(most)), Paragraph(note, "aside")]
+    return [table_of(_by_disagreement(result.drift_table).head(most)), Paragraph(note, "aside")]
 
 
 def _common_row(row: dict[Any, Any]) -> list[str]:
     name = row["object"]
     if row.get("object_2", name) != name:
         name += f" = {row['object_2']}"
-    columns = ("location_1", "se_1", "location_2", "se_2", "shifted_difference", "se_diff")
+    columns = ("location_1", "se_1", "location_2", "se_2", "drift", "se_drift")
     figures = [number(row[column]) for column in columns]
     return [name, *figures, _p_value(row["p_adj"]), _verdict(row["drifting"])]
 
@@ -299,10 +330,11 @@ def _side_bias(side: SideSummary) -> str:
 
 def _unused_clusters(result: Equating) -> Iterator[Paragraph]:
     for title, given, side in result.given_sides():
-        if given.evidence is None or side.n_judges:
+        if given.evidence is None or side.n_judges or side.stamp is None:
             continue
-        for column in given.evidence.rows.columns:
-            if column.startswith(CLUSTER):
+        # A fit that was given those columns says for itself what it made of them.
+        if "clusters" not in side.stamp.digests:
+            for column in cluster_columns(given.evidence.rows):
                 name = column.removeprefix(CLUSTER)
                 yield Paragraph(
                     f"The {title} side's errors hold for its own values of {name!r}. To generalise "
@@ -317,15 +349,17 @@ def _notes(result: Equating) -> Iterator[Part]:
     yield Paragraph(f"{result.stamp.plugin}, under the contract {result.stamp.contract}.", "aside")
 
 
-def _side_checks(title: str, side: SideSummary, checks: SideChecks) -> Iterator[Part]:
+def _side_checks(
+    title: str, side: SideSummary, checks: SideChecks, is_last: bool
+) -> Iterator[Part]:
+    """The last side that names judges says, for both, how they are numbered."""
     if not math.isnan(checks.separation_reliability):
         reliability = number(checks.separation_reliability, 2)
         yield Paragraph(f"Scale separation reliability: {reliability}.")
-        yield Paragraph(
-            "That is the share of the locations' variance that is not measurement error, with "
-            "comparisons taken as independent. Adaptive pairing inflates it.",
-            "aside",
-        )
+        meaning = "That is the share of the locations' variance that is not measurement error"
+        if "prior_variance" not in side.objects:
+            meaning += ", with comparisons taken as independent"
+        yield Paragraph(f"{meaning}. Adaptive pairing inflates it.", "aside")
     if extremes := list(side.objects["object"][side.objects["extreme"]]):
         yield Paragraph(f"Always won or always lost: {some(extremes, 30)}.")
     if side.cluster:
@@ -335,4 +369,4 @@ def _side_checks(title: str, side: SideSummary, checks: SideChecks) -> Iterator[
         for flagged in judge_warnings(checks.judges):
             yield Paragraph(flagged.text)
     yield from judge_parts(checks.judges)
-    yield judge_details(checks.judges, prefix=f"{title}_")
+    yield judge_details(checks.judges, prefix=f"{title}_", explains_numbers=is_last)

@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.kernel.contract import Contract
-from cjlink.model import Agreement, Caveat, CommonFindings, Comparison
+from cjlink.model import Agreement, Caveat, CommonFindings, Comparison, VoteAgreement
 from cjlink.model.evidence import ReadingRecord
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.bank import Bank
@@ -36,6 +36,8 @@ class SideSummary:
     soft_judgements: int = 0
     cluster: str = ""
     """The heading of the column that `n_judges` counts, if one was asked for."""
+    clusters: tuple[str, ...] = ()
+    """The further columns that its errors allow for."""
     firth: bool = False
     side_bias: float = math.nan
     side_bias_se: float = math.nan
@@ -153,9 +155,30 @@ class Equating(Comparison, Result):
         return list(self.table["object"][self.table["drifting"].fillna(False)])
 
     @property
+    def drift_table(self) -> pd.DataFrame:
+        """The table, with the difference that was tested as `drift`, and its SE as `se_drift`."""
+        table = self.table
+        if "drift" in table:
+            return table
+        return table.assign(drift=table["shifted_difference"], se_drift=table["se_diff"])
+
+    @property
     def agreement(self) -> Agreement | None:
-        """The correlation of the common objects' locations, or None if it has no interval."""
+        """The correlation of the common objects' locations, or None if it has no interval.
+
+        Under the default contract, it allows for measurement error.
+        """
         return self.checks.common.agreement
+
+    @property
+    def observed_correlation(self) -> float | None:
+        """That of the locations as they stand, where `agreement` allows for their errors."""
+        return self.checks.common.observed_correlation
+
+    @property
+    def vote_agreement(self) -> VoteAgreement | None:
+        """How often the sides chose alike, or None without a pair that both judged."""
+        return self.checks.common.votes
 
     @property
     def notes(self) -> list[str]:

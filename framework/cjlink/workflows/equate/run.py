@@ -13,7 +13,6 @@ from cjlink.errors import InputError, some
 from cjlink.evidence import Source
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest
-from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.registry import registry
 from cjlink.kernel.run import run
 from cjlink.model import EquatingProblem, Ints, Note, Side, Workers
@@ -73,7 +72,7 @@ def btl_equate(
     ------
     InputError
         If the sides have no estimated object in common, have IDs that match ambiguously, or are
-        scored on different scales.
+        scored on different scales, or if a bank is clearly not in logits.
     PluginError
         If the plugin fails or returns malformed numbers.
 
@@ -93,7 +92,10 @@ def btl_equate(
     own_keys = keys_under(METHOD, plugin=method, purify=options.get("purify"))
     amended = _contract_of(first, second, contract).amended(asked.equater_keys() | own_keys)
     pairs = common_objects((_ids(first), _ids(second)), asked.objects, asked.only_listed)
-    return checked(compare((first, second), pairs, independent, amended, seed))
+    result = compare((first, second), pairs, independent, amended, seed)
+    if isinstance(first, BtlFit) and isinstance(second, BtlFit):
+        return checked(result, (first.rows, second.rows))
+    return checked(result)
 
 
 def _fit_or_bank(side: BtlFit | Bank | Source) -> BtlFit | Bank:
@@ -154,10 +156,8 @@ def compare(
     Equating
         It has still to be `checked`.
     """
-    _, settings = plugin_for(contract, METHOD)
-    shifted = getattr(settings, "shift", None) != "none"
-    first = prepared(given[0], names[0], shifted)
-    second = prepared(given[1], names[1], shifted)
+    first = prepared(given[0], names[0], contract)
+    second = prepared(given[1], names[1], contract)
     _refuse_other_scales(*given)
     common = _common_positions(first.side, second.side, pairs)
     dependence = dependence_of(first, second, independent, contract)
@@ -263,7 +263,7 @@ def run_equating(inputs: Inputs, contract: Contract, workers: Workers) -> Equati
 def _equated(inputs: Inputs, contract: Contract, workers: Workers) -> Equating:
     first, second = inputs.sides
     result = compare(
-        (_calibrated(first, contract), _calibrated(second, contract)),
+        (_calibrated(inputs, 0, contract), _calibrated(inputs, 1, contract)),
         inputs.pairs,
         inputs.options.independent,
         contract,
@@ -275,12 +275,16 @@ def _equated(inputs: Inputs, contract: Contract, workers: Workers) -> Equating:
     return evolve(result, sides=sides, inputs=inputs)
 
 
-def _calibrated(side: SideInput, contract: Contract) -> BtlFit | Bank:
+def _calibrated(inputs: Inputs, position: int, contract: Contract) -> BtlFit | Bank:
+    side = inputs.sides[position]
     if side.bank is not None:
         return side.bank
     assert side.evidence is not None
+    finds_clusters = inputs.options.side_clusters[position] != "none"
     try:
-        return calibrate(side.evidence, side.anchors, contract, side.cluster, side.order)
+        return calibrate(
+            side.evidence, side.anchors, contract, side.cluster, side.order, finds_clusters
+        )
     except InputError as error:
         raise InputError(error.cause, error.mend, error.file or side.name, error.row) from None
 
@@ -307,8 +311,8 @@ def refitted_equating(result: Equating, extent: Extent, workers: Workers) -> Equ
     if can_calibrate and can_equate:
         again = _equated(inputs, result.contract, workers)
     elif can_calibrate:
-        first = _recalibrated(result.sides[0], inputs.sides[0], result.contract)
-        second = _recalibrated(result.sides[1], inputs.sides[1], result.contract)
+        first = _recalibrated(result.sides[0], _calibrated(inputs, 0, result.contract))
+        second = _recalibrated(result.sides[1], _calibrated(inputs, 1, result.contract))
         again = evolve(result, sides=(first, second))
     if _are_installed(result.checks.stamps.values()):
         return checked(again)
@@ -319,8 +323,7 @@ def _are_installed(stamps: Iterable[Stamp | None]) -> bool:
     return all(stamp.plugin in registry().plugins for stamp in stamps if stamp)
 
 
-def _recalibrated(side: SideSummary, given: SideInput, contract: Contract) -> SideSummary:
-    fit = _calibrated(given, contract)
+def _recalibrated(side: SideSummary, fit: BtlFit | Bank) -> SideSummary:
     return evolve(side, objects=fit.objects) if isinstance(fit, BtlFit) else side
 
 

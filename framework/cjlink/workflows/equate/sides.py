@@ -4,17 +4,19 @@ import math
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from cjlink.evidence.identity import DERIVED
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.digests import digest, digest_arrays, digest_texts
+from cjlink.kernel.dispatch import ask, dispatch, plugin_for
+from cjlink.kernel.registry import registry
 from cjlink.kernel.run import run
 from cjlink.model import CalibratedSide, Floats, Note, Overlap, OverlapProblem, Side
 from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import BtlFit
-from cjlink.workflows.equate.keys import OVERLAP
+from cjlink.workflows.equate.keys import METHOD, OVERLAP
 from cjlink.workflows.equate.result import SideSummary
 from cjlink.workflows.reading import soft_judgements
 
@@ -35,10 +37,9 @@ class Prepared:
     """Digests of everything that its errors come from."""
 
 
-def prepared(given: BtlFit | Bank, name: str, shifted: bool) -> Prepared:
-    """`shifted` says that the origin is to be estimated, and not taken as shared."""
+def prepared(given: BtlFit | Bank, name: str, contract: Contract) -> Prepared:
     if isinstance(given, Bank):
-        return _of_bank(given, name, shifted)
+        return _of_bank(given, name, contract)
     return _of_fit(given, name)
 
 
@@ -53,6 +54,8 @@ def _of_fit(fit: BtlFit, name: str) -> Prepared:
         fixed=estimated["object"].isin(fit.anchors).to_numpy(),
         arbitrary_origin=not fit.anchors,
         panel=fit.panel,
+        own_variance=fit.own_variance,
+        prior_variance=prior_variance_in(estimated),
     )
     summary = SideSummary(
         name=name,
@@ -66,6 +69,7 @@ def _of_fit(fit: BtlFit, name: str) -> Prepared:
         reading=fit.reading,
         soft_judgements=soft_judgements(fit.rows),
         cluster=fit.problem.cluster,
+        clusters=fit.clusters,
         firth=fit.firth,
         side_bias=fit.side_bias,
         side_bias_se=fit.side_bias_se,
@@ -80,33 +84,39 @@ def _of_fit(fit: BtlFit, name: str) -> Prepared:
     )
 
 
-def _of_bank(bank: Bank, name: str, shifted: bool) -> Prepared:
+def prior_variance_in(objects: pd.DataFrame) -> Floats | None:
+    """That of some of a side's objects, if it was fitted with a prior."""
+    return objects["prior_variance"].to_numpy(float) if "prior_variance" in objects else None
+
+
+def _of_bank(bank: Bank, name: str, contract: Contract) -> Prepared:
     objects = list(bank.table["object"])
-    location = bank.table["location"].to_numpy()
     se = bank.table["se"].to_numpy()
-    covariance = None if bank.covariance is None else bank.covariance.to_numpy()
-    notes = []
-    if shifted and bank.reference_item is not None:
-        se, covariance = _about_the_mean(covariance, len(objects))
-        notes.append(_reference_note(bank))
-
-    by_id = np.argsort(bank.table["object"].to_numpy())
-    of_locations = digest([digest_texts(sorted(objects)), digest_arrays(location[by_id])])
-    errors = [se] if covariance is None else [se, covariance]
-    of_errors = digest_arrays(*(np.nan_to_num(part, nan=-1) for part in errors))
-
-    exact = bool((se == 0).all())
-    if exact and covariance is None:
-        covariance = np.zeros((len(objects), len(objects)))
     side = Side(
         objects=tuple(objects),
-        location=location,
+        location=bank.table["location"].to_numpy(),
         se=se,
-        covariance=covariance,
+        covariance=None if bank.covariance is None else bank.covariance.to_numpy(),
         df=math.inf if bank.df is None else bank.df,
         fixed=se == 0,
         conditional=bank.conditional,
+        is_bank=True,
     )
+    _, settings = plugin_for(contract, METHOD)
+    shares_an_origin = getattr(settings, "shift", None) == "none"
+    notes = []
+    if bank.reference_item is not None and not shares_an_origin:
+        side = _about_the_mean(side, contract)
+        notes.append(_reference_note(bank))
+
+    by_id = np.argsort(bank.table["object"].to_numpy())
+    of_locations = digest([digest_texts(sorted(objects)), digest_arrays(side.location[by_id])])
+    errors = [side.se] if side.covariance is None else [side.se, side.covariance]
+    of_errors = digest_arrays(*(np.nan_to_num(part, nan=-1) for part in errors))
+
+    exact = bool(side.fixed.all())
+    if exact and side.covariance is None:
+        side = evolve(side, covariance=np.zeros((len(objects), len(objects))))
     return Prepared(
         given=bank,
         side=side,
@@ -118,13 +128,13 @@ def _of_bank(bank: Bank, name: str, shifted: bool) -> Prepared:
     )
 
 
-def _about_the_mean(covariance: Floats | None, size: int) -> tuple[Floats, Floats | None]:
-    """SEs and covariance of the locations about their mean. Marginal SEs cannot give them."""
-    if covariance is None:
-        return np.full(size, np.nan), None
-    centred = covariance - covariance.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    return np.sqrt(np.maximum(centred.diagonal(), 0)), centred
+def _about_the_mean(side: Side, contract: Contract) -> Side:
+    """By the contract's equater or, if it has no rule of its own, by the plugin for banks."""
+    moved: Side | None = ask(contract, METHOD, "about_the_mean", side)
+    if moved is None:
+        plugin = registry().find(registry().in_role("banks"), "equater")
+        moved = dispatch(plugin, "about_the_mean", side, plugin.Settings())
+    return moved
 
 
 def _reference_note(bank: Bank) -> Note:

@@ -22,6 +22,11 @@ def _with_options(inputs: dict[str, Any]) -> dict[str, Any]:
     return inputs | {"options": {"independent": inputs["independent"]}}
 
 
+def _with_clusters(side: dict[str, Any]) -> dict[str, Any]:
+    """No fit allowed for a column beside its judges."""
+    return side | {"clusters": []}
+
+
 def _with_checks(result: Equating) -> Equating:
     """The checks were made at each showing, by formulas that no plugin held."""
     result = checked(_without_judges_in_names(result))
@@ -72,4 +77,5 @@ def _without_judges_in_names(result: Equating) -> Equating:
 
 
 INPUTS: Upgrades = {3: _with_options}
+SIDE: Upgrades = {3: _with_clusters}
 EQUATING: Upgrades = {3: _with_checks}

@@ -38,7 +38,7 @@ def _as_json(result: Equating) -> dict[str, Any]:
         "remarks": result.messages,
         "equated": result.equated.table,
         "equated_df": result.equated.df,
-        "agreement": result.agreement,
+        **named_fields(result, "agreement observed_correlation vote_agreement"),
         **named_fields(result, "n_common n_inference inferential independent notes sides"),
         "provenance": result.stamp,
     }

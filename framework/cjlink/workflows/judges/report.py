@@ -105,7 +105,9 @@ def judge_parts(judges: pd.DataFrame, unit: Unit = LOGITS) -> Iterator[Part]:
         yield Paragraph("There are no judges to compare.")
 
 
-def judge_details(judges: pd.DataFrame, unit: Unit = LOGITS, prefix: str = "") -> OnPage:
+def judge_details(
+    judges: pd.DataFrame, unit: Unit = LOGITS, prefix: str = "", explains_numbers: bool = True
+) -> OnPage:
     """The plots, and the whole table. `prefix` starts the plots' names."""
 
     def parts() -> Iterator[Part]:
@@ -117,7 +119,8 @@ def judge_details(judges: pd.DataFrame, unit: Unit = LOGITS, prefix: str = "") -
         yield from _plots(everyone, unit, prefix)
         table = Long.of("judges", _table(everyone, judges, unit), "judges.csv")
         yield Fold("Every judge", [table, Paragraph(_key(judges), "aside")])
-        yield Paragraph(Personal("", f"Judges are numbered here. {_RENUMBERED}"), "aside")
+        if explains_numbers:
+            yield Paragraph(Personal("", f"Judges are numbered here. {_RENUMBERED}"), "aside")
 
     return OnPage(parts)
 

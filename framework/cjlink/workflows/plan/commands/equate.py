@@ -86,10 +86,10 @@ class EquateCommand(Command[EquateOptions]):
         if hypothesis.of == "shift":
             return Estimated(mean=result.shift, sd=result.shift_se, df=result.shift_df)
         name = hypothesis.of.removeprefix(_OBJECT)
-        own = result.table[result.table["object"] == name]
+        own = result.drift_table[result.table["object"] == name]
         if own.empty:
             raise NotInData(f"No common object has the ID {name!r} on the first side.")
-        drift, se, df = map(float, own[["shifted_difference", "se_diff", "df"]].iloc[0])
+        drift, se, df = map(float, own[["drift", "se_drift", "df"]].iloc[0])
         return Estimated(mean=drift, sd=se, df=df)
 
     def methods(self, result: Equating) -> Methods:

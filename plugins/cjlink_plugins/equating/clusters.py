@@ -11,11 +11,14 @@ from attrs import frozen
 
 from cjlink.model import (
     CalibrationProblem,
+    Floats,
     Grouping,
+    Ints,
     LogNormalPrior,
     Meetings,
     ModelProblem,
 )
+from cjlink.model.arrays import sum_by
 from cjlink.model.calibrator import ScoredRows
 from cjlink.model.columns import coded, representatives
 from cjlink.model.modeller import JUDGE
@@ -26,6 +29,8 @@ from cjlink_plugins.scale.design.clusters import RowCluster, part_clusters
 from cjlink_plugins.scale.design.scale_design_2 import ScaleDesign2
 from cjlink_plugins.scale.design.settings import DesignSettings2
 from cjlink_plugins.scale.v2.widening import RowScores, Showings
+
+_LEVELS_AT_ONCE = 1000
 
 
 def clusters_of(
@@ -87,13 +92,14 @@ def widening(
     # A judge's repeats become one row, since their weights have allowed for what they share.
     rows = point.rows
     sitting = coded(occasions(point), rows.judge)
-    first = representatives(sitting, sitting.max() + 1)
+    n_sittings = int(sitting.max()) + 1
+    first = representatives(sitting, n_sittings)
     a, b = rows.a[first], rows.b[first]
     facing = np.where(rows.a == a[sitting], 1, -1)
     scores = RowScores(
-        pull=np.bincount(sitting, facing * rows.count * point.residual),
-        information=np.bincount(sitting, rows.count * point.variance),
-        judgements=np.bincount(sitting, rows.count) * dispersion,
+        pull=sum_by(sitting, facing * rows.count * point.residual, n_sittings),
+        information=sum_by(sitting, rows.count * point.variance, n_sittings),
+        judgements=sum_by(sitting, rows.count, n_sittings) * dispersion,
     )
     showings = Showings(cluster.level[first], a, b, scores)
     variance = showings.variance(prior, 0.0)
@@ -106,3 +112,22 @@ def widening(
     alone = diags_array(np.minimum(variance * showings.with_itself, scores.information))
     filling = variance * (together.T @ together) - design.T @ alone @ design
     return Widening(filling.tocsr(), df=max(together.shape[0] - point.n, 1))
+
+
+def empirical_variance(point: Point, inverse: Floats, level: Ints) -> Floats:
+    """Each location's, by the plain sandwich over these levels, which pools nothing."""
+    from scipy.sparse import coo_array
+
+    rows = point.rows
+    level = coded(level)
+    n_levels = int(level.max()) + 1
+    pull = rows.count * point.residual
+    places = np.tile(level, 2), np.r_[rows.a, rows.b]
+    scores = coo_array((np.r_[pull, -pull], places), (n_levels, point.n)).tocsr()
+    # With a prior, the scores do not add up to zero.
+    mean_influence = scores.mean(axis=0) @ inverse
+    squares = np.zeros(point.n)
+    for start in range(0, n_levels, _LEVELS_AT_ONCE):
+        influence = scores[start : start + _LEVELS_AT_ONCE] @ inverse - mean_influence
+        squares += (influence**2).sum(axis=0)
+    return squares * n_levels / (n_levels - 1)

@@ -33,7 +33,7 @@ from cjlink_plugins.equating.adjacent_category import (
     threshold_basis,
 )
 from cjlink_plugins.equating.brought import Located, refuse_other_unit
-from cjlink_plugins.equating.clusters import clusters_of, widening
+from cjlink_plugins.equating.clusters import clusters_of, empirical_variance, widening
 from cjlink_plugins.equating.firth import maximise_penalised
 from cjlink_plugins.equating.fitting import (
     has_one_judge,
@@ -45,6 +45,7 @@ from cjlink_plugins.equating.fitting import (
 )
 from cjlink_plugins.equating.panel import FittedPanel
 from cjlink_plugins.equating.repeats import weighed_counts
+from cjlink_plugins.equating.sandwich import floored
 from cjlink_plugins.equating.separation import classify_for_prior
 from cjlink_plugins.equating.shrinkage import Shrunk
 from cjlink_plugins.numerics.dense import invert_in_place
@@ -316,6 +317,10 @@ def _errors(
         if not is_judge:
             of_columns = added if of_columns is None else of_columns + added
 
+    # Real judges split over some objects far more than over others, which pooling would miss.
+    for each in clusters:
+        covariance = floored(covariance, empirical_variance(point, inverse, each.level), fit.centred)
+
     # H⁻¹ = H⁻¹ (H_rows + H_prior) H⁻¹, and H_prior is λ times the matrix that centres.
     return _Errors(
         covariance=covariance,
@@ -365,8 +370,8 @@ def _judge_notes(
 ) -> Iterator[Note]:
     if has_one_judge(problem, judges, settings):
         text = (
-            f"With only {counted_clusters(1, problem.cluster)}, the errors hold for that one alone, "
-            "and not for others like it."
+            f"With only {counted_clusters(1, problem.cluster)}, the errors hold for that one "
+            "alone, and not for others like it."
         )
         yield Note("one_judge", text)
 

@@ -82,7 +82,8 @@ class ComparisonOptions(Options):
     resampling: str | None = option(
         _RESAMPLINGS,
         "How to resample the judges.",
-        typed_as="`auto` takes a jackknife where the sides share judges, or where a fit has no covariance.",
+        typed_as="`auto` takes a jackknife where the sides share judges, or where a fit has no "
+        "covariance.",
         given_as="Here `auto` does not resample.",
     )
     purify: bool = option(

@@ -143,7 +143,7 @@ class Panel(ABC):
     judges : tuple of str
         The judges' names.
     information_variance : ndarray of float
-        Each location's variance under the model itself, from the inverse of the information.
+        Each location's variance under the model itself, by which a shift is weighted.
     least_variance : ndarray of float or None
         The least that each location's resampled variance may be, if resampling can miss some.
     cluster : str

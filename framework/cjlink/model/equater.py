@@ -51,6 +51,8 @@ class Side:
         As in a `Calibration`.
     is_bank : bool
         Whether the locations were brought, so that nothing vouches for their unit.
+    file : str
+        The name of the file that held a bank, for an error to give, or "".
     """
 
     objects: tuple[str, ...]
@@ -65,6 +67,7 @@ class Side:
     prior_variance: Floats | None = None
     own_variance: OwnVariance | None = None
     is_bank: bool = False
+    file: str = ""
 
 
 @frozen(eq=False, kw_only=True)

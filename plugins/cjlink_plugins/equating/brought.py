@@ -40,7 +40,12 @@ class Located(NamedTuple):
 
 
 def refuse_other_unit(
-    brought: Located, in_logits: Located, opening: str, max_ratio: float, z: float
+    brought: Located,
+    in_logits: Located,
+    opening: str,
+    max_ratio: float,
+    z: float,
+    file: str | None = None,
 ) -> None:
     """Refuse what is clearly past `max_ratio` times too wide or too narrow, or upside down.
 
@@ -61,7 +66,7 @@ def refuse_other_unit(
             "Give the locations, and any SEs, in logits: divide them by the number of their points "
             "that make one logit."
         )
-        raise InputError(cause, mend)
+        raise InputError(cause, mend, file)
 
     # The scatter about the line counts as error too, so that mere disagreement is not refused.
     slope = x @ y / (x @ x)
@@ -73,4 +78,5 @@ def refuse_other_unit(
         slope_se = math.sqrt(max(scatter, in_logits.variance.mean()) / (x @ x))
         if -slope > stdtrit(n_free, ndtr(z)) * slope_se:
             cause = f"{opening}: the objects that stand higher there stand lower here."
-            raise InputError(cause, "Reverse their sign, or check that winners are not swapped.")
+            mend = "Reverse their sign, or check that winners and losers are not swapped."
+            raise InputError(cause, mend, file)

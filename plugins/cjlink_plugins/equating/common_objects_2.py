@@ -85,4 +85,5 @@ def _refuse_contradicted_bank(problem: EquatingProblem, settings: ShiftSettings2
         f"The {SIDES[other]} side contradicts the {SIDES[bank]} side's bank",
         settings.max_unit_ratio,
         settings.contradiction_z,
+        problem.sides[bank].file or None,
     )

@@ -108,7 +108,8 @@ class MlBtl2(Calibrator[MlBtlSettings2]):
     away. It hardly moves an object that was judged often. Repeats of a pair are weighed by how
     alike they are, and half wins by how little they vary. The covariance is the inverse of the
     information, the prior's included, widened for the judges and for columns such as the prompt.
-    Each of those has one variance for all the objects, so a few judges or prompts are enough.
+    Each of those has one variance for all the objects, so a few judges or prompts are enough. An
+    object's variance is also at least what the plain sandwich over each of them gives.
     """
 
     id = "ml_btl"
@@ -156,13 +157,14 @@ class MlBtl2(Calibrator[MlBtlSettings2]):
         clusters = clusters_of(problem, rows, judges, finds_columns, settings.column_cluster_from)
         used = [each for each in clusters if not each.cluster.left_out]
         errors = _errors(fit, used, bool(problem.cluster), settings)
+        se = np.sqrt(errors.covariance.diagonal())
 
         point = fit.point
         panel = None
         if judges:
             panel = FittedPanel(
                 judges=judges,
-                information_variance=errors.model_variance,
+                information_variance=se**2,
                 point=point,
                 anchored=anchored,
                 tolerance=settings.tolerance,
@@ -174,7 +176,7 @@ class MlBtl2(Calibrator[MlBtlSettings2]):
         columns = [each.cluster for each in clusters if each.cluster.name != JUDGE]
         return Calibration(
             location=_for_all(fit.location, estimated),
-            se=_for_all(np.sqrt(errors.covariance.diagonal()), estimated),
+            se=_for_all(se, estimated),
             estimated=estimated,
             extreme=classes.extreme,
             covariance=errors.covariance,
@@ -319,7 +321,9 @@ def _errors(
 
     # Real judges split over some objects far more than over others, which pooling would miss.
     for each in clusters:
-        covariance = floored(covariance, empirical_variance(point, inverse, each.level), fit.centred)
+        covariance = floored(
+            covariance, empirical_variance(point, inverse, each.level), fit.centred
+        )
 
     # H⁻¹ = H⁻¹ (H_rows + H_prior) H⁻¹, and H_prior is λ times the matrix that centres.
     return _Errors(

@@ -96,6 +96,7 @@ def test_a_bank_may_be_the_first_side():
     assert not btl_equate(fit, bank, independent=False).inferential
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_anchors_are_tested_even_when_their_fit_has_no_covariance():
     fit = btl(rows_of("too_few_judges", 1), anchors={"S03": 1.0})
     bank = read_bank(GOLDEN / "bank_marginal_shift_none" / "bank.csv")
@@ -108,6 +109,7 @@ def test_no_shift_needs_anchors():
         btl_equate(*sides_of("independent_true"), shift="none")
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_fit_s_extreme_objects_do_not_enter_a_bank(tmp_path):
     fit = btl(wins(("a", "b", 7), ("b", "a", 3), ("top", "a", 2)))
     fit.objects.to_csv(tmp_path / "fit.csv", index=False)

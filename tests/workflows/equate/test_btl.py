@@ -22,6 +22,7 @@ def locations(fit):
     return fit.objects.set_index("object")["location"]
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_two_objects():
     fit = btl(wins(("a", "b", 7), ("b", "a", 3)))
     gap = np.array([1, -1])
@@ -37,11 +38,13 @@ def test_two_objects():
         ("baseball/judgements.csv", [0, 1.1077, 0.6839, 1.4364, 1.5814, 1.2476, 1.2945]),
     ],
 )
+@pytest.mark.usefixtures("_standard_2")
 def test_published_estimates(real_data, file, published):
     found = locations(btl(real_data / file))
     assert (found - found.iloc[0]).round(4).tolist() == published
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_large_fit_agrees_with_choix():
     random = np.random.default_rng(1)
     rows = judged(random, named(0.5 * random.normal(size=230)), 7000, judges=0)
@@ -89,6 +92,7 @@ def test_counts_and_row_order_change_nothing():
     assert one.source == other.source
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_extremes_are_removed_in_rounds_and_accounted_for():
     fit = btl(wins(*RING, ("top", "next", 2), ("next", "a", 2)))
     assert fit.objects.query("extreme")["object"].tolist() == ["next", "top"]
@@ -123,6 +127,7 @@ def test_refusals_name_their_cause(rows, options, message):
         btl(rows, contract=PUBLISHED, **options)
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_separated_group_can_be_dropped():
     rows = wins(*RING, ("x", "y", 1), ("y", "x", 1), ("x", "a", 1))
     fit = btl(rows, contract=load_contract(None, {"equating.fit.separated": "drop"}))
@@ -135,6 +140,7 @@ def test_every_object_may_be_an_anchor():
     assert (locations(fit).tolist(), fit.objects["se"].tolist()) == ([101, 100, 99.5], [0, 0, 0])
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_scores_without_rank_withhold_the_covariance():
     fit = btl(pd.DataFrame({"a": "x", "b": "y", "winner": ["tie"] * 3}), ties="half")
     assert fit.covariance is None
@@ -149,12 +155,12 @@ def test_clustering_follows_the_judge_column():
 
 
 def test_a_python_default_does_not_override_a_contract():
-    contract = load_contract(None, {"equating.fit.ties": "half", "equating.method.alpha": 0.2})
+    contract = load_contract(None, {"equating.fit.ties": "drop", "equating.method.alpha": 0.2})
     rows = [rows_of("ties_half", side) for side in (1, 2)]
     fits = [btl(each, contract=contract) for each in rows]
-    assert inspect.signature(btl).parameters["ties"].default == "drop"
-    assert not fits[0].left_out
-    assert btl(rows[0], contract=contract, ties="drop").left_out["ties"] > 0
+    assert inspect.signature(btl).parameters["ties"].default == "half"
+    assert fits[0].left_out["ties"] > 0
+    assert not btl(rows[0], contract=contract, ties="half").left_out
     assert btl_equate(*fits).alpha == 0.2
     assert btl_equate(*fits, alpha=0.05).alpha == 0.05
 
@@ -179,6 +185,7 @@ def test_a_fit_that_deviates_makes_the_equating_deviate(named_contract):
     assert "equating.fit.ties" in [change.key for change in stamp.changes]
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_judge_for_each_graded_row_is_no_clustering():
     rows = rows_of("polytomous_matching", 1)
     unfloored = load_contract(None, {"equating.fit.information_floor": False})
@@ -191,6 +198,7 @@ def test_a_judge_for_each_graded_row_is_no_clustering():
 
 
 @pytest.mark.parametrize("anchors", [None, {"S02": 1.0, "S05": 0.5}])
+@pytest.mark.usefixtures("_standard_2")
 def test_deleting_a_judge_is_near_a_graded_refit(anchors):
     rows = rows_of("polytomous_matching", 1).assign(judge=lambda frame: frame.index % 20)
     fit = btl(rows, anchors=anchors)

@@ -15,7 +15,7 @@ from cjlink.kernel.registry import registry
 from cjlink.model import Note
 from cjlink.store.writer import writing
 from cjlink.workflows.equate import checks, upgrades
-from cjlink_plugins.equating import repeated_upsets, separation_agreement
+from cjlink_plugins.equating import repeated_upsets, separation_agreement, separation_agreement_2
 from tests.folders import SAMPLES
 from tests.plugin_doubles import offering, variant_of
 from tests.workflows.equate.cases import design_of, judged, named
@@ -61,6 +61,7 @@ def test_a_folder_shows_and_reports_with_no_plugin(cjlink, monkeypatch):
     assert "Scale separation reliability: 0.9" in Path("out/report.html").read_text("utf-8")
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_the_reliability_against_dense_algebra(cjlink):
     cjlink(*EQUATE)
     rows = pd.read_csv("two.csv")
@@ -73,6 +74,7 @@ def test_the_reliability_against_dense_algebra(cjlink):
 
 
 @pytest.mark.parametrize(("ties", "used"), [("drop", 1700), ("half", 1790)])
+@pytest.mark.usefixtures("_standard_2")
 def test_the_judges_check_gets_the_rows_that_the_side_used(cjlink, monkeypatch, ties, used):
     rows = pd.read_csv("one.csv", dtype={"y_A": float})
     rows.loc[:89, "y_A"] = 0.5
@@ -103,8 +105,9 @@ def test_verify_finds_a_changed_flag(cjlink):
 @pytest.mark.parametrize(
     ("key", "module", "formula", "changed"),
     [
-        ("separation_agreement@1", separation_agreement, "_separation_reliability", 0.5),
-        ("separation_agreement@1", separation_agreement, "_correlation", None),
+        ("separation_agreement@2", separation_agreement_2, "_reliability", 0.5),
+        ("separation_agreement@2", separation_agreement_2, "_vote_agreement", None),
+        ("separation_agreement@2", separation_agreement, "_correlation", None),
         ("repeated_upsets@1", repeated_upsets, "_repeated_upsets", (99, 99)),
     ],
 )
@@ -133,8 +136,8 @@ def test_another_packages_plugins_get_the_checks_and_their_notes_warn(cjlink):
     def with_notes(found):
         return evolve(found, messages=(Note("odd", "It is odd.", True), Note("fine", "It is.")))
 
-    calibrator = variant_of("ml_btl@1", "their_fit", "fit", with_notes)
-    equater = variant_of("common_objects@1", "theirs", "equate", lambda x: (with_notes(x[0]), x[1]))
+    calibrator = variant_of("ml_btl@2", "their_fit", "fit", with_notes)
+    equater = variant_of("common_objects@2", "theirs", "equate", lambda x: (with_notes(x[0]), x[1]))
     theirs = "--set=equating.fit.plugin=their_fit@1", "--set=equating.method.plugin=theirs@1"
     usual = cjlink(*EQUATE, "--json").json
     with offering(calibrator, equater):
@@ -154,6 +157,7 @@ def test_the_agreements_threshold_is_the_contracts(cjlink):
     assert "Agreement is not given. It needs 13 common objects" in said
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_sides_that_agree_exactly_have_an_interval():
     for scale in np.linspace(0.3, 3, 30):
         bank = pd.DataFrame({"object": TRUTH.index, "location": TRUTH.to_numpy()})

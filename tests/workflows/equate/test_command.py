@@ -33,6 +33,7 @@ def rename_second(change):
     rows.assign(a=rows["a"].map(change), b=rows["b"].map(change)).to_csv("other.csv", index=False)
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_the_command_jackknifes_when_it_must_and_says_so(cjlink):
     run = cjlink("equate", "one.csv", "two.csv", "--independent")
     assert run.out.startswith("To put the scores of two.csv on the scale of one.csv, add 0.")
@@ -59,6 +60,7 @@ def test_equal_judge_names_prove_nothing(cjlink):
     assert paired["shift"] == unstated["shift"]
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_file_is_not_independent_of_itself(cjlink):
     found = cjlink("equate", "one.csv", "one.csv", "--independent", "--json").json
     assert (found["shift"], found["inferential"], found["independent"]) == (0, False, False)
@@ -194,6 +196,7 @@ def test_proofs_rigour_across_the_studies(cjlink, real_data):
     assert [side["n_comparisons"] for side in found["sides"]] == [438, 636]
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_adaptive_pairing_stretched_the_gcse_scale(cjlink, real_data):
     files = [real_data / "gcse-english" / f"judgements{end}.csv" for end in ("", "-adaptive")]
     finding, _, warning, *_ = cjlink("equate", *files).out.splitlines()

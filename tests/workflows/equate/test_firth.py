@@ -12,7 +12,9 @@ from cjlink.workflows.equate.run import btl_equate
 from cjlink.workflows.folders import load_contract
 from tests.workflows.equate.cases import PUBLISHED, design_of, judged, named, wins
 
-ALWAYS = load_contract(None, {"equating.fit.firth": True})
+pytestmark = pytest.mark.usefixtures("_standard_2")
+
+ALWAYS = load_contract("standard@2", {"equating.fit.firth": True})
 RING = [("a", "b", 3), ("b", "a", 2), ("b", "c", 3), ("c", "b", 1), ("c", "a", 1)]
 ISLAND = [("x", "y", 1), ("y", "x", 1)]
 

@@ -37,6 +37,7 @@ def one_step_moves(rows):
 
 
 @pytest.mark.parametrize("independent", [True, False])
+@pytest.mark.usefixtures("_standard_2")
 def test_the_jackknife_against_dense_algebra(independent):
     rows = study(1, taste=0.5), study(2, taste=0.5)
     result = btl_equate(*map(btl, rows), independent=independent, resampling="jackknife")
@@ -54,6 +55,7 @@ def test_the_jackknife_against_dense_algebra(independent):
     assert result.table["df"].between(11, 22 if independent else 11).all()
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_nothing_is_resampled_or_assumed_unless_asked():
     fits = btl(study(1)), btl(study(2, prefix="k"))
     unasked = btl_equate(*fits, independent=True)
@@ -94,6 +96,7 @@ def test_the_bootstrap_is_seeded_and_near_the_jackknife(independent):
     assert ratio.mean() == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_bootstrap_that_often_fails_is_withheld():
     fits = btl(study(1, n_rows=100)), btl(study(2, n_rows=100))
     result = btl_equate(*fits, independent=True, resampling="bootstrap")
@@ -121,6 +124,7 @@ def test_purification_drops_the_worst_first():
     assert not btl_equate(*banks(moved)).purification
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_purification_keeps_a_majority():
     result = btl_equate(*banks(TRUTH[:10] + np.arange(10) ** 2), purify=True)
     assert result.purification[-1].remaining == 6
@@ -194,7 +198,7 @@ def test_linear_errors_by_finite_differences():
 
 
 def test_a_short_simulation_covers():
-    rates = simulate(20, power=False)["mean"]
+    rates = simulate(20)["mean"]
     assert rates["inference given"] == 1
     assert rates["shift covered"] >= 0.85
     assert rates["any false drift"] <= 0.15
@@ -204,6 +208,7 @@ def first_warning(result):
     return result.warnings[0].message
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_drifter_is_not_taken_for_a_change_of_unit():
     moved = TRUTH.copy()
     moved.iloc[-1] += 3
@@ -216,6 +221,7 @@ def test_a_drifter_is_not_taken_for_a_change_of_unit():
     assert "--purify" not in " ".join(stretched.notes)
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_the_iterative_jackknife_against_dense_algebra():
     truth = named(np.linspace(-1, 1, 210))
     rows = [study(seed, truth, 4000, judges=5) for seed in (1, 2)]
@@ -230,6 +236,7 @@ def test_notes_do_not_speak_of_judges_that_no_file_names():
     assert "judges" not in " ".join(result.notes)
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_an_object_that_only_tied_is_named():
     tie = pd.DataFrame({"a": ["level"], "b": "o0003", "y_A": 0.5, "judge": "j00"})
     assert "only ever tied are left out: 'level'" in btl(pd.concat([study(1), tie])).notes[0]

@@ -39,6 +39,7 @@ def _files(tmp_path, monkeypatch):
     model.assign(prompt=model.index % 8).to_csv("model.csv", index=False)
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_the_side_bias_against_a_logistic_regression():
     fit = btl(rows := study(1))
     design, sign = design_of(rows, fit)[:, 1:], 2 * rows["y_A"].to_numpy() - 1
@@ -72,6 +73,7 @@ def test_a_baseline_that_is_always_first_hides_the_side_bias():
     assert np.isnan(btl(rows).side_bias)
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_an_extreme_object_is_listed_net_of_the_side_bias():
     top = pd.DataFrame({"a": "top", "b": "o0003", "y_A": [1, 1]})
     fit = btl(pd.concat([study(1), top]))
@@ -86,7 +88,7 @@ def test_two_judges_who_lean_alike_do_not_share_judgements():
     assert btl_equate(*fits, independent=True).independent is True
 
 
-@pytest.mark.usefixtures("_files")
+@pytest.mark.usefixtures("_files", "_standard_2")
 def test_a_panel_against_one_judge(cjlink):
     assert "only one" in cjlink(*FILES, "--contract=standard@1", status=2).err
     said = " ".join(cjlink(*FILES, "--out=out").out.split())
@@ -104,7 +106,7 @@ def test_a_panel_against_one_judge(cjlink):
         assert words in methods.text
 
 
-@pytest.mark.usefixtures("_files")
+@pytest.mark.usefixtures("_files", "_standard_2")
 def test_each_side_names_its_own_clusters(cjlink):
     own = "--first-cluster=none", "--second-cluster=prompt"
     said = " ".join(cjlink(*FILES, *own, "--out=out").out.split())
@@ -121,12 +123,12 @@ def test_the_order_is_kept_for_a_reanalysis_and_is_no_part_of_an_older_result(cj
     files = *FILES, "--second-cluster=none", "--json"
     old = cjlink(*files, "--contract", PUBLISHED, "--out=old").json
     assert old == cjlink(*files, "--contract", PUBLISHED, "--unordered").json
-    cjlink("reanalyse", "old", "--contract=standard@2", "--out=new")
+    cjlink("reanalyse", "old", "--contract=standard@3", "--out=new")
     assert cjlink("show", "new", "--json").json["table"] == cjlink(*files).json["table"]
     assert cjlink(*files, "--unordered").json["sides"][0]["side_bias"] is None
 
 
-@pytest.mark.usefixtures("_files")
+@pytest.mark.usefixtures("_files", "_standard_2")
 def test_the_summary_says_why_an_se_is_missing(cjlink):
     said = " ".join(cjlink(*FILES, "--resampling=none").out.split())
     assert "The shift's SE and the drift tests are withheld: the first fit has no" in said
@@ -139,6 +141,7 @@ def test_the_two_model_judges_of_llmfao_lean_opposite_ways(real_data):
     assert gpt4.side_bias < -5 * gpt4.side_bias_se
 
 
+@pytest.mark.usefixtures("_standard_2")
 def test_a_side_bias_alone_does_not_bring_the_penalty():
     rows = pd.DataFrame({"a": list("pppqqq"), "b": list("qqqppp"), "y_A": [1, 1, 1, 1, 0, 0]})
     fit, plain = btl(rows), btl(rows, contract="standard@1")

@@ -17,6 +17,7 @@ from cjlink.model.stamp import Stamp
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.calibration import BtlFit
 from cjlink.workflows.equate.keys import METHOD, OVERLAP
+from cjlink.workflows.equate.objects import SIDES
 from cjlink.workflows.equate.result import SideSummary
 from cjlink.workflows.reading import soft_judgements
 
@@ -101,6 +102,7 @@ def _of_bank(bank: Bank, name: str, contract: Contract) -> Prepared:
         fixed=se == 0,
         conditional=bank.conditional,
         is_bank=True,
+        file="" if name in SIDES else name,
     )
     _, settings = plugin_for(contract, METHOD)
     shares_an_origin = getattr(settings, "shift", None) == "none"

@@ -80,6 +80,9 @@ DESIGNS = {
     "dense-and-sparse": Design(Judging(0, 6000), Judging(0, 300), objects=60, spread=2),
     "vertical": Design(Judging(0, 600), Judging(0, 600), objects=60, spread=2, vertical=True),
     "adaptive": Design(*[Judging(5, 1000, adaptive=True)] * 2, objects=200, spread=2.5),
+    "runaway": Design(
+        Judging(0, 2000, adaptive=True), Judging(0, 1000, adaptive=True), objects=200, spread=6
+    ),
 }
 
 

@@ -27,7 +27,7 @@ def study(seed, truth=TRUTH, n_rows=900):
 
 
 @pytest.mark.parametrize(
-    "design", ["ties", "identical-runs", "named-runs", "prompts", "units", "adaptive"]
+    "design", ["ties", "identical-runs", "named-runs", "prompts", "units", "runaway"]
 )
 def test_a_short_simulation_invents_no_drift(design):
     rates = simulate(10, design)["mean"]

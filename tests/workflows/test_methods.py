@@ -69,7 +69,7 @@ def test_a_sampler_that_fails_its_gate():
 def test_an_equating(folders):
     text = methods(load_equating(folders / "equating"))
     assert "24 objects, was fitted to 1,200 comparisons by 14 judges" in text
-    assert "jackknife" in text
+    assert "clustered by judge" in text and "York, 1966" in text
     assert "Holm" in text
 
 

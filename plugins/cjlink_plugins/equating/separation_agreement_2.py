@@ -24,6 +24,7 @@ from cjlink.model.arrays import sum_by
 from cjlink.model.columns import coded
 from cjlink_plugins.equating.common_set import SIDES
 from cjlink_plugins.equating.separation_agreement import AgreementSettings, SeparationAgreement
+from cjlink_plugins.numerics.shares import wilson_interval
 
 _SPEARMAN = (
     "Spearman, C. (1904). The proof and measurement of association between two things. American "
@@ -134,11 +135,6 @@ def _vote_agreement(votes: tuple[Votes, Votes], confidence: float) -> VoteAgreem
     if not len(p):
         return None
     agreeing = float(np.mean(p * q + (1 - p) * (1 - q)))
-    return VoteAgreement(agreeing, *_wilson(agreeing, len(p), confidence), pairs=len(p))
-
-
-def _wilson(share: float, n: int, confidence: float) -> tuple[float, float]:
     z = NormalDist().inv_cdf((1 + confidence) / 2)
-    middle = (n * share + z**2 / 2) / (n + z**2)
-    reach = z * math.sqrt(n * share * (1 - share) + z**2 / 4) / (n + z**2)
-    return max(middle - reach, 0.0), min(middle + reach, 1.0)
+    lower, upper = wilson_interval(agreeing, len(p), z).clip(0, 1).tolist()
+    return VoteAgreement(agreeing, lower, upper, pairs=len(p))

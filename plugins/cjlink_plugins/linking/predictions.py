@@ -9,6 +9,7 @@ from cjlink.model.columns import coded
 from cjlink.model.estimator import Z_95
 from cjlink.model.logistic import logistic
 from cjlink_plugins.linking.settings import LinkCheckSettings
+from cjlink_plugins.numerics.shares import wilson_interval
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
 _SWEEPS = 3
@@ -67,12 +68,7 @@ def calibration_groups(
     n = np.bincount(group, count)
     predicted = np.bincount(group, count * chance) / n
     observed = np.bincount(group, count * won) / n
-
-    # Wilson's interval.
-    pull = Z_95**2 / n
-    middle = (observed + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
-    return np.array([predicted, observed, middle - reach, middle + reach])
+    return np.array([predicted, observed, *wilson_interval(observed, n, Z_95)])
 
 
 def held_out_score(held_out: Predictions, settings: LinkCheckSettings) -> HeldOutScore:

@@ -199,7 +199,8 @@ def test_an_equating_is_planned_alike(tmp_path, cjlink):
     }
     analysis = {"command": "equate", "judgements": ["one.csv", "two.csv"], "independent": True}
     analysis |= {"alpha": 0.1, "exclude": {"judges": ["j00"], "judges_who_disagree": True}}
-    folder = write(tmp_path, PLAN | {"hypotheses": hypotheses}, analysis=analysis)
+    plan = PLAN | {"contract": "standard@3", "hypotheses": hypotheses}
+    folder = write(tmp_path, plan, analysis=analysis)
     freeze_study(folder)
     rows = simulate(levels=(0,), size=8, rows=1200, judges=24).judgements[
         ["a", "b", "y_a", "judge"]

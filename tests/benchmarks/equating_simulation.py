@@ -8,7 +8,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit
 
@@ -35,7 +35,9 @@ class Judging:
     """Identical runs. With `named_runs`, each bears another judge's name."""
     named_runs: bool = False
     prompts: int = 0
-    """Under each, every object shows better or worse, with an SD of 1. No two sides share one."""
+    """Under each, every object shows better or worse, with an SD of 1."""
+    prompt_seed: int | None = None
+    """Two sides with the same seed, and the same objects, have the same prompts."""
     unit: float = 1.0
     adaptive: bool = False
     """Whether objects meet those with as many wins, round by round, and not at random."""
@@ -76,6 +78,8 @@ DESIGNS = {
     "prompts": Design(*[Judging(1, 3000, prompts=30)] * 2),
     "prompts-panels": Design(*[Judging(12, 3000, prompts=30)] * 2, taste=0.5),
     "few-prompts": Design(*[Judging(1, 3000, prompts=5)] * 2),
+    "same-prompts": Design(*[Judging(1, 3000, prompts=10, prompt_seed=0)] * 2),
+    "same-names": Design(*(Judging(1, 3000, prompts=10, prompt_seed=seed) for seed in (0, 1))),
     "units": Design(Judging(1, 3000), Judging(1, 3000, unit=2)),
     "dense-and-sparse": Design(Judging(0, 6000), Judging(0, 300), objects=60, spread=2),
     "vertical": Design(Judging(0, 600), Judging(0, 600), objects=60, spread=2, vertical=True),
@@ -98,6 +102,8 @@ def judged(random, truth, how, taste):
     seen = quality + taste * random.normal(size=(view.max() + 1, n))
     prompt = random.integers(how.prompts or 1, size=how.rows)
     shown = random.normal(size=(how.prompts, n)) if how.prompts else np.zeros((1, n))
+    if how.prompt_seed is not None:
+        shown = np.array([_showings(name, how) for name in truth.index]).T
     noise = random.logistic(how.side_bias, size=how.rows)
 
     def leads(at):
@@ -117,10 +123,14 @@ def judged(random, truth, how, taste):
     if how.judges:
         rows["judge"] = [f"j{at:02}" for at in judge]
     if how.prompts:
-        rows["prompt"] = prompt + random.integers(2**40)
+        rows["prompt"] = prompt if how.prompt_seed is not None else prompt + random.integers(2**40)
     if how.named_runs:
         return pd.concat(rows.assign(judge=f"run{run}") for run in range(how.runs))
     return pd.concat(rows.assign(run=run) for run in range(how.runs))
+
+
+def _showings(name, how):
+    return np.random.default_rng([how.prompt_seed, *name.encode()]).normal(size=how.prompts)
 
 
 def population_fit(truth, taste):
@@ -143,9 +153,12 @@ def equated(fits, contract):
 
 def one_run(random, design, contract, drift):
     def fitted(side, how):
+        if how.prompt_seed is not None:
+            how = evolve(how, prompt_seed=how.prompt_seed + run_seed)
         return btl(judged(random, side, how, design.taste), contract=contract)
 
     objects = design.objects
+    run_seed = int(random.spawn(1)[0].integers(2**40))
     truth = named(design.spread * random.normal(size=2 * objects - objects // 2))
     if design.vertical:
         truth[:] = np.sort(truth)

@@ -5,6 +5,7 @@ from .arrays import Mask as Mask
 from .calibrator import Calibration as Calibration
 from .calibrator import CalibrationProblem as CalibrationProblem
 from .calibrator import Calibrator as Calibrator
+from .calibrator import ColumnEffects as ColumnEffects
 from .calibrator import Note as Note
 from .calibrator import Panel as Panel
 from .caveat import Caveat as Caveat

@@ -189,6 +189,31 @@ class Panel(ABC):
         """
 
 
+@frozen(eq=False, kw_only=True)
+class ColumnEffects:
+    """How the estimated objects did under each value of one column, such as `prompt`.
+
+    A cell is one object under one value. Two sides that err alike in their cells share errors.
+
+    Attributes
+    ----------
+    object : ndarray of int
+        Each cell's position among the estimated objects.
+    value : ndarray of str
+        Each cell's value.
+    pull, information : ndarray of float
+        Each cell's summed residual, and the variance that it would have if the value had no effect.
+    variance : ndarray of float
+        What the column added to the variance of each estimated object.
+    """
+
+    object: Ints
+    value: NDArray[Any]
+    pull: Floats
+    information: Floats
+    variance: Floats
+
+
 OwnVariance: TypeAlias = Callable[[Floats], Floats]
 """See `Calibration`."""
 
@@ -234,6 +259,8 @@ class Calibration:
     own_variance : callable or None
         Given a move for each estimated object, it gives the inverse of each one's own information,
         were it alone to make its move. A test of drift can then allow for a lopsided likelihood.
+    effects : dict of str to ColumnEffects
+        By the heading of each column that the errors allow for.
     clusters : tuple of str
         Those of the problem's `columns` that the errors allow for.
     """
@@ -256,6 +283,7 @@ class Calibration:
     messages: tuple[Note, ...] = ()
     prior_variance: Floats | None = None
     own_variance: OwnVariance | None = None
+    effects: dict[str, ColumnEffects] = field(factory=dict)
     clusters: tuple[str, ...] = ()
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import field, frozen
 
 from cjlink.model.arrays import Floats, Ints, Mask
-from cjlink.model.calibrator import Note, OwnVariance, Panel
+from cjlink.model.calibrator import ColumnEffects, Note, OwnVariance, Panel
 from cjlink.model.outputs import (
     require,
     require_finite,
@@ -49,6 +49,8 @@ class Side:
         As in a `Calibration`.
     own_variance : callable or None
         As in a `Calibration`.
+    effects : dict of str to ColumnEffects
+        As in a `Calibration`.
     is_bank : bool
         Whether the locations were brought, so that nothing vouches for their unit.
     file : str
@@ -66,6 +68,7 @@ class Side:
     panel: Panel | None = None
     prior_variance: Floats | None = None
     own_variance: OwnVariance | None = None
+    effects: dict[str, ColumnEffects] = field(factory=dict)
     is_bank: bool = False
     file: str = ""
 
@@ -176,7 +179,8 @@ class Comparison:
         `location_2`, `se_2` and `shifted_difference` (the first location less the equated second),
         and those of the drift test: `se_diff`, `df`, `p`, `p_adj` and `drifting` (a nullable
         boolean). The built-in equaters add `difference` and `t`. One that tests something other
-        than the shifted difference gives that as `drift`, with `se_drift`.
+        than the shifted difference gives that as `drift`, with `se_drift`. It may add
+        `shared_covariance`, that of each object's two errors.
     shift, shift_se, shift_df : float
         The shift of origin, its standard error, and that error's degrees of freedom.
     shift_lower, shift_upper : float

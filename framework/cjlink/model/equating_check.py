@@ -101,6 +101,8 @@ class ComparedObjects:
         The level of the intervals.
     prior_variance : ndarray of float, of shape (2, objects), or 0
         As in a `Calibration`. It is 0 on a side that had no prior.
+    shared_covariance : ndarray of float, or 0
+        That of each object's two errors, where the equater found that the sides share prompts.
     votes : tuple of Votes, or None
         Each side's, if both have judgements.
     """
@@ -112,6 +114,7 @@ class ComparedObjects:
     df: Floats
     confidence: float
     prior_variance: Floats | float = 0.0
+    shared_covariance: Floats | float = 0.0
     votes: tuple[Votes, Votes] | None = None
 
 

@@ -19,7 +19,7 @@ from cjlink.model import (
     ModelProblem,
 )
 from cjlink.model.arrays import sum_by
-from cjlink.model.calibrator import ScoredRows
+from cjlink.model.calibrator import ColumnEffects, ScoredRows
 from cjlink.model.columns import coded, representatives
 from cjlink.model.modeller import JUDGE
 from cjlink.model.scale_model import ScaleTerms
@@ -131,3 +131,22 @@ def empirical_variance(point: Point, inverse: Floats, level: Ints) -> Floats:
         influence = scores[start : start + _LEVELS_AT_ONCE] @ inverse - mean_influence
         squares += (influence**2).sum(axis=0)
     return squares * n_levels / (n_levels - 1)
+
+
+def column_effects(point: Point, cluster: RowCluster, variance: Floats) -> ColumnEffects:
+    """`variance` is what the cluster added to each location's. Rows with no value have no cell."""
+    values = np.array(cluster.cluster.levels, object)
+    named = cluster.level < len(values)
+    rows = point.rows[named]
+    ends, level = np.r_[rows.a, rows.b], np.tile(cluster.level[named], 2)
+    cell = coded(ends, level)
+    n_cells = int(cell.max()) + 1
+    first = representatives(cell, n_cells)
+    pull = rows.count * point.residual[named]
+    return ColumnEffects(
+        object=ends[first],
+        value=values[level[first]],
+        pull=sum_by(cell, np.r_[pull, -pull], n_cells),
+        information=sum_by(cell, np.tile(rows.count * point.variance[named], 2), n_cells),
+        variance=variance,
+    )

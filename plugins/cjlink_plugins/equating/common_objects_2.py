@@ -26,6 +26,9 @@ class ShiftSettings2(ShiftSettings):
     """Drift allows for the unit where the link has so many objects."""
     log_unit_scale: float = field(default=0.3, validator=gt(0))
     """That of the Cauchy prior on the log of the ratio of units, from which drift is measured."""
+    shared_margin_z: float = field(default=1.0, validator=ge(0))
+    """Errors that both sides owe to the same prompts cancel in a drift. Their correlation is taken
+    so many SEs below its estimate."""
     max_unit_ratio: float = field(default=3.0, validator=gt(1))
     """A bank is refused if its objects spread so many times more, or less, than on the other
     side."""
@@ -64,7 +67,9 @@ class CommonObjects2(Equater[ShiftSettings2]):
 
     def equate(self, problem: EquatingProblem, settings: ShiftSettings2) -> tuple[Comparison, Side]:
         _refuse_contradicted_bank(problem, settings)
-        measure = partial(drifts, settings.min_objects_for_unit, settings.log_unit_scale)
+        measure = partial(
+            drifts, settings.min_objects_for_unit, settings.log_unit_scale, settings.shared_margin_z
+        )
         return equate_by_shift(problem, settings, measure)
 
 

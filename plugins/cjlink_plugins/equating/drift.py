@@ -28,6 +28,7 @@ class Differences(NamedTuple):
     value: Floats
     se: Floats
     df: Floats
+    shared_covariance: Floats | None = None
 
 
 Measure = Callable[[CommonSet, Mask, Transform, bool], Differences]
@@ -139,10 +140,12 @@ def _drift_table(
     from scipy.special import stdtr
 
     first, second = common.location
-    drift, se, df = shifted if drifts is None else drifts
+    drift, se, df, shared = shifted if drifts is None else drifts
     differences = {"shifted_difference": shifted.value, "se_diff": shifted.se}
     if drifts is not None:
         differences |= {"drift": drift, "se_drift": se}
+    if shared is not None:
+        differences["shared_covariance"] = shared
     t = drift / np.where(se > 0, se, np.nan)
     p = 2 * stdtr(df, -np.abs(t))
     p_adj = p_adjust(p, settings.p_adjust)

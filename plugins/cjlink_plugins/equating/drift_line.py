@@ -7,6 +7,7 @@ import numpy as np
 from cjlink.model import Floats, Mask
 from cjlink_plugins.equating.common_set import CommonSet
 from cjlink_plugins.equating.drift import Differences, left_over
+from cjlink_plugins.equating.shared_prompts import shared_covariance
 from cjlink_plugins.equating.transform import Transform
 from cjlink_plugins.equating.unit import true_spreads
 
@@ -17,6 +18,7 @@ _BISECTIONS = 50
 def drifts(
     min_objects: int,
     log_unit_scale: float,
+    shared_margin_z: float,
     common: CommonSet,
     kept: Mask,
     shift: Transform,
@@ -26,8 +28,11 @@ def drifts(
     has_line = not shift.fixed and kept.sum() >= min_objects and _rise_together(common, kept)
     baseline = _line(common, kept, log_unit_scale) if has_line else shift
     found = left_over(common, baseline, tested)
-    ratio = _variance_ratio(common, found.value, baseline.scale)
-    return found._replace(se=found.se * np.sqrt(ratio))
+    shared = shared_covariance(common, shared_margin_z)
+    ratio = _variance_ratio(common, found.value, baseline.scale, shared)
+    return found._replace(
+        se=found.se * np.sqrt(ratio), shared_covariance=shared if shared.any() else None
+    )
 
 
 def _rise_together(common: CommonSet, kept: Mask) -> bool:
@@ -73,12 +78,13 @@ def _line(common: CommonSet, kept: Mask, log_unit_scale: float) -> Transform:
     return at(log_scale)[1]
 
 
-def _variance_ratio(common: CommonSet, drift: Floats, scale: float) -> Floats:
+def _variance_ratio(common: CommonSet, drift: Floats, scale: float, shared: Floats) -> Floats:
     """That of each drift's variance, for its test, to its variance at the estimates.
 
     An object that drifts to an end of the scale wins or loses nearly everything, and its SE then
     hides the drift (Hauck and Donner, 1977). To third order, the likelihood-ratio test is Wald's
-    with the information taken a third of the way from the estimates to the null hypothesis.
+    with the information taken a third of the way from the estimates to the null hypothesis. The
+    covariance that the two sides' errors have `shared` cancels.
     """
     variance = np.where(common.usable, common.se**2, 0)
     total = variance[0] + scale**2 * variance[1]
@@ -91,4 +97,4 @@ def _variance_ratio(common: CommonSet, drift: Floats, scale: float) -> Floats:
             at_estimates = side.own_variance(moves)
             moves[common.index[at]] = to_null[at] / 3
             change[at] = (side.own_variance(moves) - at_estimates)[common.index[at]]
-    return np.asarray(1 + (change[0] + scale**2 * change[1]) / total)
+    return np.asarray(1 + (change[0] + scale**2 * change[1] - 2 * scale * shared) / total)

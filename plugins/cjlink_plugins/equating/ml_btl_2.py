@@ -20,7 +20,7 @@ from cjlink.model import (
     Mask,
     Note,
 )
-from cjlink.model.calibrator import ScoredRows, counted_clusters
+from cjlink.model.calibrator import ColumnEffects, ScoredRows, counted_clusters
 from cjlink.model.literature import BRADLEY_TERRY_LUCE
 from cjlink.model.modeller import JUDGE
 from cjlink_plugins.descriptions import LIANG_ZEGER
@@ -33,7 +33,12 @@ from cjlink_plugins.equating.adjacent_category import (
     threshold_basis,
 )
 from cjlink_plugins.equating.brought import Located, refuse_other_unit
-from cjlink_plugins.equating.clusters import clusters_of, empirical_variance, widening
+from cjlink_plugins.equating.clusters import (
+    clusters_of,
+    column_effects,
+    empirical_variance,
+    widening,
+)
 from cjlink_plugins.equating.firth import maximise_penalised
 from cjlink_plugins.equating.fitting import (
     has_one_judge,
@@ -156,7 +161,7 @@ class MlBtl2(Calibrator[MlBtlSettings2]):
         finds_columns = settings.cluster == "auto" and problem.finds_clusters
         clusters = clusters_of(problem, rows, judges, finds_columns, settings.column_cluster_from)
         used = [each for each in clusters if not each.cluster.left_out]
-        errors = _errors(fit, used, bool(problem.cluster), settings)
+        errors = _errors(fit, used, problem.cluster, settings)
         se = np.sqrt(errors.covariance.diagonal())
 
         point = fit.point
@@ -202,6 +207,7 @@ class MlBtl2(Calibrator[MlBtlSettings2]):
             ),
             prior_variance=_for_all(errors.prior_variance, estimated),
             own_variance=partial(_own_variance, point, fit.ridge, anchored),
+            effects=errors.effects,
             clusters=tuple(each.name for each in columns if not each.left_out),
         )
 
@@ -296,34 +302,39 @@ class _Errors:
     prior_variance: Floats
     of_columns: Floats | None
     """What the clusters other than the judge added."""
+    effects: dict[str, ColumnEffects]
 
 
 def _errors(
-    fit: _Fit, clusters: list[RowCluster], judges_are_a_column: bool, settings: MlBtlSettings2
+    fit: _Fit, clusters: list[RowCluster], judges_heading: str, settings: MlBtlSettings2
 ) -> _Errors:
     """V = H⁻¹ + H⁻¹ F H⁻¹, where F sums the clusters' fillings."""
     point = fit.point
     inverse = fit.inverse[: point.n, : point.n]
-    covariance = inverse.copy()
-    of_columns = None
+    added = {}
     df = math.inf
     for each in clusters:
-        is_judge = each.cluster.name == JUDGE
-        is_taste = is_judge and not judges_are_a_column
+        is_taste = each.cluster.name == JUDGE and not judges_heading
         prior = settings.taste_sd if is_taste else settings.cluster_sd
         found = widening(point, fit.dispersion, each, prior)
-        added = inverse @ (found.filling @ inverse)
-        added = (added + added.T) / 2
-        covariance += added
+        product = inverse @ (found.filling @ inverse)
+        added[each.cluster.name] = (product + product.T) / 2
         df = min(df, found.df)
-        if not is_judge:
-            of_columns = added if of_columns is None else of_columns + added
+    covariance = inverse + sum(added.values())
 
     # Real judges split over some objects far more than over others, which pooling would miss.
     for each in clusters:
-        covariance = floored(
-            covariance, empirical_variance(point, inverse, each.level), fit.centred
-        )
+        raised = floored(covariance, empirical_variance(point, inverse, each.level), fit.centred)
+        added[each.cluster.name] += raised - covariance
+        covariance = raised
+
+    effects = {}
+    for each in clusters:
+        name = each.cluster.name
+        heading = judges_heading if name == JUDGE else name
+        if heading:
+            effects[heading] = column_effects(point, each, added[name].diagonal().clip(0))
+    by_columns = [part for name, part in added.items() if name != JUDGE]
 
     # H⁻¹ = H⁻¹ (H_rows + H_prior) H⁻¹, and H_prior is λ times the matrix that centres.
     return _Errors(
@@ -331,7 +342,8 @@ def _errors(
         df=df,
         model_variance=inverse.diagonal().copy(),
         prior_variance=fit.ridge * point.n * inverse.var(axis=1),
-        of_columns=of_columns,
+        of_columns=np.sum(by_columns, axis=0) if by_columns else None,
+        effects=effects,
     )
 
 

@@ -47,7 +47,7 @@ class SeparationAgreement2(EquatingCheck[AgreementSettings2]):
     The agreement estimates the correlation of the true locations. Pearson's correlation, and the
     ends of Fisher's interval, are divided by the root of the product of the common objects' two
     reliabilities, or by the correlation's own size if that is larger. A location that has no SE is
-    taken as exact.
+    taken as exact. What errors that the sides share add to the correlation is first taken away.
 
     The agreement vote by vote is the chance that a vote from each side choose the same object,
     averaged over the pairs that both judged. Ties are left out. Its interval is Wilson's, with
@@ -88,7 +88,10 @@ class SeparationAgreement2(EquatingCheck[AgreementSettings2]):
             noisy = SIDES[int(np.argmin(reliabilities))]
             remark = f"On the {noisy} side, the common objects hardly spread beyond their errors."
             return evolve(found, agreement=None, remark=remark)
-        agreement = _disattenuated(observed, math.sqrt(math.prod(reliabilities)))
+        from_errors = float(
+            np.mean(common.shared_covariance) / common.location.std(axis=1, ddof=1).prod()
+        )
+        agreement = _disattenuated(observed, from_errors, math.sqrt(math.prod(reliabilities)))
         return evolve(found, agreement=agreement, remark=_remark(common))
 
 
@@ -96,14 +99,11 @@ def _reliability(location: Floats, error_variance: Floats) -> float:
     return float(np.clip(1 - error_variance.mean() / location.var(ddof=1), 0, 1))
 
 
-def _disattenuated(observed: Agreement, attenuation: float) -> Agreement:
+def _disattenuated(observed: Agreement, from_errors: float, attenuation: float) -> Agreement:
+    ends = np.array([observed.correlation, observed.lower, observed.upper]) - from_errors
     # No true correlation is above 1, so the errors cannot have taken more than was lost.
-    attenuation = max(attenuation, abs(observed.correlation))
-    return Agreement(
-        correlation=observed.correlation / attenuation,
-        lower=max(observed.lower / attenuation, -1.0),
-        upper=min(observed.upper / attenuation, 1.0),
-    )
+    attenuation = max(attenuation, abs(ends[0]))
+    return Agreement(*(ends / attenuation).clip(-1, 1).tolist())
 
 
 def _remark(common: ComparedObjects) -> str:

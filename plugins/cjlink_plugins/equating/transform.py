@@ -99,7 +99,9 @@ def drift_errors(common: CommonSet, transform: Transform) -> tuple[Floats, Float
 def equated_side(common: CommonSet, transform: Transform, inferential: bool) -> Side:
     """The second side on the first one's scale, with the uncertainty of the transform."""
     side = common.sides[1]
-    moved = evolve(side, location=transform(side.location), panel=None, own_variance=None)
+    moved = evolve(
+        side, location=transform(side.location), panel=None, own_variance=None, effects={}
+    )
     if transform.fixed and not side.conditional:
         return moved
     if not inferential or side.covariance is None:

@@ -10,7 +10,8 @@ from cjlink import btl, btl_equate, load_result, verify
 from cjlink.errors import InputError
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.folders import load_contract
-from tests.benchmarks.equating_simulation import simulate
+from tests.benchmarks.equating_simulation import Judging, simulate
+from tests.benchmarks.equating_simulation import judged as with_prompts
 from tests.plugin_doubles import offering, variant_of
 from tests.workflows.equate.cases import judged, named, wins
 
@@ -27,7 +28,7 @@ def study(seed, truth=TRUTH, n_rows=900):
 
 
 @pytest.mark.parametrize(
-    "design", ["ties", "identical-runs", "named-runs", "prompts", "units", "runaway"]
+    "design", ["ties", "identical-runs", "named-runs", "prompts", "same-names", "units", "runaway"]
 )
 def test_a_short_simulation_invents_no_drift(design):
     rates = simulate(10, design)["mean"]
@@ -37,6 +38,18 @@ def test_a_short_simulation_invents_no_drift(design):
 
 def test_a_short_simulation_finds_a_drift():
     assert simulate(10, "units", drifts=[2])["mean"]["drift of 2 found"] >= 0.9
+
+
+def test_the_same_prompts_cancel_and_the_same_names_do_not():
+    def equated(*seeds):
+        sides = [Judging(1, 4000, prompts=10, prompt_seed=seed) for seed in seeds]
+        random = np.random.default_rng(1)
+        fits = [btl(with_prompts(random, TRUTH, side, 0)) for side in sides]
+        return btl_equate(*fits, independent=True).table
+
+    same, other = equated(0, 0), equated(0, 1)
+    assert same["se_drift"].mean() < 0.65 * other["se_drift"].mean()
+    assert other["se_drift"].mean() == pytest.approx(other["se_diff"].mean(), rel=0.15)
 
 
 def test_a_difference_of_unit_is_no_drift_and_hides_none():

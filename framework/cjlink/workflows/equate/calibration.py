@@ -17,7 +17,7 @@ from cjlink.kernel.digests import digest, digest_arrays, digest_evidence, digest
 from cjlink.kernel.dispatch import plugin_for
 from cjlink.kernel.run import run
 from cjlink.model import Calibration, CalibrationProblem, Note, Panel, limits
-from cjlink.model.calibrator import OwnVariance, ScoredRows, counted_clusters
+from cjlink.model.calibrator import ColumnEffects, OwnVariance, ScoredRows, counted_clusters
 from cjlink.model.columns import factorize
 from cjlink.model.evidence import CLUSTER, Evidence, ReadingRecord
 from cjlink.model.stamp import Stamp
@@ -72,6 +72,8 @@ class BtlFit:
         What is needed to resample the judges, if the errors were clustered.
     own_variance : callable or None
         What is needed to find how an object's error would change with its location.
+    effects : dict
+        What is needed to find the errors that two sides owe to the same prompts.
     rows : pandas.DataFrame
         The judgements as they were read.
     reading : ReadingRecord
@@ -103,6 +105,7 @@ class BtlFit:
     clusters: tuple[str, ...]
     panel: Panel | None
     own_variance: OwnVariance | None
+    effects: dict[str, ColumnEffects]
     rows: pd.DataFrame
     reading: ReadingRecord
     problem: CalibrationProblem
@@ -293,6 +296,7 @@ def calibrate(
         clusters=found.clusters,
         panel=found.panel,
         own_variance=found.own_variance,
+        effects=found.effects,
         rows=evidence.rows,
         reading=evidence.reading,
         problem=problem,

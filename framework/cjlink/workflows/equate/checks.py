@@ -61,6 +61,7 @@ def _compared_objects(result: Equating, rows: _Rows | None) -> ComparedObjects:
         df=table["df"].to_numpy(float, na_value=np.nan),
         confidence=result.confidence,
         prior_variance=prior_variance,
+        shared_covariance=np.asarray(table.get("shared_covariance", 0.0), float),
         votes=None if rows is None else _votes(rows, ids, result.sides[0].m),
     )
 

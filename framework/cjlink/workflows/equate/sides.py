@@ -56,6 +56,7 @@ def _of_fit(fit: BtlFit, name: str) -> Prepared:
         arbitrary_origin=not fit.anchors,
         panel=fit.panel,
         own_variance=fit.own_variance,
+        effects=fit.effects,
         prior_variance=prior_variance_in(estimated),
     )
     summary = SideSummary(

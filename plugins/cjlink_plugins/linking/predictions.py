@@ -65,7 +65,7 @@ def calibration_groups(
     quantile = (weight.cumsum() - weight / 2) / weight.sum()
     group = np.unique((quantile * n_groups).astype(int)[value], return_inverse=True)[1]
 
-    n = np.bincount(group, count)
+    n = np.bincount(group, count).astype(float)
     predicted = np.bincount(group, count * chance) / n
     observed = np.bincount(group, count * won) / n
     return np.array([predicted, observed, *wilson_interval(observed, n, Z_95)])

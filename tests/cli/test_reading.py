@@ -75,6 +75,8 @@ def test_cyrillic_is_read_and_its_encoding_named(linked, cjlink, inputs, tmp_pat
 def test_ties_beside_counts(cjlink, inputs):
     file = inputs / "counts-with-ties.csv"
     side = cjlink("equate", file, file, "--jobs", 1, "--json").json["sides"][0]
+    assert (side["n_comparisons"], side["left_out"]) == (33, {})
+    side = cjlink("equate", file, file, "--ties=drop", "--jobs", 1, "--json").json["sides"][0]
     assert (side["n_comparisons"], side["left_out"]) == (24, {"ties": 9})
 
 
@@ -89,7 +91,7 @@ def test_only_ties(linked, cjlink, clean_rows, tmp_path):
 @pytest.mark.parametrize("name", ["bank.csv", "bank-german.csv", "bank-01.csv"])
 def test_a_banks_flags(cjlink, inputs, name):
     files = inputs / "bank" / name, inputs / "bank/second.csv"
-    found = cjlink("equate", *files, "--jobs", 1, "--json").json
+    found = cjlink("equate", *files, "--contract=standard@2", "--jobs", 1, "--json").json
     assert found["shift"] == pytest.approx(0.41, abs=0.005)
     side = found["sides"][0]
     reading = side["reading"]

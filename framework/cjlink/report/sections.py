@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from attrs import evolve, field, frozen
 
+from cjlink.errors import listed
 from cjlink.model.caveat import Caveat
 from cjlink.report.blocks import Block, Heading, Long, Paragraph, Part, Table
 
@@ -43,6 +44,8 @@ class Report:
     valid: bool = True
     changed: bool = False
     """Whether the run changed its contract."""
+    checks: Sequence[str] = ()
+    """What was looked at."""
 
     def with_context(self, opening: Sequence[Part], sections: Sequence[Section]) -> "Report":
         """With more at the end of its first section, and further sections straight after that."""
@@ -58,7 +61,8 @@ class Report:
             own = [each for each in waiting if section.about in each.concerns]
             waiting = [each for each in waiting if section.about not in each.concerns]
             found.append((section.heading, [*own, *section.parts]))
-        opening = with_trust([*lead.parts, *waiting], self.valid, bool(self.warnings), self.changed)
+        parts = [*lead.parts, *waiting]
+        opening = with_trust(parts, self.valid, bool(self.warnings), self.changed, self.checks)
         return [("", opening), *found]
 
     def for_terminal(self) -> list[Block]:
@@ -90,7 +94,7 @@ def after_finding(parts: Iterable[object]) -> int:
 
 
 def with_trust(
-    parts: Sequence[_T], valid: bool, warned: bool, changed: bool
+    parts: Sequence[_T], valid: bool, warned: bool, changed: bool, checks: Sequence[str]
 ) -> list[_T | Paragraph]:
     """With the sentence that follows the finding, on what the checks found.
 
@@ -102,8 +106,10 @@ def with_trust(
         said = _INVALID
     elif warned:
         said = _WARNED
+    elif own:
+        said = str(own[0].text)
     else:
-        said = str(own[0].text) if own else _SOUND
+        said = f"{_SOUND} They looked at {listed(checks)}." if checks else _SOUND
     if changed:
         said += _CHANGED
     at = after_finding(rest)

@@ -84,6 +84,8 @@ class Workflow(Generic[ResultT]):
     warnings : callable
         Those that its fits and checks raised, and those that its input calls for. Nothing else can
         put a warning in a summary or on a page.
+    checks : callable
+        What its checks looked at, which a result with no warning says.
     report, as_json, export : callable
         The result as the sections of its summary and page, as JSON, and as tables by file name.
     predict : callable, optional
@@ -103,6 +105,7 @@ class Workflow(Generic[ResultT]):
     finish: Callable[[ResultT, Workers], ResultT] = lambda result, _: result
     analysis: Callable[[ResultT], Analysis]
     warnings: Callable[[ResultT], Iterable[Caveat]]
+    checks: Callable[[ResultT], Iterable[str]] = lambda _: ()
     as_json: Callable[[ResultT], dict[str, Any]]
     export: Callable[[ResultT], dict[str, pd.DataFrame]]
     report: Callable[[Any], Report]
@@ -228,6 +231,7 @@ class Result(Reported):
             title=self.wording.title or own.title,
             warnings=list(dict.fromkeys([*own.warnings, *self.warnings])),
             valid=self.all_valid,
+            checks=list(self.workflow.checks(self)),
             changed=own.changed and not self.lists_deviations,
         )
 
@@ -242,7 +246,8 @@ class Result(Reported):
         given[at:at] = [*self.inherited_warning(), *self._inherited()]
         changed = bool((under or self.contract).changes) and not self.lists_deviations
         warned = any(isinstance(block, Caveat) for block in given)
-        return self._titled(with_trust(given, self.all_valid, warned, changed))
+        checks = list(self.workflow.checks(self))
+        return self._titled(with_trust(given, self.all_valid, warned, changed, checks))
 
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""

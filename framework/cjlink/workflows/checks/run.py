@@ -60,6 +60,11 @@ class Checks:
     """Of each plugin behind them, by its job."""
 
     @property
+    def looked_at(self) -> list[str]:
+        of_judges = ["each judge's choices"] if len(self.judges) > 1 else []
+        return ["each fit's diagnostics", *of_judges, "whether each set's own items are joined"]
+
+    @property
     def plugins(self) -> set[str]:
         return {stamp.plugin for stamp in self.stamps.values()}
 

@@ -38,6 +38,7 @@ LINK = Workflow(
     faults=session_faults,
     rebuild=rebuilt_session,
     analysis=session_analysis,
+    checks=lambda session: session.checks.judging.looked_at,
     warnings=_warnings,
     report=link_report,
     as_json=session_json,

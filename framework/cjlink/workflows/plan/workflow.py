@@ -64,6 +64,7 @@ PREREGISTERED = Workflow(
     faults=lambda run: run.exploratory.faults,
     rebuild=rebuilt_plan,
     analysis=plan_analysis,
+    checks=lambda run: run.exploratory.workflow.checks(run.exploratory),
     warnings=plan_warnings,
     report=plan_report,
     as_json=_as_json,

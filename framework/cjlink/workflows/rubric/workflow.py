@@ -60,6 +60,7 @@ REFERENCE = Workflow(
     faults=lambda reference: further_faults(reference.evidence),
     rebuild=rebuilt_reference,
     analysis=reference_analysis,
+    checks=lambda reference: reference.checks.looked_at,
     warnings=lambda hub: [
         *hub.rubric.warnings,
         *judging_warnings(hub.checks),

@@ -78,6 +78,17 @@ def scale_warnings(scale: ScaleState) -> Iterator[Caveat]:
     yield from reading_warnings(scale.input.evidence.reading)
 
 
+def scale_checks(scale: ScaleState) -> Iterator[str]:
+    found = [each.found for each in scale.fits if each.found]
+    if any(each.fit_check for each in found):
+        yield "the wins between the sets or circles that met"
+    if len(scale.checked_judges) > 1:
+        yield "each judge's agreement with the others"
+    if any(each.fit.items_from_prior is not None for each in found):
+        yield "how far each figure rests on the prior"
+    yield "whether any judgement contradicts another"
+
+
 def found_warnings(scale: ScaleState) -> tuple[Caveat, ...]:
     return (
         *_of_invalid_parts(scale),

@@ -18,7 +18,7 @@ from cjlink.workflows.scale.record import open_scale, scale_parts
 from cjlink.workflows.scale.report.sections import scale_report
 from cjlink.workflows.scale.result import Scale
 from cjlink.workflows.scale.run import rebuilt_scale, refitted_scale
-from cjlink.workflows.scale.warnings import scale_warnings
+from cjlink.workflows.scale.warnings import scale_checks, scale_warnings
 
 
 def _predict(
@@ -40,6 +40,7 @@ SCALE = Workflow(
     faults=scale_faults,
     rebuild=rebuilt_scale,
     analysis=scale_analysis,
+    checks=scale_checks,
     warnings=scale_warnings,
     report=scale_report,
     as_json=scale_json,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cjlink.errors import listed
 from cjlink.model.modeller import JUDGE
 from cjlink.report.blocks import Paragraph
 from cjlink.report.sections import Section
@@ -12,20 +11,6 @@ from cjlink.report.text import percent
 from cjlink.workflows.scale.fit import PartFit
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.warnings import in_parts
-
-
-def what_was_checked(scale: ScaleState) -> Paragraph:
-    """It stands only where no check has raised a warning."""
-    found = [each.found for each in scale.fits if each.found]
-    checks = []
-    if any(each.fit_check for each in found):
-        checks.append("the wins between the sets or circles that met")
-    if len(scale.checked_judges) > 1:
-        checks.append("each judge's agreement with the others")
-    if any(each.fit.items_from_prior is not None for each in found):
-        checks.append("how far each figure rests on the prior")
-    checks.append("whether any judgement contradicts another")
-    return Paragraph(f"No check found a fault. They looked at {listed(checks)}.", "trust")
 
 
 def scope_section(scale: ScaleState) -> Section:

@@ -23,7 +23,7 @@ from cjlink.workflows.scale.report.circles import circle_section
 from cjlink.workflows.scale.report.judges import judge_section
 from cjlink.workflows.scale.report.layout import estimate_columns, table_of
 from cjlink.workflows.scale.report.methods import scale_methods
-from cjlink.workflows.scale.report.scope import scope_section, what_was_checked
+from cjlink.workflows.scale.report.scope import scope_section
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.tables import UNADJUSTED
 from cjlink.workflows.scale.warnings import flag_text
@@ -42,7 +42,6 @@ def scale_report(scale: ScaleState) -> Report:
 
 def scale_sections(scale: ScaleState) -> Iterator[Section]:
     lead = [*answer_parts(scale), *traits.adjustment_answer(scale), *traits.blank_notes(scale)]
-    lead += [what_was_checked(scale)]
     yield Section("", lead)
     if scale.n_parts > 1:
         yield Section("The parts", [Long.of("parts", _part_table(scale))])

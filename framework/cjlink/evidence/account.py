@@ -13,6 +13,7 @@ from cjlink.evidence.further import cluster_name, further_places
 from cjlink.evidence.garbling import Names, refuse_garbled
 from cjlink.evidence.layouts import Roles
 from cjlink.evidence.options import Reading
+from cjlink.evidence.outcomes import holds_codes
 from cjlink.evidence.reader import file_of
 from cjlink.evidence.rows import as_two_items, unused_columns
 from cjlink.evidence.table import Table, refuse_absent, tidy
@@ -35,6 +36,7 @@ class Account:
     judges: set[str] = field(factory=set)
     items: set[str] = field(factory=set)
     unused_columns: list[str] = field(factory=list)
+    coded_files: list[str] = field(factory=list)
     names: list[Names] = field(factory=list)
     criterion_heading: str = ""
     criteria: dict[str, str] = field(factory=dict)
@@ -56,6 +58,8 @@ class Account:
             _, cells = factorize(table.cells[:, roles["criterion"]])
             self.criteria |= {cluster_name(cell): tidy(cell) for cell in cells}
         self.unused_columns += listed_headings(table, unused_columns(table, roles, self.options))
+        if len(table) and holds_codes(table, roles, self.options.outcomes):
+            self.coded_files.append(Path(str(table.file)).name)
 
     def note_names(self, table: Table, roles: Roles) -> None:
         """Those that must match between files."""

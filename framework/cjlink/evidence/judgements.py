@@ -159,6 +159,7 @@ def _evidence(
         rows[[*ROW_COLUMNS, *further]],
         known,
         evolve(account.record(), alike_by_chance=alike, weighted=WEIGHT in rows),
+        coded_files=tuple(account.coded_files),
     )
 
 

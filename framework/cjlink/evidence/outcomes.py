@@ -89,6 +89,19 @@ def is_graded(roles: Roles, codes: Codes) -> bool:
     return "response" in roles and not codes
 
 
+def holds_codes(table: Table, roles: Roles, codes: Codes) -> bool:
+    """Whether the outcomes are such as `--outcomes` could turn round: neither IDs nor amounts."""
+    role = next((role for role in _CODED_ROLES if role in roles), None)
+    if role is None or is_winner_first(roles):
+        return False
+    if codes or role in ("y_a", "side"):
+        return True
+    if role not in ("winner", "label") or "a" not in roles:
+        return False
+    winners = table.cells[:, [roles[role]]]
+    return not (winners == table.cells[:, [roles["a"], roles["b"]]]).any(axis=1).mean() > 0.5
+
+
 def outcome_kinds(y: Floats, *, graded: bool) -> Texts:
     """The `outcome` of each row of evidence."""
     kinds = repeated("graded" if graded else "soft", len(y))

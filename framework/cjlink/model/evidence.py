@@ -95,13 +95,15 @@ class Evidence:
     then by ID, in the order of their UTF-8 bytes.
 
     `further_digests` has the digest of each further column as it was stored, and is empty for
-    evidence that has not come from a folder.
+    evidence that has not come from a folder. `coded_files` names the files whose outcomes are
+    codes, which could mean either side, and is empty unless they have just been read.
     """
 
     rows: pd.DataFrame
     items: pd.DataFrame
     reading: ReadingRecord = field(factory=ReadingRecord)
     further_digests: dict[str, str] = field(factory=dict)
+    coded_files: tuple[str, ...] = ()
 
     def with_rows(self, rows: pd.DataFrame, items: pd.DataFrame) -> "Evidence":
         """Other rows and items from the same reading, to which no stored digest applies."""

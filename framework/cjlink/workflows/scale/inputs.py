@@ -94,17 +94,17 @@ def scale_input(
     gone = [item for body in held for item in body.reading.exclude_items]
     options = evolve(options, exclude_items=(*gone, *options.exclude_items))
     known_ids = [*gone, *(item for body in bodies for item in body.items["item_id"])]
+    read = None
     if results or barred:
-        read = None
         if files:
             read = _from_files(files, listed, evolve(options, exclude_judges=()), known_ids, lent)
         evidence = pooled(bodies, read, options, barred)
     else:
-        evidence = _from_files(files, listed, options, known_ids, lent)
+        evidence = read = _from_files(files, listed, options, known_ids, lent)
     if table:
         refuse_garbled([Names.in_evidence(evidence), Names.in_table(table)])
         evidence = _with_listed(evidence, table, as_items(listings[-1]))
-    evidence = _with_account(evidence)
+    evidence = evolve(_with_account(evidence), coded_files=read.coded_files if read else ())
     return ScaleInput(evidence, aligned(listings, evidence.items))
 
 
@@ -179,7 +179,7 @@ def _from_files(
         names = each(cluster_name, rows[KEPT + name].to_numpy(object))
         rows[cluster_column(name)] = pd.Series(names, dtype=object)
     unwanted = [KEPT + name for name in asked if name not in numbers]
-    return evidence.with_rows(rows.drop(columns=unwanted), evidence.items)
+    return evolve(evidence, rows=rows.drop(columns=unwanted))
 
 
 def _with_listed(evidence: Evidence, table: Table, listed: list[Item]) -> Evidence:

@@ -16,7 +16,7 @@ from cjlink.kernel.registry import registry
 from cjlink.model import Workers
 from cjlink.model.evidence import Evidence
 from cjlink.model.workers import Jobs
-from cjlink.options import Forgetting, takes
+from cjlink.options import Forgetting, is_given, takes
 from cjlink.store.folder import FolderPath
 from cjlink.store.plain import plain
 from cjlink.store.writer import writing, writing_if
@@ -32,6 +32,7 @@ from cjlink.workflows.scale.options import ScaleOptions
 from cjlink.workflows.scale.parts import Part, parts_of, refuse_unknown_clusters
 from cjlink.workflows.scale.record import load_scale, open_scale
 from cjlink.workflows.scale.result import Scale, finished, graded, other_stamps
+from cjlink.workflows.scale.reversal import refuse_reversed
 from cjlink.workflows.scale.sources import settled
 from cjlink.workflows.scale.state import SavedMarks
 from cjlink.workflows.scale.traits import refuse_switched_off, traits_of, with_headings
@@ -98,6 +99,9 @@ def fit_scale(
                 _refuse_other_contract(old.contract, under)
             earlier = old.input if old else None
             given = scale_input(run.sources, items, run.options, earlier, run.inheritance.lent)
+            if not is_given(chosen.get("outcomes")):
+                for lender in run.scales:
+                    refuse_reversed(lender, given.evidence)
             options = with_headings(evolve(run.options, method=method), given)
             if old:
                 scale = _updated(old, given, options, workers)

@@ -32,6 +32,8 @@ class Settled:
     """All that a fit is to go by. `sources` are as `scale_input` takes them."""
 
     sources: list[Any]
+    scales: list[Scale]
+    """Those that lend to it."""
     contract: Contract
     options: ScaleOptions
     wording: Wording
@@ -55,6 +57,7 @@ def settled(
     wording = Wording.of(chosen)
     return Settled(
         sources=[_rows_of(each, source) for each, source in zip(opened, given, strict=True)],
+        scales=scales,
         contract=_contract(lenders, inheritance) if contract is None else load_contract(contract),
         options=options,
         wording=wording.over(lenders[0].wording) if len(lenders) == 1 else wording,

@@ -43,6 +43,35 @@ def test_a_second_week_is_read_as_the_first_was(cjlink, out):
     assert "Inherited" not in cjlink("show", out).out
 
 
+@pytest.mark.parametrize("out", ["u", "new"])
+@pytest.mark.parametrize("whole_export", [False, True])
+def test_new_codes_that_contradict_the_scale_are_asked_about(cjlink, out, whole_export):
+    """As in a folder of 0.2.0, nothing says how these codes are to be read."""
+    week = pd.read_csv(UPDATE / "week1.csv")
+    week["outcome"] = 1 - week["outcome"]
+    week.to_csv("week1.csv", index=False)
+    cjlink("scale", "week1.csv", "--out", "u")
+    before = contents(Path("u"))
+    sources = ["week1.csv" if whole_export and out == "u" else "u", UPDATE / "week2.csv"]
+    said = cjlink("scale", *sources, "--out", out, status=2).err
+    assert all(words in said for words in ("week2.csv", "backwards", "--outcomes"))
+    assert contents(Path("u")) == before
+    for codes, best in (("first=0,second=1", "m9"), ("first=1,second=0", "m0")):
+        found = cjlink("scale", "u", UPDATE / "week2.csv", "--outcomes", codes, "--json").json
+        assert found["items"][0]["item_id"] == best
+
+
+def test_new_codes_may_overturn_a_lead_that_was_in_doubt():
+    def rows(wins, losses):
+        return pd.DataFrame({"a": ["p", "q"], "b": ["q", "p"], "y_a": 1}).iloc[
+            [0] * wins + [1] * losses
+        ]
+
+    early = api.fit_scale(rows(7, 3), ordered=False)
+    later = api.fit_scale([early, rows(100, 300)], distinct_files=True)
+    assert later.items["item_id"].tolist() == ["q", "p"]
+
+
 def test_an_option_can_be_forgotten_and_a_refusal_says_so(cjlink):
     first_week(cjlink, "--columns", "outcome=outcome")
     week = pd.read_csv(UPDATE / "week2.csv")
@@ -279,3 +308,8 @@ def test_a_reference_lends_to_its_cohort_and_that_to_its_held_out_rows(cjlink):
     (wanted,) = api.probe_link_session("plain", held).ledger.probe_scores
     (found,) = api.load_result("c").ledger.probe_scores
     assert found.log_loss == pytest.approx(wanted.log_loss)
+
+
+def test_a_link_of_an_older_format_lends_its_hub():
+    old = api.load_link_session(SAMPLES / "session-2")
+    assert api.prepare_link_input(old.run.given.evidence, continuing=old).hub == old.run.given.hub

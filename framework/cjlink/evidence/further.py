@@ -23,7 +23,7 @@ from cjlink.evidence.layouts import Roles, own_key
 from cjlink.evidence.spelling import plain
 from cjlink.evidence.table import MISSING, Table, heading_key, number, tidy
 from cjlink.model import Floats
-from cjlink.model.columns import Texts, each
+from cjlink.model.columns import Texts, each, factorize
 from cjlink.model.evidence import CLUSTER, JUDGED_AT, KEPT, TIME_TAKEN, Evidence
 
 
@@ -50,6 +50,7 @@ TIME_STAMP_HEADINGS = (
 _PROMPT_KEYS = {heading_key(each) for headings in CLUSTER_HEADINGS.values() for each in headings}
 _SHORT_NAME = re.compile(r"[\w.-]{0,40}")
 _WORDLESS = re.compile(r"[0-9._-]*|~[0-9a-f]{16}")
+_PLACED = re.compile(r"~[0-9]{8}:(.*)")
 
 
 def further_places(
@@ -113,6 +114,8 @@ def cluster_name(cell: str) -> str:
 
 def without_words(name: str) -> str:
     """The same, of a name that has its plain spelling already, or is a digest."""
+    if placed := _PLACED.fullmatch(name):
+        return placed[1]
     return name if _WORDLESS.fullmatch(name) else _digest(name)
 
 
@@ -120,11 +123,30 @@ def with_wordless_clusters(evidence: Evidence) -> Evidence:
     """Evidence from anywhere, with its clusters' values as reading would give them."""
     rows = evidence.rows
     clusters = {
-        name: pd.Series(each(without_words, cells.fillna("").to_numpy(object)), rows.index, object)
-        for name, cells in rows.items()
-        if isinstance(name, str) and name.startswith(CLUSTER)
+        name: pd.Series(each(without_words, values), rows.index, object)
+        for name, values in _clusters(rows).items()
     }
     return evidence.with_rows(rows.assign(**clusters), evidence.items) if clusters else evidence
+
+
+def wordless_in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows with no words in their clusters, whose values still sort as they did.
+
+    A fit numbers the values in their order, so one that was stored with words is still the fit of
+    these rows. Each digest follows its place, which `without_words` takes off again.
+    """
+    for name, cells in _clusters(rows).items():
+        codes, values = factorize(cells, sort=True)
+        if all(map(_WORDLESS.fullmatch, values)):
+            continue
+        placed = [f"~{at:08}:{without_words(x)}" if x else "" for at, x in enumerate(values)]
+        rows = rows.assign(**{name: pd.Series(np.array(placed, object)[codes], rows.index, object)})
+    return rows
+
+
+def _clusters(rows: pd.DataFrame) -> dict[str, Texts]:
+    names = [name for name in rows.columns if name.startswith(CLUSTER)]
+    return {name: rows[name].fillna("").to_numpy(object) for name in names}
 
 
 def _digest(text: str) -> str:

@@ -70,7 +70,7 @@ def continued(old: Evidence, new: Evidence) -> Continued:
 
 
 def with_another_export(
-    held: pd.DataFrame, new: Evidence, last_reading: ReadingRecord | None
+    held: pd.DataFrame, new: Evidence, last_reading: ReadingRecord | None, distinct_files: bool
 ) -> Evidence:
     """Held-out rows with those of a file, which is either new or an export of the same ones.
 
@@ -83,14 +83,34 @@ def with_another_export(
 
     mend = "Give one file of all the held-out rows, with the columns that they had."
     repeated = held["observation_id"].isin(new.rows["observation_id"])
+    if distinct_files:
+        return _beside(held, evolve(new, reading=reading), distinct_files)
+    if repeated.any() and is_derived(held[repeated]).all():
+        in_order = held.sort_values(["file", "row"])
+        batches = [in_order, *(batch for _, batch in in_order.groupby("file"))]
+        found = [overlap(new.rows, batch) for batch in batches]
+        if found[0].shared and not any(each.beyond_chance for each in found):
+            reading = evolve(reading, alike_by_chance=reading.alike_by_chance + found[0].shared)
+            return _beside(held, evolve(new, reading=reading), distinct_files)
     rows, added = _extended(held[repeated], new.rows)
     if len(added) and repeated.any() and not repeated.all():
         cause = f"{repeated.sum():,} of its rows are held out already, and {len(added):,} are not."
+        mend += " If these are separate judgements, add --distinct-files."
         raise InputError(cause, mend, added["file"].iloc[0])
     for _, earlier in held[~repeated].groupby("file"):
         refuse_reexport(added, earlier, mend)
     rows = pd.concat([held[~repeated], rows]).sort_values("observation_id", ignore_index=True)
     return Evidence(rows, all_items(rows, as_items(new.items)), reading)
+
+
+def _beside(held: pd.DataFrame, new: Evidence, distinct_files: bool) -> Evidence:
+    """Separate judgements, of which those that are alike get the IDs that one file would give."""
+    rows = weighted(pd.concat([held, new.rows], ignore_index=True))
+    rows["observation_id"] = rows["observation_id"].mask(is_derived(rows), "")
+    source = np.repeat([0, 1], [len(held), len(new.rows)])
+    rows["observation_id"] = pd.Series(observation_ids(rows, source, distinct_files), dtype=object)
+    rows = rows.sort_values("observation_id", ignore_index=True)
+    return Evidence(rows, all_items(rows, as_items(new.items)), new.reading)
 
 
 def _extended(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -353,7 +373,7 @@ def added_to_frozen(frozen: Evidence, new: Evidence, distinct_files: bool) -> Ev
             raise InputError(cause, "Put them back in the hub, or leave the hub's rows out.", file)
         _refuse_other_rows(new.rows[repeated], frozen.rows, by_id=not distinct_files)
     added = _under_free_ids(new.rows[~repeated], frozen.rows, distinct_files)
-    rows = pd.concat([frozen.rows, added], ignore_index=True)
+    rows = pd.concat([with_wordless_clusters(frozen).rows, added], ignore_index=True)
     refuse_other_criterion(rows)
     items = item_frame({*as_items(frozen.items), *as_items(new.items)})
     return new.with_rows(rows, items)

@@ -22,7 +22,7 @@ from cjlink.model.personal import Personal, Text
 from cjlink.model.stamp import Build, Change, ContractStamp, Stamp
 from cjlink.options import Options
 from cjlink.store.plain import json_scalar
-from cjlink.store.upgrades import SCALE_CONSTANTS
+from cjlink.store.upgrades import EVIDENCE, SCALE_CONSTANTS
 
 _T = TypeVar("_T")
 _CODED_FROM = 1000  # Rows. A longer column of text that repeats is stored as its distinct values.
@@ -213,7 +213,7 @@ record(
     "input_rows left_out where exclude_judges encodings ordered exclude_items unused_columns "
     "alike_by_chance weighted",
 )
-record(Evidence, "rows items reading further_digests")
+record(Evidence, "rows items reading further_digests", completions=EVIDENCE)
 record(Note, "code text warning")
 record(
     ScaleConstants,

@@ -5,15 +5,20 @@ one kind of result are its workflow's. None writes anything.
 
 Version 2 put the version under the manifest's digest, and began to keep a digest of each export.
 Version 3 gathered a scale's fitted SDs into one mapping, by the name of the term, and gave every
-kind of result one record of its options and one of its updates.
+kind of result one record of its options and one of its updates. It holds no prompt's words.
 """
 
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
+from cjlink.evidence.further import wordless_in_order
+from cjlink.kernel.digests import digest_further
 from cjlink.kernel.files import file_digest
 from cjlink.kernel.formats import Upgrades, upgraded
+from cjlink.model.evidence import Evidence
 
 FORMAT_VERSION = 3
 _LIST_OF_NAMES = ".cjlink-exports"
@@ -77,6 +82,21 @@ def _sds_become_a_mapping(old: dict[str, Any]) -> dict[str, Any]:
     return old | {"sds": {name: old[f"{name}_sd"] for name in terms}}
 
 
+def _without_words(evidence: Evidence) -> Evidence:
+    """Short prompts were stored word for word. A column that has been altered keeps its fault."""
+    rows = wordless_in_order(evidence.rows)
+    if rows is evidence.rows:
+        return evidence
+    wordless = evolve(evidence, rows=rows)
+    before, after = digest_further(evidence), digest_further(wordless)
+    digests = {
+        name: after[name] if stored == before.get(name) else stored
+        for name, stored in evidence.further_digests.items()
+    }
+    return evolve(wordless, further_digests=digests)
+
+
+EVIDENCE: Upgrades = {3: _without_words}
 SCALE_CONSTANTS: Upgrades = {3: _sds_become_a_mapping}
 UPDATE: Upgrades = {3: lambda old: old | {"options": old["choices"]}}
 """The steps of the records that folders of several kinds share."""

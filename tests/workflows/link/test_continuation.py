@@ -149,6 +149,28 @@ def test_probes_are_scored_once_and_never_fitted(folder):
     assert score.log_loss == pytest.approx(-np.log(1 - abs(error)).mean())
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_separate_batches_of_probes_need_no_ids(folder, tmp_path, seed):
+    random = np.random.default_rng(seed)
+    pairs = HELD_OUT.drop(columns="observation_id")
+    files = [tmp_path / "one.csv", tmp_path / "two.csv"]
+    for file in files:
+        batch = pairs.sample(40, replace=True, random_state=random)
+        batch.assign(y_A=random.integers(2, size=40)).to_csv(file, index=False)
+    at_once = probe_link_session(evolve(load_link_session(folder), folder=None), files).ledger
+    for file in (*files, *files):
+        ledger = probe_link_session(folder, file).ledger
+    assert len(ledger.probes) == 80
+    assert set(ledger.probes["observation_id"]) == set(at_once.probes["observation_id"])
+    assert ledger.probe_scores[0].brier == pytest.approx(at_once.probe_scores[0].brier)
+
+    pd.concat([pd.read_csv(files[1])[20:], pairs[:20]]).to_csv(tmp_path / "3.csv", index=False)
+    with pytest.raises(InputError, match=r"held out already.*--distinct-files"):
+        probe_link_session(folder, tmp_path / "3.csv")
+    separate = probe_link_session(folder, tmp_path / "3.csv", distinct_files=True)
+    assert len(separate.ledger.probes) == 100 + len(pairs[:20])
+
+
 def test_the_standard_error_of_a_probe_score(folder):
     distinct = HELD_OUT[~pair_of(HELD_OUT).duplicated()]
     session = load_link_session(folder)

@@ -2,8 +2,11 @@
 
 from typing import Literal, TypeAlias
 
-from attrs import field, frozen
+import pandas as pd
+from attrs import evolve, field, frozen
 
+from cjlink.evidence.further import cluster_name, holds_prompts, without_words
+from cjlink.model.columns import each
 from cjlink.model.evidence import Evidence, ReadingRecord
 from cjlink.workflows.equate.bank import Bank
 from cjlink.workflows.equate.options import EquateOptions
@@ -37,6 +40,20 @@ class SideInput:
             return list(self.evidence.items["item_id"])
         assert self.bank is not None
         return list(self.bank.table["object"])
+
+    def without_words(self) -> "SideInput":
+        """With any prompts that stand for the judges as reading would give them."""
+        if self.evidence is None or not holds_prompts(self.cluster):
+            return self
+        rows = self.evidence.rows
+        judges = each(_as_prompt, rows["judge"].to_numpy(object))
+        rows = rows.assign(judge=pd.Series(judges, rows.index, object))
+        return evolve(self, evidence=self.evidence.with_rows(rows, self.evidence.items))
+
+
+def _as_prompt(name: str) -> str:
+    is_read_already = without_words(name) == name
+    return name if is_read_already else cluster_name(name)
 
 
 @frozen(eq=False)

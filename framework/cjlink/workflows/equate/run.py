@@ -11,6 +11,7 @@ from attrs import asdict, evolve
 
 from cjlink.errors import InputError, some
 from cjlink.evidence import Source
+from cjlink.evidence.further import with_wordless_clusters
 from cjlink.kernel.contract import Contract, ContractSource
 from cjlink.kernel.digests import digest
 from cjlink.kernel.registry import registry
@@ -281,10 +282,9 @@ def _calibrated(inputs: Inputs, position: int, contract: Contract) -> BtlFit | B
         return side.bank
     assert side.evidence is not None
     finds_clusters = inputs.options.side_clusters[position] != "none"
+    evidence = with_wordless_clusters(side.evidence)  # So that the two sides' prompts match.
     try:
-        return calibrate(
-            side.evidence, side.anchors, contract, side.cluster, side.order, finds_clusters
-        )
+        return calibrate(evidence, side.anchors, contract, side.cluster, side.order, finds_clusters)
     except InputError as error:
         raise InputError(error.cause, error.mend, error.file or side.name, error.row) from None
 
@@ -297,6 +297,9 @@ def rebuilt_equating(result: Equating, request: Request, workers: Workers) -> Eq
     """What the stored input gives under another contract or seed."""
     refuse_estimators(request)
     inputs = _inputs_of(result)
+    inputs = evolve(
+        inputs, sides=(inputs.sides[0].without_words(), inputs.sides[1].without_words())
+    )
     if request.seed is not None:
         inputs = evolve(inputs, seed=request.seed)
     return run_equating(inputs, request.contract, workers)

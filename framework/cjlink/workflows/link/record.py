@@ -215,6 +215,7 @@ record(
     """fates updates statuses probes probe_scores probe_calibration probe_readings probe_options
     parent""",
     upgrades.LEDGER,
+    upgrades.PROBES,
 )
 record(Fate, "code used reason judgements")
 record(

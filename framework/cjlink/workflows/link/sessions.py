@@ -243,7 +243,10 @@ def probe_link_session(
         files = ", ".join(without_folders(probes.rows)["file"].unique())
         _refuse_overlap(probes.rows, evidence.rows, "fitted")
         if ledger.probes is not None:
-            probes = with_another_export(ledger.probes, probes, ledger.probe_readings.get(files))
+            last_reading = ledger.probe_readings.get(files)
+            probes = with_another_export(
+                ledger.probes, probes, last_reading, options.distinct_files
+            )
         lineage = old.lineage.with_builds(agreeing_builds(old, Workers()))
         readings = ledger.probe_readings | {files: probes.reading}
         ledger = evolve(

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from attrs import evolve, frozen
 
+from cjlink.evidence.further import wordless_in_order
 from cjlink.kernel.contract import Contract
 from cjlink.kernel.formats import Upgrades
 from cjlink.kernel.gates import failures
@@ -18,7 +19,7 @@ from cjlink.workflows.lineage import Lineage, Update
 from cjlink.workflows.link.checks import calibrations, check_hub
 from cjlink.workflows.link.findings import session_analysis
 from cjlink.workflows.link.history import Outcome, update_of
-from cjlink.workflows.link.ledger import Parent
+from cjlink.workflows.link.ledger import Ledger, Parent
 from cjlink.workflows.link.link import Offset, Status
 from cjlink.workflows.link.phase_a_result import RankerRun
 from cjlink.workflows.link.reference import FrozenHub
@@ -36,7 +37,9 @@ def _as_old_as(stamps: dict[str, Stamp], stored: Sequence[Stamp]) -> dict[str, S
 
 def _with_options(link_input: Fields) -> Fields:
     """The others had left their mark on the rows, and were not kept."""
-    return link_input | {"options": {"package_commit": link_input.get("package_commit")}}
+    hub = None if link_input.get("reference") else link_input["hub"]
+    options = {"hub": hub, "package_commit": link_input.get("package_commit")}
+    return link_input | {"options": options}
 
 
 def _with_warnings(run: RankerRun) -> RankerRun:
@@ -67,11 +70,18 @@ def _without_old_parent(ledger: Fields) -> Fields:
     return ledger | {"parent": None}
 
 
+def _without_words_in_probes(ledger: Ledger) -> Ledger:
+    if ledger.probes is None:
+        return ledger
+    return evolve(ledger, probes=wordless_in_order(ledger.probes))
+
+
 LINK_INPUT: Upgrades = {3: _with_options}
 RANKER_RUN: Upgrades = {3: _with_warnings}
 REFERENCE: Upgrades = {3: _with_checks_on_hub}
 PROBE_SCORE: Upgrades = {3: _with_verdict}
 LEDGER: Upgrades = {3: _without_old_parent}
+PROBES: Upgrades = {3: _without_words_in_probes}
 
 
 def of_run(stamps: Sequence[Stamp]) -> Upgrades:

@@ -1,14 +1,24 @@
-"""A plan's outcomes as the conclusions that its updates keep, and back."""
+"""A plan's outcomes as the conclusions that its updates keep, and the digest of its data."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
+from cjlink.evidence.further import with_wordless_clusters
+from cjlink.kernel.digests import digest, digest_evidence, digest_further
+from cjlink.model.evidence import Evidence
 from cjlink.model.plan_rules import VerdictName
 from cjlink.workflows.lineage import Conclusion, Update
 from cjlink.workflows.plan.commands.interface import Command
 from cjlink.workflows.plan.hypotheses import Outcome
 from cjlink.workflows.plan.inputs import command_in
 from cjlink.workflows.protocol.schema import Protocol
+
+
+def data_digest(command: Command[Any], as_read: Iterable[Evidence], result: Any) -> str:
+    """Of the judgements before any exclusion, and of the rest of the input."""
+    bodies = map(with_wordless_clusters, as_read)
+    digests = [[digest_evidence(body), digest_further(body)] for body in bodies]
+    return digest([digests, command.other_digests(result)])
 
 
 def conclusions_of(outcomes: Iterable[Outcome], command: Command[Any]) -> tuple[Conclusion, ...]:

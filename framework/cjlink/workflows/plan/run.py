@@ -9,7 +9,6 @@ from attrs import evolve
 from cjlink.errors import InputError
 from cjlink.evidence.options import Values, texts
 from cjlink.kernel.contract import Contract, ContractSource, Overrides, by_key
-from cjlink.kernel.digests import digest, digest_evidence, digest_further
 from cjlink.kernel.registry import registry
 from cjlink.kernel.trees import diff, is_under, merged, nested
 from cjlink.model import Workers
@@ -24,7 +23,7 @@ from cjlink.workflows.plan.commands.interface import Command
 from cjlink.workflows.plan.deviations import deviations_of
 from cjlink.workflows.plan.exclusions import analysed, sample_sizes
 from cjlink.workflows.plan.findings import own_stamps, plan_steps
-from cjlink.workflows.plan.history import conclusions_of
+from cjlink.workflows.plan.history import conclusions_of, data_digest
 from cjlink.workflows.plan.hypotheses import tested
 from cjlink.workflows.plan.inputs import changes_between, command_in, refuse_faults
 from cjlink.workflows.plan.record import open_preregistered
@@ -145,7 +144,7 @@ def _run(
     update = Update(
         judgements=sizes["rows"],
         items=sizes["items"],
-        evidence_digest=_data_digest(command, given, result),
+        evidence_digest=data_digest(command, command.bodies(given), result),
         options=command.section,
         changes=_changes(study, command, base, seed),
         ran_at=now(),
@@ -177,12 +176,6 @@ def _changes(study: Study, command: Command[Any], base: Contract, seed: int) -> 
         overruled = command.contract_keys()
         changes += [each for each in study.contract.changes_to(base) if each.key not in overruled]
     return tuple(changes)
-
-
-def _data_digest(command: Command[Any], given: Any, result: Any) -> str:
-    """Of the judgements before any exclusion, and of the rest of the input."""
-    bodies = [[digest_evidence(body), digest_further(body)] for body in command.bodies(given)]
-    return digest([bodies, command.other_digests(result)])
 
 
 def _again(run: Preregistered, base: Contract, seed: int, workers: Workers) -> Preregistered:

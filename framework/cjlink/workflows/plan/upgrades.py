@@ -4,6 +4,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from cjlink.evidence.further import with_wordless_clusters
 from cjlink.kernel.formats import Upgrades
 from cjlink.kernel.trees import with_values
 from cjlink.model.stamp import Change
@@ -12,7 +13,7 @@ from cjlink.store.folder import Stored
 from cjlink.workflows.lineage import Update
 from cjlink.workflows.plan.exclusions import sample_sizes
 from cjlink.workflows.plan.findings import own_stamps
-from cjlink.workflows.plan.history import conclusions_of
+from cjlink.workflows.plan.history import conclusions_of, data_digest
 from cjlink.workflows.plan.hypotheses import Outcome
 from cjlink.workflows.plan.inputs import command_in
 from cjlink.workflows.plan.result import Preregistered
@@ -50,9 +51,22 @@ def completions(stored: Stored) -> Upgrades:
             job: evolve(stamp, software=software, build=None)
             for job, stamp in own_stamps(command, run.base).items()
         }
-        return evolve(run, updates=tuple(updates), stamps=stamps)
+        return _with_wordless_digest(evolve(run, updates=tuple(updates), stamps=stamps))
 
     return {3: to_version_3}
+
+
+def _with_wordless_digest(run: Preregistered) -> Preregistered:
+    """The data's digest covered short prompts' words, so the same files would now seem new."""
+    if all(with_wordless_clusters(body).rows.equals(body.rows) for body in run.as_read):
+        return run
+    before = run.updates[-1].evidence_digest
+    now = data_digest(run.command, run.as_read, run.exploratory)
+    updates = [
+        evolve(each, evidence_digest=now) if each.evidence_digest == before else each
+        for each in run.updates
+    ]
+    return evolve(run, updates=tuple(updates))
 
 
 def _analysis_of(look: _Look, run: Preregistered) -> dict[str, Any]:

@@ -138,7 +138,12 @@ def _without_builds(grading: Grading) -> Grading:
 
 def _with_answers(scale: Scale, fitted: PartFit, modelled: Part) -> PartFit:
     contract, found = scale.contract, fitted.found
-    part = evolve(fitted.part, needs=modelled.needs, decisions=modelled.decisions)
+    # The evidence has lost its prompts' words, and so must the clusters.
+    levels = {each.name: each.levels for each in modelled.clusters}
+    clusters = tuple(evolve(x, levels=levels.get(x.name, x.levels)) for x in fitted.part.clusters)
+    part = evolve(
+        fitted.part, clusters=clusters, needs=modelled.needs, decisions=modelled.decisions
+    )
     problem = scale.problem_of(part)
     flags = ask(contract, QUESTIONS, "flags", problem, found.fit if found else None)
     if found:

@@ -1,5 +1,7 @@
 """`common_objects@2`: no drift is invented, a real one is found, and a bank must be in logits."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -135,6 +137,23 @@ def test_a_bank_in_logits_is_not_refused_for_noise_or_disagreement():
 def test_linear_equating_keeps_a_banks_own_unit():
     result = btl_equate(bank(500 + 50 * TRUTH, 0.0), btl(study(1)), method="linear_objects@1")
     np.testing.assert_allclose(result.equated.table["location"], 500 + 50 * TRUTH, atol=30)
+
+
+def test_linear_equating_calls_no_banks_unit_a_logit(cjlink, tmp_path):
+    files = tmp_path / "bank.csv", tmp_path / "pupils.csv"
+    bank(500 + 50 * TRUTH, 0.0).table.to_csv(files[0], index=False)
+    study(1).to_csv(files[1], index=False)
+    said = " ".join(cjlink("equate", *files, "--linear", "--out", tmp_path / "out").out.split())
+    assert re.search(r"shift it by \+\d{3}\.\d+ bank units", said)
+    assert "A logit is" not in said
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    for label in ("bank.csv (bank units)", "pupils.csv (logits)", "second (bank units, 95%"):
+        assert label in page
+
+    # The headline's own figures must take the bank's mean to the other side's, which is 0.
+    said = " ".join(cjlink("equate", *files[::-1], "--linear").out.split())
+    factor, shift = re.search(r"them by ([\d.]+) and subtract ([\d.]+),", said).groups()
+    assert float(factor) * (500 + 50 * TRUTH.mean()) - float(shift) == pytest.approx(0, abs=0.1)
 
 
 def test_an_equater_with_no_rule_for_a_reference_item_leaves_it_to_the_plugin_for_banks():

@@ -133,7 +133,8 @@ def equating_analysis(result: Equating) -> Analysis:
 
 def _on_shift(result: Equating) -> Conclusion:
     lower, upper = result.shift_lower, result.shift_upper
-    return Conclusion("shift", (), "logits", result.shift, lower, upper, direction(lower, upper))
+    unit = result.unit_of(0)
+    return Conclusion("shift", (), unit, result.shift, lower, upper, direction(lower, upper))
 
 
 def _on_drift(result: Equating) -> Conclusion:

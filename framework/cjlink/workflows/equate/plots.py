@@ -59,7 +59,7 @@ def _drift(result: Equating, table: pd.DataFrame) -> Plot:
         caption += " Any difference of unit has been taken out too."
     if len(table) > _MOST_ROWS:
         caption += f" These are the {_MOST_ROWS} that agree least."
-    draw = partial(_drift_chart, table.head(_MOST_ROWS), result.confidence)
+    draw = partial(_drift_chart, table.head(_MOST_ROWS), result.confidence, result.unit_of(0))
     return Plot("drift", "How far each object has moved", caption, draw)
 
 
@@ -69,8 +69,8 @@ def _looks_in(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
 
 def _calibrations_chart(table: pd.DataFrame, result: Equating) -> Chart:
     first, second = result.sides
-    across = f"Second: {label(second.name, 20)} (logits)"
-    up = f"First: {label(first.name, 20)} (logits)"
+    across = f"Second: {label(second.name, 20)} ({result.unit_of(1)})"
+    up = f"First: {label(first.name, 20)} ({result.unit_of(0)})"
     figure, axes = charts.chart(4.2, across, up)
     crowded = len(table) > _MOST_WHISKERS
     looks = _looks_in(table)
@@ -92,9 +92,9 @@ def _calibrations_chart(table: pd.DataFrame, result: Equating) -> Chart:
     return figure
 
 
-def _drift_chart(table: pd.DataFrame, confidence: float) -> Chart:
+def _drift_chart(table: pd.DataFrame, confidence: float, unit: str) -> Chart:
     table = table.sort_values("drift", ascending=False).reset_index(drop=True)
-    measure = f"First less second (logits, {100 * confidence:g}% interval)"
+    measure = f"First less second ({unit}, {100 * confidence:g}% interval)"
     figure, axes = charts.chart(1.1 + 0.2 * len(table), measure)
     charts.name_rows(axes, [label(name, 18) for name in table["object"]])
     looks = _looks_in(table)

@@ -21,11 +21,12 @@ from cjlink.workflows.equate.caveats import calls_for_warning, spread_text, unit
 from cjlink.workflows.equate.findings import equating_steps
 from cjlink.workflows.equate.methods import equating_methods
 from cjlink.workflows.equate.objects import SIDES
-from cjlink.workflows.equate.result import Equating, SideChecks, SideSummary
+from cjlink.workflows.equate.result import LOGITS, Equating, SideChecks, SideSummary
 from cjlink.workflows.judges.report import judge_details, judge_parts, judge_warnings
 from cjlink.workflows.reading import reading_blocks, soft_text
 
 _MAY_MISS = "The checks found nothing wrong, but only a large change in an item is likely to show."
+_BANK_UNITS = "The result is in the first side's bank units, whatever those are."
 
 
 def equating_report(result: Equating) -> Report:
@@ -89,7 +90,7 @@ def _how_to_equate(result: Equating) -> str:
         margin = (result.shift_upper - result.shift_lower) / 2
         change += f", give or take {number(margin, 2)}"
     if result.shift_method == "linear":
-        change = f"multiply them by {number(result.scale, 2)} and {change}"
+        change = f"multiply them by {_factor(result, result.scale, 2)} and {change}"
     return f"To put the scores of {second} on the scale of {first}, {change}."
 
 
@@ -114,19 +115,37 @@ def _what_changed(result: Equating) -> str:
 
 
 def _common_objects(result: Equating) -> Iterator[Part]:
-    yield Paragraph(f"{_shift(result)} {_drift(result)} {LOGIT}")
+    meaning = LOGIT if result.unit_of(0) == LOGITS else _BANK_UNITS
+    yield Paragraph(f"{_shift(result)} {_drift(result)} {meaning}")
     yield from _unit(result)
     yield Paragraph(_agreement(result))
     if result.vote_agreement:
         yield Paragraph(_votes(result.vote_agreement, _level(result)))
     yield OnPage(partial(_plots, result))
     yield Long("common objects", partial(_common_table, result))
-    yield Paragraph(" ".join(["Locations and SEs are in logits.", *_missing_ses(result)]), "aside")
+    yield Paragraph(" ".join([_units(result), *_missing_ses(result)]), "aside")
     if result.inferential:
         rule = f"An object drifts if p, adjusted by {result.p_adjust}, is under {result.alpha:g}."
         if result.allows_for_unit:
             rule += " Each difference is what is left once the origins and the units are matched."
         yield Paragraph(rule, "aside")
+
+
+def _units(result: Equating) -> str:
+    first, second = result.unit_of(0), result.unit_of(1)
+    if first == second == LOGITS:
+        return "Locations and SEs are in logits."
+    return (
+        f"The first side's figures, and the differences, are in its {first}. The second side's are "
+        f"in its {second}."
+    )
+
+
+def _factor(result: Equating, value: float, digits: int = 3) -> str:
+    """A small factor multiplies a bank's large scores, so it keeps four significant figures."""
+    if result.unit_of(1) != LOGITS and result.scale < 1:
+        digits = 3 - math.floor(math.log10(result.scale))
+    return number(value, digits)
 
 
 def _level(result: Equating) -> str:
@@ -143,13 +162,13 @@ def _shift(result: Equating) -> str:
     else:
         ends = interval(result.shift_lower, result.shift_upper, 3)
         error = f"SE {number(result.shift_se)}, {_level(result)} {ends}"
-    shift = f"{number(result.shift, sign=True)} logits ({error})"
+    shift = f"{number(result.shift, sign=True)} {result.unit_of(0)} ({error})"
     if result.shift_method != "linear":
         return f"Shift the second side by {shift} to put it on the first side's scale."
-    scale_se = "withheld" if math.isnan(result.scale_se) else number(result.scale_se)
+    scale_se = "withheld" if math.isnan(result.scale_se) else _factor(result, result.scale_se)
     return (
-        f"Multiply the second side by {number(result.scale)} (SE {scale_se}) and shift it by "
-        f"{shift} to put it on the first side's scale."
+        f"Multiply the second side by {_factor(result, result.scale)} (SE {scale_se}) and shift "
+        f"it by {shift} to put it on the first side's scale."
     )
 
 
@@ -285,7 +304,8 @@ def _equated(result: Equating) -> Iterator[Part]:
         [row["object"], number(row["location"]), number(row["se"])]
         for row in bank.to_dict("records")
     ]
-    table = Table(["object", "logits", "SE"], rows, items=[("", name) for name in bank["object"]])
+    headers = ["object", result.unit_of(0), "SE"]
+    table = Table(headers, rows, items=[("", name) for name in bank["object"]])
     yield Long.of("items", table, most_on_page=MOST_ITEMS)
 
 

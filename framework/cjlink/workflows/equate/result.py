@@ -17,6 +17,8 @@ from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Lineage
 from cjlink.workflows.wording import Wording
 
+LOGITS, BANK_UNITS = "logits", "bank units"
+
 
 @frozen(eq=False, kw_only=True)
 class SideSummary:
@@ -133,6 +135,11 @@ class Equating(Comparison, Result):
         """Each side's title, input and summary, if the result holds its input."""
         if self.inputs:
             yield from zip(SIDES, self.inputs.sides, self.sides, strict=True)
+
+    def unit_of(self, position: int) -> str:
+        """The word for a side's unit. A linear equating takes a bank in any, and learns none."""
+        is_any = self.shift_method == "linear" and self.sides[position].kind == "bank"
+        return BANK_UNITS if is_any else LOGITS
 
     @property
     def n_common(self) -> int:

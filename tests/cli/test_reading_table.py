@@ -231,7 +231,7 @@ def test_no_row_enters_a_link_because_a_choice_was_left_off(cjlink, noisy, save,
     common = save(noisy), "--hub", "H", "--estimator", "E3-EP", "--jobs", 1, "--out", tmp_path / "o"
     cjlink("link", *common, *CHOICES)
     before = digest_evidence(api.load_link_session(tmp_path / "o").run.given.evidence)
-    cjlink("link", *common, *again, status=2)
+    assert "Inherited from before" in cjlink("link", *common, *again).out
     assert digest_evidence(api.load_link_session(tmp_path / "o").run.given.evidence) == before
 
 

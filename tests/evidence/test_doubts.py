@@ -1,5 +1,7 @@
 """A heading or an option that could mean two things is asked about."""
 
+from itertools import permutations
+
 import pandas as pd
 import pytest
 
@@ -30,6 +32,26 @@ def test_marks_do_not_displace_the_decision(write):
 def test_a_name_alone_makes_no_count(write, text):
     with pytest.raises(InputError, match="a count"):
         read_judgements(write(text))
+
+
+@pytest.mark.parametrize("heading", ["Number of votes", "n_matches", "Anzahl"])
+def test_a_tally_is_known_by_its_shape_under_any_heading(heading):
+    tally = pd.DataFrame(permutations("pqrs", 2), columns=["winner", "loser"])
+    tally[heading] = [3, 9, 4] * 4
+    with pytest.raises(InputError, match=f"'{heading}' a count"):
+        read_judgements(tally)
+    assert read_judgements(tally, columns={"count": heading}).rows["count"].sum() == 64
+    assert read_judgements(tally, columns={"count": "none"}).rows["count"].sum() == 12
+    with_a_repeat = pd.concat([tally, tally[:1]])
+    assert read_judgements(with_a_repeat).reading.unused_columns == (heading,)
+
+
+def test_two_encodings_that_are_read_as_one_split_no_name(tmp_path):
+    files = [tmp_path / "windows.csv", tmp_path / "mac.csv"]
+    files[0].write_bytes("winner,loser\nRenée,Ben\n".encode("cp1252"))
+    files[1].write_bytes("winner,loser\nAmy,Renée\n".encode("mac_roman"))
+    with pytest.raises(InputError, match=r"are one name.*Save each file as UTF-8"):
+        read_judgements(files, encoding="cp1252")
 
 
 def test_our_own_rows_keep_their_counts(write):

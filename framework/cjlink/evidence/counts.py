@@ -17,6 +17,8 @@ COUNT_HEADINGS = (
     *("n_judgements", "n_judgments", "n_comparisons", "n_games", "n_times", "repeats"),
 )
 """Headings that may stand over counts, and often stand over something else."""
+_BOTH_WAYS_IN_A_TALLY = 6
+"""Pairs. One that is judged twice is at least as likely to go the same way again."""
 _OWN_LAYOUT = {"observation_id", "A_set", "A_item", "B_set", "B_item", "y_A", "count"}
 
 
@@ -63,10 +65,21 @@ def tally_column(table: Table, roles: Roles) -> int | None:
     return column if has_both_ways or len(set(cells)) < len(cells) else None
 
 
+def lists_each_result_once(table: Table, roles: Roles) -> bool:
+    """Whether many pairs come both ways round and none twice one way, as only a tally's would."""
+    if "winner" not in roles or "loser" not in roles:
+        return False
+    results = pd.MultiIndex.from_arrays([table.cells[:, roles[x]] for x in ("winner", "loser")])
+    if not results.is_unique:
+        return False
+    return bool(results.isin(results.swaplevel()).sum() >= 2 * _BOTH_WAYS_IN_A_TALLY)
+
+
 def is_it_a_count(table: Table, heading: str) -> InputError:
+    option = f'"count={heading}"' if " " in heading else f"count={heading}"
     return table.error(
         f"Is the column {heading!r} a count of the judgements that each row stands for?",
-        f"If so, say --columns count={heading}. If not, say --columns count={NO_COLUMN}.",
+        f"If so, say --columns {option}. If not, say --columns count={NO_COLUMN}.",
     )
 
 

@@ -2,8 +2,10 @@
 
 A column under one of these headings is asked about if it could be what the heading suggests, and
 would then make a difference. Naming it in any option answers the question, and so does
-`--columns ROLE=none`. A column that only numbers ten or more rows is no count. Every other column
-that holds anything, and is not read, is listed in the summary.
+`--columns ROLE=none`. Whole numbers under any heading are asked about in a table of winners and
+losers that looks like a tally: six or more pairs come both ways round, and none twice the same way.
+A column that only numbers ten or more rows is no count. Every other column that holds anything, and
+is not read, is listed in the summary.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -12,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cjlink.errors import InputError
-from cjlink.evidence.counts import COUNT_HEADINGS, is_it_a_count
+from cjlink.evidence.counts import COUNT_HEADINGS, is_it_a_count, lists_each_result_once
 from cjlink.evidence.layouts import NO_COLUMN, Roles, is_winner_first, numbers_the_rows, own_key
 from cjlink.evidence.table import FLAGS, MISSING, Table, heading_key, number
 from cjlink.model import Floats
@@ -39,11 +41,15 @@ def _flags_with(value: int) -> Callable[[Floats], bool]:
     return lambda values: value in values and set(values) <= {0, 1}
 
 
+_COUNT = Doubt("count", COUNT_HEADINGS, _are_not_all_one)
 DOUBTS = (
-    Doubt("count", COUNT_HEADINGS, _are_not_all_one),
+    _COUNT,
     Doubt(
         "weight",
-        ("weight", "weights", "wt", "w", "sample_weight", "case_weight", "row_weight", "wgt"),
+        (
+            *("weight", "weights", "weighting", "wt", "w", "sample_weight", "case_weight"),
+            *("row_weight", "wgt"),
+        ),
         _are_not_all_one,
         "a weight, which says how much each judgement matters beside the others",
     ),
@@ -87,6 +93,11 @@ def refuse_doubts(
         for column in unused:
             if own_key(whole.header[column]) in keys and _matters(doubt, whole, chosen, column):
                 raise _question(doubt, whole, whole.header[column])
+    if "count" not in settled and unused and lists_each_result_once(chosen, roles):
+        for column in unused:
+            are_whole = all(map(str.isdecimal, chosen.text(column)))
+            if are_whole and _matters(_COUNT, whole, chosen, column):
+                raise is_it_a_count(whole, whole.header[column])
 
 
 def _matters(doubt: Doubt, whole: Table, chosen: Table, column: int) -> bool:

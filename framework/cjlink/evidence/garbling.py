@@ -50,9 +50,7 @@ class Names(NamedTuple):
 
 def refuse_garbled(sources: Iterable[Names]) -> None:
     for one, other in permutations([each for each in sources if each.names], 2):
-        # Where two files were read alike, the same bytes have given the same name.
-        read_alike = one.encodings == other.encodings and len(one.encodings) == 1
-        if not one.encodings or read_alike:
+        if not one.encodings:
             continue
         unmatched = other.names - one.names
         if not unmatched:
@@ -81,9 +79,14 @@ def _garbled(
         theirs, example = f"read as {right}", "cp1252"
     else:
         theirs, example = f"its spelling in {right}", right
+    mend = (
+        f"Name the right one, as in --encoding {example}, which leaves UTF-8 files alone; or save"
+    )
+    if other.encodings and right not in other.encodings:
+        mend = "The files seem to differ in their encodings, and --encoding names only one. Save"
     return InputError(
         f"{name[:80]!r} in {source}, read as {encoding}, and {respelt[:80]!r} in {other.source}, "
         f"{theirs}, are one name, so a file has been read in the wrong encoding.",
-        f"Name the right one, as in --encoding {example}, which leaves UTF-8 files alone; or save "
-        "each file as UTF-8. If a result's names are garbled, fit it afresh from its files.",
+        f"{mend} each file as UTF-8. If a result's names are garbled, fit it afresh from its "
+        "files.",
     )

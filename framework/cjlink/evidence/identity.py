@@ -34,7 +34,7 @@ _ID_BYTES = 12
 _AT_ONCE = 2**14  # Rows.
 _OVERLAP_MEND = (
     "If they are separate judgements, add --distinct-files. If one file is a later export of the "
-    "other, give only that. Otherwise delete the shared rows from one of them."
+    "other, give only that. Otherwise delete from one of them the rows that were exported twice."
 )
 
 
@@ -111,7 +111,7 @@ def refuse_overlap(rows: pd.DataFrame, earlier: pd.DataFrame, mend: str = _OVERL
     if not found.beyond_chance:
         return found.shared
     like_it = earlier.iloc[found.earlier_at]
-    cause = _overlap_cause(found.shared, like_it)
+    cause = f"{_overlap_cause(found.shared, like_it)} Some may be alike only by chance."
     if one != other:
         cause = (
             f"{found.shared:,} of this file's judgements are also in {like_it['file']}, "

@@ -240,7 +240,7 @@ def equating(tmp_path, **options):
 
 
 def test_dropped_ties_are_no_part_of_the_sample(tmp_path):
-    folder = equating(tmp_path, sample={"rows_at_least": 1200})
+    folder = equating(tmp_path, ties="drop", sample={"rows_at_least": 1200})
     assert "has 1,080." in run_study(folder).deviations[0].text
     assert codes(run_study(folder, overrides=["analysis.ties=half"])) == ["changed"]
 

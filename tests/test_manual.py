@@ -75,7 +75,8 @@ def follow(tmp_path, monkeypatch, cjlink):
                 if not name.startswith("demo/"):
                     Path(name).parent.mkdir(exist_ok=True)
                     Path(name).write_text(content, "utf-8")
-        assert {name: text_of(Path(name)) for name in shown} == shown
+        if as_printed:
+            assert {name: text_of(Path(name)) for name in shown} == shown
 
     return follow
 

@@ -9,7 +9,7 @@ import pytest
 from cjlink.report.text import printable
 from tests.workflows.hostile import CONTRARY_JUDGE, GRADES, HOSTILE, HUB, SPOKE
 
-FIGURES = {"link": 8, "reanalysis": 8, "equating": 4, "reference": 3, "transport": 8, "study": 2}
+FIGURES = {"link": 8, "reanalysis": 8, "equating": 6, "reference": 3, "transport": 8, "study": 2}
 FIGURES["scale"] = 4
 FOREIGN = "main script, img, a:not([href^='#']), i, u, iframe, object, [src], [onerror], p b, td *"
 CLIPPED_TEXT = """() => [...document.querySelectorAll('svg text')].filter(text => {

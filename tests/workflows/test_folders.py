@@ -67,7 +67,7 @@ def test_the_page_and_checks_need_no_plugin(cjlink, link, monkeypatch):
 
 def test_every_judge_is_exported_under_the_exact_id(cjlink, link):
     judges = cjlink("show", link, "--json").json["checks"]["judges"]
-    assert [judge["judge"] for judge in judges if judge["misfit"]] == [CONTRARY_JUDGE]
+    assert [judge["judge"] for judge in judges if judge["disagrees"]] == [CONTRARY_JUDGE]
     table = read_table(link / "judges.csv", expect=["judge"])
     assert list(table.ids(table.find("judge"))) == [judge["judge"] for judge in judges]
     assert set(HOSTILE) < {judge["judge"] for judge in judges}

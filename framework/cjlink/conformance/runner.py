@@ -165,7 +165,9 @@ def _named(name: str, contract: Contract) -> tuple[str, Section]:
             for choice, (_, section) in choices.items()
             if name in (section["plugin"], section["plugin"].partition("@")[0])
         ]
-        if len(found) > 1:
+        # One plugin may serve in two sections, which have no labels to tell them apart.
+        meant = {x if x in labels else choices[x][1]["plugin"] for x in found}
+        if len(meant) > 1:
             raise InputError(f"{name!r} could mean {' or '.join(found)}.", "Name one of them.")
         if found:
             return choices[found[0]]

@@ -7,10 +7,10 @@ from scipy import special, stats
 
 import cjlink
 from cjlink_plugins.scale.density import Density
-from cjlink_plugins.scale.fit import central_fit
-from cjlink_plugins.scale.joint_scale_mcmc import _guide
-from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import CentralSettings
+from cjlink_plugins.scale.v1.fit import central_fit
+from cjlink_plugins.scale.v1.joint_scale_mcmc import _guide
+from cjlink_plugins.scale.v1.model import Model
 from tests.scale_designs import Design, simulate
 
 EVERY_TERM = Design(

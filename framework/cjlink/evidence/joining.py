@@ -182,7 +182,8 @@ def _continued_reading(
         cause = f"This row is by {judge!r}, who was excluded before ({len(theirs):,} such rows)."
         raise error_at(theirs, 0, cause, f"Give --exclude-judge {judge!r} again. {AFRESH}")
     for item in old.exclude_items:
-        if len(theirs := added[_has_any(added, [item])]):
+        theirs = added[_has_any(added, [item])]
+        if len(theirs):
             cause = f"This row has {item!r}, which was excluded before ({len(theirs):,} such rows)."
             raise error_at(theirs, 0, cause, f"Give --exclude-item {item!r} again. {AFRESH}")
     for name, values in old.where.items():

@@ -83,7 +83,8 @@ def _contract_parts(contract: Contract) -> Iterator[Part]:
         yield change_table(chosen)
     if following:
         yield Fold(with_plugins(following).capitalize(), [change_table(following)])
-    if (own := contract.typed(Identity)).extends:
+    own = contract.typed(Identity)
+    if own.extends:
         yield Paragraph(f"It amends {own.extends}. Reason: {own.reason}")
 
 

@@ -13,8 +13,9 @@ _MOST_FINDINGS = 24
 
 
 def comparison_plots(table: pd.DataFrame) -> Iterator[Plot]:
-    if table.empty or (table := table[table["estimate"].notna()]).empty:
+    if table.empty or table["estimate"].isna().all():
         return
+    table = table[table["estimate"].notna()]
     # Where there are too many to draw, those that changed come first.
     names = table.sort_values("change", key=lambda x: x == "", kind="stable")[
         "compared_with"

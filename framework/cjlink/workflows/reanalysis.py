@@ -85,11 +85,8 @@ def _folder_of(source: Result | FolderPath) -> Path | None:
 
 
 def opened_for_reanalysis(source: Result | FolderPath, out: FolderPath | None) -> Result:
-    if (
-        out
-        and (folder := _folder_of(source))
-        and Path(out).resolve().is_relative_to(Path(folder).resolve())
-    ):
+    folder = _folder_of(source)
+    if out and folder and Path(out).resolve().is_relative_to(Path(folder).resolve()):
         raise InputError(
             "A reanalysis leaves its parent untouched.", "Give a folder outside it.", out
         )
@@ -98,9 +95,8 @@ def opened_for_reanalysis(source: Result | FolderPath, out: FolderPath | None) -
 
 def analyses_behind(old: Result, source: Result | FolderPath) -> tuple[Analysis, ...]:
     """The original and each step since, down to `old`. Any with less evidence, or faults, go."""
-    stored = (
-        read_manifest(folder).digest if (folder := _folder_of(source)) and folder.exists() else None
-    )
+    folder = _folder_of(source)
+    stored = read_manifest(folder).digest if folder and folder.exists() else None
     own = evolve(old.workflow.analysis(old), folder_digest=stored)
     earlier = tuple(each for each in old.lineage.analyses[:-1] if each.conclusions)
     return earlier if earlier and old.faults else (*earlier, own)
@@ -108,7 +104,8 @@ def analyses_behind(old: Result, source: Result | FolderPath) -> tuple[Analysis,
 
 def concluded(result: ResultT) -> ResultT:
     """A reanalysis, with its own conclusions as the last of its lineage."""
-    if not (analyses := result.lineage.analyses):
+    analyses = result.lineage.analyses
+    if not analyses:
         return result
     analyses = (*analyses[:-1], result.workflow.analysis(result))
     return result.with_lineage(evolve(result.lineage, analyses=analyses))

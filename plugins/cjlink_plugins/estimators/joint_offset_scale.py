@@ -28,9 +28,9 @@ from cjlink_plugins.estimators.joint_offset_ep import (
     not_gaussian,
 )
 from cjlink_plugins.numerics.dense import contrast_variance
-from cjlink_plugins.scale.joint_scale_ep import fit_by_ep
 from cjlink_plugins.scale.mixture import Mixture
 from cjlink_plugins.scale.settings import ScaleEpSettings
+from cjlink_plugins.scale.v1.joint_scale_ep import fit_by_ep
 from cjlink_plugins.scale.v2 import joint_scale_ep as version_2
 from cjlink_plugins.scale.v2.settings import EpSettings
 

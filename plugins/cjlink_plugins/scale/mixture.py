@@ -14,8 +14,8 @@ from cjlink_plugins.numerics.ep.engine import Engine
 from cjlink_plugins.numerics.ep.perturbation import PerturbationEngine
 from cjlink_plugins.scale.belief import Belief, Sums
 from cjlink_plugins.scale.layout import Layout
-from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import ScaleEpSettings
+from cjlink_plugins.scale.v1.model import Model
 
 _HELD = 1e6  # The precision that holds the mean log sharpness at zero.
 _DRAWN_CELLS, _FEWEST_DRAWS = 1_000_000, 200

@@ -15,9 +15,9 @@ from cjlink.model.scale_model import repeat_weight
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.scale.layout import Layout
 from cjlink_plugins.scale.mixture import Mixture
-from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import ScaleEpSettings
 from cjlink_plugins.scale.terms import CLUSTER, NEST, SET, SIDE_BIAS, TASTE
+from cjlink_plugins.scale.v1.model import Model
 from cjlink_plugins.scale.v2.model import Model as Model2
 from cjlink_plugins.scale.v2.settings import EpSettings
 from cjlink_plugins.scale.v2.terms import TERMS as TERMS_2

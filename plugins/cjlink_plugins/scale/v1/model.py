@@ -8,11 +8,11 @@ from cjlink.model import Floats, ScaleProblem, Term
 from cjlink.model.arrays import sum_by
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.scale.layout import Layout
-from cjlink_plugins.scale.likelihood import Likelihood
 from cjlink_plugins.scale.outcomes import Outcomes
 from cjlink_plugins.scale.policy import policy_for
 from cjlink_plugins.scale.settings import CentralSettings
 from cjlink_plugins.scale.terms import CAUTIONS, LAPSES, SHARPNESSES, TERMS
+from cjlink_plugins.scale.v1.likelihood import Likelihood
 
 
 class Model:

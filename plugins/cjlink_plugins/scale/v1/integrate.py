@@ -11,9 +11,9 @@ import numpy as np
 from cjlink.model import Arrays, BetaPrior, Floats
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.lapse import span_epsilon, start_between
-from cjlink_plugins.scale.fit import Round, refit
-from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.terms import TASTE
+from cjlink_plugins.scale.v1.fit import Round, refit
+from cjlink_plugins.scale.v1.model import Model
 
 _ALONG_THE_RIDGE = 4  # ε and the items' SDs trade off, which multiplies the variance of each.
 

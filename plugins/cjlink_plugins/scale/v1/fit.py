@@ -16,10 +16,10 @@ from cjlink_plugins.numerics.ep.engine import Engine
 from cjlink_plugins.numerics.ep.frozen_variances import FrozenVariances
 from cjlink_plugins.numerics.ep.group_sd import IntegratedSd, integrate_sd
 from cjlink_plugins.numerics.ep.propagation import match_moments, site_scales
-from cjlink_plugins.scale.likelihood import Likelihood
-from cjlink_plugins.scale.model import Model
-from cjlink_plugins.scale.repeats import Repeats
 from cjlink_plugins.scale.terms import REPEATS, TASTE
+from cjlink_plugins.scale.v1.likelihood import Likelihood
+from cjlink_plugins.scale.v1.model import Model
+from cjlink_plugins.scale.v1.repeats import Repeats
 
 _FIRST_SAMPLES = 4  # The first round is too far off to repay more.
 _LONGEST_REACH, _SHORTEST_REACH = 1.0, 0.01

@@ -14,11 +14,11 @@ from cjlink_plugins.numerics import nuts
 from cjlink_plugins.scale.belief import Belief, JointScale, constants_of, scale_fit
 from cjlink_plugins.scale.density import Density, Guide, sampled
 from cjlink_plugins.scale.draws import Draws
-from cjlink_plugins.scale.fit import Round, central_fit
 from cjlink_plugins.scale.layout import Layout
-from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import CentralSettings
 from cjlink_plugins.scale.terms import LAPSES
+from cjlink_plugins.scale.v1.fit import Round, central_fit
+from cjlink_plugins.scale.v1.model import Model
 
 
 @frozen

@@ -8,9 +8,9 @@ from cjlink.model import Floats, Mask, NormalPrior
 from cjlink.model.arrays import sum_by
 from cjlink_plugins.numerics import ep
 from cjlink_plugins.numerics.ep.cseke_heskes import ContrastCheck
-from cjlink_plugins.scale.model import Model
 from cjlink_plugins.scale.settings import ScaleEpSettings
 from cjlink_plugins.scale.terms import SET
+from cjlink_plugins.scale.v1.model import Model
 
 _THICK, _STRIDE = 50, 2.2  # With this many wins and losses across, longer steps do as well.
 

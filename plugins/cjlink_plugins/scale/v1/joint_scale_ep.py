@@ -18,13 +18,13 @@ from cjlink.model import (
 )
 from cjlink_plugins.descriptions import CSEKE_HESKES, MINKA
 from cjlink_plugins.scale.belief import Belief, JointScale, constants_of, scale_fit
-from cjlink_plugins.scale.fit import central_fit
-from cjlink_plugins.scale.integrate import integrate
 from cjlink_plugins.scale.mixture import Mixture
-from cjlink_plugins.scale.model import Model
-from cjlink_plugins.scale.self_check import self_check
 from cjlink_plugins.scale.settings import ScaleEpSettings
 from cjlink_plugins.scale.terms import TERMS
+from cjlink_plugins.scale.v1.fit import central_fit
+from cjlink_plugins.scale.v1.integrate import integrate
+from cjlink_plugins.scale.v1.model import Model
+from cjlink_plugins.scale.v1.self_check import self_check
 
 _USE_MCMC = "--method MCMC samples the same model, whatever its shape."
 

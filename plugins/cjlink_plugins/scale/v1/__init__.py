@@ -1,0 +1,1 @@
+"""Version 1 of the joint scale, which `standard@2` names."""

@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 
 from cjlink import fit_scale
+from cjlink.model import Meetings
+from cjlink_plugins.scale.design.circles import circles_in
+from cjlink_plugins.scale.design.ladder import rungs_in
+from cjlink_plugins.scale.design.settings import DesignSettings2
 from tests.designs import KINDS, draw, scoring
+from tests.national import national
 from tests.scale_designs import simulate
 
 INPUTS = Path(__file__).parents[2] / "inputs"
@@ -162,6 +167,18 @@ def test_a_large_fit_widens_for_prompts_about_as_a_small_one_does(monkeypatch):
     exact = fit_scale(rows, overrides=unweighed).items["sd"].mean()
     monkeypatch.setattr("cjlink_plugins.scale.v2.widening._EXACT_UP_TO", 0)
     assert fit_scale(rows, overrides=unweighed).items["sd"].mean() == pytest.approx(exact, rel=0.1)
+
+
+def test_two_hundred_schools_that_are_named_need_no_circles_and_make_no_ladder():
+    rows, items = national(10_000)
+    ends = (pd.Index(items["item"]).get_indexer(rows[x]) for x in ("winner", "loser"))
+    a, b, ones = *ends, np.ones(len(rows))
+    set_of = pd.factorize(items["set"])[0]
+    ids = list(items["item"])
+    meetings = Meetings(set_of=set_of, item_ids=ids, a=a, b=b, ordered=ones < 0, count=ones)
+    circle_of = circles_in(meetings, ones, DesignSettings2())
+    assert not circle_of.any()
+    assert rungs_in(meetings, 1 * (set_of == 7), DesignSettings2().ladder_from) is None
 
 
 def test_a_camp_keeps_its_say_and_judges_who_reverse_the_order_do_not():

@@ -37,7 +37,7 @@ def circles_in(meetings: Meetings, score: Floats, settings: DesignSettings2) -> 
     is_circle = stands_alone(sizes, pairs_inside, settings)
     is_circle &= outside < settings.outside_up_to * by_chance
     circle_of = np.where(is_circle, is_circle.cumsum(), 0)[label]
-    return _beyond_the_sets(circle_of, meetings, settings.judged_apart_from)
+    return _beyond_the_sets(circle_of, meetings, a, b, settings)
 
 
 def stands_alone(items: Ints, pairs: Ints, settings: DesignSettings2) -> Mask:
@@ -76,10 +76,12 @@ def _with_neighbours_merged(label: Ints, a: Ints, b: Ints) -> Ints:
     return coded(components(one[near], other[near], size))[label]
 
 
-def _beyond_the_sets(circle_of: Ints, meetings: Meetings, least: int) -> Ints:
+def _beyond_the_sets(
+    circle_of: Ints, meetings: Meetings, a: Ints, b: Ints, settings: DesignSettings2
+) -> Ints:
     """Only the circles that divide a set, since the sets have levels anyway."""
     set_of, size = bodies_of_work(meetings.set_of), len(circle_of)
-    cell = coded(set_of, circle_of)
+    cell, least = coded(set_of, circle_of), settings.judged_apart_from
     in_cell = np.bincount(cell)[cell]
     by_size = np.lexsort([-in_cell, set_of])
     bulk = by_size[np.searchsorted(set_of[by_size], set_of)]
@@ -87,4 +89,20 @@ def _beyond_the_sets(circle_of: Ints, meetings: Meetings, least: int) -> Ints:
     is_stray = ~is_judged | ((in_cell < least) & (in_cell[bulk] >= _BULK * least))
     circle_of = np.where(is_stray, circle_of[bulk], circle_of)
     is_divided = np.bincount(set_of, circle_of != circle_of[bulk]) > 0
+    is_divided &= ~_mix_freely(set_of, circle_of, a, b, settings.outside_up_to)
     return np.asarray(coded(np.r_[0, np.where(is_divided[set_of], circle_of, 0)])[1:])
+
+
+def _mix_freely(set_of: Ints, circle_of: Ints, a: Ints, b: Ints, outside_up_to: float) -> Mask:
+    """The sets whose circles meet each other about as often as chance within the set would give.
+
+    Among hundreds of schools, even half of one keeps to itself far more than the whole graph does.
+    """
+    within, n_sets = set_of[a] == set_of[b], set_of.max() + 1
+    a, b, cell = a[within], b[within], coded(set_of, circle_of)
+    ends_in_cell = np.bincount(cell[np.r_[a, b]], minlength=cell.max() + 1)
+    ends_in_set = np.bincount(set_of[np.r_[a, b]], minlength=n_sets)
+    in_own_cell = (ends_in_cell[cell[a]] + ends_in_cell[cell[b]]) / 2
+    chance_to_leave = 1 - in_own_cell / ends_in_set[set_of[a]]
+    left = np.bincount(set_of[a], cell[a] != cell[b], n_sets)
+    return np.asarray(left > outside_up_to * np.bincount(set_of[a], chance_to_leave, n_sets))

@@ -32,7 +32,9 @@ def rungs_in(meetings: Meetings, circle_of: Ints, inside_from: float) -> Floats 
         rung = (rung + graph @ rung / np.maximum(degree, 1)) / 2
 
     rises = (rung[a] - rung[b]) ** 2
-    if rises[circle_of[a] == circle_of[b]].sum() <= inside_from * rises.sum():
+    # Items in no circle have their sets' levels instead.
+    level = np.where(circle_of > 0, circle_of, -meetings.set_of)
+    if rises[level[a] == level[b]].sum() <= inside_from * rises.sum():
         return None
     return np.where(reached, (rung - rung[reached].mean()) / rung[reached].std(), 0.0)
 

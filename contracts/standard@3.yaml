@@ -44,7 +44,7 @@ scale:
   judge_flags:
     plugin: judge_agreement@2
   fallback: # without these the likelihood is log-concave, which leaves EP little to cycle on
-    after: [ep_not_converged, hessian_not_pd]
+    after: [ep_not_converged]
     without: [lapse, sharpness, caution]
   pairs:
     selector:

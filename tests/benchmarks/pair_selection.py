@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.special import expit
 
 import cjlink
 from tests.national import national
+from tests.units import observable_unit
 
 RANDOM = "random_pairs@1"
 
@@ -81,7 +81,7 @@ class World:
         lead = np.subtract.outer(*[self.theta.to_numpy()] * 2).ravel()
         nodes, weights = np.polynomial.hermite_e.hermegauss(15)
         chance = expit(lead[:, None] + np.sqrt(2) * self.view * nodes) @ weights / weights.sum()
-        return brentq(lambda c: lead @ (chance - expit(c * lead)), 0, 2)
+        return observable_unit(lead, chance)
 
     def first(self, items, count):
         seed = int(self.rng.integers(2**31))

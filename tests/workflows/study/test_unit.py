@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import brentq
-from scipy.special import expit
 
 from cjlink import InputError, run_study
 from cjlink_plugins.simulation.many_sets import ManySets, ManySetsSettings
 from cjlink_plugins.simulation.two_sets import TwoSets, TwoSetsSettings
+from tests.units import observable_unit
 from tests.workflows.study.protocols import SMALL, write
 
 TWO = {"within": 1000, "cross": 100_000, "epsilon": 0.1, "judge_slope_log_sd": 0.5, "beta": 0}
@@ -27,7 +26,7 @@ def observed_unit(sample, settings):
     if rows.judge is not None:
         rows = rows[rows.judge >= round(settings.careless * settings.judges)]
     lead = sample.theta[rows.a] - sample.theta[rows.b]
-    return brentq(lambda c: lead @ (rows.y - expit(c * lead)), 0, 5)
+    return observable_unit(lead, rows.y)
 
 
 @pytest.mark.parametrize(("simulator", "settings"), DESIGNS)

@@ -18,11 +18,16 @@ _STILL = 0.02  # Moving stops once a smaller share of the nodes would move.
 _LEAST_RESOLUTION = 0.01
 
 
-def communities(a: Ints, b: Ints, size: int) -> Ints:
-    """A number for each node's community. `a` and `b` are the ends of the distinct edges."""
+def adjacency(a: Ints, b: Ints, size: int) -> Any:
+    """The symmetric sparse matrix of the distinct edges that have these ends."""
     from scipy.sparse import csr_array
 
-    whole = csr_array((np.ones(2 * len(a)), (np.r_[a, b], np.r_[b, a])), (size, size))
+    return csr_array((np.ones(2 * len(a)), (np.r_[a, b], np.r_[b, a])), (size, size))
+
+
+def communities(a: Ints, b: Ints, size: int) -> Ints:
+    """A number for each node's community. `a` and `b` are the ends of the distinct edges."""
+    whole = adjacency(a, b, size)
     rng, graph, label, resolution = np.random.default_rng(0), whole, np.arange(size), 1.0
     candidates = []
     while graph.shape[0] > 2 and resolution > _LEAST_RESOLUTION:

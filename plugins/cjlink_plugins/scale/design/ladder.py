@@ -10,6 +10,7 @@ import numpy as np
 
 from cjlink.model import Floats, Ints, Mask, Meetings
 from cjlink_plugins.scale.design.circles import distinct_pairs
+from cjlink_plugins.scale.design.communities import adjacency
 
 _SMOOTHINGS = 60
 
@@ -20,12 +21,10 @@ def rungs_in(meetings: Meetings, circle_of: Ints, inside_from: float) -> Floats 
     A ladder always seems to fall into circles. But the rungs rise as fast within those as between
     them, whereas each true circle is flat.
     """
-    from scipy.sparse import csr_array
-
     if not circle_of.any():
         return None
     size, (a, b) = len(circle_of), distinct_pairs(meetings)
-    graph = csr_array((np.ones(2 * len(a)), (np.r_[a, b], np.r_[b, a])), (size, size))
+    graph = adjacency(a, b, size)
     degree = graph.sum(axis=1)
     rung, reached = _from_end_to_end(graph, int(degree.argmax()))
     for _ in range(_SMOOTHINGS):

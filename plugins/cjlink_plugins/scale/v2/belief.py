@@ -67,7 +67,7 @@ def _prior_pushes(model: Model, sites: ep.Sites) -> Floats:
     biases that all judges share. Where they are many, random sums stand for them.
     """
     differences, size = model.differences, model.layout.size
-    roots = list(np.sqrt(sites.precision[model.size : model.size + len(differences.mean)]))
+    roots = list(np.sqrt(sites.precision[model.size : model.size + len(differences.precision)]))
     n_differences = len(roots)
     places: list[int] = []
     for name in (LOPSIDED, ITEM_FIRST.name, SHARED_SIDE_BIAS, LADDER.name):

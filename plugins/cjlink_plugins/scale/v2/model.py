@@ -25,8 +25,8 @@ class Differences(NamedTuple):
     ----------
     ends : ndarray of int, of shape (2, differences)
         The two levels' places in x.
-    mean, precision : ndarray of shape (differences,)
-        Of the second level less the first, before the prior is stretched.
+    precision : ndarray of shape (differences,)
+        Of the second level less the first, whose mean is zero, before the prior is stretched.
     rank : int
         How many of them are free.
     sd : float
@@ -34,7 +34,6 @@ class Differences(NamedTuple):
     """
 
     ends: Ints
-    mean: Floats
     precision: Floats
     rank: int
     sd: float
@@ -78,7 +77,7 @@ class Model:
             prior = group.sd_prior and evolve(group.sd_prior, median=factor * group.sd_prior.median)
             model.groups.append(group._replace(sd=factor * group.sd, sd_prior=prior))
         model.differences = stated._replace(
-            mean=stated.mean / unit, precision=stated.precision * unit**2, sd=stated.sd / unit
+            precision=stated.precision * unit**2, sd=stated.sd / unit
         )
         model._known_side = self._known_side * self.unit / unit
         model._factors = [
@@ -112,15 +111,13 @@ class Model:
         if not self.differences.rank:
             return ep.Sites(precision, shift, log_sd)
         own = self.differences.precision / stretch**2
-        return ep.Sites(
-            np.r_[precision, own, 1], np.r_[shift, own * self.differences.mean, 0], log_sd
-        )
+        return ep.Sites(np.r_[precision, own, 1], np.r_[shift, 0 * own, 0], log_sd)
 
 
 def _differences(layout: Layout) -> Differences:
     problem, levels = layout.problem, layout.unknowns.get(SET)
     if levels is None:
-        return Differences(np.zeros((2, 0), np.intp), np.zeros(0), np.zeros(0), 0, 0.0)
+        return Differences(np.zeros((2, 0), np.intp), np.zeros(0), 0, 0.0)
     level, n_levels = problem.level_of, len(levels.keys)
     set_of = problem.set_of[representatives(level, n_levels)]
     met = np.sort([level[problem.rows.a], level[problem.rows.b]], axis=0)
@@ -138,7 +135,7 @@ def _differences(layout: Layout) -> Differences:
     share = 1 / (meets[first] + 1) + 1 / (meets[second] + 1)
     sd = problem.priors.offset.sd
     ends = levels.span.start + np.array([first, second])
-    return Differences(ends, np.zeros(len(first)), share / sd**2, rank, sd)
+    return Differences(ends, share / sd**2, rank, sd)
 
 
 def _factors_of_a_link(layout: Layout, differences: Differences) -> list[ep.RankOne]:

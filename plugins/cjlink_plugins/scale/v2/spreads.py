@@ -80,14 +80,13 @@ class Evidence:
         if not rank:
             return 0.0, 0.0
         own = slice(fit.model.size, -1)
-        signal = float(fit.sites.precision[own] @ self._level_residuals() ** 2)
+        signal = float(fit.sites.precision[own] @ self._level_differences() ** 2)
         explained = max(rank - float(fit.sites.precision[own] @ fit.lead_variance[own]), 0)
         by_prior = fit.spreads.log_stretch / fit.model.settings.stretch_sd**2
         return signal - explained - by_prior, explained * (explained + signal) / rank
 
-    def _level_residuals(self) -> Floats:
-        model = self.fit.model
-        return self.fit.lead[model.size : -1] - model.differences.mean
+    def _level_differences(self) -> Floats:
+        return self.fit.lead[self.fit.model.size : -1]
 
     def _of_lapses(self) -> tuple[float, float]:
         """A link's unit depends on ε, which then goes to the mode of its logit, near its mean."""
@@ -108,7 +107,7 @@ class Evidence:
         pulls = self.ways[:, design.group_of] * self._prior_precision * fit.mean
         if self.ways[:, -2].any():
             ends = fit.model.differences.ends
-            by_difference = fit.sites.precision[fit.model.size : -1] * self._level_residuals()
+            by_difference = fit.sites.precision[fit.model.size : -1] * self._level_differences()
             on_levels = sum_by(ends.ravel(), np.r_[-by_difference, by_difference], design.size)
             pulls += np.outer(self.ways[:, -2], on_levels)
         return np.asarray(pulls)

@@ -149,7 +149,7 @@ def _evidence(
         some_lack_a_set = "" in factorize(rows["A_set"])[1]
         listed, table = listed_items(items, asked.encoding, unique_ids=some_lack_a_set)
         listed = [(set_id, item) for set_id, item in listed if item not in asked.exclude_items]
-        mend = "Add it to that list, with its set."
+        mend = "List it with its set in --items, or correct its ID."
         rows = with_sets(rows, listed, f"any set of {table.file}", mend)
         account.note_encoding(table)
     rows = weighted(rows)

@@ -112,8 +112,10 @@ def with_trust(
         said = _WARNED
     elif own:
         said = str(own[0].text)
+    elif checks:
+        said = f"{_SOUND} cjlink checked {listed(f'that {x}' for x in checks)}."
     else:
-        said = f"{_SOUND} They looked at {listed(checks)}." if checks else _SOUND
+        said = _SOUND
     if changed:
         said += _CHANGED
     at = after_finding(rest)

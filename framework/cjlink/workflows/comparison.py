@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from attrs import evolve
 
-from cjlink.errors import listed
+from cjlink.errors import listed, some
 from cjlink.kernel.digests import named_fields
 from cjlink.kernel.trees import is_under
 from cjlink.model import Caveat
@@ -111,7 +111,7 @@ def _where(rows: pd.DataFrame) -> str:
 
 def comparison_sections(analyses: Sequence[Analysis], table: pd.DataFrame) -> list[Section]:
     return [
-        Section("Against the original analysis", _side_by_side(table)),
+        Section("Against the original analysis", [*_side_by_side(table), *_units(analyses)]),
         Section("What was changed", _what_was_changed(analyses, table)),
     ]
 
@@ -131,6 +131,19 @@ def _side_by_side(table: pd.DataFrame) -> Iterator[Part]:
         before = row["finding"]
     yield OnPage(plots)
     yield Table(["finding", "analysis", "conclusion", "", "estimate", "interval"], rows, 4)
+
+
+def _units(analyses: Sequence[Analysis]) -> Iterator[Paragraph]:
+    if len({each.in_observable_unit for each in analyses}) == 1:
+        return
+    labelled = zip(labels_of(analyses), analyses, strict=True)
+    inner = [label for label, each in labelled if not each.in_observable_unit]
+    yield Paragraph(
+        f"These estimates are not all in one unit. For {some(inner)}, a logit is measured within "
+        "one judge's view, with ties and lapses taken out, which usually makes the same gap look "
+        "larger. For the rest, it says how often a lead is won. So compare the conclusions, and "
+        "not the sizes."
+    )
 
 
 def _what_was_changed(analyses: Sequence[Analysis], table: pd.DataFrame) -> Iterator[Part]:

@@ -101,7 +101,7 @@ class Workflow(Generic[ResultT]):
         Those that its fits and checks raised, and those that its input calls for. Nothing else can
         put a warning in a summary or on a page.
     checks : callable
-        What its checks looked at, which a result with no warning says.
+        What its checks made sure of, each as a clause. A result with no warning says so.
     report, as_json, export : callable
         The result as the sections of its summary and page, as JSON, and as tables by file name.
     predict : callable, optional
@@ -268,8 +268,11 @@ class Result(Reported):
         return found
 
     def inherited_warning(self) -> list[Caveat]:
-        """What something that rests on it must repeat: its first warning, if it has any."""
-        own = [each for each in self.warnings if PLANS not in each.concerns]
+        """What something that rests on it must repeat: its first warning, if it has any.
+
+        A warning about the marks that it carries is about those answers, and not about its fit.
+        """
+        own = [each for each in self.warnings if not {PLANS, "marks"} & each.concerns.keys()]
         if not own:
             return []
         said = "In the result that this comes from: " + own[0].text

@@ -79,6 +79,8 @@ class Analysis:
     folder_digest: str | None = None
     options: dict[str, Any] = field(factory=dict, hash=False)
     """A plan's exclusions and options, by dotted key."""
+    in_observable_unit: bool = False
+    """Whether its logits are those in which leads are won, before any judge and on any prompt."""
 
 
 @frozen
@@ -125,6 +127,8 @@ record(
     "judgements items evidence_digest options changes departures read ran_at conclusions",
     UPDATE,
 )
-record(Analysis, "contract seed reads conclusions reference folder_digest options")
+record(
+    Analysis, "contract seed reads conclusions reference folder_digest options in_observable_unit"
+)
 record(PlanRun, "name digest deviations goes_on")
 record(Lineage, "analyses builds software plans")

@@ -10,6 +10,7 @@ from scipy.stats import norm
 import cjlink as package
 from cjlink import InputError, fit_scale, freeze_study, run_study, study_power
 from cjlink.workflows.plan.stopping import Place, place_of
+from tests.folders import contents
 from tests.scale_designs import simulate
 from tests.workflows.study.protocols import PLAN, write
 
@@ -89,8 +90,24 @@ def test_any_other_look_is_a_deviation(plan, rows, expected):
 def test_going_on_once_settled_is_a_deviation(tmp_path):
     stopped = look(frozen(tmp_path, settles=True), ROWS[:100])
     assert stopped.status == "frozen" and "the study stops here" in " ".join(str(stopped).split())
-    later = look(tmp_path, ROWS[:200])
+    assert look(tmp_path, ROWS[:100]).updates == stopped.updates
+    before = contents(tmp_path / "run")
+    with pytest.raises(InputError, match="as it stopped, at 100 judgements"):
+        look(tmp_path, ROWS[:200])
+    assert contents(tmp_path / "run") == before
+    later = run_study(tmp_path / "run", tmp_path / "later", data=tmp_path)
     assert codes(later) == ["past_stop"] and "stops here" not in " ".join(str(later).split())
+
+
+def test_a_reanalysis_keeps_the_time_of_its_look_and_names_another_unit(begun, monkeypatch):
+    monkeypatch.setattr("cjlink.workflows.plan.run.now", lambda: "2099-01-01T00:00:00Z")
+    folder, run = begun
+    again = package.reanalyse(
+        folder / "run", overrides=["scale.methods.EP.plugin=joint_scale_ep@1"]
+    )
+    assert again.updates[-1].ran_at == run.updates[-1].ran_at
+    assert "not all in one unit" in " ".join(str(again).split())
+    assert "one unit" not in " ".join(str(package.reanalyse(folder / "run", seed=3)).split())
 
 
 @pytest.mark.parametrize(
@@ -122,6 +139,7 @@ def test_power_gives_the_expected_sample(tmp_path):
     assert found.verdicts["rows_used"].tolist() == [100, 100, 300, 300]
     assert np.unique(found.chances["expected_rows"]).tolist() == [100, 300]
     assert "The expected sample is 100 to 300 judgements" in " ".join(str(found).split())
+    assert "100% (34% to 100%)" in " ".join(str(found).split())  # Wilson's, for two of two.
     assert package.verify(tmp_path / "power").verified
 
 

@@ -60,6 +60,14 @@ def test_the_trusts_published_scores_and_grades_never_change(cjlink, tmp_path):
     assert scale.sets["sd"].is_monotonic_increasing
 
 
+def test_a_renamed_anchor_is_refused_by_the_names_of_the_lists(tmp_path):
+    first = fit_scale(TRUST / "judgements-2023.csv", items=TRUST / "pupils.csv")
+    pd.DataFrame({"item": ["p", "q"], "set": "2024"}).to_csv(tmp_path / "new.csv", index=False)
+    rows = pd.DataFrame({"winner": ["p", "q"], "loser": ["q", "renamed"]})
+    with pytest.raises(InputError, match=r"'renamed' is not in any set of .*new\.csv or the earl"):
+        fit_scale(rows, items=tmp_path / "new.csv", anchors=first)
+
+
 def judged(theta, rng, rows_an_item=12):
     a = rng.integers(len(theta), size=rows_an_item * len(theta))
     b = (a + rng.integers(1, len(theta), size=len(a))) % len(theta)

@@ -69,3 +69,11 @@ def test_separation_reliability_is_the_published_one(real_data, session):
     published = pd.read_csv(real_data / "sessions/published.csv", index_col="session")["ssr"]
     (part,) = api.fit_scale(real_data / f"sessions/{session}.csv").parts
     assert part["separation_reliability"] == pytest.approx(published[session], abs=0.005)
+
+
+@pytest.mark.parametrize("wins", [30, 300])
+def test_two_items_have_the_reliability_of_their_scores_and_errors(wins):
+    rows = pd.DataFrame({"winner": ["a", "b"], "loser": ["b", "a"], "count": [wins, 12]})
+    scale = api.fit_scale(rows)
+    between, error = scale.items["mean"].var(ddof=0), np.mean(scale.items["sd"] ** 2)
+    assert scale.parts[0]["reliability"] == pytest.approx(between / (between + error))

@@ -69,6 +69,31 @@ def test_work_like_a_set_is_no_surer_for_knowing_the_marks_of_its_sample(marked)
     assert known.population.sd == pytest.approx(unknown.population.sd, rel=0.15)
 
 
+def test_quality_that_falls_with_the_mark_is_warned_of(marked):
+    (warning,) = [x for x in with_marks(-MARKED[1]["mark"]).warnings if x.code == "falls_with_mark"]
+    assert sorted(warning.concerns["sets"]) == ["new", "old"]
+    assert "falls_with_mark" not in [each.code for each in marked.warnings]
+
+
+def test_a_flag_on_a_saved_mark_is_no_warning_about_another(cjlink, marked, tmp_path):
+    api.fit_scale(marked, out=tmp_path / "scale")
+    asked = ("equivalent", tmp_path / "scale", "--from", "old", "--to", "new", "--mark")
+    assert "outside the sample" in cjlink(*asked, 500, "--save").out
+    assert "outside the sample" not in cjlink(*asked, MARKED[1]["mark"].median()).out
+
+
+def test_marks_that_nobody_gave_are_not_called_boundaries():
+    items = MARKED[1].assign(grade=pd.qcut(MARKED[1]["mark"], 3, labels=list("CBA")).astype(str))
+    said = str(api.fit_scale(MARKED[0], items=items, covariate="mark", by="grade"))
+    assert "lowest sampled in" in said and "begins" not in said
+
+
+def test_a_table_of_items_without_sets_is_said_to_have_none():
+    items = MARKED[1].rename(columns={"set": "year"})
+    assert "taken as one set" in str(api.fit_scale(MARKED[0], items=items))
+    assert "taken as one set" in str(api.first_pairs(items, 80, pack=4))
+
+
 def test_one_script_is_no_sample(graded):
     assert graded.compare("script=0", "script=1").population is None
 

@@ -61,8 +61,8 @@ class Checks:
 
     @property
     def looked_at(self) -> list[str]:
-        of_judges = ["each judge's choices"] if len(self.judges) > 1 else []
-        return ["each fit's diagnostics", *of_judges, "whether each set's own items are joined"]
+        of_judges = ["each judge agrees with the rest"] if len(self.judges) > 1 else []
+        return ["each fit passed its diagnostics", *of_judges, "each set's own items are joined"]
 
     @property
     def plugins(self) -> set[str]:

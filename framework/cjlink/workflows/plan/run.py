@@ -35,7 +35,7 @@ from cjlink.workflows.plan.provenance import (
 )
 from cjlink.workflows.plan.record import open_preregistered
 from cjlink.workflows.plan.result import Preregistered
-from cjlink.workflows.plan.stopping import levels_at, place_of
+from cjlink.workflows.plan.stopping import goes_on, levels_at, place_of
 from cjlink.workflows.protocol.resolved import Study, now, without, without_blanks
 from cjlink.workflows.protocol.schema import Protocol
 from cjlink.workflows.verification import agreeing_builds
@@ -89,10 +89,11 @@ def run_plan(
             *exported_sources(command.bodies(given)),
             *unfixed_anchors(study, command, data),
         )
-        run = _run(study, command, given, base, seed, workers, earlier, departures)
+        run = _run(study, command, given, base, seed, workers, earlier, departures, now())
         if old and len(old.updates) == len(run.updates):
             return old
-        if old:
+        if old and writer:
+            _refuse_to_replace_its_end(old, writer.folder)
             builds = [*old.builds, *agreeing_builds(old, workers)]
             used = {stamp.plugin for _, stamp in plan_steps(run)}
             others = [each for each in builds if each.plugin in used and each not in run.builds]
@@ -114,6 +115,21 @@ def _refuse_other_run(old: Preregistered, study: Study, folder: Path) -> None:
         raise InputError(cause, mend, folder)
     if old.lineage.analyses:
         raise InputError("It holds a reanalysis.", "Give another folder.", folder)
+
+
+def _refuse_to_replace_its_end(old: Preregistered, folder: Path) -> None:
+    """The look at which a study stopped is its result, and no later run could bring that back."""
+    plan, before = old.study.protocol, old.updates[:-1]
+    if plan.looks and not goes_on(plan, old.updates) and (not before or goes_on(plan, before)):
+        cause = (
+            f"It holds the study as it stopped, at {old.updates[-1].read:,} judgements, and this "
+            "run would replace that result."
+        )
+        mend = (
+            "To go on, which is a deviation, name this folder in place of the plan, and give "
+            "another as --out."
+        )
+        raise InputError(cause, mend, folder)
 
 
 def _refuse_fixed_keys(keys: Iterable[str]) -> None:
@@ -167,6 +183,7 @@ def _run(
     workers: Workers,
     earlier: Sequence[Update],
     departures: Sequence[Caveat],
+    ran_at: str,
 ) -> Preregistered:
     """A run that only repeats the last of the `earlier` ones is that run, and no further look."""
     plan = study.protocol
@@ -184,7 +201,7 @@ def _run(
         changes=_changes(study, command, base, seed),
         departures=tuple(departures),
         read=read,
-        ran_at=now(),
+        ran_at=ran_at,
         conclusions=conclusions_of(tests.outcomes, command),
     )
     if earlier and _is_same_look(earlier[-1], update):
@@ -224,7 +241,8 @@ def _again(run: Preregistered, base: Contract, seed: int, workers: Workers) -> P
     command = run.command
     *earlier, last = run.updates
     given = command.with_bodies(command.given_to(run.exploratory), run.as_read)
-    return _run(run.study, command, given, base, seed, workers, earlier, last.departures)
+    departures, ran_at = last.departures, last.ran_at
+    return _run(run.study, command, given, base, seed, workers, earlier, departures, ran_at)
 
 
 def refitted_plan(run: Preregistered, extent: Extent, workers: Workers) -> Preregistered:

@@ -128,7 +128,10 @@ def freezing_warnings(study: Study) -> Iterator[Caveat]:
     if protocol.stopping:
         del answers["stopping_rule"]
     if protocol.is_plan and not all(answers.values()):
-        said = "Some questions in the text have no answer. Fill them in before you deposit it."
+        said = (
+            "Some questions in the preregistration have no answer. Type your answers into that "
+            "text file before you deposit it. Do not edit the plan itself, which is now frozen."
+        )
         yield Caveat("unanswered_questions", said)
     if study.pins.code and not study.pins.code.numbers:
         said = (

@@ -182,4 +182,5 @@ def scale_analysis(scale: ScaleState) -> Analysis:
         seed=scale.options.seed,
         reads=tuple(reads),
         conclusions=scale_conclusions(scale),
+        in_observable_unit=scale.in_observable_unit,
     )

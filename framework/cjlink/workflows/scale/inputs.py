@@ -97,15 +97,15 @@ def scale_input(
         listings.append(listed_columns(table))
 
     # An item's set comes from --items, or else from a result that knows it.
-    listed: Source | Table | None = None
+    listed: Table | None = None
     if table and names_sets(table):
         known, listed = _with_sets_named(listings[-1:]), table
         ids = {item for _, item in known}
         if unlisted := [item for item in standing if item[1] not in ids]:
             known += unlisted
-            listed = item_frame(set(known))
+            listed = _as_table(known, f"{table.file} or the earlier scale")
     elif known := _with_sets_named(listings):
-        listed = item_frame(set(known))
+        listed = _as_table(known, "the earlier result")
 
     bodies = [in_sets(each.evidence, known) for each in results]
     barred = earlier.evidence.reading.exclude_judges if earlier else ()
@@ -143,6 +143,11 @@ def _item_table(items: Source, options: ScaleOptions) -> Table:
     if marks is not None:
         table.numbers(marks, blank=True)  # Here a fault can still be given its file and row.
     return table
+
+
+def _as_table(items: list[Item], name: str) -> Table:
+    """Messages call it by this name."""
+    return evolve(item_table(item_frame(set(items)), None), file=name)
 
 
 def _with_sets_named(listings: Sequence[pd.DataFrame]) -> list[Item]:
@@ -185,7 +190,7 @@ def in_sets(evidence: Evidence, known: list[Item]) -> Evidence:
 
 def _from_files(
     files: Sequence[Any],
-    listed: Source | Table | None,
+    listed: Table | None,
     options: ScaleOptions,
     known_ids: list[str],
     lent: Reading,

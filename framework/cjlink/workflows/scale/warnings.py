@@ -34,7 +34,7 @@ from cjlink.workflows.reading import reading_warnings
 from cjlink.workflows.scale.anchoring.results import anchor_warnings
 from cjlink.workflows.scale.inputs import cluster_column
 from cjlink.workflows.scale.keys import scale_section, term_keys
-from cjlink.workflows.scale.marks import NO_EQUIVALENT, NOT_STRAIGHT, OUTSIDE
+from cjlink.workflows.scale.marks import NO_EQUIVALENT, NOT_STRAIGHT, OUTSIDE, mark_lines
 from cjlink.workflows.scale.options import NONE
 from cjlink.workflows.scale.sharing.results import judged_elsewhere, sharing_warnings
 from cjlink.workflows.scale.state import ScaleState
@@ -89,14 +89,14 @@ def scale_warnings(scale: ScaleState) -> Iterator[Caveat]:
 def scale_checks(scale: ScaleState) -> Iterator[str]:
     found = [each.found for each in scale.fits if each.found]
     if any(each.fit_check for each in found):
-        yield "the wins between the sets or circles that met"
+        yield "the scores match the wins between groups of items"
     if len(scale.checked_judges) > 1:
-        yield "each judge's agreement with the others"
+        yield "each judge agrees with the rest"
     if any(each.fit.items_from_prior is not None for each in found):
-        yield "how far each figure rests on the prior"
+        yield "each figure has enough judging behind it"
     if scale.anchoring:
-        yield "each anchor against its published score"
-    yield "whether any judgement contradicts another"
+        yield "each anchor agrees with its published score"
+    yield "the judgements show more than an order"
 
 
 def found_warnings(scale: ScaleState) -> Sequence[Caveat]:
@@ -328,6 +328,7 @@ def _of_traits(scale: ScaleState) -> Iterator[Caveat]:
         )
     if options.covariate:
         yield from _of_the_covariate(scale)
+        yield from _of_falling_quality(scale)
     for row in scale.adjustments[scale.adjustments["mean"].isna()].to_dict("records"):
         if scale.tables_of(row["part"]).fitted.found:
             where = in_parts([row["part"]], scale.n_parts)
@@ -368,6 +369,22 @@ def _of_the_covariate(scale: ScaleState) -> Iterator[Caveat]:
             f"The {heading} of {some(ids)} is far from the rest: {some(dict.fromkeys(values))}. "
             "If that is a code, as for an absent pupil, leave it blank, since it bends the line.",
             {"items": ids},
+        )
+
+
+def _of_falling_quality(scale: ScaleState) -> Iterator[Caveat]:
+    """Judgements that were all read backwards agree with each other, so only marks can tell."""
+    relations = [lines.relation(at) for lines in mark_lines(scale) for at in lines.sets]
+    if falling := [each for each in relations if each.predicts and each.slope < 0]:
+        heading, sets = scale.options.covariate, [each.set_id for each in falling]
+        where = f" in {some(sets)}" if any(sets) else ""
+        yield Caveat(
+            "falls_with_mark",
+            f"The higher the {heading}, the lower the score{where} (correlation "
+            f"{min(each.correlation for each in falling):.2f}). Unless you expect that, the "
+            "judgements were read backwards, and so is every figure here. Check that a rank of 1 "
+            "went to the best item, or what the codes of the outcomes mean.",
+            {"sets": sets, "columns": [heading]},
         )
 
 

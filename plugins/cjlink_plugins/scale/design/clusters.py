@@ -117,12 +117,13 @@ def cluster_decision(cluster: Cluster) -> Note:
         return Note("cluster_left_out", said)
     if name == JUDGE:
         said = (
-            "The judge is a cluster: each has a view of each item, which counts once however "
-            "often that judge saw it."
+            "Each judge may have their own opinion of each item. So a judge who saw an item many "
+            "times counts for less than as many different judges would."
         )
         return Note("judge_is_cluster", said)
     said = (
-        f"The intervals hold for {values} like these, since {name!r} is a cluster: an item may do "
-        f"better in one than in another. --cluster none gives intervals for these {values} only."
+        f"The intervals hold for {values} like these, since they allow for an item doing better "
+        f"under one {name!r} than under another. --cluster none gives intervals for these {values} "
+        "only."
     )
     return Note("cluster_used", said)

@@ -9,6 +9,7 @@ from cjlink.model import (
     Mask,
     PairProblem,
     Pool,
+    Ranks,
     ScaleFit,
     ScaleProblem,
 )
@@ -18,6 +19,7 @@ from cjlink_plugins.scale.questions.customary import customary_figures
 from cjlink_plugins.scale.questions.fit_check import fit_check
 from cjlink_plugins.scale.questions.flags import flags_beside_priors
 from cjlink_plugins.scale.questions.forecasts import pair_problem_2
+from cjlink_plugins.scale.questions.ranks import item_reliability
 from cjlink_plugins.scale.questions.scale_questions import SharedQuestions
 from cjlink_plugins.scale.questions.settings import QuestionSettings2
 
@@ -39,6 +41,13 @@ class ScaleQuestions2(SharedQuestions[QuestionSettings2]):
         "Also flags what rests on the prior, and checks the wins between sets against the fit."
     )
     Settings = QuestionSettings2
+
+    def ranks(self, part: FittedPart, settings: QuestionSettings2) -> Ranks:
+        found, judged = super().ranks(part, settings), part.problem.counted
+        if judged.sum() > 2:
+            return found
+        # Draws of two items, once given one SD, would keep nothing but their order.
+        return evolve(found, reliability=item_reliability(evolve(part.fit, draws=None), judged))
 
     def flags(
         self, problem: ScaleProblem, fit: ScaleFit | None, settings: QuestionSettings2

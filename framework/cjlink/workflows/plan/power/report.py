@@ -11,7 +11,7 @@ from cjlink.model.plan_rules import VERDICTS
 from cjlink.report.blocks import Block, Heading, Paragraph, Table
 from cjlink.report.provenance import Methods, described, stamped_report
 from cjlink.report.sections import Report, Section
-from cjlink.report.text import number, percent
+from cjlink.report.text import number, percent, percent_interval
 from cjlink.workflows.plan.power.result import Power
 from cjlink.workflows.plan.power.schedule import EXPECTED
 from cjlink.workflows.plan.wording import hypothesis_text, stopping_text
@@ -19,9 +19,9 @@ from cjlink.workflows.replication.conditions import levels_text
 
 _ENOUGH = 100  # A chance is then known to within ten points.
 _KEY = Paragraph(
-    "Monte Carlo standard errors are in brackets, in percentage points. Each simulated study was "
-    "analysed by the plan, with its exclusion rules, except that it had no times and no judge who "
-    "was named in advance.",
+    "Brackets hold each chance's interval, which more simulated studies would narrow. Each study "
+    "was analysed by the plan, with its exclusion rules, except that it had no times and no judge "
+    "who was named in advance.",
     "aside",
 )
 
@@ -99,7 +99,7 @@ def _scenario_parts(run: Power, name: str) -> Iterator[Paragraph | Table]:
     rows = []
     for hypothesis in plan.hypotheses:
         for at, found in own[own["hypothesis"] == hypothesis].groupby("condition"):
-            cells = map(_chance_text, found["chance"], found["mcse"])
+            cells = map(_chance_text, found["chance"], found["lower"], found["upper"])
             rows.append([hypothesis, run.plan.conditions[int(str(at))].label, *cells])
     if arm.about:
         yield Paragraph(arm.about)
@@ -118,8 +118,8 @@ def _expected_samples(run: Power, chances: pd.DataFrame) -> Table:
     return Table(["design", "expected judgements", "Monte Carlo error"], rows)
 
 
-def _chance_text(chance: float, mcse: float) -> str:
-    return f"{percent(chance)} ({number(100 * mcse, 1)})"
+def _chance_text(chance: float, lower: float, upper: float) -> str:
+    return f"{percent(chance)} ({percent_interval(lower, upper)})"
 
 
 def _methods(run: Power) -> Methods:

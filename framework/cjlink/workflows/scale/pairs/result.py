@@ -220,6 +220,12 @@ class NextPairs:
             needed = "no number would do" if judgements is None else f"it takes {judgements:,}"
             said += f" At {spread:.2f}, {needed}."
         yield Paragraph(said)
+        if not forecast.sets:
+            yield Paragraph(
+                f"All the items are taken as one set. To balance the {self._noun}s between years "
+                "or papers, name each item's in a column headed 'set'.",
+                "aside",
+            )
         if not forecast.can_be_dealt:
             yield Caveat(
                 "too_few_pairs",
@@ -273,7 +279,10 @@ class NextPairs:
             f"With {counted(need.judges, 'judge')}, no number of {noun}s can give {target}: {best}."
         )
         if need.enough_judges is None:
-            return f"{said} Nor could any panel of a likely size."
+            return (
+                f"{said} Nor could any panel of a likely size, so choose an easier target. On a "
+                "scale with anchors, their own errors set a floor, which more anchors would lower."
+            )
         more = counted(need.with_enough_judges or 0, f"more {noun}")
         return f"{said} {need.enough_judges:,} judges in all could, with about {more} among them."
 

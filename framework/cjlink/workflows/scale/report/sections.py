@@ -30,6 +30,7 @@ from cjlink.workflows.scale.report.layout import estimate_columns, table_of
 from cjlink.workflows.scale.report.methods import scale_methods
 from cjlink.workflows.scale.report.reliability import reliability_sections
 from cjlink.workflows.scale.report.scope import scope_section
+from cjlink.workflows.scale.selectors import NO_SETS
 from cjlink.workflows.scale.sharing.report import sharing_answer, sharing_sections
 from cjlink.workflows.scale.sharing.results import judged_elsewhere
 from cjlink.workflows.scale.state import ScaleState
@@ -282,6 +283,8 @@ def _unit_note(scale: ScaleState) -> Paragraph:
 def _evidence_parts(scale: ScaleState) -> Iterator[Part]:
     evidence, rows = scale.input.evidence, scale.rows
     yield from reading_blocks(evidence.reading)
+    if len(scale.input.item_columns.columns) and not scale.placed_items["set_id"].any():
+        yield Paragraph(f"All the items were taken as one set. {NO_SETS}")
     if soft := soft_judgements(evidence.rows):
         yield Paragraph(soft_text(soft))
     judging = judging_text(rows["judgements"], rows.get("rankings", 0))

@@ -19,7 +19,6 @@ from cjlink.workflows.scale.report.layout import (
     mark_text,
     table_of,
 )
-from cjlink.workflows.scale.selectors import NO_SETS
 from cjlink.workflows.scale.state import ScaleState
 from cjlink.workflows.scale.traits import values_of
 from cjlink.workflows.scale.warnings import flag_text, in_parts
@@ -180,15 +179,14 @@ def _mark_parts(scale: ScaleState) -> Iterator[Part]:
             yield Fold("The same marks, carried to the other sets", [rows])
     elif len(scale.boundaries):
         yield Paragraph(
-            "Work with each mark is as good as work with its equivalent, so a grade boundary keeps "
-            "its standard if it is moved there:"
+            "Work with each mark below is as good as work with its equivalent. These marks are "
+            "only examples from the sample, since cjlink has not been told your grade boundaries."
         )
-        table = equivalent_table(scale.boundaries)
+        table = equivalent_table(scale.boundaries, "lowest sampled in")
         yield Long.of("marks", table, "boundaries.csv", _MOST_BOUNDARIES)
     if _has_sets_to_compare(scale):
-        yield Paragraph("`cjlink equivalent` carries any mark from one set to another.", "aside")
-    elif not scale.placed_items["set_id"].any():
-        yield Paragraph(NO_SETS, "aside")
+        said = "`cjlink equivalent` carries a boundary, or any other mark, from one set to another."
+        yield Paragraph(said, "aside")
 
 
 def relation_table(scale: ScaleState, relations: Iterable[Relation]) -> Table:
@@ -210,16 +208,16 @@ def relation_table(scale: ScaleState, relations: Iterable[Relation]) -> Table:
     return table_of(words, figures)
 
 
-def equivalent_table(marks: pd.DataFrame) -> Table:
+def equivalent_table(marks: pd.DataFrame, of_grades: str = "begins") -> Table:
     mean, ends = equivalent_figures(marks)
     words = {
         "from": marks["from_set"],
         "to": marks["to_set"],
         "part": marks["part"] if marks["part"].nunique() > 1 else None,
-        "begins": marks.get("begins"),
+        of_grades: marks.get("begins"),
         "flags": map(flag_text, marks["flags"]),
     }
     given = map("{:g}".format, marks["from_mark"])
     rising = list(marks.sort_values("from_mark", kind="stable").get("begins", ()))
     figures = {"mark": given, "equivalent": mean, "95% interval": ends}
-    return table_of(words, figures, {"begins": rising})
+    return table_of(words, figures, {of_grades: rising})

@@ -1,5 +1,7 @@
+import gc
 import json
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,6 +10,7 @@ import pytest
 from cjlink.cli import main
 from cjlink.model.workers import one_blas_thread
 from cjlink.report.progress import SWITCH
+from tests import charts
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,16 +27,22 @@ def _no_progress():
         yield
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _charts_undrawn(request):
-    """Drawing would take a fifth of the tests' time. Charts are still built, with all their data.
+@pytest.fixture(scope="session", autouse=True)
+def _fewer_collections():
+    """Or the collector would go through every module and test, time and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
-    A module that looks at the drawings, compares whole pages or shares a session's folders, is
-    marked `draws`.
-    """
-    with pytest.MonkeyPatch.context() as patch:
-        if not request.node.get_closest_marker("draws"):
-            patch.setattr("cjlink.report.charts.Chart.pieces", lambda _: ["<svg ></svg>"])
+
+@pytest.fixture(scope="session", autouse=True)
+def _charts_as_words():
+    with charts.as_words():
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _charts_drawn(request):
+    with charts.as_drawings() if request.node.get_closest_marker("draws") else nullcontext():
         yield
 
 

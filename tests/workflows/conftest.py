@@ -4,6 +4,7 @@ import pytest
 
 from cjlink import prepare_link_input, resume_link_session, start_link_session
 from cjlink.cli import main
+from tests import charts
 from tests.workflows.hostile import GRADES, HUB, hostile_files
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -18,7 +19,7 @@ def folders(tmp_path_factory):
     """A result of each kind, from files in which sets, items, judges and grades are hostile."""
     root = tmp_path_factory.mktemp("report")
     hostile_files(root)
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, charts.as_drawings():
         patch.chdir(root)
         given = {"items": "items.csv", "hub": HUB}
         start_link_session(

@@ -13,8 +13,6 @@ from cjlink.kernel.registry import installed
 from tests.folders import report_of
 from tests.workflows.hostile import example_tables
 
-pytestmark = pytest.mark.draws
-
 KINDS = ["link", "reanalysis", "sensitivity", "equating", "two-judges", "reference", "cohort"]
 CONTRARY = "j03@zq.org"
 

@@ -17,8 +17,6 @@ from tests.benchmarks.equating_simulation import judged as with_prompts
 from tests.plugin_doubles import offering, variant_of
 from tests.workflows.equate.cases import judged, named, wins
 
-pytestmark = pytest.mark.draws
-
 TRUTH = named(np.linspace(-1.5, 1.5, 16))
 
 

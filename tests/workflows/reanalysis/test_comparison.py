@@ -10,8 +10,6 @@ from tests.folders import SAMPLES, contents
 from tests.workflows.reanalysis.raw import KINDS, WORKLOAD, build, write_contract
 from tests.workloads import simulate
 
-pytestmark = pytest.mark.draws
-
 
 def test_variants_give_one_table_one_figure_and_a_file(built, files, cjlink, tmp_path):
     tight = write_contract(tmp_path / "tight.yaml", "standard@1", {"priors.offset.sd": 0.01})

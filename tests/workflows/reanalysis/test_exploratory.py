@@ -8,8 +8,6 @@ import pytest
 import cjlink as api
 from tests.folders import SAMPLES
 
-pytestmark = pytest.mark.draws
-
 LABEL = "This is exploratory, and not preregistered."
 DEVIATION = "This run changed analysis.exclude.judges"
 FURTHER = {

@@ -18,8 +18,6 @@ from cjlink.kernel.digests import digest_evidence
 from cjlink.store.folder import load
 from tests.folders import SAMPLES
 
-pytestmark = pytest.mark.draws
-
 PAIRS = {"a": ["007", "=1+1", "Seán, J", "007"], "b": ["=1+1", "Seán, J", "007", "Seán, J"]}
 RANKED = {"pack": [1, 1, 1, 2, 2, 2], "item": [*"pqr"] * 2, "rank": [1, 2, 3] * 2}
 

@@ -13,8 +13,6 @@ from tests.folders import SAMPLES
 from tests.workflows.reanalysis.raw import run
 from tests.workflows.study.protocols import PLAN, write
 
-pytestmark = pytest.mark.draws
-
 JUDGES, PRIOR = "analysis.exclude.judges", "scale.priors.epsilon.b"
 FEW = "analysis.exclude.judges_with_fewer_rows_than"
 

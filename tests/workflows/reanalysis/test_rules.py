@@ -9,8 +9,6 @@ from cjlink_plugins.rules import performance, posterior_verdicts
 from tests.scale_designs import simulate
 from tests.workflows.study.protocols import PLAN, write
 
-pytestmark = pytest.mark.draws
-
 ROWS = simulate(levels=(0, -0.2), size=6, rows=240, judges=4).judgements
 SIMULATOR = {"plugin": "many_sets@1", "sets": ["S0", "S1"], "items": 5, "rows": 100, "judges": 3}
 POWER = {"stated": {"simulator": SIMULATOR, "replications": 2}}

@@ -15,8 +15,6 @@ from tests.folders import SAMPLES
 from tests.workflows.reanalysis.raw import KINDS
 from tests.workflows.study.protocols import PLAN, write
 
-pytestmark = pytest.mark.draws
-
 
 def redo_digests(folder):
     """As someone would who has read how a folder lists its exports."""

@@ -16,8 +16,6 @@ from tests import trait_designs as designs
 from tests.folders import SAMPLES, contents
 from tests.workflows.rubric.cohorts import LEVELS
 
-pytestmark = pytest.mark.draws
-
 ROWS, JUDGED = designs.graded_years(1, years=2, size=30, rows=(250, 150))
 ROWS = ROWS.sample(frac=1, random_state=0)
 ABSENT = pd.DataFrame({"item": ["absent"], "set": ["2021"]})

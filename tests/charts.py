@@ -1,0 +1,27 @@
+"""Drawing charts would take a third of the tests' time, so most pages hold only their words.
+
+Each chart is still built, with all its data. A module that needs the drawings is marked `draws`:
+it looks at them, or checks a page that another process or the fixture `folders` wrote.
+"""
+
+from html import escape
+from unittest.mock import patch
+
+from matplotlib.text import Text
+
+from cjlink.report.charts import Chart
+
+_PIECES = Chart.pieces
+
+
+def _words(chart):
+    words = (f"<text>{escape(each.get_text())}</text>" for each in chart.findobj(Text))
+    return [f"<svg >{''.join(words)}</svg>"]
+
+
+def as_words():
+    return patch.object(Chart, "pieces", _words)
+
+
+def as_drawings():
+    return patch.object(Chart, "pieces", _PIECES)

@@ -4,8 +4,10 @@ Each contestant starts from a DataFrame of text, and imports only what it needs,
 can live in another environment.
 """
 
+import io
 import json
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -76,6 +78,25 @@ def arena_rank(rows, items):
     return mean, (upper - mean) / 1.96
 
 
+SIRT = """
+rows <- cbind(read.csv(file("stdin")), result = 1)
+invisible(loadNamespace("sirt"))
+took <- system.time(log <- capture.output(fit <- sirt::btm(rows, ignore.ties = TRUE, fix.eta = 0)))
+seconds <- took[["user.self"]] + took[["sys.self"]]
+write.csv(cbind(fit$effects[c("individual", "theta", "se.theta")], seconds))
+"""
+
+
+def sirt(rows, items):
+    """It is timed within R, so that starting R and passing it the rows do not count."""
+    given = rows[["winner", "loser"]].to_csv(index=False)
+    command = ["Rscript", "--vanilla", "-e", SIRT]
+    ran = subprocess.run(command, input=given, check=True, capture_output=True, text=True)
+    found = pd.read_csv(io.StringIO(ran.stdout), index_col="individual").loc[items["item"]]
+    figures = scores(items, found["theta"].to_numpy(), found["se.theta"].to_numpy())
+    return figures | {"seconds": found["seconds"].iloc[0]}
+
+
 def scores(items, mean, sd=None, set_sd=None):
     error = pd.Series(mean - mean.mean() - items["theta"].to_numpy())
     of_sets = error.groupby(items["set"].to_numpy()).mean()
@@ -114,6 +135,8 @@ def main(name, workload, size, seed, times):
         rows, items = national(int(size), int(seed), hard=workload == "hard")
     if name.startswith("read_"):
         return reading(name, rows)
+    if name == "sirt":
+        return sirt(rows, items)
     contestant = globals()[name]
     contestant(*national(200))  # Imports are no part of a fit.
     result, found = measured(lambda: contestant(rows, items), int(times))

@@ -1,4 +1,7 @@
-"""The joint scale at national size, beside its peers. Times are CPU seconds, on one thread."""
+"""The joint scale at national size, beside its peers. Times are CPU seconds, on one thread.
+
+`peers` also needs `Rscript`, with the package sirt.
+"""
 
 import argparse
 import json
@@ -41,8 +44,12 @@ def peers():
         "our time ÷ scikit-learn's",
         ours.seconds / run("sklearn", "plain", 10_000, times=3).seconds,
     )
-    theirs, ours = run("arena_rank", "plain", 5000), run("cjlink", "plain", 5000, times=2)
-    yield "arena-rank's time ÷ ours, at 5,000", theirs.seconds / ours.seconds
+    for peer in ("arena_rank", "sirt"):
+        theirs, ours = run(peer, "hard", 5000), run("cjlink", "hard", 5000, times=2)
+        yield f"{peer}'s time ÷ ours, at 5,000", theirs.seconds / ours.seconds
+        yield f"our RMSE ÷ {peer}'s, for items", ours.item_rmse / theirs.item_rmse
+        yield f"{peer}'s coverage of items", theirs.items_cover
+    yield "our coverage of items", ours.items_cover
 
 
 def growth():

@@ -23,8 +23,9 @@ notes:
     figure there is an average over such designs.
   - >-
     Estimands. The offset is the mean of the last set's own items less that of the first set's. An
-    item's score is measured from the mean of the first set's items that share its scale. An arm
-    with one set has no offset, and only its items are scored.
+    item's score is measured from the mean of the first set's items that share its scale. Only the
+    items of those two sets are scored, so the arm with sets of one item scores a single contrast.
+    An arm with one set has no offset, and only its items are scored.
   - >-
     Methods. `scale` and the four link estimators run under standard@3, `scale-2` is the joint scale
     under standard@2, and `BT` is the plain Bradley–Terry of the example in plugins/example, which
@@ -39,34 +40,40 @@ notes:
     with none of their code. It is the unit of an honest judge who is drawn at random, without any
     side bias that all judges share. That is what `scale` aims at, whereas `BT` takes every row as
     it comes, so with bad judges, a busy judge or a strong side bias some of its error is a matter
-    of definition. `log_loss` and `rank_correlation` depend on no unit.
+    of definition. E1, E2 and E3-MAP leave out ties, which stretches their unit. That counts as
+    error, as it did in version 2, so we will also report the means over the 40 deciding conditions
+    that have no ties. `log_loss` and `rank_correlation` depend on no unit.
   - >-
     Failures and warnings. A fit has failed if it is invalid, gives no offset where there are two
     sets, refuses the sample or raises an error. `coverage` counts that as a miss, and
     `coverage_valid` leaves it out, as the other metrics of accuracy do. A fit that leaves one of
     the two sets' items off the scale has no `item_rmse`, and has no `log_loss` if it cannot predict
     a held-out row. Methods are compared on the replications that both fitted. A result with a
-    warning or a flag is scored like any other, and `warning_rate` says how common those are.
+    warning or a flag is scored like any other, and `warning_rate` counts the flags on a scale's
+    offset and a link's own warnings. It leaves out a scale's warnings about its judges, and the
+    arms with one set.
   - >-
     The first two aims are settled by version 2's rules, with its bounds and margins unchanged. The
     choice rests on conditions with 50 cross judgements or more, sets at most 2 logits apart, and
     rows that every method can use. The new arms take no part in it, since `scale` was developed on
-    them. The one change is that each method is scored on its own intervals. E1, E2 and E3-MAP take
-    the judge as known, and their own intervals covered only 90% to 92% in version 2, so the rule
-    may well drop them before errors are compared, or find no number of cross judgements enough for
-    them. That would not show that they are less accurate, nor that the widened intervals of `cjlink
-    link` fail. So whatever the verdict, we will report every method's RMSE over the 42 conditions,
-    its paired difference from that of `scale`, and its coverage after widening.
+    them. What has changed is that `scale-2` and `BT` can be chosen, that `scale` and `BT` are
+    scored in their own unit, that an error counts as a failed fit, that most conditions have half
+    as many replications, and that each method is scored on its own intervals. E1, E2 and E3-MAP
+    take the judge as known, and their own intervals covered only 90% to 92% in version 2, so the
+    rule may well drop them before errors are compared, or find no number of cross judgements enough
+    for them. That would not show that they are less accurate, nor that the widened intervals of
+    `cjlink link` fail. So whatever the verdict, we will report every method's RMSE over the 42
+    conditions, its paired difference from that of `scale`, and its coverage after widening.
   - >-
     The third aim is settled condition by condition, from the figures and their 95% Monte Carlo
     intervals. A method falls short in a condition if that interval lies wholly below 90% for
     `coverage_valid` or `item_coverage`, or wholly above 5% for `failure_rate`. It holds if the
-    figures that the condition has are all within those bounds, and is otherwise in doubt. One
-    method is more accurate than another if the interval of their paired difference in `rmse`, or
-    with one set in `item_rmse`, leaves out zero. Nothing is corrected for the number of conditions,
-    so a few such findings may be chance. Every condition in which `scale` falls short, or is the
-    less accurate, will be named. Width is reported too, since an interval can cover by being too
-    wide.
+    point estimates of those figures that the condition has are all within those bounds, and is
+    otherwise in doubt. One method is more accurate than another if the interval of their paired
+    difference in `rmse`, or with one set in `item_rmse`, leaves out zero. Nothing is corrected for
+    the number of conditions, so a few such findings may be chance. Every condition in which `scale`
+    falls short, or is the less accurate, will be named. Width is reported too, since an interval
+    can cover by being too wide.
   - >-
     Replications. Their numbers were set from the times of a pilot, so that the study takes about
     three hours of CPU time, and none will be added once it has begun. With 100 in a condition, a

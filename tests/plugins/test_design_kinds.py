@@ -69,8 +69,9 @@ def test_the_hub_and_the_spoke_are_the_ends_of_a_chain():
     assert set(set_of[sample.held_out.a]) == set(set_of[sample.held_out.b]) == {"first", "last"}
 
 
-def test_schools_that_never_met_each_have_the_true_offset_of_all():
-    sample = simulated(pairing="schools, 0 rows", sets=2, mixed_schools=True)
+@pytest.mark.parametrize("items", [120, 125, 157])
+def test_schools_that_never_met_each_have_the_true_offset_of_all(items):
+    sample = simulated(pairing="schools, 0 rows", sets=2, mixed_schools=True, items=items)
     rows, size = sample.rows, len(sample.theta)
     graph = coo_matrix((np.ones(len(rows)), (rows.a, rows.b)), (size, size))
     n_schools, school = connected_components(graph)

@@ -155,6 +155,8 @@ def schools(rng: Generator, size: Size, joined_by: int | None) -> Field:
     """
     n_schools = round(log_uniform(rng, 2, 12))
     each = max(size.items // n_schools, 12)
+    if size.mixed_schools:  # Each school has as many items in one year as in the other.
+        each -= each % 2
     within = _rows(each, max(size.seen, 6))
     members, school_of = _equal_groups(n_schools, each)
     year_of = np.arange(len(school_of)) % 2

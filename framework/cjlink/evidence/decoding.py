@@ -22,8 +22,6 @@ def decoded(data: bytes, encoding: str | None = None, file: object = None) -> tu
     if data and not data.strip(b"\0"):
         cause = "The file holds only NUL bytes, as one does when saving or copying it has failed."
         raise InputError(cause, "Export or copy it again.", file)
-    if encoding is None and data.isascii() and b"\0" not in data:  # chardet would take longer.
-        return data.decode().removesuffix("\x1a"), "utf-8"
     import chardet
 
     detected = chardet.detect(

@@ -280,8 +280,9 @@ class EstimatorSuite(ReplicatedSuite):
 
     def storage(self) -> None:
         file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **self.base.state)
-        stored = dict(np.load(io.BytesIO(file.getvalue())))
+        np.savez(file, *self.base.state.values())
+        arrays = np.load(io.BytesIO(file.getvalue())).values()
+        stored = dict(zip(self.base.state, arrays, strict=True))
 
         def predicted(pairs: Pairs) -> Floats:
             return np.asarray(self.call("predict", stored, pairs, _JUDGE))

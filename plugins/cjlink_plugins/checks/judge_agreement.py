@@ -92,7 +92,7 @@ class JudgeAgreement(JudgeCheck[AgreementSettings]):
             agreement, disagrees = np.full(1, np.nan), np.zeros(1, bool)
 
         times = np.where(problem.timed_rows >= settings.min_timed_rows, problem.median_time, np.nan)
-        typical = pd.Series(times).median()
+        typical = pd.Series(times).dropna().median()
         return JudgeFindings(
             disagrees=disagrees,
             leans=leans,

@@ -15,8 +15,8 @@ _PIECES = Chart.pieces
 
 
 def _words(chart):
-    words = (f"<text>{escape(each.get_text())}</text>" for each in chart.findobj(Text))
-    return [f"<svg >{''.join(words)}</svg>"]
+    lines = (line for each in chart.findobj(Text) for line in each.get_text().splitlines())
+    return ["<svg >", *(f"<text>{escape(line)}</text>" for line in lines), "</svg>"]
 
 
 def as_words():

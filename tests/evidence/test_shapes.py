@@ -22,9 +22,9 @@ def digest(source, **options):
 def votes(seed):
     """Twelve tasks, each judged by some of three judges."""
     rng = np.random.default_rng(seed)
-    pairs = [(a, b) for a in NAMES for b in NAMES if a != b]
+    pairs = [(a, b) for a in NAMES.tolist() for b in NAMES.tolist() if a != b]
     rows = [
-        (task, *pair, f"rater_{judge}", rng.choice(["left", "right"]))
+        (task, *pair, f"rater_{judge}", str(rng.choice(["left", "right"])))
         for task, pair in enumerate(pairs)
         for judge in rng.permutation(3)[: rng.integers(1, 4)]
     ]

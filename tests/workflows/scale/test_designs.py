@@ -83,7 +83,7 @@ def test_390_wins_to_10_are_those_odds():
 
 
 def test_a_reliability_that_is_missing_gets_no_sentence():
-    scale = fitted("lopsided.csv", columns={"count": "none"})
+    scale = fitted("lopsided.csv", columns={"count": "none"}, contract="standard@2")
     assert "heron ranks first" in str(scale) and "ranking's reliability" not in str(scale)
 
 

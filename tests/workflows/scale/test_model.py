@@ -268,7 +268,7 @@ def test_a_column_that_is_named_is_a_cluster_and_its_words_are_not_kept():
 
 def test_many_new_prompts_do_not_hide_the_old_ones_that_repeat():
     rows = simulate(levels=(0,), size=10, rows=1200, judges=1, prompts=5, prompt_sd=1).judgements
-    mixed = rows.assign(prompt=rows["prompt"].where(rows.index < 300, rows.index))
+    mixed = rows.assign(prompt=rows["prompt"].where(rows.index < 300, rows.index.to_numpy()))
     assert fit_scale(mixed).parts[0]["clusters"] == ["prompt"]
     assert fit_scale(mixed[295:]).parts[0]["clusters"] == []
 

@@ -140,11 +140,11 @@ def test_an_amendment_is_a_new_version_whose_reason_is_reported(tmp_path, cjlink
 
 def test_the_shipped_studies_are_frozen():
     paths = shipped_studies()
-    del paths["estimator-selection-3"]  # It is frozen once its plugins have stopped changing.
     found = {name: load_study(path, path.parent) for name, path in paths.items()}
     assert {name: (study.locked, study.digest[:12]) for name, study in found.items()} == {
         "estimator-selection": (True, "1bbc274b3564"),
         "estimator-selection-2": (True, "7eaf8b9dc73f"),
+        "estimator-selection-3": (True, "095c975937e1"),
         "quick": (True, "8280fb5423cf"),
     }
 

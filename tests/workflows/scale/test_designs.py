@@ -82,8 +82,10 @@ def test_390_wins_to_10_are_those_odds():
     assert (gap.mean, gap.lower, gap.upper) == pytest.approx((3.66, 3.04, 4.41), abs=0.16)
 
 
-def test_a_reliability_that_is_missing_gets_no_sentence():
-    scale = fitted("lopsided.csv", columns={"count": "none"}, contract="standard@2")
+def test_a_reliability_that_is_missing_gets_no_sentence(monkeypatch):
+    questions = "cjlink_plugins.scale.questions.scale_questions_2"
+    monkeypatch.setattr(f"{questions}.item_reliability", lambda *_: float("nan"))
+    scale = fitted("lopsided.csv", columns={"count": "none"})
     assert "heron ranks first" in str(scale) and "ranking's reliability" not in str(scale)
 
 

@@ -70,6 +70,7 @@ def freeze(
         preregistration_path,
     )
     from cjlink.workflows.preregistration.inputs import locate
+    from cjlink.workflows.protocol.resolved import PINS
 
     with workers_for(jobs) as workers:
         frozen = cjlink.freeze_study(protocol, data=data, power=power, jobs=workers)
@@ -87,7 +88,9 @@ def freeze(
         base = "the defaults"
         changes = beyond_defaults(frozen.protocol)
     found = {"study": name, "digest": digest, "preregistration": str(text), "changes": changes}
-    output(as_json, found, [said, *freezing_warnings(frozen), *frozen_values(changes, base)])
+    # A new contract brings hundreds of keys, none of which was typed here.
+    typed = tuple(x for x in changes if x.old is not None or not x.key.startswith(f"{PINS}."))
+    output(as_json, found, [said, *freezing_warnings(frozen), *frozen_values(typed, base)])
 
 
 @study.command

@@ -14,6 +14,8 @@ from cjlink.workflows.scale.selectors import values_by_item
 from cjlink.workflows.scale.split.shares import shares_of
 from tests.progress_designs import SCHOOLS, two_years
 
+pytestmark = pytest.mark.draws
+
 ROWS, ITEMS = two_years(3, pupils=48)
 LISTED = ITEMS.drop(columns="theta").assign(name=ITEMS["pupil"].str.replace("p", "Child "))
 

@@ -46,11 +46,12 @@ print(json.dumps({
 
 
 def add_fields(source, names):
-    """Give each named class a further field, with a default."""
+    """Give each named attrs class a further field, with a default."""
     left = set(names)
     for path in source.rglob("*.py"):
         tree = ast.parse(path.read_text("utf-8"))
-        found = [x for x in tree.body if isinstance(x, ast.ClassDef) and x.name in names]
+        classes = [x for x in tree.body if isinstance(x, ast.ClassDef) and x.decorator_list]
+        found = [x for x in classes if x.name in names]
         for cls in found:
             cls.body += ast.parse("new: int = attr.field(default=7, kw_only=True)").body
             left.discard(cls.name)

@@ -1,5 +1,6 @@
 """`collect`: what it asks, what it keeps, and when it stops."""
 
+import shutil
 import zlib
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from scipy.special import expit
 
 import cjlink
 from cjlink import InputError, collect
+from tests.folders import SAMPLES
 
 SCORES = {"ash": 1.2, "elm": 0.4, "fir": -0.3, "oak": -1.3}
 PROMPTS = [f"a secret question, number {at}" for at in range(150)]
@@ -205,3 +207,10 @@ def test_listed_ids_that_look_alike_are_two_items(tmp_path):
     ids = ["1", "1.0", "2", "3"]
     found = collect(ids, max, out=tmp_path, budget=6, progress=False)
     assert sorted(found.scale.items["item_id"]) == sorted(ids)
+
+
+def test_the_saved_sample_of_a_journal_goes_on_where_it_stopped(tmp_path):
+    shutil.copytree(SAMPLES / "collection", out := tmp_path / "votes")
+    before, judge = (out / "journal.jsonl").read_bytes(), Judge()
+    assert gather(judge, out, budget=40).questions == 40
+    assert judge.calls == 10 and (out / "journal.jsonl").read_bytes().startswith(before)

@@ -88,9 +88,13 @@ def freeze(
         base = "the defaults"
         changes = beyond_defaults(frozen.protocol)
     found = {"study": name, "digest": digest, "preregistration": str(text), "changes": changes}
-    # A new contract brings hundreds of keys, none of which was typed here.
-    typed = tuple(x for x in changes if x.old is not None or not x.key.startswith(f"{PINS}."))
-    output(as_json, found, [said, *freezing_warnings(frozen), *frozen_values(typed, base)])
+    # Another contract brings hundreds of changes, none of which was typed here.
+    typed = tuple(each for each in changes if not each.key.startswith(f"{PINS}."))
+    listed = frozen_values(typed, base)
+    if len(typed) < len(changes):
+        of_contracts = f"It is under {frozen.contract.name}. {text} says how its contracts differ."
+        listed = [*(listed if typed else []), Paragraph(of_contracts)]
+    output(as_json, found, [said, *freezing_warnings(frozen), *listed])
 
 
 @study.command

@@ -111,7 +111,7 @@ def _where(rows: pd.DataFrame) -> str:
 
 def comparison_sections(analyses: Sequence[Analysis], table: pd.DataFrame) -> list[Section]:
     return [
-        Section("Against the original analysis", [*_side_by_side(table), *_units(analyses)]),
+        Section("Against the original analysis", [*_side_by_side(table), *unit_notes(analyses)]),
         Section("What was changed", _what_was_changed(analyses, table)),
     ]
 
@@ -133,16 +133,16 @@ def _side_by_side(table: pd.DataFrame) -> Iterator[Part]:
     yield Table(["finding", "analysis", "conclusion", "", "estimate", "interval"], rows, 4)
 
 
-def _units(analyses: Sequence[Analysis]) -> Iterator[Paragraph]:
+def unit_notes(analyses: Sequence[Analysis]) -> Iterator[Paragraph]:
     if len({each.in_observable_unit for each in analyses}) == 1:
         return
-    labelled = zip(labels_of(analyses), analyses, strict=True)
-    inner = [label for label, each in labelled if not each.in_observable_unit]
+    inner = dict.fromkeys(x.contract.name for x in analyses if not x.in_observable_unit)
+    observable = {x.contract.name for x in analyses if x.in_observable_unit}
+    which = "In some of them" if observable & inner.keys() else f"Under {some(inner)}"
     yield Paragraph(
-        f"These estimates are not all in one unit. For {some(inner)}, a logit is measured within "
-        "one judge's view, with ties and lapses taken out, which usually makes the same gap look "
-        "larger. For the rest, it says how often a lead is won. So compare the conclusions, and "
-        "not the sizes."
+        f"These estimates are not all in one unit. {which}, a logit leaves out ties, careless "
+        "choices and judges' differences, which usually makes the same gap look larger. In the "
+        "rest, it says how often a lead is won. So compare the conclusions, and not the sizes."
     )
 
 

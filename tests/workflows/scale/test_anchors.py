@@ -66,6 +66,11 @@ def test_a_renamed_anchor_is_refused_by_the_names_of_the_lists(tmp_path):
     rows = pd.DataFrame({"winner": ["p", "q"], "loser": ["q", "renamed"]})
     with pytest.raises(InputError, match=r"'renamed' is not in any set of .*new\.csv or the earl"):
         fit_scale(rows, items=tmp_path / "new.csv", anchors=first)
+    # The first year's table listed this year's work too.
+    rows = pd.read_csv(TRUST / "judgements-2024.csv", dtype=str)
+    anchor = first.items["item_id"][first.items["item_id"].isin(rows.to_numpy().ravel())].iloc[0]
+    with pytest.raises(InputError, match=r"'renamed' is not in any set .* the ID that it had"):
+        fit_scale(rows.replace(anchor, "renamed"), anchors=first)
 
 
 def judged(theta, rng, rows_an_item=12):

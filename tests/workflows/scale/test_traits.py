@@ -71,7 +71,10 @@ def test_work_like_a_set_is_no_surer_for_knowing_the_marks_of_its_sample(marked)
 
 def test_quality_that_falls_with_the_mark_is_warned_of(marked):
     (warning,) = [x for x in with_marks(-MARKED[1]["mark"]).warnings if x.code == "falls_with_mark"]
-    assert sorted(warning.concerns["sets"]) == ["new", "old"]
+    assert sorted(warning.concerns["sets"]) == ["new", "old"] and "backwards" in warning.message
+    marks = MARKED[1]["mark"].where(MARKED[1]["set"] == "old", -MARKED[1]["mark"])
+    (warning,) = [x for x in with_marks(marks).warnings if x.code == "falls_with_mark"]
+    assert "in 'new'" in warning.message and "backwards" not in warning.message
     assert "falls_with_mark" not in [each.code for each in marked.warnings]
 
 

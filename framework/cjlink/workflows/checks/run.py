@@ -61,7 +61,9 @@ class Checks:
 
     @property
     def looked_at(self) -> list[str]:
-        of_judges = ["each judge agrees with the rest"] if len(self.judges) > 1 else []
+        of_judges = (
+            ["no judge in the fit clearly disagrees with the rest"] if len(self.judges) > 1 else []
+        )
         return ["each fit passed its diagnostics", *of_judges, "each set's own items are joined"]
 
     @property

@@ -93,7 +93,7 @@ def run_plan(
         if old and len(old.updates) == len(run.updates):
             return old
         if old and writer:
-            _refuse_to_replace_its_end(old, writer.folder)
+            _refuse_to_replace_its_end(old, writer.folder, data)
             builds = [*old.builds, *agreeing_builds(old, workers)]
             used = {stamp.plugin for _, stamp in plan_steps(run)}
             others = [each for each in builds if each.plugin in used and each not in run.builds]
@@ -117,17 +117,19 @@ def _refuse_other_run(old: Preregistered, study: Study, folder: Path) -> None:
         raise InputError("It holds a reanalysis.", "Give another folder.", folder)
 
 
-def _refuse_to_replace_its_end(old: Preregistered, folder: Path) -> None:
+def _refuse_to_replace_its_end(old: Preregistered, folder: Path, data: Path) -> None:
     """The look at which a study stopped is its result, and no later run could bring that back."""
     plan, before = old.study.protocol, old.updates[:-1]
-    if plan.looks and not goes_on(plan, old.updates) and (not before or goes_on(plan, before)):
+    is_planned = all(each.code != "unplanned_look" for each in old.deviations)
+    is_first_stop = not goes_on(plan, old.updates) and (not before or goes_on(plan, before))
+    if plan.stopping and is_planned and is_first_stop:
         cause = (
             f"It holds the study as it stopped, at {old.updates[-1].read:,} judgements, and this "
             "run would replace that result."
         )
         mend = (
-            "To go on, which is a deviation, name this folder in place of the plan, and give "
-            "another as --out."
+            "To go on, which is a deviation, name this folder in place of the plan, as in "
+            f"`cjlink study run {folder} --data {data} --out NEW`."
         )
         raise InputError(cause, mend, folder)
 

@@ -91,7 +91,7 @@ def scale_checks(scale: ScaleState) -> Iterator[str]:
     if any(each.fit_check for each in found):
         yield "the scores match the wins between groups of items"
     if len(scale.checked_judges) > 1:
-        yield "each judge agrees with the rest"
+        yield "no judge in the fit clearly disagrees with the rest"
     if any(each.fit.items_from_prior is not None for each in found):
         yield "each figure has enough judging behind it"
     if scale.anchoring:
@@ -375,17 +375,20 @@ def _of_the_covariate(scale: ScaleState) -> Iterator[Caveat]:
 def _of_falling_quality(scale: ScaleState) -> Iterator[Caveat]:
     """Judgements that were all read backwards agree with each other, so only marks can tell."""
     relations = [lines.relation(at) for lines in mark_lines(scale) for at in lines.sets]
-    if falling := [each for each in relations if each.predicts and each.slope < 0]:
-        heading, sets = scale.options.covariate, [each.set_id for each in falling]
-        where = f" in {some(sets)}" if any(sets) else ""
-        yield Caveat(
-            "falls_with_mark",
-            f"The higher the {heading}, the lower the score{where} (correlation "
-            f"{min(each.correlation for each in falling):.2f}). Unless you expect that, the "
-            "judgements were read backwards, and so is every figure here. Check that a rank of 1 "
-            "went to the best item, or what the codes of the outcomes mean.",
-            {"sets": sets, "columns": [heading]},
+    clear = [each for each in relations if each.predicts]
+    sets = [each.set_id for each in clear if each.slope < 0]
+    if not sets:
+        return
+    heading, where = scale.options.covariate, f" in {some(sets)}" if any(sets) else ""
+    said = f"The higher the {heading}, the lower the score{where}. "
+    if len(sets) < len(clear):
+        said += f"That is not so in every set, so check the column {heading!r}."
+    else:
+        said += (
+            "Unless you expect that, the judgements were read backwards, and the scores are upside "
+            "down. Check that a rank of 1 went to the best item, or what the outcomes' codes mean."
         )
+    yield Caveat("falls_with_mark", said, {"sets": sets, "columns": [heading]})
 
 
 def difference_warnings(flags: Sequence[str]) -> Iterator[Caveat]:

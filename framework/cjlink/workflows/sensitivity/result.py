@@ -14,7 +14,12 @@ from cjlink.report.blocks import Paragraph
 from cjlink.report.sections import Section
 from cjlink.report.text import counted
 from cjlink.workflows.choices import values_of
-from cjlink.workflows.comparison import comparison_answer, comparison_table, comparison_warnings
+from cjlink.workflows.comparison import (
+    comparison_answer,
+    comparison_table,
+    comparison_warnings,
+    unit_notes,
+)
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Analysis, Lineage
 from cjlink.workflows.sensitivity.influence import influence_table
@@ -95,7 +100,9 @@ class Sensitivity(Result):
             shown = {with_names(x): str(x) for x in values_of(key, self.compared)}
             unnamed[key] = self.table[key].map(shown)
         table = self.table.assign(**unnamed)
-        return multiverse_sections(self.compared, table, self.influence, self.keys)
+        first, *rest = multiverse_sections(self.compared, table, self.influence, self.keys)
+        first.parts.extend(unit_notes(self.compared))
+        return [first, *rest]
 
     @property
     def answer(self) -> str:

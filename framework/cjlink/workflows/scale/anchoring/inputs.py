@@ -35,7 +35,7 @@ def anchored_input(
 ) -> AnchoredInput:
     """`earlier` is what `--anchors` names now, or the footing that a result lends."""
     listing = earlier.items if isinstance(earlier, Footing) else earlier.listing
-    evidence = _in_sets(given.evidence, as_items(listing))
+    evidence = _in_sets(given.evidence, as_items(listing), _awaited(earlier))
     if not listing["set_id"].any():
         evidence = _in_one_earlier_set(evidence, listing["item_id"])
     listing = listing.assign(set_id=_sets_now(listing, evidence.items))
@@ -63,15 +63,29 @@ def anchored_input(
     return AnchoredInput(evidence, aligned([listing, own], items), footing)
 
 
-def _in_sets(evidence: Evidence, earlier: list[Item]) -> Evidence:
-    """Rows that name no sets take the earlier scale's, and any other item goes in a new one."""
+def _awaited(earlier: Earlier | Footing) -> set[str]:
+    """The items that the earlier scale listed ahead of their judging."""
+    if isinstance(earlier, Footing) or not earlier.scale:
+        return set()
+    return set(earlier.listing["item_id"][~earlier.scale.are_judged])
+
+
+def _in_sets(evidence: Evidence, earlier: list[Item], awaited: set[str]) -> Evidence:
+    """Rows that name no sets take the earlier scale's, and any other item goes in a new one.
+
+    But where most of the new work was listed, an item that was not is likely to be a slip.
+    """
     sets = {set_id for set_id, _ in earlier}
     if evidence.sets != [""] or sets == {""}:
         return evidence
     known = {item for _, item in earlier}
     new_set = _free(NEW, sets)
-    homes = [*earlier, *((new_set, x) for x in evidence.items["item_id"] if x not in known)]
-    with_sets(evidence.rows, homes, "any set", "")
+    unlisted = [x for x in evidence.items["item_id"] if x not in known]
+    if len(unlisted) < evidence.items["item_id"].isin(awaited).sum():
+        unlisted = []
+    homes = [*earlier, *((new_set, x) for x in unlisted)]
+    mend = "If it is an anchor, give it the ID that it had. If it is new, list it in --items."
+    with_sets(evidence.rows, homes, "any set of the earlier scale", mend)
     home = {item: set_id for set_id, item in homes}
     return evolve(regrouped(evidence, lambda x: home[x[1]]), coded_files=evidence.coded_files)
 

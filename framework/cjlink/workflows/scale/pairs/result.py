@@ -222,8 +222,8 @@ class NextPairs:
         yield Paragraph(said)
         if not forecast.sets:
             yield Paragraph(
-                f"All the items are taken as one set. To balance the {self._noun}s between years "
-                "or papers, name each item's in a column headed 'set'.",
+                f"The new items are all taken as one set. To balance the {self._noun}s between "
+                "years or papers, name each item's in a column headed 'set'.",
                 "aside",
             )
         if not forecast.can_be_dealt:

@@ -62,6 +62,7 @@ def scale_sections(scale: ScaleState) -> Iterator[Section]:
         *sharing_answer(scale),
         *traits.adjustment_answer(scale),
         *traits.blank_notes(scale),
+        *_of_one_set(scale),
     ]
     yield Section("", lead)
     yield from boundaries
@@ -85,6 +86,12 @@ def scale_sections(scale: ScaleState) -> Iterator[Section]:
         yield scope_section(scale)
     yield Section("The evidence", _evidence_parts(scale))
     yield Section("The sampler", [Technical([OnPage(partial(_sampler_parts, scale))])])
+
+
+def _of_one_set(scale: ScaleState) -> Iterator[Paragraph]:
+    """The table of items has other columns, and one of those may have been meant for its sets."""
+    if len(scale.input.item_columns.columns) and not scale.placed_items["set_id"].any():
+        yield Paragraph(f"All the items were taken as one set. {NO_SETS}", "aside")
 
 
 def has_sets(scale: ScaleState) -> bool:
@@ -283,8 +290,6 @@ def _unit_note(scale: ScaleState) -> Paragraph:
 def _evidence_parts(scale: ScaleState) -> Iterator[Part]:
     evidence, rows = scale.input.evidence, scale.rows
     yield from reading_blocks(evidence.reading)
-    if len(scale.input.item_columns.columns) and not scale.placed_items["set_id"].any():
-        yield Paragraph(f"All the items were taken as one set. {NO_SETS}")
     if soft := soft_judgements(evidence.rows):
         yield Paragraph(soft_text(soft))
     judging = judging_text(rows["judgements"], rows.get("rankings", 0))

@@ -73,17 +73,15 @@ def _awaited(earlier: Earlier | Footing) -> set[str]:
 def _in_sets(evidence: Evidence, earlier: list[Item], awaited: set[str]) -> Evidence:
     """Rows that name no sets take the earlier scale's, and any other item goes in a new one.
 
-    But where most of the new work was listed, an item that was not is likely to be a slip.
+    But if that scale listed this work ahead, an item that it did not list may be a renamed anchor.
     """
     sets = {set_id for set_id, _ in earlier}
     if evidence.sets != [""] or sets == {""}:
         return evidence
-    known = {item for _, item in earlier}
-    new_set = _free(NEW, sets)
-    unlisted = [x for x in evidence.items["item_id"] if x not in known]
-    if len(unlisted) < evidence.items["item_id"].isin(awaited).sum():
-        unlisted = []
-    homes = [*earlier, *((new_set, x) for x in unlisted)]
+    ids, homes = evidence.items["item_id"], list(earlier)
+    if not ids.isin(awaited).any():
+        known, new_set = {item for _, item in earlier}, _free(NEW, sets)
+        homes += [(new_set, x) for x in ids if x not in known]
     mend = "If it is an anchor, give it the ID that it had. If it is new, list it in --items."
     with_sets(evidence.rows, homes, "any set of the earlier scale", mend)
     home = {item: set_id for set_id, item in homes}

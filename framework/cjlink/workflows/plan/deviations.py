@@ -11,9 +11,14 @@ from cjlink.model.evidence import JUDGED_AT, Evidence
 from cjlink.report.text import counted
 from cjlink.workflows.lineage import Update
 from cjlink.workflows.plan.exclusions import judged_rows, sample_sizes
-from cjlink.workflows.plan.inputs import command_in
 from cjlink.workflows.plan.result import Deviation, Preregistered
-from cjlink.workflows.plan.stopping import goes_on, has_settled, place_of, was_planned
+from cjlink.workflows.plan.stopping import (
+    goes_on,
+    has_settled,
+    is_between_looks,
+    planned_sizes,
+    was_planned,
+)
 from cjlink.workflows.plan.wording import excluded_text
 from cjlink.workflows.protocol.report import changes_text
 
@@ -69,14 +74,9 @@ def _from_stopping(run: Preregistered) -> Iterator[Deviation]:
     if this_run.read > plan.stopping.rows_at_most:
         said = f"The plan was to stop at {plan.stopping.rows_at_most:,} judgements, and {has}."
         yield Deviation("past_stop", said)
-    elif plan.looks and not place_of(plan, this_run.read).is_planned:
-        sizes = listed(f"{size:,}" for size in plan.looks)
+    elif is_between_looks(plan, this_run.read):
+        sizes = listed(f"{size:,}" for size in plan.looks or [plan.stopping.rows_at_most])
         yield Deviation("unplanned_look", f"The plan looks at {sizes} judgements, and {has}.")
-    elif not plan.looks and planned_sizes(run)["rows"] is None:
-        # With no least size, whoever liked an early verdict could end the study there.
-        most = plan.stopping.rows_at_most
-        if this_run.read < most - int(plan.stopping.leeway * most):
-            yield Deviation("unplanned_look", f"The plan looks at {most:,} judgements, and {has}.")
     stop = next((each for each in earlier_runs if has_settled(plan, each)), None)
     if stop and this_run.read > stop.read:
         said = f"The plan was to stop at {stop.read:,} judgements, when {verdicts_text(stop)}"
@@ -85,15 +85,10 @@ def _from_stopping(run: Preregistered) -> Iterator[Deviation]:
 
 def _from_sample(run: Preregistered) -> Iterator[Deviation]:
     sizes = sample_sizes(run.used)
-    for what, wanted in planned_sizes(run).items():
+    for what, wanted in planned_sizes(run.study.protocol).items():
         if wanted is not None and sizes[what] < wanted:
             asked = f"The plan asked for at least {wanted:,} {what}"
             yield Deviation("short_sample", f"{asked}, and the sample has {sizes[what]:,}.")
-
-
-def planned_sizes(run: Preregistered) -> dict[str, int | None]:
-    """They are read from the lock, so that --set cannot make a sample look whole."""
-    return command_in(run.study.protocol.analysis).own.sample.least
 
 
 def _earlier_text(earlier: Update, this_run: Update) -> str:

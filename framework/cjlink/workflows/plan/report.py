@@ -13,12 +13,18 @@ from cjlink.report.provenance import PROVENANCE, Methods, described, description
 from cjlink.report.sections import Report, Section
 from cjlink.report.text import MISSING, counted, interval, number
 from cjlink.workflows.plan.code_pins import CODE_MOVED, builds_text, other_builds
-from cjlink.workflows.plan.deviations import planned_sizes, verdicts_text
+from cjlink.workflows.plan.deviations import verdicts_text
 from cjlink.workflows.plan.exclusions import Applied, sample_sizes
 from cjlink.workflows.plan.findings import plan_steps
 from cjlink.workflows.plan.hypotheses import Outcome
 from cjlink.workflows.plan.result import Preregistered
-from cjlink.workflows.plan.stopping import goes_on, has_settled, place_of, was_planned
+from cjlink.workflows.plan.stopping import (
+    goes_on,
+    has_settled,
+    place_of,
+    planned_sizes,
+    was_planned,
+)
 from cjlink.workflows.plan.warnings import DEVIATIONS
 from cjlink.workflows.plan.wording import (
     DEPOSIT,
@@ -187,7 +193,7 @@ def _deviation_parts(run: Preregistered) -> Iterator[Part]:
 
 
 def _sample_parts(run: Preregistered) -> Iterator[Part]:
-    planned = planned_sizes(run)
+    planned = planned_sizes(run.study.protocol)
     read = sample_sizes(run.as_read)
     kept = sample_sizes(run.used)
     rows = [[x, number(planned[x], 0), number(read[x], 0), number(kept[x], 0)] for x in read]

@@ -35,7 +35,7 @@ from cjlink.workflows.plan.provenance import (
 )
 from cjlink.workflows.plan.record import open_preregistered
 from cjlink.workflows.plan.result import Preregistered
-from cjlink.workflows.plan.stopping import goes_on, levels_at, place_of
+from cjlink.workflows.plan.stopping import has_just_ended, levels_at, place_of
 from cjlink.workflows.protocol.resolved import Study, now, without, without_blanks
 from cjlink.workflows.protocol.schema import Protocol
 from cjlink.workflows.verification import agreeing_builds
@@ -119,10 +119,7 @@ def _refuse_other_run(old: Preregistered, study: Study, folder: Path) -> None:
 
 def _refuse_to_replace_its_end(old: Preregistered, folder: Path, data: Path) -> None:
     """The look at which a study stopped is its result, and no later run could bring that back."""
-    plan, before = old.study.protocol, old.updates[:-1]
-    is_planned = all(each.code != "unplanned_look" for each in old.deviations)
-    is_first_stop = not goes_on(plan, old.updates) and (not before or goes_on(plan, before))
-    if plan.stopping and is_planned and is_first_stop:
+    if has_just_ended(old.study.protocol, old.updates):
         cause = (
             f"It holds the study as it stopped, at {old.updates[-1].read:,} judgements, and this "
             "run would replace that result."

@@ -8,6 +8,7 @@ from cjlink.kernel.contract import Contract
 from cjlink.kernel.dispatch import ask
 from cjlink.model import Look
 from cjlink.workflows.lineage import Update
+from cjlink.workflows.plan.inputs import command_in
 from cjlink.workflows.protocol.schema import Protocol
 from cjlink.workflows.verdicts import LOOK_RULES
 
@@ -32,6 +33,23 @@ def place_of(plan: Protocol, judgements: int) -> Place:
             return Place(number, is_planned=True)
     passed = sum(size <= judgements for size in plan.looks)
     return Place(max(passed, 1), is_planned=False)
+
+
+def planned_sizes(plan: Protocol) -> dict[str, int | None]:
+    """They are read from the lock, so that --set cannot make a sample look whole."""
+    return command_in(plan.analysis).own.sample.least
+
+
+def is_between_looks(plan: Protocol, judgements: int) -> bool:
+    """Whether a run that is not past the plan's limit is at none of its looks."""
+    if plan.stopping is None or judgements > plan.stopping.rows_at_most:
+        return False
+    if plan.looks:
+        return not place_of(plan, judgements).is_planned
+    # With no least size, whoever liked an early verdict could end the study there.
+    most = plan.stopping.rows_at_most
+    is_early = judgements < most - int(plan.stopping.leeway * most)
+    return is_early and planned_sizes(plan)["rows"] is None
 
 
 def windows(plan: Protocol) -> list[tuple[int, int]]:
@@ -74,6 +92,14 @@ def goes_on(plan: Protocol, updates: Sequence[Update]) -> bool:
     """Whether the plan wants another look after the last of these runs."""
     is_last = place_of(plan, updates[-1].read).number >= len(plan.looks)
     return not is_last and not any(has_settled(plan, each) for each in updates)
+
+
+def has_just_ended(plan: Protocol, updates: Sequence[Update]) -> bool:
+    """Whether the last of these runs is the look at which the study stopped."""
+    *before, last = updates
+    if plan.stopping is None or is_between_looks(plan, last.read):
+        return False
+    return not goes_on(plan, updates) and (not before or goes_on(plan, before))
 
 
 def next_look(plan: Protocol, judgements: int) -> int:

@@ -12,7 +12,7 @@ import pandas as pd
 DECIDING = ["budget", "density", "sparse", "offset", "spread", "lapse", "panel", "taste", "ties"]
 COVERAGES = ["coverage_valid", "item_coverage"]
 LEAST_COVERAGE, MOST_FAILURES = 0.9, 0.05
-IN_THE_RULE = [
+AVERAGED = [
     *("rmse", "bias", "coverage", "coverage_reported", "item_coverage", "width"),
     *("item_rmse", "log_loss", "failure_rate", "warning_rate", "cpu_seconds"),
 ]
@@ -45,7 +45,7 @@ def less_scale(differences):
 
 def mean_over_conditions(table):
     """The conditions are independent, and each has one weight."""
-    groups = table[table["metric"].isin(IN_THE_RULE)].groupby(["metric", "estimator"])
+    groups = table[table["metric"].isin(AVERAGED)].groupby(["metric", "estimator"])
     mcse = groups["mcse"].agg(lambda errors: np.sqrt(np.sum(errors**2)) / len(errors))
     means = groups["value"].mean().map("{:.4f}".format) + mcse.map(" ({:.4f})".format)
     return means.unstack()

@@ -21,7 +21,7 @@ from cjlink.store.codec import record
 from cjlink.workflows.checks.keys import LINK_CHECKS
 from cjlink.workflows.findings import Finding, Findings, table_findings
 from cjlink.workflows.judges.keys import JUDGE_CHECKS
-from cjlink.workflows.judges.report import judge_warnings
+from cjlink.workflows.judges.report import JUDGES_AGREE, judge_warnings
 from cjlink.workflows.judges.run import FLAGS
 from cjlink.workflows.panel import SCALE_JOB, check_judges
 
@@ -61,9 +61,7 @@ class Checks:
 
     @property
     def looked_at(self) -> list[str]:
-        of_judges = (
-            ["no judge in the fit clearly disagrees with the rest"] if len(self.judges) > 1 else []
-        )
+        of_judges = [JUDGES_AGREE] if len(self.judges) > 1 else []
         return ["each fit passed its diagnostics", *of_judges, "each set's own items are joined"]
 
     @property

@@ -18,6 +18,8 @@ from cjlink.report.text import counted, number, percent
 from cjlink.workflows.judges.run import DISAGREES, FLAGS, LEANS, TOO_FAST
 from cjlink.workflows.judges.swaps import swap_parts, swap_warnings
 
+JUDGES_AGREE = "no judge in the fit clearly disagrees with the rest"
+"""The check of the judges, as a result with no warning lists it."""
 _MOST_FLAGGED, _MOST_NAMED, _MOST_IN_CHART = 12, 5, 24
 _FEW_JUDGEMENTS = 30
 _FOR_SPECIALISTS = ("sharpness", "caution")  # No flag rests on these.

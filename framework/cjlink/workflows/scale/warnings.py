@@ -29,7 +29,7 @@ from cjlink.model.questions import (
 )
 from cjlink.report.text import counted, percent
 from cjlink.store.later import Later
-from cjlink.workflows.judges.report import judge_warnings
+from cjlink.workflows.judges.report import JUDGES_AGREE, judge_warnings
 from cjlink.workflows.reading import reading_warnings
 from cjlink.workflows.scale.anchoring.results import anchor_warnings
 from cjlink.workflows.scale.inputs import cluster_column
@@ -91,7 +91,7 @@ def scale_checks(scale: ScaleState) -> Iterator[str]:
     if any(each.fit_check for each in found):
         yield "the scores match the wins between groups of items"
     if len(scale.checked_judges) > 1:
-        yield "no judge in the fit clearly disagrees with the rest"
+        yield JUDGES_AGREE
     if any(each.fit.items_from_prior is not None for each in found):
         yield "each figure has enough judging behind it"
     if scale.anchoring:

@@ -13,7 +13,7 @@ from cjlink.report.blocks import Long, OnPage, Paragraph, Part, Table
 from cjlink.report.sections import Section
 from cjlink.report.text import MISSING, counted
 from cjlink.workflows.choices import CONTRACT, OPTIONS, ORIGINAL, choices_of, values_of
-from cjlink.workflows.comparison import figure_text, result_cells
+from cjlink.workflows.comparison import figure_text, result_cells, unit_notes
 from cjlink.workflows.lineage import Analysis
 from cjlink.workflows.sensitivity.influence import by_finding
 
@@ -31,8 +31,9 @@ def multiverse_sections(
         return specification_curves(rows, keys)
 
     rows = by_finding(table)
+    overview: list[Part] = [_overview(rows), OnPage(curves), *unit_notes(analyses)]
     return [
-        Section("Each finding over the combinations", [_overview(rows), OnPage(curves)]),
+        Section("Each finding over the combinations", overview),
         Section("What each choice does", _influence_parts(influence)),
         Section("What was varied", _varied_parts(analyses, keys)),
         Section("Every combination", [OnPage(lambda: [_every_combination(rows, keys)])]),

@@ -18,7 +18,6 @@ from cjlink.workflows.comparison import (
     comparison_answer,
     comparison_table,
     comparison_warnings,
-    unit_notes,
 )
 from cjlink.workflows.interface import Result
 from cjlink.workflows.lineage import Analysis, Lineage
@@ -100,9 +99,7 @@ class Sensitivity(Result):
             shown = {with_names(x): str(x) for x in values_of(key, self.compared)}
             unnamed[key] = self.table[key].map(shown)
         table = self.table.assign(**unnamed)
-        first, *rest = multiverse_sections(self.compared, table, self.influence, self.keys)
-        first.parts.extend(unit_notes(self.compared))
-        return [first, *rest]
+        return multiverse_sections(self.compared, table, self.influence, self.keys)
 
     @property
     def answer(self) -> str:

@@ -3,7 +3,7 @@
 Run from the checkout, with CJLINK_REAL_DATA set:
     python -m tests.benchmarks.scale_real STUDY [NAME…]
 
-STUDY is judges, prompts, held_out, win_rates or sampler.
+STUDY is judges, prompts, held_out, win_rates, elo or sampler.
 """
 
 import os
@@ -223,6 +223,28 @@ def win_rates():
     for rounded in False, True:
         errors = win_rate_errors(DATA, rounded).abs()
         print(f"rounded {rounded}: median {errors.median():.2f} SE, worst {errors.max():.2f} SE")
+
+
+def elo_of_gpt_4(data):
+    """On LLMFAO: by default, with every worker heard, and by plain Bradley-Terry without some."""
+    rows = pd.read_csv(data / "llmfao/judgements.csv", dtype=str)
+    scale = cjlink.fit_scale(rows, unit="elo")
+    everyone = cjlink.fit_scale(rows, unit="elo", overrides={"scale.terms.conduct": False})
+
+    heard = rows[rows["worker"].isin(scale.judges.query("say == 1")["judge"])]
+    ends, models = pd.factorize(pd.concat([heard["left"], heard["right"]]))
+    won = heard["winner"].map({"left": 1, "tie": 0.5, "right": 0}).to_numpy()
+    theta = penalised_scores(*ends.reshape(2, -1), won, len(models), 1e-3, np.zeros(len(models)))
+    return {
+        "default": scale.items.set_index("item_id")["mean"]["GPT 4"],
+        "everyone": everyone.items.set_index("item_id")["mean"]["GPT 4"],
+        "plain": 1000 + 400 / np.log(10) * theta[models.get_loc("GPT 4")],
+        "workers left out": rows["worker"].nunique() - heard["worker"].nunique(),
+    }
+
+
+def elo():
+    print(pd.Series(elo_of_gpt_4(DATA)).round().to_string())
 
 
 def sampler(*names):

@@ -1,6 +1,5 @@
 """The joint scale on published judgements."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -39,17 +38,9 @@ def test_rounded_to_wins_only_the_weakest_models_draws_move_them_further(real_da
 
 
 def test_gpt_4_has_the_plain_elo_of_the_workers_who_have_a_say(real_data):
-    rows = pd.read_csv(real_data / "llmfao/judgements.csv", dtype=str)
-    scale = fit_scale(rows, unit="elo")
-    everyone = fit_scale(rows, unit="elo", overrides={"scale.terms.conduct": False})
-    assert everyone.items.set_index("item_id")["mean"]["GPT 4"] == pytest.approx(1171, abs=25)
-
-    rows = rows[rows["worker"].isin(scale.judges.query("say == 1")["judge"])]
-    ends, models = pd.factorize(pd.concat([rows["left"], rows["right"]]))
-    won = rows["winner"].map({"left": 1, "tie": 0.5, "right": 0}).to_numpy()
-    theta = scale_real.penalised_scores(*ends.reshape(2, -1), won, 59, 1e-3, np.zeros(59))
-    plain = 1000 + 400 / np.log(10) * theta[models.get_loc("GPT 4")]
-    assert scale.items.set_index("item_id")["mean"]["GPT 4"] == pytest.approx(plain, abs=25)
+    elo = scale_real.elo_of_gpt_4(real_data)
+    assert elo["everyone"] == pytest.approx(1171, abs=25)
+    assert elo["default"] == pytest.approx(elo["plain"], abs=25)
 
 
 @pytest.mark.parametrize(

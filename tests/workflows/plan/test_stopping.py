@@ -120,13 +120,13 @@ def test_a_lone_look_cannot_be_made_early(tmp_path, sample, rows, expected):
     assert codes(run_study(tmp_path)) == expected
 
 
-def test_a_lone_look_is_not_replaced_unless_it_was_early(tmp_path):
-    for name, first in (("early", 100), ("planned", 300)):
-        freeze_study(write(tmp_path / name, PLAN, stopping__rows_at_most=300))
-        look(tmp_path / name, ROWS[:first])
-    assert codes(look(tmp_path / "early", ROWS[:300])) == ["earlier_run"]
+@pytest.mark.parametrize("sample", [{}, {"rows_at_least": 200}])
+def test_a_lone_look_replaces_a_run_that_was_early_and_is_then_kept(tmp_path, sample):
+    freeze_study(write(tmp_path, PLAN, stopping__rows_at_most=300, analysis__sample=sample))
+    look(tmp_path, ROWS[:100])
+    assert codes(look(tmp_path, ROWS[:300])) == ["earlier_run"]
     with pytest.raises(InputError, match="as it stopped, at 300 judgements"):
-        look(tmp_path / "planned", ROWS)
+        look(tmp_path, ROWS)
 
 
 def test_a_look_between_two_is_held_to_the_stricter(begun):

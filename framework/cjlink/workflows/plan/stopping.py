@@ -96,10 +96,19 @@ def goes_on(plan: Protocol, updates: Sequence[Update]) -> bool:
 
 def has_just_ended(plan: Protocol, updates: Sequence[Update]) -> bool:
     """Whether the last of these runs is the look at which the study stopped."""
-    *before, last = updates
-    if plan.stopping is None or is_between_looks(plan, last.read):
+    *before, last = (
+        _is_a_look(plan, update) and not goes_on(plan, updates[:number])
+        for number, update in enumerate(updates, 1)
+    )
+    return last and not any(before)
+
+
+def _is_a_look(plan: Protocol, update: Update) -> bool:
+    """A lone look needs the least sample too, unless the plan allows no more judgements."""
+    if plan.stopping is None or is_between_looks(plan, update.read):
         return False
-    return not goes_on(plan, updates) and (not before or goes_on(plan, before))
+    is_short = update.judgements < (planned_sizes(plan)["rows"] or 0)
+    return bool(plan.looks) or not is_short or update.read >= plan.stopping.rows_at_most
 
 
 def next_look(plan: Protocol, judgements: int) -> int:

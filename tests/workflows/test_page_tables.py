@@ -31,14 +31,18 @@ LINES_OF_TEXT = """cell => {
 }"""
 
 
-@pytest.fixture
-def page(browser):
-    table = Table(HEADINGS, PUPILS, text_columns=6, orders={"grade": GRADES})
+def page_of(browser, table):
     sections = [Section(""), Section("Pupils", [table])]
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.set_content(Page(Report(kind="", title="", standing="", sections=sections)).html())
-    yield page
-    page.close()
+    return page
+
+
+@pytest.fixture
+def page(browser):
+    table = Table(HEADINGS, PUPILS, text_columns=6, orders={"grade": GRADES})
+    with page_of(browser, table) as page:
+        yield page
 
 
 def sorted_by(page, heading):
@@ -67,6 +71,13 @@ def test_a_search_finds_what_was_meant(page):
     assert found("essay-02", "item") == {f"2024-essay-02{n}" for n in range(4)}
     assert found("expected zoe", "grade") == {"expected"}
     assert len(found("", "item")) == len(PUPILS)
+
+
+def test_a_column_whose_values_each_occur_twice_has_a_menu(browser):
+    rows = [[year, f"grade {at}"] for year in ("2024", "2025") for at in range(7)]
+    with page_of(browser, Table(["set", "grade"], rows, text_columns=2)) as page:
+        menus = page.get_by_role("combobox").all()
+        assert [menu.get_attribute("aria-label") for menu in menus] == ["set", "grade"]
 
 
 def test_menus_filter_together_and_a_printed_page_says_how(page):

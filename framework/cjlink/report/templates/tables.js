@@ -81,7 +81,7 @@ function searcher(rows, columns) {
 // A menu of a column's values, if those are few enough to be kinds and not names.
 function menuOf({ name, texts, keys, holdsFigures }) {
   const keyOf = new Map(texts.map((text, at) => [text, keys[at]]));
-  if (holdsFigures || keyOf.size < 2 || 2 * keyOf.size >= texts.length) return [];
+  if (holdsFigures || keyOf.size < 2 || 2 * keyOf.size > texts.length) return [];
   const values = [...keyOf.keys()].sort((a, b) => compare(keyOf.get(a), keyOf.get(b)));
   const select = made("select"), label = made("label");
   select.append(new Option("all"), ...values.map(value => new Option(value || "(blank)")));

@@ -72,3 +72,11 @@ def test_the_crowd_workers_who_are_flagged_are_those_whom_the_others_outvote(rea
     busy, flagged = judges[judges["size"] > 50], judges["flags"].map(lambda x: "disagrees" in x)
     assert busy["agreement"].corr(busy["mean"]) > 0.8
     assert flagged.any() and judges["mean"][flagged].max() < 0.7
+
+
+def test_an_exclusion_that_spares_a_flagged_judge_says_whom_it_counts(real_data):
+    scale = fit_scale(real_data / "icle-cefr/judgements.csv")
+    flagged = scale.judges[scale.judges["flags"].map(bool)]
+    counted = flagged.query("say == 1")["rows"].sum()
+    assert 0 < counted < flagged["rows"].sum()
+    assert f"a full say would remove {counted} judgements" in " ".join(str(scale).split())

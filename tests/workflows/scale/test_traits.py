@@ -85,6 +85,15 @@ def test_a_flag_on_a_saved_mark_is_no_warning_about_another(cjlink, marked, tmp_
     assert "outside the sample" not in cjlink(*asked, MARKED[1]["mark"].median()).out
 
 
+def test_an_example_mark_outside_the_sample_is_flagged_but_is_no_warning():
+    items = MARKED[1].copy()
+    new_marks = items["mark"][items["set"] == "new"]
+    items.loc[new_marks.nlargest(15).index, "mark"] = np.nan
+    scale = api.fit_scale(MARKED[0], items=items, covariate="mark", origin="old")
+    assert any("outside_sample" in flags for flags in scale.boundaries["flags"])
+    assert "outside_sample" not in [each.code for each in scale.warnings]
+
+
 def test_marks_that_nobody_gave_are_not_called_boundaries():
     items = MARKED[1].assign(grade=pd.qcut(MARKED[1]["mark"], 3, labels=list("CBA")).astype(str))
     said = str(api.fit_scale(MARKED[0], items=items, covariate="mark", by="grade"))

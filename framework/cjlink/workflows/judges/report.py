@@ -94,7 +94,8 @@ def _of_their_say(raised: pd.DataFrame) -> str:
         return ""
     whom = "them" if lost == len(raised) else f"{lost:,} of them"
     wholly = (raised["say"] % 1 == 0).all()
-    return f" The fit gives {whom} no say{'' if wholly else ' where that was so'}."
+    when = "" if wholly else " in the files or sittings where they did that"
+    return f" The fit gives {whom} no say{when}."
 
 
 def judge_parts(

@@ -56,8 +56,8 @@ _FLAG_WORDS = {
     NO_EQUIVALENT: "no equivalent",
 }
 _OF_MARKS = {
-    OUTSIDE: "A mark that is outside the sample, or whose equivalent is, lies beyond those of the "
-    "work that was judged. Its figure assumes that the line goes on, which nothing here can check.",
+    OUTSIDE: "A mark is outside the sample if it, or its equivalent, lies beyond the marks of the "
+    "judged work. Its figure then assumes that the line goes on, which nothing here can check.",
     NOT_STRAIGHT: "The relation between mark and quality is not straight in at least one of the "
     "sets, so the equivalents follow its curve. They are least sure where it is flat. Look at the "
     "page's chart, and judge more work near any boundary whose interval is too wide.",
@@ -96,7 +96,7 @@ def scale_checks(scale: ScaleState) -> Iterator[str]:
         yield "each figure has enough judging behind it"
     if scale.anchoring:
         yield "each anchor agrees with its published score"
-    yield "the judgements show more than an order"
+    yield "the judgements can show how far apart the items are"
 
 
 def found_warnings(scale: ScaleState) -> Sequence[Caveat]:
@@ -117,7 +117,7 @@ def _found_warnings(scale: ScaleState, plugin: object) -> tuple[Caveat, ...]:
         *_of_outcomes(scale),
         *_of_absent_columns(scale),
         *_of_traits(scale),
-        *equivalent_warnings(scale.boundaries),
+        *_of_boundaries(scale),
         *judge_warnings(scale.checked_judges, of_the_fit=True, unnamed=scale.unnamed_judges),
     )
 
@@ -395,6 +395,14 @@ def difference_warnings(flags: Sequence[str]) -> Iterator[Caveat]:
     if flags:
         said = f"Flagged: {flag_text(flags)}. The size of this difference is not to be trusted."
         yield Caveat("flagged_difference", f"{said} `cjlink show` on the folder says more.")
+
+
+def _of_boundaries(scale: ScaleState) -> Iterator[Caveat]:
+    """Where cjlink chose marks as examples, it is no fault that one lies outside the sample."""
+    are_examples = not scale.saved_marks and not scale.boundaries["begins"].any()
+    for warning in equivalent_warnings(scale.boundaries):
+        if not (are_examples and warning.code == OUTSIDE):
+            yield warning
 
 
 def equivalent_warnings(marks: pd.DataFrame) -> Iterator[Caveat]:

@@ -69,9 +69,13 @@ def _of_the_panel(scale: ScaleState) -> Iterator[Paragraph]:
 
 def _without_flagged(scale: ScaleState, found: dict[str, Any]) -> Iterator[Part]:
     display, part = scale.display, found["part"]
-    who = "the flagged judges" if len(found["judges"]) > 1 else "the flagged judge"
+    are_several = len(found["judges"]) > 1
+    who = "the flagged judges" if are_several else "the flagged judge"
     if scale.n_parts > 1:
         who += f" of part {part}"
+    flagged = flagged_in(scale.checked_judges)
+    if (flagged["part"] == part).sum() > len(found["judges"]):
+        who += f" who still {'have' if are_several else 'has'} a full say"
     said = f"Excluding {who} would remove {counted(found['judgements'], 'judgement')}"
     if np.isnan(found["typical_move"]):
         yield Paragraph(f"{said}, and leave no valid scale.")
@@ -79,7 +83,7 @@ def _without_flagged(scale: ScaleState, found: dict[str, Any]) -> Iterator[Part]
     typical, largest = (display.number(found[x]) for x in ("typical_move", "largest_move"))
     said += (
         f". A typical item would move by {typical} {display.units}, and none by more than "
-        f"{largest} or {counted(int(found['largest_rank_move']), 'place')}."
+        f"{largest}. No rank would change by more than {found['largest_rank_move']:,.0f}."
     )
     if lost := found["items_lost"]:
         said += f" {counted(lost, 'item')} would no longer be linked to the rest."

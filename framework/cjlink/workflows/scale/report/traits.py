@@ -146,8 +146,8 @@ def _in_one_part(marks: pd.DataFrame, from_set: str, to_set: str) -> Paragraph:
         said = f"{'A boundary' if len(rows) == 1 else 'Boundaries'} at {given} in {from_set} would "
         said += f"keep the same standard at {listed(found)} in {to_set}."
     said += " Brackets hold 95% intervals."
-    if any(row["flags"] for row in rows):
-        said += " This is flagged."
+    if flags := dict.fromkeys(flag for row in rows for flag in row["flags"]):
+        said += f" Flagged: {flag_text(flags)}."
     return Paragraph(said, "answer")
 
 

@@ -9,9 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit
 
 import cjlink
 from tests.scale_designs import simulate
+from tests.units import observable_unit
 from tests.workflows.study import protocols
 
 SIZE, ROWS, JUDGES, EFFECT = 30, 900, 10, 0.35
@@ -44,10 +47,16 @@ def fresh(folder, offset, seed):
     judge, (a, b) = rows["judge"].str[1:].astype(int), (rows[x].str[1:].astype(int) for x in "ab")
     taste = PANEL["taste_sd"] * rng.standard_normal((JUDGES, 2))
     slopes = PANEL["judge_slope_log_sd"] * rng.standard_normal(JUDGES)
-    lead = theta[a] - theta[b] + taste[judge, a // SIZE] - taste[judge, b // SIZE]
-    lead *= np.exp(slopes - slopes.mean())[judge]
-    lead *= (judge > 0) & (rng.random(ROWS) > PANEL["epsilon"])
-    rows = rows.assign(y_a=1 * (lead + rng.logistic(size=ROWS) > 0))
+    lead, lean = theta[a] - theta[b], taste[judge, a // SIZE] - taste[judge, b // SIZE]
+    sharpness = np.exp(slopes - slopes.mean())[judge]
+    is_sound, epsilon = (judge > 0).to_numpy(), PANEL["epsilon"]
+
+    def chance(stretch):
+        return epsilon / 2 + (1 - epsilon) * expit(sharpness * (stretch * lead + lean))
+
+    # A plan states its effects in the observable unit, which is that of the sound judges' wins.
+    stretch = brentq(lambda x: observable_unit(lead[is_sound], chance(x)[is_sound]) - 1, 0.5, 4)
+    rows = rows.assign(y_a=1 * (rng.random(ROWS) < np.where(is_sound, chance(stretch), 0.5)))
     rows.to_csv(folder / "judgements.csv", index=False)
     items = design.truth.rename(columns={"set_id": "set", "item_id": "item"})
     items[["item", "set"]].to_csv(folder / "items.csv", index=False)

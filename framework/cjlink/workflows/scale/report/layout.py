@@ -26,7 +26,7 @@ def table_of(
 
 def estimate_columns(scale: ScaleState, table: pd.DataFrame, name: str) -> dict[str, Any]:
     display = scale.display
-    parts = table["part"].astype(object).fillna(MISSING) if scale.n_parts > 1 else None
+    parts = table["part"].to_numpy(object, na_value=MISSING) if scale.n_parts > 1 else None
     return {
         "part": parts,
         name: map(display.number, table["mean"]),

@@ -38,9 +38,9 @@ def plan(begun, tmp_path):
     return shutil.copytree(begun[0], tmp_path / "plan")
 
 
-def look(folder, rows):
+def look(folder, rows, **options):
     rows.to_csv(folder / "judgements.csv", index=False)
-    return run_study(folder, folder / "run")
+    return run_study(folder, folder / "run", **options)
 
 
 def codes(run):
@@ -120,13 +120,31 @@ def test_a_lone_look_cannot_be_made_early(tmp_path, sample, rows, expected):
     assert codes(run_study(tmp_path)) == expected
 
 
-@pytest.mark.parametrize("sample", [{}, {"rows_at_least": 200}])
-def test_a_lone_look_replaces_a_run_that_was_early_and_is_then_kept(tmp_path, sample):
-    freeze_study(write(tmp_path, PLAN, stopping__rows_at_most=300, analysis__sample=sample))
-    look(tmp_path, ROWS[:100])
-    assert codes(look(tmp_path, ROWS[:300])) == ["earlier_run"]
+@pytest.mark.parametrize(
+    "keys, rows, options",
+    [
+        ({}, 100, {}),
+        ({"analysis__sample": {"rows_at_least": 200}}, 100, {}),
+        ({}, 303, {}),
+        ({"stopping__looks": [150]}, 303, {}),
+        ({}, 300, {"seed": 3}),
+    ],
+)
+def test_the_last_look_replaces_a_run_that_was_not_planned_and_is_kept(
+    tmp_path, keys, rows, options
+):
+    freeze_study(write(tmp_path, PLAN, stopping__rows_at_most=300, **keys))
+    look(tmp_path, ROWS[:rows], **options)
+    assert "earlier_run" in codes(look(tmp_path, ROWS[:300]))
     with pytest.raises(InputError, match="as it stopped, at 300 judgements"):
         look(tmp_path, ROWS)
+
+
+def test_a_lone_look_is_told_in_advance_and_says_that_the_study_stops(tmp_path):
+    freeze_study(write(tmp_path, PLAN, stopping__rows_at_most=300))
+    assert "at least 240" in (tmp_path / "study-preregistration.txt").read_text("utf-8")
+    assert "study stops" not in str(look(tmp_path, ROWS[:239]))
+    assert "study stops" in str(look(tmp_path, ROWS[:240]))
 
 
 def test_a_look_between_two_is_held_to_the_stricter(begun):

@@ -12,7 +12,7 @@ from cjlink.workflows.plan.inputs import command_in
 from cjlink.workflows.plan.options import Exclude, PlannedSample
 from cjlink.workflows.plan.power.report import rationale_blocks
 from cjlink.workflows.plan.power.result import Power
-from cjlink.workflows.plan.stopping import levels_at, windows
+from cjlink.workflows.plan.stopping import fewest_for_a_lone_look, levels_at, windows
 from cjlink.workflows.plan.wording import (
     DEPOSIT,
     anchors_text,
@@ -80,6 +80,8 @@ def _stopping_rule(study: Study) -> Iterator[str | Block]:
     plan = study.protocol
     if plan.stopping:
         yield stopping_text(plan.stopping)
+    if fewest := fewest_for_a_lone_look(plan):
+        yield f"It looks at the data once, when it has at least {fewest:,} judgements."
     if plan.looks:
         yield description_of(study.contract, LOOK_RULES, planned=True)
         rows = []

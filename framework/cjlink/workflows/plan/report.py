@@ -20,6 +20,7 @@ from cjlink.workflows.plan.hypotheses import Outcome
 from cjlink.workflows.plan.result import Preregistered
 from cjlink.workflows.plan.stopping import (
     goes_on,
+    has_just_ended,
     has_settled,
     place_of,
     planned_sizes,
@@ -78,6 +79,9 @@ def _lead(run: Preregistered) -> Iterator[Part]:
         yield Paragraph("The analysis followed the frozen plan, with no deviation.")
     if plan.looks:
         yield Paragraph(_this_look_text(run))
+    elif has_just_ended(plan, run.updates):
+        size = counted(run.updates[-1].read, "judgement")
+        yield Paragraph(f"This is the plan's one look, at {size}, so the study stops here.")
     yield Paragraph(f"{plan.name} asks: {plan.question}")
     yield from amendment_parts(run.study)
 

@@ -46,10 +46,18 @@ def is_between_looks(plan: Protocol, judgements: int) -> bool:
         return False
     if plan.looks:
         return not place_of(plan, judgements).is_planned
-    # With no least size, whoever liked an early verdict could end the study there.
+    return judgements < fewest_for_a_lone_look(plan)
+
+
+def fewest_for_a_lone_look(plan: Protocol) -> int:
+    """Without it, whoever liked an early verdict could end the study there.
+
+    It is zero if the plan has no lone look, or if its least sample serves instead.
+    """
+    if plan.stopping is None or plan.looks or planned_sizes(plan)["rows"] is not None:
+        return 0
     most = plan.stopping.rows_at_most
-    is_early = judgements < most - int(plan.stopping.leeway * most)
-    return is_early and planned_sizes(plan)["rows"] is None
+    return most - int(plan.stopping.leeway * most)
 
 
 def windows(plan: Protocol) -> list[tuple[int, int]]:
@@ -95,7 +103,7 @@ def goes_on(plan: Protocol, updates: Sequence[Update]) -> bool:
 
 
 def has_just_ended(plan: Protocol, updates: Sequence[Update]) -> bool:
-    """Whether the last of these runs is the look at which the study stopped."""
+    """Whether the last of these runs is the look at which the study stopped, as planned."""
     *before, last = (
         _is_a_look(plan, update) and not goes_on(plan, updates[:number])
         for number, update in enumerate(updates, 1)
@@ -104,11 +112,13 @@ def has_just_ended(plan: Protocol, updates: Sequence[Update]) -> bool:
 
 
 def _is_a_look(plan: Protocol, update: Update) -> bool:
-    """A lone look needs the least sample too, unless the plan allows no more judgements."""
-    if plan.stopping is None or is_between_looks(plan, update.read):
+    """Whether it has the plan's own options, and the size of one of its looks."""
+    if plan.stopping is None or update.changes or is_between_looks(plan, update.read):
         return False
-    is_short = update.judgements < (planned_sizes(plan)["rows"] or 0)
-    return bool(plan.looks) or not is_short or update.read >= plan.stopping.rows_at_most
+    most = plan.stopping.rows_at_most
+    # A lone look needs the least sample too, unless the plan allows no more judgements.
+    is_short = not plan.looks and update.judgements < (planned_sizes(plan)["rows"] or 0)
+    return update.read == most or (update.read < most and not is_short)
 
 
 def next_look(plan: Protocol, judgements: int) -> int:

@@ -398,10 +398,9 @@ def difference_warnings(flags: Sequence[str]) -> Iterator[Caveat]:
 
 
 def _of_boundaries(scale: ScaleState) -> Iterator[Caveat]:
-    """Where cjlink chose marks as examples, it is no fault that one lies outside the sample."""
-    are_examples = not scale.saved_marks and not scale.boundaries["begins"].any()
+    """Marks that were not saved are examples, so it is no fault if one is outside the sample."""
     for warning in equivalent_warnings(scale.boundaries):
-        if not (are_examples and warning.code == OUTSIDE):
+        if scale.saved_marks or warning.code != OUTSIDE:
             yield warning
 
 

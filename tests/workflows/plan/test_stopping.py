@@ -135,7 +135,7 @@ def test_the_last_look_replaces_a_run_that_was_not_planned_and_is_kept(
 ):
     freeze_study(write(tmp_path, PLAN, stopping__rows_at_most=300, **keys))
     look(tmp_path, ROWS[:rows], **options)
-    assert "earlier_run" in codes(look(tmp_path, ROWS[:300]))
+    assert codes(look(tmp_path, ROWS[:300])) == ["earlier_run"]
     with pytest.raises(InputError, match="as it stopped, at 300 judgements"):
         look(tmp_path, ROWS)
 

@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 
 import cjlink
+from tests.trait_designs import any_pairs
 
 SIZE, JOINING, ROWS_A_SCRIPT, RISE, SPREAD = 100, 14, 20, 0.5, 1.2
 
 
 def judged(rng, theta, pool):
-    a = rng.integers(len(pool), size=len(pool) * ROWS_A_SCRIPT // 2)
-    b = (a + rng.integers(1, len(pool), size=len(a))) % len(pool)
-    a, b = pool[a], pool[b]
+    a, b = (pool[at] for at in any_pairs(len(pool), len(pool) * ROWS_A_SCRIPT // 2, rng))
     return pd.DataFrame({"a": a, "b": b, "y_a": 1 * (rng.logistic(theta[a] - theta[b]) > 0)})
 
 

@@ -75,7 +75,7 @@ def _from_stopping(run: Preregistered) -> Iterator[Deviation]:
         said = f"The plan was to stop at {plan.stopping.rows_at_most:,} judgements, and {has}."
         yield Deviation("past_stop", said)
     elif is_between_looks(plan, this_run.read):
-        sizes = listed(f"{size:,}" for size in plan.looks or [plan.stopping.rows_at_most])
+        sizes = listed(f"{size:,}" for size in plan.stopping.sizes)
         yield Deviation("unplanned_look", f"The plan looks at {sizes} judgements, and {has}.")
     stop = next((each for each in earlier_runs if has_settled(plan, each)), None)
     if stop and this_run.read > stop.read:
